@@ -1,0 +1,39 @@
+# What every target of the project shares, and one function for each kind of target.
+add_library(railcheck_defaults INTERFACE)
+target_include_directories(railcheck_defaults INTERFACE ${PROJECT_SOURCE_DIR})
+# Designated initializers leave fields at their defaults on purpose.
+target_compile_options(railcheck_defaults INTERFACE
+  -Wall -Wextra -Werror -Wno-missing-field-initializers)
+target_link_libraries(railcheck_defaults INTERFACE
+  absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::status
+  absl::statusor absl::str_format absl::strings absl::synchronization absl::time Threads::Threads)
+
+# railcheck_library(NAME SOURCES file... DEPS target...)
+function(railcheck_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;DEPS" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC railcheck_defaults ${ARG_DEPS})
+endfunction()
+
+# railcheck_program(NAME SOURCES file... DEPS target...)
+function(railcheck_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;DEPS" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE railcheck_defaults ${ARG_DEPS})
+endfunction()
+
+# railcheck_test(NAME SOURCES file... DEPS target...): one GoogleTest program, run by ctest.
+function(railcheck_test name)
+  railcheck_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
+  target_compile_options(${name} PRIVATE -O0)  # Halves the time that a test takes to compile.
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+endfunction()
+
+# railcheck_benchmark(NAME SOURCES file... DEPS target...): run by ./dev bench, never by ctest.
+function(railcheck_benchmark name)
+  railcheck_program(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+endfunction()

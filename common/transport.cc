@@ -1,0 +1,120 @@
+#include "common/transport.h"
+
+#include <arpa/inet.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server_builder.h>
+
+#include <fstream>
+#include <sstream>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+
+namespace railcheck {
+namespace {
+
+constexpr int kMaxMessageBytes = 256 << 20;
+
+// Both sides ping, so that each notices a peer that vanished without closing its socket.
+constexpr std::pair<const char*, int> kSharedArguments[] = {
+    {GRPC_ARG_KEEPALIVE_TIME_MS, 30'000},
+    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000},
+    {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
+    {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
+};
+
+struct TlsFiles {
+  std::string ca;
+  std::string certificate;
+  std::string key;
+};
+
+absl::StatusOr<std::string> ReadPem(const std::string& folder, const char* name) {
+  const std::string path = absl::StrCat(folder, "/", name);
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  if (!absl::StrContains(text.str(), "-----BEGIN ")) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        path, " is missing, unreadable or not PEM; --tls-dir needs ca.crt, tls.crt and tls.key"));
+  }
+  return text.str();
+}
+
+absl::StatusOr<TlsFiles> ReadTlsFiles(const std::string& folder) {
+  TlsFiles files;
+  ASSIGN_OR_RETURN(files.ca, ReadPem(folder, "ca.crt"));
+  ASSIGN_OR_RETURN(files.certificate, ReadPem(folder, "tls.crt"));
+  ASSIGN_OR_RETURN(files.key, ReadPem(folder, "tls.key"));
+  return files;
+}
+
+bool IsLoopback(const std::string& host) {
+  in_addr address{};
+  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
+  return host == "localhost" || host == "[::1]";
+}
+
+absl::Status CheckAddress(const std::string& address, const TransportOptions& options) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  if (colon == std::string::npos || colon == 0 ||
+      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > 65535) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "'", address, "' is not an address; write HOST:PORT, as ", kDefaultController));
+  }
+  if (options.insecure && !options.tls_dir.empty()) {
+    return absl::InvalidArgumentError("--insecure and --tls-dir exclude each other; give one");
+  }
+  if (!options.insecure && options.tls_dir.empty() && !IsLoopback(address.substr(0, colon))) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        address, " is not a loopback address; give --tls-dir DIR, or --insecure for plaintext"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string& address,
+                                                              const TransportOptions& options) {
+  RETURN_IF_ERROR(CheckAddress(address, options));
+  auto credentials = grpc::InsecureChannelCredentials();
+  if (!options.tls_dir.empty()) {
+    ASSIGN_OR_RETURN(const TlsFiles files, ReadTlsFiles(options.tls_dir));
+    credentials = grpc::SslCredentials({files.ca, files.key, files.certificate});
+  }
+  grpc::ChannelArguments arguments;
+  for (const auto& [name, value] : kSharedArguments) arguments.SetInt(name, value);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 3'000);
+  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  return grpc::CreateCustomChannel(address, credentials, arguments);
+}
+
+absl::Status ConfigureListener(const std::string& address, const TransportOptions& options,
+                               grpc::ServerBuilder& builder, int* bound_port) {
+  RETURN_IF_ERROR(CheckAddress(address, options));
+  auto credentials = grpc::InsecureServerCredentials();
+  if (!options.tls_dir.empty()) {
+    ASSIGN_OR_RETURN(const TlsFiles files, ReadTlsFiles(options.tls_dir));
+    grpc::SslServerCredentialsOptions tls(
+        GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+    tls.pem_root_certs = files.ca;
+    tls.pem_key_cert_pairs.push_back({files.key, files.certificate});
+    credentials = grpc::SslServerCredentials(tls);
+  }
+  for (const auto& [name, value] : kSharedArguments) builder.AddChannelArgument(name, value);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // A second controller must fail.
+  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.AddListeningPort(address, credentials, bound_port);
+  return absl::OkStatus();
+}
+
+}  // namespace railcheck

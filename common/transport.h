@@ -1,0 +1,29 @@
+#ifndef RAILCHECK_COMMON_TRANSPORT_H_
+#define RAILCHECK_COMMON_TRANSPORT_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/transport_options.h"
+
+namespace grpc {
+class Channel;
+class ServerBuilder;
+}  // namespace grpc
+
+namespace railcheck {
+
+// A channel to the controller at `address` (HOST:PORT), with its own connection. It connects when
+// first used. Fails with InvalidArgument if the address or the options cannot work.
+absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string& address,
+                                                              const TransportOptions& options);
+
+// Makes `builder` listen on `address`. Once the server has started, `bound_port` holds the port,
+// or 0 if it could not be bound.
+absl::Status ConfigureListener(const std::string& address, const TransportOptions& options,
+                               grpc::ServerBuilder& builder, int* bound_port);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_COMMON_TRANSPORT_H_

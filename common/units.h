@@ -1,0 +1,28 @@
+#ifndef RAILCHECK_COMMON_UNITS_H_
+#define RAILCHECK_COMMON_UNITS_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+namespace railcheck {
+
+// Each parser fails with InvalidArgument, quoting the text and showing a form that works.
+absl::StatusOr<double> ParseRate(absl::string_view text);    // "400G" gives 4e11 bits a second.
+absl::StatusOr<uint64_t> ParseSize(absl::string_view text);  // "64KiB", in bytes.
+absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);  // "200ms".
+absl::StatusOr<double> ParsePercent(absl::string_view text);           // "95%" gives 0.95.
+
+std::string FormatRate(double bits_per_second);   // "392.1 Gb/s", "19.7 Mb/s".
+std::string FormatSize(uint64_t bytes);           // "64 KiB".
+std::string FormatDuration(absl::Duration time);  // "2.31 us", "200 ms", "12 s", "3 min 20 s".
+
+// perftest prints MiB/s unless it is told otherwise.
+constexpr double MibPerSecondToBps(double mib_per_second) { return mib_per_second * (1 << 20) * 8; }
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_COMMON_UNITS_H_
