@@ -18,6 +18,12 @@ std::string Count(int64_t count, absl::string_view noun, absl::string_view plura
 // Valid UTF-8 without control characters, so that it is safe in a terminal and in a protobuf.
 std::string Printable(absl::string_view text);
 
+// Printable text in single quotes, cut short if it is long: how messages repeat a user's input.
+std::string Quoted(absl::string_view text);
+
+// The length in bytes of the well-formed UTF-8 character that `text` starts with, or 0.
+size_t Utf8CharacterLength(absl::string_view text);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_COMMON_TEXT_H_

@@ -16,9 +16,13 @@ absl::StatusOr<uint64_t> ParseSize(absl::string_view text);  // "64KiB", in byte
 absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);  // "200ms".
 absl::StatusOr<double> ParsePercent(absl::string_view text);           // "95%" gives 0.95.
 
-std::string FormatRate(double bits_per_second);   // "392.1 Gb/s", "19.7 Mb/s".
-std::string FormatSize(uint64_t bytes);           // "64 KiB".
-std::string FormatDuration(absl::Duration time);  // "2.31 us", "200 ms", "12 s", "3 min 20 s".
+std::string FormatRate(double bits_per_second);  // "392.1 Gb/s", "19.7 Mb/s".
+std::string FormatSize(uint64_t bytes);          // "64 KiB".
+
+// "2.31 us", "200 ms", "12 s", "3 min 20 s". FormatDuration is a reference rather than a function,
+// since argument-dependent lookup would make every call ambiguous with absl::FormatDuration.
+std::string DurationText(absl::Duration time);
+inline constexpr auto& FormatDuration = DurationText;
 
 // perftest prints MiB/s unless it is told otherwise.
 constexpr double MibPerSecondToBps(double mib_per_second) { return mib_per_second * (1 << 20) * 8; }

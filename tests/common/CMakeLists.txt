@@ -1,0 +1,1 @@
+railcheck_test(common_test SOURCES text_test.cc units_test.cc DEPS railcheck_common)
