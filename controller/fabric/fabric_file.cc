@@ -1,0 +1,140 @@
+#include "controller/fabric/fabric_file.h"
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "controller/fabric/cabling.h"
+#include "controller/fabric/host_specs.h"
+#include "controller/fabric/ip_address.h"
+#include "controller/fabric/settings.h"
+#include "controller/fabric/text_file.h"
+#include "controller/fabric/yaml_reader.h"
+
+namespace railcheck {
+namespace {
+
+// Returns the topology that the cabling shows, if there is a cabling file and it is sound.
+std::optional<v1::Topology> ReadCabling(const YamlValue& value, const std::string& fabric_path,
+                                        bool hosts_whole, v1::FabricSpec& spec) {
+  const std::optional<std::string> name = value.Text();
+  if (!name) return std::nullopt;
+  const std::string path = std::filesystem::path(fabric_path).parent_path() / *name;
+  const absl::StatusOr<std::string> text = ReadTextFile(path);
+  if (!text.ok()) {
+    value.Complain(text.status().message());
+    return std::nullopt;
+  }
+  CablingRows rows = ParseCablingFile(path, *text, value.problems());
+  if (!hosts_whole) return std::nullopt;
+  return AddCables(path, std::move(rows), spec, value.problems());
+}
+
+void ReadTopology(const YamlValue& value, std::optional<v1::Topology> cabled,
+                  v1::FabricSpec& spec) {
+  // In the order of the enum, from 1.
+  const std::vector<std::string> names = {"clos", "single_switch", "direct"};
+  constexpr const char* kEvidence[] = {"joins switches to each other", "joins no switch to another",
+                                       "has no switch"};
+  spec.set_topology(cabled.value_or(v1::TOPOLOGY_UNKNOWN));
+  const std::optional<int> stated = value.Choice(names);
+  if (!stated) return;
+  spec.set_topology(static_cast<v1::Topology>(*stated + 1));
+  if (cabled && *cabled != spec.topology()) {
+    value.Complain(absl::StrCat("the cabling ", kEvidence[*cabled - 1], ", so the fabric is ",
+                                names[*cabled - 1], ", not ", names[*stated],
+                                "; correct the cabling, or remove this key"));
+  }
+}
+
+// The nodes and addresses that the hosts and cables have brought in.
+struct KnownNodes {
+  explicit KnownNodes(const v1::FabricSpec& spec) {
+    for (const v1::CableSpec& cable : spec.cables()) {
+      for (const v1::CableSpec::End* end : {&cable.a(), &cable.z()}) {
+        switches.emplace(absl::AsciiStrToLower(end->node()), end->node());
+        address_users.emplace(end->ip(), absl::StrCat("line ", cable.line(), " of the cabling"));
+      }
+    }
+    for (const v1::HostSpec& host : spec.hosts())
+      switches.erase(absl::AsciiStrToLower(host.name()));
+  }
+
+  std::map<std::string, std::string> switches;  // Lower case to the cabling's spelling.
+  std::map<std::string, std::string> address_users;
+};
+
+void ReadSwitchAddresses(const YamlValue& switches, bool cabling_whole, v1::FabricSpec& spec) {
+  if (!switches.present()) return;
+  KnownNodes known(spec);
+  for (const auto& [written, value] : switches.Entries()) {
+    const auto cabled = known.switches.find(absl::AsciiStrToLower(written));
+    if (cabling_whole && cabled == known.switches.end()) {
+      value.Complain("the cabling has no such switch; spell it as the cabling does, or remove it");
+    }
+    const std::optional<std::string> text = value.Text();
+    if (!text) continue;
+    const absl::StatusOr<std::string> ip = CanonicalIpAddress(*text);
+    if (!ip.ok()) {
+      value.Complain(ip.status().message());
+      continue;
+    }
+    if (const auto [user, is_new] = known.address_users.emplace(*ip, Quoted(written)); !is_new) {
+      value.Complain(absl::StrCat("the address ", *ip, " is already used by ", user->second,
+                                  "; keep it in one place"));
+    }
+    v1::SwitchAddress& address = *spec.add_switch_addresses();
+    address.set_name(cabled == known.switches.end() ? written : cabled->second);
+    address.set_ip(*ip);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const YamlNode root, LoadYamlFile(path));
+  Problems problems;
+  const YamlMap file = YamlValue(root, path, problems)
+                           .Map({"hosts",
+                                 "rails",
+                                 "link_speed",
+                                 "name",
+                                 "groups",
+                                 "exclude",
+                                 "rate_limit",
+                                 "uplink_speed",
+                                 "cabling",
+                                 "switches",
+                                 "topology",
+                                 "load_balancing",
+                                 "planes",
+                                 "qos",
+                                 "skip_checks",
+                                 "allow_default_route",
+                                 "icmp_replies_per_second",
+                                 "probe",
+                                 "limits",
+                                 "profiles"});
+
+  v1::FabricSpec spec;
+  spec.set_name(
+      file["name"].Text().value_or(Printable(std::filesystem::path(path).stem().string())));
+  spec.set_adaptive_routing(file["load_balancing"].Choice({"ecmp", "adaptive"}) == 1);
+  spec.set_allow_default_route(file["allow_default_route"].Bool().value_or(false));
+  spec.set_icmp_replies_per_second(
+      file["icmp_replies_per_second"].Integer(1, 1'000'000).value_or(100));
+  ReadSettings(file, spec);
+  const bool hosts_whole = ReadHostSpecs(file, spec);
+  const std::optional<v1::Topology> cabled = ReadCabling(file["cabling"], path, hosts_whole, spec);
+  ReadTopology(file["topology"], cabled, spec);
+  ReadSwitchAddresses(file["switches"], cabled.has_value(), spec);
+  RETURN_IF_ERROR(problems.ToStatus());
+  return spec;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,16 @@
+#ifndef RAILCHECK_CONTROLLER_FABRIC_TEXT_FILE_H_
+#define RAILCHECK_CONTROLLER_FABRIC_TEXT_FILE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace railcheck {
+
+// A file as editors and spreadsheets save it (UTF-8, UTF-16 or Latin-1; any line ends), turned into
+// UTF-8 with "\n" line ends and plain spaces. Fails with InvalidArgument, naming `path`.
+absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_FABRIC_TEXT_FILE_H_
