@@ -1,0 +1,1 @@
+railcheck_test(fabric_file_test SOURCES fabric_file_test.cc DEPS railcheck_fabric_file)
