@@ -1,0 +1,41 @@
+# shellcheck shell=bash disable=SC2034  # The lists are for the scripts that source this one.
+# The Debian 12 packages that the project needs, and how to install them.
+
+build_packages=(
+  g++ cmake ninja-build ccache mold pkgconf protobuf-compiler protobuf-compiler-grpc
+  libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libhwloc-dev libibverbs-dev libmnl-dev
+  libprotobuf-dev libspdlog-dev libsqlite3-dev libyaml-cpp-dev prometheus-cpp-dev
+)
+test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
+test_tool_packages=(curl ibverbs-utils perftest)
+lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq)
+lint_packages=(clang-format clang-tidy shellcheck git jq)
+
+apt_get_as_root() {
+  local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@")
+  if ((EUID == 0)); then
+    "${command[@]}"
+  elif command -v sudo >/dev/null; then
+    sudo "${command[@]}"
+  else
+    echo "There is no sudo here. As root, run: apt-get $*" >&2
+    return 1
+  fi
+}
+
+install_missing() {  # PACKAGE...
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian; going on as if these were installed: $*" >&2
+    return
+  fi
+  local installed package missing=()
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
+  for package; do
+    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing ${missing[*]}"
+  # One broken source must not stop an installation that the others can serve.
+  apt_get_as_root update || true
+  apt_get_as_root install -y --no-install-recommends "${missing[@]}"
+}
