@@ -26,7 +26,7 @@ constexpr char kOneSwitch[] = "gpu1,rail0,leaf1,swp1\ngpu2,rail0,leaf1,swp2\n";
 
 std::string Minimal(absl::string_view more) { return absl::StrCat(kMinimal, more); }
 std::string Cabled(absl::string_view more = "") {
-  return Minimal("cabling: c.csv\n") + std::string(more);
+  return absl::StrCat(kMinimal, "cabling: c.csv\n", more);
 }
 std::string OneSwitch(absl::string_view more = "") {
   return absl::StrCat(kHeader, kOneSwitch, more);
