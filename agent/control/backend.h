@@ -1,0 +1,53 @@
+#ifndef RAILCHECK_AGENT_CONTROL_BACKEND_H_
+#define RAILCHECK_AGENT_CONTROL_BACKEND_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "railcheck/v1/agent.pb.h"
+
+namespace railcheck::agent {
+
+// May be called on any thread, even before the call that it was given to returns.
+template <typename Answer>
+using Reply = std::function<void(Answer)>;
+
+// Carries out one port's share of each order. One thread calls it, and no call blocks. The orders
+// of a round take effect in the order given. Its destructor stops everything and frees it; no reply
+// comes after that.
+class PortBackend {
+ public:
+  virtual ~PortBackend() = default;
+
+  // Each replies once, with an entry for each of the order's ends.
+  virtual void Prepare(v1::Prepare order, Reply<v1::Prepared> reply) = 0;
+  virtual void Connect(v1::Connect order, Reply<v1::Connected> reply) = 0;
+  // Replies with any interim reports, and then with a final one that has a result for each flow.
+  virtual void Start(v1::Start order, Reply<v1::TurnReport> reply) = 0;
+  virtual void Stop(uint32_t round) = 0;
+  // The round's turns end without a report.
+  virtual void Release(uint32_t round) = 0;
+};
+
+struct OpenedPort {
+  std::unique_ptr<PortBackend> backend;  // Null if the port cannot be opened.
+  absl::Status status;                   // A port that is down has both: it may come up.
+};
+
+// A host's ports.
+class HostBackend {
+ public:
+  virtual ~HostBackend() = default;
+
+  // Every port that the agent may use, as it is now.
+  virtual std::vector<v1::PortFacts> ListPorts() = 0;
+  // The host outlives the port.
+  virtual OpenedPort Open(const v1::PortFacts& port, uint32_t rail) = 0;
+};
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_CONTROL_BACKEND_H_

@@ -1,0 +1,88 @@
+#include "agent/control/controller_link.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "agent/control/dispatcher.h"
+#include "agent/control/task_queue.h"
+#include "common/log.h"
+#include "railcheck/v1/agent.grpc.pb.h"
+
+namespace railcheck::agent {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+constexpr Seconds kFirstPause(0.2);
+constexpr Seconds kLongestPause(3);
+
+}  // namespace
+
+ControllerLink::ControllerLink(std::shared_ptr<grpc::Channel> channel, std::string host_name,
+                               HostBackend& host)
+    : channel_(std::move(channel)), host_name_(std::move(host_name)), host_(host) {}
+
+void ControllerLink::Run() {
+  // The jitter keeps a cluster's agents from all dialling a restarted controller at once.
+  std::minstd_rand generator(std::random_device{}());
+  std::uniform_real_distribution<double> jitter(0.5, 1.0);
+  Seconds pause = kFirstPause;
+  std::unique_lock lock(mutex_);
+  while (!shutdown_) {
+    grpc::ClientContext context;
+    context_ = &context;
+    lock.unlock();
+    const auto dialled = std::chrono::steady_clock::now();
+    const grpc::Status status = Serve(context);
+    lock.lock();
+    context_ = nullptr;
+    if (shutdown_) return;
+
+    if (std::chrono::steady_clock::now() - dialled > kLongestPause) {
+      pause = kFirstPause;
+      last_reason_.clear();
+    }
+    const std::string reason = status.ok() ? "it closed the stream" : status.error_message();
+    if (std::exchange(last_reason_, reason) != reason) {
+      LogWarning(absl::StrCat("not attached to the controller: ", reason, "; trying again"));
+    }
+    shutdown_called_.wait_for(lock, pause * jitter(generator), [this] { return shutdown_; });
+    pause = std::min(2 * pause, kLongestPause);
+  }
+}
+
+void ControllerLink::Shutdown() {
+  const std::lock_guard lock(mutex_);
+  shutdown_ = true;
+  if (context_ != nullptr) context_->TryCancel();
+  shutdown_called_.notify_all();
+}
+
+grpc::Status ControllerLink::Serve(grpc::ClientContext& context) {
+  const auto stub = v1::AgentService::NewStub(channel_);
+  const auto stream = stub->Attach(&context);
+  {
+    TaskQueue writer;  // A write can block, and the ports' threads must not.
+    const auto send = [&](v1::AgentMessage message) {
+      writer.Post([&stream, message = std::move(message)] { stream->Write(message); });
+    };
+    Dispatcher dispatcher(host_, send);
+    // Without a connection the stream has failed already, and the devices need not be opened.
+    if (channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY) {
+      LogDebug("reached the controller");
+      send(dispatcher.Hello(host_name_));
+    } else {
+      stream->WritesDone();
+    }
+    for (v1::ControllerMessage message; stream->Read(&message);) dispatcher.Handle(message);
+  }
+  return stream->Finish();
+}
+
+}  // namespace railcheck::agent

@@ -1,0 +1,45 @@
+#ifndef RAILCHECK_AGENT_CONTROL_CONTROLLER_LINK_H_
+#define RAILCHECK_AGENT_CONTROL_CONTROLLER_LINK_H_
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "agent/control/backend.h"
+
+namespace grpc {
+class Channel;
+class ClientContext;
+class Status;
+}  // namespace grpc
+
+namespace railcheck::agent {
+
+// Keeps one stream to the controller open, and dials again whenever it ends or is refused.
+class ControllerLink {
+ public:
+  ControllerLink(std::shared_ptr<grpc::Channel> channel, std::string host_name, HostBackend& host);
+
+  // Serves until Shutdown is called.
+  void Run();
+  // Thread-safe.
+  void Shutdown();
+
+ private:
+  grpc::Status Serve(grpc::ClientContext& context);
+
+  const std::shared_ptr<grpc::Channel> channel_;
+  const std::string host_name_;
+  HostBackend& host_;
+  std::string last_reason_;  // Why the last stream ended, so that it is logged once.
+
+  std::mutex mutex_;
+  std::condition_variable shutdown_called_;
+  bool shutdown_ = false;
+  grpc::ClientContext* context_ = nullptr;
+};
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_CONTROL_CONTROLLER_LINK_H_

@@ -1,0 +1,235 @@
+#include "agent/control/dispatcher.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "agent/control/gather.h"
+#include "agent/verbs/problem.h"
+#include "common/log.h"
+#include "common/version.h"
+
+namespace railcheck::agent {
+namespace {
+
+bool Selects(const std::string& selector, const v1::PortFacts& port) {
+  if (selector == port.device() || selector == absl::StrCat(port.device(), ":", port.port())) {
+    return true;
+  }
+  if (port.has_netdev() && selector == port.netdev()) return true;
+  return port.has_pci_address() && (absl::EqualsIgnoreCase(selector, port.pci_address()) ||
+                                    absl::EqualsIgnoreCase("0000:" + selector, port.pci_address()));
+}
+
+absl::Status NoSuchPort(const std::string& selector, const std::vector<v1::PortFacts>& ports) {
+  if (ports.empty()) {
+    return Failure(v1::OUTCOME_NO_DEVICE,
+                   absl::StrCat("no RDMA device matches '", selector,
+                                "': the agent sees none; check the NIC's driver, its libibverbs "
+                                "provider, /dev/infiniband and the agent's --devices"));
+  }
+  std::vector<std::string> names;
+  for (const v1::PortFacts& port : ports) {
+    if (names.empty() || names.back() != port.device()) names.push_back(port.device());
+  }
+  return Failure(v1::OUTCOME_NO_DEVICE,
+                 absl::StrCat("no RDMA device matches '", selector, "': the agent sees ",
+                              absl::StrJoin(names, ", "),
+                              "; check the NIC, and the rails in the fabric file"));
+}
+
+// Gives each port its share of an order through `method`, and replies with the merged answers.
+template <typename Merger, typename Order, typename Answer>
+void Scatter(std::map<PortBackend*, Order> shares,
+             void (PortBackend::*method)(Order, Reply<Answer>), Answer answer,
+             Reply<Answer> reply) {
+  const auto merger = std::make_shared<Merger>(std::move(answer), shares.size(), std::move(reply));
+  size_t part = 0;
+  for (auto& [port, share] : shares) {
+    (port->*method)(std::move(share),
+                    [merger, part](Answer piece) { merger->Add(part, std::move(piece)); });
+    ++part;
+  }
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(HostBackend& host, Reply<v1::AgentMessage> send)
+    : host_(host), send_(std::move(send)) {}
+
+Dispatcher::~Dispatcher() { EndRun(); }
+
+v1::AgentMessage Dispatcher::Hello(const std::string& host_name) {
+  v1::AgentMessage message;
+  v1::Hello& hello = *message.mutable_hello();
+  hello.set_host(host_name);
+  hello.set_version(Version());
+  for (v1::PortFacts& port : host_.ListPorts()) *hello.add_ports() = std::move(port);
+  return message;
+}
+
+void Dispatcher::Handle(const v1::ControllerMessage& message) {
+  if (message.has_survey()) Survey(message);
+  if (run_ == nullptr || message.epoch() != run_->epoch || message.run() != run_->id) {
+    LogDebug(absl::StrCat("dropped a stale order of run ", message.run()));
+    return;
+  }
+  // Releases come first, so that the next round can have their buffers.
+  for (const uint32_t round : message.release()) Release(round);
+  if (message.has_stop()) Stop(message.stop().round());
+  if (message.has_connect()) Connect(message.connect());
+  if (message.has_start()) Start(message.start());
+  if (message.has_prepare()) Prepare(message.prepare());
+  if (message.end_run()) EndRun();
+}
+
+template <typename Answer>
+Reply<Answer> Dispatcher::ReplyIn(Answer* (v1::AgentMessage::*field)()) {
+  return [this, run = run_.get(), field](Answer answer) {
+    if (run->ended) return;
+    v1::AgentMessage message;
+    message.set_epoch(run->epoch);
+    message.set_run(run->id);
+    *(message.*field)() = std::move(answer);
+    send_(std::move(message));
+  };
+}
+
+void Dispatcher::Survey(const v1::ControllerMessage& message) {
+  EndRun();
+  run_ = std::make_unique<Run>();
+  run_->epoch = message.epoch();
+  run_->id = message.run();
+  LogInfo(absl::StrCat("run ", run_->id, " begins"));
+
+  const std::vector<v1::PortFacts> ports = host_.ListPorts();
+  v1::Surveyed answer;
+  for (const v1::Survey::Rail& rail : message.survey().rails()) {
+    v1::Surveyed::Rail& found = *answer.add_rails();
+    found.set_rail(rail.rail());
+    OpenedPort& opened = run_->rails[rail.rail()];
+    const auto port = std::find_if(ports.begin(), ports.end(), [&](const v1::PortFacts& facts) {
+      return Selects(rail.selector(), facts);
+    });
+    if (port == ports.end()) {
+      opened = {nullptr, NoSuchPort(rail.selector(), ports)};
+    } else {
+      *found.mutable_facts() = *port;
+      opened = host_.Open(*port, rail.rail());
+    }
+    if (opened.status.ok()) continue;
+    *found.mutable_problem() = ToProblem(opened.status);
+    LogWarning(absl::StrCat("rail ", rail.rail(), ": ", opened.status.message()));
+  }
+  ReplyIn (&v1::AgentMessage::mutable_surveyed)(std::move(answer));
+}
+
+Dispatcher::Route Dispatcher::RouteToRail(uint32_t rail) const {
+  const auto found = run_->rails.find(rail);
+  if (found == run_->rails.end()) {
+    return Failure(v1::OUTCOME_NO_DEVICE, absl::StrCat("rail ", rail, " was not surveyed"));
+  }
+  if (found->second.backend == nullptr) return found->second.status;
+  return found->second.backend.get();
+}
+
+Dispatcher::Route Dispatcher::RouteToConnection(uint32_t round, uint32_t connection) const {
+  if (const auto routes = run_->routes.find(round); routes != run_->routes.end()) {
+    const auto route = routes->second.find(connection);
+    if (route != routes->second.end()) return route->second;
+  }
+  return absl::NotFoundError(
+      absl::StrFormat("connection %d of round %d is not prepared", connection, round));
+}
+
+void Dispatcher::Prepare(const v1::Prepare& order) {
+  v1::Prepare blank = order;
+  blank.clear_ends();
+  v1::Prepared answer;
+  answer.set_round(order.round());
+  std::map<PortBackend*, v1::Prepare> shares;
+  for (const v1::Prepare::End& end : order.ends()) {
+    Route route = RouteToRail(end.rail());
+    if (!run_->routes[order.round()].emplace(end.connection(), route).second) {
+      route = absl::AlreadyExistsError("the connection is already prepared");
+    }
+    if (route.ok()) {
+      *shares.try_emplace(*route, blank).first->second.add_ends() = end;
+      continue;
+    }
+    v1::Prepared::End& failed = *answer.add_ends();
+    failed.set_connection(end.connection());
+    *failed.mutable_problem() = ToProblem(route.status());
+  }
+  Scatter<Gather<v1::Prepared>>(std::move(shares), &PortBackend::Prepare, std::move(answer),
+                                ReplyIn(&v1::AgentMessage::mutable_prepared));
+}
+
+void Dispatcher::Connect(const v1::Connect& order) {
+  v1::Connected answer;
+  answer.set_round(order.round());
+  std::map<PortBackend*, v1::Connect> shares;
+  for (const v1::Connect::End& end : order.ends()) {
+    const Route route = RouteToConnection(order.round(), end.connection());
+    if (route.ok()) {
+      shares[*route].set_round(order.round());
+      *shares[*route].add_ends() = end;
+      continue;
+    }
+    v1::Connected::End& failed = *answer.add_ends();
+    failed.set_connection(end.connection());
+    *failed.mutable_problem() = ToProblem(route.status());
+  }
+  Scatter<Gather<v1::Connected>>(std::move(shares), &PortBackend::Connect, std::move(answer),
+                                 ReplyIn(&v1::AgentMessage::mutable_connected));
+}
+
+void Dispatcher::Start(const v1::Start& order) {
+  v1::Start blank = order;
+  blank.clear_flows();
+  v1::TurnReport answer;
+  answer.set_round(order.round());
+  answer.set_turn(order.turn());
+  std::map<PortBackend*, v1::Start> shares;
+  for (const v1::Start::Flow& flow : order.flows()) {
+    const Route route = RouteToConnection(order.round(), flow.connection());
+    if (route.ok()) {
+      *shares.try_emplace(*route, blank).first->second.add_flows() = flow;
+      continue;
+    }
+    v1::FlowResult& failed = *answer.add_flows();
+    failed.set_id(flow.id());
+    *failed.mutable_problem() = ToProblem(route.status());
+  }
+  Scatter<TurnGather>(std::move(shares), &PortBackend::Start, std::move(answer),
+                      ReplyIn(&v1::AgentMessage::mutable_report));
+}
+
+void Dispatcher::Stop(uint32_t round) {
+  for (const auto& [rail, port] : run_->rails) {
+    if (port.backend != nullptr) port.backend->Stop(round);
+  }
+}
+
+void Dispatcher::Release(uint32_t round) {
+  run_->routes.erase(round);
+  for (const auto& [rail, port] : run_->rails) {
+    if (port.backend != nullptr) port.backend->Release(round);
+  }
+}
+
+void Dispatcher::EndRun() {
+  if (run_ == nullptr) return;
+  run_->ended = true;
+  // Every port stops sending before any is waited for.
+  while (!run_->routes.empty()) Release(run_->routes.begin()->first);
+  run_->rails.clear();
+  LogInfo(absl::StrCat("run ", run_->id, " is over"));
+  run_.reset();
+}
+
+}  // namespace railcheck::agent

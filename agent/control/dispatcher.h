@@ -1,0 +1,60 @@
+#ifndef RAILCHECK_AGENT_CONTROL_DISPATCHER_H_
+#define RAILCHECK_AGENT_CONTROL_DISPATCHER_H_
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "agent/control/backend.h"
+
+namespace railcheck::agent {
+
+// Carries out the controller's messages for the life of one stream: splits each order among the
+// ports, merges their answers, and drops what is stale. One thread calls it.
+class Dispatcher {
+ public:
+  // `send` is called on several threads, must not block, and is not called after destruction.
+  Dispatcher(HostBackend& host, Reply<v1::AgentMessage> send);
+  ~Dispatcher();
+
+  v1::AgentMessage Hello(const std::string& host_name);
+  // Blocks only to open a run's ports and to free them.
+  void Handle(const v1::ControllerMessage& message);
+
+ private:
+  // The port that has an end, or why none has.
+  using Route = absl::StatusOr<PortBackend*>;
+
+  struct Run {
+    uint64_t epoch = 0;
+    uint64_t id = 0;
+    std::atomic<bool> ended = false;
+    std::map<uint32_t, std::map<uint32_t, Route>> routes;  // By round and connection.
+    std::map<uint32_t, OpenedPort> rails;
+  };
+
+  void Survey(const v1::ControllerMessage& message);
+  void Prepare(const v1::Prepare& order);
+  void Connect(const v1::Connect& order);
+  void Start(const v1::Start& order);
+  void Stop(uint32_t round);
+  void Release(uint32_t round);
+  void EndRun();
+
+  Route RouteToRail(uint32_t rail) const;
+  Route RouteToConnection(uint32_t round, uint32_t connection) const;
+  // Sends an answer of the current run, in the field that `field` selects.
+  template <typename Answer>
+  Reply<Answer> ReplyIn(Answer* (v1::AgentMessage::*field)());
+
+  HostBackend& host_;
+  const Reply<v1::AgentMessage> send_;
+  std::unique_ptr<Run> run_;
+};
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_CONTROL_DISPATCHER_H_

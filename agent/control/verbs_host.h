@@ -1,0 +1,43 @@
+#ifndef RAILCHECK_AGENT_CONTROL_VERBS_HOST_H_
+#define RAILCHECK_AGENT_CONTROL_VERBS_HOST_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/control/backend.h"
+#include "agent/host/routes.h"
+#include "agent/host/sysfs.h"
+#include "agent/probe/placement.h"
+#include "agent/verbs/device.h"
+
+namespace railcheck::agent {
+
+// The RDMA ports of this host. It holds no device open between runs.
+class VerbsHost final : public HostBackend {
+ public:
+  struct Options {
+    std::string device_glob = "*";
+    Sysfs sysfs{"/sys"};
+    std::function<std::optional<InterfaceSet>()> default_routes = DefaultRouteInterfaces;
+  };
+
+  // `verbs` outlives the host.
+  VerbsHost(Verbs& verbs, Options options) : verbs_(verbs), options_(std::move(options)) {}
+
+  std::vector<v1::PortFacts> ListPorts() override;
+  OpenedPort Open(const v1::PortFacts& port, uint32_t rail) override;
+
+ private:
+  v1::PortFacts Describe(const std::string& name, int port, const Device* device,
+                         const std::optional<InterfaceSet>& default_routes) const;
+
+  Verbs& verbs_;
+  const Options options_;
+  Placement placement_;
+};
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_CONTROL_VERBS_HOST_H_

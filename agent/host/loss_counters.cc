@@ -1,0 +1,120 @@
+#include "agent/host/loss_counters.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <thread>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "agent/host/sysfs.h"
+
+namespace railcheck::agent {
+namespace {
+
+enum Meaning { kSequenceErrors, kTimeouts, kOutOfSequence, kMeanings };
+
+enum class Role {
+  kAlias,   // The first of these that exists is used.
+  kAddend,  // Counts other events of the same meaning.
+  // Soft-RoCE counts every resend here, also those that a NAK caused, which are taken off again.
+  // Gaps in read data remain, as it has no other counter for them.
+  kAllResends,
+};
+
+constexpr struct {
+  const char* name;
+  Meaning meaning;
+  Role role;
+} kNames[] = {
+    {"packet_seq_err", kSequenceErrors, Role::kAlias},
+    {"seq_err_naks_rcvd", kSequenceErrors, Role::kAlias},
+    {"req_rx_pkt_seq_err", kSequenceErrors, Role::kAlias},
+    {"rcvd_seq_err", kSequenceErrors, Role::kAlias},
+    {"implied_nak_seq_err", kSequenceErrors, Role::kAddend},
+    {"local_ack_timeout_err", kTimeouts, Role::kAlias},
+    {"to_retransmits", kTimeouts, Role::kAlias},
+    {"completer_retry_err", kTimeouts, Role::kAllResends},
+    {"roce_adp_retrans", kTimeouts, Role::kAddend},
+    {"out_of_sequence", kOutOfSequence, Role::kAlias},
+    {"oos_drop_count", kOutOfSequence, Role::kAlias},
+    {"resp_rx_outouf_seq", kOutOfSequence, Role::kAlias},
+    {"out_of_seq_request", kOutOfSequence, Role::kAlias},
+};
+
+std::optional<uint64_t> ReadCounter(FILE* file) {
+  char text[32];
+  const ssize_t length = pread(fileno(file), text, sizeof(text), /*offset=*/0);
+  uint64_t value = 0;
+  if (length <= 0 || !absl::SimpleAtoi(absl::string_view(text, length), &value)) return {};
+  if (value == UINT64_MAX || value == UINT32_MAX) return {};  // Firmware's "invalid".
+  return value;
+}
+
+std::optional<uint64_t> Difference(std::optional<uint64_t> before, std::optional<uint64_t> after) {
+  if (!before || !after) return {};
+  if (*after >= *before) return *after - *before;
+  // A fall is a 32-bit counter that wrapped, or else a reset, which hides the rise.
+  const auto wrapped = static_cast<uint32_t>(*after - *before);
+  if (*before > UINT32_MAX || wrapped > INT32_MAX) return {};
+  return wrapped;
+}
+
+}  // namespace
+
+LossCounters::LossCounters(const std::string& port_folder) {
+  const std::string folder = port_folder + "/hw_counters/";
+  std::array<bool, kMeanings> found = {};
+  for (size_t row = 0; row < std::size(kNames); ++row) {
+    const auto& [name, meaning, role] = kNames[row];
+    if (role != Role::kAddend && found[meaning]) continue;
+    std::unique_ptr<FILE, FileCloser> file(fopen(absl::StrCat(folder, name).c_str(), "re"));
+    if (file == nullptr) continue;
+    found[meaning] = true;
+    counters_.push_back({row, std::move(file)});
+  }
+  const int64_t lifespan_ms = ReadNumber(folder + "lifespan").value_or(10);
+  if (counters_.empty() || lifespan_ms <= 0) return;
+  // The cache lasts to the end of its last jiffy. One that outlasts a probe is of no use.
+  timespec jiffy{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
+  cache_time_ = std::chrono::milliseconds(lifespan_ms) + std::chrono::nanoseconds(jiffy.tv_nsec);
+  if (lifespan_ms > 100) counters_.clear();
+}
+
+LossCounters::Reading LossCounters::Read() const {
+  Reading reading;
+  for (const Counter& counter : counters_) {
+    reading.values.push_back(ReadCounter(counter.file.get()));
+  }
+  reading.time = std::chrono::steady_clock::now();
+  return reading;
+}
+
+LossCounters::Reading LossCounters::ReadAfter(const Reading& earlier) const {
+  if (!counters_.empty()) std::this_thread::sleep_until(earlier.time + cache_time_);
+  return Read();
+}
+
+v1::CounterDeltas LossCounters::Rise(const Reading& before, const Reading& after) const {
+  std::array<std::optional<uint64_t>, kMeanings> sums;
+  std::array<bool, kMeanings> unreadable = {};
+  for (size_t i = 0; i < counters_.size(); ++i) {
+    const auto& [name, meaning, role] = kNames[counters_[i].row];
+    const std::optional<uint64_t> rise = Difference(before.values[i], after.values[i]);
+    unreadable[meaning] |= !rise;
+    uint64_t count = rise.value_or(0);
+    if (role == Role::kAllResends) count -= std::min(count, sums[kSequenceErrors].value_or(0));
+    sums[meaning] = sums[meaning].value_or(0) + count;
+  }
+  const auto known = [&](Meaning meaning) { return sums[meaning] && !unreadable[meaning]; };
+  v1::CounterDeltas deltas;
+  if (known(kSequenceErrors)) deltas.set_sequence_errors(*sums[kSequenceErrors]);
+  if (known(kTimeouts)) deltas.set_timeouts(*sums[kTimeouts]);
+  if (known(kOutOfSequence)) deltas.set_out_of_sequence(*sums[kOutOfSequence]);
+  return deltas;
+}
+
+}  // namespace railcheck::agent

@@ -1,0 +1,115 @@
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "agent/control/controller_link.h"
+#include "agent/control/verbs_host.h"
+#include "common/exit_code.h"
+#include "common/log.h"
+#include "common/transport.h"
+#include "common/version.h"
+
+namespace railcheck::agent {
+namespace {
+
+constexpr char kExamples[] = R"(Examples:
+  railcheck-agent --controller head01:7470 --tls-dir /etc/railcheck/tls
+  railcheck-agent --controller head01:7470 --insecure --devices 'mlx5_[0-7]'
+  railcheck-agent --controller 127.0.0.1:7470 --name gpu001)";
+
+struct Flags {
+  std::string controller;
+  std::string name;
+  std::string devices = "*";
+  TransportOptions transport;
+};
+
+std::string ShortHostName() {
+  char name[256] = {};
+  gethostname(name, sizeof(name) - 1);
+  const std::string full = name;
+  return full.substr(0, full.find('.'));
+}
+
+// Returns the exit status, if the program should end now.
+std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
+  CLI::App app("Measures this host's RDMA ports for a railcheck controller.", "railcheck-agent");
+  app.footer(kExamples);
+  app.set_version_flag("--version", absl::StrCat("railcheck-agent ", Version()));
+  app.add_option("--controller", flags.controller, "The controller to dial")
+      ->option_text("HOST:PORT")
+      ->required();
+  app.add_option("--name", flags.name, "This host's name in the fabric file [its short host name]")
+      ->option_text("HOST");
+  app.add_option("--devices", flags.devices, "Use only the RDMA devices that match [all]")
+      ->option_text("GLOB");
+  app.add_option("--tls-dir", flags.transport.tls_dir,
+                 "Mutual TLS with ca.crt, tls.crt and tls.key")
+      ->option_text("DIR");
+  app.add_flag("--insecure", flags.transport.insecure, "Plaintext, also beyond loopback");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kExitPass : kExitBadInput;
+  }
+  if (flags.name.empty()) flags.name = ShortHostName();
+  return std::nullopt;
+}
+
+void RaiseMemlockToHardLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_MEMLOCK, &limit);
+}
+
+int Run(const Flags& flags) {
+  // Blocked before any thread starts, so that only sigwait below receives them.
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  const auto channel = DialController(flags.controller, flags.transport);
+  if (!channel.ok()) {
+    std::cerr << "railcheck-agent: " << channel.status().message() << "\n";
+    return kExitBadInput;
+  }
+  RaiseMemlockToHardLimit();
+  const std::unique_ptr<Verbs> verbs = SystemVerbs();
+  VerbsHost host(*verbs, {.device_glob = flags.devices});
+  const size_t ports = host.ListPorts().size();
+  LogInfo(absl::StrCat("railcheck-agent ", Version(), " on ", flags.name, " dials ",
+                       flags.controller, "; RDMA ports: ", ports));
+  if (ports == 0) LogWarning(absl::StrCat("no RDMA device matches '", flags.devices, "'"));
+
+  ControllerLink link(*channel, flags.name, host);
+  std::thread serving([&link] { link.Run(); });
+  int signal = 0;
+  sigwait(&signals, &signal);
+  LogInfo("stopping");
+  link.Shutdown();
+  serving.join();
+  return kExitPass;
+}
+
+}  // namespace
+}  // namespace railcheck::agent
+
+int main(int argc, char** argv) try {
+  railcheck::agent::Flags flags;
+  if (const auto status = railcheck::agent::ParseFlags(argc, argv, flags)) return *status;
+  return railcheck::agent::Run(flags);
+} catch (const std::exception& error) {
+  std::cerr << "railcheck-agent: " << error.what() << "\n";
+  return railcheck::kExitIncomplete;
+}

@@ -1,0 +1,98 @@
+#ifndef RAILCHECK_AGENT_VERBS_CONNECTION_H_
+#define RAILCHECK_AGENT_VERBS_CONNECTION_H_
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agent/verbs/buffer_pool.h"
+#include "agent/verbs/device.h"
+#include "agent/verbs/payload.h"
+#include "agent/verbs/queue_pair.h"
+#include "railcheck/v1/agent.pb.h"
+
+namespace railcheck::agent {
+
+// What the connections of one port share. It outlives them.
+struct LocalPort {
+  Device& device;
+  int number;
+  BufferPool& buffers;
+  std::function<bool(const GidEntry&)> is_vlan;
+};
+
+// One end of a pair: the queue pairs, completion queue and buffer that all its probes use.
+// Creating, connecting and destroying are slow, and belong to the port's set-up thread. Once it is
+// connected, one probe at a time claims it.
+class Connection {
+ public:
+  static constexpr uint64_t kReceiveId = ~uint64_t{0};  // The wr_id of every receive.
+  static constexpr uint32_t kLatencySends = 8;          // The first queue pair holds this many.
+
+  static absl::StatusOr<std::unique_ptr<Connection>> Create(const LocalPort& port,
+                                                            const v1::Prepare& round,
+                                                            const v1::Prepare::End& end);
+
+  const v1::Endpoint& endpoint() const { return endpoint_; }
+  absl::StatusOr<v1::Connected::End> Connect(const v1::Endpoint& peer);
+
+  // Fails if the connection is not connected, broken or in use, or has run `probe` before.
+  absl::Status Claim(v1::Probe probe);
+  // Ends the claim. Unless `reusable`, the queue pairs are stopped and later probes are skipped.
+  void Release(bool reusable);
+
+  // Posts one empty receive on the first queue pair. Returns an errno value.
+  int PostReceive();
+  // The fatal event that has hit this connection or its device, or null.
+  const FatalEvent* fatal() const {
+    if (fatal_.raised()) return &fatal_;
+    return port_.device.fatal().raised() ? &port_.device.fatal() : nullptr;
+  }
+
+  bool initiator() const { return end_.initiator(); }
+  const v1::ProbeSettings& settings() const { return settings_; }  // With this end's overrides.
+  const v1::Endpoint& peer() const { return peer_; }
+  const BufferLayout& layout() const { return layout_; }
+  const Buffer& buffer() const { return *buffer_; }
+  ibv_cq* cq() const { return cq_.get(); }
+  ibv_qp* qp(size_t index) const { return queue_pairs_[index].qp.get(); }
+  uint32_t inline_bytes(size_t index) const { return queue_pairs_[index].inline_bytes; }
+
+ private:
+  Connection(const LocalPort& port, const v1::Prepare& round, const v1::Prepare::End& end);
+
+  absl::StatusOr<std::vector<GidEntry>> ReadUsableGids() const;
+  absl::Status DescribePort(const ibv_port_attr& attributes);
+  absl::Status CreateBuffer();
+  absl::Status CreateQueues();
+  absl::Status CheckPeer(const v1::Endpoint& peer) const;
+  absl::StatusOr<ibv_ah_attr> AddressOf(const v1::Endpoint& peer, v1::Connected::End& used) const;
+
+  const LocalPort& port_;
+  const v1::Prepare::End end_;
+  const v1::ProbeSettings settings_;
+  const BufferLayout layout_;
+  const GidPolicy gid_policy_;
+  const uint8_t traffic_class_;
+  const uint8_t service_level_;
+  v1::Endpoint endpoint_;
+  v1::Endpoint peer_;
+
+  std::atomic<bool> connected_ = false;
+  bool claimed_ = false;
+  bool broken_ = false;
+  uint32_t probes_run_ = 0;  // A bit for each v1::Probe.
+  FatalEvent fatal_;
+
+  // The buffer is declared first, so that it returns to the pool after its queue pairs are gone.
+  std::unique_ptr<Buffer> buffer_;
+  Owned<ibv_cq> cq_;
+  std::vector<QueuePair> queue_pairs_;
+};
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_VERBS_CONNECTION_H_

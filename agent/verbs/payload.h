@@ -1,0 +1,48 @@
+#ifndef RAILCHECK_AGENT_VERBS_PAYLOAD_H_
+#define RAILCHECK_AGENT_VERBS_PAYLOAD_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "absl/types/span.h"
+
+namespace railcheck::agent {
+
+// Where things lie in a connection's buffer. Both ends use the same layout. Each area has its own
+// cache lines, so that the NIC and a polling CPU do not fight over one.
+class BufferLayout {
+ public:
+  static constexpr size_t kLatencyBytes = 2;  // perftest's default.
+  static constexpr size_t kLine = 128;
+  static constexpr size_t kInbox = 0;                 // The peer's ping or echo lands here.
+  static constexpr size_t kOutbox = kLine;            // Ours leaves from here.
+  static constexpr size_t kLatencyReads = 2 * kLine;  // One line, which reads fill in turn.
+  static constexpr size_t kSource = 4096;
+
+  BufferLayout(size_t message_size, size_t queue_pairs)
+      : stride_((message_size + kLine - 1) / kLine * kLine), queue_pairs_(queue_pairs) {}
+
+  size_t source_bytes() const { return stride_; }
+  size_t landing(size_t queue_pair) const { return kSource + (1 + queue_pair) * stride_; }
+  size_t total_bytes() const { return landing(queue_pairs_); }
+
+ private:
+  size_t stride_;
+  size_t queue_pairs_;
+};
+
+// Writes the pattern for `seed`. No byte of it is zero, so a zero has never been written.
+void FillPayload(uint64_t seed, absl::Span<uint8_t> bytes);
+
+struct PayloadCheck {
+  std::optional<size_t> first_wrong;  // Neither the pattern nor zero.
+  std::optional<size_t> first_missing;
+};
+
+// The NIC may still be writing the same pattern into `bytes`.
+PayloadCheck CheckPayload(uint64_t seed, absl::Span<const uint8_t> bytes);
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_VERBS_PAYLOAD_H_

@@ -1,0 +1,97 @@
+#include "agent/verbs/verbs.h"
+
+#include <sys/resource.h>
+
+#include <cerrno>
+
+#include "absl/strings/str_cat.h"
+#include "agent/verbs/problem.h"
+#include "common/log.h"
+
+namespace railcheck::agent {
+namespace {
+
+using DeviceList = std::unique_ptr<ibv_device*, decltype(&ibv_free_device_list)>;
+
+class Library final : public Verbs {
+ public:
+  std::vector<std::string> DeviceNames() override {
+    int count = 0;
+    const DeviceList list(ibv_get_device_list(&count), ibv_free_device_list);
+    std::vector<std::string> names;
+    for (int i = 0; list != nullptr && i < count; ++i) names.emplace_back(list.get()[i]->name);
+    return names;
+  }
+
+  ibv_context* Open(const std::string& device) override {
+    int count = 0;
+    const DeviceList list(ibv_get_device_list(&count), ibv_free_device_list);
+    for (int i = 0; list != nullptr && i < count; ++i) {
+      if (device == list.get()[i]->name) return ibv_open_device(list.get()[i]);
+    }
+    errno = ENODEV;
+    return nullptr;
+  }
+
+  int QueryDevice(ibv_context* context, ibv_device_attr* attributes) override {
+    return ibv_query_device(context, attributes);
+  }
+  int QueryPort(ibv_context* context, int port, ibv_port_attr* attributes) override {
+    return ibv_query_port(context, port, attributes);
+  }
+  int QueryGids(ibv_context* context, absl::Span<ibv_gid_entry> entries) override {
+    return ibv_query_gid_table(context, entries.data(), entries.size(), /*flags=*/0);
+  }
+  std::optional<uint64_t> MemlockLimit() override {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return {};
+    return limit.rlim_cur;
+  }
+
+  ibv_pd* CreateDomain(ibv_context* context) override { return ibv_alloc_pd(context); }
+  ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) override {
+    return ibv_reg_mr_iova2(domain, address, bytes, reinterpret_cast<uintptr_t>(address), access);
+  }
+  ibv_comp_channel* CreateChannel(ibv_context* context) override {
+    return ibv_create_comp_channel(context);
+  }
+  ibv_cq* CreateCq(ibv_context* context, int entries, void* owner,
+                   ibv_comp_channel* channel) override {
+    return ibv_create_cq(context, entries, owner, channel, /*comp_vector=*/0);
+  }
+  ibv_qp* CreateQp(ibv_pd* domain, ibv_qp_init_attr* attributes) override {
+    return ibv_create_qp(domain, attributes);
+  }
+  int ModifyQp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) override {
+    return ibv_modify_qp(qp, attributes, mask);
+  }
+
+  const ibv_cq* TakeCqEvent(ibv_comp_channel* channel) override {
+    ibv_cq* cq = nullptr;
+    void* owner = nullptr;
+    if (ibv_get_cq_event(channel, &cq, &owner) != 0) return nullptr;
+    ibv_ack_cq_events(cq, 1);
+    return cq;
+  }
+  bool TakeAsyncEvent(ibv_context* context, ibv_async_event* event) override {
+    return ibv_get_async_event(context, event) == 0;
+  }
+  void Acknowledge(ibv_async_event* event) override { ibv_ack_async_event(event); }
+
+  int Destroy(ibv_context* context) override { return ibv_close_device(context) == 0 ? 0 : errno; }
+  int Destroy(ibv_pd* domain) override { return ibv_dealloc_pd(domain); }
+  int Destroy(ibv_mr* region) override { return ibv_dereg_mr(region); }
+  int Destroy(ibv_comp_channel* channel) override { return ibv_destroy_comp_channel(channel); }
+  int Destroy(ibv_cq* cq) override { return ibv_destroy_cq(cq); }
+  int Destroy(ibv_qp* qp) override { return ibv_destroy_qp(qp); }
+};
+
+}  // namespace
+
+std::unique_ptr<Verbs> SystemVerbs() { return std::make_unique<Library>(); }
+
+void LogLeak(int error) {
+  LogWarning(absl::StrCat("a verbs object could not be destroyed: ", ErrorText(error)));
+}
+
+}  // namespace railcheck::agent
