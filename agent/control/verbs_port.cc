@@ -4,6 +4,7 @@
 //   worker_  measures
 #include "agent/control/verbs_port.h"
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -161,7 +162,8 @@ class VerbsPort final : public PortBackend {
   bool IsVlan(const GidEntry& gid) {
     if (const auto known = vlans_.find(gid.ifindex); known != vlans_.end()) return known->second;
     const auto netdev = sysfs_.NetdevOfGid(device_->name(), local_.number, gid.index);
-    return netdev && (vlans_[gid.ifindex] = sysfs_.IsVlan(*netdev));
+    if (!netdev) return false;
+    return vlans_[gid.ifindex] = sysfs_.IsVlan(*netdev);
   }
 
   // Whichever thread lets go of the connection last, the set-up thread destroys it.

@@ -1,7 +1,6 @@
 #ifndef RAILCHECK_AGENT_CONTROL_VERBS_PORT_H_
 #define RAILCHECK_AGENT_CONTROL_VERBS_PORT_H_
 
-#include <functional>
 #include <memory>
 
 #include "absl/status/statusor.h"

@@ -52,12 +52,7 @@ class BandwidthInitiator final : public Flow {
       next_post_ = kNever;
       return Drain(now);
     }
-    if (paced_) {
-      PostPaced(now);
-    } else {
-      PostAll();
-    }
-    return failed() ? State::kDone : Idle();
+    return PostSome(now) || failed() ? State::kBusy : Idle();
   }
 
   Ticks wake_time() const override { return std::min(Flow::wake_time(), next_post_); }
@@ -102,10 +97,11 @@ class BandwidthInitiator final : public Flow {
     const Ticks close = order().duration == 0 ? kNever : now + 3 * quarter;
     for (Lane& lane : lanes_) lane.window = RateWindow(now, now + quarter, close);
     last_interim_ = now;
-    if (!paced_) return PostAll();
-    const double interval = 8.0 * message_size_ * chain_ / order().pace_bps * TicksPerSecond();
-    pacer_ = Pacer(now, std::min(interval, 0x1p60), TicksFromMicros(kMaxPacingDebtMicros));
-    PostPaced(now);
+    if (paced_) {
+      const double interval = 8.0 * message_size_ * chain_ / order().pace_bps * TicksPerSecond();
+      pacer_ = Pacer(now, std::min(interval, 0x1p60), TicksFromMicros(kMaxPacingDebtMicros));
+    }
+    PostSome(now);
   }
 
   void OnStop(Ticks now) override {
@@ -138,26 +134,23 @@ class BandwidthInitiator final : public Flow {
     return true;
   }
 
-  // A chain for each queue pair in turn, so that none waits while another's queue is filled.
-  void PostAll() {
-    for (bool posted = true; posted;) {
-      posted = false;
+  // At most one chain for each queue pair. Where posting is slow, filling whole queues would keep
+  // completions unseen and the worker's other flows waiting. Returns whether it posted any.
+  bool PostSome(Ticks now) {
+    bool posted = false;
+    if (!paced_) {
       for (Lane& lane : lanes_) posted |= PostChain(lane);
+      return posted;
     }
-  }
-
-  void PostPaced(Ticks now) {
-    size_t full = 0;
-    while (pacer_.due() <= now && full < lanes_.size()) {
+    for (size_t i = 0; i < lanes_.size() && pacer_.due() <= now; ++i) {
       if (PostChain(lanes_[next_lane_])) {
         pacer_.Advance(now);
-        full = 0;
-      } else {
-        ++full;
+        posted = true;
       }
       if (++next_lane_ == lanes_.size()) next_lane_ = 0;
     }
     next_post_ = pacer_.due() > now ? pacer_.due() : kNever;  // Else a completion makes room.
+    return posted;
   }
 
   bool drained() const override {

@@ -1,0 +1,7 @@
+railcheck_library(railcheck_fake_verbs
+  SOURCES fake_queues.cc fake_verbs.cc
+  DEPS railcheck_agent_verbs)
+
+railcheck_test(agent_test
+  SOURCES connection_test.cc controller_link_test.cc parts_test.cc turn_test.cc two_hosts.cc
+  DEPS railcheck_agent_link railcheck_fake_verbs railcheck_transport)

@@ -1,0 +1,68 @@
+#include "agent/control/controller_link.h"
+
+#include <grpcpp/server_builder.h>
+
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "common/transport.h"
+#include "railcheck/v1/agent.grpc.pb.h"
+#include "tests/agent/two_hosts.h"
+
+namespace railcheck::agent {
+namespace {
+
+// Refuses the first stream, opens a run on the second and drops it, and holds the third.
+class FickleController final : public v1::AgentService::Service {
+ public:
+  grpc::Status Attach(
+      grpc::ServerContext* /*context*/,
+      grpc::ServerReaderWriter<v1::ControllerMessage, v1::AgentMessage>* stream) override {
+    v1::AgentMessage message;
+    EXPECT_TRUE(stream->Read(&message));
+    EXPECT_EQ(message.hello().host(), "gpu1");
+    const int attempt = ++attempts_;
+    if (attempt == 1) return {grpc::StatusCode::PERMISSION_DENIED, "not in the fabric file"};
+    if (attempt == 2) {
+      v1::ControllerMessage order;
+      order.mutable_survey()->add_rails()->set_selector("mlx5_0");
+      EXPECT_TRUE(stream->Write(order) && stream->Read(&message) && message.has_surveyed());
+      return grpc::Status::OK;
+    }
+    third_stream.set_value();
+    EXPECT_FALSE(stream->Read(&message));
+    return grpc::Status::OK;
+  }
+
+  std::promise<void> third_stream;
+
+ private:
+  std::atomic<int> attempts_ = 0;
+};
+
+TEST(ControllerLink, DialsAgainAndFreesTheRunWhenAStreamEnds) {
+  FickleController controller;
+  grpc::ServerBuilder builder;
+  int port = 0;
+  ASSERT_TRUE(ConfigureListener("127.0.0.1:0", {}, builder, &port).ok());
+  const auto server = builder.RegisterService(&controller).BuildAndStart();
+  const auto channel = DialController("127.0.0.1:" + std::to_string(port), {});
+  ASSERT_TRUE(channel.ok());
+
+  FakeFabric fabric;
+  TestAgent agent(fabric, 1);
+  ControllerLink link(*channel, "gpu1", agent.host);
+  std::thread serving([&link] { link.Run(); });
+  EXPECT_EQ(controller.third_stream.get_future().wait_for(std::chrono::seconds(60)),
+            std::future_status::ready);
+  {
+    const std::lock_guard lock(fabric.mutex);
+    EXPECT_TRUE(agent.verbs->live == FakeVerbs::Objects());
+  }
+  link.Shutdown();
+  serving.join();
+}
+
+}  // namespace
+}  // namespace railcheck::agent

@@ -1,0 +1,73 @@
+#ifndef RAILCHECK_TESTS_AGENT_FAKE_QUEUES_H_
+#define RAILCHECK_TESTS_AGENT_FAKE_QUEUES_H_
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <deque>
+#include <utility>
+
+#include "tests/agent/fake_verbs.h"
+
+// The objects behind the fake's handles, shared by its control path and its data path.
+namespace railcheck::agent {
+
+// A queue whose descriptor is readable while it may hold something.
+template <typename Event>
+struct FakeEvents {
+  ~FakeEvents() { close(fd); }
+
+  void Push(Event event) {
+    queue.push_back(event);
+    eventfd_write(fd, 1);
+  }
+  std::optional<Event> Pop() {
+    eventfd_t one = 0;
+    eventfd_read(fd, &one);
+    if (queue.empty()) return std::nullopt;
+    const Event event = queue.front();
+    queue.pop_front();
+    return event;
+  }
+
+  const int fd = eventfd(0, EFD_SEMAPHORE | EFD_NONBLOCK);
+  std::deque<Event> queue;
+};
+
+struct FakeContext : ibv_context {
+  FakeFabric* fabric = nullptr;
+  FakeNic* nic = nullptr;
+  ibv_device identity{};
+  FakeEvents<ibv_async_event> events;
+};
+
+struct FakeChannel : ibv_comp_channel {
+  FakeEvents<const ibv_cq*> events;
+};
+
+struct FakeCq : ibv_cq {
+  struct Entry {
+    ibv_wc completion;
+    uint32_t frees;  // Send-queue slots, which return only when the completion is polled.
+  };
+  std::deque<Entry> entries;
+  bool armed = false;
+};
+
+struct FakeQp : ibv_qp {
+  ibv_qp_cap capacity{};
+  ibv_qp_attr attributes{};
+  uint32_t slots_used = 0;
+  uint32_t unsignalled = 0;
+  bool hung = false;
+  std::deque<uint64_t> receives;
+};
+
+inline FakeContext& ContextOf(ibv_context* context) { return *static_cast<FakeContext*>(context); }
+
+// Fills in posting, polling and arming.
+void InstallDataPath(ibv_context_ops& ops);
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_TESTS_AGENT_FAKE_QUEUES_H_

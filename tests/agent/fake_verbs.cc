@@ -1,0 +1,293 @@
+#include "tests/agent/fake_verbs.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstring>
+#include <set>
+
+#include "tests/agent/fake_queues.h"
+
+namespace railcheck::agent {
+namespace {
+
+constexpr int kGidSlots = 255;
+
+std::nullptr_t Refuse(int error) {
+  errno = error;
+  return nullptr;
+}
+
+// Queues are locked in memory too. These are the sizes of mlx5's.
+uint64_t WholePages(uint64_t bytes) { return (bytes + 4095) / 4096 * 4096; }
+uint64_t CqBytes(int entries) { return WholePages(std::bit_ceil<uint64_t>(entries + 1) * 64); }
+uint64_t QpBytes(const ibv_qp_cap& cap) {
+  const uint64_t slot = (36 + std::max(cap.max_inline_data, 156U) + 63) / 64 * 64;
+  return WholePages(std::bit_ceil(cap.max_send_wr * slot) + cap.max_recv_wr * 16);
+}
+
+class Host final : public FakeVerbs {
+ public:
+  explicit Host(FakeFabric& fabric) : fabric_(fabric) {}
+
+  void Raise(ibv_event_type type) override {
+    const std::lock_guard lock(fabric_.mutex);
+    for (FakeContext* context : contexts_) {
+      if (type == IBV_EVENT_DEVICE_FATAL) context->events.Push({.event_type = type});
+      for (const auto& [number, qp] : fabric_.queue_pairs) {
+        if (type == IBV_EVENT_DEVICE_FATAL || qp->context != context) continue;
+        context->events.Push({.element = {.qp = qp}, .event_type = type});
+      }
+    }
+  }
+
+  std::vector<std::string> DeviceNames() override {
+    std::vector<std::string> names;
+    names.reserve(nics.size());
+    for (const auto& [name, nic] : nics) names.push_back(name);
+    return names;
+  }
+
+  ibv_context* Open(const std::string& device) override {
+    const std::lock_guard lock(fabric_.mutex);
+    FakeNic& nic = nics.at(device);
+    if (nic.open_error != 0) return Refuse(nic.open_error);
+    auto* context = new FakeContext{{}, &fabric_, &nic};
+    context->identity.transport_type = nic.transport;
+    context->device = &context->identity;
+    context->async_fd = context->events.fd;
+    InstallDataPath(context->ops);
+    contexts_.insert(context);
+    ++live.contexts;
+    return context;
+  }
+
+  int QueryDevice(ibv_context* context, ibv_device_attr* attributes) override {
+    const std::lock_guard lock(fabric_.mutex);
+    const int reads = ContextOf(context).nic->max_reads;
+    *attributes = {.fw_ver = "28.39.1002",
+                   .max_qp = 131072,
+                   .max_qp_wr = 32768,
+                   .max_cqe = 4194303,
+                   .max_qp_rd_atom = reads,
+                   .max_qp_init_rd_atom = reads,
+                   .phys_port_cnt = 1};
+    return 0;
+  }
+
+  int QueryPort(ibv_context* context, int /*port*/, ibv_port_attr* attributes) override {
+    const std::lock_guard lock(fabric_.mutex);
+    const FakeNic& nic = *ContextOf(context).nic;
+    *attributes = {.state = nic.state,
+                   .active_mtu = nic.mtu,
+                   .gid_tbl_len = kGidSlots,
+                   .max_msg_sz = 1 << 30,
+                   .lid = nic.lid,
+                   .active_width = nic.active_width,
+                   .active_speed = nic.active_speed,
+                   .link_layer = nic.link_layer};
+    return 0;
+  }
+
+  int QueryGids(ibv_context* context, absl::Span<ibv_gid_entry> entries) override {
+    const std::lock_guard lock(fabric_.mutex);
+    const std::vector<FakeGid>& gids = ContextOf(context).nic->gids;
+    if (entries.size() < gids.size()) return -EINVAL;
+    for (size_t i = 0; i < gids.size(); ++i) {
+      entries[i] = {.gid_index = gids[i].index,
+                    .port_num = 1,
+                    .gid_type = gids[i].roce_v2 ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1,
+                    .ndev_ifindex = gids[i].ifindex};
+      std::memcpy(entries[i].gid.raw, GidBytes(gids[i].address).data(), sizeof(ibv_gid));
+    }
+    return gids.size();
+  }
+
+  std::optional<uint64_t> MemlockLimit() override { return memlock_limit; }
+
+  ibv_pd* CreateDomain(ibv_context* context) override {
+    const std::lock_guard lock(fabric_.mutex);
+    ++live.domains;
+    return new ibv_pd{.context = context};
+  }
+
+  ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) override {
+    const std::lock_guard lock(fabric_.mutex);
+    if (!Lock(bytes)) return Refuse(ENOMEM);
+    FakeNic& nic = *ContextOf(domain->context).nic;
+    ++nic.registrations;
+    nic.last_access = access;
+    ++live.regions;
+    const uint32_t key = fabric_.next_number++;
+    return fabric_.regions[key] = new ibv_mr{domain->context, domain, address, bytes, 0, key, key};
+  }
+
+  ibv_comp_channel* CreateChannel(ibv_context* context) override {
+    const std::lock_guard lock(fabric_.mutex);
+    auto* channel = new FakeChannel{{.context = context}};
+    channel->fd = channel->events.fd;
+    ++live.channels;
+    return channel;
+  }
+
+  ibv_cq* CreateCq(ibv_context* context, int entries, void* owner,
+                   ibv_comp_channel* channel) override {
+    const std::lock_guard lock(fabric_.mutex);
+    if (!Lock(CqBytes(entries))) return Refuse(ENOMEM);
+    ++live.cqs;
+    return new FakeCq{{context, channel, owner, /*handle=*/0, entries}};
+  }
+
+  ibv_qp* CreateQp(ibv_pd* domain, ibv_qp_init_attr* attributes) override {
+    const std::lock_guard lock(fabric_.mutex);
+    const FakeNic& nic = *ContextOf(domain->context).nic;
+    if (!nic.grants_inline) attributes->cap.max_inline_data = 0;
+    if (attributes->cap.max_inline_data > nic.max_inline) return Refuse(EINVAL);
+    if (!Lock(QpBytes(attributes->cap))) return Refuse(ENOMEM);
+    auto* qp = new FakeQp{{.context = domain->context,
+                           .qp_context = attributes->qp_context,
+                           .pd = domain,
+                           .send_cq = attributes->send_cq,
+                           .qp_num = fabric_.next_number++},
+                          attributes->cap};
+    ++live.qps;
+    return fabric_.queue_pairs[qp->qp_num] = qp;
+  }
+
+  int ModifyQp(ibv_qp* handle, ibv_qp_attr* wanted, int /*mask*/) override {
+    std::unique_lock lock(fabric_.mutex);
+    auto& qp = *static_cast<FakeQp*>(handle);
+    FakeNic& nic = *ContextOf(qp.context).nic;
+    if (wanted->qp_state != IBV_QPS_ERR && wanted->qp_state != qp.state + 1) return EINVAL;
+    if (wanted->qp_state == IBV_QPS_INIT) qp.attributes = *wanted;
+    if (wanted->qp_state == IBV_QPS_RTR) {
+      if (const int error = Resolve(lock, nic, *wanted); error != 0) return error;
+      const unsigned access = qp.attributes.qp_access_flags;
+      qp.attributes = *wanted;
+      qp.attributes.qp_access_flags = access;
+    }
+    if (wanted->qp_state == IBV_QPS_RTS) {
+      if (wanted->max_rd_atomic > nic.max_reads) return EINVAL;
+      qp.attributes.sq_psn = wanted->sq_psn;
+      qp.attributes.max_rd_atomic = wanted->max_rd_atomic;
+      qp.attributes.timeout = wanted->timeout;
+      qp.attributes.retry_cnt = wanted->retry_cnt;
+      nic.connected.push_back(qp.attributes);
+    }
+    qp.state = wanted->qp_state;
+    return 0;
+  }
+
+  const ibv_cq* TakeCqEvent(ibv_comp_channel* channel) override {
+    const std::lock_guard lock(fabric_.mutex);
+    return static_cast<FakeChannel*>(channel)->events.Pop().value_or(nullptr);
+  }
+
+  bool TakeAsyncEvent(ibv_context* context, ibv_async_event* event) override {
+    const std::lock_guard lock(fabric_.mutex);
+    const std::optional<ibv_async_event> next = ContextOf(context).events.Pop();
+    if (!next) return false;
+    *event = *next;
+    ++live.unacknowledged_events;
+    return true;
+  }
+
+  void Acknowledge(ibv_async_event* /*event*/) override { Forget(live.unacknowledged_events); }
+
+  int Destroy(ibv_context* context) override {
+    contexts_.erase(&ContextOf(context));
+    delete &ContextOf(context);
+    return Forget(live.contexts);
+  }
+
+  int Destroy(ibv_pd* domain) override {
+    delete domain;
+    return Forget(live.domains);
+  }
+
+  int Destroy(ibv_comp_channel* channel) override {
+    delete static_cast<FakeChannel*>(channel);
+    return Forget(live.channels);
+  }
+
+  int Destroy(ibv_mr* region) override {
+    const std::unique_ptr<ibv_mr> owned(region);
+    {
+      const std::lock_guard lock(fabric_.mutex);
+      fabric_.regions.erase(region->lkey);
+    }
+    return Forget(live.regions, region->length);
+  }
+
+  int Destroy(ibv_cq* cq) override {
+    const std::unique_ptr<FakeCq> owned(static_cast<FakeCq*>(cq));
+    {
+      const std::lock_guard lock(fabric_.mutex);
+      std::erase(static_cast<FakeChannel*>(cq->channel)->events.queue, cq);
+      for (const auto& [number, qp] : fabric_.queue_pairs) {
+        if (qp->send_cq == cq) fabric_.violations.emplace_back("a CQ went before its queue pair");
+      }
+    }
+    return Forget(live.cqs, CqBytes(cq->cqe));
+  }
+
+  int Destroy(ibv_qp* qp) override {
+    const std::unique_ptr<FakeQp> owned(static_cast<FakeQp*>(qp));
+    {
+      std::unique_lock lock(fabric_.mutex);
+      fabric_.changed.wait(lock, [this] { return live.unacknowledged_events == 0; });
+      std::erase_if(ContextOf(qp->context).events.queue,
+                    [qp](const ibv_async_event& event) { return event.element.qp == qp; });
+      fabric_.queue_pairs.erase(qp->qp_num);
+    }
+    return Forget(live.qps, QpBytes(owned->capacity));
+  }
+
+ private:
+  int Resolve(std::unique_lock<std::mutex>& lock, FakeNic& nic, const ibv_qp_attr& wanted) {
+    const bool ethernet = nic.link_layer == IBV_LINK_LAYER_ETHERNET;
+    if ((ethernet && wanted.ah_attr.is_global == 0) || wanted.path_mtu > nic.mtu ||
+        wanted.max_dest_rd_atomic > nic.max_reads) {
+      return EINVAL;
+    }
+    ++nic.rtr_calls;
+    fabric_.changed.notify_all();
+    fabric_.changed.wait(lock, [&nic] { return !nic.hold_rtr; });
+    return nic.rtr_error;
+  }
+
+  bool Lock(uint64_t bytes) {
+    if (locked_ + bytes > memlock_limit.value_or(UINT64_MAX)) return false;
+    locked_ += bytes;
+    return true;
+  }
+
+  int Forget(int& count, uint64_t locked_bytes = 0) {
+    const std::lock_guard lock(fabric_.mutex);
+    --count;
+    locked_ -= locked_bytes;
+    fabric_.changed.notify_all();
+    return 0;
+  }
+
+  FakeFabric& fabric_;
+  std::set<FakeContext*> contexts_;
+  uint64_t locked_ = 0;
+};
+
+}  // namespace
+
+std::string GidBytes(const std::string& text) {
+  std::string bytes(sizeof(ibv_gid), '\0');
+  const bool ipv6 = text.find(':') != std::string::npos;
+  inet_pton(AF_INET6, (ipv6 ? text : "::ffff:" + text).c_str(), bytes.data());
+  return bytes;
+}
+
+std::unique_ptr<FakeVerbs> FakeVerbs::Create(FakeFabric& fabric) {
+  return std::make_unique<Host>(fabric);
+}
+
+}  // namespace railcheck::agent
