@@ -61,12 +61,17 @@ std::string DidYouMean(absl::string_view word, const std::vector<std::string>& c
   return nearest == nullptr ? "" : absl::StrCat("; did you mean '", *nearest, "'?");
 }
 
-std::string Count(int64_t count, absl::string_view noun, absl::string_view plural) {
+std::string Thousands(int64_t count) {
   std::string number = absl::StrCat(count);
   const int first_digit = count < 0 ? 1 : 0;
   for (int at = static_cast<int>(number.size()) - 3; at > first_digit; at -= 3) {
     number.insert(number.begin() + at, ',');
   }
+  return number;
+}
+
+std::string Count(int64_t count, absl::string_view noun, absl::string_view plural) {
+  const std::string number = Thousands(count);
   if (count == 1) return absl::StrCat(number, " ", noun);
   return plural.empty() ? absl::StrCat(number, " ", noun, "s") : absl::StrCat(number, " ", plural);
 }

@@ -12,6 +12,9 @@ namespace railcheck {
 // "; did you mean 'rails'?" for the choice nearest to `word`, or "" if none is near.
 std::string DidYouMean(absl::string_view word, const std::vector<std::string>& choices);
 
+// "4,096".
+std::string Thousands(int64_t count);
+
 // "1 port", "4,096 ports". `plural` defaults to the noun with an s.
 std::string Count(int64_t count, absl::string_view noun, absl::string_view plural = "");
 

@@ -1,1 +1,33 @@
 add_subdirectory(fabric)
+
+railcheck_library(railcheck_fabric
+  SOURCES fabric/cable_binding.cc fabric/fabric.cc fabric/part_names.cc
+  DEPS railcheck_common railcheck_proto)
+
+railcheck_library(railcheck_plan
+  SOURCES plan/board.cc plan/cross_rail.cc plan/estimate.cc plan/leaf_pair_loader.cc
+          plan/line_rate.cc plan/matrix.cc plan/path_book.cc plan/patterns.cc plan/round_builder.cc
+          plan/scope.cc plan/uplinks.cc
+  DEPS railcheck_fabric)
+
+railcheck_library(railcheck_judge
+  SOURCES judge/assessment.cc judge/casebook.cc judge/complaints.cc judge/convictions.cc
+          judge/evidence.cc judge/grade.cc judge/host_problems.cc judge/judge.cc
+          judge/link_trials.cc judge/localiser.cc judge/merge.cc judge/pair_coverage.cc
+          judge/port_figures.cc judge/route_finder.cc judge/trial.cc judge/uplink_ledger.cc
+          judge/wording.cc
+  DEPS railcheck_plan)
+
+railcheck_library(railcheck_store
+  SOURCES store/packing.cc store/sqlite.cc store/store.cc
+  DEPS railcheck_common railcheck_proto SQLite::SQLite3)
+
+railcheck_library(railcheck_report
+  SOURCES report/json.cc report/measurements_csv.cc report/out_folder.cc report/report_builder.cc
+          report/summary_text.cc report/table.cc
+  DEPS railcheck_judge railcheck_store)
+
+railcheck_library(railcheck_run
+  SOURCES run/agenda.cc run/examination.cc run/flow_reports.cc run/orders.cc run/pipeline.cc
+          run/round_driver.cc run/run.cc run/run_queue.cc run/trace_driver.cc
+  DEPS railcheck_report)

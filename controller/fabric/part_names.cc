@@ -1,0 +1,130 @@
+#include "controller/fabric/part_names.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+
+namespace railcheck {
+namespace {
+
+std::string WithRack(absl::string_view place, absl::string_view rack) {
+  return rack.empty() ? std::string(place) : absl::StrCat(place, " (rack ", rack, ")");
+}
+
+std::string CableEnd(const Fabric& fabric, const std::string& node, const std::string& port) {
+  const HostId host = fabric.FindHost(node);
+  return WithRack(absl::StrCat(node, " ", port), host != kNone
+                                                     ? fabric.host(host).rack
+                                                     : fabric.node(fabric.FindSwitch(node)).rack);
+}
+
+std::string CablePlace(const Fabric& fabric, int index) {
+  const v1::CableSpec& cable = fabric.spec().cables(index);
+  return absl::StrCat(CableEnd(fabric, cable.a().node(), cable.a().port()), " <-> ",
+                      CableEnd(fabric, cable.z().node(), cable.z().port()),
+                      cable.type().empty() ? "" : ", ", cable.type());
+}
+
+std::string BareName(const Fabric& fabric, const Part& part) {
+  switch (part.kind) {
+    case Part::Kind::kPort:
+      return PortName(fabric, part.index);
+    case Part::Kind::kUplink: {
+      const Uplink& uplink = fabric.uplinks()[part.index];
+      return absl::StrCat(fabric.node(uplink.lower).name, "/", uplink.lower_port);
+    }
+    case Part::Kind::kHost:
+      return fabric.host(part.index).name;
+    case Part::Kind::kUplinkGroup:
+    case Part::Kind::kSwitch:
+      return fabric.node(part.index).name;
+    case Part::Kind::kRail:
+      break;
+  }
+  return absl::StrCat(part.index);
+}
+
+struct Wording {
+  const char* name_prefix;
+  const char* phrase_prefix;
+};
+
+Wording WordingOf(Part::Kind kind) {
+  constexpr Wording kWordings[] = {
+      {"port:", ""},      {"uplink:", "uplink "}, {"switch:", "the uplink group of "},
+      {"host:", "host "}, {"switch:", "switch "}, {"rail:", "rail "}};
+  return kWordings[static_cast<int>(kind)];
+}
+
+std::optional<Part> FindUplink(const Fabric& fabric, absl::string_view node,
+                               absl::string_view port) {
+  const SwitchId id = fabric.FindSwitch(node);
+  if (id == kNone) return std::nullopt;
+  for (const LinkId link : fabric.node(id).links_out) {
+    const Uplink& uplink = fabric.uplinks()[fabric.PartOf(link).index];
+    if ((uplink.lower == id ? uplink.lower_port : uplink.upper_port) == port) {
+      return fabric.PartOf(link);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string PortName(const Fabric& fabric, PortId port) {
+  return absl::StrCat(fabric.host(fabric.port(port).host).name, "/", fabric.port(port).rail);
+}
+
+std::string PartName(const Fabric& fabric, const Part& part) {
+  return absl::StrCat(WordingOf(part.kind).name_prefix, BareName(fabric, part));
+}
+
+std::string PartPhrase(const Fabric& fabric, const Part& part) {
+  return absl::StrCat(WordingOf(part.kind).phrase_prefix, BareName(fabric, part));
+}
+
+std::string PartPlace(const Fabric& fabric, const Part& part) {
+  switch (part.kind) {
+    case Part::Kind::kPort: {
+      const Port& port = fabric.port(part.index);
+      std::vector<std::string> cables;
+      for (const int cable : port.cables) cables.push_back(CablePlace(fabric, cable));
+      if (!cables.empty()) return absl::StrJoin(cables, "; ");
+      return absl::StrCat(fabric.host(port.host).name, " ", port.selector,
+                          " <-> a far end that no cabling file names");
+    }
+    case Part::Kind::kUplink:
+      return CablePlace(fabric, fabric.uplinks()[part.index].cable);
+    case Part::Kind::kHost:
+      return WithRack(BareName(fabric, part), fabric.host(part.index).rack);
+    case Part::Kind::kUplinkGroup:
+    case Part::Kind::kSwitch:
+      return WithRack(BareName(fabric, part), fabric.node(part.index).rack);
+    case Part::Kind::kRail:
+      break;
+  }
+  return PartPhrase(fabric, part);
+}
+
+std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name) {
+  using Halves = std::pair<absl::string_view, absl::string_view>;
+  const Halves typed = absl::StrSplit(name, absl::MaxSplits(':', 1));
+  const Halves path = absl::StrSplit(typed.second, absl::MaxSplits('/', 1));
+  if (typed.first == "uplink") return FindUplink(fabric, path.first, path.second);
+  Part part;
+  int rail = 0;
+  if (typed.first == "host") {
+    part = Part::Host(fabric.FindHost(typed.second));
+  } else if (typed.first == "switch") {
+    part = Part::Switch(fabric.FindSwitch(typed.second));
+  } else if (typed.first == "rail" && absl::SimpleAtoi(typed.second, &rail)) {
+    part = Part::Rail(rail >= 0 && rail < fabric.rail_count() ? rail : kNone);
+  } else if (typed.first == "port" && absl::SimpleAtoi(path.second, &rail)) {
+    const HostId host = fabric.FindHost(path.first);
+    part = Part::Port(host == kNone ? kNone : fabric.FindPort(host, rail));
+  }
+  return part.index == kNone ? std::nullopt : std::optional(part);
+}
+
+}  // namespace railcheck

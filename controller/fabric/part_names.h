@@ -1,0 +1,29 @@
+#ifndef RAILCHECK_CONTROLLER_FABRIC_PART_NAMES_H_
+#define RAILCHECK_CONTROLLER_FABRIC_PART_NAMES_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "controller/fabric/fabric.h"
+
+namespace railcheck {
+
+// "gpu017/3".
+std::string PortName(const Fabric& fabric, PortId port);
+
+// As reports write it: "port:gpu017/3", "uplink:leaf0/up1", "switch:spine1".
+std::string PartName(const Fabric& fabric, const Part& part);
+
+// For a sentence: "gpu017/3", "uplink leaf0/up1", "the uplinks of leaf0".
+std::string PartPhrase(const Fabric& fabric, const Part& part);
+
+// Where a technician finds it: both ends of a cable, with racks where they are known.
+std::string PartPlace(const Fabric& fabric, const Part& part);
+
+// The inverse of PartName.
+std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_FABRIC_PART_NAMES_H_

@@ -1,0 +1,232 @@
+// The half of Judge that sums a run up.
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "controller/fabric/part_names.h"
+#include "controller/judge/judge.h"
+#include "controller/judge/merge.h"
+#include "controller/plan/uplinks.h"
+
+namespace railcheck {
+namespace {
+
+std::string SomePorts(const Fabric& fabric, const std::vector<PortId>& ports) {
+  constexpr size_t kNamed = 6;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < std::min(kNamed, ports.size()); ++i)
+    names.push_back(PortName(fabric, ports[i]));
+  if (ports.size() > kNamed) names.emplace_back("...");
+  return absl::StrCat(Count(ports.size(), "port"), " (", absl::StrJoin(names, ", "), ")");
+}
+
+const char* GapReason(v1::Outcome outcome) {
+  switch (outcome) {
+    case v1::OUTCOME_AGENT_ABSENT:
+      return "no agent was connected";
+    case v1::OUTCOME_AGENT_LOST:
+      return "an agent went away";
+    case v1::OUTCOME_NO_REPORT:
+      return "an agent did not answer in time";
+    case v1::OUTCOME_LEFT_OUT:
+    case v1::OUTCOME_PORT_DOWN:
+    case v1::OUTCOME_NO_DEVICE:
+      return "a port was dead or unusable";
+    case v1::OUTCOME_SKIPPED:
+      return "an earlier probe did not drain in time";
+    case v1::OUTCOME_CANCELLED:
+      return "the run was cut short";
+    default:
+      return "a host could not set the probes up";
+  }
+}
+
+bool HasUplinksStage(const v1::Profile& profile) {
+  return std::any_of(profile.stages().begin(), profile.stages().end(),
+                     [](const v1::Stage& stage) { return stage.pattern() == v1::PATTERN_UPLINKS; });
+}
+
+}  // namespace
+
+std::vector<Finding> Judge::Findings(const Assessment& so_far) const {
+  const auto passed = [&](const Part& part) {
+    if (convictions_.IsConvicted(fabric_.LinkOf(part))) return false;
+    if (part.kind == Part::Kind::kPort)
+      return so_far.port_verdicts[part.index] == PortVerdict::kPass;
+    return part.kind == Part::Kind::kUplink && localiser_.HasPassed(fabric_.LinkOf(part));
+  };
+  std::vector<Finding> findings;
+  for (const Conviction& conviction : MergeConvictions(fabric_, convictions_.all(), passed)) {
+    findings.push_back(FindingOf(fabric_, conviction));
+  }
+  const auto add = [&](std::vector<Finding> more) {
+    std::move(more.begin(), more.end(), std::back_inserter(findings));
+  };
+  add(host_problems_.Findings([&](PortId port) { return ports_.of(port).measured; }));
+  add(ports_.LatencyOutliers(
+      [&](PortId port) { return scope_.IsSubject(port) && passed(Part::Port(port)); }));
+  add(transients_.Findings(fabric_));
+
+  for (Finding& finding : findings) {
+    const auto is_subject = [&](PortId port) { return scope_.IsSubject(port); };
+    if (!finding.fails || finding.ports.empty() ||
+        std::any_of(finding.ports.begin(), finding.ports.end(), is_subject)) {
+      continue;
+    }
+    finding.fails = false;
+    absl::StrAppend(&finding.summary, " (a borrowed partner, which this run does not judge)");
+  }
+  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+    return a.fails != b.fails ? a.fails : a.fails && a.suspects < b.suspects;
+  });
+  return findings;
+}
+
+void Judge::AssessPorts(Assessment& assessment) const {
+  const std::set<PortId> in_doubt = localiser_.UndecidedPorts();
+  std::vector<PortId> unmeasured;
+  std::vector<PortId> undecided;
+  std::vector<PortId> underloaded;
+  std::vector<PortId> blind;
+  assessment.port_verdicts.assign(fabric_.ports().size(), PortVerdict::kUntested);
+  for (const PortId port : scope_.AllPorts()) {
+    const PortFigures& figures = ports_.of(port);
+    if (figures.measured && !in_doubt.contains(port))
+      assessment.port_verdicts[port] = PortVerdict::kPass;
+    if (!scope_.IsSubject(port)) continue;
+    ++assessment.ports_planned;
+    if (!figures.measured) {
+      unmeasured.push_back(port);
+      continue;
+    }
+    ++assessment.ports_measured;
+    if (in_doubt.contains(port)) undecided.push_back(port);
+    if (localiser_.underloaded_ports().contains(port)) underloaded.push_back(port);
+    if (figures.loss_unknown) blind.push_back(port);
+  }
+  // A profile of uplinks alone needs only as many ports as it takes to fill them.
+  const bool about_uplinks =
+      std::all_of(profile_.stages().begin(), profile_.stages().end(),
+                  [](const v1::Stage& stage) { return stage.pattern() == v1::PATTERN_UPLINKS; });
+  if (about_uplinks && assessment.ports_measured > 0) {
+    assessment.ports_planned = assessment.ports_measured;
+  } else if (!unmeasured.empty()) {
+    const bool all_usable = std::all_of(unmeasured.begin(), unmeasured.end(),
+                                        [&](PortId port) { return IsUsable(port); });
+    assessment.gaps.push_back(
+        absl::StrCat("not measured: ", SomePorts(fabric_, unmeasured),
+                     all_usable ? "; no probe with a working partner was run" : ""));
+  }
+  if (!undecided.empty()) {
+    assessment.gaps.push_back(
+        absl::StrCat("neither cleared nor convicted: ", SomePorts(fabric_, undecided),
+                     "; no retest with a good partner could be finished"));
+  }
+  if (!underloaded.empty()) {
+    assessment.notes.push_back(
+        absl::StrCat("No partner or path was fast enough to fill ", SomePorts(fabric_, underloaded),
+                     "; the first was judged at ",
+                     FormatRate(localiser_.underloaded_ports().at(underloaded.front())), "."));
+  }
+  if (!blind.empty()) {
+    assessment.notes.push_back(
+        absl::StrCat("The loss counters of ", SomePorts(fabric_, blind),
+                     " could not be read, so loss shows there only as a low rate."));
+  }
+}
+
+void Judge::AssessPairs(Assessment& assessment) const {
+  assessment.pairs_planned = pairs_.planned();
+  assessment.pairs_measured = pairs_.measured();
+  assessment.pairs_rate_not_judged = pairs_.rate_not_judged();
+  if (const int64_t missed = assessment.pairs_planned - assessment.pairs_measured; missed > 0) {
+    std::set<std::string> reasons;
+    for (const auto& [outcome, count] : pairs_.gaps()) reasons.insert(GapReason(outcome));
+    assessment.gaps.push_back(
+        absl::StrCat("not measured: ", missed, " of ", Count(assessment.pairs_planned, "pair"),
+                     reasons.empty() ? "" : "; ", absl::StrJoin(reasons, ", or ")));
+  }
+  if (localiser_.unexamined_pairs() > 0) {
+    assessment.gaps.push_back(
+        absl::StrCat("not retested: ", Count(localiser_.unexamined_pairs(), "pair"),
+                     " with bad results, beyond the budget; repair the findings and run again"));
+  }
+  if (localiser_.ran_out_of_rounds())
+    assessment.gaps.emplace_back("the retests used up their budget of rounds");
+  if (assessment.pairs_rate_not_judged > 0) {
+    assessment.notes.push_back(absl::StrCat(
+        "The rate of ", Count(assessment.pairs_rate_not_judged, "pair"),
+        " was not judged: they are reachable, and were slow only in rounds that shared links."));
+  }
+}
+
+void Judge::AssessUplinks(Assessment& assessment) const {
+  if (!HasUplinksStage(profile_)) return;
+  if (HasUnknownUplinks(fabric_, scope_)) {
+    const std::string reason =
+        "no cabling file names them. Add `cabling`, or set `topology` to single_switch or direct "
+        "if there are none";
+    if (profile_.tolerates_unknowns()) {
+      assessment.notes.push_back(absl::StrCat("Uplinks were not covered: ", reason, "."));
+    } else {
+      assessment.gaps.push_back(absl::StrCat("uplinks were not covered: ", reason));
+    }
+  }
+  UplinkCoverage& uplinks = assessment.uplinks;
+  if (const std::optional<UplinkCoverage> coverage = localiser_.uplink_coverage()) {
+    uplinks = *coverage;
+  } else {
+    for (const UplinkId uplink : UplinksInScope(fabric_, scope_))
+      uplinks.uncovered[uplink] = "the run ended before its test";
+    uplinks.planned = uplinks.uncovered.size();
+  }
+  if (!uplinks.uncovered.empty()) {
+    const auto& [first, reason] = *uplinks.uncovered.begin();
+    assessment.gaps.push_back(absl::StrCat("not covered: ", uplinks.uncovered.size(), " of ",
+                                           Count(uplinks.planned, "uplink"), "; for ",
+                                           PartPhrase(fabric_, Part::Uplink(first)), ", ", reason));
+  }
+  if (!uplinks.grouped.empty()) {
+    assessment.notes.push_back(
+        absl::StrCat("Paths could not be pinned to ", Count(uplinks.grouped.size(), "uplink"),
+                     ". Each leaf's were tested as a group, against their planned capacity; one "
+                     "weak link among many can pass."));
+  }
+  if (const int64_t outside = std::ssize(fabric_.uplinks()) - uplinks.planned; outside > 0) {
+    assessment.notes.push_back(
+        absl::StrCat("Outside this run: ", Count(outside, "uplink"),
+                     " that no shortest path between the tested ports crosses."));
+  }
+}
+
+Assessment Judge::Assess(const std::string& interruption) const {
+  Assessment assessment;
+  if (!interruption.empty()) assessment.gaps.push_back(interruption);
+  AssessPorts(assessment);
+  AssessPairs(assessment);
+  AssessUplinks(assessment);
+  assessment.notes.insert(assessment.notes.end(), fabric_.cabling_notes().begin(),
+                          fabric_.cabling_notes().end());
+  assessment.findings = Findings(assessment);
+
+  bool fails = false;
+  for (const Finding& finding : assessment.findings) {
+    fails |= finding.fails;
+    for (const PortId port : finding.ports) {
+      PortVerdict& verdict = assessment.port_verdicts[port];
+      if (finding.fails) verdict = PortVerdict::kFail;
+      if (verdict == PortVerdict::kPass) verdict = PortVerdict::kWarn;
+    }
+  }
+  if (fails) {
+    assessment.verdict = Verdict::kFail;
+  } else if (assessment.gaps.empty()) {
+    assessment.verdict = Verdict::kPass;
+  }
+  return assessment;
+}
+
+}  // namespace railcheck

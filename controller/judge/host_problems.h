@@ -1,0 +1,62 @@
+#ifndef RAILCHECK_CONTROLLER_JUDGE_HOST_PROBLEMS_H_
+#define RAILCHECK_CONTROLLER_JUDGE_HOST_PROBLEMS_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "controller/judge/convictions.h"
+#include "controller/model/finding.h"
+
+namespace railcheck {
+
+// What kept hosts and ports from probing, and what their own state says against them. None of it
+// comes from a probe, and none of it is charged to another port or to a switch's links.
+class HostProblems {
+ public:
+  HostProblems(const Fabric& fabric, Convictions& convictions)
+      : fabric_(fabric),
+        convictions_(convictions),
+        obstacles_(fabric.ports().size(), v1::OUTCOME_OK) {}
+
+  // `mtu` is the largest that the profile expects.
+  void NoteSurvey(HostId host, const v1::Surveyed& survey, uint32_t mtu);
+
+  // For AGENT_ABSENT, AGENT_LOST and NO_REPORT.
+  void NoteAgent(HostId host, v1::Outcome outcome);
+
+  // For a flow that could not be set up.
+  void NoteFlow(const Connection& connection, const Measurement& measurement,
+                const std::string& detail);
+
+  // Why the port is left out of the rest of the run, or OK.
+  v1::Outcome ObstacleOf(PortId port) const { return obstacles_[port]; }
+  bool HasProblem(PortId port) const { return troubled_.contains(port); }
+
+  // `connected` says whether a port has ever been measured, which clears it of a mismatch.
+  std::vector<Finding> Findings(const std::function<bool(PortId)>& connected) const;
+
+ private:
+  struct Entry {
+    std::string detail;
+    bool mutual = false;  // Both ends reported it, so it may be the other's.
+  };
+
+  void NotePort(PortId port, v1::Outcome outcome, Entry entry);
+  void ConvictPort(PortId port, Symptom symptom, std::string fact);
+  void CheckFacts(PortId port, const v1::PortFacts& facts, uint32_t mtu);
+  bool Skips(absl::string_view check) const;
+
+  const Fabric& fabric_;
+  Convictions& convictions_;
+  std::vector<v1::Outcome> obstacles_;
+  std::set<PortId> troubled_;
+  std::set<std::pair<PortId, Symptom>> convicted_;
+  std::map<v1::Outcome, std::map<PortId, Entry>> port_problems_;
+  std::map<v1::Outcome, std::set<HostId>> agent_problems_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_JUDGE_HOST_PROBLEMS_H_

@@ -1,0 +1,182 @@
+#include "controller/judge/judge.h"
+
+#include <algorithm>
+
+#include "controller/plan/round_builder.h"
+
+namespace railcheck {
+namespace {
+
+// What the probes of one connection came to, in a screening round.
+struct PairOutcome {
+  const Observation* worst = nullptr;
+  ProbeSet to_repeat;
+  v1::Outcome gap = v1::OUTCOME_OK;
+  double offered_bps = 0;
+};
+
+bool IsWorse(const Grade& a, const Grade& b) {
+  if (a.symptom != b.symptom) return a.symptom > b.symptom;
+  return a.symptom == Symptom::kSlow && a.figure / a.limit < b.figure / b.limit;
+}
+
+}  // namespace
+
+Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, PathBook& paths,
+             uint64_t seed)
+    : fabric_(fabric),
+      scope_(scope),
+      profile_(profile),
+      paths_(paths),
+      agents_(fabric.hosts().size(), v1::OUTCOME_OK),
+      convictions_(fabric),
+      host_problems_(fabric, convictions_),
+      ports_(fabric),
+      localiser_(
+          fabric, scope, paths, convictions_, [this](PortId port) { return IsUsable(port); },
+          [this](const Complaint& complaint, Complaints::Ending ending) {
+            OnComplaintEnd(complaint, ending);
+          },
+          seed) {}
+
+void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
+  uint32_t mtu = 0;
+  for (const v1::Stage& stage : profile_.stages()) mtu = std::max(mtu, stage.probe().mtu());
+  host_problems_.NoteSurvey(host, survey, mtu);
+}
+
+void Judge::NoteAgent(HostId host, v1::Outcome outcome) {
+  agents_[host] = outcome;
+  if (outcome != v1::OUTCOME_OK) host_problems_.NoteAgent(host, outcome);
+}
+
+v1::Outcome Judge::ObstacleOf(PortId port) const {
+  const v1::Outcome agent = agents_[fabric_.port(port).host];
+  if (agent != v1::OUTCOME_OK) return agent;
+  const bool dead = host_problems_.ObstacleOf(port) != v1::OUTCOME_OK || convictions_.IsDead(port);
+  return dead ? v1::OUTCOME_LEFT_OUT : v1::OUTCOME_OK;
+}
+
+bool Judge::IsUsable(PortId port) const {
+  return scope_.Includes(port) && ObstacleOf(port) == v1::OUTCOME_OK &&
+         (!host_problems_.HasProblem(port) || ports_.of(port).measured);
+}
+
+bool Judge::IsSound(LinkId link) const {
+  if (convictions_.IsConvicted(link)) return false;
+  return fabric_.KindOf(link) != LinkKind::kPort || IsUsable(fabric_.PartOf(link).index);
+}
+
+void Judge::BeginStage(int index, const Schedule& schedule) {
+  stage_ = &profile_.stages(index);
+  pairs_.Plan(schedule);
+  localiser_.BeginStage(*stage_);
+}
+
+Observation Judge::Observe(const RoundResult& result, int index) const {
+  const Flow& flow = result.round.flows[index];
+  const Measurement& measurement = result.measurements[index];
+  const Connection way = result.round.PayloadDirection(flow);
+  // Looking a path up costs time, and a matrix's labels have not been traced.
+  const bool traced = result.round.retest || stage_->pattern() == v1::PATTERN_UPLINKS;
+  return {flow,
+          traced ? paths_.RouteOf(way)
+                 : Route{way, fabric_.UntracedPath(way.src, way.dst),
+                         fabric_.UntracedPath(way.dst, way.src)},
+          GradeOf(fabric_.spec(), *stage_, flow, measurement),
+          measurement.outcome == v1::OUTCOME_OK ? "" : result.DetailOf(index)};
+}
+
+void Judge::Fold(const RoundResult& result) {
+  ports_.Fold(result);
+  std::vector<Observation> observations;
+  observations.reserve(result.measurements.size());
+  for (int i = 0; i < std::ssize(result.measurements); ++i) {
+    const Measurement& measurement = result.measurements[i];
+    if (WasMeasured(measurement.outcome)) {
+      observations.push_back(Observe(result, i));
+    } else if (IsSetUpProblem(measurement.outcome)) {
+      host_problems_.NoteFlow(result.round.ConnectionOf(result.round.flows[i]), measurement,
+                              result.DetailOf(i));
+    }
+  }
+  if (result.round.retest) return localiser_.FoldRetest(result.round, observations);
+  localiser_.Screen(observations);
+  ScreenPairs(result, observations);
+}
+
+void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations) {
+  const Round& round = result.round;
+  std::vector<PairOutcome> outcomes(round.connections.size());
+  for (const Observation& observation : observations) {
+    const Flow& flow = observation.flow;
+    if (observation.grade.symptom == Symptom::kNone ||
+        convictions_.Explain(observation.route, flow.probe))
+      continue;
+    PairOutcome& outcome = outcomes[flow.connection];
+    outcome.to_repeat.Add(flow.probe);
+    if (outcome.worst == nullptr || IsWorse(observation.grade, outcome.worst->grade))
+      outcome.worst = &observation;
+    if (observation.grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex)) {
+      pairs_.SlowAndShared(round.ConnectionOf(flow), flow.probe);
+    }
+  }
+  std::vector<bool> failed(round.connections.size());
+  for (size_t i = 0; i < round.flows.size(); ++i) {
+    const Flow& flow = round.flows[i];
+    const v1::Outcome ending = result.measurements[i].outcome;
+    PairOutcome& outcome = outcomes[flow.connection];
+    outcome.offered_bps = std::max(outcome.offered_bps, flow.offered_bps);
+    if (WasMeasured(ending) && ending != v1::OUTCOME_OK) failed[flow.connection] = true;
+    if (ending == v1::OUTCOME_SKIPPED) outcome.to_repeat.Add(flow.probe);
+    // A probe that was skipped after a failure of the pair is part of that failure.
+    const bool accounted =
+        WasMeasured(ending) || (ending == v1::OUTCOME_SKIPPED && failed[flow.connection]);
+    if (!accounted && outcome.gap == v1::OUTCOME_OK) outcome.gap = ending;
+  }
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    const Connection& connection = round.connections[i];
+    const PairOutcome& outcome = outcomes[i];
+    if (stage_->pattern() == v1::PATTERN_UPLINKS) pairs_.Plan(connection);
+    pairs_.Screened(connection, outcome.gap);
+    const bool missing = outcome.gap == v1::OUTCOME_SKIPPED;
+    if (outcome.worst == nullptr && !missing) continue;
+    if (!missing && !localiser_.complaints().Wants(*outcome.worst)) continue;
+    localiser_.complaints().Add({.connection = connection,
+                                 .probes = outcome.to_repeat,
+                                 .offered_bps = outcome.offered_bps,
+                                 .first = outcome.worst ? *outcome.worst
+                                                        : Observation{{.probe = v1::PROBE_WRITE_BW},
+                                                                      paths_.RouteOf(connection)},
+                                 .missing = missing});
+  }
+}
+
+void Judge::OnComplaintEnd(const Complaint& complaint, Complaints::Ending ending) {
+  const Observation& first = complaint.first;
+  if (ending == Complaints::Ending::kDropped) {
+    // A bad result that could not be repeated must not stand as a pass.
+    if (first.grade.symptom > Symptom::kSlow)
+      pairs_.Screened(complaint.connection, v1::OUTCOME_LEFT_OUT);
+    return;
+  }
+  if (complaint.missing) pairs_.MadeUp(complaint.connection);
+  for (const v1::Probe probe : {v1::PROBE_WRITE_BW, v1::PROBE_READ_BW}) {
+    if (complaint.probes.Has(probe)) pairs_.RateJudged(complaint.connection, probe);
+  }
+  if (ending == Complaints::Ending::kCharged || first.grade.symptom == Symptom::kNone) return;
+  const Symptom symptom = first.grade.symptom;
+  const bool own_congestion =
+      (first.flow.shared && symptom != Symptom::kCorrupt && symptom != Symptom::kError) ||
+      (first.flow.duplex && symptom == Symptom::kSlow);
+  if (!own_congestion) transients_.Add(first);
+}
+
+Step Judge::NextRetest() {
+  Step step = localiser_.Next();
+  retesting_ = !step.finished();
+  if (!retesting_) pairs_.EndStage();
+  return step;
+}
+
+}  // namespace railcheck

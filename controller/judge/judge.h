@@ -1,0 +1,94 @@
+#ifndef RAILCHECK_CONTROLLER_JUDGE_JUDGE_H_
+#define RAILCHECK_CONTROLLER_JUDGE_JUDGE_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/judge/host_problems.h"
+#include "controller/judge/localiser.h"
+#include "controller/judge/pair_coverage.h"
+#include "controller/judge/port_figures.h"
+#include "controller/judge/wording.h"
+
+namespace railcheck {
+
+enum class Verdict : uint8_t { kPass, kFail, kIncomplete };
+enum class PortVerdict : uint8_t { kUntested, kPass, kWarn, kFail };
+
+struct Assessment {
+  Verdict verdict = Verdict::kIncomplete;
+  std::vector<Finding> findings;  // The failing ones first.
+  std::vector<std::string> gaps;  // What was planned and not measured, and why.
+  std::vector<std::string> notes;
+  std::vector<PortVerdict> port_verdicts;  // By port.
+  int ports_planned = 0;
+  int ports_measured = 0;
+  int64_t pairs_planned = 0;
+  int64_t pairs_measured = 0;
+  int64_t pairs_rate_not_judged = 0;
+  UplinkCoverage uplinks;
+};
+
+// Folds what the agents report into findings and a verdict, and asks for the retests that it needs.
+// It keeps state for each part, and for pairs a few bits. It does no I/O and reads no clock.
+class Judge {
+ public:
+  // All arguments must outlive this.
+  Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, PathBook& paths,
+        uint64_t seed);
+
+  void NoteSurvey(HostId host, const v1::Surveyed& survey);
+  // `outcome` is AGENT_ABSENT, AGENT_LOST or NO_REPORT; or OK, when the agent is back.
+  void NoteAgent(HostId host, v1::Outcome outcome);
+
+  // Why no flow should be sent to the port, or OK.
+  v1::Outcome ObstacleOf(PortId port) const;
+  v1::Outcome AgentOf(HostId host) const { return agents_[host]; }
+  bool IsUsable(PortId port) const;
+  bool IsSound(LinkId link) const;
+
+  void BeginStage(int index, const Schedule& schedule);
+  void Fold(const RoundResult& result);
+
+  // Call only when every round so far has been folded. A finished step ends the stage.
+  Step NextRetest();
+  bool IsRetesting() const { return retesting_; }
+
+  // For a run that ends early: the schedule's pairs from round `first` on were never measured.
+  void Abandon(const Schedule& schedule, int first) { pairs_.Abandon(schedule, first); }
+
+  // `interruption` says why the run has not reached its end, if it has not.
+  Assessment Assess(const std::string& interruption) const;
+
+  const PortTable& ports() const { return ports_; }
+  const PairCoverage& pairs() const { return pairs_; }
+  int conviction_count() const { return convictions_.all().size(); }
+
+ private:
+  Observation Observe(const RoundResult& result, int flow) const;
+  void ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations);
+  void OnComplaintEnd(const Complaint& complaint, Complaints::Ending ending);
+  std::vector<Finding> Findings(const Assessment& so_far) const;
+  void AssessPorts(Assessment& assessment) const;
+  void AssessPairs(Assessment& assessment) const;
+  void AssessUplinks(Assessment& assessment) const;
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  const v1::Profile& profile_;
+  PathBook& paths_;
+  const v1::Stage* stage_ = nullptr;
+  bool retesting_ = false;
+  std::vector<v1::Outcome> agents_;  // By host.
+  Convictions convictions_;
+  HostProblems host_problems_;
+  PortTable ports_;
+  PairCoverage pairs_;
+  Transients transients_;
+  Localiser localiser_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_JUDGE_JUDGE_H_

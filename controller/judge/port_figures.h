@@ -1,0 +1,49 @@
+#ifndef RAILCHECK_CONTROLLER_JUDGE_PORT_FIGURES_H_
+#define RAILCHECK_CONTROLLER_JUDGE_PORT_FIGURES_H_
+
+#include <array>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "controller/judge/grade.h"
+#include "controller/model/finding.h"
+
+namespace railcheck {
+
+// The best that a port did in a run. Sharing a link only makes figures worse, so the best is what
+// the port itself can do. Zero means not measured.
+struct PortFigures {
+  bool measured = false;
+  bool loss_unknown = false;        // In some bandwidth probe neither end could read its counters.
+  std::array<float, 2> send_bps{};  // Writes, and reads; by the direction of the payload.
+  std::array<float, 2> receive_bps{};
+  std::array<float, 2> latency_ns{};  // The lowest median.
+  std::optional<PortSetUp> set_up;
+};
+
+class PortTable {
+ public:
+  explicit PortTable(const Fabric& fabric) : fabric_(fabric), ports_(fabric.ports().size()) {}
+
+  void Fold(const RoundResult& result);
+
+  const PortFigures& of(PortId port) const { return ports_[port]; }
+
+  // Warnings for the ports whose write latency is far above the others' at the same hop count.
+  std::vector<Finding> LatencyOutliers(const std::function<bool(PortId)>& include) const;
+
+ private:
+  struct Best {
+    float median_ns = 0;
+    int samples = 0;
+  };
+
+  const Fabric& fabric_;
+  std::vector<PortFigures> ports_;
+  std::map<int, std::vector<Best>> by_hops_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_JUDGE_PORT_FIGURES_H_

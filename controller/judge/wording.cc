@@ -1,0 +1,247 @@
+#include "controller/judge/wording.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "controller/fabric/part_names.h"
+
+namespace railcheck {
+namespace {
+
+constexpr size_t kLines = 6;  // Of each sort of evidence.
+
+struct Wording {
+  Symptom symptom;
+  const char* kind;
+  const char* noun;
+  const char* verb;
+  const char* port_action;
+  const char* uplink_action;
+};
+
+constexpr char kMendCable[] =
+    "Clean and reseat both ends of the cable, and replace it or its optics if that does not help.";
+
+constexpr Wording kWordings[] = {
+    {Symptom::kSlow, "low_bandwidth", "low bandwidth", "is slow",
+     "Check the NIC's PCIe width and speed (lspci -vv) and any rate limit on the NIC or the switch "
+     "port; then reseat or replace the cable.",
+     "Check the negotiated speed, the lanes and any shaper at both ends; then reseat or replace "
+     "the "
+     "cable."},
+    {Symptom::kDelay, "high_latency", "high latency", "is late",
+     "Check the host's CPU power states and PCIe ASPM, and the switch port for a standing queue or "
+     "pause frames.",
+     "Check both switch ports for a standing queue, pause frames or other traffic."},
+    {Symptom::kLoss, "packet_loss", "packet loss", "loses packets", kMendCable, kMendCable},
+    {Symptom::kBlackHole, "path_mtu", "stalls of full-size packets",
+     "passes small messages and drops full-size packets: the path MTU is too small",
+     "Raise the switch port's MTU to that of the hosts.",
+     "Raise the MTU at both ends to that of the hosts."},
+    {Symptom::kCorrupt, "corruption", "corrupt payloads", "corrupts payloads",
+     "Take the host out of service. RoCE checks packets on the wire, so suspect its memory, its "
+     "PCIe "
+     "path or the NIC; try `relaxed_ordering: false`.",
+     "Take the link out of service, and have both switches checked."},
+    {Symptom::kError, "completion_error", "failed completions", "fails its work requests",
+     "Look in the host's dmesg for NIC, IOMMU and PCIe errors.",
+     "Check both switch ports for errors."},
+    {Symptom::kUnreachable, "unreachable", "stalls", "passes no traffic",
+     "Check the switch port's VLAN, address and filters, and the host's routes; then the cable.",
+     "Check that the link is up and routed at both ends; then reseat or replace the cable."},
+    {Symptom::kNeighbour, "neighbour_unresolved", "unresolved neighbours",
+     "has an unresolved neighbour: ARP or neighbour discovery gets no answer",
+     "Check the port's address and gateway (ip route, ip neigh), and the switch port's VLAN and "
+     "address.",
+     "Check the addresses at both ends."},
+    {Symptom::kWrongSpeed, "link_speed", "", "is not at its planned speed",
+     "Check the speed set at both ends and the cable's rating, or correct `link_speed`.", ""},
+    {Symptom::kLowMtu, "low_mtu", "", "negotiates a smaller MTU than expected",
+     "Raise the netdev's MTU (ip link set DEV mtu 9000) and the switch port's, or correct "
+     "`probe.mtu`.",
+     ""},
+    {Symptom::kLinkDown, "link_down", "", "is down",
+     "Check that the cable is seated at both ends and that both ports are enabled; replace it if "
+     "the "
+     "link stays down.",
+     ""},
+};
+
+const Wording& WordingOf(Symptom symptom) {
+  return *std::find_if(std::begin(kWordings), std::end(kWordings),
+                       [&](const Wording& row) { return row.symptom == symptom; });
+}
+
+// The middle one of the retests that show the conviction's own symptom.
+const Observation* Typical(const Conviction& conviction) {
+  std::vector<const Observation*> alike;
+  for (const Observation& retest : conviction.retests) {
+    if (retest.grade.symptom == conviction.symptom) alike.push_back(&retest);
+  }
+  std::sort(alike.begin(), alike.end(), [](const Observation* a, const Observation* b) {
+    return a->grade.figure < b->grade.figure;
+  });
+  return alike.empty() ? nullptr : alike[alike.size() / 2];
+}
+
+std::string Direction(const Fabric& fabric, const Conviction& conviction) {
+  const Part& part = conviction.suspects.front();
+  if (conviction.suspects.size() > 1 || part.kind > Part::Kind::kUplinkGroup) return "";
+  if (conviction.upward && conviction.downward) return " in both directions";
+  if (!conviction.upward && !conviction.downward) return "";
+  if (part.kind != Part::Kind::kUplink)
+    return conviction.upward ? " when sending" : " when receiving";
+  const LinkId upward = fabric.LinkOf(part);
+  const LinkId link = conviction.upward ? upward : Fabric::Opposite(upward);
+  return absl::StrCat(" from ", fabric.node(fabric.From(link)).name, " to ",
+                      fabric.node(fabric.To(link)).name);
+}
+
+std::string Predicate(const Fabric& fabric, const Conviction& conviction) {
+  const std::string verb = WordingOf(conviction.symptom).verb;
+  const Observation* typical = Typical(conviction);
+  if (typical == nullptr) return verb;
+  const Grade& grade = typical->grade;
+  switch (conviction.symptom) {
+    case Symptom::kSlow:
+      return absl::StrCat(
+          verb,
+          typical->flow.duplex ? " when loaded both ways at once" : Direction(fabric, conviction),
+          ": a flow reaches ", FormatRate(grade.figure), " of ", FormatRate(grade.expected), " (",
+          std::lround(100 * grade.figure / grade.expected), "%)");
+    case Symptom::kDelay:
+      return absl::StrCat(verb, ": the median is ", FormatDuration(absl::Nanoseconds(grade.figure)),
+                          ", and the limit ", FormatDuration(absl::Nanoseconds(grade.limit)));
+    case Symptom::kLoss:
+    case Symptom::kCorrupt:
+      return absl::StrCat(verb, Direction(fabric, conviction));
+    default:
+      return verb;
+  }
+}
+
+std::string Subject(const Fabric& fabric, const Conviction& conviction) {
+  std::vector<std::string> phrases;
+  for (const Part& part : conviction.suspects) {
+    if (phrases.size() < kLines) phrases.push_back(PartPhrase(fabric, part));
+  }
+  if (conviction.suspects.size() > kLines) phrases.emplace_back("another of the suspects");
+  const std::string names = absl::StrJoin(phrases, " or ");
+  if (!conviction.elsewhere) return names;
+  return absl::StrCat("a path ",
+                      conviction.suspects.front().kind == Part::Kind::kRail ? "within " : "of ",
+                      absl::StrJoin(phrases, " and "));
+}
+
+std::string Action(const Fabric& fabric, const Conviction& conviction) {
+  const Wording& wording = WordingOf(conviction.symptom);
+  if (conviction.elsewhere) {
+    const Connection& pair = conviction.retests.front().route.connection;
+    if (conviction.symptom == Symptom::kUnreachable &&
+        fabric.port(pair.src).rail != fabric.port(pair.dst).rail) {
+      return "Check the routes between these rails. If they are not meant to reach each other, say "
+             "so with `planes`.";
+    }
+    return fabric.UplinkHops(pair.src, pair.dst) == kNone
+               ? "The ports are good: look between the switches. With a `cabling` file railcheck "
+                 "can name the link."
+               : "Each link passed when it was tested alone: check the routes, filters and "
+                 "counters of the switches between these ports.";
+  }
+  const std::string first_step =
+      conviction.suspects.size() > 1 ? "No probe could tell these apart; swap one at a time. " : "";
+  switch (conviction.suspects.front().kind) {
+    case Part::Kind::kPort:
+      return first_step + wording.port_action;
+    case Part::Kind::kUplink:
+      return first_step + wording.uplink_action;
+    case Part::Kind::kUplinkGroup:
+      return absl::StrCat(
+          "No flow could be pinned to one link: read this leaf's uplink counters to find it. ",
+          wording.uplink_action);
+    case Part::Kind::kHost:
+      return absl::StrCat("Every tested port of the host is affected, so look at what they share. ",
+                          wording.port_action);
+    case Part::Kind::kSwitch:
+      return "Every tested link of the switch is affected: check its power, configuration and logs "
+             "before any cable.";
+    case Part::Kind::kRail:
+      break;
+  }
+  return "Every tested port of the rail is affected: check its switches, the settings that its "
+         "NICs "
+         "share, and what the fabric file expects of them.";
+}
+
+std::vector<std::string> EvidenceOf(const Fabric& fabric, const Conviction& conviction) {
+  std::vector<std::string> lines;
+  for (const Part& part : conviction.suspects) {
+    if (part.kind == Part::Kind::kRail || lines.size() == kLines) continue;
+    lines.push_back(absl::StrCat(part.kind <= Part::Kind::kUplink ? "cable: " : "at: ",
+                                 PartPlace(fabric, part)));
+  }
+  for (size_t i = 0; i < std::min(kLines, conviction.facts.size()); ++i)
+    lines.push_back(conviction.facts[i]);
+  // Evenly through the list, which for a switch holds the retests of one link after another.
+  const size_t stride = (conviction.retests.size() + kLines - 1) / kLines;
+  for (size_t i = 0; i < conviction.retests.size(); i += stride) {
+    lines.push_back(absl::StrCat("retest ", Describe(fabric, conviction.retests[i])));
+  }
+  if (conviction.other_way_passed) lines.emplace_back("the other direction passed");
+  return lines;
+}
+
+}  // namespace
+
+Finding FindingOf(const Fabric& fabric, const Conviction& conviction) {
+  Finding finding{
+      .fails = true,
+      .kind = WordingOf(conviction.symptom).kind,
+      .suspects = conviction.suspects,
+      .summary = absl::StrCat(Subject(fabric, conviction), " ", Predicate(fabric, conviction)),
+      .evidence = EvidenceOf(fabric, conviction),
+      .action = Action(fabric, conviction)};
+  for (const Part& member : conviction.members) {
+    if (member.kind == Part::Kind::kPort) finding.ports.push_back(member.index);
+  }
+  return finding;
+}
+
+void Transients::Add(const Observation& observation) {
+  Tally& tally = tallies_[observation.grade.symptom];
+  ++tally.count;
+  ++tally.by_port[observation.route.connection.src];
+  ++tally.by_port[observation.route.connection.dst];
+  if (tally.examples.size() < kLines) tally.examples.push_back(observation);
+}
+
+std::vector<Finding> Transients::Findings(const Fabric& fabric) const {
+  std::vector<Finding> findings;
+  for (const auto& [symptom, tally] : tallies_) {
+    Finding finding{
+        .kind = "transient",
+        .summary = absl::StrCat(Count(tally.count, "pair"), " showed ", WordingOf(symptom).noun,
+                                " once, and passed when retested"),
+        .action =
+            "Nothing to repair yet. If the same port comes up in another run, treat it as "
+            "a fault that comes and goes."};
+    std::vector<std::pair<int, PortId>> ranked;
+    for (const auto& [port, count] : tally.by_port) ranked.emplace_back(-count, port);
+    std::sort(ranked.begin(), ranked.end());
+    for (const auto& [rank, port] : ranked) {
+      // Those that came up about as often as the commonest.
+      if (finding.suspects.size() == kLines || 2 * rank >= ranked.front().first) break;
+      finding.suspects.push_back(Part::Port(port));
+    }
+    for (const Observation& example : tally.examples)
+      finding.evidence.push_back(Describe(fabric, example));
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,33 @@
+#ifndef RAILCHECK_CONTROLLER_JUDGE_WORDING_H_
+#define RAILCHECK_CONTROLLER_JUDGE_WORDING_H_
+
+#include <map>
+#include <vector>
+
+#include "controller/judge/convictions.h"
+#include "controller/model/finding.h"
+
+namespace railcheck {
+
+// A conviction as a technician reads it: what is wrong, where, how that is known, and what to do.
+Finding FindingOf(const Fabric& fabric, const Conviction& conviction);
+
+// The bad results that did not come back when they were retested: one warning for each symptom.
+class Transients {
+ public:
+  void Add(const Observation& observation);
+  std::vector<Finding> Findings(const Fabric& fabric) const;
+
+ private:
+  struct Tally {
+    int count = 0;
+    std::map<PortId, int> by_port;
+    std::vector<Observation> examples;
+  };
+
+  std::map<Symptom, Tally> tallies_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_JUDGE_WORDING_H_

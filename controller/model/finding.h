@@ -1,0 +1,23 @@
+#ifndef RAILCHECK_CONTROLLER_MODEL_FINDING_H_
+#define RAILCHECK_CONTROLLER_MODEL_FINDING_H_
+
+#include <string>
+#include <vector>
+
+#include "controller/model/part.h"
+
+namespace railcheck {
+
+struct Finding {
+  bool fails = false;  // Otherwise it is a warning.
+  std::string kind;
+  std::vector<Part> suspects;  // Several, where the evidence cannot tell them apart.
+  std::string summary;
+  std::vector<std::string> evidence;
+  std::string action;
+  std::vector<PortId> ports;  // Those whose verdict it decides.
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_MODEL_FINDING_H_

@@ -1,0 +1,38 @@
+#ifndef RAILCHECK_CONTROLLER_MODEL_PART_H_
+#define RAILCHECK_CONTROLLER_MODEL_PART_H_
+
+#include <compare>
+#include <cstdint>
+
+#include "controller/model/ids.h"
+
+namespace railcheck {
+
+// Something that a technician can repair.
+struct Part {
+  enum class Kind : uint8_t {
+    kPort,  // A NIC, its cable and the leaf's port.
+    kUplink,
+    kUplinkGroup,  // All of a leaf's uplinks, where they cannot be told apart.
+    kHost,
+    kSwitch,
+    kRail,
+  };
+
+  Kind kind = Kind::kPort;
+  int index = kNone;
+
+  static Part Port(PortId port) { return {Kind::kPort, port}; }
+  static Part Uplink(UplinkId uplink) { return {Kind::kUplink, uplink}; }
+  static Part UplinkGroup(SwitchId leaf) { return {Kind::kUplinkGroup, leaf}; }
+  static Part Host(HostId host) { return {Kind::kHost, host}; }
+  static Part Switch(SwitchId id) { return {Kind::kSwitch, id}; }
+  static Part Rail(int rail) { return {Kind::kRail, rail}; }
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison.
+  friend auto operator<=>(const Part&, const Part&) = default;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_MODEL_PART_H_

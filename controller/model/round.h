@@ -1,0 +1,66 @@
+#ifndef RAILCHECK_CONTROLLER_MODEL_ROUND_H_
+#define RAILCHECK_CONTROLLER_MODEL_ROUND_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "controller/model/ids.h"
+#include "controller/model/probe.h"
+
+namespace railcheck {
+
+// Labels below 2^14 map one to one onto UDP source ports. The top is left for spread queue pairs.
+inline constexpr uint32_t kFlowLabels = 16000;
+constexpr uint32_t FlowLabel(uint64_t hash) { return 1 + hash % kFlowLabels; }
+
+// The share of a rate that counts as all of it; the rest is rounding.
+inline constexpr double kFullLoad = 0.999;
+
+// Queue pairs between two ports. A pair's probes share them.
+struct Connection {
+  PortId src = kNone;  // Initiates every probe.
+  PortId dst = kNone;
+  uint32_t src_label = 0;  // Each end's flow label fixes the path of all that it sends.
+  uint32_t dst_label = 0;
+  bool spread = false;  // Each queue pair takes a label, and so a path, of its own.
+  int queue_pairs = 0;  // 0: as the stage says.
+
+  Connection Reversed() const { return {dst, src, dst_label, src_label, spread, queue_pairs}; }
+
+  friend bool operator==(const Connection&, const Connection&) = default;
+};
+
+// One probe on one connection. Its id is its index in the round.
+struct Flow {
+  int connection = 0;
+  v1::Probe probe = v1::PROBE_UNSPECIFIED;
+  int turn = 0;
+  double offered_bps = 0;  // The wire rate that it should reach; bandwidth probes only.
+  bool paced = false;      // The initiator offers no more than that.
+  bool duplex = false;     // One of its ports sends and receives at once.
+  bool shared = false;     // Another flow of the turn may share one of its links.
+  int trial = kNone;       // In a retest, the experiment that it belongs to.
+
+  friend bool operator==(const Flow&, const Flow&) = default;
+};
+
+// The flows of one turn run at once. A turn starts when the one before it has ended.
+struct Round {
+  int stage = 0;
+  bool retest = false;
+  std::vector<Connection> connections;
+  std::vector<Flow> flows;  // By rising turn.
+
+  const Connection& ConnectionOf(const Flow& flow) const { return connections[flow.connection]; }
+
+  // The flow's connection, turned so that `src` is the port that sends the payload.
+  Connection PayloadDirection(const Flow& flow) const {
+    return PayloadReturns(flow.probe) ? ConnectionOf(flow).Reversed() : ConnectionOf(flow);
+  }
+
+  friend bool operator==(const Round&, const Round&) = default;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_MODEL_ROUND_H_

@@ -1,0 +1,75 @@
+#ifndef RAILCHECK_CONTROLLER_PLAN_LEAF_PAIR_LOADER_H_
+#define RAILCHECK_CONTROLLER_PLAN_LEAF_PAIR_LOADER_H_
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "controller/plan/path_book.h"
+#include "controller/plan/schedule.h"
+
+namespace railcheck {
+
+using LinkLoads = std::vector<double>;  // By link: the wire rate offered to it in one round.
+
+// Fills the uplinks between two leaves for one round. Each port pair carries one flow, and the
+// flow's label chooses its links, so this is a matching of pairs to links among the traced labels.
+// Where labels do not pin paths, it spreads flows over the two groups of uplinks instead.
+class LeafPairLoader {
+ public:
+  struct Load {
+    Connection connection;
+    double offered_bps = 0;
+  };
+
+  LeafPairLoader(const Fabric& fabric, PathBook& paths, const std::vector<PortId>& senders,
+                 const std::vector<PortId>& receivers, std::function<bool(LinkId)> sound);
+
+  // Places flows on the `owed` links, and adds them to `loads`. Returns false if more traced labels
+  // could place more.
+  bool Place(const std::vector<bool>& owed, LinkLoads& loads);
+
+  // Adds more keys to trace, unless it has tried enough.
+  void Explore(std::vector<FlowKey>& keys);
+
+  // These describe the last placement.
+  bool CanLoad(LinkId link) const { return crossing_.contains(link); }
+  std::vector<Load> Flows(uint64_t seed) const;
+
+ private:
+  struct Candidate {
+    int pair = 0;
+    Connection connection;
+    Path uplinks;
+  };
+  struct Placed {
+    int candidate = kNone;
+    LinkId target = kNone;
+  };
+
+  bool IsPinned() const;
+  bool IsSound(const Path& path) const;
+  void CollectCandidates();
+  std::vector<LinkId> Targets(const std::vector<bool>& owed, bool sending) const;
+  void Fill(LinkId target, const std::vector<bool>& owed, LinkLoads& loads);
+  bool Augment(LinkId target, const std::vector<bool>& owed, LinkLoads& loads,
+               std::vector<bool>& moved);
+  int SoleBlocker(const Candidate& candidate, const LinkLoads& loads) const;
+  void Set(int pair, Placed placed, LinkLoads& loads);
+
+  const Fabric* fabric_;
+  PathBook* paths_;
+  std::function<bool(LinkId)> sound_;
+  SwitchId from_;
+  SwitchId to_;
+  Pairs pairs_;
+  int flows_per_link_ = 1;
+  double offered_bps_ = 0;
+  std::vector<Candidate> candidates_;
+  std::map<LinkId, std::vector<int>> crossing_;
+  std::vector<Placed> placed_;  // By pair.
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_PLAN_LEAF_PAIR_LOADER_H_

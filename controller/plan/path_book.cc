@@ -1,0 +1,212 @@
+#include "controller/plan/path_book.h"
+
+#include <algorithm>
+#include <map>
+
+namespace railcheck {
+namespace {
+
+// After this many traces from a leaf, and none pinned, it is not worth sending more.
+constexpr int kHopelessTraces = 48;
+
+// Finds up to two paths of uplinks that fit what answered at each hop.
+class PathSearch {
+ public:
+  PathSearch(const Fabric& fabric, SwitchId from, SwitchId to, std::vector<Responder> hops)
+      : fabric_(fabric), to_(to), hops_(std::move(hops)) {
+    hops_.resize(fabric.Distance(from, to));
+    Extend(from);
+  }
+
+  const std::vector<Path>& found() const { return found_; }
+
+ private:
+  void Extend(SwitchId at) {
+    if (at == to_) {
+      found_.push_back(path_);
+      return;
+    }
+    const Responder& hop = hops_[path_.size()];
+    const auto follow = [&](LinkId link) {
+      const SwitchId next = fabric_.To(link);
+      if (found_.size() > 1 || fabric_.From(link) != at ||
+          (hop.node != kNone && hop.node != next) ||
+          fabric_.Distance(next, to_) != fabric_.Distance(at, to_) - 1) {
+        return;
+      }
+      path_.push_back(link);
+      Extend(next);
+      path_.pop_back();
+    };
+    if (hop.inbound != kNone) return follow(hop.inbound);
+    for (const LinkId link : fabric_.node(at).links_out) follow(link);
+  }
+
+  const Fabric& fabric_;
+  SwitchId to_;
+  std::vector<Responder> hops_;
+  Path path_;
+  std::vector<Path> found_;
+};
+
+Path WithPorts(const FlowKey& key, const Path& uplinks) {
+  Path path = {Fabric::Sending(key.src)};
+  path.insert(path.end(), uplinks.begin(), uplinks.end());
+  path.push_back(Fabric::Receiving(key.dst));
+  return path;
+}
+
+}  // namespace
+
+PathBook::PathBook(const Fabric& fabric, uint64_t seed)
+    : fabric_(fabric),
+      seed_(seed),
+      crossing_(fabric.link_count()),
+      switches_(fabric.switches().size()) {
+  has_addresses_ = !fabric.spec().switch_addresses().empty();
+  for (const Uplink& uplink : fabric.uplinks()) {
+    const v1::CableSpec& cable = fabric.spec().cables(uplink.cable);
+    has_addresses_ = has_addresses_ || !cable.a().ip().empty() || !cable.z().ip().empty();
+  }
+}
+
+bool PathBook::IsForced(SwitchId from, SwitchId to) const {
+  const auto [entry, added] = forced_.try_emplace(PairKey(from, to));
+  if (added) entry->second = PathSearch(fabric_, from, to, {}).found().size() == 1;
+  return entry->second;
+}
+
+bool PathBook::CanPin(PortId src, PortId dst) const {
+  if (fabric_.UplinkHops(src, dst) <= 0) return false;
+  const Port& from = fabric_.port(src);
+  const Port& to = fabric_.port(dst);
+  if (IsForced(from.leaf, to.leaf)) return true;
+  const auto hopeless = [&](SwitchId leaf) {
+    return switches_[leaf].pinned == 0 && switches_[leaf].unpinned >= kHopelessTraces;
+  };
+  return has_addresses_ && !fabric_.spec().adaptive_routing() && from.keeps_label &&
+         to.keeps_label && !hopeless(from.leaf) && !hopeless(to.leaf);
+}
+
+bool PathBook::LearnIfForced(const FlowKey& key) {
+  const SwitchId from = fabric_.port(key.src).leaf;
+  const SwitchId to = fabric_.port(key.dst).leaf;
+  if (!IsForced(from, to)) return false;
+  Record(key,
+         {TraceEnd::kPinned, WithPorts(key, PathSearch(fabric_, from, to, {}).found().front())});
+  return true;
+}
+
+std::vector<Path> PathBook::PathsFitting(const Trace& trace) const {
+  const SwitchId from = fabric_.port(trace.key.src).leaf;
+  const SwitchId to = fabric_.port(trace.key.dst).leaf;
+  std::vector<Responder> hops;
+  hops.reserve(trace.hops.size());
+  for (const std::string& address : trace.hops) hops.push_back(fabric_.FindResponder(address));
+  std::vector<Path> paths = PathSearch(fabric_, from, to, hops).found();
+  if (!paths.empty()) return paths;
+  // Some switches answer from the port by which the answer leaves, which names only the switch.
+  for (Responder& hop : hops) hop.inbound = kNone;
+  return PathSearch(fabric_, from, to, hops).found();
+}
+
+void PathBook::Learn(const Trace& trace) {
+  const SwitchId from = fabric_.port(trace.key.src).leaf;
+  bool stranger = false;
+  for (const std::string& address : trace.hops) {
+    const SwitchId node = fabric_.FindResponder(address).node;
+    if (node != kNone) switches_[node].has_answered = true;
+    stranger = stranger || (!address.empty() && node == kNone);
+  }
+  const std::vector<Path> paths = PathsFitting(trace);
+  Entry entry;
+  if (trace.hops.empty()) {
+    entry.end = TraceEnd::kFailed;
+  } else if (paths.size() == 1) {
+    entry = {TraceEnd::kPinned, WithPorts(trace.key, paths.front())};
+  } else {
+    const bool died = trace.hops.back().empty() && !stranger && !paths.empty();
+    entry.end = died ? TraceEnd::kDied : TraceEnd::kAnonymous;
+  }
+  ++(entry.end == TraceEnd::kPinned ? switches_[from].pinned : switches_[from].unpinned);
+  Record(trace.key, std::move(entry));
+}
+
+void PathBook::Record(const FlowKey& key, Entry entry) {
+  Entry& known = entries_[key];
+  if (known.end == TraceEnd::kPinned) {
+    if (entry.end != TraceEnd::kPinned || entry.path == known.path) return;
+    for (const LinkId link : known.path) std::erase(crossing_[link], key);
+  } else if (entry.end == TraceEnd::kPinned) {
+    between_[PairKey(key.src, key.dst)].push_back(key);
+  }
+  for (const LinkId link : entry.path) crossing_[link].push_back(key);
+  known = std::move(entry);
+}
+
+TraceEnd PathBook::EndOf(const FlowKey& key) const {
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? TraceEnd::kUntried : found->second.end;
+}
+
+Path PathBook::PathOf(const FlowKey& key) const {
+  const auto found = entries_.find(key);
+  if (found != entries_.end() && found->second.end == TraceEnd::kPinned) return found->second.path;
+  return fabric_.UntracedPath(key.src, key.dst);
+}
+
+Route PathBook::RouteOf(const Connection& connection) const {
+  const PortId src = connection.src;
+  const PortId dst = connection.dst;
+  if (connection.spread) {
+    return {connection, fabric_.UntracedPath(src, dst), fabric_.UntracedPath(dst, src)};
+  }
+  return {connection, PathOf({src, dst, connection.src_label}),
+          PathOf({dst, src, connection.dst_label})};
+}
+
+bool PathBook::WantsTracing(const Connection& connection, std::vector<FlowKey>& keys) const {
+  if (connection.spread || !CanPin(connection.src, connection.dst)) return false;
+  const size_t before = keys.size();
+  for (const Connection& way : {connection, connection.Reversed()}) {
+    const FlowKey key = {way.src, way.dst, way.src_label};
+    if (EndOf(key) == TraceEnd::kUntried) keys.push_back(key);
+  }
+  return keys.size() > before;
+}
+
+absl::Span<const FlowKey> PathBook::Between(PortId src, PortId dst) const {
+  const auto found = between_.find(PairKey(src, dst));
+  if (found == between_.end()) return {};
+  return found->second;
+}
+
+FlowKey PathBook::FreshKey(PortId src, PortId dst) {
+  // A stride with no factor in common with the range visits every label before it repeats one.
+  constexpr uint64_t kStride = 7919;
+  const uint64_t pair = PairKey(src, dst);
+  return {src, dst, FlowLabel(Mix(seed_, pair) % kFlowLabels + kStride * handed_out_[pair]++)};
+}
+
+int PathBook::HandedOut(PortId src, PortId dst) const {
+  const auto found = handed_out_.find(PairKey(src, dst));
+  return found == handed_out_.end() ? 0 : found->second;
+}
+
+double PathBook::ShareCrossing(SwitchId from, SwitchId to, LinkId link) const {
+  std::map<SwitchId, double> front = {{from, 1.0}};
+  while (!front.empty()) {
+    std::map<SwitchId, double> next;
+    for (const auto& [at, share] : front) {
+      const std::vector<LinkId> choices = fabric_.NextLinks(at, to);
+      for (const LinkId choice : choices) {
+        if (choice == link) return share / choices.size();
+        next[fabric_.To(choice)] += share / choices.size();
+      }
+    }
+    front = std::move(next);
+  }
+  return 0;
+}
+
+}  // namespace railcheck

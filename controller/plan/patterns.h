@@ -1,0 +1,39 @@
+#ifndef RAILCHECK_CONTROLLER_PLAN_PATTERNS_H_
+#define RAILCHECK_CONTROLLER_PLAN_PATTERNS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "controller/model/probe.h"
+#include "controller/plan/schedule.h"
+#include "controller/plan/scope.h"
+
+namespace railcheck {
+
+struct PatternInfo {
+  v1::Pattern pattern;
+  ProbeSet default_probes;
+  // Null for `uplinks`, whose pairs depend on the paths that tracing finds.
+  Schedule (*schedule)(const Fabric&, const std::vector<PortId>&);
+  // Whether it is about ports, and picks other partners when one cannot take part. A matrix is
+  // about pairs, and reports those that it missed.
+  bool about_ports;
+};
+
+const PatternInfo& InfoOf(v1::Pattern pattern);
+
+ProbeSet ProbesOf(const v1::Stage& stage);
+
+// The stage's rounds, less the pairs that involve none of the scope's subjects.
+Schedule ScheduleStage(const Fabric& fabric, const Scope& scope, const v1::Stage& stage,
+                       const std::function<bool(PortId)>& usable);
+
+// The profile of that name, from the fabric file or built in.
+absl::StatusOr<v1::Profile> FindProfile(const v1::FabricSpec& spec, const std::string& name);
+
+std::vector<std::string> ProfileNames(const v1::FabricSpec& spec);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_PLAN_PATTERNS_H_

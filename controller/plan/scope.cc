@@ -1,0 +1,142 @@
+#include "controller/plan/scope.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "common/host_list.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+
+namespace railcheck {
+namespace {
+
+constexpr size_t kBorrowedHosts = 2;
+
+absl::StatusOr<std::vector<int>> SelectRails(const Fabric& fabric, const std::string& list) {
+  const int last_rail = fabric.rail_count() - 1;
+  const std::string ranges = list.empty() ? absl::StrFormat("0-%d", last_rail) : list;
+  std::set<int> rails;
+  for (const absl::string_view range : absl::StrSplit(ranges, ',')) {
+    const std::vector<absl::string_view> ends = absl::StrSplit(range, absl::MaxSplits('-', 1));
+    int first = 0;
+    int last = 0;
+    if (!absl::SimpleAtoi(ends.front(), &first) || !absl::SimpleAtoi(ends.back(), &last) ||
+        first > last || last > last_rail) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "--rails: '%s' is not a rail or a range of rails; this fabric has 0 to %d, written as "
+          "0,2-3",
+          Printable(range), last_rail));
+    }
+    for (int rail = first; rail <= last; ++rail) rails.insert(rail);
+  }
+  return std::vector<int>(rails.begin(), rails.end());
+}
+
+absl::StatusOr<std::set<HostId>> SelectHosts(const Fabric& fabric, const std::string& list) {
+  std::vector<std::string> known;
+  for (const Host& host : fabric.hosts()) known.push_back(host.name);
+  std::vector<std::string> names = known;
+  if (!list.empty()) {
+    ASSIGN_OR_RETURN(names, ExpandHostList(list));
+  }
+  std::set<HostId> hosts;
+  for (const std::string& name : names) {
+    const HostId host = fabric.FindHost(name);
+    if (host == kNone) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "--hosts: the fabric file has no host '%s'%s", Printable(name), DidYouMean(name, known)));
+    }
+    if (!fabric.IsExcluded(host)) hosts.insert(host);
+  }
+  if (hosts.empty()) {
+    return absl::InvalidArgumentError(
+        "--hosts: every host named is excluded; take it out of `exclude` in the fabric file");
+  }
+  return hosts;
+}
+
+// How good a partner `other` is for `host`: a point for each pair of ports that can talk, and more
+// where no uplink lies between them.
+int Affinity(const Fabric& fabric, HostId host, HostId other) {
+  int points = 0;
+  for (const PortId port : fabric.host(host).ports) {
+    int best = 0;
+    for (const PortId partner : fabric.host(other).ports) {
+      if (!fabric.CanReach(port, partner)) continue;
+      const bool as_fast = fabric.port(partner).rate_bps >= fabric.port(port).rate_bps;
+      best =
+          std::max(best, 1 + (fabric.UplinkHops(port, partner) == 0 ? 1 : 0) + (as_fast ? 2 : 0));
+    }
+    points += best;
+  }
+  return points;
+}
+
+}  // namespace
+
+absl::StatusOr<Scope> Scope::Select(const Fabric& fabric, const std::string& hosts,
+                                    const std::string& rails) {
+  Scope scope;
+  scope.roles_.assign(fabric.ports().size(), Role::kOutside);
+  ASSIGN_OR_RETURN(scope.rails_, SelectRails(fabric, rails));
+  ASSIGN_OR_RETURN(const std::set<HostId> selected, SelectHosts(fabric, hosts));
+  for (const HostId host : selected) {
+    scope.Assign(fabric, host, Role::kSubject);
+    const std::vector<PortId>& ports = fabric.host(host).ports;
+    if (std::any_of(ports.begin(), ports.end(), [&](PortId id) { return scope.IsSubject(id); })) {
+      scope.subject_hosts_.push_back(host);
+    }
+  }
+  if (scope.subject_hosts_.empty()) {
+    return absl::InvalidArgumentError("none of these hosts has one of these rails; widen --rails");
+  }
+  return scope;
+}
+
+bool Scope::BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available) {
+  if (subject_hosts_.size() != 1) return true;
+  for (const HostId host : borrowed_hosts_) Assign(fabric, host, Role::kOutside);
+  borrowed_hosts_.clear();
+
+  const HostId subject = subject_hosts_.front();
+  std::vector<std::pair<int, HostId>> ranked;
+  for (HostId host = 0; host < std::ssize(fabric.hosts()); ++host) {
+    const int affinity = fabric.IsExcluded(host) ? 0 : Affinity(fabric, subject, host);
+    if (affinity > 0) ranked.emplace_back(-affinity, host);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  for (const auto& [rank, host] : ranked) {
+    if (borrowed_hosts_.size() == kBorrowedHosts || !available(host)) continue;
+    borrowed_hosts_.push_back(host);
+    Assign(fabric, host, Role::kBorrowed);
+  }
+  return borrowed_hosts_.size() == std::min(kBorrowedHosts, ranked.size());
+}
+
+std::vector<HostId> Scope::AllHosts() const {
+  std::vector<HostId> hosts = subject_hosts_;
+  hosts.insert(hosts.end(), borrowed_hosts_.begin(), borrowed_hosts_.end());
+  return hosts;
+}
+
+std::vector<PortId> Scope::AllPorts() const {
+  std::vector<PortId> ports;
+  for (PortId port = 0; port < std::ssize(roles_); ++port) {
+    if (Includes(port)) ports.push_back(port);
+  }
+  return ports;
+}
+
+void Scope::Assign(const Fabric& fabric, HostId host, Role role) {
+  for (const PortId port : fabric.host(host).ports) {
+    if (std::binary_search(rails_.begin(), rails_.end(), fabric.port(port).rail)) {
+      roles_[port] = role;
+    }
+  }
+}
+
+}  // namespace railcheck

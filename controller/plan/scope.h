@@ -1,0 +1,47 @@
+#ifndef RAILCHECK_CONTROLLER_PLAN_SCOPE_H_
+#define RAILCHECK_CONTROLLER_PLAN_SCOPE_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "controller/fabric/fabric.h"
+
+namespace railcheck {
+
+// The ports that a run is about, and those that it borrows as partners for them.
+class Scope {
+ public:
+  // `hosts` is a Slurm host list and `rails` a list such as "0,2-3". Empty means all. Excluded
+  // hosts are never selected.
+  static absl::StatusOr<Scope> Select(const Fabric& fabric, const std::string& hosts,
+                                      const std::string& rails);
+
+  // A run on one host has nobody to talk to. This borrows up to two of the `available` hosts for
+  // it, leaf-mates first, and returns whether it got all that the fabric could offer.
+  bool BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available);
+
+  bool IsSubject(PortId port) const { return roles_[port] == Role::kSubject; }
+  bool Includes(PortId port) const { return roles_[port] != Role::kOutside; }
+
+  const std::vector<HostId>& subject_hosts() const { return subject_hosts_; }
+  const std::vector<HostId>& borrowed_hosts() const { return borrowed_hosts_; }
+  const std::vector<int>& rails() const { return rails_; }
+  std::vector<HostId> AllHosts() const;
+  std::vector<PortId> AllPorts() const;
+
+ private:
+  enum class Role : uint8_t { kOutside, kBorrowed, kSubject };
+
+  void Assign(const Fabric& fabric, HostId host, Role role);
+
+  std::vector<Role> roles_;
+  std::vector<HostId> subject_hosts_;
+  std::vector<HostId> borrowed_hosts_;
+  std::vector<int> rails_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_PLAN_SCOPE_H_

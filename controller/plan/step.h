@@ -1,0 +1,22 @@
+#ifndef RAILCHECK_CONTROLLER_PLAN_STEP_H_
+#define RAILCHECK_CONTROLLER_PLAN_STEP_H_
+
+#include <optional>
+#include <vector>
+
+#include "controller/model/round.h"
+#include "controller/model/trace.h"
+
+namespace railcheck {
+
+// What a planner wants done next: paths traced, or a round run. Neither means that it is finished.
+struct Step {
+  std::vector<FlowKey> traces;
+  std::optional<Round> round;
+
+  bool finished() const { return traces.empty() && !round.has_value(); }
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_PLAN_STEP_H_

@@ -1,0 +1,189 @@
+#include "controller/plan/uplinks.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <tuple>
+
+#include "controller/plan/patterns.h"
+#include "controller/plan/round_builder.h"
+
+namespace railcheck {
+
+std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
+  std::map<int, std::set<SwitchId>> planes;
+  for (const PortId id : scope.AllPorts()) {
+    if (fabric.port(id).leaf != kNone) planes[fabric.port(id).plane].insert(fabric.port(id).leaf);
+  }
+  std::vector<bool> used(fabric.uplinks().size());
+  for (const auto& [plane, members] : planes) {
+    const std::vector<SwitchId> leaves(members.begin(), members.end());
+    for (UplinkId uplink = 0; uplink < std::ssize(used); ++uplink) {
+      fabric.ForEachLeafPairAcross(fabric.Upward(uplink), leaves, [&](SwitchId, SwitchId) {
+        used[uplink] = true;
+        return false;
+      });
+    }
+  }
+  std::vector<UplinkId> uplinks;
+  // A run on one host tests that host, and leaves the uplinks to whoever else is using them.
+  for (UplinkId uplink = 0; uplink < std::ssize(used) && scope.subject_hosts().size() > 1;
+       ++uplink) {
+    if (used[uplink]) uplinks.push_back(uplink);
+  }
+  return uplinks;
+}
+
+bool HasUnknownUplinks(const Fabric& fabric, const Scope& scope) {
+  std::map<int, PortId> first_of_rail;
+  for (const PortId port : scope.AllPorts()) {
+    const PortId first = first_of_rail.emplace(fabric.port(port).rail, port).first->second;
+    if (first != port && fabric.UplinkHops(first, port) == kNone)
+      return scope.subject_hosts().size() > 1;
+  }
+  return false;
+}
+
+UplinkPlanner::UplinkPlanner(const Fabric& fabric, const Scope& scope, PathBook& paths,
+                             const v1::Stage& stage, std::function<bool(LinkId)> sound,
+                             uint64_t seed)
+    : fabric_(fabric),
+      scope_(scope),
+      paths_(paths),
+      stage_(stage),
+      sound_(std::move(sound)),
+      seed_(seed),
+      owed_(fabric.link_count()) {
+  for (const UplinkId uplink : UplinksInScope(fabric, scope)) {
+    const LinkId upward = fabric.Upward(uplink);
+    owed_[upward] = owed_[Fabric::Opposite(upward)] = sound_(upward);
+  }
+}
+
+std::vector<PortId> UplinkPlanner::SoundPorts(SwitchId leaf) const {
+  std::vector<PortId> ports = fabric_.node(leaf).ports;
+  std::erase_if(
+      ports, [&](PortId port) { return !scope_.Includes(port) || !sound_(Fabric::Sending(port)); });
+  return ports;
+}
+
+int UplinkPlanner::Owed(SwitchId leaf, bool sending) const {
+  const std::vector<LinkId>& links = fabric_.node(leaf).links_out;
+  return std::count_if(links.begin(), links.end(),
+                       [&](LinkId link) { return owed_[sending ? link : Fabric::Opposite(link)]; });
+}
+
+void UplinkPlanner::GiveUp(SwitchId leaf, bool sending, const std::function<bool(LinkId)>& which) {
+  for (const LinkId out : fabric_.node(leaf).links_out) {
+    const LinkId link = sending ? out : Fabric::Opposite(out);
+    if (which(link)) owed_[link] = false;
+  }
+}
+
+void UplinkPlanner::MatchLeaves() {
+  struct Leaf {
+    SwitchId id = kNone;
+    std::vector<PortId> ports;
+    std::array<int, 2> owed{};  // Receiving, and sending.
+    bool taken = false;
+  };
+  std::vector<Leaf> leaves;
+  for (SwitchId id = 0; id < std::ssize(fabric_.switches()); ++id) {
+    Leaf leaf{id, SoundPorts(id), {Owed(id, false), Owed(id, true)}};
+    if (!leaf.ports.empty()) leaves.push_back(std::move(leaf));
+  }
+  // Leaves that owe in both directions choose first, or an odd one out would be left with two
+  // rounds.
+  std::stable_sort(leaves.begin(), leaves.end(), [](const Leaf& a, const Leaf& b) {
+    return (a.owed[0] + a.owed[1]) * b.ports.size() > (b.owed[0] + b.owed[1]) * a.ports.size();
+  });
+  for (Leaf& leaf : leaves) {
+    if (leaf.taken || leaf.owed[0] + leaf.owed[1] == 0) continue;
+    const Port& port = fabric_.port(leaf.ports.front());
+    const auto sends_to = [&](const Leaf& other) {
+      return std::min(leaf.owed[1], 1) * (1 + std::min(other.owed[0], 1)) >=
+             std::min(leaf.owed[0], 1) * (1 + std::min(other.owed[1], 1));
+    };
+    const auto merit = [&](const Leaf& other) {
+      const auto last = last_partner_.find(leaf.id);
+      return std::make_tuple(
+          other.owed[sends_to(other) ? 0 : 1] > 0,
+          -std::abs(std::ssize(other.ports) - std::ssize(leaf.ports)) / 4,
+          fabric_.Distance(leaf.id, other.id),  // Far ones load the upper tiers too.
+          last != last_partner_.end() && last->second == other.id,
+          fabric_.port(other.ports.front()).rail == port.rail);
+    };
+    Leaf* best = nullptr;
+    for (Leaf& other : leaves) {
+      if (other.taken || fabric_.Distance(leaf.id, other.id) <= 0 ||
+          fabric_.port(other.ports.front()).plane != port.plane) {
+        continue;
+      }
+      if (best == nullptr || merit(other) > merit(*best)) best = &other;
+    }
+    if (best == nullptr) continue;
+    leaf.taken = best->taken = true;
+    last_partner_[leaf.id] = best->id;
+    last_partner_[best->id] = leaf.id;
+    const Leaf& from = sends_to(*best) ? leaf : *best;
+    const Leaf& to = sends_to(*best) ? *best : leaf;
+    matches_.push_back(
+        {from.id, to.id, LeafPairLoader(fabric_, paths_, from.ports, to.ports, sound_)});
+  }
+}
+
+Step UplinkPlanner::Next() {
+  while (true) {
+    if (matches_.empty()) MatchLeaves();
+    if (matches_.empty()) return {};
+    Step step;
+    LinkLoads loads(fabric_.link_count());
+    for (Match& match : matches_) {
+      if (!match.loader.Place(owed_, loads)) match.loader.Explore(step.traces);
+    }
+    if (!step.traces.empty()) return step;
+    Round round = Finish(loads);
+    if (!round.flows.empty()) return {.round = std::move(round)};
+  }
+}
+
+Round UplinkPlanner::Finish(const LinkLoads& loads) {
+  Round round;
+  const ProbeSet probes = ProbesOf(stage_);
+  const auto full = [&](LinkId link) { return loads[link] >= fabric_.RateOf(link) * kFullLoad; };
+  for (const Match& match : matches_) {
+    const int owed = Owed(match.from, true) + Owed(match.to, false);
+    for (const bool sending : {true, false}) {
+      GiveUp(sending ? match.from : match.to, sending,
+             [&](LinkId link) { return full(link) || !match.loader.CanLoad(link); });
+    }
+    if (Owed(match.from, true) + Owed(match.to, false) == owed) {
+      GiveUp(match.from, true, [](LinkId) { return true; });
+      GiveUp(match.to, false, [](LinkId) { return true; });
+    }
+    for (const LeafPairLoader::Load& load : match.loader.Flows(seed_)) {
+      for (const v1::Probe probe : kProbes) {
+        if (!probes.Has(probe)) continue;
+        Flow flow{.connection = static_cast<int>(round.connections.size()), .probe = probe};
+        if (IsBandwidth(probe)) {
+          flow.offered_bps = load.offered_bps;
+          flow.paced = NeedsPacing(fabric_, load.connection, load.offered_bps);
+          flow.shared = load.connection.spread;
+        }
+        round.flows.push_back(flow);
+        if (!PayloadReturns(probe)) continue;
+        // The read's payload must take the planned direction, so the receiver initiates it.
+        ++round.flows.back().connection;
+      }
+      round.connections.push_back(load.connection);
+      if (probes.Has(v1::PROBE_READ_BW)) round.connections.push_back(load.connection.Reversed());
+    }
+  }
+  for (LinkId link = 0; link < fabric_.link_count(); ++link)
+    owed_[link] = owed_[link] && !full(link);
+  matches_.clear();
+  AssignTurns(stage_.probe().max_parallel_latency(), round);
+  return round;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,59 @@
+#ifndef RAILCHECK_CONTROLLER_PLAN_UPLINKS_H_
+#define RAILCHECK_CONTROLLER_PLAN_UPLINKS_H_
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "controller/plan/leaf_pair_loader.h"
+#include "controller/plan/scope.h"
+#include "controller/plan/step.h"
+
+namespace railcheck {
+
+// The uplinks that lie on a shortest path between two of the scope's ports.
+std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope);
+
+// Whether some of the scope's ports reach each other over links that the fabric file does not name.
+bool HasUnknownUplinks(const Fabric& fabric, const Scope& scope);
+
+// Plans the `uplinks` pattern. Each round pairs whole leaves, one sending and one receiving, and
+// picks traced labels that fill their links without overfilling any. A 1:1 fabric takes two rounds.
+// Links that it cannot reach this way are left for the localiser, which finds them in doubt.
+class UplinkPlanner {
+ public:
+  // `sound` says whether a link may be used. All arguments must outlive this.
+  UplinkPlanner(const Fabric& fabric, const Scope& scope, PathBook& paths, const v1::Stage& stage,
+                std::function<bool(LinkId)> sound, uint64_t seed);
+
+  // The traces of a step must be in the path book before the next call. Its rounds need not have
+  // run.
+  Step Next();
+
+ private:
+  struct Match {
+    SwitchId from = kNone;
+    SwitchId to = kNone;
+    LeafPairLoader loader;
+  };
+
+  std::vector<PortId> SoundPorts(SwitchId leaf) const;
+  int Owed(SwitchId leaf, bool sending) const;
+  void MatchLeaves();
+  void GiveUp(SwitchId leaf, bool sending, const std::function<bool(LinkId)>& which);
+  Round Finish(const LinkLoads& loads);
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  PathBook& paths_;
+  const v1::Stage& stage_;
+  std::function<bool(LinkId)> sound_;
+  uint64_t seed_;
+  std::vector<bool> owed_;  // By link: not yet loaded to its rate.
+  std::map<SwitchId, SwitchId> last_partner_;
+  std::vector<Match> matches_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_PLAN_UPLINKS_H_

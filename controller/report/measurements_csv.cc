@@ -1,0 +1,109 @@
+#include "controller/report/measurements_csv.h"
+
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "common/names.h"
+#include "common/status_macros.h"
+#include "controller/fabric/fabric.h"
+#include "controller/judge/grade.h"
+#include "controller/model/probe.h"
+
+namespace railcheck {
+namespace {
+
+constexpr char kHeader[] =
+    "pattern,probe,src_host,src_rail,dst_host,dst_rail,status,shared,gbps,p50_us,p99_us,min_us,"
+    "p999_us,max_us,limit,losses,stage,round,src_label,dst_label,simulated,detail\n";
+
+std::string CsvField(const std::string& text) {
+  if (text.find_first_of(",\"\n") == std::string::npos) return text;
+  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
+}
+
+class RowWriter {
+ public:
+  RowWriter(const v1::RunRecord& record, const v1::Report& report)
+      : record_(record),
+        fabric_(record.fabric()),
+        simulated_(report.simulated()),
+        failed_(fabric_.ports().size()) {
+    for (const v1::PortSummary& port : report.ports()) {
+      const HostId host = fabric_.FindHost(port.host());
+      const PortId id = host == kNone ? kNone : fabric_.FindPort(host, port.rail());
+      if (id != kNone) failed_[id] = port.verdict() == "fail";
+    }
+  }
+
+  std::string Rows(const RoundResult& result) {
+    ++rounds_;
+    const v1::Stage& stage = record_.profile().stages(result.round.stage);
+    const std::string pattern = result.round.retest ? "retest" : PatternName(stage.pattern());
+    std::string rows;
+    for (int i = 0; i < std::ssize(result.round.flows); ++i) {
+      const Flow& flow = result.round.flows[i];
+      const Connection& connection = result.round.ConnectionOf(flow);
+      absl::StrAppend(&rows, pattern, ",", ProbeName(flow.probe), ",");
+      for (const PortId port : {connection.src, connection.dst}) {
+        absl::StrAppend(&rows, fabric_.host(fabric_.port(port).host).name, ",",
+                        fabric_.port(port).rail, ",");
+      }
+      const bool faulty_port = failed_[connection.src] || failed_[connection.dst];
+      AppendResult(stage, flow, result.measurements[i], result.round.retest || faulty_port, rows);
+      absl::StrAppend(&rows, result.round.stage + 1, ",", rounds_, ",", connection.src_label, ",",
+                      connection.dst_label, simulated_ ? ",true," : ",false,",
+                      CsvField(result.DetailOf(i)), "\n");
+    }
+    return rows;
+  }
+
+ private:
+  // The columns from `status` to `losses`.
+  void AppendResult(const v1::Stage& stage, const Flow& flow, const Measurement& measurement,
+                    bool rate_counts, std::string& row) const {
+    const bool measured = WasMeasured(measurement.outcome);
+    const Grade grade = measured ? GradeOf(fabric_.spec(), stage, flow, measurement) : Grade();
+    const bool excused =
+        grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex) && !rate_counts;
+    std::string status = OutcomeName(measurement.outcome);
+    if (measurement.outcome == v1::OUTCOME_OK && !excused) {
+      if (grade.symptom == Symptom::kSlow) status = "slow";
+      if (grade.symptom == Symptom::kDelay) status = "late";
+      if (grade.symptom == Symptom::kLoss) status = "lossy";
+    }
+    absl::StrAppend(&row, status, flow.shared || excused ? ",true," : ",false,");
+    const LatencyFigures& latency = measurement.latency;
+    if (measured && IsBandwidth(flow.probe)) {
+      absl::StrAppend(&row, grade.figure / 1e9, ",,,,,,", grade.limit / 1e9, ",",
+                      measurement.loss_known ? absl::StrCat(grade.losses) : "", ",");
+    } else if (latency.p50_ns > 0) {
+      for (const double ns :
+           {latency.p50_ns, latency.p99_ns, latency.min_ns, latency.p999_ns, latency.max_ns}) {
+        absl::StrAppend(&row, ",", ns / 1e3);
+      }
+      absl::StrAppend(&row, ",", grade.limit / 1e3, ",,");
+    } else {
+      row += ",,,,,,,,";
+    }
+  }
+
+  const v1::RunRecord& record_;
+  const Fabric fabric_;
+  const bool simulated_;
+  std::vector<bool> failed_;  // By port.
+  int rounds_ = 0;
+};
+
+}  // namespace
+
+absl::Status WriteMeasurements(Store& store, RunNumber run, const TextSink& sink) {
+  ASSIGN_OR_RETURN(const v1::RunRecord record, store.LoadRecord(run));
+  ASSIGN_OR_RETURN(const v1::Report report, store.LoadReport(run));
+  RETURN_IF_ERROR(sink(kHeader));
+  RowWriter writer(record, report);
+  return store.ForEachRound(run, record,
+                            [&](const RoundResult& result) { return sink(writer.Rows(result)); });
+}
+
+}  // namespace railcheck

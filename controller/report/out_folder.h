@@ -1,0 +1,22 @@
+#ifndef RAILCHECK_CONTROLLER_REPORT_OUT_FOLDER_H_
+#define RAILCHECK_CONTROLLER_REPORT_OUT_FOLDER_H_
+
+#include <functional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "controller/report/measurements_csv.h"
+#include "railcheck/v1/report.pb.h"
+
+namespace railcheck {
+
+// Creates the folder and checks that it can be written, so that a long run is not started in vain.
+absl::Status PrepareOutFolder(const std::string& folder);
+
+// Each file appears whole or not at all. `measurements` writes measurements.csv, unless it is null.
+absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
+                            const std::function<absl::Status(const TextSink&)>& measurements);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_REPORT_OUT_FOLDER_H_

@@ -1,0 +1,20 @@
+#ifndef RAILCHECK_CONTROLLER_REPORT_REPORT_BUILDER_H_
+#define RAILCHECK_CONTROLLER_REPORT_REPORT_BUILDER_H_
+
+#include <string>
+
+#include "controller/fabric/fabric.h"
+#include "controller/judge/judge.h"
+#include "controller/plan/scope.h"
+#include "railcheck/v1/report.pb.h"
+
+namespace railcheck {
+
+// Adds the verdict and all that supports it to `heading`, which names the run. `interruption` says
+// why the run has not reached its end, if it has not.
+v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& scope,
+                       const Judge& judge, const std::string& interruption);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_REPORT_REPORT_BUILDER_H_

@@ -1,0 +1,92 @@
+#include "controller/report/summary_text.h"
+
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "controller/report/table.h"
+
+namespace railcheck {
+namespace {
+
+constexpr int kSuspectsShown = 6;
+
+std::string Rates(const v1::RailSummary::Spread& gbps) {
+  if (gbps.median() == 0) return "-";
+  return absl::StrCat(FormatRate(gbps.median() * 1e9), " (", FormatRate(gbps.min() * 1e9), ")");
+}
+
+std::string Times(const v1::RailSummary::Spread& us) {
+  if (us.median() == 0) return "-";
+  return absl::StrCat(FormatDuration(absl::Microseconds(us.median())), " (",
+                      FormatDuration(absl::Microseconds(us.max())), ")");
+}
+
+std::string RailTable(const v1::Report& report) {
+  std::vector<TableRow> rows = {
+      {"Rail", "Ports passed", "Write (worst)", "Read (worst)", "Write latency", "Read latency"}};
+  for (const v1::RailSummary& rail : report.rails()) {
+    rows.push_back({absl::StrCat(rail.rail()), absl::StrCat(rail.passed(), " of ", rail.ports()),
+                    Rates(rail.write_gbps()), Rates(rail.read_gbps()),
+                    Times(rail.write_latency_us()), Times(rail.read_latency_us())});
+  }
+  return FormatTable(rows);
+}
+
+std::string CoverageText(const v1::Report& report) {
+  const v1::Coverage& coverage = report.coverage();
+  std::string text = absl::StrCat("Covered: ", Thousands(coverage.ports().measured()), " of ",
+                                  Count(coverage.ports().planned(), "port"), ", ",
+                                  Thousands(coverage.pairs().measured()), " of ",
+                                  Count(coverage.pairs().planned(), "pair"));
+  if (coverage.uplinks().planned() > 0) {
+    absl::StrAppend(&text, ", ", Thousands(coverage.uplinks().measured()), " of ",
+                    Count(coverage.uplinks().planned(), "uplink"));
+  }
+  text += "\n";
+  if (!report.hosts().borrowed().empty())
+    absl::StrAppend(&text, "Borrowed as partners: ", report.hosts().borrowed(), "\n");
+  for (const v1::HostCoverage::Exclusion& exclusion : report.hosts().excluded()) {
+    absl::StrAppend(&text, "Excluded: ", exclusion.hosts(), exclusion.reason().empty() ? "" : ", ",
+                    exclusion.reason(), "\n");
+  }
+  for (const std::string& gap : report.gaps()) absl::StrAppend(&text, "Incomplete: ", gap, "\n");
+  for (const std::string& note : report.notes()) absl::StrAppend(&text, "Note: ", note, "\n");
+  return text;
+}
+
+std::string FindingText(const v1::ReportFinding& finding) {
+  const int shown = std::min(kSuspectsShown, finding.suspects_size());
+  std::string text =
+      absl::StrCat(absl::AsciiStrToUpper(finding.severity()), "  ", finding.summary(), "\n");
+  if (shown > 0) {
+    absl::StrAppend(
+        &text, "      part: ",
+        absl::StrJoin(finding.suspects().begin(), finding.suspects().begin() + shown, ", "),
+        shown < finding.suspects_size()
+            ? absl::StrCat(" and ", finding.suspects_size() - shown, " more")
+            : "",
+        "\n");
+  }
+  for (const std::string& line : finding.evidence()) absl::StrAppend(&text, "      ", line, "\n");
+  absl::StrAppend(&text, "      action: ", finding.action(), "\n");
+  return text;
+}
+
+}  // namespace
+
+std::string SummaryText(const v1::Report& report) {
+  std::string text = absl::StrCat(report.simulated() ? "Simulated run " : "Run ", report.run(),
+                                  ", ", report.state(), " after ",
+                                  FormatDuration(absl::Seconds(report.duration_seconds())), "\n\n",
+                                  RailTable(report), "\n", CoverageText(report));
+  for (const v1::ReportFinding& finding : report.findings())
+    absl::StrAppend(&text, "\n", FindingText(finding));
+  absl::StrAppend(&text, "\n", report.headline(), "\n");
+  return text;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,16 @@
+#ifndef RAILCHECK_CONTROLLER_REPORT_TABLE_H_
+#define RAILCHECK_CONTROLLER_REPORT_TABLE_H_
+
+#include <string>
+#include <vector>
+
+namespace railcheck {
+
+using TableRow = std::vector<std::string>;
+
+// Lines with their columns aligned on the left, two spaces apart.
+std::string FormatTable(const std::vector<TableRow>& rows);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_REPORT_TABLE_H_

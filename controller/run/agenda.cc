@@ -1,0 +1,115 @@
+#include "controller/run/agenda.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "common/names.h"
+#include "controller/plan/patterns.h"
+#include "controller/plan/round_builder.h"
+
+namespace railcheck {
+
+Agenda::Agenda(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, Judge& judge,
+               PathBook& paths, uint64_t seed)
+    : fabric_(fabric),
+      scope_(scope),
+      profile_(profile),
+      judge_(judge),
+      paths_(paths),
+      seed_(seed),
+      estimates_(EstimateStages(fabric, scope, profile)) {}
+
+Schedule Agenda::ScheduleOf(int stage) const {
+  return ScheduleStage(fabric_, scope_, profile_.stages(stage),
+                       [this](PortId port) { return judge_.IsUsable(port); });
+}
+
+void Agenda::BeginStage() {
+  phase_ = Phase::kScreening;
+  schedule_ = ScheduleOf(stage_);
+  next_round_ = rounds_done_ = 0;
+  judge_.BeginStage(stage_, schedule_);
+  uplinks_.reset();
+  if (stage().pattern() == v1::PATTERN_UPLINKS) {
+    uplinks_.emplace(
+        fabric_, scope_, paths_, stage(), [this](LinkId link) { return judge_.IsSound(link); },
+        Mix(seed_, stage_));
+  }
+}
+
+Step Agenda::NextScreening() {
+  if (uplinks_) return uplinks_->Next();
+  while (next_round_ < schedule_.rounds) {
+    const Pairs pairs = schedule_.pairs(next_round_++);
+    if (!pairs.empty())
+      return {.round = ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(),
+                                      Mix(seed_, stage_))};
+  }
+  return {};
+}
+
+void Agenda::KeepKeysToSend(std::vector<FlowKey>& keys) {
+  absl::flat_hash_set<FlowKey> seen;
+  std::erase_if(keys, [&](const FlowKey& key) {
+    return !seen.insert(key).second || paths_.LearnIfForced(key);
+  });
+}
+
+Step Agenda::Next(bool idle) {
+  while (!done()) {
+    if (!idle && (phase_ != Phase::kScreening || !held_traces_.empty())) break;
+    if (!held_traces_.empty()) return {.traces = std::exchange(held_traces_, {})};
+    if (phase_ == Phase::kNotBegun) BeginStage();
+
+    Step step = phase_ == Phase::kScreening ? NextScreening() : judge_.NextRetest();
+    if (step.round) {
+      step.round->stage = stage_;
+      return step;
+    }
+    if (!step.finished()) {
+      held_traces_ = std::move(step.traces);
+      KeepKeysToSend(held_traces_);
+    } else if (phase_ == Phase::kScreening) {
+      phase_ = Phase::kRetesting;
+    } else {
+      phase_ = Phase::kNotBegun;
+      ++stage_;
+    }
+  }
+  return {};
+}
+
+void Agenda::DescribeProgress(v1::RunProgress& progress) const {
+  double total = 0;
+  double past = 0;
+  for (int i = 0; i < profile_.stages_size(); ++i) {
+    total += estimates_[i].seconds;
+    if (i < stage_) past += estimates_[i].seconds;
+  }
+  if (!done() && phase_ != Phase::kNotBegun) {
+    const bool retesting = phase_ == Phase::kRetesting && judge_.IsRetesting();
+    const int rounds = std::max(estimates_[stage_].rounds, rounds_done_);
+    progress.set_activity(
+        absl::StrCat(PatternName(stage().pattern()), retesting ? ", retesting" : ""));
+    progress.set_rounds_done(rounds_done_);
+    progress.set_rounds(retesting ? rounds_done_ : rounds);
+    if (rounds > 0)
+      past += estimates_[stage_].seconds * (retesting ? 1.0 : 1.0 * rounds_done_ / rounds);
+  }
+  progress.set_share_done(total > 0 ? past / total : 0);
+  progress.set_seconds_left(total - past);
+}
+
+void Agenda::Abandon() {
+  for (int i = stage_; i < profile_.stages_size(); ++i) {
+    if (i == stage_ && phase_ != Phase::kNotBegun) {
+      judge_.Abandon(schedule_, next_round_);
+    } else {
+      judge_.Abandon(ScheduleOf(i), 0);
+    }
+  }
+}
+
+}  // namespace railcheck

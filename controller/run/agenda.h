@@ -1,0 +1,65 @@
+#ifndef RAILCHECK_CONTROLLER_RUN_AGENDA_H_
+#define RAILCHECK_CONTROLLER_RUN_AGENDA_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "controller/judge/judge.h"
+#include "controller/plan/estimate.h"
+#include "controller/plan/schedule.h"
+#include "controller/plan/step.h"
+#include "controller/plan/uplinks.h"
+#include "railcheck/v1/operator.pb.h"
+
+namespace railcheck {
+
+// What a run does next: each stage's screening rounds, and then the retests that the judge asks
+// for.
+class Agenda {
+ public:
+  // All arguments must outlive this.
+  Agenda(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, Judge& judge,
+         PathBook& paths, uint64_t seed);
+
+  // `idle` means that every step so far has been carried out and judged. Without that, only
+  // screening rounds can be given, and a finished step means "not yet".
+  Step Next(bool idle);
+
+  bool done() const { return stage_ == profile_.stages_size(); }
+  const v1::Stage& stage() const { return profile_.stages(stage_); }
+
+  void NoteScreened() { ++rounds_done_; }
+  void DescribeProgress(v1::RunProgress& progress) const;
+
+  // Tells the judge of the pairs that have not been given out, and will not be.
+  void Abandon();
+
+ private:
+  enum class Phase : uint8_t { kNotBegun, kScreening, kRetesting };
+
+  Schedule ScheduleOf(int stage) const;
+  void BeginStage();
+  Step NextScreening();
+  void KeepKeysToSend(std::vector<FlowKey>& keys);
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  const v1::Profile& profile_;
+  Judge& judge_;
+  PathBook& paths_;
+  const uint64_t seed_;
+  const std::vector<StageEstimate> estimates_;
+
+  int stage_ = 0;
+  Phase phase_ = Phase::kNotBegun;
+  Schedule schedule_;
+  int next_round_ = 0;
+  int rounds_done_ = 0;
+  std::optional<UplinkPlanner> uplinks_;
+  std::vector<FlowKey> held_traces_;  // They wait until no probe loads the fabric.
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_RUN_AGENDA_H_

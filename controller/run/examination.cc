@@ -1,0 +1,107 @@
+#include "controller/run/examination.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/log.h"
+#include "controller/report/report_builder.h"
+#include "controller/store/packing.h"
+
+namespace railcheck {
+namespace {
+
+// A host that keeps answering late would cost every round a deadline.
+constexpr int kMostMissedDeadlines = 2;
+
+}  // namespace
+
+Examination::Examination(v1::RunRecord record, Scope scope, RunNumber run, Store& store,
+                         const Fleet& fleet, Outbox& outbox, const Clock& clock)
+    : profile_(record.profile()),
+      run_(run),
+      store_(store),
+      store_status_(store.SaveRecord(run, record)),
+      surveys_(record.surveys().begin(), record.surveys().end()),
+      fabric_(std::move(*record.mutable_fabric()), surveys_),
+      scope_(std::move(scope)),
+      paths_(fabric_, record.seed()),
+      judge_(fabric_, scope_, profile_, paths_, record.seed()),
+      agenda_(fabric_, scope_, profile_, judge_, paths_, record.seed()),
+      pipeline_(fabric_, surveys_, judge_, paths_, agenda_, outbox, clock, *this),
+      missed_deadlines_(fabric_.hosts().size()) {
+  for (const HostId host : scope_.AllHosts()) {
+    if (const auto survey = surveys_.find(fabric_.host(host).name); survey != surveys_.end()) {
+      judge_.NoteSurvey(host, survey->second);
+    } else {
+      NoteAgent(host, fleet.IsConnected(host) ? v1::OUTCOME_NO_REPORT : v1::OUTCOME_AGENT_ABSENT);
+    }
+  }
+}
+
+void Examination::Append(const v1::JournalEntry& entry) {
+  if (store_status_.ok()) store_status_ = store_.Append(run_, entry);
+}
+
+void Examination::NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey) {
+  v1::JournalEntry entry;
+  v1::AgentEvent& event = *entry.mutable_agent();
+  event.set_host(host);
+  event.set_outcome(outcome);
+  if (survey != nullptr) *event.mutable_survey() = *survey;
+  Append(entry);
+  judge_.NoteAgent(host, outcome);
+  if (survey == nullptr) return;
+  surveys_[fabric_.host(host).name] = *survey;
+  judge_.NoteSurvey(host, *survey);
+}
+
+void Examination::OnMessage(HostId host, v1::AgentMessage message) {
+  if (missed_deadlines_[host] >= kMostMissedDeadlines) return;
+  if (message.has_surveyed()) return NoteAgent(host, v1::OUTCOME_OK, &message.surveyed());
+  if (judge_.AgentOf(host) == v1::OUTCOME_NO_REPORT) NoteAgent(host, v1::OUTCOME_OK);
+  pipeline_.Take(host, std::move(message));
+}
+
+void Examination::OnDetach(HostId host) {
+  pipeline_.Lose(host, v1::OUTCOME_AGENT_LOST);
+  NoteAgent(host, v1::OUTCOME_AGENT_LOST);
+}
+
+void Examination::OnStraggler(HostId host) {
+  LogWarning(absl::StrCat(fabric_.host(host).name, " did not answer in time"));
+  ++missed_deadlines_[host];
+  NoteAgent(host, v1::OUTCOME_NO_REPORT);
+}
+
+void Examination::OnRound(const RoundResult& result) {
+  v1::JournalEntry entry;
+  *entry.mutable_round() = PackRound(result);
+  Append(entry);
+  judge_.Fold(result);
+  if (!result.round.retest) agenda_.NoteScreened();
+}
+
+void Examination::OnTraces(const std::vector<Trace>& traces) {
+  v1::JournalEntry entry;
+  *entry.mutable_traces() = PackTraces(traces);
+  Append(entry);
+  for (const Trace& trace : traces) paths_.Learn(trace);
+}
+
+void Examination::Cancel() {
+  pipeline_.Cancel();
+  agenda_.Abandon();
+}
+
+void Examination::DescribeProgress(v1::RunProgress& progress) const {
+  agenda_.DescribeProgress(progress);
+  if (pipeline_.tracing() && !judge_.IsRetesting())
+    absl::StrAppend(progress.mutable_activity(), ", tracing paths");
+  progress.set_faults(judge_.conviction_count());
+}
+
+v1::Report Examination::MakeReport(v1::Report heading, const std::string& interruption) const {
+  return BuildReport(std::move(heading), fabric_, scope_, judge_, interruption);
+}
+
+}  // namespace railcheck

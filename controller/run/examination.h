@@ -1,0 +1,59 @@
+#ifndef RAILCHECK_CONTROLLER_RUN_EXAMINATION_H_
+#define RAILCHECK_CONTROLLER_RUN_EXAMINATION_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "controller/judge/judge.h"
+#include "controller/run/agenda.h"
+#include "controller/run/pipeline.h"
+#include "controller/store/store.h"
+
+namespace railcheck {
+
+// The measuring part of a run. Whatever the agents report is stored first, and then judged.
+class Examination final : private Pipeline::Listener {
+ public:
+  // `record` holds the surveys so far; the scope's other hosts are absent, or silent if `fleet`
+  // has them. The references must outlive this.
+  Examination(v1::RunRecord record, Scope scope, RunNumber run, Store& store, const Fleet& fleet,
+              Outbox& outbox, const Clock& clock);
+
+  absl::Time Advance() { return pipeline_.Advance(); }
+  bool done() const { return pipeline_.done(); }
+  // The first failure to store something. Nothing more should be measured after one.
+  const absl::Status& store_status() const { return store_status_; }
+
+  void OnMessage(HostId host, v1::AgentMessage message);
+  void OnDetach(HostId host);
+  void Cancel();
+
+  void DescribeProgress(v1::RunProgress& progress) const;
+  v1::Report MakeReport(v1::Report heading, const std::string& interruption) const;
+
+ private:
+  void OnRound(const RoundResult& result) override;
+  void OnTraces(const std::vector<Trace>& traces) override;
+  void OnStraggler(HostId host) override;
+
+  void NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey = nullptr);
+  void Append(const v1::JournalEntry& entry);
+
+  const v1::Profile profile_;
+  const RunNumber run_;
+  Store& store_;
+  absl::Status store_status_;
+  Surveys surveys_;
+  const Fabric fabric_;
+  const Scope scope_;
+  PathBook paths_;
+  Judge judge_;
+  Agenda agenda_;
+  Pipeline pipeline_;
+  std::vector<int> missed_deadlines_;  // By host.
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_RUN_EXAMINATION_H_

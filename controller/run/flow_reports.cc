@@ -1,0 +1,90 @@
+#include "controller/run/flow_reports.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "common/text.h"
+#include "controller/model/probe.h"
+
+namespace railcheck {
+namespace {
+
+int Weight(v1::Outcome outcome) {
+  if (IsSetUpProblem(outcome)) return 7;
+  switch (outcome) {
+    case v1::OUTCOME_OK:
+      return 0;
+    case v1::OUTCOME_STALLED:
+      return 1;
+    case v1::OUTCOME_RETRY_EXCEEDED:
+      return 2;
+    case v1::OUTCOME_COMPLETION_ERROR:
+      return 3;
+    case v1::OUTCOME_CORRUPT:
+      return 4;
+    case v1::OUTCOME_NEIGHBOUR_UNRESOLVED:
+      return 6;
+    default:
+      return 5;
+  }
+}
+
+uint32_t Narrow(uint64_t value) {
+  return std::min<uint64_t>(value, std::numeric_limits<uint32_t>::max() / 2);
+}
+
+void AddLosses(const EndReport& src, const EndReport& dst, Measurement& measurement) {
+  const v1::CounterDeltas& none = v1::CounterDeltas::default_instance();
+  const v1::CounterDeltas& requester = src.counters != nullptr ? *src.counters : none;
+  const v1::CounterDeltas& responder = dst.counters != nullptr ? *dst.counters : none;
+  measurement.loss_known = requester.has_sequence_errors() || requester.has_timeouts() ||
+                           responder.has_out_of_sequence();
+  // Both ends count the same gaps.
+  measurement.sequence_errors =
+      Narrow(std::max(requester.sequence_errors(), responder.out_of_sequence()));
+  measurement.timeouts = Narrow(requester.timeouts());
+}
+
+}  // namespace
+
+void Setback::Add(v1::Outcome other, End at, const std::string& other_detail) {
+  if (other == outcome && at != end && !ok()) end = End::kBoth;
+  if (Weight(other) > Weight(outcome)) *this = {other, at, Printable(other_detail)};
+}
+
+void Setback::Add(const v1::Problem& problem, End at) {
+  // An outcome that this controller does not know must neither pass nor blame the fabric.
+  const v1::Outcome said = problem.outcome();
+  const bool known = (WasMeasured(said) && said != v1::OUTCOME_OK) || IsSetUpProblem(said) ||
+                     said == v1::OUTCOME_SKIPPED;
+  Add(known ? said : v1::OUTCOME_SETUP_ERROR, at, problem.detail());
+}
+
+Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& dst,
+                        Setback& setback) {
+  if (src.result->has_problem()) setback.Add(src.result->problem(), End::kSource);
+  if (dst.result->has_problem()) setback.Add(dst.result->problem(), End::kDestination);
+  Measurement measurement;
+  if (IsBandwidth(probe)) {
+    const auto& messages = src.result->queue_pair_messages();
+    if (setback.ok() && dst.result->payload_missing() &&
+        std::find(messages.begin(), messages.end(), 0) == messages.end()) {
+      setback.Add(v1::OUTCOME_CORRUPT, End::kDestination,
+                  "writes were acknowledged, but part of their payload never reached memory");
+    }
+    const float rate = src.result->payload_bps();
+    measurement.payload_bps = std::isfinite(rate) && rate > 0 ? rate : 0;
+    AddLosses(src, dst, measurement);
+    return measurement;
+  }
+  const v1::Latency& latency = src.result->latency();
+  if (setback.ok() && latency.samples() == 0)
+    setback.Add(v1::OUTCOME_STALLED, End::kSource, "the probe took no sample");
+  measurement.latency = {Narrow(latency.min_ns()), Narrow(latency.p50_ns()),
+                         Narrow(latency.p99_ns()), Narrow(latency.p999_ns()),
+                         Narrow(latency.max_ns())};
+  return measurement;
+}
+
+}  // namespace railcheck

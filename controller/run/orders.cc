@@ -1,0 +1,53 @@
+#include "controller/run/orders.h"
+
+#include <algorithm>
+
+namespace railcheck {
+
+uint32_t TrafficClass(const v1::FabricSpec& spec) {
+  constexpr uint32_t kEcnCapable = 2;
+  return spec.qos().dscp() * 4 + kEcnCapable;
+}
+
+v1::Prepare BlankPrepare(const Fabric& fabric, const v1::Stage& stage, uint32_t round) {
+  const v1::FabricSpec& spec = fabric.spec();
+  v1::Prepare order;
+  order.set_round(round);
+  *order.mutable_settings() = stage.probe();
+  order.set_traffic_class(TrafficClass(spec));
+  order.set_service_level(spec.qos().priority());
+  order.set_allow_link_local(spec.topology() == v1::TOPOLOGY_DIRECT ||
+                             spec.topology() == v1::TOPOLOGY_SINGLE_SWITCH);
+  return order;
+}
+
+v1::Prepare::End PrepareEnd(const Fabric& fabric, const Connection& connection, int index,
+                            bool initiator) {
+  v1::Prepare::End end;
+  end.set_connection(index);
+  end.set_rail(fabric.port(initiator ? connection.src : connection.dst).rail);
+  end.set_initiator(initiator);
+  end.set_flow_label(initiator ? connection.src_label : connection.dst_label);
+  end.set_spread(connection.spread);
+  end.set_queue_pairs(connection.queue_pairs);
+  return end;
+}
+
+uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double offered_bps) {
+  const v1::ProbeSettings& settings = stage.probe();
+  if (offered_bps == 0) return 1;  // It carries latency probes only.
+  // A quarter, since a flow that shares its links drains more slowly than it was planned to.
+  const double bytes = offered_bps / 8 *
+                       absl::ToDoubleSeconds(Grace(absl::Microseconds(settings.duration_us()))) / 4;
+  const double queue_pairs =
+      connection.queue_pairs > 0 ? connection.queue_pairs : settings.queue_pairs();
+  const double depth =
+      std::max(bytes / queue_pairs / settings.message_size(), queue_pairs > 1 ? 1.0 : 2.0);
+  return std::min<double>(depth, settings.queue_depth());
+}
+
+absl::Duration Grace(absl::Duration duration) {
+  return std::clamp(duration / 4, absl::Milliseconds(20), absl::Seconds(5));
+}
+
+}  // namespace railcheck

@@ -1,0 +1,120 @@
+#include "controller/run/pipeline.h"
+
+#include <tuple>
+#include <utility>
+
+namespace railcheck {
+namespace {
+
+constexpr size_t kRoundsInFlight = 3;
+
+uint32_t RoundOf(const v1::AgentMessage& message) {
+  if (message.has_prepared()) return message.prepared().round();
+  return message.has_connected() ? message.connected().round() : message.report().round();
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Fabric& fabric, const Surveys& surveys, const Judge& judge,
+                   const PathBook& paths, Agenda& agenda, Outbox& outbox, const Clock& clock,
+                   Listener& listener)
+    : surveys_(surveys),
+      judge_(judge),
+      paths_(paths),
+      agenda_(agenda),
+      clock_(clock),
+      listener_(listener),
+      context_{fabric, outbox, [&judge](PortId port) { return judge.ObstacleOf(port); },
+               std::vector<bool>(fabric.ports().size())} {}
+
+bool Pipeline::waiting() const {
+  return tracer_ ? tracer_->waiting() : !rounds_.empty() && rounds_.front().second.waiting();
+}
+
+absl::Time Pipeline::Advance() {
+  if (waiting() && clock_.Now() >= deadline_) GiveUpOnStragglers();
+  if (waiting()) return deadline_;
+  while (!waiting()) {
+    if (tracer_) {
+      AdvanceTracer();
+    } else if (!rounds_.empty()) {
+      AdvanceRounds();
+    } else if (!Admit(agenda_.Next(/*idle=*/true))) {
+      return absl::InfiniteFuture();
+    }
+  }
+  return deadline_ =
+             clock_.Now() + (tracer_ ? tracer_->patience() : rounds_.front().second.patience());
+}
+
+void Pipeline::GiveUpOnStragglers() {
+  for (const HostId host : tracer_ ? tracer_->Stragglers() : rounds_.front().second.Stragglers()) {
+    Lose(host, v1::OUTCOME_NO_REPORT);
+    listener_.OnStraggler(host);
+  }
+}
+
+void Pipeline::AdvanceTracer() {
+  const auto ready = [this](HostId host) { return judge_.AgentOf(host) == v1::OUTCOME_OK; };
+  if (tracer_->Proceed(next_number_++, ready, context_.outbox)) return;
+  listener_.OnTraces(tracer_->Finish());
+  tracer_.reset();
+}
+
+void Pipeline::AdvanceRounds() {
+  RoundDriver& first = rounds_.front().second;
+  if (first.done()) {
+    const RoundResult result = first.Finish();
+    rounds_.pop_front();
+    return listener_.OnRound(result);
+  }
+  const bool starts_turn = first.set_up();
+  first.Proceed();
+  if (!starts_turn || first.turn_hides_set_up()) SetUpLaterRounds();
+}
+
+// Admits one more round, and takes each of the later ones one phase on.
+void Pipeline::SetUpLaterRounds() {
+  if (rounds_.size() < kRoundsInFlight) Admit(agenda_.Next(/*idle=*/false));
+  for (size_t i = 1; i < rounds_.size(); ++i) {
+    RoundDriver& round = rounds_[i].second;
+    if (!round.waiting() && !round.set_up()) round.Proceed();
+  }
+}
+
+bool Pipeline::Admit(Step step) {
+  if (step.round) {
+    const uint32_t number = next_number_++;
+    rounds_.emplace_back(
+        std::piecewise_construct, std::tuple(number),
+        std::forward_as_tuple(context_, agenda_.stage(), number, *std::move(step.round)));
+  } else if (!step.traces.empty()) {
+    tracer_.emplace(context_.fabric, surveys_, paths_, agenda_.stage(), step.traces);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Pipeline::Take(HostId host, v1::AgentMessage message) {
+  if (message.has_traced()) {
+    if (tracer_) tracer_->Take(host, message.traced());
+    return;
+  }
+  for (auto& [number, round] : rounds_) {
+    if (number == RoundOf(message)) return round.Take(host, std::move(message));
+  }
+}
+
+void Pipeline::Lose(HostId host, v1::Outcome outcome) {
+  if (tracer_) tracer_->Lose(host);
+  for (auto& [number, round] : rounds_) round.Lose(host, outcome);
+}
+
+void Pipeline::Cancel() {
+  tracer_.reset();
+  for (auto& [number, round] : rounds_) listener_.OnRound(round.Finish());
+  rounds_.clear();
+}
+
+}  // namespace railcheck

@@ -1,0 +1,71 @@
+#ifndef RAILCHECK_CONTROLLER_RUN_PIPELINE_H_
+#define RAILCHECK_CONTROLLER_RUN_PIPELINE_H_
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "controller/run/agenda.h"
+#include "controller/run/fleet.h"
+#include "controller/run/round_driver.h"
+#include "controller/run/trace_driver.h"
+
+namespace railcheck {
+
+// Carries out the agenda's steps. While one round measures, the next is connected and the one after
+// it prepared. Traces and retests run alone.
+class Pipeline {
+ public:
+  // Where the results go, in the order in which the steps were given.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void OnRound(const RoundResult& result) = 0;
+    virtual void OnTraces(const std::vector<Trace>& traces) = 0;
+    // The host missed a deadline. The pipeline has already given up on its answer.
+    virtual void OnStraggler(HostId host) = 0;
+  };
+
+  // All arguments must outlive this.
+  Pipeline(const Fabric& fabric, const Surveys& surveys, const Judge& judge, const PathBook& paths,
+           Agenda& agenda, Outbox& outbox, const Clock& clock, Listener& listener);
+
+  // Does all that can be done now. Returns when it must be called again at the latest.
+  absl::Time Advance();
+  bool done() const { return agenda_.done(); }
+  bool tracing() const { return tracer_.has_value(); }
+
+  void Take(HostId host, v1::AgentMessage message);
+  void Lose(HostId host, v1::Outcome outcome);
+
+  // Hands over the rounds in flight as they stand.
+  void Cancel();
+
+ private:
+  bool waiting() const;
+  void GiveUpOnStragglers();
+  void AdvanceTracer();
+  void AdvanceRounds();
+  void SetUpLaterRounds();
+  bool Admit(Step step);
+
+  const Surveys& surveys_;
+  const Judge& judge_;
+  const PathBook& paths_;
+  Agenda& agenda_;
+  const Clock& clock_;
+  Listener& listener_;
+  RoundDriver::Context context_;
+  std::deque<std::pair<uint32_t, RoundDriver>> rounds_;  // With their numbers.
+  std::optional<TraceDriver> tracer_;
+  uint32_t next_number_ = 1;
+  // Of the tracer or the first round. A later round's set-up may be queued behind that one's, so
+  // its time starts when it comes first.
+  absl::Time deadline_ = absl::InfiniteFuture();
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_RUN_PIPELINE_H_

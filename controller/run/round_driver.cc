@@ -1,0 +1,271 @@
+#include "controller/run/round_driver.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "controller/model/probe.h"
+#include "controller/model/wire.h"
+#include "controller/run/orders.h"
+
+namespace railcheck {
+namespace {
+
+constexpr absl::Duration kSetUpPatience = absl::Seconds(10);
+// An unresolved neighbour blocks a port's set-up for two seconds, one connection after another.
+constexpr absl::Duration kPatiencePerEnd = absl::Milliseconds(2500);
+constexpr absl::Duration kReportPatience = absl::Seconds(5);
+
+End EndOf(int side) { return side == 0 ? End::kSource : End::kDestination; }
+
+}  // namespace
+
+RoundDriver::RoundDriver(Context& context, const v1::Stage& stage, uint32_t number, Round round)
+    : context_(context),
+      stage_(stage),
+      number_(number),
+      result_{.round = std::move(round)},
+      links_(result_.round.connections.size()),
+      awaited_(context.fabric.hosts().size()) {
+  result_.measurements.resize(result_.round.flows.size(), {.outcome = v1::OUTCOME_CANCELLED});
+}
+
+PortId RoundDriver::PortAt(int connection, int side) const {
+  const Connection& ports = result_.round.connections[connection];
+  return side == 0 ? ports.src : ports.dst;
+}
+
+int RoundDriver::SideOf(HostId host, uint32_t connection) const {
+  if (connection >= links_.size()) return kNone;
+  if (HostAt(connection, 0) == host) return 0;
+  return HostAt(connection, 1) == host ? 1 : kNone;
+}
+
+bool RoundDriver::IsAlive(int connection) {
+  Setback& setback = links_[connection].setback;
+  for (int side = 0; side < 2 && setback.ok(); ++side) {
+    setback.Add(context_.obstacle(PortAt(connection, side)), EndOf(side));
+  }
+  return setback.ok();
+}
+
+void RoundDriver::Proceed() {
+  if (phase_ == Phase::kNew) {
+    SendPrepare();
+  } else if (phase_ == Phase::kPreparing) {
+    SendConnect();
+  } else {
+    StartTurn();
+  }
+  if (!waiting()) EndWait();
+}
+
+void RoundDriver::SendPrepare() {
+  phase_ = Phase::kPreparing;
+  const Fabric& fabric = context_.fabric;
+  std::vector<double> offered(links_.size());
+  for (const Flow& flow : result_.round.flows)
+    offered[flow.connection] = std::max(offered[flow.connection], flow.offered_bps);
+  const v1::Prepare blank = BlankPrepare(fabric, stage_, number_);
+  std::vector<int> ends(fabric.ports().size());
+  for (int i = 0; i < std::ssize(links_); ++i) {
+    if (!IsAlive(i)) continue;
+    const Connection& connection = result_.round.connections[i];
+    for (const int side : {0, 1}) {
+      const HostId host = HostAt(i, side);
+      if (awaited_.Add(host)) {
+        *context_.outbox.ToWithout(host, &v1::ControllerMessage::has_prepare).mutable_prepare() =
+            blank;
+        prepared_hosts_.push_back(host);
+      }
+      v1::Prepare::End& end = *context_.outbox.To(host).mutable_prepare()->add_ends();
+      end = PrepareEnd(fabric, connection, i, side == 0);
+      end.set_queue_depth(QueueDepth(stage_, connection, offered[i]));
+      ++ends[PortAt(i, side)];
+    }
+  }
+  patience_ = kSetUpPatience + kPatiencePerEnd * *std::max_element(ends.begin(), ends.end());
+}
+
+void RoundDriver::SendConnect() {
+  phase_ = Phase::kConnecting;
+  for (int i = 0; i < std::ssize(links_); ++i) {
+    if (!IsAlive(i)) continue;
+    for (const int side : {0, 1}) {
+      const HostId host = HostAt(i, side);
+      if (awaited_.Add(host)) {
+        context_.outbox.ToWithout(host, &v1::ControllerMessage::has_connect)
+            .mutable_connect()
+            ->set_round(number_);
+      }
+      v1::Connect::End& end = *context_.outbox.To(host).mutable_connect()->add_ends();
+      end.set_connection(i);
+      end.set_peer(std::move(links_[i].endpoints[1 - side]));
+    }
+  }
+}
+
+void RoundDriver::StartTurn() {
+  const std::vector<Flow>& flows = result_.round.flows;
+  turn_begin_ = turn_end_;
+  const Flow& first = flows[turn_begin_];
+  while (turn_end_ < flows.size() && flows[turn_end_].turn == first.turn) ++turn_end_;
+  hides_set_up_ = !has_hidden_set_up_ && (IsBandwidth(first.probe) || turn_end_ == flows.size());
+  has_hidden_set_up_ |= hides_set_up_;
+
+  const v1::ProbeSettings& settings = stage_.probe();
+  const absl::Duration duration = absl::Microseconds(settings.duration_us());
+  patience_ = duration + Grace(duration) + kReportPatience;
+  v1::Start blank;
+  blank.set_round(number_);
+  blank.set_turn(first.turn);
+  blank.set_duration_us(settings.duration_us());
+  blank.set_grace_us(absl::ToInt64Microseconds(Grace(duration)));
+  for (size_t id = turn_begin_; id < turn_end_; ++id) {
+    const Flow& flow = flows[id];
+    if (!IsAlive(flow.connection)) continue;
+    const Link& link = links_[flow.connection];
+    for (const int side : {0, 1}) {
+      const HostId host = HostAt(flow.connection, side);
+      if (awaited_.Add(host)) *context_.outbox.To(host).mutable_start() = blank;
+      v1::Start::Flow& order = *context_.outbox.To(host).mutable_start()->add_flows();
+      order.set_id(id);
+      order.set_connection(flow.connection);
+      order.set_probe(flow.probe);
+      if (flow.paced)
+        order.set_pace_bps(flow.offered_bps * PayloadShare({settings.mtu(), settings.message_size(),
+                                                            link.ipv6, link.vlan}));
+    }
+  }
+}
+
+void RoundDriver::Take(HostId host, v1::AgentMessage message) {
+  const auto expected = [&](Phase phase, uint32_t round) {
+    return phase_ == phase && round == number_ && awaited_.Remove(host);
+  };
+  if (message.has_prepared() && expected(Phase::kPreparing, message.prepared().round())) {
+    TakePrepared(host, *message.mutable_prepared());
+  } else if (message.has_connected() && expected(Phase::kConnecting, message.connected().round())) {
+    TakeConnected(host, message.connected());
+  } else if (message.has_report() && !message.report().interim() && turn_end_ > 0 &&
+             static_cast<int>(message.report().turn()) == result_.round.flows[turn_begin_].turn &&
+             expected(Phase::kTurns, message.report().round())) {
+    reports_.emplace_back(host, std::move(*message.mutable_report()));
+  } else {
+    return;
+  }
+  if (!waiting()) EndWait();
+}
+
+void RoundDriver::TakePrepared(HostId host, v1::Prepared& answer) {
+  for (v1::Prepared::End& end : *answer.mutable_ends()) {
+    const int side = SideOf(host, end.connection());
+    if (side == kNone) continue;
+    Link& link = links_[end.connection()];
+    if (end.has_problem()) link.setback.Add(end.problem(), EndOf(side));
+    link.endpoints[side] = std::move(*end.mutable_endpoint());
+  }
+}
+
+void RoundDriver::TakeConnected(HostId host, const v1::Connected& answer) {
+  for (const v1::Connected::End& end : answer.ends()) {
+    const int side = SideOf(host, end.connection());
+    if (side == kNone) continue;
+    Link& link = links_[end.connection()];
+    if (end.has_problem()) {
+      link.setback.Add(end.problem(), EndOf(side));
+      continue;
+    }
+    link.connected[side] = true;
+    link.ipv6 |= end.ipv6();
+    link.vlan |= end.vlan();
+    const PortId port = PortAt(end.connection(), side);
+    if (context_.has_connected[port]) continue;
+    context_.has_connected[port] = true;
+    result_.set_ups.push_back(
+        {port, end.mtu(), end.read_depth(), end.inline_bytes(), end.gid_index()});
+  }
+}
+
+void RoundDriver::Lose(HostId host, v1::Outcome outcome) {
+  for (int i = 0; i < std::ssize(links_); ++i) {
+    if (const int side = SideOf(host, i); side != kNone)
+      links_[i].setback.Add(outcome, EndOf(side));
+  }
+  if (awaited_.Remove(host) && !waiting()) EndWait();
+}
+
+void RoundDriver::EndWait() {
+  if (phase_ == Phase::kTurns) return CloseTurn();
+  for (Link& link : links_) {
+    for (int side = 0; side < 2 && link.setback.ok(); ++side) {
+      const bool answered =
+          phase_ == Phase::kPreparing ? !link.endpoints[side].empty() : link.connected[side];
+      if (!answered) link.setback.Add(v1::OUTCOME_NO_REPORT, EndOf(side));
+    }
+  }
+  if (phase_ == Phase::kConnecting) phase_ = Phase::kTurns;
+}
+
+void RoundDriver::CloseTurn() {
+  const std::vector<Flow>& flows = result_.round.flows;
+  std::vector<std::array<EndReport, 2>> ends(turn_end_ - turn_begin_);
+  for (const auto& [host, report] : reports_) {
+    for (const v1::FlowResult& result : report.flows()) {
+      if (result.id() < turn_begin_ || result.id() >= turn_end_) continue;
+      const int connection = flows[result.id()].connection;
+      const int side = SideOf(host, connection);
+      if (side == kNone) continue;
+      EndReport& end = ends[result.id() - turn_begin_][side];
+      end.result = &result;
+      const uint32_t rail = context_.fabric.port(PortAt(connection, side)).rail;
+      for (const v1::CounterDeltas& counters : report.counters()) {
+        if (counters.rail() == rail) end.counters = &counters;
+      }
+    }
+  }
+  for (size_t id = turn_begin_; id < turn_end_; ++id) {
+    const auto& [src, dst] = ends[id - turn_begin_];
+    // An agent that went away during the turn spoils even a result that was reported.
+    Setback setback = links_[flows[id].connection].setback;
+    if (setback.ok() && (src.result == nullptr || dst.result == nullptr)) {
+      setback.Add(v1::OUTCOME_NO_REPORT, EndOf(src.result == nullptr ? 0 : 1));
+    }
+    const Measurement measurement =
+        setback.ok() ? JoinReports(flows[id].probe, src, dst, setback) : Measurement();
+    Record(id, measurement, setback);
+    RecordMemberLoads(id, ends[id - turn_begin_]);
+  }
+  reports_.clear();
+}
+
+void RoundDriver::Record(int flow, Measurement measurement, const Setback& setback) {
+  if (!WasMeasured(setback.outcome)) measurement = {};
+  const Link& link = links_[result_.round.flows[flow].connection];
+  measurement.outcome = setback.outcome;
+  measurement.end = setback.end;
+  measurement.ipv6 = link.ipv6;
+  measurement.vlan = link.vlan;
+  result_.measurements[flow] = measurement;
+  if (!setback.detail.empty()) result_.details[flow] = setback.detail;
+}
+
+void RoundDriver::RecordMemberLoads(int id, const std::array<EndReport, 2>& ends) {
+  const Flow& flow = result_.round.flows[id];
+  if (!is_retest() || !IsBandwidth(flow.probe)) return;
+  for (const int side : {0, 1}) {
+    if (ends[side].counters == nullptr || ends[side].counters->members().empty()) continue;
+    const bool sends = (side == 0) != PayloadReturns(flow.probe);
+    MemberLoad& load =
+        result_.member_loads.emplace_back(MemberLoad{id, PortAt(flow.connection, side)});
+    for (const v1::CounterDeltas::Member& member : ends[side].counters->members()) {
+      load.bytes.push_back(sends ? member.sent_bytes() : member.received_bytes());
+    }
+  }
+}
+
+RoundResult RoundDriver::Finish() {
+  for (const HostId host : prepared_hosts_) context_.outbox.To(host).add_release(number_);
+  return std::move(result_);
+}
+
+}  // namespace railcheck

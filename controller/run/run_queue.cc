@@ -1,0 +1,72 @@
+#include "controller/run/run_queue.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+
+namespace railcheck {
+namespace {
+
+constexpr size_t kMostRuns = 100;
+
+}  // namespace
+
+absl::StatusOr<v1::RunSummary> RunQueue::Submit(const v1::RunRequest& request, uint64_t seed) {
+  if (runs_.size() >= kMostRuns) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat(kMostRuns, " runs are queued already; wait, or cancel some"));
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Run> run, Run::Create(setting_, request, seed));
+  return SummaryOf(runs_.emplace_back(std::move(run))->report());
+}
+
+absl::StatusOr<v1::RunSummary> RunQueue::Cancel(const std::string& id) {
+  const auto found =
+      std::find_if(runs_.begin(), runs_.end(), [&](const auto& run) { return run->id() == id; });
+  if (found == runs_.end())
+    return absl::FailedPreconditionError(absl::StrCat("run ", id, " has already ended"));
+  const std::unique_ptr<Run> run = std::move(*found);
+  runs_.erase(found);
+  run->Stop(kCancelled, "the run was cancelled");
+  on_end_(run->Progress());
+  return SummaryOf(run->report());
+}
+
+void RunQueue::Shutdown() {
+  for (const std::unique_ptr<Run>& run : std::exchange(runs_, {})) {
+    run->Stop(kInterrupted, "the controller stopped during the run; run it again");
+    on_end_(run->Progress());
+  }
+}
+
+void RunQueue::OnAttach(HostId host) {
+  if (!runs_.empty()) runs_.front()->OnAttach(host);
+}
+
+void RunQueue::OnDetach(HostId host) {
+  if (!runs_.empty()) runs_.front()->OnDetach(host);
+}
+
+void RunQueue::OnMessage(HostId host, v1::AgentMessage message) {
+  if (!runs_.empty()) runs_.front()->OnMessage(host, std::move(message));
+}
+
+absl::Time RunQueue::Advance() {
+  for (; !runs_.empty(); runs_.pop_front()) {
+    const absl::Time next = runs_.front()->Advance();
+    if (!runs_.front()->ended()) return next;
+    on_end_(runs_.front()->Progress());
+  }
+  return absl::InfiniteFuture();
+}
+
+std::vector<v1::RunProgress> RunQueue::Progress() const {
+  std::vector<v1::RunProgress> all;
+  all.reserve(runs_.size());
+  for (const std::unique_ptr<Run>& run : runs_) all.push_back(run->Progress());
+  return all;
+}
+
+}  // namespace railcheck

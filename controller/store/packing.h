@@ -1,0 +1,22 @@
+#ifndef RAILCHECK_CONTROLLER_STORE_PACKING_H_
+#define RAILCHECK_CONTROLLER_STORE_PACKING_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "controller/model/measurement.h"
+#include "controller/model/trace.h"
+#include "railcheck/v1/store.pb.h"
+
+namespace railcheck {
+
+v1::PackedRound PackRound(const RoundResult& result);
+
+// Fails with DataLoss unless the columns agree with each other and with the run's `record`.
+absl::StatusOr<RoundResult> UnpackRound(const v1::PackedRound& packed, const v1::RunRecord& record);
+
+v1::PackedTraces PackTraces(const std::vector<Trace>& traces);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_STORE_PACKING_H_

@@ -1,0 +1,242 @@
+#include "controller/store/store.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "controller/store/packing.h"
+
+namespace railcheck {
+namespace {
+
+using Blob = Database::Blob;
+using Row = Database::Row;
+
+constexpr int64_t kSchemaVersion = 1;
+
+// Blobs are the messages of store.proto and report.proto. A report's findings have their own table.
+constexpr char kSchema[] = R"(
+  CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, state TEXT NOT NULL,
+                     summary BLOB NOT NULL);
+  CREATE TABLE records (run INTEGER PRIMARY KEY REFERENCES runs, record BLOB NOT NULL);
+  CREATE TABLE reports (run INTEGER PRIMARY KEY REFERENCES runs, report BLOB NOT NULL);
+  CREATE TABLE findings (run INTEGER NOT NULL REFERENCES runs, position INTEGER NOT NULL,
+                         finding BLOB NOT NULL, PRIMARY KEY (run, position));
+  CREATE TABLE journal (position INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs,
+                        entry BLOB NOT NULL);
+  CREATE INDEX journal_by_run ON journal (run);
+  CREATE TABLE latest_ports (host TEXT NOT NULL, rail INTEGER NOT NULL, ended INTEGER NOT NULL,
+                             summary BLOB NOT NULL, PRIMARY KEY (host, rail));
+  PRAGMA user_version = 1;
+)";
+
+absl::Status Parse(absl::string_view bytes, google::protobuf::MessageLite& message) {
+  if (message.ParseFromArray(bytes.data(), bytes.size())) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat("a stored ", message.GetTypeName(),
+                                          " is damaged; restore the state folder from a backup"));
+}
+
+Database::RowReader Into(google::protobuf::MessageLite& message) {
+  return [&message](const Row& row) { return Parse(row.Bytes(0), message); };
+}
+
+}  // namespace
+
+v1::RunSummary SummaryOf(const v1::Report& report) {
+  v1::RunSummary summary;
+  summary.set_run(report.run());
+  summary.set_profile(report.profile());
+  summary.set_state(report.state());
+  summary.set_verdict(report.verdict());
+  summary.set_headline(report.headline());
+  summary.set_started(report.started());
+  summary.set_duration_seconds(report.duration_seconds());
+  summary.set_failures(
+      std::count_if(report.findings().begin(), report.findings().end(),
+                    [](const v1::ReportFinding& finding) { return finding.severity() == "fail"; }));
+  summary.set_warnings(report.findings_size() - summary.failures());
+  *summary.mutable_coverage() = report.coverage();
+  summary.set_simulated(report.simulated());
+  return summary;
+}
+
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("cannot create the state folder ", Quoted(folder), ": ", error.message()));
+  }
+  return OpenFile(folder + "/railcheck.db");
+}
+
+absl::StatusOr<std::unique_ptr<Store>> Store::OpenTemporary() { return OpenFile(""); }
+
+absl::StatusOr<std::unique_ptr<Store>> Store::OpenFile(const std::string& path) {
+  ASSIGN_OR_RETURN(Database database, Database::Open(path));
+  // One connection holds the file for good, which keeps a second controller out, and avoids the
+  // race between connections that can corrupt a write-ahead log before SQLite 3.51.3.
+  RETURN_IF_ERROR(database.Run("PRAGMA locking_mode = EXCLUSIVE"));
+  ASSIGN_OR_RETURN(const int64_t version, database.Integer("PRAGMA user_version"));
+  if (version > kSchemaVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(path, " has schema version ", version, ", and this railcheck knows ",
+                     kSchemaVersion, "; use a newer railcheck, or another state folder"));
+  }
+  RETURN_IF_ERROR(database.RunScript(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"));
+  RETURN_IF_ERROR(database.Transaction(
+      [&] { return version == 0 ? database.RunScript(kSchema) : absl::OkStatus(); }));
+  std::unique_ptr<Store> store(new Store(std::move(database)));
+  RETURN_IF_ERROR(store->MarkInterrupted());
+  return store;
+}
+
+absl::Status Store::MarkInterrupted() {
+  std::vector<RunNumber> runs;
+  RETURN_IF_ERROR(database_.Run("SELECT number FROM runs WHERE state IN (?, ?)",
+                                {kQueued, kRunning}, [&](const Row& row) {
+                                  runs.push_back(row.Integer(0));
+                                  return absl::OkStatus();
+                                }));
+  for (const RunNumber run : runs) {
+    ASSIGN_OR_RETURN(v1::Report report, LoadReport(run));
+    report.set_state(kInterrupted);
+    report.add_gaps("the controller stopped during the run; run it again");
+    RETURN_IF_ERROR(SaveReport(run, report));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<RunNumber> Store::AddRun(const v1::Report& report) {
+  const std::lock_guard lock(mutex_);
+  RunNumber run = 0;
+  RETURN_IF_ERROR(database_.Transaction([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(run,
+                     database_.Integer("INSERT INTO runs VALUES (NULL, ?, '', '') RETURNING number",
+                                       {report.run()}));
+    return WriteReport(run, report);
+  }));
+  return run;
+}
+
+absl::Status Store::SaveRecord(RunNumber run, const v1::RunRecord& record) {
+  const std::lock_guard lock(mutex_);
+  return database_.Run("REPLACE INTO records VALUES (?, ?)",
+                       {run, Blob{record.SerializeAsString()}});
+}
+
+absl::Status Store::Append(RunNumber run, const v1::JournalEntry& entry) {
+  const std::lock_guard lock(mutex_);
+  return database_.Run("INSERT INTO journal VALUES (NULL, ?, ?)",
+                       {run, Blob{entry.SerializeAsString()}});
+}
+
+absl::Status Store::WriteReport(RunNumber run, const v1::Report& report) {
+  v1::Report rest = report;
+  rest.clear_findings();
+  RETURN_IF_ERROR(
+      database_.Run("UPDATE runs SET state = ?, summary = ? WHERE number = ?",
+                    {report.state(), Blob{SummaryOf(report).SerializeAsString()}, run}));
+  RETURN_IF_ERROR(
+      database_.Run("REPLACE INTO reports VALUES (?, ?)", {run, Blob{rest.SerializeAsString()}}));
+  RETURN_IF_ERROR(database_.Run("DELETE FROM findings WHERE run = ?", {run}));
+  for (int i = 0; i < report.findings_size(); ++i) {
+    RETURN_IF_ERROR(database_.Run("INSERT INTO findings VALUES (?, ?, ?)",
+                                  {run, i, Blob{report.findings(i).SerializeAsString()}}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Store::SaveReport(RunNumber run, const v1::Report& report) {
+  const std::lock_guard lock(mutex_);
+  return database_.Transaction([&] { return WriteReport(run, report); });
+}
+
+absl::Status Store::SaveLastReport(RunNumber run, const v1::Report& report, int64_t ended) {
+  const std::lock_guard lock(mutex_);
+  return database_.Transaction([&]() -> absl::Status {
+    for (const v1::PortSummary& port : report.ports()) {
+      // A run that was cut short says nothing of the ports that it had not decided.
+      if (report.state() != kFinished && port.verdict() != "fail") continue;
+      RETURN_IF_ERROR(
+          database_.Run("REPLACE INTO latest_ports VALUES (?, ?, ?, ?)",
+                        {port.host(), port.rail(), ended, Blob{port.SerializeAsString()}}));
+    }
+    return WriteReport(run, report);
+  });
+}
+
+absl::StatusOr<RunNumber> Store::FindRun(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const bool latest = name == "latest";
+  ASSIGN_OR_RETURN(const RunNumber run,
+                   latest ? database_.Integer("SELECT max(number) FROM runs")
+                          : database_.Integer("SELECT number FROM runs WHERE id = ?", {name}));
+  if (run != 0) return run;
+  return absl::NotFoundError(
+      latest ? "there has been no run yet; start one with `railcheck run quick`"
+             : absl::StrCat("there is no run ", Quoted(name), "; `railcheck runs` lists them"));
+}
+
+absl::StatusOr<std::vector<v1::RunSummary>> Store::ListRuns(int64_t limit) {
+  const std::lock_guard lock(mutex_);
+  std::vector<v1::RunSummary> runs;
+  RETURN_IF_ERROR(database_.Run(
+      "SELECT summary FROM runs ORDER BY number DESC LIMIT ?", {limit == 0 ? -1 : limit},
+      [&](const Row& row) { return Parse(row.Bytes(0), runs.emplace_back()); }));
+  return runs;
+}
+
+absl::StatusOr<v1::Report> Store::LoadReport(RunNumber run) {
+  const std::lock_guard lock(mutex_);
+  v1::Report report;
+  RETURN_IF_ERROR(database_.Run("SELECT report FROM reports WHERE run = ?", {run}, Into(report)));
+  RETURN_IF_ERROR(
+      database_.Run("SELECT finding FROM findings WHERE run = ? ORDER BY position", {run},
+                    [&](const Row& row) { return Parse(row.Bytes(0), *report.add_findings()); }));
+  return report;
+}
+
+absl::StatusOr<v1::RunRecord> Store::LoadRecord(RunNumber run) {
+  const std::lock_guard lock(mutex_);
+  v1::RunRecord record;
+  RETURN_IF_ERROR(database_.Run("SELECT record FROM records WHERE run = ?", {run}, Into(record)));
+  return record;
+}
+
+absl::Status Store::ForEachRound(RunNumber run, const v1::RunRecord& record,
+                                 const std::function<absl::Status(const RoundResult&)>& visit) {
+  for (int64_t position = 0;;) {
+    const int64_t previous = position;
+    v1::JournalEntry entry;
+    {
+      const std::lock_guard lock(mutex_);
+      RETURN_IF_ERROR(
+          database_.Run("SELECT entry, position FROM journal WHERE run = ? AND position > ? ORDER "
+                        "BY position LIMIT 1",
+                        {run, previous}, [&](const Row& row) {
+                          position = row.Integer(1);
+                          return Parse(row.Bytes(0), entry);
+                        }));
+    }
+    if (position == previous) return absl::OkStatus();
+    if (!entry.has_round()) continue;
+    ASSIGN_OR_RETURN(const RoundResult result, UnpackRound(entry.round(), record));
+    RETURN_IF_ERROR(visit(result));
+  }
+}
+
+absl::StatusOr<std::vector<Store::PortResult>> Store::LatestPorts() {
+  const std::lock_guard lock(mutex_);
+  std::vector<PortResult> ports;
+  RETURN_IF_ERROR(database_.Run("SELECT summary, ended FROM latest_ports", {}, [&](const Row& row) {
+    return Parse(row.Bytes(0), ports.emplace_back(PortResult{.ended = row.Integer(1)}).summary);
+  }));
+  return ports;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,75 @@
+#ifndef RAILCHECK_CONTROLLER_STORE_STORE_H_
+#define RAILCHECK_CONTROLLER_STORE_STORE_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "controller/model/measurement.h"
+#include "controller/store/sqlite.h"
+#include "railcheck/v1/report.pb.h"
+#include "railcheck/v1/store.pb.h"
+
+namespace railcheck {
+
+using RunNumber = int64_t;
+
+// The values of a report's `state`.
+inline constexpr char kQueued[] = "queued";
+inline constexpr char kRunning[] = "running";
+inline constexpr char kFinished[] = "finished";
+inline constexpr char kCancelled[] = "cancelled";
+inline constexpr char kInterrupted[] = "interrupted";
+
+v1::RunSummary SummaryOf(const v1::Report& report);
+
+// Every run, with its rounds and its report. A call that returns OK is on disk. Thread-safe.
+class Store {
+ public:
+  struct PortResult {
+    v1::PortSummary summary;
+    int64_t ended = 0;  // Unix time.
+  };
+
+  // Keeps the folder to itself while it is open. Runs that an earlier controller left unfinished
+  // become "interrupted", and keep their last report.
+  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& folder);
+  static absl::StatusOr<std::unique_ptr<Store>> OpenTemporary();
+
+  absl::StatusOr<RunNumber> AddRun(const v1::Report& report);
+  absl::Status SaveRecord(RunNumber run, const v1::RunRecord& record);
+  absl::Status Append(RunNumber run, const v1::JournalEntry& entry);
+  absl::Status SaveReport(RunNumber run, const v1::Report& report);
+  // Also makes the report's ports the latest results.
+  absl::Status SaveLastReport(RunNumber run, const v1::Report& report, int64_t ended);
+
+  // `name` is a run's id or "latest". Fails with NotFound.
+  absl::StatusOr<RunNumber> FindRun(const std::string& name);
+  // Newest first. A limit of 0 is none.
+  absl::StatusOr<std::vector<v1::RunSummary>> ListRuns(int64_t limit);
+  absl::StatusOr<v1::Report> LoadReport(RunNumber run);
+  absl::StatusOr<v1::RunRecord> LoadRecord(RunNumber run);
+  // Reads one round at a time, and calls `visit` without holding the store.
+  absl::Status ForEachRound(RunNumber run, const v1::RunRecord& record,
+                            const std::function<absl::Status(const RoundResult&)>& visit);
+  // For each port, what the last run that included it found.
+  absl::StatusOr<std::vector<PortResult>> LatestPorts();
+
+ private:
+  explicit Store(Database database) : database_(std::move(database)) {}
+
+  static absl::StatusOr<std::unique_ptr<Store>> OpenFile(const std::string& path);
+  absl::Status MarkInterrupted();
+  absl::Status WriteReport(RunNumber run, const v1::Report& report);
+
+  std::mutex mutex_;
+  Database database_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_STORE_STORE_H_
