@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <iostream>
 #include <optional>
 #include <string>
@@ -14,7 +13,9 @@
 #include "agent/control/verbs_host.h"
 #include "common/exit_code.h"
 #include "common/log.h"
+#include "common/stop_signals.h"
 #include "common/transport.h"
+#include "common/transport_flags.h"
 #include "common/version.h"
 
 namespace railcheck::agent {
@@ -51,10 +52,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
       ->option_text("HOST");
   app.add_option("--devices", flags.devices, "Use only the RDMA devices that match [all]")
       ->option_text("GLOB");
-  app.add_option("--tls-dir", flags.transport.tls_dir,
-                 "Mutual TLS with ca.crt, tls.crt and tls.key")
-      ->option_text("DIR");
-  app.add_flag("--insecure", flags.transport.insecure, "Plaintext, also beyond loopback");
+  AddTransportFlags(app, flags.transport);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -72,12 +70,7 @@ void RaiseMemlockToHardLimit() {
 }
 
 int Run(const Flags& flags) {
-  // Blocked before any thread starts, so that only sigwait below receives them.
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const StopSignals signals;
 
   const auto channel = DialController(flags.controller, flags.transport);
   if (!channel.ok()) {
@@ -94,8 +87,7 @@ int Run(const Flags& flags) {
 
   ControllerLink link(*channel, flags.name, host);
   std::thread serving([&link] { link.Run(); });
-  int signal = 0;
-  sigwait(&signals, &signal);
+  signals.Wait();
   LogInfo("stopping");
   link.Shutdown();
   serving.join();

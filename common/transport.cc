@@ -59,6 +59,8 @@ bool IsLoopback(const std::string& host) {
   return host == "localhost" || host == "[::1]";
 }
 
+}  // namespace
+
 absl::Status CheckAddress(const std::string& address, const TransportOptions& options) {
   const size_t colon = address.rfind(':');
   uint32_t port = 0;
@@ -76,8 +78,6 @@ absl::Status CheckAddress(const std::string& address, const TransportOptions& op
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string& address,
                                                               const TransportOptions& options) {

@@ -14,6 +14,9 @@ class ServerBuilder;
 
 namespace railcheck {
 
+// Fails with InvalidArgument unless `address` is HOST:PORT and the options allow its use.
+absl::Status CheckAddress(const std::string& address, const TransportOptions& options);
+
 // A channel to the controller at `address` (HOST:PORT), with its own connection. It connects when
 // first used. Fails with InvalidArgument if the address or the options cannot work.
 absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string& address,

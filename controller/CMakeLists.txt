@@ -31,3 +31,13 @@ railcheck_library(railcheck_run
   SOURCES run/agenda.cc run/examination.cc run/flow_reports.cc run/orders.cc run/pipeline.cc
           run/round_driver.cc run/run.cc run/run_queue.cc run/trace_driver.cc
   DEPS railcheck_report)
+
+railcheck_library(railcheck_serve
+  SOURCES serve/agent_service.cc serve/bulletin.cc serve/conductor.cc serve/controller.cc
+          serve/http_server.cc serve/metrics.cc serve/operator_service.cc
+  DEPS railcheck_run railcheck_grpc railcheck_transport PkgConfig::prometheus ${CIVETWEB_CPP}
+       ${CIVETWEB})
+
+railcheck_program(railcheck-controller
+  SOURCES main.cc
+  DEPS railcheck_serve railcheck_fabric_file CLI11::CLI11)

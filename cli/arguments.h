@@ -1,0 +1,34 @@
+#ifndef RAILCHECK_CLI_ARGUMENTS_H_
+#define RAILCHECK_CLI_ARGUMENTS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/time/time.h"
+#include "common/transport_options.h"
+
+namespace railcheck {
+
+// Every command's flags and arguments. Each command reads its own.
+struct Arguments {
+  std::string controller = kDefaultController;
+  TransportOptions transport;
+
+  std::string profile;
+  std::string run;
+  std::string fabric;
+  std::string faults;
+  std::string hosts;
+  std::string rails;
+  std::string out;
+  std::optional<absl::Duration> wait_for_agents;
+  uint64_t seed = 1;
+  uint32_t limit = 0;
+  bool measurements = false;
+  bool json = false;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CLI_ARGUMENTS_H_

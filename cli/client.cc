@@ -1,0 +1,111 @@
+#include "cli/client.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+
+#include <chrono>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "common/grpc_status.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "common/transport.h"
+#include "railcheck/v1/operator.grpc.pb.h"
+
+namespace railcheck {
+
+namespace {
+
+using Stub = v1::OperatorService::Stub;
+
+constexpr std::chrono::seconds kCallDeadline(30);
+
+v1::RunName Named(const std::string& run) {
+  v1::RunName name;
+  name.set_run(Printable(run));
+  return name;
+}
+
+}  // namespace
+
+absl::StatusOr<Client> Client::Dial(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(std::shared_ptr<grpc::Channel> channel,
+                   DialController(arguments.controller, arguments.transport));
+  return Client(std::move(channel), arguments.controller);
+}
+
+template <typename Answer, typename Method, typename Question>
+absl::StatusOr<Answer> Client::Call(Method method, const Question& question) const {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kCallDeadline);
+  Answer answer;
+  RETURN_IF_ERROR(Explain((Stub(channel_).*method)(&context, question, &answer)));
+  return answer;
+}
+
+absl::Status Client::Explain(const grpc::Status& status) const {
+  const grpc::StatusCode code = status.error_code();
+  if (code != grpc::StatusCode::UNAVAILABLE && code != grpc::StatusCode::DEADLINE_EXCEEDED &&
+      code != grpc::StatusCode::UNIMPLEMENTED)
+    return FromGrpc(status);
+  return absl::UnavailableError(absl::StrCat("no controller answers at ", address_, " (",
+                                             Printable(status.error_message()),
+                                             "); start railcheck-controller, or check --controller "
+                                             "and that both sides use --tls-dir or neither"));
+}
+
+void Client::AwaitController(absl::Duration patience) const {
+  channel_->WaitForConnected(absl::ToChronoTime(absl::Now() + patience));
+}
+
+absl::StatusOr<v1::RunSummary> Client::StartRun(const v1::RunRequest& request) const {
+  return Call<v1::RunSummary>(&Stub::StartRun, request);
+}
+
+absl::StatusOr<v1::Report> Client::Watch(
+    const std::string& run, const std::function<void(const v1::RunProgress&)>& on_progress) const {
+  grpc::ClientContext context;
+  Stub stub(channel_);
+  const auto reader = stub.WatchRun(&context, Named(run));
+  v1::RunProgress progress;
+  while (reader->Read(&progress) && !progress.has_report()) on_progress(progress);
+  const grpc::Status status = reader->Finish();
+  if (progress.has_report()) return std::move(*progress.mutable_report());
+  return absl::UnavailableError(absl::StrCat("lost the controller at ", address_, " during run ",
+                                             run, " (", Printable(status.error_message()),
+                                             "); what was measured is stored: see `railcheck show ",
+                                             run, "` once it is back"));
+}
+
+absl::StatusOr<v1::RunSummary> Client::Cancel(const std::string& run) const {
+  return Call<v1::RunSummary>(&Stub::CancelRun, Named(run));
+}
+
+absl::StatusOr<v1::Report> Client::GetReport(const std::string& run) const {
+  return Call<v1::Report>(&Stub::GetReport, Named(run));
+}
+
+absl::Status Client::GetMeasurements(const std::string& run, const TextSink& sink) const {
+  grpc::ClientContext context;
+  Stub stub(channel_);
+  const auto reader = stub.GetMeasurements(&context, Named(run));
+  absl::Status written;
+  for (v1::CsvChunk chunk; written.ok() && reader->Read(&chunk);) written = sink(chunk.text());
+  if (!written.ok()) context.TryCancel();
+  written.Update(Explain(reader->Finish()));
+  return written;
+}
+
+absl::StatusOr<v1::RunList> Client::ListRuns(uint32_t limit) const {
+  v1::ListRunsRequest request;
+  request.set_limit(limit);
+  return Call<v1::RunList>(&Stub::ListRuns, request);
+}
+
+absl::StatusOr<v1::ControllerStatus> Client::GetStatus() const {
+  return Call<v1::ControllerStatus>(&Stub::GetStatus, v1::StatusRequest());
+}
+
+}  // namespace railcheck

@@ -1,0 +1,53 @@
+#ifndef RAILCHECK_CLI_CLIENT_H_
+#define RAILCHECK_CLI_CLIENT_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "cli/arguments.h"
+#include "controller/report/measurements_csv.h"
+#include "railcheck/v1/operator.pb.h"
+
+namespace grpc {
+class Channel;
+class Status;
+}  // namespace grpc
+
+namespace railcheck {
+
+// The controller's OperatorService, with deadlines and with errors in plain words. Thread-safe.
+class Client {
+ public:
+  static absl::StatusOr<Client> Dial(const Arguments& arguments);
+
+  // Returns when the controller listens, or the time is up.
+  void AwaitController(absl::Duration patience) const;
+
+  absl::StatusOr<v1::RunSummary> StartRun(const v1::RunRequest& request) const;
+  // Follows the run to its end.
+  absl::StatusOr<v1::Report> Watch(
+      const std::string& run, const std::function<void(const v1::RunProgress&)>& on_progress) const;
+  absl::StatusOr<v1::RunSummary> Cancel(const std::string& run) const;
+  absl::StatusOr<v1::Report> GetReport(const std::string& run) const;
+  absl::Status GetMeasurements(const std::string& run, const TextSink& sink) const;
+  absl::StatusOr<v1::RunList> ListRuns(uint32_t limit) const;
+  absl::StatusOr<v1::ControllerStatus> GetStatus() const;
+
+ private:
+  Client(std::shared_ptr<grpc::Channel> channel, std::string address)
+      : channel_(std::move(channel)), address_(std::move(address)) {}
+
+  template <typename Answer, typename Method, typename Question>
+  absl::StatusOr<Answer> Call(Method method, const Question& question) const;
+  absl::Status Explain(const grpc::Status& status) const;
+
+  std::shared_ptr<grpc::Channel> channel_;
+  std::string address_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CLI_CLIENT_H_

@@ -1,0 +1,26 @@
+#ifndef RAILCHECK_CLI_COMMANDS_H_
+#define RAILCHECK_CLI_COMMANDS_H_
+
+#include "absl/status/statusor.h"
+#include "cli/arguments.h"
+
+namespace railcheck {
+
+// A command's exit status, or why it could not do its work.
+using CommandResult = absl::StatusOr<int>;
+
+// These need no controller.
+CommandResult CheckCommand(const Arguments& arguments);
+CommandResult PlanCommand(const Arguments& arguments);
+CommandResult SimulateCommand(const Arguments& arguments);
+
+CommandResult RunCommand(const Arguments& arguments);
+CommandResult StatusCommand(const Arguments& arguments);
+CommandResult RunsCommand(const Arguments& arguments);
+CommandResult ShowCommand(const Arguments& arguments);
+CommandResult CancelCommand(const Arguments& arguments);
+CommandResult ReportCommand(const Arguments& arguments);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CLI_COMMANDS_H_

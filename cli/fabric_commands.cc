@@ -1,0 +1,96 @@
+// The commands that only read a fabric file.
+
+#include <iostream>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cli/commands.h"
+#include "common/exit_code.h"
+#include "common/names.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "controller/fabric/fabric_file.h"
+#include "controller/plan/estimate.h"
+#include "controller/plan/patterns.h"
+#include "controller/report/json.h"
+#include "controller/report/table.h"
+#include "railcheck/v1/plan.pb.h"
+
+namespace railcheck {
+
+namespace {
+
+v1::Plan MakePlan(const Fabric& fabric, const Scope& scope, const v1::Profile& profile) {
+  v1::Plan plan;
+  plan.set_profile(profile.name());
+  plan.set_fabric(fabric.spec().name());
+  plan.set_hosts(scope.subject_hosts().size());
+  plan.set_ports(scope.AllPorts().size());
+  plan.set_pairs(static_cast<double>(CountPairs(fabric, scope, profile)));
+  const std::vector<StageEstimate> estimates = EstimateStages(fabric, scope, profile);
+  for (int i = 0; i < profile.stages_size(); ++i) {
+    v1::Plan::Stage& stage = *plan.add_stages();
+    stage.set_pattern(PatternName(profile.stages(i).pattern()));
+    for (const v1::Probe probe : kProbes) {
+      if (ProbesOf(profile.stages(i)).Has(probe)) stage.add_probes(ProbeName(probe));
+    }
+    stage.set_rounds(estimates[i].rounds);
+    stage.set_pairs(static_cast<double>(estimates[i].pairs));
+    stage.set_uplinks(estimates[i].uplinks);
+    stage.set_expected_seconds(estimates[i].seconds);
+    plan.set_rounds(plan.rounds() + stage.rounds());
+    plan.set_expected_seconds(plan.expected_seconds() + stage.expected_seconds());
+  }
+  return plan;
+}
+
+std::string PlanText(const v1::Plan& plan) {
+  std::vector<TableRow> rows = {{"Stage", "Probes", "Rounds", "Covers", "Time"}};
+  for (const v1::Plan::Stage& stage : plan.stages()) {
+    rows.push_back({stage.pattern(), absl::StrJoin(stage.probes(), " "), Thousands(stage.rounds()),
+                    stage.pattern() == PatternName(v1::PATTERN_UPLINKS)
+                        ? Count(stage.uplinks(), "uplink")
+                        : Count(static_cast<int64_t>(stage.pairs()), "pair"),
+                    FormatDuration(absl::Seconds(stage.expected_seconds()))});
+  }
+  return absl::StrCat(plan.profile(), " on ", plan.fabric(), ": ", Count(plan.hosts(), "host"),
+                      ", ", Count(plan.ports(), "port"), "\n\n", FormatTable(rows), "\n",
+                      Count(plan.rounds(), "round"), " and ",
+                      Count(static_cast<int64_t>(plan.pairs()), "distinct ordered pair"),
+                      " in about ", FormatDuration(absl::Seconds(plan.expected_seconds())),
+                      " (projected, for a healthy fabric)\n");
+}
+
+}  // namespace
+
+CommandResult CheckCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(v1::FabricSpec spec, LoadFabricFile(arguments.fabric));
+  const Fabric fabric(std::move(spec));
+  std::cout << arguments.fabric << " is valid: " << Count(std::ssize(fabric.hosts()), "host")
+            << ", " << Count(fabric.rail_count(), "rail") << ", "
+            << Count(std::ssize(fabric.ports()), "port");
+  if (fabric.spec().cables().empty()) {
+    std::cout << ", no cabling file\n";
+  } else {
+    std::cout << ", " << Count(std::ssize(fabric.switches()), "switch", "switches") << ", "
+              << Count(std::ssize(fabric.uplinks()), "uplink") << "\n";
+  }
+  for (const std::string& note : fabric.cabling_notes()) std::cout << "Note: " << note << "\n";
+  return kExitPass;
+}
+
+CommandResult PlanCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(v1::FabricSpec spec, LoadFabricFile(arguments.fabric));
+  const Fabric fabric(std::move(spec));
+  ASSIGN_OR_RETURN(const v1::Profile profile, FindProfile(fabric.spec(), arguments.profile));
+  ASSIGN_OR_RETURN(Scope scope, Scope::Select(fabric, arguments.hosts, arguments.rails));
+  scope.BorrowPartners(fabric, [](HostId) { return true; });
+  const v1::Plan plan = MakePlan(fabric, scope, profile);
+  std::cout << (arguments.json ? ToJson(plan) : PlanText(plan));
+  return kExitPass;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,239 @@
+// railcheck: the operator's command. This file holds its grammar.
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "cli/commands.h"
+#include "common/exit_code.h"
+#include "common/text.h"
+#include "common/transport_flags.h"
+#include "common/units.h"
+#include "common/version.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr char kFooter[] = R"(Examples:
+  railcheck check fabric.yaml
+  railcheck run quick --out results
+  railcheck show latest
+
+Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 incomplete or controller unreachable.)";
+
+using Command = CommandResult (*)(const Arguments&);
+
+class Grammar {
+ public:
+  Grammar();
+
+  int Run(int argc, char** argv);
+
+ private:
+  CLI::App& Add(const char* name, Command command, const char* summary, const char* examples);
+  void AddOfflineCommands();
+  void AddControllerCommands();
+  void AddController(CLI::App& command);
+  void AddProfile(CLI::App& command);
+  void AddFabric(CLI::App& command);
+  void AddRun(CLI::App& command);
+  CLI::Option* AddOut(CLI::App& command);
+  void AddJson(CLI::App& command) { command.add_flag("--json", arguments_.json, "Print JSON"); }
+  int Refuse(const CLI::ParseError& error);
+
+  CLI::App app_{"Tests a GPU cluster's RDMA fabric, and names the parts to repair.", "railcheck"};
+  Arguments arguments_;
+  std::map<const CLI::App*, Command> commands_;
+};
+
+// An empty value is usually an unset shell variable, and must not widen a run to every host.
+const CLI::Validator& NotEmpty() {
+  static const CLI::Validator validator(
+      [](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, "");
+  return validator;
+}
+
+Grammar::Grammar() {
+  app_.footer(kFooter);
+  app_.set_version_flag("--version", absl::StrCat("railcheck ", Version()));
+  app_.require_subcommand(0, 1);
+  AddController(app_);
+  app_.get_option("--controller")->envname("RAILCHECK_CONTROLLER");
+  AddOfflineCommands();
+  AddControllerCommands();
+}
+
+CLI::App& Grammar::Add(const char* name, Command command, const char* summary,
+                       const char* examples) {
+  CLI::App* added = app_.add_subcommand(name, summary);
+  added->footer(absl::StrCat("Examples:\n", examples));
+  commands_[added] = command;
+  return *added;
+}
+
+void Grammar::AddOfflineCommands() {
+  CLI::App& check =
+      Add("check", CheckCommand, "Validate a fabric file", "  railcheck check fabric.yaml");
+  check.add_option("FILE", arguments_.fabric, "The fabric file")->required();
+  check.fallthrough();
+
+  CLI::App& plan = Add("plan", PlanCommand, "Show a profile's rounds, pairs and expected duration",
+                       "  railcheck plan acceptance --fabric fabric.yaml");
+  AddProfile(plan);
+  AddFabric(plan);
+  AddJson(plan);
+
+  CLI::App& simulate = Add("simulate", SimulateCommand, "Run a profile on a simulated fabric",
+                           "  railcheck simulate quick --fabric fabric.yaml\n"
+                           "  railcheck simulate quick --fabric fabric.yaml --faults faults.yaml "
+                           "--seed 7 --out results");
+  AddProfile(simulate);
+  AddFabric(simulate);
+  simulate.add_option("--faults", arguments_.faults, "The faults to simulate [none]")
+      ->option_text("FILE")
+      ->check(NotEmpty());
+  simulate
+      .add_option_function<std::string>(
+          "--seed",
+          [this](const std::string& text) {
+            if (!absl::SimpleAtoi(text, &arguments_.seed))
+              throw CLI::ValidationError("--seed",
+                                         Quoted(text) + " is not a whole number from 0 up");
+          },
+          "The same seed gives the same run [1]")
+      ->option_text("N");
+  AddOut(simulate);
+  AddJson(simulate);
+}
+
+void Grammar::AddControllerCommands() {
+  CLI::App& run =
+      Add("run", RunCommand, "Test the fabric and give a verdict",
+          "  railcheck run quick\n"
+          "  railcheck run acceptance --wait-for-agents 60s --out results --measurements\n"
+          "  railcheck run quick --hosts 'gpu[017-020]' --rails 0,3");
+  AddProfile(run);
+  run.add_option_function<std::string>(
+         "--wait-for-agents",
+         [this](const std::string& text) {
+           const absl::StatusOr<absl::Duration> time = ParseDuration(text);
+           if (!time.ok())
+             throw CLI::ValidationError("--wait-for-agents", std::string(time.status().message()));
+           arguments_.wait_for_agents = *time;
+         },
+         "Wait this long for the controller and the agents, then go on [5s for the agents]")
+      ->option_text("TIME");
+  AddOut(run);
+
+  CLI::App& status =
+      Add("status", StatusCommand, "Show the agents and the runs in progress",
+          "  railcheck status --controller head01:7470 --tls-dir /etc/railcheck/tls");
+  CLI::App& runs =
+      Add("runs", RunsCommand, "List runs, newest first", "  railcheck runs --limit 5 --json");
+  runs.add_option("--limit", arguments_.limit, "List at most this many [all]")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1'000'000'000));
+  CLI::App& show =
+      Add("show", ShowCommand, "Show a run's summary and findings", "  railcheck show latest");
+  CLI::App& cancel = Add("cancel", CancelCommand, "End a run, and keep what it measured",
+                         "  railcheck cancel latest");
+  CLI::App& report = Add("report", ReportCommand, "Write a run's files",
+                         "  railcheck report latest --out results --measurements");
+  AddOut(report)->required();
+
+  for (CLI::App* command : {&show, &cancel, &report}) AddRun(*command);
+  for (CLI::App* command : {&run, &status, &runs, &show, &cancel}) AddJson(*command);
+  for (CLI::App* command : {&run, &status, &runs, &show, &cancel, &report}) AddController(*command);
+}
+
+void Grammar::AddController(CLI::App& command) {
+  command
+      .add_option(
+          "--controller", arguments_.controller,
+          absl::StrCat("The controller [$RAILCHECK_CONTROLLER, or ", kDefaultController, "]"))
+      ->option_text("HOST:PORT");
+  AddTransportFlags(command, arguments_.transport);
+}
+
+void Grammar::AddProfile(CLI::App& command) {
+  command
+      .add_option("PROFILE", arguments_.profile,
+                  "quick, acceptance, handover, nightly, all-pairs, or one of the fabric file's")
+      ->required();
+  command.add_option("--hosts", arguments_.hosts, "Only these hosts, as a Slurm host list [all]")
+      ->option_text("LIST")
+      ->check(NotEmpty());
+  command.add_option("--rails", arguments_.rails, "Only these rails, as 0,2-3 [all]")
+      ->option_text("LIST")
+      ->check(NotEmpty());
+}
+
+void Grammar::AddFabric(CLI::App& command) {
+  command.add_option("--fabric", arguments_.fabric, "The fabric file")
+      ->option_text("FILE")
+      ->required();
+  command.fallthrough();  // A script may give every command its controller's flags.
+}
+
+void Grammar::AddRun(CLI::App& command) {
+  command.add_option("RUN", arguments_.run, "A run's id, or latest")->required();
+}
+
+CLI::Option* Grammar::AddOut(CLI::App& command) {
+  CLI::Option* out = command.add_option("--out", arguments_.out, "Write report.json here")
+                         ->option_text("DIR")
+                         ->check(NotEmpty());
+  command.add_flag("--measurements", arguments_.measurements, "Also write measurements.csv");
+  return out;
+}
+
+int Grammar::Refuse(const CLI::ParseError& error) {
+  const std::vector<std::string> rest = app_.remaining();
+  if (error.get_exit_code() == 0 || !app_.get_subcommands().empty() || rest.empty() ||
+      rest[0].starts_with('-')) {
+    return app_.exit(error) == 0 ? kExitPass : kExitBadInput;
+  }
+  std::vector<std::string> names;
+  names.reserve(commands_.size());
+  for (const auto& [command, unused] : commands_) names.push_back(command->get_name());
+  std::cerr << "railcheck: there is no command " << Quoted(rest[0]) << DidYouMean(rest[0], names)
+            << "\nRun with --help for more information.\n";
+  return kExitBadInput;
+}
+
+int Grammar::Run(int argc, char** argv) {
+  try {
+    app_.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return Refuse(error);
+  }
+  if (app_.get_subcommands().empty()) {
+    std::cerr << app_.help();
+    return kExitBadInput;
+  }
+  const CommandResult result = commands_.at(app_.get_subcommands().front())(arguments_);
+  if (result.ok()) return *result;
+  const absl::Status& error = result.status();
+  // A problem in a file opens with its name and line, as editors expect.
+  const bool located = error.message().find(": ") < error.message().find(' ');
+  std::cerr << (located ? "" : "railcheck: ") << error.message() << "\n";
+  const bool bad_input = absl::IsInvalidArgument(error) || absl::IsNotFound(error) ||
+                         absl::IsFailedPrecondition(error);
+  return bad_input ? kExitBadInput : kExitIncomplete;
+}
+
+}  // namespace
+
+}  // namespace railcheck
+
+int main(int argc, char** argv) try {
+  return railcheck::Grammar().Run(argc, argv);
+} catch (const std::exception& error) {
+  std::cerr << "railcheck: " << error.what() << "\n";
+  return railcheck::kExitIncomplete;
+}

@@ -1,0 +1,105 @@
+// The commands that ask the controller one question.
+
+#include <iostream>
+#include <map>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/progress_view.h"
+#include "common/exit_code.h"
+#include "common/host_list.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "controller/report/json.h"
+#include "controller/report/out_folder.h"
+#include "controller/report/summary_text.h"
+#include "controller/report/table.h"
+
+namespace railcheck {
+
+namespace {
+
+std::string StatusText(const v1::ControllerStatus& status) {
+  std::map<std::string, std::vector<std::string>> hosts_by_state;
+  for (const v1::ControllerStatus::Agent& agent : status.agents()) {
+    const bool differs = agent.state() == "connected" && agent.version() != status.version();
+    hosts_by_state[differs ? absl::StrCat("connected, version ", agent.version()) : agent.state()]
+        .push_back(agent.host());
+  }
+  std::vector<TableRow> rows = {
+      {"Controller", absl::StrCat(status.version(), ", fabric ", status.fabric())},
+      {"Profiles", absl::StrJoin(status.profiles(), ", ")}};
+  for (const auto& [state, hosts] : hosts_by_state) {
+    rows.push_back({absl::StrCat("Agents ", state),
+                    absl::StrCat(Thousands(std::ssize(hosts)), ": ", CompressHostList(hosts))});
+  }
+  if (!status.refused_agents().empty()) {
+    rows.push_back({"Not in the fabric file", absl::StrJoin(status.refused_agents(), ", ")});
+  }
+  for (const v1::RunProgress& run : status.runs())
+    rows.push_back({absl::StrCat("Run ", run.run()), ProgressText(run)});
+  if (status.runs().empty()) rows.push_back({"Runs", "none in progress"});
+  return FormatTable(rows);
+}
+
+std::string RunsText(const v1::RunList& list) {
+  if (list.runs().empty()) return "No runs yet. Start one with `railcheck run quick`.\n";
+  std::vector<TableRow> rows = {{"Run", "Profile", "State", "Took", "Result"}};
+  for (const v1::RunSummary& run : list.runs()) {
+    rows.push_back({run.run(), run.profile(), run.state(),
+                    FormatDuration(absl::Seconds(run.duration_seconds())), run.headline()});
+  }
+  return FormatTable(rows);
+}
+
+}  // namespace
+
+CommandResult StatusCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  ASSIGN_OR_RETURN(const v1::ControllerStatus status, client.GetStatus());
+  std::cout << (arguments.json ? ToJson(status) : StatusText(status));
+  return kExitPass;
+}
+
+CommandResult RunsCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  ASSIGN_OR_RETURN(const v1::RunList list, client.ListRuns(arguments.limit));
+  std::cout << (arguments.json ? ToJson(list) : RunsText(list));
+  return kExitPass;
+}
+
+CommandResult ShowCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  ASSIGN_OR_RETURN(const v1::Report report, client.GetReport(arguments.run));
+  std::cout << (arguments.json ? ToJson(report) : SummaryText(report));
+  return kExitPass;
+}
+
+CommandResult CancelCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  ASSIGN_OR_RETURN(const v1::RunSummary run, client.Cancel(arguments.run));
+  std::cout << (arguments.json
+                    ? ToJson(run)
+                    : absl::StrCat("Cancelled run ", run.run(), ". What it measured is kept.\n"));
+  return kExitPass;
+}
+
+CommandResult ReportCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  ASSIGN_OR_RETURN(const v1::Report report, client.GetReport(arguments.run));
+  RETURN_IF_ERROR(PrepareOutFolder(arguments.out));
+  const std::function<absl::Status(const TextSink&)> measurements = [&](const TextSink& sink) {
+    return client.GetMeasurements(report.run(), sink);
+  };
+  RETURN_IF_ERROR(
+      WriteOutFolder(arguments.out, report, arguments.measurements ? measurements : nullptr));
+  std::cout << "Wrote run " << report.run() << " to " << arguments.out << "\n"
+            << report.headline() << "\n";
+  return kExitPass;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,68 @@
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <iostream>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/conclusion.h"
+#include "cli/progress_view.h"
+#include "common/exit_code.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+
+namespace railcheck {
+
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+void OnStopSignal(int /*signal*/) {
+  if (interrupted.exchange(true)) _exit(kExitIncomplete);
+}
+
+// The first Ctrl-C cancels the run, whose report then arrives as usual. The second leaves at once.
+absl::StatusOr<v1::Report> WatchAndCancelOnSignal(const Client& client, const std::string& run) {
+  std::atomic<bool> watching = true;
+  std::thread canceller([&] {
+    while (watching && !interrupted) absl::SleepFor(absl::Milliseconds(50));
+    if (!watching) return;
+    std::cerr << "\ncancelling; what was measured is kept\n";
+    client.Cancel(run).IgnoreError();  // The watch reports an unreachable controller.
+  });
+  const absl::Cleanup join = [&] {
+    watching = false;
+    canceller.join();
+  };
+  ProgressView view;
+  return client.Watch(run, [&](const v1::RunProgress& progress) { view.Show(progress); });
+}
+
+}  // namespace
+
+CommandResult RunCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  RETURN_IF_ERROR(PrepareOutput(arguments));
+  v1::RunRequest request;
+  request.set_profile(Printable(arguments.profile));
+  request.set_hosts(Printable(arguments.hosts));
+  request.set_rails(Printable(arguments.rails));
+  if (arguments.wait_for_agents.has_value()) {
+    const absl::Time deadline = absl::Now() + *arguments.wait_for_agents;
+    client.AwaitController(*arguments.wait_for_agents);
+    request.set_wait_for_agents_seconds(
+        std::max(0.0, absl::ToDoubleSeconds(deadline - absl::Now())));
+  }
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, OnStopSignal);
+  ASSIGN_OR_RETURN(const v1::RunSummary started, client.StartRun(request));
+  std::cerr << "run " << started.run() << "\n";
+  ASSIGN_OR_RETURN(const v1::Report report, WatchAndCancelOnSignal(client, started.run()));
+  return Conclude(arguments, report,
+                  [&](const TextSink& sink) { return client.GetMeasurements(report.run(), sink); });
+}
+
+}  // namespace railcheck

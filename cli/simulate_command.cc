@@ -1,0 +1,43 @@
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/conclusion.h"
+#include "cli/progress_view.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "controller/fabric/fabric_file.h"
+#include "sim/faults_file.h"
+#include "sim/simulation.h"
+
+namespace railcheck {
+
+namespace {
+
+absl::StatusOr<sim::Result> SimulateInView(const sim::Scenario& scenario) {
+  ProgressView view;
+  return sim::Simulate(scenario, [&](v1::RunProgress progress) {
+    progress.set_activity("simulated " + progress.activity());
+    view.Show(progress);
+  });
+}
+
+}  // namespace
+
+CommandResult SimulateCommand(const Arguments& arguments) {
+  sim::Scenario scenario{.seed = arguments.seed};
+  ASSIGN_OR_RETURN(scenario.built, LoadFabricFile(arguments.fabric));
+  if (!arguments.faults.empty()) {
+    ASSIGN_OR_RETURN(scenario.faults,
+                     sim::LoadFaultsFile(arguments.faults, Fabric(scenario.built)));
+  }
+  scenario.request.set_profile(Printable(arguments.profile));
+  scenario.request.set_hosts(Printable(arguments.hosts));
+  scenario.request.set_rails(Printable(arguments.rails));
+  RETURN_IF_ERROR(PrepareOutput(arguments));
+  ASSIGN_OR_RETURN(const sim::Result result, SimulateInView(scenario));
+  return Conclude(arguments, result.report, [&](const TextSink& sink) {
+    return WriteMeasurements(*result.store, result.run, sink);
+  });
+}
+
+}  // namespace railcheck

@@ -1,0 +1,125 @@
+#include "controller/serve/agent_service.h"
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/grpc_status.h"
+#include "common/log.h"
+#include "common/text.h"
+
+namespace railcheck {
+
+namespace {
+
+// A run sends an agent a few orders and then waits for answers, so only one that has stopped
+// reading gets near this.
+constexpr size_t kMostUnsent = 1000;
+
+}  // namespace
+
+// Keeps itself alive until gRPC is done with it. The conductor may hold it for longer; by then it
+// is closed, and touches nothing of gRPC's.
+class AgentService::Reactor
+    : public grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>,
+      public AgentStream {
+ public:
+  static Reactor* Open(AgentService& service, std::string address) {
+    auto reactor = std::make_shared<Reactor>(service, std::move(address));
+    reactor->self_ = reactor;
+    reactor->StartRead(&reactor->incoming_);
+    return reactor.get();
+  }
+
+  Reactor(AgentService& service, std::string address)
+      : service_(service), address_(std::move(address)) {}
+
+  void Send(v1::ControllerMessage message) override {
+    const std::lock_guard lock(mutex_);
+    if (ending_.has_value()) return;
+    if (unsent_.size() >= kMostUnsent)
+      return Close(absl::ResourceExhaustedError("this agent has stopped reading its orders"));
+    unsent_.push_back(std::move(message));
+    if (unsent_.size() == 1) StartWrite(&unsent_.front());
+  }
+
+  // What is queued is still written, so that an agent hears the end of its run.
+  void Close(const absl::Status& why) override {
+    const std::lock_guard lock(mutex_);
+    if (ending_.has_value()) return;
+    ending_ = ToGrpc(why);
+    if (unsent_.empty()) Finish(*ending_);
+  }
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (!ok) {
+      if (host_ != kNone) service_.conductor_.Detach(host_, self_);
+      return Close(absl::OkStatus());
+    }
+    if (host_ != kNone) {
+      service_.conductor_.Deliver(host_, self_, std::move(incoming_));
+    } else if (const absl::Status admitted = Admit(); !admitted.ok()) {
+      return Close(admitted);
+    }
+    const std::lock_guard lock(mutex_);
+    if (!ending_.has_value()) StartRead(&incoming_);
+  }
+
+  void OnWriteDone(bool ok) override {
+    const std::lock_guard lock(mutex_);
+    unsent_.pop_front();
+    if (!ok) {
+      unsent_.clear();
+      ending_ = ending_.value_or(grpc::Status::CANCELLED);
+    }
+    if (!unsent_.empty()) {
+      StartWrite(&unsent_.front());
+    } else if (ending_.has_value()) {
+      Finish(*ending_);
+    }
+  }
+
+  void OnDone() override {
+    if (host_ != kNone) service_.conductor_.Detach(host_, self_);
+    const std::shared_ptr<Reactor> last = std::move(self_);
+  }
+
+  absl::Status Admit() {
+    if (!incoming_.has_hello())
+      return absl::InvalidArgumentError("an agent's first message must be its hello");
+    host_ = service_.fabric_.FindHost(incoming_.hello().host());
+    if (host_ != kNone) {
+      service_.conductor_.Attach(host_, self_, incoming_.hello(), address_);
+      return absl::OkStatus();
+    }
+    const std::string name = Printable(incoming_.hello().host().substr(0, 64));
+    const std::string why = absl::StrCat("the fabric file has no host '", name,
+                                         "'; add it under hosts, or give the agent --name");
+    if (service_.bulletin_.PostRefused(name))
+      LogWarning(absl::StrCat("refused the agent at ", address_, ": ", why));
+    return absl::NotFoundError(why);
+  }
+
+  AgentService& service_;
+  const std::string address_;
+  std::shared_ptr<Reactor> self_;
+  HostId host_ = kNone;
+  v1::AgentMessage incoming_;
+
+  std::recursive_mutex mutex_;                // Send may close.
+  std::deque<v1::ControllerMessage> unsent_;  // The first is being written.
+  std::optional<grpc::Status> ending_;
+};
+
+grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>* AgentService::Attach(
+    grpc::CallbackServerContext* context) {
+  const std::string peer = context->peer();  // As "ipv4:10.0.0.1:51234".
+  return Reactor::Open(*this, peer.substr(peer.find(':') + 1));
+}
+
+}  // namespace railcheck

@@ -1,0 +1,30 @@
+#ifndef RAILCHECK_CONTROLLER_SERVE_AGENT_SERVICE_H_
+#define RAILCHECK_CONTROLLER_SERVE_AGENT_SERVICE_H_
+
+#include "controller/serve/bulletin.h"
+#include "controller/serve/conductor.h"
+#include "railcheck/v1/agent.grpc.pb.h"
+
+namespace railcheck {
+
+// Takes the agents' streams. They run on gRPC's callback threads, so a thousand of them need no
+// thread each.
+class AgentService : public v1::AgentService::CallbackService {
+ public:
+  AgentService(const Fabric& fabric, Conductor& conductor, Bulletin& bulletin)
+      : fabric_(fabric), conductor_(conductor), bulletin_(bulletin) {}
+
+  grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>* Attach(
+      grpc::CallbackServerContext* context) override;
+
+ private:
+  class Reactor;
+
+  const Fabric& fabric_;
+  Conductor& conductor_;
+  Bulletin& bulletin_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_SERVE_AGENT_SERVICE_H_

@@ -1,0 +1,93 @@
+#include "controller/serve/bulletin.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/text.h"
+#include "common/version.h"
+#include "controller/plan/patterns.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr int kMostRefusedNames = 100;
+constexpr size_t kEndedRunsKept = 4;
+
+}  // namespace
+
+Bulletin::Bulletin(const Fabric& fabric) {
+  status_.set_version(std::string(Version()));
+  status_.set_fabric(fabric.spec().name());
+  for (const std::string& name : ProfileNames(fabric.spec())) status_.add_profiles(name);
+  for (const v1::HostSpec& host : fabric.spec().hosts()) {
+    v1::ControllerStatus::Agent& agent = *status_.add_agents();
+    agent.set_host(host.name());
+    agent.set_state(host.excluded() ? "excluded" : "absent");
+    excluded_.push_back(host.excluded());
+  }
+}
+
+void Bulletin::PostAgent(HostId host, const v1::Hello& hello, const std::string& address) {
+  const absl::MutexLock lock(&mutex_);
+  v1::ControllerStatus::Agent& agent = *status_.mutable_agents(host);
+  if (!excluded_[host]) agent.set_state("connected");
+  agent.set_version(Printable(hello.version()));
+  agent.set_address(address);
+  agent.set_ports(hello.ports_size());
+}
+
+void Bulletin::RemoveAgent(HostId host) {
+  const absl::MutexLock lock(&mutex_);
+  v1::ControllerStatus::Agent& agent = *status_.mutable_agents(host);
+  if (!excluded_[host]) agent.set_state("absent");
+  agent.clear_version();
+  agent.clear_address();
+  agent.clear_ports();
+}
+
+bool Bulletin::PostRefused(const std::string& name) {
+  const absl::MutexLock lock(&mutex_);
+  const auto& names = status_.refused_agents();
+  if (names.size() >= kMostRefusedNames ||
+      std::find(names.begin(), names.end(), name) != names.end())
+    return false;
+  status_.add_refused_agents(name);
+  return true;
+}
+
+void Bulletin::PostRuns(std::vector<v1::RunProgress> runs) {
+  const absl::MutexLock lock(&mutex_);
+  status_.clear_runs();
+  for (v1::RunProgress& run : runs) *status_.add_runs() = std::move(run);
+  ++edition_;
+}
+
+void Bulletin::PostEnd(v1::RunProgress last) {
+  const absl::MutexLock lock(&mutex_);
+  ended_.push_back(std::move(last));
+  if (ended_.size() > kEndedRunsKept) ended_.pop_front();
+  ++edition_;
+}
+
+v1::ControllerStatus Bulletin::Status() const {
+  const absl::MutexLock lock(&mutex_);
+  return status_;
+}
+
+std::optional<v1::RunProgress> Bulletin::AwaitProgress(const std::string& run, uint64_t& seen,
+                                                       absl::Duration timeout) const {
+  const absl::MutexLock lock(&mutex_);
+  const auto changed = [&] { return edition_ != seen; };
+  mutex_.AwaitWithTimeout(absl::Condition(&changed), timeout);
+  seen = edition_;
+  for (const v1::RunProgress& last : ended_) {
+    if (last.run() == run) return last;
+  }
+  for (const v1::RunProgress& progress : status_.runs()) {
+    if (progress.run() == run) return progress;
+  }
+  return std::nullopt;
+}
+
+}  // namespace railcheck

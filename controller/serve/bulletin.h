@@ -1,0 +1,48 @@
+#ifndef RAILCHECK_CONTROLLER_SERVE_BULLETIN_H_
+#define RAILCHECK_CONTROLLER_SERVE_BULLETIN_H_
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "controller/fabric/fabric.h"
+#include "railcheck/v1/operator.pb.h"
+
+namespace railcheck {
+
+// What the conductor has published for other threads to read: who is connected, and how far each
+// run is. Readers never wait for the conductor, however busy it is.
+class Bulletin {
+ public:
+  explicit Bulletin(const Fabric& fabric);
+
+  void PostAgent(HostId host, const v1::Hello& hello, const std::string& address);
+  void RemoveAgent(HostId host);
+  // Returns whether the name is new.
+  bool PostRefused(const std::string& name);
+  void PostRuns(std::vector<v1::RunProgress> runs);
+  // The last few are kept, so that watchers get a verdict even if the store could not take it.
+  void PostEnd(v1::RunProgress last);
+
+  v1::ControllerStatus Status() const;
+
+  // The run's progress, once anything was posted since `seen` or the timeout has passed. Nothing
+  // if the run ended long ago.
+  std::optional<v1::RunProgress> AwaitProgress(const std::string& run, uint64_t& seen,
+                                               absl::Duration timeout) const;
+
+ private:
+  mutable absl::Mutex mutex_;
+  v1::ControllerStatus status_;  // Its agents are in the order of the fabric's hosts.
+  std::vector<bool> excluded_;
+  std::deque<v1::RunProgress> ended_;
+  uint64_t edition_ = 1;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_SERVE_BULLETIN_H_

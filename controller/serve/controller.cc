@@ -1,0 +1,93 @@
+#include "controller/serve/controller.h"
+
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <chrono>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/log.h"
+#include "common/status_macros.h"
+#include "common/transport.h"
+#include "controller/serve/agent_service.h"
+#include "controller/serve/http_server.h"
+#include "controller/serve/metrics.h"
+#include "controller/serve/operator_service.h"
+
+namespace railcheck {
+
+namespace {
+
+// Long enough for watchers to be sent their interrupted runs' reports.
+constexpr std::chrono::seconds kShutdownGrace(2);
+
+class RunningController : public Controller {
+ public:
+  RunningController(v1::FabricSpec spec, std::unique_ptr<Store> store)
+      : fabric_(std::move(spec)),
+        store_(std::move(store)),
+        bulletin_(fabric_),
+        metrics_(fabric_, *store_, bulletin_),
+        conductor_(fabric_, *store_, bulletin_,
+                   [this] {
+                     if (const absl::Status status = metrics_.Refresh(); !status.ok())
+                       LogError(absl::StrCat("the metrics are stale: ", status.message()));
+                   }),
+        agents_(fabric_, conductor_, bulletin_),
+        operators_(*store_, conductor_, bulletin_) {}
+
+  ~RunningController() override {
+    conductor_.Shutdown();
+    if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  }
+
+  absl::Status Listen(const ControllerOptions& options) {
+    for (const std::string& note : fabric_.cabling_notes()) LogWarning(note);
+    RETURN_IF_ERROR(metrics_.Refresh());
+    grpc::ServerBuilder builder;
+    RETURN_IF_ERROR(ConfigureListener(options.listen, options.transport, builder, &port_));
+    server_ = builder.RegisterService(&agents_).RegisterService(&operators_).BuildAndStart();
+    if (server_ == nullptr || port_ == 0) {
+      return absl::UnavailableError(absl::StrCat(
+          "cannot listen on ", options.listen, ": it is in use, or not an address of this host",
+          options.transport.tls_dir.empty() ? "" : ", or tls.key does not belong to tls.crt",
+          "; give another with --listen"));
+    }
+    ASSIGN_OR_RETURN(
+        http_, HttpServer::Start(options.http,
+                                 {{"/metrics", "text/plain; version=0.0.4; charset=utf-8",
+                                   [this] { return metrics_.Page(); }},
+                                  {"/healthz", "text/plain", [] { return std::string("ok\n"); }}}));
+    return absl::OkStatus();
+  }
+
+  int port() const override { return port_; }
+  int http_port() const override { return http_->port(); }
+
+ private:
+  const Fabric fabric_;
+  const std::unique_ptr<Store> store_;
+  Bulletin bulletin_;
+  Metrics metrics_;
+  Conductor conductor_;
+  AgentService agents_;
+  OperatorService operators_;
+  int port_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<HttpServer> http_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Controller>> Controller::Start(v1::FabricSpec spec,
+                                                              const ControllerOptions& options) {
+  RETURN_IF_ERROR(CheckAddress(options.listen, options.transport));
+  RETURN_IF_ERROR(CheckAddress(options.http, options.transport));
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, Store::Open(options.state_dir));
+  auto controller = std::make_unique<RunningController>(std::move(spec), std::move(store));
+  RETURN_IF_ERROR(controller->Listen(options));
+  return controller;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,98 @@
+#include "controller/serve/operator_service.h"
+
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "common/grpc_status.h"
+#include "common/status_macros.h"
+#include "controller/report/measurements_csv.h"
+
+namespace railcheck {
+
+namespace {
+
+// A watcher hears of a busy run no more often than the first, and of a quiet one no less often
+// than the second.
+constexpr absl::Duration kShortestSilence = absl::Milliseconds(100);
+constexpr absl::Duration kLongestSilence = absl::Seconds(1);
+
+template <typename Message>
+grpc::Status Answer(absl::StatusOr<Message> result, Message* answer) {
+  if (result.ok()) *answer = *std::move(result);
+  return ToGrpc(result.status());
+}
+
+}  // namespace
+
+grpc::Status OperatorService::StartRun(grpc::ServerContext* /*context*/,
+                                       const v1::RunRequest* request, v1::RunSummary* summary) {
+  return Answer(conductor_.Submit(*request), summary);
+}
+
+grpc::Status OperatorService::WatchRun(grpc::ServerContext* context, const v1::RunName* name,
+                                       grpc::ServerWriter<v1::RunProgress>* writer) {
+  absl::StatusOr<v1::Report> report = LoadReport(name->run());
+  if (!report.ok()) return ToGrpc(report.status());
+  const std::string id = report->run();
+  uint64_t seen = 0;
+  while (const auto progress = bulletin_.AwaitProgress(id, seen, kLongestSilence)) {
+    if (context->IsCancelled() || !writer->Write(*progress)) return grpc::Status::CANCELLED;
+    if (progress->has_report()) return grpc::Status::OK;
+    absl::SleepFor(kShortestSilence);
+  }
+  report = LoadReport(id);
+  if (!report.ok()) return ToGrpc(report.status());
+  v1::RunProgress last;
+  last.set_run(id);
+  last.set_activity(report->state());
+  last.set_share_done(1);
+  last.set_faults(SummaryOf(*report).failures());
+  *last.mutable_report() = *std::move(report);
+  writer->Write(last);
+  return grpc::Status::OK;
+}
+
+grpc::Status OperatorService::CancelRun(grpc::ServerContext* /*context*/, const v1::RunName* name,
+                                        v1::RunSummary* summary) {
+  const absl::StatusOr<v1::Report> report = LoadReport(name->run());
+  return report.ok() ? Answer(conductor_.Cancel(report->run()), summary) : ToGrpc(report.status());
+}
+
+grpc::Status OperatorService::GetReport(grpc::ServerContext* /*context*/, const v1::RunName* name,
+                                        v1::Report* report) {
+  return Answer(LoadReport(name->run()), report);
+}
+
+grpc::Status OperatorService::GetMeasurements(grpc::ServerContext* /*context*/,
+                                              const v1::RunName* name,
+                                              grpc::ServerWriter<v1::CsvChunk>* writer) {
+  const absl::StatusOr<RunNumber> run = store_.FindRun(name->run());
+  if (!run.ok()) return ToGrpc(run.status());
+  return ToGrpc(WriteMeasurements(store_, *run, [&](const std::string& text) {
+    v1::CsvChunk chunk;
+    chunk.set_text(text);
+    return writer->Write(chunk) ? absl::OkStatus() : absl::CancelledError("the reader went away");
+  }));
+}
+
+grpc::Status OperatorService::ListRuns(grpc::ServerContext* /*context*/,
+                                       const v1::ListRunsRequest* request, v1::RunList* list) {
+  auto runs = store_.ListRuns(request->limit());
+  if (!runs.ok()) return ToGrpc(runs.status());
+  for (v1::RunSummary& run : *runs) *list->add_runs() = std::move(run);
+  return grpc::Status::OK;
+}
+
+grpc::Status OperatorService::GetStatus(grpc::ServerContext* /*context*/,
+                                        const v1::StatusRequest* /*request*/,
+                                        v1::ControllerStatus* status) {
+  *status = bulletin_.Status();
+  return grpc::Status::OK;
+}
+
+absl::StatusOr<v1::Report> OperatorService::LoadReport(const std::string& name) {
+  ASSIGN_OR_RETURN(const RunNumber run, store_.FindRun(name));
+  return store_.LoadReport(run);
+}
+
+}  // namespace railcheck

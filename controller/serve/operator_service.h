@@ -1,0 +1,42 @@
+#ifndef RAILCHECK_CONTROLLER_SERVE_OPERATOR_SERVICE_H_
+#define RAILCHECK_CONTROLLER_SERVE_OPERATOR_SERVICE_H_
+
+#include "controller/serve/bulletin.h"
+#include "controller/serve/conductor.h"
+#include "controller/store/store.h"
+#include "railcheck/v1/operator.grpc.pb.h"
+
+namespace railcheck {
+
+// Answers the railcheck command. operator.proto says what each call does.
+class OperatorService : public v1::OperatorService::Service {
+ public:
+  OperatorService(Store& store, Conductor& conductor, const Bulletin& bulletin)
+      : store_(store), conductor_(conductor), bulletin_(bulletin) {}
+
+  grpc::Status StartRun(grpc::ServerContext* context, const v1::RunRequest* request,
+                        v1::RunSummary* summary) override;
+  grpc::Status WatchRun(grpc::ServerContext* context, const v1::RunName* name,
+                        grpc::ServerWriter<v1::RunProgress>* writer) override;
+  grpc::Status CancelRun(grpc::ServerContext* context, const v1::RunName* name,
+                         v1::RunSummary* summary) override;
+  grpc::Status GetReport(grpc::ServerContext* context, const v1::RunName* name,
+                         v1::Report* report) override;
+  grpc::Status GetMeasurements(grpc::ServerContext* context, const v1::RunName* name,
+                               grpc::ServerWriter<v1::CsvChunk>* writer) override;
+  grpc::Status ListRuns(grpc::ServerContext* context, const v1::ListRunsRequest* request,
+                        v1::RunList* list) override;
+  grpc::Status GetStatus(grpc::ServerContext* context, const v1::StatusRequest* request,
+                         v1::ControllerStatus* status) override;
+
+ private:
+  absl::StatusOr<v1::Report> LoadReport(const std::string& name);
+
+  Store& store_;
+  Conductor& conductor_;
+  const Bulletin& bulletin_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_SERVE_OPERATOR_SERVICE_H_
