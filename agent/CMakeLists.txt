@@ -9,8 +9,9 @@ railcheck_library(railcheck_agent_verbs
     verbs/payload.cc verbs/plain_words.cc verbs/queue_pair.cc verbs/verbs.cc
     probe/bandwidth.cc probe/cycle_clock.cc probe/flow.cc probe/latency_samples.cc
     probe/passive_target.cc probe/placement.cc probe/probes.cc probe/read_latency.cc
-    probe/worker.cc probe/write_latency.cc
-    host/loss_counters.cc host/routes.cc host/sysfs.cc
+    probe/trace_socket.cc probe/tracer.cc probe/worker.cc probe/write_latency.cc
+    host/bond_counters.cc host/driver_statistics.cc host/loss_counters.cc host/routes.cc
+    host/sysfs.cc
     control/port_turn.cc control/verbs_host.cc control/verbs_port.cc
   DEPS railcheck_agent_dispatch PkgConfig::hwloc PkgConfig::ibverbs PkgConfig::mnl)
 

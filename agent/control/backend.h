@@ -30,6 +30,8 @@ class PortBackend {
   virtual void Stop(uint32_t round) = 0;
   // The round's turns end without a report.
   virtual void Release(uint32_t round) = 0;
+  // Replies once, with an entry for each of the order's peers, in their order.
+  virtual void Trace(v1::TraceOrder order, Reply<v1::Traced> reply) = 0;
 };
 
 struct OpenedPort {

@@ -84,6 +84,7 @@ void Dispatcher::Handle(const v1::ControllerMessage& message) {
   if (message.has_connect()) Connect(message.connect());
   if (message.has_start()) Start(message.start());
   if (message.has_prepare()) Prepare(message.prepare());
+  if (message.has_trace()) Trace(message.trace());
   if (message.end_run()) EndRun();
 }
 
@@ -207,6 +208,34 @@ void Dispatcher::Start(const v1::Start& order) {
   }
   Scatter<TurnGather>(std::move(shares), &PortBackend::Start, std::move(answer),
                       ReplyIn(&v1::AgentMessage::mutable_report));
+}
+
+void Dispatcher::Trace(const v1::TraceOrder& order) {
+  v1::TraceOrder blank = order;
+  blank.clear_peers();
+  v1::Traced answer;
+  answer.set_id(order.id());
+  std::map<PortBackend*, v1::TraceOrder> shares;
+  std::map<PortBackend*, std::vector<int>> indexes;
+  for (int i = 0; i < order.peers_size(); ++i) {
+    const Route route = RouteToRail(order.peers(i).rail());
+    if (route.ok()) {
+      *shares.try_emplace(*route, blank).first->second.add_peers() = order.peers(i);
+      indexes[*route].push_back(i);
+      continue;
+    }
+    v1::Traced::Peer& failed = *answer.add_peers();
+    failed.set_index(i);
+    failed.set_error(std::string(route.status().message()));
+  }
+  const auto merger = std::make_shared<Gather<v1::Traced>>(
+      std::move(answer), shares.size(), ReplyIn(&v1::AgentMessage::mutable_traced));
+  for (auto& [port, share] : shares) {
+    port->Trace(std::move(share), [merger, own = std::move(indexes[port])](v1::Traced piece) {
+      for (int i = 0; i < piece.peers_size(); ++i) piece.mutable_peers(i)->set_index(own[i]);
+      merger->Add(0, piece);
+    });
+  }
 }
 
 void Dispatcher::Stop(uint32_t round) {

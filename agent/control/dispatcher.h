@@ -40,6 +40,7 @@ class Dispatcher {
   void Prepare(const v1::Prepare& order);
   void Connect(const v1::Connect& order);
   void Start(const v1::Start& order);
+  void Trace(const v1::TraceOrder& order);
   void Stop(uint32_t round);
   void Release(uint32_t round);
   void EndRun();

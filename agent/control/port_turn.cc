@@ -8,8 +8,8 @@
 namespace railcheck::agent {
 
 PortTurn::PortTurn(const v1::Start& order, std::vector<SharedConnection> connections, uint32_t rail,
-                   const LossCounters& counters)
-    : rail_(rail), counters_(counters), connections_(std::move(connections)) {
+                   const LossCounters& counters, const BondCounters& bond)
+    : rail_(rail), counters_(counters), bond_(bond), connections_(std::move(connections)) {
   for (int i = 0; i < order.flows_size(); ++i) {
     const v1::Start::Flow& wanted = order.flows(i);
     const FlowOrder flow_order{.id = wanted.id(),
@@ -29,6 +29,7 @@ PortTurn::PortTurn(const v1::Start& order, std::vector<SharedConnection> connect
   }
   first_reading_ = counters_.Read();
   last_reading_ = first_reading_;
+  first_bytes_ = bond_.Read();
 }
 
 std::vector<Flow*> PortTurn::flows() const {
@@ -55,6 +56,7 @@ v1::TurnReport PortTurn::Finish() {
   connections_.clear();
   last_reading_ = counters_.ReadAfter(last_reading_);
   AddCounters(first_reading_, report);
+  BondCounters::AddRise(first_bytes_, bond_.Read(), *report.mutable_counters(0));
   return report;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agent/host/bond_counters.h"
 #include "agent/host/loss_counters.h"
 #include "agent/probe/flow.h"
 
@@ -16,9 +17,9 @@ class PortTurn {
  public:
   using SharedConnection = absl::StatusOr<std::shared_ptr<Connection>>;
 
-  // `connections` has an entry for each of the order's flows. `counters` outlives the turn.
+  // `connections` has an entry for each of the order's flows. The counters outlive the turn.
   PortTurn(const v1::Start& order, std::vector<SharedConnection> connections, uint32_t rail,
-           const LossCounters& counters);
+           const LossCounters& counters, const BondCounters& bond);
 
   // The flows that can run.
   std::vector<Flow*> flows() const;
@@ -32,11 +33,13 @@ class PortTurn {
 
   const uint32_t rail_;
   const LossCounters& counters_;
+  const BondCounters& bond_;
   std::vector<SharedConnection> connections_;
   std::vector<std::unique_ptr<Flow>> flows_;
   v1::TurnReport refused_;  // The flows that could not start.
   LossCounters::Reading first_reading_;
   LossCounters::Reading last_reading_;
+  BondCounters::Reading first_bytes_;
 };
 
 }  // namespace railcheck::agent

@@ -17,6 +17,12 @@ void AddSysfsFacts(const Sysfs& sysfs, v1::PortFacts& facts) {
   if (const auto netdev = sysfs.Netdev(facts.device(), facts.port())) {
     facts.set_netdev(*netdev);
     if (const auto speed = sysfs.SpeedGbps(*netdev)) facts.set_speed_gbps(*speed);
+    for (const std::string& name : sysfs.BondMembers(*netdev)) {
+      v1::PortFacts::Member& member = *facts.add_members();
+      member.set_netdev(name);
+      if (const auto up = sysfs.IsUp(name)) member.set_up(*up);
+      if (const auto speed = sysfs.SpeedGbps(name)) member.set_speed_gbps(*speed);
+    }
   }
 }
 
@@ -50,12 +56,19 @@ v1::PortFacts VerbsHost::Describe(const std::string& name, int port, const Devic
   }
   if (device != nullptr) {
     AddVerbsFacts(*device, facts);
-    const std::vector<GidEntry> table = device->QueryGids(port).value_or(std::vector<GidEntry>());
+    std::vector<GidEntry> table = device->QueryGids(port).value_or(std::vector<GidEntry>());
+    MarkVlans(options_.sysfs, name, port, table);
     for (const GidEntry& gid : table) {
       if (gid.ifindex != 0) interfaces.insert(gid.ifindex);
     }
     if (const auto usable = UsableGids(table, {}); usable.ok()) {
       facts.set_gid_index(usable->front().index);
+      for (const GidEntry& entry : *usable) {
+        v1::Gid& gid = *facts.add_gids();
+        gid.set_address(entry.address);
+        gid.set_vlan(entry.vlan);
+        gid.set_index(entry.index);
+      }
     }
   }
   if (default_routes && !interfaces.empty()) {

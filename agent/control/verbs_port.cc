@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/control/port_turn.h"
 #include "agent/control/task_queue.h"
+#include "agent/probe/tracer.h"
 #include "agent/probe/worker.h"
 #include "agent/verbs/event_watcher.h"
 #include "agent/verbs/problem.h"
@@ -82,17 +83,20 @@ struct PortParts {
   uint32_t rail;
   Doorbell worker_doorbell;
   Doorbell watcher_doorbell;
+  Doorbell tracer_doorbell;
   Task place_worker = [] {};
   Task place_setup = [] {};
 };
 
 class VerbsPort final : public PortBackend {
  public:
-  VerbsPort(PortParts parts, const Sysfs& sysfs)
+  VerbsPort(PortParts parts, const v1::PortFacts& facts, const Sysfs& sysfs)
       : device_(std::move(parts.device)),
         rail_(parts.rail),
         sysfs_(sysfs),
         counters_(sysfs.PortFolder(device_->name(), parts.number)),
+        bond_(sysfs, facts),
+        stop_tracing_(std::move(parts.tracer_doorbell)),
         buffers_(*device_),
         local_{*device_, parts.number, buffers_, [this](const auto& gid) { return IsVlan(gid); }},
         worker_(*device_, std::move(parts.worker_doorbell), std::move(parts.place_worker)),
@@ -101,6 +105,8 @@ class VerbsPort final : public PortBackend {
   }
 
   ~VerbsPort() override {
+    stop_tracing_.Ring();
+    traces_.reset();
     while (!rounds_.empty()) Release(rounds_.begin()->first);
     // Each hands its last work to the next. The worker quits in turn, so that none reaches it
     // later.
@@ -150,6 +156,16 @@ class VerbsPort final : public PortBackend {
     round->second->Release();
     rounds_.erase(round);
     turns_.Post([this, number] { worker_.Abandon(number); });
+  }
+
+  void Trace(v1::TraceOrder order, Reply<v1::Traced> reply) override {
+    if (!traces_) traces_.emplace();
+    traces_->Post([this, order = std::move(order), reply = std::move(reply)] {
+      std::vector<GidEntry> gids =
+          device_->QueryGids(local_.number).value_or(std::vector<GidEntry>());
+      MarkVlans(sysfs_, device_->name(), local_.number, gids);
+      reply(TracePaths(order, gids, stop_tracing_));
+    });
   }
 
  private:
@@ -214,7 +230,8 @@ class VerbsPort final : public PortBackend {
                  const Reply<v1::TurnReport>& reply) {
     std::vector<SharedConnection> connections;
     for (const auto& flow : order.flows()) connections.push_back(round->Find(flow.connection()));
-    const auto turn = std::make_shared<PortTurn>(order, std::move(connections), rail_, counters_);
+    const auto turn =
+        std::make_shared<PortTurn>(order, std::move(connections), rail_, counters_, bond_);
     WorkerTurn work{order.round(), turn->flows(), TicksFromMicros(order.interim_us())};
     work.on_interim = [this, round, turn, reply](std::vector<v1::FlowResult> results) {
       turns_.Post([round, turn, reply, results = std::move(results)]() mutable {
@@ -235,6 +252,8 @@ class VerbsPort final : public PortBackend {
   const uint32_t rail_;
   const Sysfs& sysfs_;
   const LossCounters counters_;
+  const BondCounters bond_;
+  const Doorbell stop_tracing_;
   BufferPool buffers_;              // The set-up thread's.
   std::map<uint32_t, bool> vlans_;  // By ifindex; the set-up thread's.
   const LocalPort local_;
@@ -244,6 +263,7 @@ class VerbsPort final : public PortBackend {
   TaskQueue turns_;
   Worker worker_;
   EventWatcher watcher_;
+  std::optional<TaskQueue> traces_;  // Started by the first trace.
 };
 
 }  // namespace
@@ -255,15 +275,17 @@ absl::StatusOr<std::unique_ptr<PortBackend>> OpenVerbsPort(std::unique_ptr<Devic
   TicksPerSecond();  // Calibrates now, and not in the first turn.
   ASSIGN_OR_RETURN(Doorbell worker_doorbell, Doorbell::Create());
   ASSIGN_OR_RETURN(Doorbell watcher_doorbell, Doorbell::Create());
-  PortParts parts{std::move(device), static_cast<int>(port.port()), rail,
-                  std::move(worker_doorbell), std::move(watcher_doorbell)};
+  ASSIGN_OR_RETURN(Doorbell tracer_doorbell, Doorbell::Create());
+  PortParts parts{
+      std::move(device),          static_cast<int>(port.port()), rail,
+      std::move(worker_doorbell), std::move(watcher_doorbell),   std::move(tracer_doorbell)};
   const int node = port.has_numa_node() ? port.numa_node() : -1;
   if (const auto cpu = placement.CpuFor(absl::StrCat(port.device(), ":", port.port()), node)) {
     parts.place_worker = [&placement, cpu] { placement.PinThread(*cpu); };
     // The set-up thread is the first to touch every buffer and queue.
     parts.place_setup = [&placement, node] { placement.KeepThreadAndMemoryOn(node); };
   }
-  return std::make_unique<VerbsPort>(std::move(parts), sysfs);
+  return std::make_unique<VerbsPort>(std::move(parts), port, sysfs);
 }
 
 }  // namespace railcheck::agent

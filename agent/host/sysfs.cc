@@ -1,11 +1,13 @@
 #include "agent/host/sysfs.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 
 namespace railcheck::agent {
 namespace {
@@ -98,6 +100,33 @@ std::optional<double> Sysfs::SpeedGbps(const std::string& netdev) const {
 
 std::optional<uint32_t> Sysfs::Ifindex(const std::string& netdev) const {
   return ReadNumber(NetdevFolder(netdev) + "/ifindex");
+}
+
+std::optional<bool> Sysfs::IsUp(const std::string& netdev) const {
+  const std::optional<std::string> state = ReadLine(NetdevFolder(netdev) + "/operstate");
+  if (!state || *state == "unknown") return std::nullopt;
+  return *state == "up";
+}
+
+std::optional<int64_t> Sysfs::Statistic(const std::string& netdev, const std::string& name) const {
+  return ReadNumber(absl::StrCat(NetdevFolder(netdev), "/statistics/", name));
+}
+
+std::vector<std::string> Sysfs::BondMembers(const std::string& netdev) const {
+  const std::string folder = NetdevFolder(netdev) + "/bonding/";
+  if (ReadLine(folder + "mode").value_or("").starts_with("active-backup")) return {};
+  std::vector<std::string> members =
+      absl::StrSplit(ReadLine(folder + "slaves").value_or(""), ' ', absl::SkipEmpty());
+  std::sort(members.begin(), members.end());
+  return members;
+}
+
+void MarkVlans(const Sysfs& sysfs, const std::string& device, int port,
+               std::vector<GidEntry>& gids) {
+  for (GidEntry& gid : gids) {
+    const std::optional<std::string> netdev = sysfs.NetdevOfGid(device, port, gid.index);
+    gid.vlan = netdev && sysfs.IsVlan(*netdev);
+  }
 }
 
 bool Sysfs::IsVlan(const std::string& netdev) const {

@@ -5,6 +5,9 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
+
+#include "agent/verbs/gid.h"
 
 namespace railcheck::agent {
 
@@ -25,6 +28,10 @@ class Sysfs {
   std::optional<double> SpeedGbps(const std::string& netdev) const;
   std::optional<uint32_t> Ifindex(const std::string& netdev) const;
   bool IsVlan(const std::string& netdev) const;
+  std::optional<bool> IsUp(const std::string& netdev) const;
+  std::optional<int64_t> Statistic(const std::string& netdev, const std::string& name) const;
+  // Those that share a bond's load, by name. None for an active-backup bond, or any other netdev.
+  std::vector<std::string> BondMembers(const std::string& netdev) const;
 
  private:
   std::string DeviceFolder(const std::string& device) const;
@@ -32,6 +39,10 @@ class Sysfs {
 
   std::string root_;
 };
+
+// Sets `vlan` in each entry of a port's GID table.
+void MarkVlans(const Sysfs& sysfs, const std::string& device, int port,
+               std::vector<GidEntry>& gids);
 
 // A one-line file, without its newline.
 std::optional<std::string> ReadLine(const std::string& path);

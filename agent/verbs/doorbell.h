@@ -2,12 +2,11 @@
 #define RAILCHECK_AGENT_VERBS_DOORBELL_H_
 
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include <cerrno>
-#include <utility>
 
 #include "absl/status/statusor.h"
+#include "agent/verbs/descriptor.h"
 
 namespace railcheck::agent {
 
@@ -20,22 +19,17 @@ class Doorbell {
     return Doorbell(fd);
   }
 
-  Doorbell(Doorbell&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  ~Doorbell() {
-    if (fd_ >= 0) close(fd_);
-  }
-
-  int fd() const { return fd_; }
-  void Ring() const { eventfd_write(fd_, 1); }
+  int fd() const { return fd_.get(); }
+  void Ring() const { eventfd_write(fd(), 1); }
   void Clear() const {
     eventfd_t rings = 0;
-    eventfd_read(fd_, &rings);
+    eventfd_read(fd(), &rings);
   }
 
  private:
   explicit Doorbell(int fd) : fd_(fd) {}
 
-  int fd_;
+  Descriptor fd_;
 };
 
 }  // namespace railcheck::agent

@@ -37,6 +37,7 @@ void Fabric::AddHosts(const Surveys& surveys) {
       // Broadcom's firmware picks the source port itself, and InfiniBand does not route by it.
       ports_[port].keeps_label =
           !rail.facts().driver().starts_with("bnxt") && rail.facts().link_layer() != "InfiniBand";
+      ports_[port].members = std::max(1, rail.facts().members_size());
     }
   }
 }

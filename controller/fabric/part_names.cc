@@ -29,7 +29,8 @@ std::string CablePlace(const Fabric& fabric, int index) {
 std::string BareName(const Fabric& fabric, const Part& part) {
   switch (part.kind) {
     case Part::Kind::kPort:
-      return PortName(fabric, part.index);
+      return PortName(fabric, part.index) +
+             (part.member == kNone ? "" : absl::StrCat(".", part.member));
     case Part::Kind::kUplink: {
       const Uplink& uplink = fabric.uplinks()[part.index];
       return absl::StrCat(fabric.node(uplink.lower).name, "/", uplink.lower_port);
@@ -55,6 +56,23 @@ Wording WordingOf(Part::Kind kind) {
       {"port:", ""},      {"uplink:", "uplink "}, {"switch:", "the uplink group of "},
       {"host:", "host "}, {"switch:", "switch "}, {"rail:", "rail "}};
   return kWordings[static_cast<int>(kind)];
+}
+
+// `rail` is "3", or "3.1" for a member of a bond.
+std::optional<Part> FindPortPart(const Fabric& fabric, absl::string_view host_name,
+                                 absl::string_view rail) {
+  const std::vector<absl::string_view> numbers = absl::StrSplit(rail, absl::MaxSplits('.', 1));
+  const HostId host = fabric.FindHost(host_name);
+  int number = 0;
+  if (host == kNone || !absl::SimpleAtoi(numbers[0], &number)) return std::nullopt;
+  Part part = Part::Port(fabric.FindPort(host, number));
+  if (part.index == kNone) return std::nullopt;
+  if (numbers.size() == 1) return part;
+  const int members = fabric.port(part.index).members;
+  if (members == 1 || !absl::SimpleAtoi(numbers[1], &part.member) || part.member < 0 ||
+      part.member >= members)
+    return std::nullopt;
+  return part;
 }
 
 std::optional<Part> FindUplink(const Fabric& fabric, absl::string_view node,
@@ -88,6 +106,8 @@ std::string PartPlace(const Fabric& fabric, const Part& part) {
   switch (part.kind) {
     case Part::Kind::kPort: {
       const Port& port = fabric.port(part.index);
+      if (part.member != kNone && port.members == std::ssize(port.cables))
+        return CablePlace(fabric, port.cables[part.member]);
       std::vector<std::string> cables;
       for (const int cable : port.cables) cables.push_back(CablePlace(fabric, cable));
       if (!cables.empty()) return absl::StrJoin(cables, "; ");
@@ -112,6 +132,7 @@ std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name) {
   const Halves typed = absl::StrSplit(name, absl::MaxSplits(':', 1));
   const Halves path = absl::StrSplit(typed.second, absl::MaxSplits('/', 1));
   if (typed.first == "uplink") return FindUplink(fabric, path.first, path.second);
+  if (typed.first == "port") return FindPortPart(fabric, path.first, path.second);
   Part part;
   int rail = 0;
   if (typed.first == "host") {
@@ -120,9 +141,6 @@ std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name) {
     part = Part::Switch(fabric.FindSwitch(typed.second));
   } else if (typed.first == "rail" && absl::SimpleAtoi(typed.second, &rail)) {
     part = Part::Rail(rail >= 0 && rail < fabric.rail_count() ? rail : kNone);
-  } else if (typed.first == "port" && absl::SimpleAtoi(path.second, &rail)) {
-    const HostId host = fabric.FindHost(path.first);
-    part = Part::Port(host == kNone ? kNone : fabric.FindPort(host, rail));
   }
   return part.index == kNone ? std::nullopt : std::optional(part);
 }

@@ -21,6 +21,7 @@ struct Part {
 
   Kind kind = Kind::kPort;
   int index = kNone;
+  int member = kNone;  // One cable of a port that is a bond.
 
   static Part Port(PortId port) { return {Kind::kPort, port}; }
   static Part Uplink(UplinkId uplink) { return {Kind::kUplink, uplink}; }

@@ -13,7 +13,7 @@ std::string ToJson(const google::protobuf::Message& message) {
   options.preserve_proto_field_names = true;
   std::string json;
   // It fails only for types that railcheck's messages do not hold.
-  google::protobuf::util::MessageToJsonString(message, &json, options).IgnoreError();
+  google::protobuf::util::MessageToJsonString(message, &json, options);
   // Protobuf escapes angle brackets, and evidence is full of arrows. An escaped backslash is
   // matched first, so that it is not taken for the start of one.
   return absl::StrReplaceAll(json, {{"\\\\", "\\\\"}, {"\\u003c", "<"}, {"\\u003e", ">"}});

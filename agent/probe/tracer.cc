@@ -1,0 +1,138 @@
+#include "agent/probe/tracer.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+#include <string>
+#include <utility>
+
+#include "agent/probe/trace_socket.h"
+#include "common/status_macros.h"
+
+namespace railcheck::agent {
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kMostInFlight = 64;  // Eight ports stay within the usual 1,024 descriptors.
+
+struct Question {
+  TracePacket packet;
+  v1::Traced::Peer* peer;
+  std::string* answer;
+};
+
+struct InFlight {
+  TraceSocket socket;
+  Clock::time_point deadline;
+  std::string* answer;
+};
+
+// Between the two addresses that a connection of these ports would use.
+absl::StatusOr<TracePacket> PacketFor(const v1::TraceOrder& order, const v1::TraceOrder::Peer& peer,
+                                      const std::vector<GidEntry>& table) {
+  GidPolicy policy;
+  if (order.has_gid_index()) policy.forced_index = order.gid_index();
+  ASSIGN_OR_RETURN(const std::vector<GidEntry> local, UsableGids(table, policy));
+  std::vector<GidEntry> remote;
+  for (const v1::Gid& gid : peer.gids()) {
+    if (gid.address().size() != kGidBytes ||
+        gid.index() != policy.forced_index.value_or(gid.index()))
+      continue;
+    remote.push_back(
+        {.index = gid.index(), .address = gid.address(), .roce_v2 = true, .vlan = gid.vlan()});
+  }
+  if (remote.empty())
+    return absl::FailedPreconditionError("the other port has no routable address");
+  ASSIGN_OR_RETURN(const GidPair pair, ChooseGids(local, remote));
+  return TracePacket{.source = local[pair.local].address,
+                     .destination = remote[pair.remote].address,
+                     .ifindex = local[pair.local].ifindex,
+                     .ttl = order.ttl(),
+                     .traffic_class = order.traffic_class()};
+}
+
+// Takes answers until `until`, or until one comes. Returns false if `stop` rang.
+bool Listen(std::vector<InFlight>& in_flight, Clock::time_point until, const Doorbell& stop) {
+  std::vector<pollfd> fds;
+  for (const InFlight& packet : in_flight) {
+    fds.push_back({.fd = packet.socket.fd()});
+    until = std::min(until, packet.deadline);
+  }
+  fds.push_back({.fd = stop.fd(), .events = POLLIN});
+  const int64_t wait_ns =
+      std::max<int64_t>(0, std::chrono::nanoseconds(until - Clock::now()).count());
+  const timespec wait{wait_ns / 1'000'000'000, wait_ns % 1'000'000'000};
+  ppoll(fds.data(), fds.size(), &wait, nullptr);
+  for (size_t i = 0; i < in_flight.size(); ++i) {
+    if (fds[i].revents == 0) continue;
+    if (std::optional<std::string> answer = in_flight[i].socket.Receive()) {
+      *in_flight[i].answer = *std::move(answer);
+      in_flight[i].deadline = Clock::time_point::min();
+    }
+  }
+  std::erase_if(in_flight,
+                [now = Clock::now()](const InFlight& packet) { return packet.deadline <= now; });
+  return fds.back().revents == 0;
+}
+
+void Ask(const std::vector<Question>& questions, const v1::TraceOrder& order,
+         const Doorbell& stop) {
+  const auto interval = std::chrono::nanoseconds(std::chrono::microseconds(order.spread_us())) /
+                        std::ssize(questions);
+  // Ports that all began at once would reach a switch in bursts.
+  Clock::time_point due = Clock::now() + interval * (std::random_device()() % 1024) / 1024;
+  std::vector<InFlight> in_flight;
+  for (size_t next = 0; next < questions.size() || !in_flight.empty();) {
+    const bool may_send = next < questions.size() && in_flight.size() < kMostInFlight;
+    if (!may_send || Clock::now() < due) {
+      if (!Listen(in_flight, may_send ? due : Clock::time_point::max(), stop)) return;
+      continue;
+    }
+    const Question& question = questions[next++];
+    due += interval;
+    absl::StatusOr<TraceSocket> socket = TraceSocket::Send(question.packet);
+    if (socket.ok()) {
+      in_flight.push_back({*std::move(socket),
+                           Clock::now() + std::chrono::microseconds(order.timeout_us()),
+                           question.answer});
+    } else {
+      question.peer->set_error(std::string(socket.status().message()));
+    }
+  }
+}
+
+}  // namespace
+
+v1::Traced TracePaths(const v1::TraceOrder& order, const std::vector<GidEntry>& gids,
+                      const Doorbell& stop) {
+  v1::Traced traced;
+  std::vector<Question> questions;
+  for (const v1::TraceOrder::Peer& peer : order.peers()) {
+    v1::Traced::Peer& answer = *traced.add_peers();
+    absl::StatusOr<TracePacket> packet = PacketFor(order, peer, gids);
+    if (!packet.ok()) {
+      answer.set_error(std::string(packet.status().message()));
+      continue;
+    }
+    for (const uint32_t label : peer.flow_labels()) {
+      packet->flow_label = label;
+      questions.push_back({*packet, &answer, answer.add_addresses()});
+    }
+  }
+  if (!questions.empty()) Ask(questions, order, stop);
+  // Silence would be taken for a sign of a bad path, so a peer that could not be asked has none.
+  for (v1::Traced::Peer& peer : *traced.mutable_peers()) {
+    const auto& addresses = peer.addresses();
+    if (!peer.error().empty() &&
+        std::all_of(addresses.begin(), addresses.end(),
+                    [](const std::string& address) { return address.empty(); }))
+      peer.clear_addresses();
+  }
+  return traced;
+}
+
+}  // namespace railcheck::agent

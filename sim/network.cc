@@ -1,0 +1,178 @@
+#include "sim/network.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace railcheck::sim {
+
+Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_t seed)
+    : fabric_(fabric),
+      seed_(seed),
+      wires_out_(fabric.switches().size()),
+      hosts_down_(fabric.hosts().size()),
+      routes_(fabric.switches().size()) {
+  for (PortId id = 0; id < std::ssize(fabric.ports()); ++id) {
+    const Port& port = fabric.port(id);
+    first_wires_.push_back(wires_.size());
+    for (int member = 0; member < port.members; ++member) {
+      wires_.push_back({.rate_bps = port.rate_bps / port.members, .port = id, .to = port.leaf});
+      wires_.push_back({.rate_bps = port.rate_bps / port.members, .port = id});
+    }
+  }
+  first_wires_.push_back(wires_.size());
+  for (UplinkId id = 0; id < std::ssize(fabric.uplinks()); ++id) AddUplink(id);
+  // A switch that has a loopback address answers from it, which tells a tracer the least.
+  for (const v1::SwitchAddress& loopback : fabric.spec().switch_addresses()) {
+    const SwitchId node = fabric.FindSwitch(loopback.name());
+    if (node == kNone) continue;
+    for (const WireId out : wires_out_[node]) wires_[out ^ 1].answers_from = loopback.ip();
+  }
+  for (const Fault& fault : faults) Apply(fault);
+}
+
+void Network::AddUplink(UplinkId id) {
+  const Uplink& uplink = fabric_.uplinks()[id];
+  const v1::CableSpec& cable = fabric_.spec().cables(uplink.cable);
+  for (const auto& [from, to] :
+       {std::pair(uplink.lower, uplink.upper), std::pair(uplink.upper, uplink.lower)}) {
+    const std::string& ip =
+        (cable.a().node() == fabric_.node(to).name ? cable.a() : cable.z()).ip();
+    wires_out_[from].push_back(wires_.size());
+    wires_.push_back(
+        {.rate_bps = fabric_.spec().uplink_bps(),
+         .to = to,
+         .answers_from = ip.empty() ? absl::StrCat("198.18.", to / 256, ".", to % 256) : ip});
+  }
+}
+
+// A cable's fault is on both its wires. A switch's is on all that it sends.
+std::vector<WireId> Network::WiresOf(const Part& part) const {
+  if (part.kind == Part::Kind::kUplink) return {UpwardWire(part.index), UpwardWire(part.index) ^ 1};
+  const bool is_switch = part.kind == Part::Kind::kSwitch;
+  std::vector<WireId> found = is_switch ? wires_out_[part.index] : std::vector<WireId>();
+  for (WireId id = 0; id < first_wires_.back(); ++id) {
+    const PortId port = wires_[id].port;
+    const bool member = part.member == kNone || (id | 1) == (SendingWire(port, part.member) | 1);
+    if ((part.kind == Part::Kind::kPort && port == part.index && member) ||
+        (part.kind == Part::Kind::kHost && fabric_.port(port).host == part.index) ||
+        (part.kind == Part::Kind::kRail && fabric_.port(port).rail == part.index) ||
+        (is_switch && wires_[id ^ 1].to == part.index)) {
+      found.push_back(id);
+    }
+  }
+  return found;
+}
+
+void Network::Apply(const Fault& fault) {
+  if (fault.kind == Fault::Kind::kDown && fault.part.kind == Part::Kind::kHost)
+    hosts_down_[fault.part.index] = true;
+  for (const WireId id : WiresOf(fault.part)) {
+    if (fault.direction == (id % 2 == 0 ? Fault::Direction::kDown : Fault::Direction::kUp))
+      continue;
+    Wire& wire = wires_[id];
+    switch (fault.kind) {
+      case Fault::Kind::kSlow:
+        wire.rate_bps *= fault.factor;
+        break;
+      case Fault::Kind::kLoss:
+        wire.loss = 1 - (1 - wire.loss) * (1 - fault.rate);
+        break;
+      case Fault::Kind::kBlackHole:
+        wire.loss = 1;
+        break;
+      case Fault::Kind::kMtu:
+        wire.mtu = std::min(wire.mtu, fault.bytes);
+        break;
+      case Fault::Kind::kDown:
+        wire.down = wires_[id ^ 1].down = true;
+        break;
+      case Fault::Kind::kDelay:
+        wire.delay_seconds += absl::ToDoubleSeconds(fault.delay);
+        break;
+    }
+  }
+}
+
+std::vector<int> Network::LiveMembers(PortId port) const {
+  std::vector<int> live;
+  for (int member = 0; member < fabric_.port(port).members; ++member) {
+    if (!wires_[SendingWire(port, member)].down) live.push_back(member);
+  }
+  return live;
+}
+
+const std::vector<WireId>& Network::NextWires(SwitchId from, SwitchId leaf) const {
+  std::vector<std::vector<WireId>>& routes = routes_[leaf];
+  if (!routes.empty()) return routes[from];
+  routes.resize(wires_out_.size());
+  std::vector<int> distances(wires_out_.size(), kNone);
+  distances[leaf] = 0;
+  std::vector<SwitchId> queue = {leaf};
+  for (size_t i = 0; i < queue.size(); ++i) {
+    const int distance = distances[queue[i]] + 1;
+    for (const WireId out : wires_out_[queue[i]]) {
+      const SwitchId next = wires_[out].to;
+      if (wires_[out].down) continue;
+      if (distances[next] == kNone) {
+        distances[next] = distance;
+        queue.push_back(next);
+      }
+      if (distances[next] == distance) routes[next].push_back(out ^ 1);
+    }
+  }
+  return routes[from];
+}
+
+WireId Network::HashMember(PortId port, uint64_t hash) const {
+  if (fabric_.port(port).members == 1) return SendingWire(port, 0);
+  const std::vector<int> live = LiveMembers(port);
+  return SendingWire(port, live.empty() ? 0 : live[Mix(hash, ~port) % live.size()]);
+}
+
+bool Network::Forward(SwitchId from, PortId dst, uint64_t hash, Course& course) const {
+  const SwitchId leaf = fabric_.port(dst).leaf;
+  for (SwitchId at = from; at != leaf && at != kNone && leaf != kNone;
+       at = wires_[course.back().wire].to) {
+    const std::vector<WireId>& choices = NextWires(at, leaf);
+    if (choices.empty()) return false;
+    course.push_back({choices[Mix(hash, at) % choices.size()]});
+  }
+  course.push_back({HashMember(dst, hash) ^ 1});
+  return true;
+}
+
+Course Network::PacketCourse(PortId src, PortId dst, uint32_t label) const {
+  const uint64_t hash = Mix(Mix(seed_, PairKey(src, dst)), label);
+  Course course = {{HashMember(src, hash)}};
+  return Forward(fabric_.port(src).leaf, dst, hash, course) ? course : Course();
+}
+
+Course Network::AnswerCourse(SwitchId from, PortId dst) const {
+  Course course;
+  return Forward(from, dst, Mix(Mix(seed_, from), dst), course) ? course : Course();
+}
+
+// Adaptive routing fills a switch's next wires in proportion to what they can carry.
+Course Network::FlowCourse(PortId src, PortId dst, uint32_t label) const {
+  Course one = PacketCourse(src, dst, label);
+  if (!fabric_.spec().adaptive_routing() || one.size() <= 2) return one;
+  const SwitchId leaf = fabric_.port(dst).leaf;
+  Course course = {one.front()};
+  for (std::map<SwitchId, double> front = {{fabric_.port(src).leaf, 1}}; !front.contains(leaf);) {
+    for (const auto& [at, share] : std::exchange(front, {})) {
+      double total = 0;
+      for (const WireId next : NextWires(at, leaf)) total += wires_[next].rate_bps;
+      for (const WireId next : NextWires(at, leaf)) {
+        course.push_back({next, static_cast<float>(share * wires_[next].rate_bps / total)});
+        front[wires_[next].to] += course.back().share;
+      }
+    }
+  }
+  course.push_back(one.back());
+  return course;
+}
+
+}  // namespace railcheck::sim

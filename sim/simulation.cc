@@ -1,0 +1,75 @@
+#include "sim/simulation.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "common/status_macros.h"
+#include "controller/run/run_queue.h"
+#include "sim/agents.h"
+
+namespace railcheck::sim {
+
+namespace {
+
+constexpr absl::Duration kOrderTime = absl::Milliseconds(1);
+
+// All that the controller sees of the simulation.
+class World : public Fleet, public Clock {
+ public:
+  explicit World(const Scenario& scenario)
+      : fabric_(scenario.built),
+        network_(fabric_, scenario.faults, Mix(scenario.seed, 1)),
+        agents_(network_, Mix(scenario.seed, 2), kOrderTime) {}
+
+  bool IsConnected(HostId host) const override { return network_.IsUp(host); }
+  void Send(HostId host, v1::ControllerMessage message) override {
+    agents_.Receive(host, std::move(message), now_);
+  }
+  absl::Time Now() const override { return now_; }
+  absl::Time TimeOfDay() const override { return now_; }
+
+  // Moves on to the next answer, or to `deadline`.
+  void Step(absl::Time deadline, RunQueue& runs) {
+    now_ = std::max(now_, std::min(deadline, agents_.NextEvent()));
+    for (auto& [host, answer] : agents_.TakeAnswers(now_)) runs.OnMessage(host, std::move(answer));
+  }
+
+ private:
+  const Fabric fabric_;
+  const Network network_;
+  Agents agents_;
+  absl::Time now_ = absl::Now();
+};
+
+}  // namespace
+
+absl::StatusOr<Result> Simulate(const Scenario& scenario,
+                                const std::function<void(v1::RunProgress)>& on_progress) {
+  Result result;
+  ASSIGN_OR_RETURN(result.store, Store::OpenTemporary());
+  World world(scenario);
+  const Fabric fabric(scenario.told.value_or(scenario.built));
+  bool ended = false;
+  RunQueue runs({.fabric = fabric,
+                 .store = *result.store,
+                 .fleet = world,
+                 .clock = world,
+                 .epoch = 1,
+                 .simulated = true},
+                [&](v1::RunProgress last) {
+                  result.report = std::move(*last.mutable_report());
+                  ended = true;
+                });
+  RETURN_IF_ERROR(runs.Submit(scenario.request, scenario.seed).status());
+  for (absl::Time deadline = runs.Advance(); !ended; deadline = runs.Advance()) {
+    if (on_progress != nullptr) on_progress(runs.Progress().front());
+    world.Step(deadline, runs);
+    if (world.Now() == absl::InfiniteFuture())
+      return absl::InternalError("the simulated run waits for nothing that can happen");
+  }
+  ASSIGN_OR_RETURN(result.run, result.store->FindRun(result.report.run()));
+  return result;
+}
+
+}  // namespace railcheck::sim

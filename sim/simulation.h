@@ -1,0 +1,39 @@
+#ifndef RAILCHECK_SIM_SIMULATION_H_
+#define RAILCHECK_SIM_SIMULATION_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "controller/store/store.h"
+#include "railcheck/v1/fabric.pb.h"
+#include "railcheck/v1/operator.pb.h"
+#include "sim/fault.h"
+
+namespace railcheck::sim {
+
+struct Scenario {
+  v1::FabricSpec built;
+  // What the controller is told, if that is less than the truth. It has the same hosts.
+  std::optional<v1::FabricSpec> told;
+  std::vector<Fault> faults;  // Of the fabric as built.
+  v1::RunRequest request;
+  uint64_t seed = 1;
+};
+
+struct Result {
+  std::unique_ptr<Store> store;  // A temporary one.
+  RunNumber run = 0;
+  v1::Report report;
+};
+
+// Runs the controller's own planner, driver, store and judge in virtual time.
+absl::StatusOr<Result> Simulate(const Scenario& scenario,
+                                const std::function<void(v1::RunProgress)>& on_progress = nullptr);
+
+}  // namespace railcheck::sim
+
+#endif  // RAILCHECK_SIM_SIMULATION_H_

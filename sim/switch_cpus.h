@@ -1,0 +1,36 @@
+#ifndef RAILCHECK_SIM_SWITCH_CPUS_H_
+#define RAILCHECK_SIM_SWITCH_CPUS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "sim/chance.h"
+#include "sim/network.h"
+
+namespace railcheck::sim {
+
+// The switches' answers to packets whose time to live runs out. Each switch has a token bucket.
+class SwitchCpus {
+ public:
+  explicit SwitchCpus(const Network& network);
+
+  // Who answers, or "". Call it in order of time.
+  std::string Answer(PortId src, PortId dst, uint32_t label, uint32_t ttl, absl::Time now,
+                     Chance& chance);
+
+ private:
+  struct Bucket {
+    double tokens = 0;
+    absl::Time filled = absl::InfinitePast();
+  };
+
+  bool TakeToken(SwitchId node, absl::Time now);
+
+  const Network& network_;
+  std::vector<Bucket> buckets_;
+};
+
+}  // namespace railcheck::sim
+
+#endif  // RAILCHECK_SIM_SWITCH_CPUS_H_
