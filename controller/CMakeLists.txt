@@ -11,11 +11,11 @@ railcheck_library(railcheck_plan
   DEPS railcheck_fabric)
 
 railcheck_library(railcheck_judge
-  SOURCES judge/assessment.cc judge/casebook.cc judge/complaints.cc judge/convictions.cc
-          judge/evidence.cc judge/grade.cc judge/host_problems.cc judge/judge.cc
-          judge/link_trials.cc judge/localiser.cc judge/merge.cc judge/pair_coverage.cc
-          judge/port_figures.cc judge/route_finder.cc judge/trial.cc judge/uplink_ledger.cc
-          judge/wording.cc
+  SOURCES judge/assessment.cc judge/bond_members.cc judge/casebook.cc judge/complaints.cc
+          judge/convictions.cc judge/evidence.cc judge/grade.cc judge/host_problems.cc
+          judge/judge.cc judge/link_trials.cc judge/localiser.cc judge/merge.cc
+          judge/pair_coverage.cc judge/port_figures.cc judge/route_finder.cc judge/trial.cc
+          judge/uplink_ledger.cc judge/wording.cc
   DEPS railcheck_plan)
 
 railcheck_library(railcheck_store

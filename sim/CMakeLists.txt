@@ -2,3 +2,7 @@ railcheck_library(railcheck_sim
   SOURCES agents.cc fair_share.cc faults_file.cc network.cc port_facts.cc simulation.cc
           switch_cpus.cc traffic.cc
   DEPS railcheck_run railcheck_fabric_file)
+
+railcheck_library(railcheck_fabric_maker SOURCES fabric_maker.cc)
+
+railcheck_program(make-fabric SOURCES make_fabric_main.cc DEPS railcheck_fabric_maker CLI11::CLI11)

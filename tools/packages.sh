@@ -7,7 +7,7 @@ build_packages=(
   libprotobuf-dev libspdlog-dev libsqlite3-dev libyaml-cpp-dev prometheus-cpp-dev
 )
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
-test_tool_packages=(curl ibverbs-utils perftest)
+test_tool_packages=(bsdutils curl ibverbs-utils openssl perftest)
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq)
 lint_packages=(clang-format clang-tidy shellcheck git jq)
 

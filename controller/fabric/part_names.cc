@@ -106,10 +106,14 @@ std::string PartPlace(const Fabric& fabric, const Part& part) {
   switch (part.kind) {
     case Part::Kind::kPort: {
       const Port& port = fabric.port(part.index);
-      if (part.member != kNone && port.members == std::ssize(port.cables))
-        return CablePlace(fabric, port.cables[part.member]);
+
       std::vector<std::string> cables;
-      for (const int cable : port.cables) cables.push_back(CablePlace(fabric, cable));
+      for (const int cable : port.cables) {
+        if (fabric.spec().cables(cable).a().port() ==
+            absl::StrCat("rail", port.rail, ".", part.member))
+          return CablePlace(fabric, cable);
+        cables.push_back(CablePlace(fabric, cable));
+      }
       if (!cables.empty()) return absl::StrJoin(cables, "; ");
       return absl::StrCat(fabric.host(port.host).name, " ", port.selector,
                           " <-> a far end that no cabling file names");

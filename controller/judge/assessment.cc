@@ -59,7 +59,8 @@ std::vector<Finding> Judge::Findings(const Assessment& so_far) const {
     return part.kind == Part::Kind::kUplink && localiser_.HasPassed(fabric_.LinkOf(part));
   };
   std::vector<Finding> findings;
-  for (const Conviction& conviction : MergeConvictions(fabric_, convictions_.all(), passed)) {
+  for (Conviction& conviction : MergeConvictions(fabric_, convictions_.all(), passed)) {
+    bonds_.Narrow(conviction);
     findings.push_back(FindingOf(fabric_, conviction));
   }
   const auto add = [&](std::vector<Finding> more) {

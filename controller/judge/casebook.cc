@@ -6,8 +6,6 @@
 namespace railcheck {
 namespace {
 
-// Loss that shows twice in four retests has repeated; it need not show in every one.
-constexpr int kLossyRetestsToConvict = 2;
 // Up to this many parts of a suspect switch or rail are listed beside it: so few may each be bad.
 constexpr size_t kFewMembers = 3;
 
@@ -142,11 +140,8 @@ bool Casebook::Suffices(const Part& part, const Failures& failures) const {
     return always_failed && trials >= kRetestsToConvict &&
            CountTrials(failures) >= kRetestsToConvict;
   }
-  const auto lossy = [](const Failure& failure) {
-    return failure.observation.grade.symptom == Symptom::kLoss;
-  };
-  return CountTrials(failures) >= kRetestsToConvict ||
-         (trials >= kRetestsToConvict && CountTrials(failures, lossy) >= kLossyRetestsToConvict);
+  // The failures need not be in a row, so loss that skips a retest now and then still adds up.
+  return CountTrials(failures) >= kRetestsToConvict;
 }
 
 // A link that was in every failure and was cleared before them may have gone bad in between.

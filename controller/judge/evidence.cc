@@ -17,7 +17,8 @@ bool Counts(const Observation& observation) {
 int CleanProbesToRuleOut(uint32_t losses) {
   // Seeing none where 12 are expected happens six times in a million.
   constexpr int kExpectedLosses = 12;
-  constexpr int kMostProbes = 8;
+  // As many as convict: a stray reordered packet must not outvote the probes that were clean.
+  constexpr int kMostProbes = 4;
   const int64_t seen = std::max<uint32_t>(losses, 1);
   return std::min<int64_t>((kExpectedLosses + seen - 1) / seen, kMostProbes);
 }

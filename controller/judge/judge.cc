@@ -32,6 +32,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       convictions_(fabric),
       host_problems_(fabric, convictions_),
       ports_(fabric),
+      bonds_(fabric),
       localiser_(
           fabric, scope, paths, convictions_, [this](PortId port) { return IsUsable(port); },
           [this](const Complaint& complaint, Complaints::Ending ending) {
@@ -43,6 +44,7 @@ void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
   uint32_t mtu = 0;
   for (const v1::Stage& stage : profile_.stages()) mtu = std::max(mtu, stage.probe().mtu());
   host_problems_.NoteSurvey(host, survey, mtu);
+  bonds_.NoteSurvey(host, survey);
 }
 
 void Judge::NoteAgent(HostId host, v1::Outcome outcome) {
@@ -89,6 +91,7 @@ Observation Judge::Observe(const RoundResult& result, int index) const {
 
 void Judge::Fold(const RoundResult& result) {
   ports_.Fold(result);
+  bonds_.Fold(result, stage_->probe().duration_us() / 1e6);
   std::vector<Observation> observations;
   observations.reserve(result.measurements.size());
   for (int i = 0; i < std::ssize(result.measurements); ++i) {

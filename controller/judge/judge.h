@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "controller/judge/bond_members.h"
 #include "controller/judge/host_problems.h"
 #include "controller/judge/localiser.h"
 #include "controller/judge/pair_coverage.h"
@@ -84,6 +85,7 @@ class Judge {
   Convictions convictions_;
   HostProblems host_problems_;
   PortTable ports_;
+  BondMembers bonds_;
   PairCoverage pairs_;
   Transients transients_;
   Localiser localiser_;

@@ -44,6 +44,8 @@ void PortTable::Fold(const RoundResult& result) {
     for (const PortId port : {way.src, way.dst}) {
       KeepLowest(bests[port].median_ns, measurement.latency.p50_ns);
       ++bests[port].samples;
+      if (bests[port].median_ns == static_cast<float>(measurement.latency.p50_ns))
+        bests[port].partner = port == way.src ? way.dst : way.src;
     }
   }
 }
@@ -60,7 +62,9 @@ std::vector<Finding> PortTable::LatencyOutliers(const std::function<bool(PortId)
     std::nth_element(medians.begin(), medians.begin() + medians.size() / 2, medians.end());
     const float usual = medians[medians.size() / 2];
     for (PortId port = 0; port < std::ssize(bests); ++port) {
-      if (bests[port].samples < kFewestSamples || !seen.insert(port).second || !include(port) ||
+      // A figure with a faulty partner says nothing about this port.
+      if (bests[port].samples < kFewestSamples || !include(bests[port].partner) ||
+          !seen.insert(port).second || !include(port) ||
           bests[port].median_ns <= kOutlierFactor * usual) {
         continue;
       }

@@ -37,6 +37,7 @@ class PortTable {
   struct Best {
     float median_ns = 0;
     int samples = 0;
+    PortId partner = kNone;
   };
 
   const Fabric& fabric_;

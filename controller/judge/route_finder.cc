@@ -218,18 +218,33 @@ bool RouteFinder::ExploreUplink(LinkId link, Search& search, std::vector<FlowKey
   return true;
 }
 
+// Leaves answer in this fabric, yet no trace has come through the switch. A far leaf's silence then
+// does not excuse it, as the leaf's answers may be lost in that same switch.
+bool RouteFinder::IsDark(SwitchId upper) const {
+  const std::vector<LinkId>& links = fabric_.node(upper).links_out;
+  if (std::any_of(links.begin(), links.end(),
+                  [&](LinkId link) { return !paths_.Crossing(link).empty(); }))
+    return false;
+  for (SwitchId id = 0; id < std::ssize(fabric_.switches()); ++id) {
+    if (fabric_.node(id).tier == 0 && paths_.HasAnswered(id)) return true;
+  }
+  return false;
+}
+
 RouteFinder::Absence RouteFinder::AbsenceOf(LinkId link) const {
   const auto found = searches_.find(link);
   if (found == searches_.end() || !found->second.has_ends) return {};
   Absence absence{.kind = Absence::Kind::kUnpinnable};
   double expected = 0;
+  const bool spine_is_dark = IsDark(fabric_.uplinks()[fabric_.PartOf(link).index].upper);
   int pinned = 0;
   int unexplained = 0;  // Traces that may have crossed the link without showing it.
   for (const Batch& batch : found->second.batches) {
     for (const FlowKey& key : *batch.keys) {
       const TraceEnd end = paths_.EndOf(key);
       // Silence means that the packet was lost only if the far leaf is one that answers.
-      const bool died = end == TraceEnd::kDied && paths_.HasAnswered(fabric_.port(key.dst).leaf);
+      const bool died = end == TraceEnd::kDied &&
+                        (spine_is_dark || paths_.HasAnswered(fabric_.port(key.dst).leaf));
       if (end == TraceEnd::kPinned || died) {
         expected += batch.share;
         ++absence.traces;

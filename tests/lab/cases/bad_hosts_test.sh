@@ -28,7 +28,7 @@ missing_device() {
   run_profile ports missing
   stop_agent 1
   start_agent 1
-  expect_only missing 1 missing_device port:gpu1/0 rxe_gpu1r0
+  expect_only missing 1 missing_device host:gpu1 rxe_gpu1r0
 }
 
 port_down() {
@@ -78,7 +78,7 @@ forced_gid() {
   expect_json gid '.findings | length > 0 and all(.kind == "bad_gid_index")'
 }
 
-all_well_again() {
+all_well() {
   run_profile ports well
   expect_exit well 0
 }
@@ -91,6 +91,7 @@ cat >>"$OUT/fabric.yaml" <<YAML
     - {pattern: line_rate, probes: [write_bw], gid_index: 0}
 YAML
 start_railcheck
+scenario "four good hosts pass" all_well
 scenario "an absent agent" absent_agent
 scenario "a missing device" missing_device
 scenario "a port that is down" port_down
@@ -98,4 +99,4 @@ scenario "a memlock limit that is too low" low_memlock
 scenario "an unresolved neighbour" unresolved_neighbour
 scenario "a peer killed in mid-probe" killed_peer
 scenario "a forced GID that cannot be routed" forced_gid
-scenario "the same agents then pass" all_well_again
+scenario "the same agents then pass" all_well

@@ -1,0 +1,7 @@
+railcheck_library(railcheck_campaign
+  SOURCES oracle.cc scenarios.cc score.cc
+  DEPS railcheck_sim railcheck_test_support)
+
+railcheck_benchmark(campaign_bench SOURCES campaign_bench.cc DEPS railcheck_campaign)
+
+railcheck_test(campaign_test SOURCES campaign_test.cc DEPS railcheck_campaign)

@@ -1,0 +1,90 @@
+#include "controller/store/store.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "absl/strings/str_split.h"
+#include "controller/report/json.h"
+#include "controller/report/measurements_csv.h"
+#include "controller/store/packing.h"
+#include "tests/support/made_fabric.h"
+#include "tests/support/reports.h"
+
+namespace railcheck {
+
+namespace {
+
+using ::testing::HasSubstr;
+
+v1::Report ReportNamed(const std::string& run, const char* state) {
+  v1::Report report;
+  report.set_run(run);
+  report.set_state(state);
+  report.set_verdict("incomplete");
+  return report;
+}
+
+TEST(Store, KeepsRunsAndMarksThoseThatWereCutShort) {
+  const TempFolder folder;
+  {
+    const auto store = *Store::Open(folder.path());
+    const RunNumber first = *store->AddRun(ReportNamed("first", kQueued));
+    ASSERT_TRUE(store->SaveLastReport(first, ReportNamed("first", kFinished), 100).ok());
+    ASSERT_TRUE(store->AddRun(ReportNamed("second", kRunning)).ok());
+  }
+  const auto store = *Store::Open(folder.path());
+  EXPECT_EQ(store->LoadReport(*store->FindRun("first"))->state(), kFinished);
+  EXPECT_EQ(store->LoadReport(*store->FindRun("latest"))->state(), kInterrupted);
+  EXPECT_EQ(store->ListRuns(1)->at(0).run(), "second");
+  EXPECT_EQ(store->ListRuns(0)->size(), 2);
+  EXPECT_TRUE(absl::IsNotFound(store->FindRun("third").status()));
+}
+
+TEST(Store, RefusesASecondControllerAndAFolderThatIsAFile) {
+  const TempFolder folder;
+  const auto store = Store::Open(folder.path());
+  ASSERT_TRUE(store.ok());
+  EXPECT_THAT(Store::Open(folder.path()).status().ToString(), HasSubstr("another"));
+  EXPECT_THAT(Store::Open(folder.Write("file", "text")).status().ToString(), HasSubstr("/file"));
+}
+
+TEST(Measurements, HaveARowForEveryStoredFlow) {
+  const v1::FabricSpec spec =
+      MadeFabric({.hosts = 4, .rails = 2, .hosts_per_leaf = 2, .spines = 2});
+  const sim::Result result = *sim::Simulate(
+      ScenarioOf(spec, R"({part: "port:gpu002/0", fault: mtu, bytes: 1500})", "acceptance"));
+  size_t flows = 0;
+  ASSERT_TRUE(result.store
+                  ->ForEachRound(result.run, *result.store->LoadRecord(result.run),
+                                 [&](const RoundResult& round) {
+                                   flows += round.measurements.size();
+                                   return absl::OkStatus();
+                                 })
+                  .ok());
+  std::string csv;
+  ASSERT_TRUE(WriteMeasurements(*result.store, result.run, [&](const std::string& text) {
+                csv += text;
+                return absl::OkStatus();
+              }).ok());
+  const std::vector<std::string> lines = absl::StrSplit(csv, '\n', absl::SkipEmpty());
+  EXPECT_THAT(
+      lines[0],
+      HasSubstr(
+          "pattern,probe,src_host,src_rail,dst_host,dst_rail,status,shared,gbps,p50_us,p99_us"));
+  EXPECT_EQ(lines.size(), flows + 1);
+  EXPECT_THAT(csv, HasSubstr("line_rate,write_bw,gpu001,0,gpu002,0,stalled,"));
+  EXPECT_THAT(csv, HasSubstr("per_rail,read_lat,gpu004,1,gpu001,1,ok,"));
+  EXPECT_THAT(lines[0] + lines[1], HasSubstr("simulated"));
+}
+
+TEST(Json, HoldsThePromisedFieldsEvenWhenTheyAreEmpty) {
+  const v1::FabricSpec spec = FabricFrom("hosts: gpu[1-2]\nrails: [a]\nlink_speed: 400G");
+  const std::string json = ToJson(sim::Simulate(ScenarioOf(spec, ""))->report);
+  for (const char* field :
+       {R"("simulated": true)", R"("findings": [])", R"("rate_not_judged": 0)", R"("uplinks": {)"})
+    EXPECT_THAT(json, HasSubstr(field));
+}
+
+}  // namespace
+
+}  // namespace railcheck

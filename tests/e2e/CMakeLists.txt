@@ -1,0 +1,10 @@
+railcheck_program(simulated_agents
+  SOURCES simulated_agents.cc
+  DEPS railcheck_sim railcheck_grpc railcheck_transport)
+set_target_properties(simulated_agents
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+
+foreach(name offline controller)
+  add_test(NAME ${name}_e2e COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(${name}_e2e PROPERTIES LABELS e2e TIMEOUT 300)
+endforeach()

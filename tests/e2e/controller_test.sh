@@ -1,0 +1,156 @@
+#!/usr/bin/env bash
+# The real controller and command, over gRPC, with simulated agents.
+source "$(dirname "$0")/harness.sh"
+
+cat >>fabric.yaml <<YAML
+probe: {duration: 20ms}
+profiles:
+  endless: [{pattern: line_rate, probes: [write_lat]}, {pattern: per_rail, duration: 1m}]
+YAML
+
+start_controller() {  # [FLAG...]
+  : >controller.log
+  railcheck-controller --fabric fabric.yaml --state-dir state --listen 127.0.0.1:0 \
+    --http 127.0.0.1:0 "$@" 2>controller.log &
+  controller=$!
+  eventually grep -q 'listens on port' controller.log
+  export RAILCHECK_CONTROLLER
+  RAILCHECK_CONTROLLER=127.0.0.1:$(grep -oP 'listens on port \K\d+' controller.log)
+  http=127.0.0.1:$(grep -oP 'HTTP on port \K\d+' controller.log)
+}
+
+start_agents() {  # FAULTS_FILE [TLS_DIR]
+  simulated_agents "$RAILCHECK_CONTROLLER" fabric.yaml "$@" &
+  agents=$!
+}
+
+stop() { kill "-$1" "$2" && wait "$2" 2>/dev/null; }  # SIGNAL PID
+page() { curl -fsS --noproxy '*' -m 10 "http://$http$1"; }
+has_metric() { page /metrics | grep -qxF -- "railcheck_$1"; }
+status_is() { railcheck status --json | jq -e "$1" >/dev/null; }
+
+# Returns once its first stage has been measured.
+start_endless_run() {  # FOLDER
+  railcheck run endless --wait-for-agents 30s --out "$1" --measurements >"$1.log" 2>&1 &
+  run=$!
+  eventually status_is '.runs[0].activity == "per_rail"'
+}
+
+expect_run_ends() {  # STATUS
+  wait "$run"
+  expect_between "the run's exit status" $? "$1" "$1"
+}
+
+before_any_run() {
+  expect test "$(page /healthz)" = ok
+  expect_not page /absent 2>/dev/null
+  exits 0 railcheck runs && said 'No runs yet'
+  exits 2 railcheck show latest
+  exits 2 railcheck run quik && said "did you mean 'quick'"
+  exits 2 railcheck run quick --hosts gpu007 && said gpu007
+  exits 3 railcheck run quick --wait-for-agents 100ms && said 'gpu\[001-006\]: no agent'
+  expect has_metric 'agent_connected{host="gpu001"} 0'
+}
+
+second_controller() {
+  local flags=(railcheck-controller --fabric fabric.yaml)
+  exits 2 "${flags[@]}" --state-dir state --listen 127.0.0.1:0 --http 127.0.0.1:0 && said another
+  exits 2 "${flags[@]}" --state-dir other --listen "$RAILCHECK_CONTROLLER" --http 127.0.0.1:0 && said --listen
+  exits 2 "${flags[@]}" --state-dir other --listen 127.0.0.1:0 --http "$http" && said --http
+}
+
+stranger() {
+  railcheck-agent --controller "$RAILCHECK_CONTROLLER" --name login1 --devices none 2>stranger.log &
+  eventually grep -q "has no host 'login1'" stranger.log
+  stop TERM $!
+  expect status_is '.refused_agents == ["login1"]'
+}
+
+verdicts() {
+  start_agents slow.yaml
+  exits 1 railcheck run quick --wait-for-agents 30s --out slow --measurements
+  said '^FAIL  gpu002/1 is slow'
+  expect_not grep -qP '\r|\x1b' stderr
+  expect_failing slow low_bandwidth:port:gpu002/1
+  expect has_metric 'port_verdict{host="gpu002",rail="1",verdict="fail"} 1'
+  expect has_metric 'run_verdict{profile="quick",verdict="fail"} 1'
+  exits 0 railcheck run quick --hosts 'gpu[003-006]' --rails 0 && said '4 of 6 hosts'
+  expect has_metric 'port_verdict{host="gpu002",rail="1",verdict="fail"} 1'
+  exits 0 railcheck report "$(jq -r .run slow/report.json)" --out again --measurements
+  expect diff -r slow again
+  exits 0 railcheck runs --json && printed_json '[.runs[].verdict] == ["pass", "fail", "incomplete"]'
+  exits 0 railcheck status && said 'connected.*6: gpu\[001-006\]'
+}
+
+terminal() {
+  TERM=xterm exits 0 script -qec 'railcheck run quick --rails 0' /dev/null
+  said '\[#+\.+\] (line_rate|uplinks).* left'
+}
+
+queue_and_cancel() {
+  start_endless_run cancelled
+  railcheck run quick --rails 0 >queued.log 2>&1 &
+  local queued=$!
+  eventually status_is '.runs[1].activity | test("queued")' 2>/dev/null
+  kill -INT "$run"
+  expect_run_ends 3
+  expect_json cancelled '.state == "cancelled" and .coverage.pairs.measured > 0'
+  expect grep -q '^line_rate,write_lat,.*,ok,' cancelled/measurements.csv
+  expect wait "$queued"
+  exits 2 railcheck cancel latest && said 'already ended'
+  start_endless_run by-name
+  exits 0 railcheck cancel latest
+  expect_run_ends 3
+}
+
+agents_die() {
+  start_endless_run lost
+  stop KILL "$agents"
+  expect_run_ends 3
+  expect_json lost '[.findings[].kind] | index("agent_lost")'
+  expect_failing lost
+}
+
+controller_dies() {
+  start_agents healthy.yaml
+  start_endless_run crashed
+  stop KILL "$controller"
+  expect_run_ends 3
+  expect grep -q 'what was measured is stored' crashed.log
+  start_controller
+  exits 0 railcheck report latest --out crashed --measurements
+  expect_json crashed '.state == "interrupted" and .verdict == "incomplete"'
+  expect grep -q '^line_rate,write_lat,.*,ok,' crashed/measurements.csv
+  expect has_metric 'runs_total{profile="quick",verdict="fail"} 1'
+}
+
+controller_stops() {
+  start_agents healthy.yaml
+  start_endless_run stopped
+  expect stop TERM "$controller"
+  expect_run_ends 3
+  expect_json stopped '.state == "interrupted" and .coverage.pairs.measured > 0'
+}
+
+mutual_tls() {
+  mkdir tls
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=railcheck \
+    -addext subjectAltName=IP:127.0.0.1 -keyout tls/tls.key -out tls/tls.crt 2>/dev/null
+  cp tls/tls.crt tls/ca.crt
+  start_controller --tls-dir tls
+  start_agents healthy.yaml tls
+  exits 0 railcheck run quick --tls-dir tls --wait-for-agents 30s
+  exits 3 railcheck status && said --tls-dir
+}
+
+start_controller
+scenario "before any run" before_any_run
+scenario "a second controller is refused" second_controller
+scenario "an agent that the fabric file lacks is told so" stranger
+scenario "verdicts, files and metrics" verdicts
+scenario "a terminal shows a progress bar" terminal
+scenario "runs queue, and a cancelled one keeps its results" queue_and_cancel
+scenario "agents that die are not blamed on the fabric" agents_die
+scenario "a controller that is killed loses no round" controller_dies
+scenario "a controller that is stopped still reports" controller_stops
+scenario "mutual TLS" mutual_tls

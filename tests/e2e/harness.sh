@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# What the end-to-end tests share. Their one argument is the build folder. They work in a temporary
+# folder that holds a small fabric, and use loopback only.
+
+PATH=$1/bin:$1/test-bin:$PATH
+OUT=$(mktemp -d)
+unset RAILCHECK_CONTROLLER
+source "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../lab/assert.sh"
+cd "$OUT" || exit 1
+make-fabric . --hosts 6 --rails 2 --hosts-per-leaf 3 --spines 3
+echo '[]' >healthy.yaml
+echo '- {part: "port:gpu002/1", fault: slow, factor: 0.5}' >slow.yaml
+
+end_harness() {
+  local job status=0
+  for job in $(jobs -p); do kill "$job" 2>/dev/null; done
+  wait
+  [[ -s scenarios && ! -s failures ]] || status=1
+  rm -rf "$OUT"
+  exit "$status"
+}
+trap end_harness EXIT
+
+# Leaves what the command printed in the files `stdout` and `stderr`.
+exits() {  # STATUS COMMAND...
+  local status=0
+  timeout 60 "${@:2}" >stdout 2>stderr || status=$?
+  ((status == $1)) || fail "exit status $status, not $1: ${*:2}: $(cat stdout stderr)"
+}
+
+said() { grep -qE -- "$1" stdout stderr || fail "'$1' is not in: $(cat stdout stderr)"; }  # REGEX
+
+printed_json() { jq -e "$1" stdout >/dev/null || fail "not true: $1: $(head -c 2000 stdout)"; }
+
+eventually() {  # COMMAND...
+  local tries
+  for ((tries = 0; tries < 600; tries++)); do
+    if "$@"; then return 0; fi
+    sleep 0.05
+  done
+  fail "never succeeded: $*"
+}

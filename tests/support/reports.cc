@@ -1,0 +1,32 @@
+#include "tests/support/reports.h"
+
+#include <stdexcept>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "sim/faults_file.h"
+#include "tests/support/made_fabric.h"
+
+namespace railcheck {
+
+sim::Scenario ScenarioOf(const v1::FabricSpec& spec, const std::string& faults,
+                         const std::string& profile) {
+  const TempFolder folder;
+  const auto loaded =
+      sim::LoadFaultsFile(folder.Write("faults.yaml", "[" + faults + "]"), Fabric(spec));
+  if (!loaded.ok()) throw std::runtime_error(loaded.status().ToString());
+  sim::Scenario scenario{.built = spec, .faults = *loaded};
+  scenario.request.set_profile(profile);
+  return scenario;
+}
+
+std::vector<std::string> Findings(const v1::Report& report, const std::string& severity) {
+  std::vector<std::string> lines;
+  for (const v1::ReportFinding& finding : report.findings()) {
+    if (finding.severity() == severity)
+      lines.push_back(absl::StrCat(finding.kind(), " ", absl::StrJoin(finding.suspects(), ",")));
+  }
+  return lines;
+}
+
+}  // namespace railcheck
