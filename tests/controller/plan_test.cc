@@ -5,7 +5,6 @@
 #include <map>
 #include <numeric>
 #include <set>
-#include <sstream>
 
 #include "controller/model/wire.h"
 #include "controller/plan/estimate.h"
@@ -81,14 +80,10 @@ std::multiset<PortPair> Wanted(const Fabric& fabric, bool same_rail) {
   return wanted;
 }
 
-// The seed is fixed, so that a failure can be repeated.
+// A failure prints its case, and the seed that repeats it.
 template <typename Property>
 void ExpectAlways(Property property) {
-  const rc::detail::TestResult result = rc::detail::checkTestable(
-      property, rc::detail::TestMetadata(), {.seed = 1, .maxSuccess = 300});
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
+  for (int i = 0; i < 5; ++i) ASSERT_TRUE(rc::check(property));
 }
 
 TEST(Patterns, PerRailPlansEveryOrderedPairOnce) {

@@ -4,7 +4,7 @@
 source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
 
-good_rows() { awk -F, -v probe="$2" '$0 ~ "(^|,)" probe "," && /,ok,/' "$OUT/$1/measurements.csv" | wc -l; }
+good_rows() { grep -cE "^per_rail,$2,.*,ok," "$OUT/$1/measurements.csv"; }
 metric() { curl -sS --noproxy '*' -m 10 http://127.0.0.1:9470/metrics | awk -v name="$1" '$1 == name {print $2}'; }
 cpu_ticks() { awk '{print $14 + $15}' "/proc/$1/stat"; }
 
@@ -16,7 +16,7 @@ per_rail() {
   # The shaper lets 19.7 Mb/s of payload through.
   expect_json rails '.ports[] | .write_send_gbps, .read_send_gbps | . > 0.0185 and . < 0.0205'
   for probe in write_bw read_bw write_lat read_lat; do
-    expect_between "good $probe rows" "$(good_rows rails $probe)" 24 99
+    expect_between "good $probe rows" "$(good_rows rails $probe)" 24 24
   done
 }
 
