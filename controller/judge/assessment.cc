@@ -59,7 +59,7 @@ std::vector<Finding> Judge::Findings(const Assessment& so_far) const {
     return part.kind == Part::Kind::kUplink && localiser_.HasPassed(fabric_.LinkOf(part));
   };
   std::vector<Finding> findings;
-  for (Conviction& conviction : MergeConvictions(fabric_, convictions_.all(), passed)) {
+  for (Conviction& conviction : MergeConvictions(fabric_, convictions_.Standing(), passed)) {
     bonds_.Narrow(conviction);
     findings.push_back(FindingOf(fabric_, conviction));
   }

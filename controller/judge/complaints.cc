@@ -112,7 +112,12 @@ void Complaints::ConvictPaths() {
   for (const Complaint& complaint : batch_) {
     if (std::ssize(complaint.failures) < kRetestsToConvict) continue;
     PathFault& fault = faults[PlaceOf(complaint.failures.back().route)];
-    fault.symptom = std::max(fault.symptom, complaint.failures.back().grade.symptom);
+    // The second gravest, since any one result may be an outlier.
+    std::vector<Symptom> symptoms;
+    symptoms.reserve(complaint.failures.size());
+    for (const Observation& failure : complaint.failures) symptoms.push_back(failure.grade.symptom);
+    std::sort(symptoms.rbegin(), symptoms.rend());
+    fault.symptom = std::max(fault.symptom, symptoms[1]);
     fault.retests.insert(fault.retests.end(), complaint.failures.begin(), complaint.failures.end());
   }
   for (auto& [place, fault] : faults) {
@@ -161,11 +166,17 @@ Trial Complaints::TrialOf(const Complaint& complaint) const {
   for (const v1::Probe probe : kProbes) {
     if (complaint.probes.Has(probe) && !PayloadReturns(probe)) forward.Add(probe);
   }
-  Trial trial{.legs = {{paths_.RouteOf(complaint.connection), forward, complaint.offered_bps}}};
+  Connection connection = complaint.connection;
+  if (connection.spread) {
+    // Its queue pairs may have hashed badly among themselves, which is no fault of a link.
+    const uint64_t hash = Mix(connection.src_label, complaint.failures.size());
+    connection.src_label = FlowLabel(hash);
+    connection.dst_label = FlowLabel(hash >> 32);
+  }
+  Trial trial{.legs = {{paths_.RouteOf(connection), forward, complaint.offered_bps}}};
   if (complaint.probes.Has(v1::PROBE_READ_BW)) {
-    trial.legs.push_back({paths_.RouteOf(complaint.connection.Reversed()),
-                          {v1::PROBE_READ_BW},
-                          complaint.offered_bps});
+    trial.legs.push_back(
+        {paths_.RouteOf(connection.Reversed()), {v1::PROBE_READ_BW}, complaint.offered_bps});
   }
   return trial;
 }

@@ -18,6 +18,21 @@ void Convictions::Add(Conviction conviction) {
   all_.push_back(std::move(conviction));
 }
 
+std::vector<Conviction> Convictions::Standing() const {
+  std::vector<Conviction> standing = all_;
+  std::erase_if(standing, [&](const Conviction& conviction) {
+    const auto is_group = [](const Part& part) { return part.kind == Part::Kind::kUplinkGroup; };
+    const auto accounted = [&](const Observation& retest) {
+      return MayExplain(retest.route) ||
+             (conviction.elsewhere && Explain(retest.route, retest.flow.probe));
+    };
+    return (conviction.elsewhere ||
+            std::all_of(conviction.suspects.begin(), conviction.suspects.end(), is_group)) &&
+           std::all_of(conviction.retests.begin(), conviction.retests.end(), accounted);
+  });
+  return standing;
+}
+
 bool Convictions::Explain(const Route& route, v1::Probe probe) const {
   if (IsConvicted(route.out.front()) || IsConvicted(route.out.back())) return true;
   const auto hurts_small_packets = [&](LinkId link) {

@@ -31,6 +31,9 @@ class Convictions {
   void Add(Conviction conviction);
 
   const std::vector<Conviction>& all() const { return all_; }
+  // The same, less those of groups and of paths that a link convicted since then accounts for.
+  std::vector<Conviction> Standing() const;
+
   bool IsConvicted(LinkId link) const { return symptoms_[link] != Symptom::kNone; }
   bool IsDead(PortId port) const { return dead_.contains(port); }
   bool AnyUplink() const { return !tainted_.empty(); }

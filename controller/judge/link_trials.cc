@@ -90,7 +90,10 @@ LinkTrials::Design LinkTrials::Fill(const Goal& goal, const std::vector<Option>&
         std::min(goal.lead.load_bps - design.load_bps, RouteRate(fabric_, route.connection));
     bool may_collide = false;
     for (const LinkId link : route.out) {
-      offered = std::min(offered, fabric_.RateOf(link) - load[link]);
+      // Two pinned flows of a bond could be hashed onto one member.
+      const bool one_member = fabric_.KindOf(link) == LinkKind::kPort && !route.connection.spread;
+      const int members = one_member ? fabric_.port(fabric_.PartOf(link).index).members : 1;
+      offered = std::min(offered, fabric_.RateOf(link) / members - load[link]);
       // Two untraced flows of one trial could be hashed onto one uplink.
       may_collide |=
           fabric_.KindOf(link) >= LinkKind::kGroup && !route.connection.spread && load[link] > 0;

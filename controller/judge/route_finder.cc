@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "controller/plan/round_builder.h"
@@ -10,6 +11,7 @@ namespace railcheck {
 namespace {
 
 constexpr int kAttempts = 4;
+constexpr int kAttemptsToConvict = 8;  // At an uplink that tracing seems never to cross.
 constexpr size_t kRemotePartners = 6;
 constexpr int kLabelsPerPartner = 2;
 constexpr int kReturnLabels = 4;
@@ -133,9 +135,17 @@ std::vector<Route> RouteFinder::RemoteRoutes(LinkId link, bool untraced) {
   return routes;
 }
 
+bool RouteFinder::IsWorthExploring(LinkId link, int attempts) const {
+  if (fabric_.KindOf(link) != LinkKind::kUplink || !paths_.Crossing(link).empty())
+    return attempts < kAttempts;
+  const Absence absence = AbsenceOf(link);
+  return absence.kind != Absence::Kind::kAvoided &&
+         attempts < (absence.traces > 0 ? kAttemptsToConvict : kAttempts);
+}
+
 bool RouteFinder::Explore(LinkId link, std::vector<FlowKey>& keys) {
   Search& search = searches_[link];
-  while (search.attempts < kAttempts && fabric_.KindOf(link) != LinkKind::kGroup) {
+  while (fabric_.KindOf(link) != LinkKind::kGroup && IsWorthExploring(link, search.attempts)) {
     const bool found = fabric_.KindOf(link) == LinkKind::kPort ? ExplorePort(link, keys)
                                                                : ExploreUplink(link, search, keys);
     ++search.attempts;
@@ -238,24 +248,27 @@ RouteFinder::Absence RouteFinder::AbsenceOf(LinkId link) const {
   double expected = 0;
   const bool spine_is_dark = IsDark(fabric_.uplinks()[fabric_.PartOf(link).index].upper);
   int pinned = 0;
-  int unexplained = 0;  // Traces that may have crossed the link without showing it.
   for (const Batch& batch : found->second.batches) {
+    // Silence means that the packet was lost only if the far leaf is one that answers.
+    const auto died = [&](const FlowKey& key) {
+      return paths_.EndOf(key) == TraceEnd::kDied &&
+             (spine_is_dark || paths_.HasAnswered(fabric_.port(key.dst).leaf));
+    };
+    // A switch's answers to one port all take one path, which may be a bad one. That port's
+    // traces may then cross the link without showing it, so none of them counts.
+    std::set<PortId> half_deaf;
     for (const FlowKey& key : *batch.keys) {
-      const TraceEnd end = paths_.EndOf(key);
-      // Silence means that the packet was lost only if the far leaf is one that answers.
-      const bool died = end == TraceEnd::kDied &&
-                        (spine_is_dark || paths_.HasAnswered(fabric_.port(key.dst).leaf));
-      if (end == TraceEnd::kPinned || died) {
-        expected += batch.share;
-        ++absence.traces;
-        ++(died ? absence.died : pinned);
-      } else if (end != TraceEnd::kFailed) {
-        ++unexplained;
-      }
+      if (paths_.EndOf(key) != TraceEnd::kPinned && !died(key)) half_deaf.insert(key.src);
+    }
+    for (const FlowKey& key : *batch.keys) {
+      if (half_deaf.contains(key.src)) continue;
+      expected += batch.share;
+      ++absence.traces;
+      ++(died(key) ? absence.died : pinned);
     }
   }
   absence.expected = std::lround(expected);
-  if (expected >= kCrossingsToConvict && unexplained < expected / 4 && pinned > 0) {
+  if (expected >= kCrossingsToConvict && pinned > 0) {
     absence.kind = Absence::Kind::kAvoided;
   }
   return absence;

@@ -65,6 +65,7 @@ class RouteFinder {
   Connection NewConnection(LinkId link, PortId port, PortId partner);
   void AddTracedRoutes(const FlowKey& out, std::vector<Route>& routes) const;
   std::vector<Route> GroupRoutes(LinkId link);
+  bool IsWorthExploring(LinkId link, int attempts) const;
   bool IsDark(SwitchId upper) const;
   bool ExplorePort(LinkId link, std::vector<FlowKey>& keys);
   bool ExploreUplink(LinkId link, Search& search, std::vector<FlowKey>& keys);

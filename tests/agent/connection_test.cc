@@ -203,7 +203,9 @@ TEST_F(Ports, AreSelectedByDeviceNetdevOrPciAddress) {
   a_.sysfs.Write("devices/0000:c1:00.0/net/eth1/dev_port", "0");
   for (const std::string selector : {"mlx5_1", "mlx5_1:1", "eth1", "0000:c1:00.0", "C1:00.0"}) {
     a_.Send("survey { rails { selector: '" + selector + "' } }");
-    const v1::PortFacts facts = a_.Next().surveyed().rails(0).facts();
+    v1::PortFacts facts = a_.Next().surveyed().rails(0).facts();
+    EXPECT_EQ(facts.gids(0).index(), 3);
+    facts.clear_gids();
     EXPECT_EQ(facts.ShortDebugString(),
               R"(device: "mlx5_1" port: 1 netdev: "eth1" pci_address: "0000:c1:00.0" )"
               R"(driver: "mlx5_core" link_layer: "Ethernet" state: "active" speed_gbps: 400 )"

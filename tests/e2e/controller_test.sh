@@ -26,7 +26,7 @@ start_agents() {  # FAULTS_FILE [TLS_DIR]
 
 stop() { kill "-$1" "$2" && wait "$2" 2>/dev/null; }  # SIGNAL PID
 page() { curl -fsS --noproxy '*' -m 10 "http://$http$1"; }
-has_metric() { page /metrics | grep -qxF -- "railcheck_$1"; }
+has_metric() { page /metrics | grep -xF -- "railcheck_$1" >/dev/null; }
 status_is() { railcheck status --json | jq -e "$1" >/dev/null; }
 
 # Returns once its first stage has been measured.
@@ -94,7 +94,7 @@ queue_and_cancel() {
   eventually status_is '.runs[1].activity | test("queued")' 2>/dev/null
   kill -INT "$run"
   expect_run_ends 3
-  expect_json cancelled '.state == "cancelled" and .coverage.pairs.measured > 0'
+  expect_json cancelled '.state == "cancelled" and .coverage.ports.measured == 12'
   expect grep -q '^line_rate,write_lat,.*,ok,' cancelled/measurements.csv
   expect wait "$queued"
   exits 2 railcheck cancel latest && said 'already ended'
@@ -129,7 +129,7 @@ controller_stops() {
   start_endless_run stopped
   expect stop TERM "$controller"
   expect_run_ends 3
-  expect_json stopped '.state == "interrupted" and .coverage.pairs.measured > 0'
+  expect_json stopped '.state == "interrupted" and .coverage.ports.measured == 12'
 }
 
 mutual_tls() {
