@@ -14,6 +14,8 @@ namespace {
 // Counters include headers, so a healthy member that is kept busy shows nearly its whole rate.
 constexpr double kBusyShare = 0.93;
 
+bool IsDown(const v1::PortFacts::Member& member) { return member.has_up() && !member.up(); }
+
 }  // namespace
 
 void BondMembers::NoteSurvey(HostId host, const v1::Surveyed& survey) {
@@ -43,7 +45,7 @@ std::string BondMembers::Complaint(PortId id, const Member& member,
                                    const Conviction& conviction) const {
   const Port& port = fabric_.port(id);
   const double count = bonds_.at(id).size();
-  if (member.facts.has_up() && !member.facts.up()) return "is down";
+  if (IsDown(member.facts)) return "is down";
   if (conviction.symptom == Symptom::kWrongSpeed) {
     const double speed = member.facts.speed_gbps() * 1e9;
     return member.facts.has_speed_gbps() && speed < 0.99 * port.link_bps / count
@@ -67,15 +69,18 @@ void BondMembers::Narrow(Conviction& conviction) const {
   if (bond == bonds_.end()) return;
   std::vector<Part> lagging;
   std::vector<std::string> facts;
+  bool all_down = true;
   for (int i = 0; i < std::ssize(bond->second); ++i) {
     const std::string complaint = Complaint(bond->first, bond->second[i], conviction);
     if (complaint.empty()) continue;
+    all_down &= IsDown(bond->second[i].facts);
     lagging.push_back({Part::Kind::kPort, bond->first, i});
     facts.push_back(
         absl::StrCat("member ", Printable(bond->second[i].facts.netdev()), " ", complaint));
   }
   if (lagging.empty() || lagging.size() == bond->second.size()) return;
   conviction.suspects = lagging;
+  if (all_down) conviction.symptom = Symptom::kLinkDown;
   conviction.facts.insert(conviction.facts.begin(), facts.begin(), facts.end());
 }
 

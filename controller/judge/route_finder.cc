@@ -105,7 +105,7 @@ std::vector<Route> RouteFinder::GroupRoutes(LinkId link) {
       if (fabric_.UplinkHops(port, partner) == kNone) continue;
       Connection connection = NewConnection(link, port, partner);
       connection.spread = true;
-      connection.queue_pairs = kSpreadQueuePairs;
+      connection.queue_pairs = std::max(connection.queue_pairs, kSpreadQueuePairs);
       routes.push_back(paths_.RouteOf(connection));
     }
   }

@@ -212,7 +212,7 @@ std::vector<LeafPairLoader::Load> LeafPairLoader::Flows(uint64_t seed) const {
   for (const auto& [src, dst] : pairs_) {
     Connection connection = Connect(*fabric_, src, dst, seed);
     connection.spread = true;
-    connection.queue_pairs = kSpreadQueuePairs;
+    connection.queue_pairs = std::max(connection.queue_pairs, kSpreadQueuePairs);
     flows.push_back(
         {connection, std::min(RouteRate(*fabric_, connection), capacity / pairs_.size())});
   }

@@ -82,7 +82,7 @@ std::vector<Crowding> FindCrowding(const Fabric& fabric, const Pairs& pairs) {
 Connection Connect(const Fabric& fabric, PortId src, PortId dst, uint64_t seed) {
   const uint64_t hash = Mix(seed, PairKey(src, dst));
   const bool bonded = fabric.port(src).members > 1 || fabric.port(dst).members > 1;
-  return {src, dst, FlowLabel(hash), FlowLabel(hash >> 32), bonded, bonded ? kSpreadQueuePairs : 0};
+  return {src, dst, FlowLabel(hash), FlowLabel(hash >> 32), bonded, bonded ? kBondQueuePairs : 0};
 }
 
 double RouteRate(const Fabric& fabric, const Connection& connection) {

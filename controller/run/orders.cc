@@ -41,8 +41,8 @@ uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double
                        absl::ToDoubleSeconds(Grace(absl::Microseconds(settings.duration_us()))) / 4;
   const double queue_pairs =
       connection.queue_pairs > 0 ? connection.queue_pairs : settings.queue_pairs();
-  const double depth =
-      std::max(bytes / queue_pairs / settings.message_size(), queue_pairs > 1 ? 1.0 : 2.0);
+  // With one message in flight a queue pair idles, and Soft-RoCE resends on a stale timer.
+  const double depth = std::max(bytes / queue_pairs / settings.message_size(), 2.0);
   return std::min<double>(depth, settings.queue_depth());
 }
 

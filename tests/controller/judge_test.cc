@@ -190,7 +190,7 @@ TEST(Bonds, EachMemberIsLoadedAndJudged) {
   EXPECT_THAT(Findings(slow), ElementsAre("low_bandwidth port:gpu002/0.1"));
   EXPECT_THAT(slow.findings(0).evidence(), Contains("cable: gpu002 rail0.1 <-> leaf001 swp4"));
   EXPECT_THAT(Findings(ReportOf(shape, R"({part: "port:gpu005/1.0", fault: down})")),
-              ElementsAre("link_speed port:gpu005/1.0"));
+              ElementsAre("link_down port:gpu005/1.0"));
   EXPECT_THAT(Findings(ReportOf(shape, R"({part: "port:gpu005/1", fault: slow, factor: 0.5})")),
               ElementsAre("low_bandwidth port:gpu005/1"));
 }

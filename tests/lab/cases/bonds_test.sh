@@ -46,7 +46,7 @@ slow_member() {
 dead_member() {
   cut_link leaf0 swp2
   run_profile quick dead
-  expect_failing dead link_speed:port:gpu2/0.0
+  expect_failing dead link_down:port:gpu2/0.0
 }
 
 echo a_node,a_port,z_node,z_port >"$OUT/cabling.csv"

@@ -1,20 +1,21 @@
 # shellcheck shell=bash
 # A fabric with unique-local IPv6 addresses only, whose GID tables have a hole where IPv4 was.
-# lab: RAILS=1 LAB_SECONDS=400
+# lab: HOSTS=6 RAILS=1 LEAVES_PER_RAIL=3 LAB_SECONDS=400
 # full-only
 source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
 
-# Each IPv4 address A becomes fd00::A.
+# Each IPv4 address A becomes fd00::A. The switches do not hash the flow label, since Soft-RoCE
+# leaves it out of the IPv6 header.
 move_to_ipv6() {
   local node h
-  for node in host leaf0 leaf1 spine0 spine1; do
+  for node in host leaf0 leaf1 leaf2 spine0 spine1; do
     sed -nE '/^(addr|route) replace/ {
       s|([0-9]+\.[0-9.]+)/31 (.*)|\1/127 \2 nodad|; s|/24|/120|; s|198\.|fd00::198.|g; p }' \
       "$TMPDIR/fabric/$node.ip" | on "$node" ip -6 -batch - || return
     [[ $node == host ]] || on "$node" sh -ec 'cd /proc/sys/net/ipv6
       echo 1 >conf/all/forwarding; echo 0 >icmp/ratelimit
-      echo 3 >fib_multipath_hash_policy; echo 63 >fib_multipath_hash_fields' || return
+      echo 3 >fib_multipath_hash_policy; echo 55 >fib_multipath_hash_fields' || return
   done
   ip -6 rule add pref 1000 lookup local && ip -6 rule del pref 0 || return
   for ((h = 0; h < HOSTS; h++)); do
@@ -27,7 +28,7 @@ healthy() {
   run_profile quick healthy
   expect_exit healthy 0
   expect_json healthy '.ports[].gid_index == 2'
-  expect_json healthy '.coverage.uplinks.measured == 4 and .grouped_uplinks == []'
+  expect_json healthy '.coverage.uplinks.measured == 6 and .grouped_uplinks == []'
   # 85% of the IPv6 ceiling; on IPv4 it is 0.016650.
   expect grep -qE '^line_rate,write_bw,.*,0\.01657[0-9]*,' "$OUT/healthy/measurements.csv"
 }
