@@ -11,18 +11,20 @@
 namespace railcheck::agent {
 namespace {
 
-constexpr uint32_t kChainBytes = 256 << 10;
+constexpr uint32_t kWriteChainBytes = 256 << 10;
+// Longer bursts of read responses save a NIC nothing, and cost Soft-RoCE a third of its rate.
+constexpr uint32_t kReadChainBytes = 64 << 10;
 constexpr uint32_t kMaxChain = 32;
 constexpr double kPacedChainSeconds = 50e-6;
 constexpr uint64_t kMaxPacingDebtMicros = 100'000;
 
 // Messages for each doorbell and each completion. A queue holds at least four chains, so that it
 // never runs dry, and a paced flow sends short ones, so that it is smooth.
-uint32_t ChainLength(const v1::ProbeSettings& settings, double pace_bps) {
-  double chain =
-      std::min({kChainBytes / settings.message_size(), kMaxChain, settings.queue_depth() / 4});
-  if (pace_bps > 0) {
-    chain = std::min(chain, pace_bps / 8 * kPacedChainSeconds / settings.message_size());
+uint32_t ChainLength(const v1::ProbeSettings& settings, const FlowOrder& order) {
+  const uint32_t bytes = order.probe == v1::PROBE_READ_BW ? kReadChainBytes : kWriteChainBytes;
+  double chain = std::min({bytes / settings.message_size(), kMaxChain, settings.queue_depth() / 4});
+  if (order.pace_bps > 0) {
+    chain = std::min(chain, order.pace_bps / 8 * kPacedChainSeconds / settings.message_size());
   }
   return std::max(1U, static_cast<uint32_t>(chain));
 }
@@ -32,7 +34,7 @@ class BandwidthInitiator final : public Flow {
   BandwidthInitiator(Connection& connection, const FlowOrder& order)
       : Flow(connection, order),
         message_size_(connection.settings().message_size()),
-        chain_(ChainLength(connection.settings(), order.pace_bps)),
+        chain_(ChainLength(connection.settings(), order)),
         max_in_flight_(connection.settings().queue_depth() / chain_ * chain_),
         paced_(order.pace_bps > 0),
         lanes_(connection.settings().queue_pairs()) {
