@@ -1,6 +1,7 @@
 // railcheck: the operator's command. This file holds its grammar.
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 #include <map>
 #include <string>
@@ -123,7 +124,7 @@ void Grammar::AddControllerCommands() {
          [this](const std::string& text) {
            const absl::StatusOr<absl::Duration> time = ParseDuration(text);
            if (!time.ok())
-             throw CLI::ValidationError("--wait-for-agents", std::string(time.status().message()));
+             throw CLI::ValidationError("--wait-for-agents", std::string{time.status().message()});
            arguments_.wait_for_agents = *time;
          },
          "Wait this long for the controller and the agents, then go on [5s for the agents]")
@@ -232,6 +233,8 @@ int Grammar::Run(int argc, char** argv) {
 }  // namespace railcheck
 
 int main(int argc, char** argv) try {
+  // Ctrl-C also ends the reader of a pipe, and the run must still be cancelled and written out.
+  std::signal(SIGPIPE, SIG_IGN);
   return railcheck::Grammar().Run(argc, argv);
 } catch (const std::exception& error) {
   std::cerr << "railcheck: " << error.what() << "\n";

@@ -22,7 +22,7 @@ constexpr char kClearLine[] = "\r\033[K";
 constexpr int kBarWidth = 20;
 
 bool CanRedraw() {
-  const char* kind = std::getenv("TERM");
+  const char* kind = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
   return isatty(STDERR_FILENO) != 0 && kind != nullptr && absl::string_view(kind) != "dumb";
 }
 

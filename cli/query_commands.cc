@@ -95,8 +95,9 @@ CommandResult ReportCommand(const Arguments& arguments) {
   const std::function<absl::Status(const TextSink&)> measurements = [&](const TextSink& sink) {
     return client.GetMeasurements(report.run(), sink);
   };
-  RETURN_IF_ERROR(
-      WriteOutFolder(arguments.out, report, arguments.measurements ? measurements : nullptr));
+  const absl::Status written =
+      WriteOutFolder(arguments.out, report, arguments.measurements ? measurements : nullptr);
+  if (!written.ok()) return absl::DataLossError(written.message());
   std::cout << "Wrote run " << report.run() << " to " << arguments.out << "\n"
             << report.headline() << "\n";
   return kExitPass;

@@ -14,6 +14,7 @@
 #include "common/exit_code.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "controller/report/out_folder.h"
 
 namespace railcheck {
 
@@ -57,9 +58,11 @@ CommandResult RunCommand(const Arguments& arguments) {
     request.set_wait_for_agents_seconds(
         std::max(0.0, absl::ToDoubleSeconds(deadline - absl::Now())));
   }
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, OnStopSignal);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, OnStopSignal);
   ASSIGN_OR_RETURN(const v1::RunSummary started, client.StartRun(request));
   std::cerr << "run " << started.run() << "\n";
+  // If this run is lost, an earlier run's verdict must not be read as its own.
+  if (!arguments.out.empty()) ClearOutFolder(arguments.out);
   ASSIGN_OR_RETURN(const v1::Report report, WatchAndCancelOnSignal(client, started.run()));
   return Conclude(arguments, report,
                   [&](const TextSink& sink) { return client.GetMeasurements(report.run(), sink); });

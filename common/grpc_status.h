@@ -11,7 +11,7 @@ namespace railcheck {
 
 // The two libraries number their codes alike.
 inline grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+  return {static_cast<grpc::StatusCode>(status.code()), std::string{status.message()}};
 }
 
 inline absl::Status FromGrpc(const grpc::Status& status) {

@@ -85,6 +85,10 @@ std::optional<Fault> ReadFault(const YamlValue& entry, const Fabric& fabric) {
     map["direction"].Complain(
         "a link is down in both directions; remove this, or use a 'blackhole' fault");
   }
+  if (part->kind == Part::Kind::kSwitch && fault.direction != Fault::Direction::kBoth) {
+    map["direction"].Complain(
+        "a switch's fault acts on all that it sends; remove this, or name its links");
+  }
   ReadFigure(map, fault);
   return fault;
 }

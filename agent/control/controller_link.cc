@@ -21,6 +21,8 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr Seconds kFirstPause(0.2);
 constexpr Seconds kLongestPause(3);
+// Two agents with one name would otherwise replace each other all through a run.
+constexpr Seconds kPauseWhenReplaced(600);
 
 }  // namespace
 
@@ -52,7 +54,9 @@ void ControllerLink::Run() {
     if (std::exchange(last_reason_, reason) != reason) {
       LogWarning(absl::StrCat("not attached to the controller: ", reason, "; trying again"));
     }
-    shutdown_called_.wait_for(lock, pause * jitter(generator), [this] { return shutdown_; });
+    const bool replaced = status.error_code() == grpc::StatusCode::ABORTED;
+    shutdown_called_.wait_for(lock, replaced ? kPauseWhenReplaced : pause * jitter(generator),
+                              [this] { return shutdown_; });
     pause = std::min(2 * pause, kLongestPause);
   }
 }

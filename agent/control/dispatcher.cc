@@ -226,7 +226,7 @@ void Dispatcher::Trace(const v1::TraceOrder& order) {
     }
     v1::Traced::Peer& failed = *answer.add_peers();
     failed.set_index(i);
-    failed.set_error(std::string(route.status().message()));
+    failed.set_error(std::string{route.status().message()});
   }
   const auto merger = std::make_shared<Gather<v1::Traced>>(
       std::move(answer), shares.size(), ReplyIn(&v1::AgentMessage::mutable_traced));

@@ -64,7 +64,7 @@ bool Listen(std::vector<InFlight>& in_flight, Clock::time_point until, const Doo
   }
   fds.push_back({.fd = stop.fd(), .events = POLLIN});
   const int64_t wait_ns =
-      std::max<int64_t>(0, std::chrono::nanoseconds(until - Clock::now()).count());
+      std::max<int64_t>(0, (until - Clock::now()) / std::chrono::nanoseconds{1});
   const timespec wait{wait_ns / 1'000'000'000, wait_ns % 1'000'000'000};
   ppoll(fds.data(), fds.size(), &wait, nullptr);
   for (size_t i = 0; i < in_flight.size(); ++i) {
@@ -100,7 +100,7 @@ void Ask(const std::vector<Question>& questions, const v1::TraceOrder& order,
                            Clock::now() + std::chrono::microseconds(order.timeout_us()),
                            question.answer});
     } else {
-      question.peer->set_error(std::string(socket.status().message()));
+      question.peer->set_error(std::string{socket.status().message()});
     }
   }
 }
@@ -115,7 +115,7 @@ v1::Traced TracePaths(const v1::TraceOrder& order, const std::vector<GidEntry>& 
     v1::Traced::Peer& answer = *traced.add_peers();
     absl::StatusOr<TracePacket> packet = PacketFor(order, peer, gids);
     if (!packet.ok()) {
-      answer.set_error(std::string(packet.status().message()));
+      answer.set_error(std::string{packet.status().message()});
       continue;
     }
     for (const uint32_t label : peer.flow_labels()) {
@@ -126,11 +126,7 @@ v1::Traced TracePaths(const v1::TraceOrder& order, const std::vector<GidEntry>& 
   if (!questions.empty()) Ask(questions, order, stop);
   // Silence would be taken for a sign of a bad path, so a peer that could not be asked has none.
   for (v1::Traced::Peer& peer : *traced.mutable_peers()) {
-    const auto& addresses = peer.addresses();
-    if (!peer.error().empty() &&
-        std::all_of(addresses.begin(), addresses.end(),
-                    [](const std::string& address) { return address.empty(); }))
-      peer.clear_addresses();
+    if (!peer.error().empty()) peer.clear_addresses();
   }
   return traced;
 }

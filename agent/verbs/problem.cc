@@ -20,11 +20,11 @@ absl::Status Failure(v1::Outcome outcome, absl::string_view detail) {
 v1::Problem ToProblem(const absl::Status& status) {
   v1::Outcome outcome = v1::OUTCOME_SETUP_ERROR;
   if (const auto name = status.GetPayload(kOutcomePayload)) {
-    v1::Outcome_Parse(std::string(*name), &outcome);
+    v1::Outcome_Parse(std::string{*name}, &outcome);
   }
   v1::Problem problem;
   problem.set_outcome(outcome);
-  problem.set_detail(std::string(status.message()));
+  problem.set_detail(std::string{status.message()});
   return problem;
 }
 

@@ -103,7 +103,8 @@ void Fabric::AssignTiers() {
   const std::vector<int8_t> tiers = DistancesFrom(leaves);
   distances_.resize(switches_.size());
   for (SwitchId id = 0; id < std::ssize(switches_); ++id) {
-    switches_[id].tier = tiers[id] == kNone ? std::numeric_limits<int8_t>::max() : tiers[id];
+    switches_[id].tier =
+        tiers[id] == kNone ? std::numeric_limits<int8_t>::max() : static_cast<uint8_t>(tiers[id]);
     if (tiers[id] == 0) distances_[id] = DistancesFrom({id});
   }
   for (Uplink& uplink : uplinks_) {

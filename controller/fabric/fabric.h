@@ -108,8 +108,8 @@ class Fabric {
   // The links out of `from` on shortest paths to `leaf`, among which ECMP chooses.
   std::vector<LinkId> NextLinks(SwitchId from, SwitchId leaf) const;
 
-  // Calls `visit` with each two of `leaves` that have a shortest path over an uplink's `link`, until
-  // it returns false.
+  // Calls `visit` with each two of `leaves` that have a shortest path over an uplink's `link`,
+  // until it returns false.
   void ForEachLeafPairAcross(LinkId link, const std::vector<SwitchId>& leaves,
                              absl::FunctionRef<bool(SwitchId from, SwitchId to)> visit) const;
 

@@ -9,7 +9,7 @@ namespace railcheck {
 namespace {
 
 std::string WithRack(absl::string_view place, absl::string_view rack) {
-  return rack.empty() ? std::string(place) : absl::StrCat(place, " (rack ", rack, ")");
+  return rack.empty() ? std::string{place} : absl::StrCat(place, " (rack ", rack, ")");
 }
 
 std::string CableEnd(const Fabric& fabric, const std::string& node, const std::string& port) {

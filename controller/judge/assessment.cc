@@ -222,6 +222,17 @@ Assessment Judge::Assess(const std::string& interruption) const {
       if (verdict == PortVerdict::kPass) verdict = PortVerdict::kWarn;
     }
   }
+  for (const Finding& finding : assessment.findings) {
+    // A host that could not take part to the end has not passed, though the plan went around it.
+    const auto is_subject_host = [&](const Part& part) {
+      const std::vector<HostId>& subjects = scope_.subject_hosts();
+      return part.kind == Part::Kind::kHost &&
+             std::find(subjects.begin(), subjects.end(), part.index) != subjects.end();
+    };
+    if (!finding.fails && assessment.gaps.empty() &&
+        std::any_of(finding.suspects.begin(), finding.suspects.end(), is_subject_host))
+      assessment.gaps.push_back(finding.summary);
+  }
   if (fails) {
     assessment.verdict = Verdict::kFail;
   } else if (assessment.gaps.empty()) {

@@ -66,7 +66,12 @@ std::string BondMembers::Complaint(PortId id, const Member& member,
 void BondMembers::Narrow(Conviction& conviction) const {
   if (conviction.suspects.size() != 1 || conviction.suspects[0].kind != Part::Kind::kPort) return;
   const auto bond = bonds_.find(conviction.suspects[0].index);
-  if (bond == bonds_.end()) return;
+  const Symptom symptom = conviction.symptom;
+  // The other symptoms leave no mark on a member's state or load.
+  const bool shows = symptom == Symptom::kSlow || symptom == Symptom::kLoss ||
+                     symptom == Symptom::kBlackHole || symptom == Symptom::kUnreachable ||
+                     symptom == Symptom::kWrongSpeed;
+  if (bond == bonds_.end() || !shows) return;
   std::vector<Part> lagging;
   std::vector<std::string> facts;
   bool all_down = true;

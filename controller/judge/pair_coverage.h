@@ -4,8 +4,8 @@
 #include <array>
 #include <map>
 
-#include "controller/model/pair_set.h"
 #include "controller/model/measurement.h"
+#include "controller/model/pair_set.h"
 #include "controller/plan/schedule.h"
 
 namespace railcheck {

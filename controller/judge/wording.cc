@@ -102,7 +102,7 @@ std::string Direction(const Fabric& fabric, const Conviction& conviction) {
 }
 
 std::string Predicate(const Fabric& fabric, const Conviction& conviction) {
-  const std::string verb = WordingOf(conviction.symptom).verb;
+  const char* verb = WordingOf(conviction.symptom).verb;
   const Observation* typical = Typical(conviction);
   if (typical == nullptr) return verb;
   const Grade& grade = typical->grade;
@@ -130,7 +130,7 @@ std::string Subject(const Fabric& fabric, const Conviction& conviction) {
     if (phrases.size() < kLines) phrases.push_back(PartPhrase(fabric, part));
   }
   if (conviction.suspects.size() > kLines) phrases.emplace_back("another of the suspects");
-  const std::string names = absl::StrJoin(phrases, " or ");
+  std::string names = absl::StrJoin(phrases, " or ");
   if (!conviction.elsewhere) return names;
   return absl::StrCat("a path ",
                       conviction.suspects.front().kind == Part::Kind::kRail ? "within " : "of ",

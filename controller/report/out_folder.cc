@@ -47,6 +47,12 @@ absl::Status PrepareOutFolder(const std::string& folder) {
   return access(folder.c_str(), W_OK | X_OK) == 0 ? absl::OkStatus() : CannotWrite(folder);
 }
 
+void ClearOutFolder(const std::string& folder) {
+  std::error_code ignored;  // Writing their successors reports it.
+  for (const char* name : {"/report.json", "/measurements.csv"})
+    std::filesystem::remove(folder + name, ignored);
+}
+
 absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
                             const std::function<absl::Status(const TextSink&)>& measurements) {
   RETURN_IF_ERROR(PrepareOutFolder(folder));

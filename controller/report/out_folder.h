@@ -13,6 +13,9 @@ namespace railcheck {
 // Creates the folder and checks that it can be written, so that a long run is not started in vain.
 absl::Status PrepareOutFolder(const std::string& folder);
 
+// Removes the files of an earlier run, and nothing else.
+void ClearOutFolder(const std::string& folder);
+
 // Each file appears whole or not at all. `measurements` writes measurements.csv, unless it is null.
 absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
                             const std::function<absl::Status(const TextSink&)>& measurements);

@@ -17,7 +17,7 @@ constexpr size_t kEndedRunsKept = 4;
 }  // namespace
 
 Bulletin::Bulletin(const Fabric& fabric) {
-  status_.set_version(std::string(Version()));
+  status_.set_version(std::string{Version()});
   status_.set_fabric(fabric.spec().name());
   for (const std::string& name : ProfileNames(fabric.spec())) status_.add_profiles(name);
   for (const v1::HostSpec& host : fabric.spec().hosts()) {

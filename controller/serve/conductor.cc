@@ -33,7 +33,7 @@ Conductor::Conductor(const Fabric& fabric, Store& store, Bulletin& bulletin,
 
 Conductor::~Conductor() { Shutdown(); }
 
-void Conductor::Attach(HostId host, std::shared_ptr<AgentStream> stream, v1::Hello hello,
+void Conductor::Attach(HostId host, const std::shared_ptr<AgentStream>& stream, v1::Hello hello,
                        std::string address) {
   const bool posted =
       Post([this, host, stream, hello = std::move(hello), address = std::move(address)] {

@@ -34,7 +34,7 @@ class Conductor : private Fleet, private Clock {
   ~Conductor() override;
 
   // A host's newest stream replaces any other, which may belong to an agent that died unnoticed.
-  void Attach(HostId host, std::shared_ptr<AgentStream> stream, v1::Hello hello,
+  void Attach(HostId host, const std::shared_ptr<AgentStream>& stream, v1::Hello hello,
               std::string address);
   void Detach(HostId host, std::shared_ptr<AgentStream> stream);
   void Deliver(HostId host, std::shared_ptr<AgentStream> stream, v1::AgentMessage message);

@@ -18,8 +18,9 @@ constexpr absl::Duration kLongestSilence = absl::Seconds(1);
 
 template <typename Message>
 grpc::Status Answer(absl::StatusOr<Message> result, Message* answer) {
-  if (result.ok()) *answer = *std::move(result);
-  return ToGrpc(result.status());
+  if (!result.ok()) return ToGrpc(result.status());
+  *answer = *std::move(result);
+  return grpc::Status::OK;
 }
 
 }  // namespace

@@ -162,9 +162,12 @@ absl::Status Store::SaveLastReport(RunNumber run, const v1::Report& report, int6
     for (const v1::PortSummary& port : report.ports()) {
       // A run that was cut short says nothing of the ports that it had not decided.
       if (report.state() != kFinished && port.verdict() != "fail") continue;
-      RETURN_IF_ERROR(
-          database_.Run("REPLACE INTO latest_ports VALUES (?, ?, ?, ?)",
-                        {port.host(), port.rail(), ended, Blob{port.SerializeAsString()}}));
+      // Nor does a run that could not test a port clear what the last test found.
+      const char* statement = port.verdict() == "untested"
+                                  ? "INSERT OR IGNORE INTO latest_ports VALUES (?, ?, ?, ?)"
+                                  : "REPLACE INTO latest_ports VALUES (?, ?, ?, ?)";
+      RETURN_IF_ERROR(database_.Run(
+          statement, {port.host(), port.rail(), ended, Blob{port.SerializeAsString()}}));
     }
     return WriteReport(run, report);
   });

@@ -219,6 +219,14 @@ TEST(Scope, OneHostBorrowsPartnersAndIsNotFailedForThem) {
   EXPECT_THAT(Findings(ReportOf(scenario)), ElementsAre("low_bandwidth port:gpu002/0"));
 }
 
+TEST(Verdict, AnAbsentAgentIsIncompleteEvenIfThePlanCanDoWithoutIt) {
+  sim::Shape shape = Clos("profiles: {links: [{pattern: uplinks}]}");
+  shape.spines = 2;
+  EXPECT_EQ(ReportOf(shape, "", "links").verdict(), "pass");
+  EXPECT_EQ(ReportOf(shape, R"({part: "host:gpu004", fault: down})", "links").verdict(),
+            "incomplete");
+}
+
 TEST(Verdict, AnAbsentAgentIsIncompleteAndAFailureOutranksThat) {
   const std::string absent = R"({part: "host:gpu004", fault: down})";
   const v1::Report report = ReportOf(Clos(), absent);

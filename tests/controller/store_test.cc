@@ -40,6 +40,19 @@ TEST(Store, KeepsRunsAndMarksThoseThatWereCutShort) {
   EXPECT_TRUE(absl::IsNotFound(store->FindRun("third").status()));
 }
 
+TEST(Store, AFailedPortStaysFailedUntilItIsTested) {
+  const auto store = *Store::OpenTemporary();
+  const auto latest_after = [&](const std::string& verdict) {
+    v1::Report report = ReportNamed(verdict, kFinished);
+    report.add_ports()->set_verdict(verdict);
+    EXPECT_TRUE(store->SaveLastReport(*store->AddRun(report), report, 100).ok());
+    return store->LatestPorts()->at(0).summary.verdict();
+  };
+  EXPECT_EQ(latest_after("fail"), "fail");
+  EXPECT_EQ(latest_after("untested"), "fail");
+  EXPECT_EQ(latest_after("pass"), "pass");
+}
+
 TEST(Store, RefusesASecondControllerAndAFolderThatIsAFile) {
   const TempFolder folder;
   const auto store = Store::Open(folder.path());

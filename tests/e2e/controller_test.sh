@@ -82,6 +82,11 @@ verdicts() {
   exits 0 railcheck status && said 'connected.*6: gpu\[001-006\]'
 }
 
+closed_pipe() {
+  railcheck run quick --rails 0 --out piped 2>&1 | true
+  expect_json piped '.verdict == "pass"'
+}
+
 terminal() {
   TERM=xterm exits 0 script -qec 'railcheck run quick --rails 0' /dev/null
   said '\[#+\.+\] (line_rate|uplinks).* left'
@@ -113,10 +118,12 @@ agents_die() {
 
 controller_dies() {
   start_agents healthy.yaml
+  cp -r slow crashed
   start_endless_run crashed
   stop KILL "$controller"
   expect_run_ends 3
   expect grep -q 'what was measured is stored' crashed.log
+  expect_not test -e crashed/report.json
   start_controller
   exits 0 railcheck report latest --out crashed --measurements
   expect_json crashed '.state == "interrupted" and .verdict == "incomplete"'
@@ -148,6 +155,7 @@ scenario "before any run" before_any_run
 scenario "a second controller is refused" second_controller
 scenario "an agent that the fabric file lacks is told so" stranger
 scenario "verdicts, files and metrics" verdicts
+scenario "a reader that goes away loses no report" closed_pipe
 scenario "a terminal shows a progress bar" terminal
 scenario "runs queue, and a cancelled one keeps its results" queue_and_cancel
 scenario "agents that die are not blamed on the fabric" agents_die

@@ -116,6 +116,7 @@ TEST(FaultsFile, ErrorsGiveLineCauseAndFix) {
       {R"({part: "port:gpu002/0", fault: lost, rate: 0.1})", "did you mean 'loss'"},
       {R"({part: "port:gpu002/0", fault: delay, time: 30})", "unit"},
       {R"({part: "port:gpu002/0", fault: down, direction: up})", "both directions"},
+      {R"({part: "switch:spine01", fault: blackhole, direction: up})", "all that it sends"},
       {R"({fault: down})", "part"}};
   for (const auto& [entry, words] : cases) {
     const std::string error =
