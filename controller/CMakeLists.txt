@@ -1,7 +1,7 @@
 add_subdirectory(fabric)
 
 railcheck_library(railcheck_fabric
-  SOURCES fabric/cable_binding.cc fabric/fabric.cc fabric/part_names.cc
+  SOURCES fabric/as_built.cc fabric/cable_binding.cc fabric/fabric.cc fabric/part_names.cc
   DEPS railcheck_common railcheck_proto)
 
 railcheck_library(railcheck_plan

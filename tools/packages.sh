@@ -8,7 +8,7 @@ build_packages=(
 )
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 test_tool_packages=(bsdutils curl ibverbs-utils openssl perftest)
-lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq)
+lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
 lint_packages=(clang-format clang-tidy shellcheck git jq)
 
 apt_get_as_root() {
