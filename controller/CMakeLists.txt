@@ -29,7 +29,7 @@ railcheck_library(railcheck_report
 
 railcheck_library(railcheck_run
   SOURCES run/agenda.cc run/examination.cc run/flow_reports.cc run/orders.cc run/pipeline.cc
-          run/round_driver.cc run/run.cc run/run_queue.cc run/trace_driver.cc
+          run/round_driver.cc run/run.cc run/run_queue.cc run/trace_driver.cc run/turn_timer.cc
   DEPS railcheck_report)
 
 railcheck_library(railcheck_serve

@@ -63,6 +63,7 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
   }
   if (message.epoch() != hosts_[host].epoch || message.run() != hosts_[host].run) return;
   for (const uint32_t round : message.release()) hosts_[host].rounds.erase(round);
+  if (message.has_stop()) Stop(host, message.stop().round(), now);
   if (message.has_start()) starts_.emplace_back(host, std::move(*message.mutable_start()));
   if (message.has_trace()) traces_.emplace_back(host, std::move(*message.mutable_trace()));
   if (message.has_start() || message.has_trace()) settled_ = std::min(settled_, now + settle_);
@@ -155,13 +156,13 @@ void Agents::RunStarts(absl::Time now) {
   });
   if (starts_.empty()) return;
   std::vector<Attempt> attempts;
-  std::vector<int> attempt_of_flow;
+  attempt_of_flow_.clear();
   for (const auto& [host, order] : starts_) {
     for (const v1::Start::Flow& flow : order.flows()) {
       const End& end = hosts_[host].rounds[order.round()].ends.at(flow.connection());
-      attempt_of_flow.resize(std::max<size_t>(attempt_of_flow.size(), flow.id() + 1), kNone);
+      attempt_of_flow_.resize(std::max<size_t>(attempt_of_flow_.size(), flow.id() + 1), kNone);
       if (!end.initiator || !end.usable) continue;
-      attempt_of_flow[flow.id()] = attempts.size();
+      attempt_of_flow_[flow.id()] = attempts.size();
       Attempt& attempt = attempts.emplace_back(end.attempt);
       attempt.probe = flow.probe();
       attempt.pace_bps = flow.pace_bps();
@@ -170,13 +171,33 @@ void Agents::RunStarts(absl::Time now) {
   const auto& [first_host, first] = starts_.front();
   const TurnSettings settings{hosts_[first_host].rounds[first.round()].settings,
                               first.duration_us() / 1e6, first.grace_us() / 1e6};
-  const TurnResult turn = RunTurn(network_, settings, attempts, chance_);
-  for (const auto& [host, order] : std::exchange(starts_, {}))
-    Report(host, order, attempt_of_flow, turn, now);
+  turn_ = RunTurn(network_, settings, attempts, chance_);
+  turn_start_ = now;
+  for (auto& [host, order] : std::exchange(starts_, {})) {
+    hosts_[host].turn = std::move(order);
+    Report(host);
+  }
 }
 
-void Agents::Report(HostId host, const v1::Start& order, const std::vector<int>& attempt_of_flow,
-                    const TurnResult& turn, absl::Time now) {
+// Takes the host's report back, and makes another.
+void Agents::Stop(HostId host, uint32_t round, absl::Time now) {
+  const v1::Start& order = hosts_[host].turn;
+  const auto [first, last] = answers_.equal_range(hosts_[host].report_due);
+  const auto report = std::find_if(first, last, [&](const auto& answer) {
+    return answer.second.first == host && answer.second.second.has_report();
+  });
+  if (report == last || order.round() != round || !hosts_[host].rounds.contains(round)) return;
+  answers_.erase(report);
+  for (const v1::Start::Flow& flow : order.flows()) {
+    if (const int attempt = attempt_of_flow_[flow.id()]; attempt != kNone)
+      StopEarly(absl::ToDoubleSeconds(now - turn_start_), order.grace_us() / 1e6,
+                turn_.attempts[attempt]);
+  }
+  Report(host);
+}
+
+void Agents::Report(HostId host) {
+  const v1::Start& order = hosts_[host].turn;
   v1::TurnReport report;
   report.set_round(order.round());
   report.set_turn(order.turn());
@@ -185,18 +206,19 @@ void Agents::Report(HostId host, const v1::Start& order, const std::vector<int>&
   for (const v1::Start::Flow& flow : order.flows()) {
     End& end = hosts_[host].rounds[order.round()].ends.at(flow.connection());
     v1::FlowResult& result = *report.add_flows();
-    if (const int attempt = attempt_of_flow[flow.id()]; attempt != kNone) {
-      if (end.initiator) result = turn.attempts[attempt].seen;
-      end.usable = turn.attempts[attempt].drained;
-      seconds = std::max(seconds, turn.attempts[attempt].seconds);
+    if (const int attempt = attempt_of_flow_[flow.id()]; attempt != kNone) {
+      if (end.initiator) result = turn_.attempts[attempt].seen;
+      end.usable = turn_.attempts[attempt].drained;
+      seconds = std::max(seconds, turn_.attempts[attempt].seconds);
     } else if (end.initiator) {
       result.mutable_problem()->set_outcome(v1::OUTCOME_SKIPPED);
     }
     result.set_id(flow.id());
     ports.insert(end.attempt.initiator);
   }
-  for (const PortId port : ports) *report.add_counters() = CountersOf(network_, port, turn);
-  *Reply(host, now + RoundedUp(seconds) + kReportTime).mutable_report() = std::move(report);
+  for (const PortId port : ports) *report.add_counters() = CountersOf(network_, port, turn_);
+  hosts_[host].report_due = turn_start_ + RoundedUp(seconds) + kReportTime;
+  *Reply(host, hosts_[host].report_due).mutable_report() = std::move(report);
 }
 
 void Agents::RunTraces(absl::Time now) {

@@ -44,6 +44,8 @@ class Agents {
     uint64_t epoch = 0;
     uint64_t run = 0;
     std::map<uint32_t, Round> rounds;
+    v1::Start turn;  // The latest.
+    absl::Time report_due;
   };
 
   v1::AgentMessage& Reply(HostId host, absl::Time when);
@@ -51,8 +53,8 @@ class Agents {
   void Prepare(HostId host, const v1::Prepare& order, absl::Time now);
   void Connect(HostId host, const v1::Connect& order, absl::Time now);
   void RunStarts(absl::Time now);
-  void Report(HostId host, const v1::Start& order, const std::vector<int>& attempt_of_flow,
-              const TurnResult& turn, absl::Time now);
+  void Report(HostId host);
+  void Stop(HostId host, uint32_t round, absl::Time now);
   void RunTraces(absl::Time now);
 
   const Network& network_;
@@ -62,6 +64,9 @@ class Agents {
   std::vector<Host> hosts_;
   std::vector<std::pair<HostId, v1::Start>> starts_;
   std::vector<std::pair<HostId, v1::TraceOrder>> traces_;
+  TurnResult turn_;  // The latest.
+  std::vector<int> attempt_of_flow_;
+  absl::Time turn_start_;
   absl::Time settled_ = absl::InfiniteFuture();
   std::multimap<absl::Time, Answer> answers_;
 };

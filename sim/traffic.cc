@@ -61,7 +61,7 @@ class Turn {
  private:
   Passage Cross(const Course& course, uint32_t packet_bytes) const;
   double Noisy(double figure, double outlier_low, double outlier_high);
-  void Stall(AttemptResult& result);
+  void Stall(double grace_seconds, AttemptResult& result);
   void MeasureLatency(const Attempt& attempt, AttemptResult& result);
   void AddStrands(int index);
   double MostRate(const Attempt& attempt, const Strand& strand) const;
@@ -100,8 +100,8 @@ double Turn::Noisy(double figure, double outlier_low, double outlier_high) {
                                               : chance_.Normal(1, kNoise));
 }
 
-void Turn::Stall(AttemptResult& result) {
-  result.seconds = settings_.seconds + settings_.grace_seconds;
+void Turn::Stall(double grace_seconds, AttemptResult& result) {
+  result.seconds = settings_.seconds + grace_seconds;
   result.drained = false;
   const bool gave_up = kTries * timeout_seconds_ < result.seconds;
   result.seen.mutable_problem()->set_outcome(gave_up ? v1::OUTCOME_RETRY_EXCEEDED
@@ -132,7 +132,7 @@ void Turn::MeasureLatency(const Attempt& attempt, AttemptResult& result) {
     samples += lost ? 0 : 1;
     timed_out |= lost;
   }
-  if (samples == 0) return Stall(result);
+  if (samples == 0) return Stall(settings_.grace_seconds, result);
   result.drained = result.seconds <= settings_.seconds + settings_.grace_seconds;
   result.seconds = std::min(result.seconds, settings_.seconds + settings_.grace_seconds);
   const double scale =
@@ -228,7 +228,7 @@ void Turn::Carry(const Strand& strand, double wire_bps) {
       result_.bond_bytes[crossing.wire] += wire_bps / 8 * settings_.seconds;
   }
 
-  if (completed < static_cast<uint64_t>(strand.queue_pairs)) return Stall(result);
+  if (completed < static_cast<uint64_t>(strand.queue_pairs)) return Stall(0, result);
   const double drain_seconds =
       strand.queue_pairs * attempt.queue_depth * packets_per_message_ * packet_bits_ / wire_bps;
   result.drained &= drain_seconds <= settings_.grace_seconds;
@@ -260,6 +260,19 @@ TurnResult Turn::Run() && {
 }
 
 }  // namespace
+
+void StopEarly(double seconds, double grace_seconds, AttemptResult& result) {
+  if (result.seconds <= seconds + grace_seconds) return;
+  const uint32_t samples = result.seen.latency().samples() * seconds / result.seconds;
+  // One that took long for its few samples was waiting for a lost or late packet.
+  result.drained &= samples > 0 && seconds / samples <= grace_seconds &&
+                    result.seen.latency().max_ns() / 1e9 <= grace_seconds;
+  result.seconds = seconds + grace_seconds;
+  if (samples > 0) return result.seen.mutable_latency()->set_samples(samples);
+  result.seen.clear_latency();
+  result.seen.mutable_problem()->set_outcome(v1::OUTCOME_STALLED);
+  result.seen.mutable_problem()->set_detail("nothing completed");
+}
 
 TurnResult RunTurn(const Network& network, const TurnSettings& settings,
                    const std::vector<Attempt>& attempts, Chance& chance) {

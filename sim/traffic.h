@@ -49,6 +49,9 @@ struct TurnSettings {
   double grace_seconds = 0;
 };
 
+// Cuts a latency probe down to its first `seconds`.
+void StopEarly(double seconds, double grace_seconds, AttemptResult& result);
+
 // What NICs would measure if all of `attempts` ran at once. docs/simulator.md gives the model.
 TurnResult RunTurn(const Network& network, const TurnSettings& settings,
                    const std::vector<Attempt>& attempts, Chance& chance);

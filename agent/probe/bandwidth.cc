@@ -52,7 +52,7 @@ class BandwidthInitiator final : public Flow {
       // A stopped flow's window closes at the stop, so it needs the completions that follow.
       if (!stopped_) EndMeasurement();
       next_post_ = kNever;
-      return Drain(now);
+      return IsStuck() ? State::kDone : Drain(now);
     }
     return PostSome(now) || failed() ? State::kBusy : Idle();
   }
@@ -127,6 +127,12 @@ class BandwidthInitiator final : public Flow {
     for (Lane& lane : lanes_) {
       lane.stalled = lane.window.messages() == 0 && lane.posted > lane.completed;
     }
+  }
+
+  // A queue pair that completed nothing in all of the duration will not drain in the grace.
+  bool IsStuck() const {
+    return std::any_of(lanes_.begin(), lanes_.end(),
+                       [](const Lane& lane) { return lane.stalled && lane.completed == 0; });
   }
 
   bool PostChain(Lane& lane) {

@@ -9,6 +9,9 @@ void Convictions::Add(Conviction conviction) {
     const bool dead =
         conviction.symptom == Symptom::kUnreachable || conviction.symptom == Symptom::kNeighbour;
     if (dead && member.kind == Part::Kind::kPort) dead_.insert(member.index);
+    holds_up_ |=
+        dead ? member.kind != Part::Kind::kPort
+             : conviction.symptom == Symptom::kLoss || conviction.symptom == Symptom::kDelay;
     const LinkId upward = fabric_.LinkOf(member);
     for (const LinkId link : {upward, Fabric::Opposite(upward)}) {
       symptoms_[link] = std::max(symptoms_[link], conviction.symptom);

@@ -37,6 +37,8 @@ class Convictions {
   bool IsConvicted(LinkId link) const { return symptoms_[link] != Symptom::kNone; }
   bool IsDead(PortId port) const { return dead_.contains(port); }
   bool AnyUplink() const { return !tainted_.empty(); }
+  // Whether a link that flows may still cross drops or delays them.
+  bool HoldsUpSmallPackets() const { return holds_up_; }
 
   // Whether the route crosses a convicted part that can spoil this probe.
   bool Explain(const Route& route, v1::Probe probe) const;
@@ -48,6 +50,7 @@ class Convictions {
   const Fabric& fabric_;
   std::vector<Conviction> all_;
   std::vector<Symptom> symptoms_;  // By link.
+  bool holds_up_ = false;
   std::set<PortId> dead_;
   std::set<LinkId> tainted_;  // Groups and opaque links that hold a convicted uplink.
 };

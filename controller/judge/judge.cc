@@ -170,6 +170,7 @@ void Judge::OnComplaintEnd(const Complaint& complaint, Complaints::Ending ending
   if (ending == Complaints::Ending::kCharged || first.grade.symptom == Symptom::kNone) return;
   const Symptom symptom = first.grade.symptom;
   const bool own_congestion =
+      (first.flow.hurried && symptom == Symptom::kUnreachable) ||
       (first.flow.shared && symptom != Symptom::kCorrupt && symptom != Symptom::kError) ||
       (first.flow.duplex && symptom == Symptom::kSlow);
   if (!own_congestion) transients_.Add(first);

@@ -48,6 +48,7 @@ class Judge {
   v1::Outcome AgentOf(HostId host) const { return agents_[host]; }
   bool IsUsable(PortId port) const;
   bool IsSound(LinkId link) const;
+  bool ExpectsStalls() const { return convictions_.HoldsUpSmallPackets(); }
 
   void BeginStage(int index, const Schedule& schedule);
   void Fold(const RoundResult& result);

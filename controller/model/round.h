@@ -40,6 +40,7 @@ struct Flow {
   bool duplex = false;     // One of its ports sends and receives at once.
   bool shared = false;     // Another flow of the turn may share one of its links.
   int trial = kNone;       // In a retest, the experiment that it belongs to.
+  bool hurried = false;    // Its turn was stopped early, so it may have had no time to start.
 
   friend bool operator==(const Flow&, const Flow&) = default;
 };

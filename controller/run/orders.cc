@@ -46,6 +46,13 @@ uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double
   return std::min<double>(depth, settings.queue_depth());
 }
 
+absl::Duration HurriedGrace(const v1::Stage& stage) {
+  const uint64_t round_trip_ns =
+      std::max(2 * stage.limits().write_latency_ns(), stage.limits().read_latency_ns());
+  return std::min(Grace(absl::Microseconds(stage.probe().duration_us())),
+                  2 * absl::Nanoseconds(round_trip_ns) + absl::Milliseconds(1));
+}
+
 absl::Duration Grace(absl::Duration duration) {
   return std::clamp(duration / 4, absl::Milliseconds(20), absl::Seconds(5));
 }

@@ -25,6 +25,8 @@ uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double
 
 // How long a probe may take to drain after its duration.
 absl::Duration Grace(absl::Duration duration);
+// The same for a latency probe that is stopped early: time for any sound answer to arrive.
+absl::Duration HurriedGrace(const v1::Stage& stage);
 
 }  // namespace railcheck
 

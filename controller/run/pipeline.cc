@@ -1,5 +1,6 @@
 #include "controller/run/pipeline.h"
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -24,8 +25,12 @@ Pipeline::Pipeline(const Fabric& fabric, const Surveys& surveys, const Judge& ju
       agenda_(agenda),
       clock_(clock),
       listener_(listener),
-      context_{fabric, outbox, [&judge](PortId port) { return judge.ObstacleOf(port); },
-               std::vector<bool>(fabric.ports().size())} {}
+      context_{fabric,
+               outbox,
+               [&judge](PortId port) { return judge.ObstacleOf(port); },
+               std::vector<bool>(fabric.ports().size()),
+               clock,
+               [&judge] { return judge.ExpectsStalls(); }} {}
 
 bool Pipeline::waiting() const {
   return tracer_ ? tracer_->waiting() : !rounds_.empty() && rounds_.front().second.waiting();
@@ -33,7 +38,7 @@ bool Pipeline::waiting() const {
 
 absl::Time Pipeline::Advance() {
   if (waiting() && clock_.Now() >= deadline_) GiveUpOnStragglers();
-  if (waiting()) return deadline_;
+  if (waiting()) return NextCall();
   while (!waiting()) {
     if (tracer_) {
       AdvanceTracer();
@@ -43,8 +48,12 @@ absl::Time Pipeline::Advance() {
       return absl::InfiniteFuture();
     }
   }
-  return deadline_ =
-             clock_.Now() + (tracer_ ? tracer_->patience() : rounds_.front().second.patience());
+  deadline_ = clock_.Now() + (tracer_ ? tracer_->patience() : rounds_.front().second.patience());
+  return NextCall();
+}
+
+absl::Time Pipeline::NextCall() {
+  return tracer_ ? deadline_ : std::min(deadline_, rounds_.front().second.StopStalledFlows());
 }
 
 void Pipeline::GiveUpOnStragglers() {

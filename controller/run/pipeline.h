@@ -45,6 +45,7 @@ class Pipeline {
 
  private:
   bool waiting() const;
+  absl::Time NextCall();
   void GiveUpOnStragglers();
   void AdvanceTracer();
   void AdvanceRounds();

@@ -119,7 +119,10 @@ void RoundDriver::StartTurn() {
   blank.set_round(number_);
   blank.set_turn(first.turn);
   blank.set_duration_us(settings.duration_us());
-  blank.set_grace_us(absl::ToInt64Microseconds(Grace(duration)));
+  hurries_ = !IsBandwidth(first.probe) && !is_retest() && context_.expects_stalls();
+  if (!IsBandwidth(first.probe))
+    context_.timer.Begin(first.probe, settings.latency_samples(), context_.clock.Now());
+  blank.set_grace_us(absl::ToInt64Microseconds(hurries_ ? HurriedGrace(stage_) : Grace(duration)));
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
     const Flow& flow = flows[id];
     if (!IsAlive(flow.connection)) continue;
@@ -138,6 +141,16 @@ void RoundDriver::StartTurn() {
   }
 }
 
+absl::Time RoundDriver::StopStalledFlows() {
+  if (!hurries_ || !waiting()) return absl::InfiniteFuture();
+  if (context_.clock.Now() < context_.timer.due()) return context_.timer.due();
+  hurries_ = false;
+  for (const HostId host : Stragglers())
+    context_.outbox.To(host).mutable_stop()->set_round(number_);
+  for (size_t id = turn_begin_; id < turn_end_; ++id) result_.round.flows[id].hurried = true;
+  return absl::InfiniteFuture();
+}
+
 void RoundDriver::Take(HostId host, v1::AgentMessage message) {
   const auto expected = [&](Phase phase, uint32_t round) {
     return phase_ == phase && round == number_ && awaited_.Remove(host);
@@ -149,6 +162,7 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
   } else if (message.has_report() && !message.report().interim() && turn_end_ > 0 &&
              static_cast<int>(message.report().turn()) == result_.round.flows[turn_begin_].turn &&
              expected(Phase::kTurns, message.report().round())) {
+    context_.timer.Note(message.report(), context_.clock.Now());
     reports_.emplace_back(host, std::move(*message.mutable_report()));
   } else {
     return;

@@ -12,6 +12,7 @@
 #include "controller/model/measurement.h"
 #include "controller/run/flow_reports.h"
 #include "controller/run/outbox.h"
+#include "controller/run/turn_timer.h"
 
 namespace railcheck {
 
@@ -24,6 +25,9 @@ class RoundDriver {
     Outbox& outbox;
     std::function<v1::Outcome(PortId)> obstacle;  // Why a port must be left out, or OK.
     std::vector<bool> has_connected;              // By port.
+    const Clock& clock;
+    std::function<bool()> expects_stalls;  // A link is known to be bad, and may be in use.
+    TurnTimer timer;
   };
 
   // `context` and `stage` must outlive this.
@@ -46,6 +50,10 @@ class RoundDriver {
   // How long the agents may take over what was last asked of them, and who has not answered.
   absl::Duration patience() const { return patience_; }
   std::vector<HostId> Stragglers() const { return awaited_.List(); }
+
+  // Where stalls are expected, a screening round stops a latency turn when its sound flows are
+  // over. Returns when to call this again.
+  absl::Time StopStalledFlows();
 
   void Take(HostId host, v1::AgentMessage message);
   // Gives up on the host's connections, with AGENT_LOST or NO_REPORT.
@@ -94,6 +102,7 @@ class RoundDriver {
   absl::Duration patience_;
   size_t turn_begin_ = 0;  // The flows of the turn that was started last.
   size_t turn_end_ = 0;
+  bool hurries_ = false;
   bool hides_set_up_ = false;
   bool has_hidden_set_up_ = false;
   std::vector<std::pair<HostId, v1::TurnReport>> reports_;

@@ -45,12 +45,13 @@ class Column {
 };
 
 void PackFlows(const Round& round, v1::PackedRound& packed) {
-  absl::flat_hash_map<std::tuple<int, int, double, bool, bool, bool>, uint32_t> shapes;
+  absl::flat_hash_map<std::tuple<int, int, double, bool, bool, bool, bool>, uint32_t> shapes;
   int connection = 0;
   for (const Flow& flow : round.flows) {
-    const auto [entry, added] = shapes.try_emplace(
-        {flow.probe, flow.turn, flow.offered_bps, flow.paced, flow.duplex, flow.shared},
-        shapes.size());
+    const auto [entry, added] =
+        shapes.try_emplace({flow.probe, flow.turn, flow.offered_bps, flow.paced, flow.duplex,
+                            flow.shared, flow.hurried},
+                           shapes.size());
     if (added) {
       v1::PackedRound::Shape& shape = *packed.add_shapes();
       shape.set_probe(flow.probe);
@@ -59,6 +60,7 @@ void PackFlows(const Round& round, v1::PackedRound& packed) {
       shape.set_paced(flow.paced);
       shape.set_duplex(flow.duplex);
       shape.set_shared(flow.shared);
+      shape.set_hurried(flow.hurried);
     }
     packed.add_shape(entry->second);
     packed.add_connection_step(flow.connection - std::exchange(connection, flow.connection));
@@ -110,10 +112,10 @@ bool UnpackFlows(const v1::PackedRound& packed, Round& round) {
         int64_t{index} >= packed.shapes_size())
       return false;
     const v1::PackedRound::Shape& shape = packed.shapes(index);
-    round.flows.push_back({static_cast<int>(connection), shape.probe(),
-                           static_cast<int>(shape.turn()), shape.offered_bps(), shape.paced(),
-                           shape.duplex(), shape.shared(),
-                           round.retest ? static_cast<int>(trials.Next()) : kNone});
+    round.flows.push_back(
+        {static_cast<int>(connection), shape.probe(), static_cast<int>(shape.turn()),
+         shape.offered_bps(), shape.paced(), shape.duplex(), shape.shared(),
+         round.retest ? static_cast<int>(trials.Next()) : kNone, shape.hurried()});
   }
   return steps.used_up() && trials.used_up();
 }

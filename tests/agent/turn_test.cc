@@ -86,6 +86,14 @@ TEST_P(Probes, BehindASmallSwitchMtuOnlyLargeMessagesStall) {
   EXPECT_TRUE(Is(Run(v1::PROBE_READ_BW).a.problem(), v1::OUTCOME_SKIPPED));
 }
 
+TEST_P(Probes, AStuckQueuePairDoesNotWaitOutItsGrace) {
+  a_.nic().delivers = 0;
+  Establish();
+  v1::ControllerMessage start = StartOf(v1::PROBE_WRITE_BW, kShortUs);
+  start.mutable_start()->set_grace_us(3'600'000'000);
+  EXPECT_TRUE(Is(RunAlone(start).problem(), v1::OUTCOME_STALLED));
+}
+
 TEST_P(Probes, ReportTheFirstFailureAndNotItsFlushes) {
   settings_.set_queue_depth(128);
   a_.nic().fails_with = IBV_WC_LOC_PROT_ERR;

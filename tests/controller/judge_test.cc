@@ -112,15 +112,24 @@ TEST(OneFault, WithOnlyOnePartnerBothPortsAreListed) {
       ElementsAre("low_bandwidth port:gpu1/0,port:gpu2/0"));
 }
 
+// In virtual time. Finding the fault is `quick`'s cost, and the rest is the matrices'.
 TEST(KnownFaults, CostAMatrixLittleTime) {
-  const double healthy = ReportOf(Clos(), "", "acceptance").duration_seconds();
-  const v1::Report report = ReportOf(
-      Clos(),
-      R"({part: "uplink:leaf001/swp9", fault: blackhole}, {part: "port:gpu020/1", fault: blackhole})",
-      "acceptance");
-  EXPECT_THAT(Findings(report),
-              UnorderedElementsAre("unreachable uplink:leaf001/swp9", "unreachable port:gpu020/1"));
-  EXPECT_LT(report.duration_seconds(), 2 * healthy);
+  // Tracing has a budget of its own, and its pace is the switches'.
+  const sim::Shape shape = Clos("icmp_replies_per_second: 100000");
+  const auto matrix_seconds = [&](const std::string& faults, size_t findings) {
+    const v1::Report report = ReportOf(shape, faults, "acceptance");
+    EXPECT_EQ(Findings(report).size(), findings) << SummaryText(report);
+    return report.duration_seconds() - ReportOf(shape, faults).duration_seconds();
+  };
+  const double healthy = matrix_seconds("", 0);
+  for (const char* fault : {R"({part: "uplink:leaf001/swp9", fault: blackhole})",
+                            R"({part: "uplink:leaf001/swp9", fault: mtu, bytes: 1500})",
+                            R"({part: "uplink:leaf001/swp9", fault: delay, time: 1ms})",
+                            R"({part: "switch:spine03", fault: blackhole})",
+                            R"({part: "port:gpu020/1", fault: delay, time: 1ms})",
+                            R"({part: "port:gpu020/1", fault: blackhole})"}) {
+    EXPECT_LT(matrix_seconds(fault, 1), 1.15 * healthy) << fault;
+  }
 }
 
 TEST(NoCabling, CollisionsBlameNobodyAndAcceptanceIsIncomplete) {
