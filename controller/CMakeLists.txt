@@ -16,6 +16,10 @@ railcheck_library(railcheck_judge
           judge/judge.cc judge/link_trials.cc judge/localiser.cc judge/merge.cc
           judge/pair_coverage.cc judge/port_figures.cc judge/route_finder.cc judge/trial.cc
           judge/uplink_ledger.cc judge/wording.cc
+          judge/checks/audit.cc judge/checks/cabling.cc judge/checks/causes.cc judge/checks/check.cc
+          judge/checks/counter_rises.cc judge/checks/counters.cc judge/checks/firmware.cc
+          judge/checks/gpu.cc judge/checks/inventory.cc judge/checks/link.cc judge/checks/optics.cc
+          judge/checks/pcie.cc judge/checks/qos.cc judge/checks/system.cc
   DEPS railcheck_plan)
 
 railcheck_library(railcheck_store

@@ -1,6 +1,6 @@
 railcheck_library(railcheck_sim
-  SOURCES agents.cc fair_share.cc faults_file.cc network.cc port_facts.cc simulation.cc
-          switch_cpus.cc traffic.cc
+  SOURCES agents.cc fair_share.cc fault.cc faults_file.cc host_facts.cc network.cc port_facts.cc
+          simulation.cc switch_cpus.cc traffic.cc
   DEPS railcheck_run railcheck_fabric_file)
 
 railcheck_library(railcheck_fabric_maker SOURCES fabric_maker.cc)

@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 
+#include "controller/model/probe.h"
 #include "sim/port_facts.h"
 
 namespace railcheck::sim {
@@ -54,12 +55,16 @@ Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
       settle_(settle),
       chance_(seed),
       switches_(network),
-      hosts_(network.fabric().hosts().size()) {}
+      hosts_(network.fabric().hosts().size()),
+      uses_(network.fabric().ports().size()) {}
 
 void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now) {
   if (message.has_survey()) {
-    hosts_[host] = {message.epoch(), message.run()};
-    Survey(host, message.survey(), now);
+    hosts_[host] = {.epoch = message.epoch(),
+                    .run = message.run(),
+                    .survey = message.survey(),
+                    .surveyed = now};
+    *Reply(host, now + kSurveyTime).mutable_surveyed() = Survey(host, now);
   }
   if (message.epoch() != hosts_[host].epoch || message.run() != hosts_[host].run) return;
   for (const uint32_t round : message.release()) hosts_[host].rounds.erase(round);
@@ -69,6 +74,7 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
   if (message.has_start() || message.has_trace()) settled_ = std::min(settled_, now + settle_);
   if (message.has_connect()) Connect(host, message.connect(), now);
   if (message.has_prepare()) Prepare(host, message.prepare(), now);
+  if (message.reread()) *Reply(host, now + kSurveyTime).mutable_reread() = Survey(host, now);
   if (message.end_run()) hosts_[host] = {};
 }
 
@@ -95,12 +101,16 @@ v1::AgentMessage& Agents::Reply(HostId host, absl::Time when) {
   return message;
 }
 
-void Agents::Survey(HostId host, const v1::Survey& order, absl::Time now) {
-  v1::Surveyed& answer = *Reply(host, now + kSurveyTime).mutable_surveyed();
-  for (const v1::Survey::Rail& rail : order.rails()) {
-    *answer.add_rails() =
-        SurveyPort(network_, network_.fabric().FindPort(host, static_cast<int>(rail.rail())));
+v1::Surveyed Agents::Survey(HostId host, absl::Time now) {
+  v1::Surveyed answer;
+  *answer.mutable_host() = HostFactsOf(network_, host);
+  for (const v1::Survey::Rail& order : hosts_[host].survey.rails()) {
+    const PortId port = network_.fabric().FindPort(host, static_cast<int>(order.rail()));
+    v1::Surveyed::Rail& rail = *answer.add_rails() = SurveyPort(network_, port);
+    uses_[port].seconds = absl::ToDoubleSeconds(now - hosts_[host].surveyed);
+    AddAuditFacts(network_, port, uses_[port], *rail.mutable_facts());
   }
+  return answer;
 }
 
 void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
@@ -173,6 +183,12 @@ void Agents::RunStarts(absl::Time now) {
                               first.duration_us() / 1e6, first.grace_us() / 1e6};
   turn_ = RunTurn(network_, settings, attempts, chance_);
   turn_start_ = now;
+  for (size_t i = 0; i < attempts.size(); ++i) {
+    const double bytes = turn_.attempts[i].seen.payload_bps() / 8 * settings.seconds;
+    const bool returns = PayloadReturns(attempts[i].probe);
+    uses_[returns ? attempts[i].target : attempts[i].initiator].sent_bytes += bytes;
+    uses_[returns ? attempts[i].initiator : attempts[i].target].received_bytes += bytes;
+  }
   for (auto& [host, order] : std::exchange(starts_, {})) {
     hosts_[host].turn = std::move(order);
     Report(host);

@@ -11,6 +11,7 @@
 #include "absl/time/time.h"
 #include "railcheck/v1/agent.pb.h"
 #include "sim/chance.h"
+#include "sim/host_facts.h"
 #include "sim/network.h"
 #include "sim/switch_cpus.h"
 #include "sim/traffic.h"
@@ -44,12 +45,14 @@ class Agents {
     uint64_t epoch = 0;
     uint64_t run = 0;
     std::map<uint32_t, Round> rounds;
+    v1::Survey survey;
+    absl::Time surveyed;
     v1::Start turn;  // The latest.
     absl::Time report_due;
   };
 
   v1::AgentMessage& Reply(HostId host, absl::Time when);
-  void Survey(HostId host, const v1::Survey& order, absl::Time now);
+  v1::Surveyed Survey(HostId host, absl::Time now);
   void Prepare(HostId host, const v1::Prepare& order, absl::Time now);
   void Connect(HostId host, const v1::Connect& order, absl::Time now);
   void RunStarts(absl::Time now);
@@ -62,6 +65,7 @@ class Agents {
   Chance chance_;
   SwitchCpus switches_;
   std::vector<Host> hosts_;
+  std::vector<PortUse> uses_;  // By port.
   std::vector<std::pair<HostId, v1::Start>> starts_;
   std::vector<std::pair<HostId, v1::TraceOrder>> traces_;
   TurnResult turn_;  // The latest.

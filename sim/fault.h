@@ -2,15 +2,43 @@
 #define RAILCHECK_SIM_FAULT_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "controller/model/part.h"
+#include "railcheck/v1/fabric.pb.h"
 
 namespace railcheck::sim {
 
 // Something wrong with a simulated fabric. Only the simulated network ever sees it.
 struct Fault {
-  enum class Kind : uint8_t { kSlow, kLoss, kBlackHole, kMtu, kDown, kDelay };
+  enum class Kind : uint8_t {
+    kSlow,
+    kLoss,
+    kBlackHole,
+    kMtu,
+    kDown,
+    kDelay,
+    // These show in a port's facts.
+    kOldFirmware,
+    kNarrowPcie,
+    kPcieErrors,
+    kAcs,
+    kNoPfc,
+    kWrongDscp,
+    kNoEcn,
+    kFlap,
+    kCrcErrors,
+    kHighBer,
+    kDimOptic,
+    kHotOptic,
+    kSwap,
+    // And these in a host's.
+    kMissingGpu,
+    kNoGpuDirect,
+    kSharedSubnet,
+    kLowMemlock,
+  };
   // Up leads away from the hosts, so it is the direction in which a port sends.
   enum class Direction : uint8_t { kBoth, kUp, kDown };
 
@@ -21,7 +49,23 @@ struct Fault {
   double rate = 0;       // Loss: the share of packets that are dropped.
   uint32_t bytes = 0;    // MTU: larger IP packets are dropped.
   absl::Duration delay;  // Added to each packet.
+  Part with;             // Swap: the other port.
+
+  bool shows_in_facts() const { return kind >= Kind::kOldFirmware; }
+  bool is_of_a_host() const { return kind >= Kind::kMissingGpu; }
 };
+
+// Of the packets that a cable with CRC errors delivers.
+inline constexpr double kDamagedShare = 1e-4;
+
+// The speed of the x16 PCIe link that a NIC of this rate has.
+constexpr double PcieGts(double link_bps) {
+  return link_bps > 400e9 ? 64 : link_bps > 200e9 ? 32 : link_bps > 100e9 ? 16 : 8;
+}
+
+// The fabric with the cables of each swap exchanged. It numbers its switches anew, so the parts of
+// `faults` are changed to match.
+v1::FabricSpec Miswired(const v1::FabricSpec& plan, std::vector<Fault>& faults);
 
 }  // namespace railcheck::sim
 

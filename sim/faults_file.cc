@@ -14,14 +14,34 @@ namespace {
 
 struct KindInfo {
   const char* name;
-  const char* key;  // Of its one figure, or "".
-  const char* example;
+  const char* key = "";  // Of its one figure, or "".
+  const char* example = "";
 };
 
 // In the order of Fault::Kind.
-constexpr KindInfo kKinds[] = {{"slow", "factor", "0.5"}, {"loss", "rate", "0.001"},
-                               {"blackhole", "", ""},     {"mtu", "bytes", "1500"},
-                               {"down", "", ""},          {"delay", "time", "50us"}};
+constexpr KindInfo kKinds[] = {{"slow", "factor", "0.5"},
+                               {"loss", "rate", "0.001"},
+                               {"blackhole"},
+                               {"mtu", "bytes", "1500"},
+                               {"down"},
+                               {"delay", "time", "50us"},
+                               {"old_firmware"},
+                               {"narrow_pcie"},
+                               {"pcie_errors"},
+                               {"acs"},
+                               {"no_pfc"},
+                               {"wrong_dscp"},
+                               {"no_ecn"},
+                               {"flap"},
+                               {"crc_errors"},
+                               {"high_ber"},
+                               {"dim_optic"},
+                               {"hot_optic"},
+                               {"swap", "with", "\"port:gpu018/3\""},
+                               {"missing_gpu"},
+                               {"no_gpudirect"},
+                               {"shared_subnet"},
+                               {"low_memlock"}};
 
 std::vector<std::string> PartNames(const Fabric& fabric) {
   std::vector<std::string> names;
@@ -52,7 +72,27 @@ std::optional<Part> ReadPart(const YamlValue& value, const Fabric& fabric) {
   return std::nullopt;
 }
 
-void ReadFigure(const YamlMap& map, Fault& fault) {
+// Returns what is wrong with the parts of a fault that shows in facts, or "".
+std::string Misfit(const Fabric& fabric, const Fault& fault) {
+  if (fault.is_of_a_host())
+    return fault.part.kind == Part::Kind::kHost ? "" : "this fault is a host's; write host:HOST";
+  if (fault.kind != Fault::Kind::kSwap) {
+    const bool of_ports =
+        fault.part.kind != Part::Kind::kUplink && fault.part.kind != Part::Kind::kSwitch;
+    return of_ports && fault.part.member == kNone
+               ? ""
+               : "this fault is a NIC's; write port:HOST/RAIL, host:HOST or rail:N";
+  }
+  for (const Part& part : {fault.part, fault.with}) {
+    if (part.index == kNone) return "";  // That has been reported.
+    if (part.kind != Part::Kind::kPort || fabric.port(part.index).peer != kNone ||
+        std::ssize(fabric.port(part.index).cables) <= std::max(part.member, 0))
+      return "a swap takes two ports that the cabling file joins to switches";
+  }
+  return fault.part == fault.with ? "a swap takes two different ports" : "";
+}
+
+void ReadFigure(const YamlMap& map, const Fabric& fabric, Fault& fault) {
   const KindInfo& info = kKinds[static_cast<int>(fault.kind)];
   for (const KindInfo& other : kKinds) {
     if (&other != &info && map[other.key].present()) {
@@ -62,6 +102,7 @@ void ReadFigure(const YamlMap& map, Fault& fault) {
   }
   if (*info.key == '\0') return;
   const YamlValue figure = map.Required(info.key, info.example);
+  if (fault.kind == Fault::Kind::kSwap) fault.with = ReadPart(figure, fabric).value_or(Part());
   if (fault.kind == Fault::Kind::kSlow) fault.factor = figure.Number(0.001, 1).value_or(1);
   if (fault.kind == Fault::Kind::kLoss) fault.rate = figure.Number(0, 1).value_or(0);
   if (fault.kind == Fault::Kind::kMtu) fault.bytes = figure.Integer(68, 65535).value_or(0);
@@ -71,7 +112,8 @@ void ReadFigure(const YamlMap& map, Fault& fault) {
 }
 
 std::optional<Fault> ReadFault(const YamlValue& entry, const Fabric& fabric) {
-  const YamlMap map = entry.Map({"part", "fault", "direction", "factor", "rate", "bytes", "time"});
+  const YamlMap map =
+      entry.Map({"part", "fault", "direction", "factor", "rate", "bytes", "time", "with"});
   if (!entry.is_map() && !entry.is_null()) return std::nullopt;
   std::vector<std::string> kinds;
   for (const KindInfo& info : kKinds) kinds.emplace_back(info.name);
@@ -89,11 +131,18 @@ std::optional<Fault> ReadFault(const YamlValue& entry, const Fabric& fabric) {
     map["direction"].Complain(
         "a switch's fault acts on all that it sends; remove this, or name its links");
   }
-  ReadFigure(map, fault);
+  ReadFigure(map, fabric, fault);
+  if (!fault.shows_in_facts()) return fault;
+  if (fault.direction != Fault::Direction::kBoth)
+    map["direction"].Complain("this fault has no direction; remove the key");
+  if (const std::string misfit = Misfit(fabric, fault); !misfit.empty())
+    map["part"].Complain(misfit);
   return fault;
 }
 
 }  // namespace
+
+const char* FaultName(Fault::Kind kind) { return kKinds[static_cast<int>(kind)].name; }
 
 absl::StatusOr<std::vector<Fault>> LoadFaultsFile(const std::string& path, const Fabric& fabric) {
   ASSIGN_OR_RETURN(const YamlNode root, LoadYamlFile(path));

@@ -67,13 +67,25 @@ std::vector<WireId> Network::WiresOf(const Part& part) const {
 }
 
 void Network::Apply(const Fault& fault) {
+  constexpr double kPciePayloadShare = 0.8;
   if (fault.kind == Fault::Kind::kDown && fault.part.kind == Part::Kind::kHost)
     hosts_down_[fault.part.index] = true;
   for (const WireId id : WiresOf(fault.part)) {
     if (fault.direction == (id % 2 == 0 ? Fault::Direction::kDown : Fault::Direction::kUp))
       continue;
     Wire& wire = wires_[id];
+    if (fault.shows_in_facts()) defects_.emplace(wire.port, fault.kind);
     switch (fault.kind) {
+      default:
+        break;
+      case Fault::Kind::kNarrowPcie:
+        wire.rate_bps = std::min(wire.rate_bps, kPciePayloadShare * 8e9 *
+                                                    PcieGts(fabric_.port(wire.port).link_bps) /
+                                                    fabric_.port(wire.port).members);
+        break;
+      case Fault::Kind::kCrcErrors:
+        if (id % 2 == 1) wire.loss = 1 - (1 - wire.loss) * (1 - kDamagedShare);
+        break;
       case Fault::Kind::kSlow:
         wire.rate_bps *= fault.factor;
         break;

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <limits>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -51,6 +53,8 @@ class Network {
   std::vector<WireId> WiresOf(const Part& part) const;
 
   bool IsUp(HostId host) const { return !hosts_down_[host]; }
+  // For the faults that show in facts. A host's are on each of its ports.
+  bool Has(PortId port, Fault::Kind kind) const { return defects_.contains({port, kind}); }
   std::vector<int> LiveMembers(PortId port) const;
 
   // The way of one packet. Each switch hashes the addresses and the label with a salt of its own.
@@ -75,6 +79,7 @@ class Network {
   std::vector<WireId> first_wires_;             // For each port, and then for the uplinks.
   std::vector<std::vector<WireId>> wires_out_;  // By switch, towards other switches.
   std::vector<bool> hosts_down_;
+  std::set<std::pair<PortId, Fault::Kind>> defects_;
   mutable std::vector<std::vector<std::vector<WireId>>>
       routes_;  // [leaf][switch], when first used.
 };

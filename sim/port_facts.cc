@@ -40,15 +40,6 @@ v1::Surveyed::Rail SurveyPort(const Network& network, PortId id) {
     member.set_up(!network.wire(network.SendingWire(id, i)).down);
     if (member.up()) member.set_speed_gbps(port.link_bps / port.members / 1e9);
   }
-  for (size_t i = 0; i < port.cables.size() && port.peer == kNone; ++i) {
-    const v1::CableSpec& cable = network.fabric().spec().cables(port.cables[i]);
-    v1::WireFacts& wire = *facts.add_wires();
-    wire.set_netdev(cable.a().port());
-    wire.set_lldp_listened_seconds(3600);
-    wire.mutable_neighbour()->set_system_name(cable.z().node());
-    wire.mutable_neighbour()->set_port_id(cable.z().port());
-    wire.mutable_neighbour()->set_port_id_is_name(true);
-  }
   if (live > 0) {
     facts.set_speed_gbps(port.link_bps / port.members * static_cast<double>(live) / 1e9);
   } else {

@@ -18,8 +18,9 @@ constexpr absl::Duration kOrderTime = absl::Milliseconds(1);
 class World : public Fleet, public Clock {
  public:
   explicit World(const Scenario& scenario)
-      : fabric_(scenario.built),
-        network_(fabric_, scenario.faults, Mix(scenario.seed, 1)),
+      : faults_(scenario.faults),
+        fabric_(Miswired(scenario.built, faults_)),
+        network_(fabric_, faults_, Mix(scenario.seed, 1)),
         agents_(network_, Mix(scenario.seed, 2), kOrderTime) {}
 
   bool IsConnected(HostId host) const override { return network_.IsUp(host); }
@@ -36,6 +37,7 @@ class World : public Fleet, public Clock {
   }
 
  private:
+  std::vector<Fault> faults_;
   const Fabric fabric_;
   const Network network_;
   Agents agents_;

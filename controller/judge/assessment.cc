@@ -67,6 +67,7 @@ std::vector<Finding> Judge::Findings(const Assessment& so_far) const {
     std::move(more.begin(), more.end(), std::back_inserter(findings));
   };
   add(host_problems_.Findings([&](PortId port) { return ports_.of(port).measured; }));
+  AddDefects(fabric_, audit().results, findings);
   add(ports_.LatencyOutliers(
       [&](PortId port) { return scope_.IsSubject(port) && passed(Part::Port(port)); }));
   add(transients_.Findings(fabric_));
@@ -203,12 +204,26 @@ void Judge::AssessUplinks(Assessment& assessment) const {
   }
 }
 
+void Judge::AssessChecks(bool ended, Assessment& assessment) const {
+  assessment.notes.insert(assessment.notes.end(), audit().notes.begin(), audit().notes.end());
+  // A run that has not ended is incomplete anyway, and some checks still wait for its end.
+  if (!ended) return;
+  for (const std::string& unknown : audit().unknowns) {
+    if (profile_.needs_every_check()) {
+      assessment.gaps.push_back(absl::StrCat("not checked: ", unknown));
+    } else {
+      assessment.notes.push_back(absl::StrCat("Not checked: ", unknown, "."));
+    }
+  }
+}
+
 Assessment Judge::Assess(const std::string& interruption) const {
   Assessment assessment;
   if (!interruption.empty()) assessment.gaps.push_back(interruption);
   AssessPorts(assessment);
   AssessPairs(assessment);
   AssessUplinks(assessment);
+  AssessChecks(interruption.empty(), assessment);
   assessment.notes.insert(assessment.notes.end(), fabric_.cabling_notes().begin(),
                           fabric_.cabling_notes().end());
   assessment.findings = Findings(assessment);
@@ -229,7 +244,8 @@ Assessment Judge::Assess(const std::string& interruption) const {
       return part.kind == Part::Kind::kHost &&
              std::find(subjects.begin(), subjects.end(), part.index) != subjects.end();
     };
-    if (!finding.fails && assessment.gaps.empty() &&
+
+    if (!finding.fails && finding.kept_from_probing && assessment.gaps.empty() &&
         std::any_of(finding.suspects.begin(), finding.suspects.end(), is_subject_host))
       assessment.gaps.push_back(finding.summary);
   }

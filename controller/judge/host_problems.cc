@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "controller/fabric/part_names.h"
+#include "controller/judge/checks/audit.h"
 
 namespace railcheck {
 namespace {
@@ -56,7 +57,10 @@ Finding HostFinding(const Fabric& fabric, v1::Outcome outcome, const std::set<Ho
   const Wording& wording =
       *std::find_if(std::begin(kWordings), std::end(kWordings),
                     [&](const Wording& row) { return row.outcome == outcome; });
-  Finding finding{.fails = wording.fails, .kind = wording.kind, .action = wording.action};
+  Finding finding{.fails = wording.fails,
+                  .kind = wording.kind,
+                  .action = wording.action,
+                  .kept_from_probing = true};
   std::vector<std::string> names;
   for (const HostId host : hosts) {
     finding.suspects.push_back(Part::Host(host));
@@ -67,12 +71,6 @@ Finding HostFinding(const Fabric& fabric, v1::Outcome outcome, const std::set<Ho
 }
 
 }  // namespace
-
-bool HostProblems::Skips(absl::string_view check) const {
-  const auto& skipped = fabric_.spec().skip_checks();
-  return std::any_of(skipped.begin(), skipped.end(),
-                     [&](const std::string& name) { return name == "link" || name == check; });
-}
 
 void HostProblems::ConvictPort(PortId port, Symptom symptom, std::string fact) {
   if (!convicted_.emplace(port, symptom).second) return;
@@ -90,7 +88,7 @@ void HostProblems::CheckFacts(PortId port, const v1::PortFacts& facts, uint32_t 
   const double planned = fabric_.port(port).link_bps;
   const double speed = facts.speed_gbps() * 1e9;
   if (facts.has_speed_gbps() && std::abs(speed - planned) > 0.01 * planned &&
-      !Skips("link.speed")) {
+      !IsSkipped(fabric_.spec(), "link.speed")) {
     ConvictPort(port, Symptom::kWrongSpeed,
                 absl::StrCat(PortName(fabric_, port), " reports ", FormatRate(speed),
                              "; `link_speed` is ", FormatRate(planned)));

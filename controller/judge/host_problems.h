@@ -46,7 +46,6 @@ class HostProblems {
   void NotePort(PortId port, v1::Outcome outcome, Entry entry);
   void ConvictPort(PortId port, Symptom symptom, std::string fact);
   void CheckFacts(PortId port, const v1::PortFacts& facts, uint32_t mtu);
-  bool Skips(absl::string_view check) const;
 
   const Fabric& fabric_;
   Convictions& convictions_;

@@ -15,6 +15,12 @@ struct PairOutcome {
   double offered_bps = 0;
 };
 
+uint32_t LargestMtu(const v1::Profile& profile) {
+  uint32_t mtu = 0;
+  for (const v1::Stage& stage : profile.stages()) mtu = std::max(mtu, stage.probe().mtu());
+  return mtu;
+}
+
 bool IsWorse(const Grade& a, const Grade& b) {
   if (a.symptom != b.symptom) return a.symptom > b.symptom;
   return a.symptom == Symptom::kSlow && a.figure / a.limit < b.figure / b.limit;
@@ -32,6 +38,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       convictions_(fabric),
       host_problems_(fabric, convictions_),
       ports_(fabric),
+      audit_(fabric, scope, ports_, LargestMtu(profile)),
       bonds_(fabric),
       localiser_(
           fabric, scope, paths, convictions_, [this](PortId port) { return IsUsable(port); },
@@ -41,9 +48,8 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
           seed) {}
 
 void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
-  uint32_t mtu = 0;
-  for (const v1::Stage& stage : profile_.stages()) mtu = std::max(mtu, stage.probe().mtu());
-  host_problems_.NoteSurvey(host, survey, mtu);
+  host_problems_.NoteSurvey(host, survey, LargestMtu(profile_));
+  audit_.NoteSurvey(host, survey);
   bonds_.NoteSurvey(host, survey);
 }
 
@@ -90,8 +96,9 @@ Observation Judge::Observe(const RoundResult& result, int index) const {
 }
 
 void Judge::Fold(const RoundResult& result) {
-  ports_.Fold(result);
-  bonds_.Fold(result, stage_->probe().duration_us() / 1e6);
+  const double probe_seconds = stage_->probe().duration_us() / 1e6;
+  ports_.Fold(result, probe_seconds);
+  bonds_.Fold(result, probe_seconds);
   std::vector<Observation> observations;
   observations.reserve(result.measurements.size());
   for (int i = 0; i < std::ssize(result.measurements); ++i) {

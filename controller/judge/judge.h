@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "controller/judge/bond_members.h"
+#include "controller/judge/checks/audit.h"
 #include "controller/judge/host_problems.h"
 #include "controller/judge/localiser.h"
 #include "controller/judge/pair_coverage.h"
@@ -40,6 +41,10 @@ class Judge {
         uint64_t seed);
 
   void NoteSurvey(HostId host, const v1::Surveyed& survey);
+  void NoteSightings(std::vector<Sighting> sightings) {
+    audit_.NoteSightings(std::move(sightings));
+  }
+  void NoteReread(HostId host, const v1::Surveyed& facts) { audit_.NoteReread(host, facts); }
   // `outcome` is AGENT_ABSENT, AGENT_LOST or NO_REPORT; or OK, when the agent is back.
   void NoteAgent(HostId host, v1::Outcome outcome);
 
@@ -65,7 +70,9 @@ class Judge {
 
   const PortTable& ports() const { return ports_; }
   const PairCoverage& pairs() const { return pairs_; }
-  int conviction_count() const { return convictions_.all().size(); }
+  const Audit::Outcome& audit() const { return audit_.outcome(); }
+  // So far. A cause may yet be joined to its symptom, so the larger count is the safe one.
+  int fault_count() const { return std::max<int>(convictions_.all().size(), audit().failures); }
 
  private:
   Observation Observe(const RoundResult& result, int flow) const;
@@ -75,6 +82,7 @@ class Judge {
   void AssessPorts(Assessment& assessment) const;
   void AssessPairs(Assessment& assessment) const;
   void AssessUplinks(Assessment& assessment) const;
+  void AssessChecks(bool ended, Assessment& assessment) const;
 
   const Fabric& fabric_;
   const Scope& scope_;
@@ -86,6 +94,7 @@ class Judge {
   Convictions convictions_;
   HostProblems host_problems_;
   PortTable ports_;
+  Audit audit_;
   BondMembers bonds_;
   PairCoverage pairs_;
   Transients transients_;

@@ -18,7 +18,7 @@ void KeepLowest(float& best, float value) { best = best == 0 ? value : std::min(
 
 }  // namespace
 
-void PortTable::Fold(const RoundResult& result) {
+void PortTable::Fold(const RoundResult& result, double probe_seconds) {
   for (const PortSetUp& set_up : result.set_ups) ports_[set_up.port].set_up = set_up;
   for (size_t i = 0; i < result.measurements.size(); ++i) {
     const Measurement& measurement = result.measurements[i];
@@ -32,6 +32,7 @@ void PortTable::Fold(const RoundResult& result) {
     const int kind = IsRead(flow.probe) ? 1 : 0;
     if (IsBandwidth(flow.probe)) {
       if (!measurement.loss_known) sender.loss_unknown = receiver.loss_unknown = true;
+      sender.sent_bytes += measurement.payload_bps / 8 * probe_seconds;
       sender.send_bps[kind] = std::max(sender.send_bps[kind], measurement.payload_bps);
       receiver.receive_bps[kind] = std::max(receiver.receive_bps[kind], measurement.payload_bps);
       continue;

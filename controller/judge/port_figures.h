@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_JUDGE_PORT_FIGURES_H_
 #define RAILCHECK_CONTROLLER_JUDGE_PORT_FIGURES_H_
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -20,13 +21,18 @@ struct PortFigures {
   std::array<float, 2> receive_bps{};
   std::array<float, 2> latency_ns{};  // The lowest median.
   std::optional<PortSetUp> set_up;
+  double sent_bytes = 0;  // The payload of all its bandwidth probes.
+
+  float BestBothWays() const {
+    return std::min(std::max(send_bps[0], send_bps[1]), std::max(receive_bps[0], receive_bps[1]));
+  }
 };
 
 class PortTable {
  public:
   explicit PortTable(const Fabric& fabric) : fabric_(fabric), ports_(fabric.ports().size()) {}
 
-  void Fold(const RoundResult& result);
+  void Fold(const RoundResult& result, double probe_seconds);
 
   const PortFigures& of(PortId port) const { return ports_[port]; }
 

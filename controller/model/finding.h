@@ -15,7 +15,9 @@ struct Finding {
   std::string summary;
   std::vector<std::string> evidence;
   std::string action;
-  std::vector<PortId> ports;  // Those whose verdict it decides.
+  std::vector<PortId> ports;        // Those whose verdict it decides.
+  std::vector<std::string> checks;  // The items of the host audit that it tells of.
+  bool kept_from_probing = false;
 };
 
 }  // namespace railcheck

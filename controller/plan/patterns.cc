@@ -43,6 +43,7 @@ v1::Profile Expand(const v1::FabricSpec& spec, const BuiltInProfile& built_in) {
   v1::Profile profile;
   profile.set_name(built_in.name);
   profile.set_tolerates_unknowns(built_in.tolerates_unknowns);
+  profile.set_needs_every_check(!built_in.tolerates_unknowns);
   for (const v1::Pattern pattern : patterns) {
     v1::Stage& stage = *profile.add_stages();
     stage.set_pattern(pattern);

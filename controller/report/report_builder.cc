@@ -69,6 +69,7 @@ v1::ReportFinding Written(const Fabric& fabric, const Finding& finding) {
   written.set_summary(finding.summary);
   for (const std::string& line : finding.evidence) written.add_evidence(line);
   written.set_action(finding.action);
+  for (const std::string& check : finding.checks) written.add_checks(check);
   return written;
 }
 
@@ -95,6 +96,12 @@ v1::PortSummary PortSummaryOf(const Fabric& fabric, PortId port, const PortFigur
     summary.set_gid_index(figures.set_up->gid_index);
   }
   return summary;
+}
+
+void AddCounters(const Rises& rises, v1::PortSummary& summary) {
+  for (const auto& [name, rise] : rises.all()) (*summary.mutable_counters())[name] = rise;
+  if (const auto ber = rises.RawBer()) summary.set_raw_ber(*ber > 0 ? Tidy(*ber) : 0);
+  if (const auto ber = rises.EffectiveBer()) summary.set_effective_ber(*ber > 0 ? Tidy(*ber) : 0);
 }
 
 // Zero stands for a figure that was not measured.
@@ -170,9 +177,12 @@ v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& sc
       "or storage.");
   for (const PortId port : scope.AllPorts()) {
     if (!scope.IsSubject(port)) continue;
-    *report.add_ports() =
-        PortSummaryOf(fabric, port, judge.ports().of(port), assessment.port_verdicts[port]);
+    v1::PortSummary& summary = *report.add_ports();
+    summary = PortSummaryOf(fabric, port, judge.ports().of(port), assessment.port_verdicts[port]);
+    if (const auto rises = judge.audit().rises.find(port); rises != judge.audit().rises.end())
+      AddCounters(rises->second, summary);
   }
+  report.mutable_checks()->Add(judge.audit().summaries.begin(), judge.audit().summaries.end());
   for (const int rail : scope.rails()) *report.add_rails() = RailSummaryOf(rail, report);
   for (const auto& [uplink, reason] : assessment.uplinks.uncovered) {
     v1::UncoveredUplink& uncovered = *report.add_uncovered_uplinks();

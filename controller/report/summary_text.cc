@@ -1,10 +1,12 @@
 #include "controller/report/summary_text.h"
 
+#include <map>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "controller/report/table.h"
@@ -36,6 +38,26 @@ std::string RailTable(const v1::Report& report) {
   return FormatTable(rows);
 }
 
+// Each check by the gravest status of its items: "pass: link, pcie; fail: qos".
+std::string ChecksText(const v1::Report& report) {
+  const std::vector<std::string> statuses = {"skipped", "not_applicable", "pass",
+                                             "warn",    "unknown",        "fail"};
+  std::map<std::string, int> gravest;
+  for (const v1::CheckSummary& item : report.checks()) {
+    int& rank = gravest[item.check().substr(0, item.check().find('.'))];
+    rank = std::max<int>(
+        rank, std::find(statuses.begin(), statuses.end() - 1, item.status()) - statuses.begin());
+  }
+  std::map<int, std::vector<std::string>, std::greater<>> by_status;
+  for (const auto& [check, rank] : gravest) by_status[rank].push_back(check);
+  std::vector<std::string> parts;
+  parts.reserve(by_status.size());
+  for (const auto& [rank, checks] : by_status)
+    parts.push_back(absl::StrCat(absl::StrReplaceAll(statuses[rank], {{"_", " "}}), " (",
+                                 absl::StrJoin(checks, ", "), ")"));
+  return parts.empty() ? "" : absl::StrCat("Host checks: ", absl::StrJoin(parts, "; "), "\n");
+}
+
 std::string CoverageText(const v1::Report& report) {
   const v1::Coverage& coverage = report.coverage();
   std::string text = absl::StrCat("Covered: ", Thousands(coverage.ports().measured()), " of ",
@@ -46,7 +68,7 @@ std::string CoverageText(const v1::Report& report) {
     absl::StrAppend(&text, ", ", Thousands(coverage.uplinks().measured()), " of ",
                     Count(coverage.uplinks().planned(), "uplink"));
   }
-  text += "\n";
+  text += "\n" + ChecksText(report);
   if (!report.hosts().borrowed().empty())
     absl::StrAppend(&text, "Borrowed as partners: ", report.hosts().borrowed(), "\n");
   for (const v1::HostCoverage::Exclusion& exclusion : report.hosts().excluded()) {

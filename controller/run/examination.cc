@@ -12,6 +12,12 @@ namespace {
 
 // A host that keeps answering late would cost every round a deadline.
 constexpr int kMostMissedDeadlines = 2;
+constexpr absl::Duration kRereadPatience = absl::Seconds(15);
+
+std::vector<Sighting> SightingsOf(const v1::FabricSpec& plan, const Surveys& surveys) {
+  if (plan.cables().empty() || IsSkipped(plan, "cabling.neighbour")) return {};
+  return SightNeighbours(Fabric(plan, surveys), surveys);
+}
 
 }  // namespace
 
@@ -22,13 +28,18 @@ Examination::Examination(v1::RunRecord record, Scope scope, RunNumber run, Store
       store_(store),
       store_status_(store.SaveRecord(run, record)),
       surveys_(record.surveys().begin(), record.surveys().end()),
-      fabric_(std::move(*record.mutable_fabric()), surveys_),
+      sightings_(SightingsOf(record.fabric(), surveys_)),
+      fabric_(AsBuilt(std::move(*record.mutable_fabric()), sightings_), surveys_),
       scope_(std::move(scope)),
       paths_(fabric_, record.seed()),
       judge_(fabric_, scope_, profile_, paths_, record.seed()),
       agenda_(fabric_, scope_, profile_, judge_, paths_, record.seed()),
       pipeline_(fabric_, surveys_, judge_, paths_, agenda_, outbox, clock, *this),
-      missed_deadlines_(fabric_.hosts().size()) {
+      missed_deadlines_(fabric_.hosts().size()),
+      outbox_(outbox),
+      clock_(clock),
+      rereading_(fabric_.hosts().size()) {
+  judge_.NoteSightings(std::move(sightings_));
   for (const HostId host : scope_.AllHosts()) {
     if (const auto survey = surveys_.find(fabric_.host(host).name); survey != surveys_.end()) {
       judge_.NoteSurvey(host, survey->second);
@@ -36,6 +47,33 @@ Examination::Examination(v1::RunRecord record, Scope scope, RunNumber run, Store
       NoteAgent(host, fleet.IsConnected(host) ? v1::OUTCOME_NO_REPORT : v1::OUTCOME_AGENT_ABSENT);
     }
   }
+}
+
+absl::Time Examination::Advance() {
+  const absl::Time next = pipeline_.Advance();
+  return pipeline_.done() ? Reread() : next;
+}
+
+// After the last round the hosts are read again, to see how far their counters rose.
+absl::Time Examination::Reread() {
+  if (!reread_deadline_) {
+    reread_deadline_ = clock_.Now() + kRereadPatience;
+    for (const HostId host : scope_.AllHosts()) {
+      const auto survey = surveys_.find(fabric_.host(host).name);
+      if (judge_.AgentOf(host) != v1::OUTCOME_OK || survey == surveys_.end() ||
+          !survey->second.has_host())
+        continue;
+      outbox_.To(host).set_reread(true);
+      rereading_.Add(host);
+    }
+  }
+  if (!rereading_.empty() && clock_.Now() < *reread_deadline_) return *reread_deadline_;
+  if (!std::exchange(reread_stored_, true) && reread_.has_reread()) {
+    Append(reread_);
+    for (const auto& [name, facts] : reread_.reread().hosts())
+      judge_.NoteReread(fabric_.FindHost(name), facts);
+  }
+  return absl::InfiniteFuture();
 }
 
 void Examination::Append(const v1::JournalEntry& entry) {
@@ -57,12 +95,18 @@ void Examination::NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed
 
 void Examination::OnMessage(HostId host, v1::AgentMessage message) {
   if (missed_deadlines_[host] >= kMostMissedDeadlines) return;
+  if (message.has_reread() && rereading_.Remove(host)) {
+    (*reread_.mutable_reread()->mutable_hosts())[fabric_.host(host).name] =
+        std::move(*message.mutable_reread());
+    return;
+  }
   if (message.has_surveyed()) return NoteAgent(host, v1::OUTCOME_OK, &message.surveyed());
   if (judge_.AgentOf(host) == v1::OUTCOME_NO_REPORT) NoteAgent(host, v1::OUTCOME_OK);
   pipeline_.Take(host, std::move(message));
 }
 
 void Examination::OnDetach(HostId host) {
+  rereading_.Remove(host);
   pipeline_.Lose(host, v1::OUTCOME_AGENT_LOST);
   NoteAgent(host, v1::OUTCOME_AGENT_LOST);
 }
@@ -97,7 +141,7 @@ void Examination::DescribeProgress(v1::RunProgress& progress) const {
   agenda_.DescribeProgress(progress);
   if (pipeline_.tracing() && !judge_.IsRetesting())
     absl::StrAppend(progress.mutable_activity(), ", tracing paths");
-  progress.set_faults(judge_.conviction_count());
+  progress.set_faults(judge_.fault_count());
 }
 
 v1::Report Examination::MakeReport(v1::Report heading, const std::string& interruption) const {

@@ -20,8 +20,8 @@ class Examination final : private Pipeline::Listener {
   Examination(v1::RunRecord record, Scope scope, RunNumber run, Store& store, const Fleet& fleet,
               Outbox& outbox, const Clock& clock);
 
-  absl::Time Advance() { return pipeline_.Advance(); }
-  bool done() const { return pipeline_.done(); }
+  absl::Time Advance();
+  bool done() const { return pipeline_.done() && reread_stored_; }
   // The first failure to store something. Nothing more should be measured after one.
   const absl::Status& store_status() const { return store_status_; }
 
@@ -39,19 +39,28 @@ class Examination final : private Pipeline::Listener {
 
   void NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey = nullptr);
   void Append(const v1::JournalEntry& entry);
+  absl::Time Reread();
 
   const v1::Profile profile_;
   const RunNumber run_;
   Store& store_;
   absl::Status store_status_;
   Surveys surveys_;
-  const Fabric fabric_;
+  std::vector<Sighting> sightings_;  // Until the judge takes them.
+  const Fabric fabric_;              // As built.
   const Scope scope_;
   PathBook paths_;
   Judge judge_;
   Agenda agenda_;
   Pipeline pipeline_;
   std::vector<int> missed_deadlines_;  // By host.
+
+  Outbox& outbox_;
+  const Clock& clock_;
+  Awaited rereading_;
+  std::optional<absl::Time> reread_deadline_;
+  v1::JournalEntry reread_;
+  bool reread_stored_ = false;
 };
 
 }  // namespace railcheck

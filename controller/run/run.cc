@@ -21,6 +21,23 @@ constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
 constexpr absl::Duration kReportInterval = absl::Seconds(10);
 constexpr char kNotEnded[] = "the run had not reached its end";
 
+// Switches announce themselves every 30 s.
+constexpr double kLldpSeconds = 35;
+constexpr absl::Duration kLldpPause = absl::Seconds(2);
+
+// Whether the agent started so lately that it may not have heard a port's switch yet.
+bool AwaitsLldp(const v1::Surveyed& survey) {
+  for (const v1::Surveyed::Rail& rail : survey.rails()) {
+    if (rail.has_problem() || rail.facts().link_layer() != "Ethernet") continue;
+    for (const v1::WireFacts& wire : rail.facts().wires()) {
+      if (!wire.has_neighbour() && wire.has_lldp_listened_seconds() &&
+          wire.lldp_listened_seconds() < kLldpSeconds)
+        return true;
+    }
+  }
+  return false;
+}
+
 std::string Timestamp(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
 }
@@ -97,6 +114,19 @@ void Run::SendSurvey(HostId host) {
   surveys_.Add(host);
 }
 
+std::vector<HostId> Run::HostsAwaitingLldp() const {
+  const v1::FabricSpec& spec = setting_.fabric.spec();
+  const bool wanted = spec.topology() != v1::TOPOLOGY_DIRECT &&
+                      (spec.cables().empty() ? spec.topology() != v1::TOPOLOGY_SINGLE_SWITCH &&
+                                                   !IsSkipped(spec, "cabling.rail")
+                                             : !IsSkipped(spec, "cabling.neighbour"));
+  std::vector<HostId> hosts;
+  for (const auto& [name, survey] : record_.surveys()) {
+    if (wanted && AwaitsLldp(survey)) hosts.push_back(setting_.fabric.FindHost(name));
+  }
+  return hosts;
+}
+
 absl::Time Run::Advance() {
   const absl::Time now = setting_.clock.Now();
   if (phase_ == Phase::kQueued) {
@@ -112,7 +142,20 @@ absl::Time Run::Advance() {
       if (setting_.fleet.IsConnected(host)) SendSurvey(host);
     }
   }
-  if (phase_ == Phase::kSurveying && (surveys_.empty() || now >= deadline_)) BeginExamination();
+  if (phase_ == Phase::kListening && now >= deadline_) {
+    phase_ = Phase::kSurveying;
+    deadline_ = now + kSurveyPatience;
+    for (const HostId host : HostsAwaitingLldp()) SendSurvey(host);
+  }
+  if (phase_ == Phase::kSurveying && (surveys_.empty() || now >= deadline_)) {
+    lldp_deadline_ = std::min(lldp_deadline_, now + absl::Seconds(kLldpSeconds));
+    if (surveys_.empty() && now < lldp_deadline_ && !HostsAwaitingLldp().empty()) {
+      phase_ = Phase::kListening;
+      deadline_ = now + kLldpPause;
+    } else {
+      BeginExamination();
+    }
+  }
   const absl::Time next = phase_ == Phase::kExamining ? Examine() : deadline_;
   outbox_->Flush();
   return next;
@@ -149,7 +192,7 @@ void Run::OnAttach(HostId host) {
   const std::vector<PortId>& ports = setting_.fabric.host(host).ports;
   const bool included =
       std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope_.Includes(port); });
-  if (included && (phase_ == Phase::kSurveying || phase_ == Phase::kExamining)) SendSurvey(host);
+  if (included && (is_surveying() || phase_ == Phase::kExamining)) SendSurvey(host);
 }
 
 void Run::OnDetach(HostId host) {
@@ -159,8 +202,7 @@ void Run::OnDetach(HostId host) {
   // Orders for the old stream must not reach an agent that takes its place.
   outbox_->Discard(host);
   if (phase_ == Phase::kExamining) examination_->OnDetach(host);
-  if (phase_ == Phase::kSurveying)
-    record_.mutable_surveys()->erase(setting_.fabric.host(host).name);
+  if (is_surveying()) record_.mutable_surveys()->erase(setting_.fabric.host(host).name);
 }
 
 void Run::OnMessage(HostId host, v1::AgentMessage message) {
@@ -168,7 +210,7 @@ void Run::OnMessage(HostId host, v1::AgentMessage message) {
       !surveyed_[host])
     return;
   if (phase_ == Phase::kExamining) return examination_->OnMessage(host, std::move(message));
-  if (phase_ == Phase::kSurveying && message.has_surveyed() && surveys_.Remove(host)) {
+  if (is_surveying() && message.has_surveyed() && surveys_.Remove(host)) {
     (*record_.mutable_surveys())[setting_.fabric.host(host).name] =
         std::move(*message.mutable_surveyed());
   }
@@ -218,7 +260,8 @@ v1::RunProgress Run::Progress() const {
                                 : "waiting for partners");
       break;
     case Phase::kSurveying:
-      progress.set_activity("checking hosts");
+    case Phase::kListening:
+      progress.set_activity(HostsAwaitingLldp().empty() ? "checking hosts" : "listening for LLDP");
       break;
     case Phase::kExamining:
       examination_->DescribeProgress(progress);

@@ -48,14 +48,16 @@ class Run {
   void Stop(const char* state, const std::string& reason);
 
  private:
-  enum class Phase : uint8_t { kQueued, kWaiting, kSurveying, kExamining, kEnded };
+  enum class Phase : uint8_t { kQueued, kWaiting, kSurveying, kListening, kExamining, kEnded };
 
   Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile profile, Scope scope,
       uint64_t seed);
 
   int AbsentHosts() const;
   bool HasAllAgents();
+  bool is_surveying() const { return phase_ == Phase::kSurveying || phase_ == Phase::kListening; }
   void SendSurvey(HostId host);
+  std::vector<HostId> HostsAwaitingLldp() const;
   void BeginExamination();
   absl::Time Examine();
   v1::Report MakeReport(const char* state, const std::string& interruption) const;
@@ -71,6 +73,7 @@ class Run {
   Phase phase_ = Phase::kQueued;
   absl::Time started_;
   absl::Time deadline_;  // Of the wait or the survey; later, of the next stored report.
+  absl::Time lldp_deadline_ = absl::InfiniteFuture();
   std::optional<Outbox> outbox_;
   std::vector<bool> surveyed_;  // By host: it has been sent this run's survey.
   Awaited surveys_;

@@ -1,5 +1,5 @@
 railcheck_library(railcheck_campaign
-  SOURCES oracle.cc scenarios.cc score.cc
+  SOURCES audit_faults.cc oracle.cc scenarios.cc score.cc
   DEPS railcheck_sim railcheck_test_support)
 
 railcheck_benchmark(campaign_bench SOURCES campaign_bench.cc DEPS railcheck_campaign)

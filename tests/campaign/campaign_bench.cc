@@ -60,6 +60,9 @@ int RunCampaign(uint64_t seed) {
   PrintRow("all", all.Total());
   std::puts("");
   for (const auto& [family, tally] : by_family) PrintRow(family, tally);
+  std::puts("");
+  for (const auto& [check, tally] : all.by_check) PrintRow(check, tally);
+  PrintRow("all checks", all.AuditTotal());
   const absl::Duration took = absl::Now() - start;
   absl::PrintF(
       "\n%d of %d healthy runs did not pass; %d of %d faulty runs passed; %d faults were found "
@@ -67,7 +70,8 @@ int RunCampaign(uint64_t seed) {
       all.healthy_runs_not_passed, all.healthy_runs, all.faulty_runs_passed, all.faulty_runs,
       all.misdiagnosed, absl::ToDoubleSeconds(took));
   const bool met = enough && all.Total().precision() >= kTarget &&
-                   all.Total().recall() >= kTarget && all.healthy_runs_not_passed == 0 &&
+                   all.Total().recall() >= kTarget && all.AuditTotal().precision() >= kTarget &&
+                   all.AuditTotal().recall() >= kTarget && all.healthy_runs_not_passed == 0 &&
                    all.faulty_runs_passed == 0 && took <= kLongest;
   return met ? 0 : 1;
 }

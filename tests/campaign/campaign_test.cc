@@ -63,6 +63,9 @@ TEST(Campaign, ASliceMeetsTheTargets) {
   EXPECT_GT(score.Total().found, 500);
   EXPECT_GE(score.Total().precision(), 0.99) << absl::StrJoin(score.mistakes, "\n");
   EXPECT_GE(score.Total().recall(), 0.99) << absl::StrJoin(score.mistakes, "\n");
+  EXPECT_EQ(score.by_check.size(), 9);
+  EXPECT_GE(score.AuditTotal().precision(), 0.99) << absl::StrJoin(score.mistakes, "\n");
+  EXPECT_GE(score.AuditTotal().recall(), 0.99) << absl::StrJoin(score.mistakes, "\n");
   EXPECT_EQ(score.healthy_runs_not_passed, 0);
   EXPECT_EQ(score.faulty_runs_passed, 0);
 }

@@ -21,8 +21,9 @@ bool Masks(const sim::Fault& other, const sim::Fault& fault) {
       return fault.kind == Kind::kSlow && other.factor <= fault.factor;
     case Kind::kDelay:
       return fault.kind == Kind::kDelay && other.delay >= fault.delay;
+    default:
+      return false;
   }
-  return false;
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "controller/fabric/part_names.h"
 #include "sim/chance.h"
+#include "sim/faults_file.h"
+#include "tests/campaign/audit_faults.h"
 
 namespace railcheck {
 
@@ -109,10 +111,19 @@ std::vector<Fault> DrawFaults(const Fabric& fabric, uint64_t seed) {
                              absl::Microseconds(1));
     faults.push_back(fault);
   }
+  DrawAuditFaults(fabric, seed, faults);
   return faults;
 }
 
 std::string FaultText(const Fabric& fabric, const Fault& fault) {
+  if (fault.shows_in_facts()) {
+    return absl::StrCat("{part: \"", PartName(fabric, fault.part),
+                        "\", fault: ", sim::FaultName(fault.kind),
+                        fault.kind == Fault::Kind::kSwap
+                            ? absl::StrCat(", with: \"", PartName(fabric, fault.with), "\"")
+                            : "",
+                        "}");
+  }
   const std::string figures[] = {
       absl::StrCat(", factor: ", fault.factor),
       absl::StrCat(", rate: ", fault.rate),

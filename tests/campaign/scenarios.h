@@ -24,6 +24,7 @@ struct Draw {
 std::vector<Draw> CampaignDraws(uint64_t seed);
 
 // From 1 to 40 faults on distinct parts; on a small fabric, at most one for every six cables.
+// Then some for the host audit.
 std::vector<sim::Fault> DrawFaults(const Fabric& fabric, uint64_t seed);
 
 // As an entry of a faults file.

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "controller/fabric/part_names.h"
 #include "sim/simulation.h"
+#include "tests/campaign/audit_faults.h"
 #include "tests/campaign/oracle.h"
 #include "tests/support/made_fabric.h"
 
@@ -45,12 +46,26 @@ bool Names(const Fabric& fabric, const Oracle& oracle, const v1::ReportFinding& 
   return holds_part;
 }
 
+// The faults that touch traffic. Those of the network come first in a draw, and keep their places.
+std::vector<Fault> AsSeenByProbes(std::vector<Fault> faults) {
+  for (Fault& fault : faults) {
+    if (fault.kind == Fault::Kind::kNarrowPcie)
+      fault = {.part = fault.part, .kind = Fault::Kind::kSlow, .factor = 0.51};
+    if (fault.kind == Fault::Kind::kCrcErrors)
+      fault = {.part = fault.part, .kind = Fault::Kind::kLoss, .rate = sim::kDamagedShare};
+  }
+  std::erase_if(faults, [](const Fault& fault) { return fault.shows_in_facts(); });
+  return faults;
+}
+
 Score RunDraw(const Draw& draw) {
   sim::Scenario scenario{.built = MadeFabric(draw.shape), .seed = draw.seed};
   const Fabric fabric(scenario.built);
   if (!draw.healthy) scenario.faults = DrawFaults(fabric, draw.seed);
   scenario.request.set_profile(draw.profile);
-  return ScoreReport(fabric, scenario.faults, sim::Simulate(scenario).value().report);
+  const v1::Report report = sim::Simulate(scenario).value().report;
+  const Fabric built(sim::Miswired(scenario.built, scenario.faults));
+  return ScoreReport(built, scenario.faults, report);
 }
 
 }  // namespace
@@ -68,7 +83,14 @@ Tally Score::Total() const {
   return total;
 }
 
+Tally Score::AuditTotal() const {
+  Tally total;
+  for (const auto& [check, tally] : by_check) total.Add(tally);
+  return total;
+}
+
 void Score::Add(const Score& other) {
+  for (const auto& [check, tally] : other.by_check) by_check[check].Add(tally);
   for (size_t i = 0; i < by_kind.size(); ++i) by_kind[i].Add(other.by_kind[i]);
   faulty_runs += other.faulty_runs;
   healthy_runs += other.healthy_runs;
@@ -80,7 +102,8 @@ void Score::Add(const Score& other) {
 
 Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults,
                   const v1::Report& report) {
-  const Oracle oracle(fabric, faults);
+  const std::vector<Fault> on_links = AsSeenByProbes(faults);
+  const Oracle oracle(fabric, on_links);
   Score score;
   ++(faults.empty() ? score.healthy_runs : score.faulty_runs);
   if (faults.empty() != (report.verdict() == "pass")) {
@@ -88,12 +111,15 @@ Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults,
     score.mistakes.push_back(absl::StrCat("verdict: ", report.headline()));
   }
   std::vector<const v1::ReportFinding*> unmatched;
-  for (const v1::ReportFinding& finding : report.findings()) {
-    if (finding.severity() == "fail") unmatched.push_back(&finding);
-  }
+  for (const v1::ReportFinding& finding : report.findings()) unmatched.push_back(&finding);
+  ScoreAudit(fabric, faults, unmatched, score);
+  std::erase_if(unmatched,
+                [](const v1::ReportFinding* finding) { return finding->severity() != "fail"; });
   // Hidden faults go last, so that they take no finding that a visible one could have.
   for (const bool hidden : {false, true}) {
-    for (const Fault& fault : faults) {
+    for (size_t i = 0; i < faults.size(); ++i) {
+      if (faults[i].shows_in_facts()) continue;
+      const Fault& fault = on_links[i];
       if (oracle.IsHidden(fault) != hidden) continue;
       const auto match = std::find_if(
           unmatched.begin(), unmatched.end(),

@@ -2,6 +2,7 @@
 #define RAILCHECK_TESTS_CAMPAIGN_SCORE_H_
 
 #include <array>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct Tally {
 
 struct Score {
   std::array<Tally, std::size(kFaultNames)> by_kind;
+  std::map<std::string, Tally> by_check;
   int faulty_runs = 0;
   int healthy_runs = 0;
   int healthy_runs_not_passed = 0;
@@ -34,7 +36,8 @@ struct Score {
   int misdiagnosed = 0;  // The right part, under another kind of fault.
   std::vector<std::string> mistakes;
 
-  Tally Total() const;
+  Tally Total() const;  // Of `by_kind`.
+  Tally AuditTotal() const;
   void Add(const Score& other);
 };
 

@@ -1,0 +1,57 @@
+#ifndef RAILCHECK_CONTROLLER_JUDGE_CHECKS_AUDIT_H_
+#define RAILCHECK_CONTROLLER_JUDGE_CHECKS_AUDIT_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/judge/checks/causes.h"
+#include "controller/plan/scope.h"
+
+namespace railcheck {
+
+// Whether `skip_checks` names the item, such as "qos.ecn", or its check.
+bool IsSkipped(const v1::FabricSpec& spec, absl::string_view item);
+
+// Applies every check to what the hosts say about themselves.
+class Audit {
+ public:
+  struct Outcome {
+    std::vector<CheckResult> results;
+    std::vector<v1::CheckSummary> summaries;
+    std::vector<std::string> unknowns;  // What could not be checked, why, and what to do.
+    std::vector<std::string> notes;
+    std::map<PortId, Rises> rises;
+    int failures = 0;
+  };
+
+  // The references must outlive this.
+  Audit(const Fabric& fabric, const Scope& scope, const PortTable& figures, uint32_t path_mtu)
+      : fabric_(fabric), scope_(scope), figures_(figures), path_mtu_(path_mtu) {}
+
+  void NoteSightings(std::vector<Sighting> sightings);
+  // A host's first survey stands: counters are measured from it.
+  void NoteSurvey(HostId host, const v1::Surveyed& survey);
+  void NoteReread(HostId host, const v1::Surveyed& facts);
+
+  // As of the latest facts, with the probes' figures as they were when it was first asked for.
+  const Outcome& outcome() const;
+
+ private:
+  bool IsSubject(const Part& part) const;
+  Outcome Run() const;
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  const PortTable& figures_;
+  const uint32_t path_mtu_;
+  std::vector<Sighting> sightings_;
+  std::map<HostId, v1::Surveyed> before_;
+  std::map<HostId, v1::Surveyed> after_;
+  mutable std::optional<Outcome> outcome_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_JUDGE_CHECKS_AUDIT_H_

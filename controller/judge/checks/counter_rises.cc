@@ -1,0 +1,54 @@
+#include "controller/judge/checks/counter_rises.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace railcheck {
+
+Rises::Rises(const Counters& before, const Counters& after) {
+  constexpr uint32_t kTooWideToWrap = 48;
+  for (const v1::Counter& first : before) {
+    const auto last = std::find_if(after.begin(), after.end(), [&](const v1::Counter& counter) {
+      return counter.source() == first.source() && counter.name() == first.name();
+    });
+    if (last == after.end()) continue;
+    if (last->value() >= first.value()) {
+      rises_[first.name()] += last->value() - first.value();
+      continue;
+    }
+    const double range = std::ldexp(1, std::min(first.bits(), kTooWideToWrap));
+    if (first.bits() == 0 || first.bits() >= kTooWideToWrap || first.value() < range / 2) {
+      rises_.clear();
+      was_reset_ = true;
+      return;
+    }
+    rises_[first.name()] += range - (first.value() - last->value());
+  }
+}
+
+void Rises::Add(const Rises& other) {
+  was_reset_ |= other.was_reset_;
+  for (const auto& [name, rise] : other.rises_) rises_[name] += rise;
+  if (was_reset_) rises_.clear();
+}
+
+std::optional<double> Rises::Of(const std::string& name) const {
+  const auto found = rises_.find(name);
+  return found == rises_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<double> Rises::PerBit(std::optional<double> errors) const {
+  const double bits = Of("received_bits").value_or(0);
+  return errors && bits > 0 ? std::optional(*errors / bits) : std::nullopt;
+}
+
+std::optional<double> Rises::RawBer() const { return PerBit(Of("corrected_bits")); }
+
+std::optional<double> Rises::EffectiveBer() const { return PerBit(UncorrectedErrors()); }
+
+// Both count the same events, in different units.
+std::optional<double> Rises::UncorrectedErrors() const {
+  return std::max(Of("symbol_errors"), Of("uncorrected_blocks"));
+}
+
+}  // namespace railcheck

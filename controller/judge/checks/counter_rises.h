@@ -1,0 +1,43 @@
+#ifndef RAILCHECK_CONTROLLER_JUDGE_CHECKS_COUNTER_RISES_H_
+#define RAILCHECK_CONTROLLER_JUDGE_CHECKS_COUNTER_RISES_H_
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "railcheck/v1/host.pb.h"
+
+namespace railcheck {
+
+using Counters = google::protobuf::RepeatedPtrField<v1::Counter>;
+
+// How far counters rose between two readings, by their common names.
+class Rises {
+ public:
+  Rises() = default;
+  // A narrow counter that fell from its upper half has wrapped. Any other fall is a reset, which
+  // spoils all that was read with it.
+  Rises(const Counters& before, const Counters& after);
+
+  void Add(const Rises& other);
+
+  bool was_reset() const { return was_reset_; }
+  const std::map<std::string, double, std::less<>>& all() const { return rises_; }
+  std::optional<double> Of(const std::string& name) const;
+
+  // Shares of the received bits: those that FEC mended, and the errors that it left.
+  std::optional<double> RawBer() const;
+  std::optional<double> EffectiveBer() const;
+  std::optional<double> UncorrectedErrors() const;
+
+ private:
+  std::optional<double> PerBit(std::optional<double> errors) const;
+
+  std::map<std::string, double, std::less<>> rises_;
+  bool was_reset_ = false;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_JUDGE_CHECKS_COUNTER_RISES_H_

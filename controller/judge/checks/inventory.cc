@@ -1,0 +1,55 @@
+#include "controller/judge/checks/inventory.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace railcheck {
+
+Part PortView::PartOf(int wire) const {
+  const bool bonded = plan->members > 1 && plan->members == facts->wires_size();
+  return {Part::Kind::kPort, id, bonded ? wire : kNone};
+}
+
+const v1::WireFacts* PortView::WireAfter(int wire) const {
+  if (after == nullptr) return nullptr;
+  for (const v1::WireFacts& later : after->wires()) {
+    if (later.netdev() == facts->wires(wire).netdev()) return &later;
+  }
+  return nullptr;
+}
+
+std::string PortView::Slot() const {
+  return absl::StrCat(host->model(), "/", plan->link_bps, "/", plan->rail);
+}
+
+const v1::PortFacts* FactsOfRail(const v1::Surveyed& survey, int rail) {
+  for (const v1::Surveyed::Rail& found : survey.rails()) {
+    if (static_cast<int>(found.rail()) == rail && found.has_facts()) return &found.facts();
+  }
+  return nullptr;
+}
+
+HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
+                const v1::Surveyed* after, const PortTable& figures) {
+  HostView view{host, &before.host()};
+  for (const PortId id : fabric.host(host).ports) {
+    const Port& plan = fabric.port(id);
+    PortView port{id,
+                  &plan,
+                  view.facts,
+                  FactsOfRail(before, plan.rail),
+                  after == nullptr ? nullptr : FactsOfRail(*after, plan.rail),
+                  &figures.of(id)};
+    if (port.facts == nullptr) continue;
+    if (port.after != nullptr) port.rises = Rises(port.facts->counters(), port.after->counters());
+    port.wire_rises.resize(port.facts->wires_size());
+    for (int i = 0; i < port.facts->wires_size(); ++i) {
+      if (const v1::WireFacts* later = port.WireAfter(i))
+        port.wire_rises[i] = Rises(port.facts->wires(i).counters(), later->counters());
+      port.rises.Add(port.wire_rises[i]);
+    }
+    view.ports.push_back(std::move(port));
+  }
+  return view;
+}
+
+}  // namespace railcheck
