@@ -18,7 +18,8 @@ constexpr absl::Duration kOrderTime = absl::Milliseconds(1);
 class World : public Fleet, public Clock {
  public:
   explicit World(const Scenario& scenario)
-      : faults_(scenario.faults),
+      : scenario_(scenario),
+        faults_(scenario.faults),
         fabric_(Miswired(scenario.built, faults_)),
         network_(fabric_, faults_, Mix(scenario.seed, 1)),
         agents_(network_, Mix(scenario.seed, 2), kOrderTime) {}
@@ -33,10 +34,14 @@ class World : public Fleet, public Clock {
   // Moves on to the next answer, or to `deadline`.
   void Step(absl::Time deadline, RunQueue& runs) {
     now_ = std::max(now_, std::min(deadline, agents_.NextEvent()));
-    for (auto& [host, answer] : agents_.TakeAnswers(now_)) runs.OnMessage(host, std::move(answer));
+    for (auto& [host, answer] : agents_.TakeAnswers(now_)) {
+      if (scenario_.on_answer) scenario_.on_answer(host, answer);
+      runs.OnMessage(host, std::move(answer));
+    }
   }
 
  private:
+  const Scenario& scenario_;
   std::vector<Fault> faults_;
   const Fabric fabric_;
   const Network network_;

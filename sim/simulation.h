@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "controller/store/store.h"
+#include "railcheck/v1/agent.pb.h"
 #include "railcheck/v1/fabric.pb.h"
 #include "railcheck/v1/operator.pb.h"
 #include "sim/fault.h"
@@ -22,6 +23,8 @@ struct Scenario {
   std::vector<Fault> faults;  // Of the fabric as built.
   v1::RunRequest request;
   uint64_t seed = 1;
+  // May change what an agent says, to stand in for hosts that the model does not cover.
+  std::function<void(HostId, v1::AgentMessage&)> on_answer;
 };
 
 struct Result {

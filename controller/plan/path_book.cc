@@ -8,6 +8,7 @@ namespace {
 
 // After this many traces from a leaf, and none pinned, it is not worth sending more.
 constexpr int kHopelessTraces = 48;
+constexpr size_t kMostDeadLeaves = 2;
 
 // Finds up to two paths of uplinks that fit what answered at each hop.
 class PathSearch {
@@ -128,7 +129,12 @@ void PathBook::Learn(const Trace& trace) {
     const bool died = trace.hops.back().empty() && !stranger && !paths.empty();
     entry.end = died ? TraceEnd::kDied : TraceEnd::kAnonymous;
   }
-  ++(entry.end == TraceEnd::kPinned ? switches_[from].pinned : switches_[from].unpinned);
+  SwitchRecord& record = switches_[from];
+  // Traces that get past the first choice and then vanish may only show that the far leaf is dead.
+  const bool far_leaf_silent = entry.end == TraceEnd::kDied && !trace.hops.front().empty();
+  if (far_leaf_silent) record.silent_leaves.insert(fabric_.port(trace.key.dst).leaf);
+  if (!far_leaf_silent || record.silent_leaves.size() > kMostDeadLeaves)
+    ++(entry.end == TraceEnd::kPinned ? record.pinned : record.unpinned);
   Record(trace.key, std::move(entry));
 }
 

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_PLAN_PATH_BOOK_H_
 #define RAILCHECK_CONTROLLER_PLAN_PATH_BOOK_H_
 
+#include <set>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -69,6 +70,7 @@ class PathBook {
     bool has_answered = false;
     int pinned = 0;  // Traces from its ports.
     int unpinned = 0;
+    std::set<SwitchId> silent_leaves;
   };
 
   bool IsForced(SwitchId from, SwitchId to) const;

@@ -1,5 +1,6 @@
 #include "controller/report/measurements_csv.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -9,6 +10,7 @@
 #include "controller/fabric/fabric.h"
 #include "controller/judge/grade.h"
 #include "controller/model/probe.h"
+#include "controller/model/wire.h"
 
 namespace railcheck {
 namespace {
@@ -28,11 +30,16 @@ class RowWriter {
       : record_(record),
         fabric_(record.fabric()),
         simulated_(report.simulated()),
-        failed_(fabric_.ports().size()) {
+        slow_(fabric_.ports().size()) {
     for (const v1::PortSummary& port : report.ports()) {
       const HostId host = fabric_.FindHost(port.host());
       const PortId id = host == kNone ? kNone : fabric_.FindPort(host, port.rail());
-      if (id != kNone) failed_[id] = port.verdict() == "fail";
+      if (id == kNone || port.verdict() != "fail") continue;
+      // A port that failed for its firmware, say, is no slower for it.
+      const double gbps = std::min(std::max(port.write_send_gbps(), port.read_send_gbps()),
+                                   std::max(port.write_receive_gbps(), port.read_receive_gbps()));
+      slow_[id] = gbps * 1e9 < record.fabric().limits().bandwidth() * fabric_.port(id).rate_bps *
+                                   PayloadShare({record.fabric().probe().mtu()});
     }
   }
 
@@ -49,7 +56,7 @@ class RowWriter {
         absl::StrAppend(&rows, fabric_.host(fabric_.port(port).host).name, ",",
                         fabric_.port(port).rail, ",");
       }
-      const bool faulty_port = failed_[connection.src] || failed_[connection.dst];
+      const bool faulty_port = slow_[connection.src] || slow_[connection.dst];
       AppendResult(stage, flow, result.measurements[i], result.round.retest || faulty_port, rows);
       absl::StrAppend(&rows, result.round.stage + 1, ",", rounds_, ",", connection.src_label, ",",
                       connection.dst_label, simulated_ ? ",true," : ",false,",
@@ -91,7 +98,7 @@ class RowWriter {
   const v1::RunRecord& record_;
   const Fabric fabric_;
   const bool simulated_;
-  std::vector<bool> failed_;  // By port.
+  std::vector<bool> slow_;  // By port.
   int rounds_ = 0;
 };
 

@@ -132,6 +132,15 @@ TEST(KnownFaults, CostAMatrixLittleTime) {
   }
 }
 
+TEST(Tracing, ADeadLeafDoesNotMakeItsPartnerUntraceable) {
+  const v1::Report report = ReportOf(
+      {.hosts = 64, .hosts_per_leaf = 16, .spines = 4, .links_per_spine = 4},
+      R"({part: "switch:leaf023", fault: blackhole}, {part: "uplink:leaf024/swp26", fault: down})");
+  EXPECT_THAT(Findings(report), UnorderedElementsAre("unreachable switch:leaf023",
+                                                     "unreachable uplink:leaf024/swp26"));
+  EXPECT_THAT(report.grouped_uplinks(), IsEmpty());
+}
+
 TEST(NoCabling, CollisionsBlameNobodyAndAcceptanceIsIncomplete) {
   const v1::Report quick = ReportOf(WithoutCabling("", "quick"));
   EXPECT_EQ(quick.verdict(), "pass");
