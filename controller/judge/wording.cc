@@ -88,15 +88,31 @@ const Observation* Typical(const Conviction& conviction) {
   return alike.empty() ? nullptr : alike[alike.size() / 2];
 }
 
+// A read's requests travel against its payload, and are far fewer. So a little loss in reads alone
+// is accounted for by much loss in the other direction.
+bool OnlyLostRequests(const Conviction& conviction, LinkId link) {
+  constexpr int64_t kFewer = 4;
+  int64_t own = 0;
+  int64_t opposite = 0;
+  for (const Observation& retest : conviction.retests) {
+    const Path& path = retest.route.out;
+    const bool crosses = std::find(path.begin(), path.end(), link) != path.end();
+    if (crosses && retest.flow.probe != v1::PROBE_READ_BW) return false;
+    int64_t& most = crosses ? own : opposite;
+    most = std::max<int64_t>(most, retest.grade.losses);
+  }
+  return conviction.symptom == Symptom::kLoss && own > 0 && kFewer * own < opposite;
+}
+
 std::string Direction(const Fabric& fabric, const Conviction& conviction) {
   const Part& part = conviction.suspects.front();
   if (conviction.suspects.size() > 1 || part.kind > Part::Kind::kUplinkGroup) return "";
-  if (conviction.upward && conviction.downward) return " in both directions";
-  if (!conviction.upward && !conviction.downward) return "";
-  if (part.kind != Part::Kind::kUplink)
-    return conviction.upward ? " when sending" : " when receiving";
   const LinkId upward = fabric.LinkOf(part);
-  const LinkId link = conviction.upward ? upward : Fabric::Opposite(upward);
+  const bool up = conviction.upward && !OnlyLostRequests(conviction, upward);
+  const bool down = conviction.downward && !OnlyLostRequests(conviction, Fabric::Opposite(upward));
+  if (up == down) return up ? " in both directions" : "";
+  if (part.kind != Part::Kind::kUplink) return up ? " when sending" : " when receiving";
+  const LinkId link = up ? upward : Fabric::Opposite(upward);
   return absl::StrCat(" from ", fabric.node(fabric.From(link)).name, " to ",
                       fabric.node(fabric.To(link)).name);
 }

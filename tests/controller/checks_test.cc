@@ -127,6 +127,8 @@ TEST(Audit, AWrongSettingIsOneFindingHoweverManyPortsHaveIt) {
       Findings(WithFaults(
           R"({part: "host:gpu003", fault: old_firmware}, {part: "host:gpu009", fault: old_firmware})")),
       ElementsAre("firmware host:gpu003,host:gpu009"));
+  EXPECT_THAT(Findings(WithFaults(R"({part: "rail:1", fault: no_pfc})")),
+              ElementsAre("pfc_off rail:1"));
   const v1::Report report =
       WithFaults(R"({part: "rail:0", fault: wrong_dscp}, {part: "rail:1", fault: wrong_dscp})");
   ASSERT_EQ(Findings(report).size(), 1);

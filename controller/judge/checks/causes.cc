@@ -9,6 +9,7 @@
 #include "common/host_list.h"
 #include "common/text.h"
 #include "controller/fabric/part_names.h"
+#include "controller/judge/convictions.h"
 
 namespace railcheck {
 namespace {
@@ -29,25 +30,30 @@ std::vector<PortId> PortsOf(const Fabric& fabric, const std::vector<Part>& parts
   std::set<PortId> ports;
   for (const Part& part : parts) {
     if (part.kind == Part::Kind::kPort) ports.insert(part.index);
-    if (part.kind == Part::Kind::kHost)
-      ports.insert(fabric.host(part.index).ports.begin(), fabric.host(part.index).ports.end());
+    if (part.kind != Part::Kind::kHost && part.kind != Part::Kind::kRail) continue;
+    for (const Part& member : MembersOf(fabric, part)) ports.insert(member.index);
   }
   return {ports.begin(), ports.end()};
 }
 
-// A host stands for all of its ports.
+// A host stands for all of its ports, and so does a rail.
 std::vector<Part> Condensed(const Fabric& fabric, const std::vector<Part>& parts) {
   std::set<Part> left(parts.begin(), parts.end());
+  std::set<Part> wholes;
   for (const Part& part : parts) {
-    if (part.kind != Part::Kind::kPort || !left.contains(part)) continue;
-    const HostId host = fabric.port(part.index).host;
-    const std::vector<PortId>& ports = fabric.host(host).ports;
-    if (ports.size() < 2 || !std::all_of(ports.begin(), ports.end(), [&](PortId port) {
-          return left.contains(Part::Port(port));
-        }))
+    if (part.kind == Part::Kind::kPort)
+      wholes.insert(
+          {Part::Host(fabric.port(part.index).host), Part::Rail(fabric.port(part.index).rail)});
+  }
+  for (const Part& whole : wholes) {
+    const std::vector<Part> members = MembersOf(fabric, whole);
+    const size_t fewest = whole.kind == Part::Kind::kHost ? 2 : kSeparateHosts;
+    if (members.size() < fewest ||
+        !std::all_of(members.begin(), members.end(),
+                     [&](const Part& member) { return left.contains(member); }))
       continue;
-    for (const PortId port : ports) left.erase(Part::Port(port));
-    left.insert(Part::Host(host));
+    for (const Part& member : members) left.erase(member);
+    left.insert(whole);
   }
   return {left.begin(), left.end()};
 }
@@ -86,7 +92,7 @@ Finding FindingOf(const Fabric& fabric, const Check& check, const Defect& defect
                   .action = defect.action,
                   .ports = PortsOf(fabric, defect.parts),
                   .checks = {check.name}};
-  if (defect.parts.size() == 1) {
+  if (defect.parts.size() == 1 && defect.parts[0].kind != Part::Kind::kRail) {
     finding.evidence.insert(
         finding.evidence.begin(),
         absl::StrCat(defect.parts[0].kind == Part::Kind::kPort ? "cable: " : "at: ",
