@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(railcheck VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RAILCHECK_TESTS "Build the tests and benchmarks" ON)
+option(RAILCHECK_FUZZ "Build only the fuzz targets, with clang; for ./dev fuzz" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -25,6 +26,11 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+
+if(RAILCHECK_FUZZ)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 
 add_subdirectory(proto)
 add_subdirectory(common)

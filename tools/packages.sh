@@ -9,6 +9,7 @@ build_packages=(
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 test_tool_packages=(bsdutils curl ibverbs-utils openssl perftest)
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
+fuzz_packages=(clang libclang-rt-dev llvm)  # llvm puts names in the sanitizers' stacks.
 lint_packages=(clang-format clang-tidy shellcheck git jq)
 
 apt_get_as_root() {

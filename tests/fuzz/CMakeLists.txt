@@ -1,0 +1,60 @@
+# railcheck_fuzzer(NAME LIBRARIES target... SOURCES file... PROTOS name... DEPS target...)
+#
+# For ./dev fuzz, NAME_fuzz.cc is built under the sanitizers with SOURCES (paths from the project's
+# root) and the messages of PROTOS only, and linked with the system libraries in DEPS. In any other
+# build it is linked with the project's LIBRARIES, and ctest replays seeds/NAME through it.
+function(railcheck_fuzzer name)
+  cmake_parse_arguments(ARG "" "" "LIBRARIES;SOURCES;PROTOS;DEPS" ${ARGN})
+  set(target ${name}_fuzz)
+  if(RAILCHECK_FUZZ)
+    list(TRANSFORM ARG_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
+    foreach(proto ${ARG_PROTOS})
+      fuzz_messages(${proto})
+      list(APPEND ARG_DEPS ${proto}_messages)
+    endforeach()
+    railcheck_program(${target} SOURCES ${target}.cc ${ARG_SOURCES} DEPS ${ARG_DEPS})
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    railcheck_program(${target} SOURCES ${target}.cc DEPS railcheck_fuzz_replay ${ARG_LIBRARIES})
+    set_target_properties(${target} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+    add_test(NAME ${target} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+    set_tests_properties(${target} PROPERTIES LABELS unit TIMEOUT 300)
+  endif()
+endfunction()
+
+# One .proto file as a library: under the sanitizers, but without the fuzzer's coverage counters.
+# A target's PROTOS must also list the files that its own import.
+function(fuzz_messages name)
+  if(TARGET ${name}_messages)
+    return()
+  endif()
+  set(out ${CMAKE_CURRENT_BINARY_DIR})
+  if(NOT TARGET generated_messages)
+    file(GLOB sources ${PROJECT_SOURCE_DIR}/proto/railcheck/v1/*.proto)
+    list(TRANSFORM sources REPLACE ".*/(.*)\\.proto" "${out}/railcheck/v1/\\1.pb.cc"
+      OUTPUT_VARIABLE generated)
+    list(TRANSFORM generated REPLACE "\\.cc$" ".h" OUTPUT_VARIABLE headers)
+    add_custom_command(OUTPUT ${generated} ${headers} DEPENDS ${sources}
+      COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --cpp_out=${out} ${sources})
+    add_custom_target(generated_messages DEPENDS ${generated})
+  endif()
+  add_library(${name}_messages OBJECT ${out}/railcheck/v1/${name}.pb.cc)
+  add_dependencies(${name}_messages generated_messages)
+  target_include_directories(${name}_messages SYSTEM PUBLIC ${out})
+  target_link_libraries(${name}_messages PUBLIC protobuf::libprotobuf)
+endfunction()
+
+if(RAILCHECK_FUZZ)
+  # Debian's Abseil and Protobuf are not instrumented. Their layouts do not depend on ASan, but do
+  # on NDEBUG, which the release flags therefore keep.
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  railcheck_library(railcheck_fuzz_replay SOURCES replay_main.cc DEPS railcheck_common)
+endif()
+
+railcheck_fuzzer(host_list LIBRARIES railcheck_common
+  SOURCES common/host_list.cc common/text.cc)
