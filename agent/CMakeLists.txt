@@ -3,6 +3,11 @@ railcheck_library(railcheck_agent_dispatch
   SOURCES verbs/problem.cc control/dispatcher.cc control/gather.cc control/task_queue.cc
   DEPS railcheck_common railcheck_proto absl::cord)
 
+# The parsers of what switches and modules say. They do no I/O.
+railcheck_library(railcheck_agent_parsers
+  SOURCES host/eeprom.cc host/lldp_frame.cc host/lldp_memory.cc
+  DEPS railcheck_common railcheck_proto)
+
 railcheck_library(railcheck_agent_verbs
   SOURCES
     verbs/buffer_pool.cc verbs/connection.cc verbs/device.cc verbs/event_watcher.cc verbs/gid.cc
@@ -10,10 +15,17 @@ railcheck_library(railcheck_agent_verbs
     probe/bandwidth.cc probe/cycle_clock.cc probe/flow.cc probe/latency_samples.cc
     probe/passive_target.cc probe/placement.cc probe/probes.cc probe/read_latency.cc
     probe/trace_socket.cc probe/tracer.cc probe/worker.cc probe/write_latency.cc
-    host/bond_counters.cc host/driver_statistics.cc host/loss_counters.cc host/routes.cc
-    host/sysfs.cc
+    host/audit.cc host/bond_counters.cc host/counter_names.cc host/counters.cc
+    host/driver_statistics.cc host/ethtool.cc host/files.cc host/gpus.cc host/ip_setup.cc
+    host/kernel.cc host/lldp_listener.cc host/loss_counters.cc host/netlink.cc host/pci.cc
+    host/port_basics.cc host/qos.cc host/routes.cc host/sysfs.cc host/unknowns.cc host/wires.cc
     control/port_turn.cc control/verbs_host.cc control/verbs_port.cc
-  DEPS railcheck_agent_dispatch PkgConfig::hwloc PkgConfig::ibverbs PkgConfig::mnl)
+  DEPS railcheck_agent_dispatch railcheck_agent_parsers PkgConfig::hwloc PkgConfig::ibverbs
+       PkgConfig::mnl ${CMAKE_DL_LIBS})
+
+railcheck_library(railcheck_agent_inspect
+  SOURCES inspect/inspect.cc inspect/json.cc inspect/tables.cc
+  DEPS railcheck_agent_verbs)
 
 railcheck_library(railcheck_agent_link
   SOURCES control/controller_link.cc
@@ -21,4 +33,4 @@ railcheck_library(railcheck_agent_link
 
 railcheck_program(railcheck-agent
   SOURCES main.cc
-  DEPS railcheck_agent_link railcheck_agent_verbs railcheck_transport CLI11::CLI11)
+  DEPS railcheck_agent_inspect railcheck_agent_link railcheck_transport CLI11::CLI11)

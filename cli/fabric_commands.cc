@@ -10,13 +10,13 @@
 #include "common/exit_code.h"
 #include "common/names.h"
 #include "common/status_macros.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "controller/fabric/fabric_file.h"
 #include "controller/plan/estimate.h"
 #include "controller/plan/patterns.h"
 #include "controller/report/json.h"
-#include "controller/report/table.h"
 #include "railcheck/v1/plan.pb.h"
 
 namespace railcheck {

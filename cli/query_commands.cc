@@ -12,12 +12,12 @@
 #include "common/exit_code.h"
 #include "common/host_list.h"
 #include "common/status_macros.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "controller/report/json.h"
 #include "controller/report/out_folder.h"
 #include "controller/report/summary_text.h"
-#include "controller/report/table.h"
 
 namespace railcheck {
 

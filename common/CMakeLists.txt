@@ -1,5 +1,5 @@
 railcheck_library(railcheck_common
-  SOURCES file.cc host_list.cc log.cc names.cc text.cc units.cc version.cc
+  SOURCES file.cc host_list.cc log.cc names.cc table.cc text.cc units.cc version.cc
   DEPS railcheck_proto spdlog::spdlog)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS RAILCHECK_VERSION="${PROJECT_VERSION}")

@@ -24,7 +24,7 @@ railcheck_library(railcheck_store
 
 railcheck_library(railcheck_report
   SOURCES report/json.cc report/measurements_csv.cc report/out_folder.cc report/report_builder.cc
-          report/summary_text.cc report/table.cc
+          report/summary_text.cc
   DEPS railcheck_judge railcheck_store)
 
 railcheck_library(railcheck_run

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -44,8 +45,12 @@ class HostBackend {
  public:
   virtual ~HostBackend() = default;
 
-  // Every port that the agent may use, as it is now.
+  // Every port that the agent may use, as it is now. Thread-safe.
   virtual std::vector<v1::PortFacts> ListPorts() = 0;
+  // Adds the audit's facts to some of those, and returns the host's. `controller` is its IP
+  // address, or empty. It can take seconds. Thread-safe.
+  virtual v1::HostFacts Audit(const std::vector<v1::PortFacts*>& ports,
+                              const std::string& controller) = 0;
   // The host outlives the port.
   virtual OpenedPort Open(const v1::PortFacts& port, uint32_t rail) = 0;
 };

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "agent/control/dispatcher.h"
 #include "agent/control/task_queue.h"
 #include "common/log.h"
@@ -25,6 +27,16 @@ constexpr Seconds kLongestPause(3);
 constexpr Seconds kPauseWhenReplaced(600);
 
 }  // namespace
+
+std::string AddressOfPeer(const std::string& peer) {
+  if (!peer.starts_with("ipv4:") && !peer.starts_with("ipv6:")) return "";
+  std::string address = peer.substr(peer.find(':') + 1);
+  address = absl::StrReplaceAll(address.substr(0, address.rfind(':')),
+                                {{"%5B", ""}, {"%5D", ""}, {"[", ""}, {"]", ""}});
+  address = address.substr(0, address.find('%'));  // A link-local address's interface.
+  const bool mapped = address.find('.') != std::string::npos;
+  return std::string{mapped ? absl::StripPrefix(address, "::ffff:") : absl::string_view(address)};
+}
 
 ControllerLink::ControllerLink(std::shared_ptr<grpc::Channel> channel, std::string host_name,
                                HostBackend& host)
@@ -84,7 +96,10 @@ grpc::Status ControllerLink::Serve(grpc::ClientContext& context) {
     } else {
       stream->WritesDone();
     }
-    for (v1::ControllerMessage message; stream->Read(&message);) dispatcher.Handle(message);
+    for (v1::ControllerMessage message; stream->Read(&message);) {
+      if (message.has_survey()) dispatcher.set_controller(AddressOfPeer(context.peer()));
+      dispatcher.Handle(message);
+    }
   }
   return stream->Finish();
 }

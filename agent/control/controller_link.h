@@ -16,6 +16,9 @@ class Status;
 
 namespace railcheck::agent {
 
+// The IP address in one of gRPC's names for a peer, as "ipv4:10.0.0.1:7470". Empty if it has none.
+std::string AddressOfPeer(const std::string& peer);
+
 // Keeps one stream to the controller open, and dials again whenever it ends or is refused.
 class ControllerLink {
  public:

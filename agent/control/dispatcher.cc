@@ -42,6 +42,25 @@ absl::Status NoSuchPort(const std::string& selector, const std::vector<v1::PortF
                               "; check the NIC, and the rails in the fabric file"));
 }
 
+// The facts of the host, and of the one of `ports` that each rail selects.
+v1::Surveyed Describe(HostBackend& host, const std::vector<v1::PortFacts>& ports,
+                      const v1::Survey& survey, const std::string& controller) {
+  v1::Surveyed answer;
+  std::vector<v1::PortFacts*> selected;
+  for (const v1::Survey::Rail& rail : survey.rails()) {
+    v1::Surveyed::Rail& found = *answer.add_rails();
+    found.set_rail(rail.rail());
+    const auto port = std::find_if(ports.begin(), ports.end(), [&](const v1::PortFacts& facts) {
+      return Selects(rail.selector(), facts);
+    });
+    if (port == ports.end()) continue;
+    *found.mutable_facts() = *port;
+    selected.push_back(found.mutable_facts());
+  }
+  *answer.mutable_host() = host.Audit(selected, controller);
+  return answer;
+}
+
 // Gives each port its share of an order through `method`, and replies with the merged answers.
 template <typename Merger, typename Order, typename Answer>
 void Scatter(std::map<PortBackend*, Order> shares,
@@ -85,6 +104,7 @@ void Dispatcher::Handle(const v1::ControllerMessage& message) {
   if (message.has_start()) Start(message.start());
   if (message.has_prepare()) Prepare(message.prepare());
   if (message.has_trace()) Trace(message.trace());
+  if (message.reread()) Reread();
   if (message.end_run()) EndRun();
 }
 
@@ -105,28 +125,34 @@ void Dispatcher::Survey(const v1::ControllerMessage& message) {
   run_ = std::make_unique<Run>();
   run_->epoch = message.epoch();
   run_->id = message.run();
+  run_->survey = message.survey();
   LogInfo(absl::StrCat("run ", run_->id, " begins"));
 
   const std::vector<v1::PortFacts> ports = host_.ListPorts();
-  v1::Surveyed answer;
-  for (const v1::Survey::Rail& rail : message.survey().rails()) {
-    v1::Surveyed::Rail& found = *answer.add_rails();
-    found.set_rail(rail.rail());
+  v1::Surveyed answer = Describe(host_, ports, run_->survey, controller_);
+  for (int i = 0; i < answer.rails_size(); ++i) {
+    const v1::Survey::Rail& rail = run_->survey.rails(i);
+    v1::Surveyed::Rail& found = *answer.mutable_rails(i);
     OpenedPort& opened = run_->rails[rail.rail()];
-    const auto port = std::find_if(ports.begin(), ports.end(), [&](const v1::PortFacts& facts) {
-      return Selects(rail.selector(), facts);
-    });
-    if (port == ports.end()) {
-      opened = {nullptr, NoSuchPort(rail.selector(), ports)};
-    } else {
-      *found.mutable_facts() = *port;
-      opened = host_.Open(*port, rail.rail());
-    }
+    opened = found.has_facts() ? host_.Open(found.facts(), rail.rail())
+                               : OpenedPort{nullptr, NoSuchPort(rail.selector(), ports)};
     if (opened.status.ok()) continue;
     *found.mutable_problem() = ToProblem(opened.status);
     LogWarning(absl::StrCat("rail ", rail.rail(), ": ", opened.status.message()));
   }
   ReplyIn (&v1::AgentMessage::mutable_surveyed)(std::move(answer));
+}
+
+// It is answered even if the run ends meanwhile: a run's last reading may come with its end.
+void Dispatcher::Reread() {
+  if (!run_->rereads) run_->rereads.emplace();
+  run_->rereads->Post([this, run = run_.get(), controller = controller_] {
+    v1::AgentMessage message;
+    message.set_epoch(run->epoch);
+    message.set_run(run->id);
+    *message.mutable_reread() = Describe(host_, host_.ListPorts(), run->survey, controller);
+    send_(std::move(message));
+  });
 }
 
 Dispatcher::Route Dispatcher::RouteToRail(uint32_t rail) const {
@@ -257,6 +283,7 @@ void Dispatcher::EndRun() {
   // Every port stops sending before any is waited for.
   while (!run_->routes.empty()) Release(run_->routes.begin()->first);
   run_->rails.clear();
+  run_->rereads.reset();
   LogInfo(absl::StrCat("run ", run_->id, " is over"));
   run_.reset();
 }

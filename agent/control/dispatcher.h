@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "agent/control/backend.h"
+#include "agent/control/task_queue.h"
 
 namespace railcheck::agent {
 
@@ -21,7 +23,9 @@ class Dispatcher {
   ~Dispatcher();
 
   v1::AgentMessage Hello(const std::string& host_name);
-  // Blocks only to open a run's ports and to free them.
+  // The IP address at the other end of the stream, for the surveys to come.
+  void set_controller(std::string address) { controller_ = std::move(address); }
+  // Blocks only to audit and open a run's ports, and to free them.
   void Handle(const v1::ControllerMessage& message);
 
  private:
@@ -34,9 +38,12 @@ class Dispatcher {
     std::atomic<bool> ended = false;
     std::map<uint32_t, std::map<uint32_t, Route>> routes;  // By round and connection.
     std::map<uint32_t, OpenedPort> rails;
+    v1::Survey survey;
+    std::optional<TaskQueue> rereads;  // So that a slow reading delays no round.
   };
 
   void Survey(const v1::ControllerMessage& message);
+  void Reread();
   void Prepare(const v1::Prepare& order);
   void Connect(const v1::Connect& order);
   void Start(const v1::Start& order);
@@ -53,6 +60,7 @@ class Dispatcher {
 
   HostBackend& host_;
   const Reply<v1::AgentMessage> send_;
+  std::string controller_;
   std::unique_ptr<Run> run_;
 };
 

@@ -3,27 +3,36 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 
+#include "absl/strings/str_cat.h"
 #include "agent/control/verbs_port.h"
+#include "agent/host/audit.h"
+#include "agent/host/port_basics.h"
+#include "agent/verbs/problem.h"
+#include "common/status_macros.h"
 
 namespace railcheck::agent {
 namespace {
 
-void AddSysfsFacts(const Sysfs& sysfs, v1::PortFacts& facts) {
-  if (const auto address = sysfs.PciAddress(facts.device())) facts.set_pci_address(*address);
-  if (const auto driver = sysfs.Driver(facts.device())) facts.set_driver(*driver);
-  if (const auto node = sysfs.NumaNode(facts.device())) facts.set_numa_node(*node);
-  if (const auto netdev = sysfs.Netdev(facts.device(), facts.port())) {
-    facts.set_netdev(*netdev);
-    if (const auto speed = sysfs.SpeedGbps(*netdev)) facts.set_speed_gbps(*speed);
-    for (const std::string& name : sysfs.BondMembers(*netdev)) {
-      v1::PortFacts::Member& member = *facts.add_members();
-      member.set_netdev(name);
-      if (const auto up = sysfs.IsUp(name)) member.set_up(*up);
-      if (const auto speed = sysfs.SpeedGbps(name)) member.set_speed_gbps(*speed);
-    }
+absl::StatusOr<bool> TakesDmaBuf(Verbs& verbs, const std::string& name) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, Device::Open(verbs, name));
+  const int error = verbs.TryDmaBuf(device->domain());
+  if (error == EBADF) return true;
+  if (error == EOPNOTSUPP || error == EPROTONOSUPPORT) return false;
+  return absl::UnknownError(absl::StrCat("cannot test dma-buf on ", name, ": ", ErrorText(error)));
+}
+
+// A NIC that cannot be asked has no say, unless none can.
+absl::StatusOr<bool> AllTakeDmaBuf(Verbs& verbs, const std::vector<v1::PortFacts*>& ports) {
+  absl::StatusOr<bool> all = absl::NotFoundError("there is no RDMA device to test dma-buf on");
+  for (const v1::PortFacts* port : ports) {
+    const absl::StatusOr<bool> takes = TakesDmaBuf(verbs, port->device());
+    if (takes.ok() && !*takes) return false;
+    if (!all.ok()) all = takes;
   }
+  return all;
 }
 
 void AddVerbsFacts(const Device& device, v1::PortFacts& facts) {
@@ -46,10 +55,7 @@ void AddVerbsFacts(const Device& device, v1::PortFacts& facts) {
 
 v1::PortFacts VerbsHost::Describe(const std::string& name, int port, const Device* device,
                                   const std::optional<InterfaceSet>& default_routes) const {
-  v1::PortFacts facts;
-  facts.set_device(name);
-  facts.set_port(port);
-  AddSysfsFacts(options_.sysfs, facts);
+  v1::PortFacts facts = IdentifyPort(options_.sysfs, name, port);
   InterfaceSet interfaces;  // The port's netdev, and any VLANs on it.
   if (facts.has_netdev()) {
     if (const auto ifindex = options_.sysfs.Ifindex(facts.netdev())) interfaces.insert(*ifindex);
@@ -57,19 +63,12 @@ v1::PortFacts VerbsHost::Describe(const std::string& name, int port, const Devic
   if (device != nullptr) {
     AddVerbsFacts(*device, facts);
     std::vector<GidEntry> table = device->QueryGids(port).value_or(std::vector<GidEntry>());
-    MarkVlans(options_.sysfs, name, port, table);
     for (const GidEntry& gid : table) {
       if (gid.ifindex != 0) interfaces.insert(gid.ifindex);
     }
-    if (const auto usable = UsableGids(table, {}); usable.ok()) {
-      facts.set_gid_index(usable->front().index);
-      for (const GidEntry& entry : *usable) {
-        v1::Gid& gid = *facts.add_gids();
-        gid.set_address(entry.address);
-        gid.set_vlan(entry.vlan);
-        gid.set_index(entry.index);
-      }
-    }
+    AddGids(options_.sysfs, std::move(table), facts);
+  } else {
+    AddLinkFromSysfs(options_.sysfs, facts);
   }
   if (default_routes && !interfaces.empty()) {
     facts.set_default_route(std::any_of(interfaces.begin(), interfaces.end(), [&](uint32_t index) {
@@ -97,6 +96,16 @@ std::vector<v1::PortFacts> VerbsHost::ListPorts() {
     }
   }
   return ports;
+}
+
+v1::HostFacts VerbsHost::Audit(const std::vector<v1::PortFacts*>& ports,
+                               const std::string& controller) {
+  AuditSources sources{options_.sysfs, *options_.kernel, controller};
+  sources.rdma_core = absl::NotFoundError("the file name of libibverbs does not give its release");
+  if (const std::optional<std::string> release = verbs_.Release()) sources.rdma_core = *release;
+  sources.memlock_limit = verbs_.MemlockLimit();
+  sources.nics_take_dma_buf = [&] { return AllTakeDmaBuf(verbs_, ports); };
+  return AuditHost(sources, ports);
 }
 
 OpenedPort VerbsHost::Open(const v1::PortFacts& port, uint32_t rail) {

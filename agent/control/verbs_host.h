@@ -2,11 +2,13 @@
 #define RAILCHECK_AGENT_CONTROL_VERBS_HOST_H_
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "agent/control/backend.h"
+#include "agent/host/kernel.h"
 #include "agent/host/routes.h"
 #include "agent/host/sysfs.h"
 #include "agent/probe/placement.h"
@@ -21,12 +23,15 @@ class VerbsHost final : public HostBackend {
     std::string device_glob = "*";
     Sysfs sysfs{"/sys"};
     std::function<std::optional<InterfaceSet>()> default_routes = DefaultRouteInterfaces;
+    std::shared_ptr<Kernel> kernel = NoKernel();
   };
 
   // `verbs` outlives the host.
   VerbsHost(Verbs& verbs, Options options) : verbs_(verbs), options_(std::move(options)) {}
 
   std::vector<v1::PortFacts> ListPorts() override;
+  v1::HostFacts Audit(const std::vector<v1::PortFacts*>& ports,
+                      const std::string& controller) override;
   OpenedPort Open(const v1::PortFacts& port, uint32_t rail) override;
 
  private:

@@ -1,21 +1,9 @@
 #include "agent/host/bond_counters.h"
 
-#include <utility>
-
+#include "agent/host/counters.h"
 #include "agent/host/driver_statistics.h"
 
 namespace railcheck::agent {
-
-namespace {
-
-// What mlx5, ice, ionic and bnxt_en call the bytes on the wire.
-constexpr std::pair<const char*, const char*> kPhysicalCounters[] = {
-    {"tx_bytes_phy", "rx_bytes_phy"},
-    {"tx_bytes.nic", "rx_bytes.nic"},
-    {"octets_tx_ok", "octets_rx_ok"},
-    {"tx_bytes", "rx_bytes"}};
-
-}  // namespace
 
 BondCounters::BondCounters(const Sysfs& sysfs, const v1::PortFacts& port)
     : sysfs_(sysfs), in_software_(!port.has_pci_address()) {
@@ -23,18 +11,17 @@ BondCounters::BondCounters(const Sysfs& sysfs, const v1::PortFacts& port)
 }
 
 std::optional<BondCounters::Bytes> BondCounters::ReadMember(const std::string& netdev) const {
-  if (in_software_) {
-    const std::optional<int64_t> sent = sysfs_.Statistic(netdev, "tx_bytes");
-    const std::optional<int64_t> received = sysfs_.Statistic(netdev, "rx_bytes");
-    if (!sent || !received) return std::nullopt;
-    return Bytes{static_cast<uint64_t>(*sent), static_cast<uint64_t>(*received)};
+  const DriverStatistics statistics =
+      in_software_ ? sysfs_.KernelBytes(netdev)
+                   : ReadDriverStatistics(netdev).value_or(DriverStatistics());
+  std::optional<uint64_t> sent;
+  std::optional<uint64_t> received;
+  for (const v1::Counter& counter : NameStatistics(statistics)) {
+    if (counter.name() == "sent_bytes") sent = counter.value();
+    if (counter.name() == "received_bytes") received = counter.value();
   }
-  const auto statistics = ReadDriverStatistics(netdev);
-  for (const auto& [sent, received] : kPhysicalCounters) {
-    if (statistics.contains(sent) && statistics.contains(received))
-      return Bytes{statistics.at(sent), statistics.at(received)};
-  }
-  return std::nullopt;
+  if (!sent || !received) return std::nullopt;
+  return Bytes{*sent, *received};
 }
 
 BondCounters::Reading BondCounters::Read() const {

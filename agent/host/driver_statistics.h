@@ -5,10 +5,15 @@
 #include <map>
 #include <string>
 
+#include "absl/status/statusor.h"
+
 namespace railcheck::agent {
 
-// What `ethtool -S` prints. Empty if the driver has none. It needs no privilege.
-std::map<std::string, uint64_t> ReadDriverStatistics(const std::string& netdev);
+using DriverStatistics = std::map<std::string, uint64_t>;
+
+// What `ethtool -S` prints, and the version that `ethtool -i` does. Neither needs a privilege.
+absl::StatusOr<DriverStatistics> ReadDriverStatistics(const std::string& netdev);
+absl::StatusOr<std::string> ReadDriverVersion(const std::string& netdev);
 
 }  // namespace railcheck::agent
 

@@ -9,6 +9,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "agent/host/counter_names.h"
 #include "agent/host/sysfs.h"
 
 namespace railcheck::agent {
@@ -16,33 +17,12 @@ namespace {
 
 enum Meaning { kSequenceErrors, kTimeouts, kOutOfSequence, kMeanings };
 
-enum class Role {
-  kAlias,   // The first of these that exists is used.
-  kAddend,  // Counts other events of the same meaning.
-  // Soft-RoCE counts every resend here, also those that a NAK caused, which are taken off again.
-  // Gaps in read data remain, as it has no other counter for them.
-  kAllResends,
-};
+constexpr std::array<absl::string_view, kMeanings> kNames = {"sequence_naks", "timeouts",
+                                                             "out_of_sequence"};
 
-constexpr struct {
-  const char* name;
-  Meaning meaning;
-  Role role;
-} kNames[] = {
-    {"packet_seq_err", kSequenceErrors, Role::kAlias},
-    {"seq_err_naks_rcvd", kSequenceErrors, Role::kAlias},
-    {"req_rx_pkt_seq_err", kSequenceErrors, Role::kAlias},
-    {"rcvd_seq_err", kSequenceErrors, Role::kAlias},
-    {"implied_nak_seq_err", kSequenceErrors, Role::kAddend},
-    {"local_ack_timeout_err", kTimeouts, Role::kAlias},
-    {"to_retransmits", kTimeouts, Role::kAlias},
-    {"completer_retry_err", kTimeouts, Role::kAllResends},
-    {"roce_adp_retrans", kTimeouts, Role::kAddend},
-    {"out_of_sequence", kOutOfSequence, Role::kAlias},
-    {"oos_drop_count", kOutOfSequence, Role::kAlias},
-    {"resp_rx_outouf_seq", kOutOfSequence, Role::kAlias},
-    {"out_of_seq_request", kOutOfSequence, Role::kAlias},
-};
+// Soft-RoCE counts every resend here, also those that a NAK caused, which are taken off again.
+// Gaps in read data remain, as it has no other counter for them.
+constexpr char kAllResends[] = "hw_counters/completer_retry_err";
 
 std::optional<uint64_t> ReadCounter(FILE* file) {
   char text[32];
@@ -65,17 +45,17 @@ std::optional<uint64_t> Difference(std::optional<uint64_t> before, std::optional
 }  // namespace
 
 LossCounters::LossCounters(const std::string& port_folder) {
-  const std::string folder = port_folder + "/hw_counters/";
-  std::array<bool, kMeanings> found = {};
-  for (size_t row = 0; row < std::size(kNames); ++row) {
-    const auto& [name, meaning, role] = kNames[row];
-    if (role != Role::kAddend && found[meaning]) continue;
-    std::unique_ptr<FILE, FileCloser> file(fopen(absl::StrCat(folder, name).c_str(), "re"));
+  const std::string folder = port_folder + "/";
+  for (const CounterSource& source :
+       FindPortCounters([&](const std::string& file) { return Exists(folder + file); })) {
+    const size_t meaning = std::find(kNames.begin(), kNames.end(), source.name) - kNames.begin();
+    if (meaning == kMeanings) continue;
+    std::unique_ptr<FILE, FileCloser> file(
+        fopen(absl::StrCat(folder, source.source).c_str(), "re"));
     if (file == nullptr) continue;
-    found[meaning] = true;
-    counters_.push_back({row, std::move(file)});
+    counters_.push_back({meaning, source.source == kAllResends, std::move(file)});
   }
-  const int64_t lifespan_ms = ReadNumber(folder + "lifespan").value_or(10);
+  const int64_t lifespan_ms = ReadNumber(folder + "hw_counters/lifespan").value_or(10);
   if (counters_.empty() || lifespan_ms <= 0) return;
   // The cache lasts to the end of its last jiffy. One that outlasts a probe is of no use.
   timespec jiffy{};
@@ -102,11 +82,11 @@ v1::CounterDeltas LossCounters::Rise(const Reading& before, const Reading& after
   std::array<std::optional<uint64_t>, kMeanings> sums;
   std::array<bool, kMeanings> unreadable = {};
   for (size_t i = 0; i < counters_.size(); ++i) {
-    const auto& [name, meaning, role] = kNames[counters_[i].row];
+    const auto& [meaning, counts_all_resends, file] = counters_[i];
     const std::optional<uint64_t> rise = Difference(before.values[i], after.values[i]);
     unreadable[meaning] |= !rise;
     uint64_t count = rise.value_or(0);
-    if (role == Role::kAllResends) count -= std::min(count, sums[kSequenceErrors].value_or(0));
+    if (counts_all_resends) count -= std::min(count, sums[kSequenceErrors].value_or(0));
     sums[meaning] = sums[meaning].value_or(0) + count;
   }
   const auto known = [&](Meaning meaning) { return sums[meaning] && !unreadable[meaning]; };

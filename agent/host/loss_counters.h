@@ -35,7 +35,8 @@ class LossCounters {
     void operator()(FILE* file) const noexcept { fclose(file); }
   };
   struct Counter {
-    size_t row;  // In the table of names.
+    size_t meaning;
+    bool counts_all_resends;
     std::unique_ptr<FILE, FileCloser> file;
   };
 

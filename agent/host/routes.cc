@@ -1,72 +1,55 @@
 #include "agent/host/routes.h"
 
-#include <libmnl/libmnl.h>
+#include <arpa/inet.h>
 #include <linux/rtnetlink.h>
-#include <sys/socket.h>
 
-#include <cstring>
-#include <memory>
-#include <vector>
+#include "common/text.h"
 
 namespace railcheck::agent {
-namespace {
 
-constexpr size_t kDumpBytes = 32 << 10;
-
-int AddNextHops(const nlattr* attribute, void* data) {
-  InterfaceSet& interfaces = *static_cast<InterfaceSet*>(data);
-  const size_t length = mnl_attr_get_payload_len(attribute);
-  if (mnl_attr_get_type(attribute) == RTA_OIF && length == sizeof(uint32_t)) {
-    interfaces.insert(mnl_attr_get_u32(attribute));
-  } else if (mnl_attr_get_type(attribute) == RTA_MULTIPATH) {
-    const auto* hops = static_cast<const char*>(mnl_attr_get_payload(attribute));
-    rtnexthop hop{};
-    for (size_t offset = 0; offset + sizeof(hop) <= length; offset += RTNH_ALIGN(hop.rtnh_len)) {
-      std::memcpy(&hop, hops + offset, sizeof(hop));
-      if (hop.rtnh_len < sizeof(hop)) break;
-      interfaces.insert(hop.rtnh_ifindex);
-    }
-  }
-  return MNL_CB_OK;
-}
-
-int OnRoute(const nlmsghdr* message, void* data) {
-  AddDefaultRoute(*message, *static_cast<InterfaceSet*>(data));
-  return MNL_CB_OK;
-}
-
-}  // namespace
-
-void AddDefaultRoute(const nlmsghdr& message, InterfaceSet& interfaces) {
-  if (mnl_nlmsg_get_payload_len(&message) < sizeof(rtmsg)) return;
-  const auto& route = *static_cast<const rtmsg*>(mnl_nlmsg_get_payload(&message));
+void AddDefaultRoute(absl::string_view payload, InterfaceSet& interfaces) {
+  const rtmsg route = ValueIn<rtmsg>(payload).value_or(rtmsg{});
   const bool ip = route.rtm_family == AF_INET || route.rtm_family == AF_INET6;
-  if (ip && route.rtm_table == RT_TABLE_MAIN && route.rtm_dst_len == 0 &&
-      route.rtm_type == RTN_UNICAST) {
-    mnl_attr_parse(&message, sizeof(rtmsg), AddNextHops, &interfaces);
+  if (!ip || route.rtm_table != RT_TABLE_MAIN || route.rtm_dst_len != 0 ||
+      route.rtm_type != RTN_UNICAST) {
+    return;
+  }
+  const Attributes attributes(payload, sizeof(route));
+  if (const auto ifindex = attributes.Value<uint32_t>(RTA_OIF)) interfaces.insert(*ifindex);
+  absl::string_view hops = attributes.Bytes(RTA_MULTIPATH);
+  while (const std::optional<rtnexthop> hop = ValueIn<rtnexthop>(hops)) {
+    if (hop->rtnh_len < sizeof(*hop)) break;
+    interfaces.insert(hop->rtnh_ifindex);
+    hops = absl::ClippedSubstr(hops, RTNH_ALIGN(hop->rtnh_len));
   }
 }
 
 std::optional<InterfaceSet> DefaultRouteInterfaces() {
-  const std::unique_ptr<mnl_socket, decltype(&mnl_socket_close)> socket(
-      mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC), mnl_socket_close);
-  if (socket == nullptr || mnl_socket_bind(socket.get(), 0, MNL_SOCKET_AUTOPID) != 0) return {};
-  std::vector<char> buffer(kDumpBytes);
-  nlmsghdr* request = mnl_nlmsg_put_header(buffer.data());
-  request->nlmsg_type = RTM_GETROUTE;
-  request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-  mnl_nlmsg_put_extra_header(request, sizeof(rtmsg));  // AF_UNSPEC: every family.
-  if (mnl_socket_sendto(socket.get(), request, request->nlmsg_len) < 0) return {};
-
+  const absl::StatusOr<NetlinkReplies> routes =
+      AskNetlink(NetlinkMessage(NETLINK_ROUTE, RTM_GETROUTE, BytesOf(rtmsg{})).AskForAll());
+  if (!routes.ok()) return std::nullopt;
   InterfaceSet interfaces;
-  int state = MNL_CB_OK;
-  while (state == MNL_CB_OK) {
-    const ssize_t bytes = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size());
-    if (bytes <= 0) return {};
-    state = mnl_cb_run(buffer.data(), bytes, /*seq=*/0, /*portid=*/0, OnRoute, &interfaces);
-  }
-  if (state != MNL_CB_STOP) return {};
+  for (const std::string& route : *routes) AddDefaultRoute(route, interfaces);
   return interfaces;
+}
+
+absl::StatusOr<uint32_t> InterfaceTowards(Kernel& kernel, const std::string& address) {
+  char bytes[sizeof(in6_addr)];
+  rtmsg route{.rtm_family = AF_INET, .rtm_dst_len = 32};
+  if (inet_pton(AF_INET, address.c_str(), bytes) != 1) {
+    route = {.rtm_family = AF_INET6, .rtm_dst_len = 128};
+    if (inet_pton(AF_INET6, address.c_str(), bytes) != 1) {
+      return absl::InvalidArgumentError(Quoted(address) + " is not an IP address");
+    }
+  }
+  NetlinkMessage request(NETLINK_ROUTE, RTM_GETROUTE, BytesOf(route));
+  const absl::StatusOr<NetlinkReplies> replies =
+      kernel.Ask(request.Put(RTA_DST, {bytes, route.rtm_dst_len / size_t{8}}));
+  if (!replies.ok()) return Cannot("find the route to " + address, replies.status());
+  for (const std::string& reply : *replies) {
+    if (const auto out = Attributes(reply, sizeof(route)).Value<uint32_t>(RTA_OIF)) return *out;
+  }
+  return absl::NotFoundError("the route to " + address + " names no interface");
 }
 
 }  // namespace railcheck::agent

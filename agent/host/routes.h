@@ -4,8 +4,11 @@
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <string>
 
-struct nlmsghdr;
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "agent/host/kernel.h"
 
 namespace railcheck::agent {
 
@@ -15,8 +18,11 @@ using InterfaceSet = std::set<uint32_t>;  // Of ifindexes.
 // netlink, because /proc/net/ipv6_route mixes all tables and /proc/net/route shows one next hop.
 std::optional<InterfaceSet> DefaultRouteInterfaces();
 
-// Adds the interfaces of an RTM_NEWROUTE message, if it is such a route.
-void AddDefaultRoute(const nlmsghdr& message, InterfaceSet& interfaces);
+// Adds the interfaces of an RTM_NEWROUTE message's payload, if it is such a route.
+void AddDefaultRoute(absl::string_view payload, InterfaceSet& interfaces);
+
+// The interface that a packet to an IPv4 or IPv6 address would leave through. None is sent.
+absl::StatusOr<uint32_t> InterfaceTowards(Kernel& kernel, const std::string& address);
 
 }  // namespace railcheck::agent
 

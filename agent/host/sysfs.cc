@@ -1,46 +1,52 @@
 #include "agent/host/sysfs.h"
 
-#include <algorithm>
-#include <filesystem>
-#include <fstream>
+#include <fnmatch.h>
 
-#include "absl/strings/ascii.h"
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace railcheck::agent {
 namespace {
 
-// The last part of what a symbolic link points to.
-std::optional<std::string> LinkName(const std::string& path) {
-  std::error_code error;
-  const std::filesystem::path target = std::filesystem::read_symlink(path, error);
-  if (error) return std::nullopt;
-  return target.filename().string();
+std::vector<std::string> Slaves(const std::string& netdev_folder) {
+  std::vector<std::string> members = absl::StrSplit(
+      ReadLine(netdev_folder + "/bonding/slaves").value_or(""), ' ', absl::SkipEmpty());
+  std::sort(members.begin(), members.end());
+  return members;
 }
 
-// As "0000:17:00.0".
-bool IsPciAddress(const std::string& name) {
-  const size_t size = name.size();
-  return size >= 12 && name[size - 2] == '.' && name[size - 5] == ':' && name[size - 8] == ':';
+std::vector<std::string> NetdevsBelow(const std::string& netdev_folder) {
+  std::vector<std::string> below = Slaves(netdev_folder);
+  for (const std::string& entry : NamesIn(netdev_folder)) {
+    if (entry.starts_with("lower_")) below.emplace_back(absl::StripPrefix(entry, "lower_"));
+  }
+  return below;
+}
+
+// In switchdev mode a function also has a representor for each VF, whose port is as "pf0vf3".
+std::optional<std::string> NetdevOfFunction(const std::string& function_folder, int dev_port) {
+  for (const std::string& name : NamesIn(function_folder + "/net")) {
+    const std::string folder = absl::StrCat(function_folder, "/net/", name);
+    if (ReadNumber(folder + "/dev_port").value_or(0) == dev_port &&
+        !absl::StrContains(ReadLine(folder + "/phys_port_name").value_or(""), "pf")) {
+      return name;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<std::string> ReadLine(const std::string& path) {
-  std::ifstream file(path);
-  std::string line;
-  if (!std::getline(file, line)) return std::nullopt;
-  absl::StripAsciiWhitespace(&line);
-  if (line.empty()) return std::nullopt;
-  return line;
-}
-
-std::optional<int64_t> ReadNumber(const std::string& path) {
-  int64_t number = 0;
-  if (!absl::SimpleAtoi(ReadLine(path).value_or(""), &number)) return std::nullopt;
-  return number;
+bool IsPciAddress(const std::string& name) {
+  const size_t size = name.size();
+  return size >= 12 && name[size - 2] == '.' && name[size - 5] == ':' && name[size - 8] == ':';
 }
 
 std::string Sysfs::DeviceFolder(const std::string& device) const {
@@ -55,6 +61,29 @@ std::string Sysfs::PortFolder(const std::string& device, int port) const {
   return absl::StrCat(DeviceFolder(device), "/ports/", port);
 }
 
+std::vector<std::string> Sysfs::Devices(const std::string& glob) const {
+  std::vector<std::string> names = NamesIn(DeviceFolder(""));
+  std::erase_if(names, [&](const std::string& name) {
+    return fnmatch(glob.c_str(), name.c_str(), /*flags=*/0) != 0;
+  });
+  return names;
+}
+
+std::vector<int> Sysfs::Ports(const std::string& device) const {
+  std::vector<int> ports;
+  for (const std::string& name : NamesIn(DeviceFolder(device) + "/ports")) {
+    if (int port = 0; absl::SimpleAtoi(name, &port) && port > 0) ports.push_back(port);
+  }
+  std::sort(ports.begin(), ports.end());
+  return ports.empty() ? std::vector<int>{1} : ports;
+}
+
+bool Sysfs::IsSoftware(const std::string& device) const {
+  const std::string folder = DeviceFolder(device);
+  return Exists(folder + "/parent") ||
+         absl::StrContains(Resolved(folder).string(), "/devices/virtual/");
+}
+
 std::optional<std::string> Sysfs::NetdevOfGid(const std::string& device, int port,
                                               uint32_t index) const {
   return ReadLine(absl::StrCat(PortFolder(device, port), "/gid_attrs/ndevs/", index));
@@ -64,15 +93,7 @@ std::optional<std::string> Sysfs::Netdev(const std::string& device, int port) co
   // The first GID names a bond where the PCI function would name one of its members.
   if (auto netdev = NetdevOfGid(device, port, 0); netdev && !IsVlan(*netdev)) return netdev;
   if (auto netdev = ReadLine(DeviceFolder(device) + "/parent")) return netdev;  // Soft-RoCE.
-  std::optional<std::string> first;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(DeviceFolder(device) + "/device/net", error), end;
-       !error && entry != end; entry.increment(error)) {
-    if (ReadNumber(entry->path() / "dev_port").value_or(0) != port - 1) continue;
-    const std::string name = entry->path().filename();
-    if (!first || name < *first) first = name;
-  }
-  return first;
+  return NetdevOfFunction(DeviceFolder(device) + "/device", port - 1);
 }
 
 std::optional<std::string> Sysfs::PciAddress(const std::string& device) const {
@@ -108,17 +129,41 @@ std::optional<bool> Sysfs::IsUp(const std::string& netdev) const {
   return *state == "up";
 }
 
-std::optional<int64_t> Sysfs::Statistic(const std::string& netdev, const std::string& name) const {
-  return ReadNumber(absl::StrCat(NetdevFolder(netdev), "/statistics/", name));
+bool Sysfs::IsVirtual(const std::string& netdev) const {
+  return absl::StrContains(Resolved(NetdevFolder(netdev)).string(), "/devices/virtual/");
+}
+
+DriverStatistics Sysfs::KernelBytes(const std::string& netdev) const {
+  DriverStatistics statistics;
+  for (const char* name : {"tx_bytes", "rx_bytes"}) {
+    const auto bytes = ReadUnsigned(absl::StrCat(NetdevFolder(netdev), "/statistics/", name));
+    if (bytes.ok()) statistics[name] = *bytes;
+  }
+  return statistics;
 }
 
 std::vector<std::string> Sysfs::BondMembers(const std::string& netdev) const {
-  const std::string folder = NetdevFolder(netdev) + "/bonding/";
-  if (ReadLine(folder + "mode").value_or("").starts_with("active-backup")) return {};
-  std::vector<std::string> members =
-      absl::StrSplit(ReadLine(folder + "slaves").value_or(""), ' ', absl::SkipEmpty());
-  std::sort(members.begin(), members.end());
-  return members;
+  const std::string folder = NetdevFolder(netdev);
+  if (ReadLine(folder + "/bonding/mode").value_or("").starts_with("active-backup")) return {};
+  return Slaves(folder);
+}
+
+std::vector<std::string> Sysfs::Wires(const std::string& netdev) const {
+  std::set<std::string> seen;
+  std::set<std::string> wires;
+  for (std::vector<std::string> pending = {netdev}; !pending.empty();) {
+    const std::string name = std::move(pending.back());
+    pending.pop_back();
+    if (!seen.insert(name).second) continue;
+    const std::string folder = NetdevFolder(name);
+    const std::vector<std::string> below = NetdevsBelow(folder);
+    pending.insert(pending.end(), below.begin(), below.end());
+    if (!below.empty()) continue;
+    const int dev_port = ReadNumber(folder + "/dev_port").value_or(0);
+    wires.insert(NetdevOfFunction(folder + "/device/physfn", dev_port).value_or(name));
+  }
+  if (wires.empty()) return {netdev};
+  return {wires.begin(), wires.end()};
 }
 
 void MarkVlans(const Sysfs& sysfs, const std::string& device, int port,

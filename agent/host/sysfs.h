@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "agent/host/driver_statistics.h"
+#include "agent/host/files.h"
 #include "agent/verbs/gid.h"
 
 namespace railcheck::agent {
@@ -16,7 +18,17 @@ class Sysfs {
  public:
   explicit Sysfs(std::string root) : root_(std::move(root)) {}
 
+  const std::string& root() const { return root_; }
+  std::string DeviceFolder(const std::string& device) const;
   std::string PortFolder(const std::string& device, int port) const;
+  std::string NetdevFolder(const std::string& netdev) const;
+
+  // The RDMA devices that match, by name.
+  std::vector<std::string> Devices(const std::string& glob) const;
+  // Port 1, if the device lists none.
+  std::vector<int> Ports(const std::string& device) const;
+  // Whether it is known to be no NIC, as Soft-RoCE is.
+  bool IsSoftware(const std::string& device) const;
 
   // The netdev that a port is built on, never a VLAN above it.
   std::optional<std::string> Netdev(const std::string& device, int port) const;
@@ -29,14 +41,17 @@ class Sysfs {
   std::optional<uint32_t> Ifindex(const std::string& netdev) const;
   bool IsVlan(const std::string& netdev) const;
   std::optional<bool> IsUp(const std::string& netdev) const;
-  std::optional<int64_t> Statistic(const std::string& netdev, const std::string& name) const;
+  // Whether it is known to have no hardware, as a veth.
+  bool IsVirtual(const std::string& netdev) const;
+  // The kernel's own `tx_bytes` and `rx_bytes`. RDMA on a real NIC passes them by.
+  DriverStatistics KernelBytes(const std::string& netdev) const;
   // Those that share a bond's load, by name. None for an active-backup bond, or any other netdev.
   std::vector<std::string> BondMembers(const std::string& netdev) const;
+  // The netdevs whose cables carry this one's traffic, by name, and never none: itself, or what is
+  // below a bond or a VLAN, with each VF replaced by its physical function.
+  std::vector<std::string> Wires(const std::string& netdev) const;
 
  private:
-  std::string DeviceFolder(const std::string& device) const;
-  std::string NetdevFolder(const std::string& netdev) const;
-
   std::string root_;
 };
 
@@ -44,9 +59,8 @@ class Sysfs {
 void MarkVlans(const Sysfs& sysfs, const std::string& device, int port,
                std::vector<GidEntry>& gids);
 
-// A one-line file, without its newline.
-std::optional<std::string> ReadLine(const std::string& path);
-std::optional<int64_t> ReadNumber(const std::string& path);
+// As "0000:17:00.0".
+bool IsPciAddress(const std::string& name);
 
 }  // namespace railcheck::agent
 

@@ -1,10 +1,14 @@
 #include "agent/verbs/verbs.h"
 
+#include <dlfcn.h>
 #include <sys/resource.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "agent/verbs/problem.h"
 #include "common/log.h"
 
@@ -46,6 +50,22 @@ class Library final : public Verbs {
     rlimit limit{};
     if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return {};
     return limit.rlim_cur;
+  }
+  // Only the file's name tells: libibverbs.so.1.14.44.0 has two numbers of its own, and then 44.0.
+  std::optional<std::string> Release() override {
+    Dl_info library{};
+    if (dladdr(dlsym(RTLD_NEXT, "ibv_get_device_name"), &library) == 0) return {};
+    std::error_code ignored;
+    const std::string name = std::filesystem::canonical(library.dli_fname, ignored).filename();
+    const std::vector<std::string> parts = absl::StrSplit(name, '.');
+    if (parts.size() < 5) return {};
+    return absl::StrJoin(parts.begin() + 4, parts.end(), ".");
+  }
+  int TryDmaBuf(ibv_pd* domain) override {
+    const Owned<ibv_mr> region =
+        Own(*this, ibv_reg_dmabuf_mr(domain, /*offset=*/0, /*length=*/4096, /*iova=*/0, /*fd=*/-1,
+                                     IBV_ACCESS_LOCAL_WRITE));
+    return region == nullptr ? errno : 0;
   }
 
   ibv_pd* CreateDomain(ibv_context* context) override { return ibv_alloc_pd(context); }

@@ -28,6 +28,10 @@ class Verbs {
   virtual int QueryGids(ibv_context* context, absl::Span<ibv_gid_entry> entries) = 0;
   // RLIMIT_MEMLOCK in bytes, if it is finite.
   virtual std::optional<uint64_t> MemlockLimit() = 0;
+  // The release of rdma-core that the library came with, as "44.0".
+  virtual std::optional<std::string> Release() = 0;
+  // Registers a dma-buf with descriptor -1, and returns errno: EBADF if a real one would do.
+  virtual int TryDmaBuf(ibv_pd* domain) = 0;
 
   virtual ibv_pd* CreateDomain(ibv_context* context) = 0;
   virtual ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) = 0;

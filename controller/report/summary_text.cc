@@ -5,9 +5,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "controller/report/table.h"
 
 namespace railcheck {
 namespace {

@@ -1,4 +1,4 @@
-#include "controller/report/table.h"
+#include "common/table.h"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_CONTROLLER_REPORT_TABLE_H_
-#define RAILCHECK_CONTROLLER_REPORT_TABLE_H_
+#ifndef RAILCHECK_COMMON_TABLE_H_
+#define RAILCHECK_COMMON_TABLE_H_
 
 #include <string>
 #include <vector>
@@ -13,4 +13,4 @@ std::string FormatTable(const std::vector<TableRow>& rows);
 
 }  // namespace railcheck
 
-#endif  // RAILCHECK_CONTROLLER_REPORT_TABLE_H_
+#endif  // RAILCHECK_COMMON_TABLE_H_

@@ -1,0 +1,38 @@
+#ifndef RAILCHECK_AGENT_HOST_AUDIT_H_
+#define RAILCHECK_AGENT_HOST_AUDIT_H_
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agent/host/kernel.h"
+#include "agent/host/sysfs.h"
+#include "railcheck/v1/agent.pb.h"
+
+namespace railcheck::agent {
+
+struct AuditSources {
+  const Sysfs& sysfs;
+  Kernel& kernel;
+  std::string controller;  // Its IP address, or empty.
+
+  // What libibverbs knows.
+  absl::StatusOr<std::string> rdma_core = NotInSysfs();
+  absl::StatusOr<std::optional<uint64_t>> memlock_limit = NotInSysfs();
+  std::function<absl::StatusOr<bool>()> nics_take_dma_buf = NotInSysfs;
+
+  // For all modules together. The kernel reads them under one lock, so threads would not help.
+  std::chrono::milliseconds module_time{8000};
+};
+
+// Adds the audit's facts to ports that have their basics, and returns those of the host. It
+// changes nothing, and whatever it cannot read gets an Unknown.
+v1::HostFacts AuditHost(const AuditSources& sources, const std::vector<v1::PortFacts*>& ports);
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_HOST_AUDIT_H_

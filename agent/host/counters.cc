@@ -1,0 +1,92 @@
+#include "agent/host/counters.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "agent/host/counter_names.h"
+#include "agent/host/unknowns.h"
+#include "common/status_macros.h"
+
+namespace railcheck::agent {
+namespace {
+
+v1::Counter MakeCounter(const CounterSource& source, uint64_t value) {
+  v1::Counter counter;
+  counter.set_name(source.name);
+  counter.set_source(source.source.substr(source.source.find('/') + 1));
+  counter.set_value(value * source.unit);
+  counter.set_bits(value >> (source.bits - 1) > 1 ? 64 : source.bits);
+  return counter;
+}
+
+absl::StatusOr<v1::Counter> ReadCounter(const std::string& folder, CounterSource source,
+                                        const v1::PortFacts& port, bool maybe_mlx5) {
+  ASSIGN_OR_RETURN(const uint64_t value, ReadUnsigned(folder + source.source));
+  // The other drivers keep 64 bits of their own counters.
+  if (!maybe_mlx5 && absl::StartsWith(source.source, "hw_")) source.bits = 64;
+  // Firmware gives all ones for "invalid", and InfiniBand's narrow counters stop there.
+  if (value == UINT64_MAX || value == UINT32_MAX || value == UINT64_MAX >> (64 - source.bits)) {
+    return absl::OutOfRangeError(
+        absl::StrCat(source.source, " of ", port.device(), " is all ones: it is invalid, or full"));
+  }
+  return MakeCounter(source, value);
+}
+
+bool IsBytes(const std::string& name) { return name == "sent_bytes" || name == "received_bytes"; }
+
+bool Has(const Counters& counters, const std::string& name) {
+  return std::any_of(counters.begin(), counters.end(),
+                     [&](const v1::Counter& counter) { return counter.name() == name; });
+}
+
+}  // namespace
+
+Counters NameStatistics(const DriverStatistics& statistics) {
+  Counters counters;
+  const auto valid = [&](const std::string& source) {
+    return statistics.contains(source) && statistics.at(source) != UINT64_MAX;
+  };
+  for (const CounterSource& source : FindDriverCounters(valid)) {
+    counters.Add(MakeCounter(source, statistics.at(source.source)));
+  }
+  return counters;
+}
+
+void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port) {
+  std::set<std::string> on_wires;
+  for (const v1::WireFacts& wire : port.wires()) {
+    for (const v1::Counter& counter : wire.counters()) on_wires.insert(counter.name());
+  }
+  const bool maybe_mlx5 =
+      !sysfs.IsSoftware(port.device()) && (!port.has_driver() || port.driver().starts_with("mlx5"));
+  const std::string folder = sysfs.PortFolder(port.device(), port.port()) + "/";
+  Unknowns unreadable;
+  absl::Status first_error;
+  for (const CounterSource& source :
+       FindPortCounters([&](const std::string& file) { return Exists(folder + file); })) {
+    if (on_wires.contains(source.name) && !IsBytes(source.name)) continue;
+    absl::StatusOr<v1::Counter> counter = ReadCounter(folder, source, port, maybe_mlx5);
+    first_error.Update(counter.status());
+    if (counter.ok()) {
+      *port.add_counters() = *std::move(counter);
+    } else if (!on_wires.contains(source.name)) {
+      AddUnknown(unreadable, "counters." + source.name, counter.status(), kFilePrivilege);
+    }
+  }
+  if (port.counters().empty()) {
+    first_error.Update(absl::NotFoundError("the RDMA device has no counter that railcheck knows"));
+    return AddUnknown(*port.mutable_unknowns(), "counters", first_error, kFilePrivilege);
+  }
+  port.mutable_unknowns()->MergeFrom(unreadable);
+  const auto repeated = [&](const v1::Counter& counter) {
+    return Has(port.counters(), counter.name());
+  };
+  for (v1::WireFacts& wire : *port.mutable_wires()) {
+    Counters& counters = *wire.mutable_counters();
+    counters.erase(std::remove_if(counters.begin(), counters.end(), repeated), counters.end());
+  }
+}
+
+}  // namespace railcheck::agent

@@ -1,0 +1,21 @@
+#ifndef RAILCHECK_AGENT_HOST_COUNTERS_H_
+#define RAILCHECK_AGENT_HOST_COUNTERS_H_
+
+#include "agent/host/driver_statistics.h"
+#include "agent/host/sysfs.h"
+#include "railcheck/v1/agent.pb.h"
+
+namespace railcheck::agent {
+
+using Counters = google::protobuf::RepeatedPtrField<v1::Counter>;
+
+// Those of a driver's statistics that have a common name.
+Counters NameStatistics(const DriverStatistics& statistics);
+
+// Adds the RDMA device's counters to a port whose wires have theirs. A name then belongs to the
+// port or to its wires, never to both: bytes to the port, and all else to the wires.
+void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port);
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_HOST_COUNTERS_H_

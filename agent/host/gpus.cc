@@ -1,0 +1,106 @@
+#include "agent/host/gpus.h"
+
+#include <set>
+
+#include "absl/strings/match.h"
+#include "agent/host/pci.h"
+#include "agent/host/unknowns.h"
+#include "common/file.h"
+#include "common/status_macros.h"
+
+namespace railcheck::agent {
+namespace {
+
+constexpr char kVga[] = "0x0300";
+constexpr char k3d[] = "0x0302";
+constexpr char kOtherDisplay[] = "0x0380";
+constexpr char kAccelerator[] = "0x1200";
+
+// The vendor and class tell a GPU from the BMC's display, an NVSwitch or a GPU's audio function.
+constexpr struct {
+  const char* pci_vendor;
+  const char* pci_class;
+  const char* vendor;
+  const char* only_with_driver = nullptr;
+} kGpuKinds[] = {
+    {"0x10de", k3d, "NVIDIA"},         {"0x10de", kVga, "NVIDIA"},
+    {"0x1002", kOtherDisplay, "AMD"},  {"0x1002", kAccelerator, "AMD"},
+    {"0x1002", kVga, "AMD", "amdgpu"}, {"0x8086", kOtherDisplay, "Intel"},
+    {"0x1da3", kAccelerator, "Intel"},
+};
+
+constexpr struct {
+  const char* path;
+  const char* way;
+} kPeerMemory[] = {
+    {"/module/nvidia_peermem", "nvidia-peermem"},
+    {"/module/nv_peer_mem", "nvidia-peermem"},
+    {"/kernel/mm/memory_peers/amdkfd", "amd-peermem"},
+};
+
+std::optional<v1::Gpu> ReadGpu(const std::string& folder, const std::string& address) {
+  const std::string pci_class = ReadLine(folder + "/class").value_or("");
+  for (const auto& kind : kGpuKinds) {
+    if (!pci_class.starts_with(kind.pci_class) || ReadLine(folder + "/vendor") != kind.pci_vendor) {
+      continue;
+    }
+    const bool integrated = address == "0000:00:02.0" && absl::string_view(kind.vendor) == "Intel";
+    const bool other_driver =
+        kind.only_with_driver != nullptr && LinkName(folder + "/driver") != kind.only_with_driver;
+    if (integrated || other_driver || Exists(folder + "/physfn")) return std::nullopt;
+    v1::Gpu gpu;
+    gpu.set_pci_address(address);
+    gpu.set_vendor(kind.vendor);
+    const int64_t node = ReadNumber(folder + "/numa_node").value_or(-1);
+    if (node >= 0) gpu.set_numa_node(node);
+    for (const auto& bridge : BridgesAbove(Resolved(folder))) gpu.add_bridges(bridge.filename());
+    return gpu;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<bool> ExportsDmaBuf(const Sysfs& sysfs, const std::string& driver) {
+  if (driver != "nvidia") {
+    return driver == "amdgpu" || driver == "i915" || driver == "xe" || driver == "habanalabs";
+  }
+  // Only NVIDIA's open kernel modules do. The closed ones are marked as proprietary.
+  ASSIGN_OR_RETURN(const std::string taint,
+                   ReadFile(sysfs.root() + "/module/nvidia/taint", kLongestSysfsFile));
+  return !absl::StrContains(taint, 'P');
+}
+
+}  // namespace
+
+void AddGpus(const Sysfs& sysfs, absl::FunctionRef<absl::StatusOr<bool>()> nics_take_dma_buf,
+             v1::HostFacts& host) {
+  const std::string bus = sysfs.root() + "/bus/pci/devices/";
+  const std::vector<std::string> addresses = NamesIn(bus);
+  if (addresses.empty()) {
+    return AddUnknown(*host.mutable_unknowns(), "gpus", "sysfs lists no PCI devices");
+  }
+  std::set<std::string> drivers;
+  for (const std::string& address : addresses) {
+    std::optional<v1::Gpu> gpu = ReadGpu(bus + address, address);
+    if (!gpu) continue;
+    *host.add_gpus() = *std::move(gpu);
+    if (const auto driver = LinkName(bus + address + "/driver")) drivers.insert(*driver);
+  }
+  if (host.gpus().empty()) return;
+
+  absl::StatusOr<bool> dma_buf = false;
+  for (const std::string& driver : drivers) {
+    if (dma_buf.ok() && !*dma_buf) dma_buf = ExportsDmaBuf(sysfs, driver);
+  }
+  if (dma_buf.value_or(false)) dma_buf = nics_take_dma_buf();
+  std::set<std::string> ways;
+  if (dma_buf.value_or(false)) ways.insert("dma-buf");
+  for (const auto& [path, way] : kPeerMemory) {
+    if (Exists(sysfs.root() + path)) ways.insert(way);
+  }
+  host.mutable_gpu_direct()->Add(ways.begin(), ways.end());
+  if (ways.empty() && !dma_buf.ok()) {
+    AddUnknown(*host.mutable_unknowns(), "gpu_direct", dma_buf.status());
+  }
+}
+
+}  // namespace railcheck::agent

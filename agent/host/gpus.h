@@ -1,0 +1,18 @@
+#ifndef RAILCHECK_AGENT_HOST_GPUS_H_
+#define RAILCHECK_AGENT_HOST_GPUS_H_
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "agent/host/sysfs.h"
+#include "railcheck/v1/host.pb.h"
+
+namespace railcheck::agent {
+
+// Adds the GPUs, and the ways in which a NIC can reach their memory. `nics_take_dma_buf` is called
+// only if the GPUs' driver can export one.
+void AddGpus(const Sysfs& sysfs, absl::FunctionRef<absl::StatusOr<bool>()> nics_take_dma_buf,
+             v1::HostFacts& host);
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_HOST_GPUS_H_

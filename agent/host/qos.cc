@@ -1,0 +1,104 @@
+#include "agent/host/qos.h"
+
+#include <linux/dcbnl.h>
+#include <linux/rtnetlink.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "agent/host/unknowns.h"
+#include "common/status_macros.h"
+
+namespace railcheck::agent {
+namespace {
+
+constexpr int kPriorities = 8;
+constexpr int kDscps = 64;
+
+absl::StatusOr<std::string> AskDcb(Kernel& kernel, const std::string& netdev) {
+  NetlinkMessage request(NETLINK_ROUTE, RTM_GETDCB, BytesOf(dcbmsg{.cmd = DCB_CMD_IEEE_GET}));
+  const absl::StatusOr<NetlinkReplies> replies =
+      kernel.Ask(request.PutText(DCB_ATTR_IFNAME, netdev));
+  if (!replies.ok()) return Cannot("read the DCB settings", replies.status());
+  return replies->empty() ? "" : replies->front();
+}
+
+void AddDscpMap(const Attributes& table, v1::QosFacts& qos) {
+  for (const absl::string_view bytes : table.All(DCB_ATTR_IEEE_APP)) {
+    const std::optional<dcb_app> app = ValueIn<dcb_app>(bytes);
+    if (!app || app->selector != IEEE_8021QAZ_APP_SEL_DSCP || app->protocol >= kDscps ||
+        app->priority >= kPriorities) {
+      continue;
+    }
+    // Of several entries for one DSCP, drivers take the highest priority.
+    uint32_t& priority = (*qos.mutable_priority_of_dscp())[app->protocol];
+    priority = std::max<uint32_t>(priority, app->priority);
+  }
+}
+
+// `folder` has a file for each priority.
+absl::StatusOr<uint32_t> EnabledPriorities(const std::string& folder) {
+  if (!Exists(folder)) {
+    return absl::NotFoundError("only NVIDIA's OFED driver shows whether congestion control is on");
+  }
+  uint32_t mask = 0;
+  for (int priority = 0; priority < kPriorities; ++priority) {
+    ASSIGN_OR_RETURN(const uint64_t enabled, ReadUnsigned(absl::StrCat(folder, "/", priority)));
+    if (enabled != 0) mask |= 1U << priority;
+  }
+  return mask;
+}
+
+}  // namespace
+
+void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
+  Unknowns& unknowns = *wire.mutable_unknowns();
+  const absl::StatusOr<std::string> dcb = AskDcb(kernel, wire.netdev());
+  const std::string reply = dcb.value_or("");
+  const Attributes ieee = Attributes(reply, sizeof(dcbmsg)).Nested(DCB_ATTR_IEEE);
+  const auto add_unknown = [&](const char* fact, const char* reason_if_answered) {
+    AddUnknown(unknowns, fact, dcb.ok() ? absl::NotFoundError(reason_if_answered) : dcb.status());
+  };
+
+  v1::QosFacts qos;
+  if (const auto pfc = ieee.Value<ieee_pfc>(DCB_ATTR_IEEE_PFC)) {
+    qos.set_pfc_priorities(pfc->pfc_en);
+  } else {
+    add_unknown("pfc_priorities", "the driver does not report PFC");
+  }
+
+  AddDscpMap(ieee.Nested(DCB_ATTR_IEEE_APP_TABLE), qos);
+  const std::string folder = sysfs.NetdevFolder(wire.netdev());
+  const std::optional<std::string> ofed_trust = ReadLine(folder + "/qos/trust");
+  const bool mapped = !qos.priority_of_dscp().empty();
+  constexpr char kInFirmware[] = "the kernel has no DSCP map, and the NIC's firmware may have one";
+  if (ofed_trust == "dscp" || ofed_trust == "pcp") {
+    qos.set_trusts_dscp(ofed_trust == "dscp");
+  } else if (mapped || (dcb.ok() && LinkName(folder + "/device/driver") == "mlx5_core")) {
+    qos.set_trusts_dscp(mapped);
+  } else {
+    add_unknown("trusts_dscp", kInFirmware);
+  }
+  if (!mapped && (!qos.has_trusts_dscp() || qos.trusts_dscp())) {
+    add_unknown("priority_of_dscp", kInFirmware);
+  }
+  if (qos.ByteSizeLong() > 0) wire.mutable_qos()->MergeFrom(qos);
+}
+
+// The upstream mlx5 driver's cc_params in debugfs tune congestion control, but do not say whether
+// it is on.
+void AddCongestionControl(const Sysfs& sysfs, v1::WireFacts& wire) {
+  const std::string folder = sysfs.NetdevFolder(wire.netdev()) + "/ecn/";
+  if (const auto mask = EnabledPriorities(folder + "roce_np/enable"); mask.ok()) {
+    wire.mutable_qos()->set_ecn_priorities(*mask);
+  } else {
+    AddUnknown(*wire.mutable_unknowns(), "ecn_priorities", mask.status(), kFilePrivilege);
+  }
+  if (const auto mask = EnabledPriorities(folder + "roce_rp/enable"); mask.ok()) {
+    wire.mutable_qos()->set_dcqcn_priorities(*mask);
+  } else {
+    AddUnknown(*wire.mutable_unknowns(), "dcqcn_priorities", mask.status(), kFilePrivilege);
+  }
+}
+
+}  // namespace railcheck::agent

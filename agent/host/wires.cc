@@ -1,0 +1,73 @@
+#include "agent/host/wires.h"
+
+#include <utility>
+
+#include "agent/host/counters.h"
+#include "agent/host/ethtool.h"
+#include "agent/host/qos.h"
+#include "agent/host/unknowns.h"
+
+namespace railcheck::agent {
+namespace {
+
+void AddLinkDowns(const Sysfs& sysfs, v1::WireFacts& wire) {
+  const auto downs = ReadUnsigned(sysfs.NetdevFolder(wire.netdev()) + "/carrier_down_count");
+  if (downs.ok()) return wire.set_link_downs(*downs);
+  AddUnknown(*wire.mutable_unknowns(), "link_downs", downs.status(), kFilePrivilege);
+}
+
+void AddNeighbour(Kernel& kernel, v1::WireFacts& wire) {
+  const absl::StatusOr<LldpHearing> heard = kernel.Lldp(wire.netdev());
+  if (!heard.ok()) {
+    return AddUnknown(*wire.mutable_unknowns(), "neighbour", heard.status(), "CAP_NET_RAW");
+  }
+  wire.set_lldp_listened_seconds(heard->listened_seconds);
+  if (const auto& neighbour = heard->neighbour) *wire.mutable_neighbour() = *neighbour;
+}
+
+void AddDriverCounters(Kernel& kernel, v1::WireFacts& wire) {
+  const absl::StatusOr<DriverStatistics> own = kernel.Statistics(wire.netdev());
+  DriverStatistics statistics = own.value_or(DriverStatistics());
+  statistics.merge(ReadFecStatistics(kernel, wire.netdev()));
+  *wire.mutable_counters() = NameStatistics(statistics);
+  // A VF's driver counts bytes, but knows nothing of the cable.
+  for (const v1::Counter& counter : wire.counters()) {
+    if (own.ok() && !counter.name().ends_with("_bytes")) return;
+  }
+  AddUnknown(*wire.mutable_unknowns(), "counters",
+             own.ok() ? absl::NotFoundError("the driver has no error counter that railcheck knows")
+                      : own.status());
+}
+
+}  // namespace
+
+void AddWires(const Sysfs& sysfs, Kernel& kernel, v1::PortFacts& port) {
+  for (const std::string& netdev : sysfs.Wires(port.netdev())) {
+    v1::WireFacts& wire = *port.add_wires();
+    wire.set_netdev(netdev);
+    AddLinkDowns(sysfs, wire);
+    if (port.link_layer() == "InfiniBand") continue;  // It has no LLDP, DCB or Ethernet counters.
+    AddNeighbour(kernel, wire);
+    if (sysfs.IsVirtual(netdev)) {
+      *wire.mutable_counters() = NameStatistics(sysfs.KernelBytes(netdev));
+      continue;
+    }
+    AddDriverCounters(kernel, wire);
+    AddPriorities(sysfs, kernel, wire);
+    if (!sysfs.IsSoftware(port.device())) AddCongestionControl(sysfs, wire);
+  }
+}
+
+void AddModules(const Sysfs& sysfs, Kernel& kernel, std::chrono::steady_clock::time_point deadline,
+                v1::PortFacts& port) {
+  for (v1::WireFacts& wire : *port.mutable_wires()) {
+    if (sysfs.IsVirtual(wire.netdev())) continue;
+    DecodedModule decoded = ReadModule(kernel, wire.netdev(), deadline);
+    if (decoded.module) *wire.mutable_module() = *std::move(decoded.module);
+    if (!decoded.status.ok()) {
+      AddUnknown(*wire.mutable_unknowns(), "module", decoded.status, "CAP_NET_ADMIN");
+    }
+  }
+}
+
+}  // namespace railcheck::agent
