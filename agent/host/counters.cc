@@ -22,14 +22,14 @@ v1::Counter MakeCounter(const CounterSource& source, uint64_t value) {
 }
 
 absl::StatusOr<v1::Counter> ReadCounter(const std::string& folder, CounterSource source,
-                                        const v1::PortFacts& port, bool maybe_mlx5) {
+                                        bool maybe_mlx5) {
   ASSIGN_OR_RETURN(const uint64_t value, ReadUnsigned(folder + source.source));
   // The other drivers keep 64 bits of their own counters.
   if (!maybe_mlx5 && absl::StartsWith(source.source, "hw_")) source.bits = 64;
   // Firmware gives all ones for "invalid", and InfiniBand's narrow counters stop there.
   if (value == UINT64_MAX || value == UINT32_MAX || value == UINT64_MAX >> (64 - source.bits)) {
-    return absl::OutOfRangeError(
-        absl::StrCat(source.source, " of ", port.device(), " is all ones: it is invalid, or full"));
+    return absl::OutOfRangeError(absl::StrCat(
+        source.source, source.bits < 32 ? " has stopped at its maximum, " : " is invalid: ", value));
   }
   return MakeCounter(source, value);
 }
@@ -67,7 +67,7 @@ void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port) {
   for (const CounterSource& source :
        FindPortCounters([&](const std::string& file) { return Exists(folder + file); })) {
     if (on_wires.contains(source.name) && !IsBytes(source.name)) continue;
-    absl::StatusOr<v1::Counter> counter = ReadCounter(folder, source, port, maybe_mlx5);
+    absl::StatusOr<v1::Counter> counter = ReadCounter(folder, source, maybe_mlx5);
     first_error.Update(counter.status());
     if (counter.ok()) {
       *port.add_counters() = *std::move(counter);

@@ -206,6 +206,10 @@ TEST_F(Ports, AreSelectedByDeviceNetdevOrPciAddress) {
     v1::PortFacts facts = a_.Next().surveyed().rails(0).facts();
     EXPECT_EQ(facts.gids(0).index(), 3);
     facts.clear_gids();
+    facts.clear_pcie();
+    facts.clear_ip();
+    facts.clear_wires();
+    facts.clear_unknowns();
     EXPECT_EQ(facts.ShortDebugString(),
               R"(device: "mlx5_1" port: 1 netdev: "eth1" pci_address: "0000:c1:00.0" )"
               R"(driver: "mlx5_core" link_layer: "Ethernet" state: "active" speed_gbps: 400 )"

@@ -28,6 +28,8 @@ class FickleController final : public v1::AgentService::Service {
       v1::ControllerMessage order;
       order.mutable_survey()->add_rails()->set_selector("mlx5_0");
       EXPECT_TRUE(stream->Write(order) && stream->Read(&message) && message.has_surveyed());
+      // The agent has learnt the controller's address, and has no kernel to ask for the route.
+      EXPECT_NE(message.DebugString().find("reaches_controller"), std::string::npos);
       return grpc::Status::OK;
     }
     third_stream.set_value();
@@ -41,6 +43,16 @@ class FickleController final : public v1::AgentService::Service {
   std::atomic<int> attempts_ = 0;
 };
 
+TEST(ControllerLink, FindsTheAddressInAPeersName) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"ipv4:10.0.0.1:7470", "10.0.0.1"},
+      {"ipv6:%5B2001:db8::1%5D:7470", "2001:db8::1"},
+      {"ipv6:[fe80::1%25eth0]:7470", "fe80::1"},
+      {"ipv6:%5B::ffff:10.0.0.1%5D:7470", "10.0.0.1"},
+      {"unix:/run/railcheck", ""}};
+  for (const auto& [peer, address] : cases) EXPECT_EQ(AddressOfPeer(peer), address);
+}
+
 TEST(ControllerLink, DialsAgainAndFreesTheRunWhenAStreamEnds) {
   FickleController controller;
   grpc::ServerBuilder builder;
@@ -52,6 +64,7 @@ TEST(ControllerLink, DialsAgainAndFreesTheRunWhenAStreamEnds) {
 
   FakeFabric fabric;
   TestAgent agent(fabric, 1);
+  agent.sysfs.Write("class/infiniband/mlx5_0/ports/1/gid_attrs/ndevs/0", "eth0");
   ControllerLink link(*channel, "gpu1", agent.host);
   std::thread serving([&link] { link.Run(); });
   EXPECT_EQ(controller.third_stream.get_future().wait_for(std::chrono::seconds(60)),

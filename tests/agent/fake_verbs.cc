@@ -106,6 +106,11 @@ class Host final : public FakeVerbs {
   }
 
   std::optional<uint64_t> MemlockLimit() override { return memlock_limit; }
+  std::optional<std::string> Release() override { return "44.0"; }
+  int TryDmaBuf(ibv_pd* domain) override {
+    const std::lock_guard lock(fabric_.mutex);
+    return ContextOf(domain->context).nic->dma_buf_error;
+  }
 
   ibv_pd* CreateDomain(ibv_context* context) override {
     const std::lock_guard lock(fabric_.mutex);

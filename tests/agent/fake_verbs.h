@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_TESTS_AGENT_FAKE_VERBS_H_
 #define RAILCHECK_TESTS_AGENT_FAKE_VERBS_H_
 
+#include <cerrno>
 #include <condition_variable>
 #include <cstdint>
 #include <map>
@@ -41,6 +42,7 @@ struct FakeNic {
   // Faults.
   int open_error = 0;
   int rtr_error = 0;
+  int dma_buf_error = EBADF;
   bool hold_rtr = false;                 // RTR blocks until this is cleared.
   uint32_t longest_packet = UINT32_MAX;  // Payload. Longer ones vanish, and their queue pair hangs.
   uint64_t delivers = UINT64_MAX;        // Requests, after which the rest vanish.

@@ -1,6 +1,6 @@
 // The agent's pure parts, in virtual time, and its readers of sysfs and netlink.
-#include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
+#include <net/if.h>
 
 #include <cstdlib>
 #include <random>
@@ -205,12 +205,9 @@ TEST(Sysfs, WhatCannotBeReadIsUnknown) {
 TEST(Routes, OnlyTheMainTablesDefaultsCount) {
   InterfaceSet found;
   const auto add = [&](rtmsg route, uint16_t type, const auto& value) {
-    alignas(nlmsghdr) char buffer[256] = {};
-    nlmsghdr* message = mnl_nlmsg_put_header(buffer);
     route.rtm_type = RTN_UNICAST;
-    *static_cast<rtmsg*>(mnl_nlmsg_put_extra_header(message, sizeof(route))) = route;
-    mnl_attr_put(message, type, sizeof(value), &value);
-    AddDefaultRoute(*message, found);
+    NetlinkMessage message(NETLINK_ROUTE, RTM_NEWROUTE, BytesOf(route));
+    AddDefaultRoute(message.Put(type, BytesOf(value)).payload(), found);
   };
   const rtnexthop hops[] = {{sizeof(rtnexthop), 0, 0, 4}, {sizeof(rtnexthop), 0, 0, 5}};
   add({.rtm_family = AF_INET, .rtm_table = RT_TABLE_MAIN}, RTA_OIF, 1);
@@ -218,6 +215,13 @@ TEST(Routes, OnlyTheMainTablesDefaultsCount) {
   add({.rtm_family = AF_INET, .rtm_dst_len = 8, .rtm_table = RT_TABLE_MAIN}, RTA_OIF, 3);
   add({.rtm_family = AF_INET6, .rtm_table = RT_TABLE_MAIN}, RTA_MULTIPATH, hops);
   EXPECT_EQ(found, (InterfaceSet{1, 4, 5}));
+}
+
+TEST(Routes, TheRunningKernelReachesLoopbackThroughLoopback) {
+  const FakeSysfs no_devices;
+  const std::unique_ptr<Kernel> kernel = SystemKernel(Sysfs(no_devices.root()), "*");
+  EXPECT_EQ(InterfaceTowards(*kernel, "127.0.0.1").value_or(0), if_nametoindex("lo"));
+  EXPECT_FALSE(InterfaceTowards(*kernel, "head01").ok());
 }
 
 }  // namespace

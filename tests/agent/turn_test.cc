@@ -246,7 +246,10 @@ TEST_F(Orders, ASurveyEndsTheRunBefore) {
   Establish();
   a_.Send(StartOf(v1::PROBE_WRITE_BW, /*duration_us=*/0));
   a_.Send("epoch: 5 run: 6 survey {}");
-  EXPECT_EQ(a_.Next().ShortDebugString(), "epoch: 5 run: 6 surveyed { }");
+  v1::AgentMessage answer = a_.Next();
+  ASSERT_TRUE(answer.has_surveyed());
+  answer.mutable_surveyed()->clear_host();
+  EXPECT_EQ(answer.ShortDebugString(), "epoch: 5 run: 6 surveyed { }");
   EXPECT_TRUE(a_.verbs->live == FakeVerbs::Objects());
 }
 

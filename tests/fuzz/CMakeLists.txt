@@ -58,3 +58,7 @@ endif()
 
 railcheck_fuzzer(host_list LIBRARIES railcheck_common
   SOURCES common/host_list.cc common/text.cc)
+railcheck_fuzzer(lldp LIBRARIES railcheck_agent_parsers
+  SOURCES agent/host/lldp_frame.cc common/text.cc PROTOS host)
+railcheck_fuzzer(eeprom LIBRARIES railcheck_agent_parsers
+  SOURCES agent/host/eeprom.cc common/text.cc PROTOS host)

@@ -1,0 +1,69 @@
+#ifndef RAILCHECK_TESTS_AGENT_FAKE_KERNEL_H_
+#define RAILCHECK_TESTS_AGENT_FAKE_KERNEL_H_
+
+#include <linux/dcbnl.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/host/eeprom.h"
+#include "agent/host/kernel.h"
+
+namespace railcheck::agent {
+
+// A module's memory. A page that was never written cannot be read.
+class FakeEeprom {
+ public:
+  // Optics with four lanes at 41.5 degrees: -3 dBm received, 0 dBm sent, and a bias of 8 mA.
+  static FakeEeprom Sff8636();
+  static FakeEeprom Cmis();
+
+  void Put(int page, int offset, absl::string_view bytes);
+  void PutByte(int page, int offset, uint8_t byte) { Put(page, offset, BytesOf(byte)); }
+  void PutWords(int page, int offset, const std::vector<int>& words);
+  absl::StatusOr<std::string> Read(EepromRange range) const;
+
+  std::map<int, std::string> pages;  // Of 256 bytes each.
+};
+
+// Answers netlink requests in the kernel's own formats.
+class FakeKernel final : public Kernel {
+ public:
+  struct Netdev {
+    std::optional<uint8_t> pfc;  // Without it, the driver has no DCB.
+    std::vector<dcb_app> apps;
+    std::optional<FakeEeprom> module;
+    std::optional<uint64_t> uncorrectable_blocks;
+    DriverStatistics statistics;
+    LldpHearing lldp;
+  };
+
+  // `address` is as "10.0.0.1".
+  void AddAddress(uint32_t ifindex, const std::string& address, uint8_t prefix_length);
+  void AddSourceRule(const std::string& address, uint8_t prefix_length, uint32_t table);
+
+  absl::StatusOr<NetlinkReplies> Ask(const NetlinkMessage& request) override;
+  absl::StatusOr<std::string> Sysctl(const std::string& path) override;
+  absl::StatusOr<DriverStatistics> Statistics(const std::string& netdev) override;
+  absl::StatusOr<std::string> DriverVersion(const std::string& netdev) override;
+  absl::StatusOr<LldpHearing> Lldp(const std::string& netdev) override;
+
+  bool privileged = true;
+  std::map<std::string, Netdev> netdevs;
+  std::map<std::string, std::string> sysctls;
+  std::map<std::string, uint32_t> routes;  // The ifindex, by destination.
+
+ private:
+  absl::StatusOr<NetlinkReplies> AskRoute(const NetlinkMessage& request);
+  absl::StatusOr<NetlinkReplies> AskGeneric(const NetlinkMessage& request);
+
+  NetlinkReplies addresses_;
+  NetlinkReplies rules_;
+};
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_TESTS_AGENT_FAKE_KERNEL_H_
