@@ -45,6 +45,7 @@ void AddWires(const Sysfs& sysfs, Kernel& kernel, v1::PortFacts& port) {
   for (const std::string& netdev : sysfs.Wires(port.netdev())) {
     v1::WireFacts& wire = *port.add_wires();
     wire.set_netdev(netdev);
+    if (const std::optional<bool> up = sysfs.IsUp(netdev)) wire.set_up(*up);
     AddLinkDowns(sysfs, wire);
     if (port.link_layer() == "InfiniBand") continue;  // It has no LLDP, DCB or Ethernet counters.
     AddNeighbour(kernel, wire);

@@ -139,10 +139,7 @@ std::string NeighbourText(const v1::WireFacts& wire) {
 
 void AddCableRow(const v1::PortFacts& port, const v1::WireFacts& wire, Rows& rows) {
   const v1::Module& module = wire.module();
-  std::string name = wire.netdev();
-  for (const v1::PortFacts::Member& member : port.members()) {
-    if (member.netdev() == wire.netdev() && member.has_up() && !member.up()) name += " (down)";
-  }
+  const std::string name = wire.netdev() + (wire.has_up() && !wire.up() ? " (down)" : "");
   rows.push_back({Name(port), name, Figure(wire.has_link_downs(), wire.link_downs()),
                   NeighbourText(wire),
                   Cell(wire, "module", wire.has_module(),

@@ -362,11 +362,13 @@ TEST_F(Host, HasAWireForEachMemberOfAnyBond) {
   AddNetdev("devices/virtual", "bond0", 9);
   files_.Write(absl::StrCat(kPort, "gid_attrs/ndevs/0"), "bond0");
   kernel_.netdevs["eth1"].module.reset();
+  Write("class/net/", {{"eth0/operstate", "up"}, {"eth1/operstate", "down"}});
   for (const auto& [mode, members] : {std::pair("802.3ad 4", 2), {"active-backup 1", 0}}) {
     Write("class/net/bond0/bonding/", {{"mode", mode}, {"slaves", "eth1 eth0"}});
     const v1::PortFacts& port = Audit();
     EXPECT_EQ(port.members_size(), members);
     ASSERT_EQ(port.wires_size(), 2);
+    EXPECT_TRUE(port.wires(0).up() && port.wires(1).has_up() && !port.wires(1).up());
     EXPECT_EQ(port.wires(0).netdev() + ":" + UnknownIn(port.wires(0)), "eth0:");
     EXPECT_EQ(port.wires(1).netdev() + ":" + UnknownIn(port.wires(1)), "eth1:module");
   }

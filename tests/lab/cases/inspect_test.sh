@@ -138,6 +138,7 @@ lost_carrier() {
   wait "$pid"
   expect_facts cut 'far_ends == [["gpu0r1", null, null], ["gpu1r1", "leaf1", "swp1"],
     ["silent", null, null]]'
+  expect_facts cut '[.ports[].wires[].up] == [false, true, false]'
   expect_facts cut ".ports[0].wires[0].link_downs
     == $(jq '.ports[1].wires[0].link_downs + 1' "$OUT/root.json")"
 }
