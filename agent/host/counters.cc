@@ -28,8 +28,9 @@ absl::StatusOr<v1::Counter> ReadCounter(const std::string& folder, CounterSource
   if (!maybe_mlx5 && absl::StartsWith(source.source, "hw_")) source.bits = 64;
   // Firmware gives all ones for "invalid", and InfiniBand's narrow counters stop there.
   if (value == UINT64_MAX || value == UINT32_MAX || value == UINT64_MAX >> (64 - source.bits)) {
-    return absl::OutOfRangeError(absl::StrCat(
-        source.source, source.bits < 32 ? " has stopped at its maximum, " : " is invalid: ", value));
+    return absl::OutOfRangeError(
+        absl::StrCat(source.source,
+                     source.bits < 32 ? " has stopped at its maximum, " : " is invalid: ", value));
   }
   return MakeCounter(source, value);
 }
