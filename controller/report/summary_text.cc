@@ -7,9 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "controller/report/table.h"
 
 namespace railcheck {
 namespace {
