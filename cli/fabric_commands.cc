@@ -1,6 +1,7 @@
 // The commands that only read a fabric file.
 
 #include <iostream>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "common/exit_code.h"
+#include "common/hostfile.h"
 #include "common/names.h"
 #include "common/status_macros.h"
 #include "common/text.h"
@@ -64,6 +66,24 @@ std::string PlanText(const v1::Plan& plan) {
                       " (projected, for a healthy fabric)\n");
 }
 
+// A management switch in the cabling would be taken for part of the fabric.
+void NoteSpareHostCables(const Fabric& fabric) {
+  std::set<int> on_rails;
+  for (const Port& port : fabric.ports()) on_rails.insert(port.cables.begin(), port.cables.end());
+  std::vector<const v1::CableSpec*> spare;
+  for (int i = 0; i < fabric.spec().cables_size(); ++i) {
+    const v1::CableSpec& cable = fabric.spec().cables(i);
+    if (!on_rails.contains(i) && fabric.FindHost(cable.a().node()) != kNone)
+      spare.push_back(&cable);
+  }
+  if (spare.empty()) return;
+  std::cout << "Note: hosts have " << Count(std::ssize(spare), "cable")
+            << " more than rails, such as the one to " << Quoted(spare[0]->z().node())
+            << " on line " << spare[0]->line()
+            << " of the cabling file; unless these are in bonds, "
+            << "list the other network's switches under `ignore_cables`\n";
+}
+
 }  // namespace
 
 CommandResult CheckCommand(const Arguments& arguments) {
@@ -79,6 +99,7 @@ CommandResult CheckCommand(const Arguments& arguments) {
               << Count(std::ssize(fabric.uplinks()), "uplink") << "\n";
   }
   for (const std::string& note : fabric.cabling_notes()) std::cout << "Note: " << note << "\n";
+  NoteSpareHostCables(fabric);
   return kExitPass;
 }
 
@@ -86,7 +107,8 @@ CommandResult PlanCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(v1::FabricSpec spec, LoadFabricFile(arguments.fabric));
   const Fabric fabric(std::move(spec));
   ASSIGN_OR_RETURN(const v1::Profile profile, FindProfile(fabric.spec(), arguments.profile));
-  ASSIGN_OR_RETURN(Scope scope, Scope::Select(fabric, arguments.hosts, arguments.rails));
+  ASSIGN_OR_RETURN(const std::string hosts, ResolveHostsFlag(arguments.hosts));
+  ASSIGN_OR_RETURN(Scope scope, Scope::Select(fabric, hosts, arguments.rails));
   scope.BorrowPartners(fabric, [](HostId) { return true; });
   const v1::Plan plan = MakePlan(fabric, scope, profile);
   std::cout << (arguments.json ? ToJson(plan) : PlanText(plan));

@@ -12,6 +12,7 @@
 #include "cli/conclusion.h"
 #include "cli/progress_view.h"
 #include "common/exit_code.h"
+#include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/report/out_folder.h"
@@ -46,11 +47,12 @@ absl::StatusOr<v1::Report> WatchAndCancelOnSignal(const Client& client, const st
 }  // namespace
 
 CommandResult RunCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const std::string hosts, ResolveHostsFlag(arguments.hosts));
   ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
   RETURN_IF_ERROR(PrepareOutput(arguments));
   v1::RunRequest request;
   request.set_profile(Printable(arguments.profile));
-  request.set_hosts(Printable(arguments.hosts));
+  request.set_hosts(hosts);
   request.set_rails(Printable(arguments.rails));
   if (arguments.wait_for_agents.has_value()) {
     const absl::Time deadline = absl::Now() + *arguments.wait_for_agents;

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/conclusion.h"
 #include "cli/progress_view.h"
+#include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/fabric/fabric_file.h"
@@ -31,7 +32,7 @@ CommandResult SimulateCommand(const Arguments& arguments) {
                      sim::LoadFaultsFile(arguments.faults, Fabric(scenario.built)));
   }
   scenario.request.set_profile(Printable(arguments.profile));
-  scenario.request.set_hosts(Printable(arguments.hosts));
+  ASSIGN_OR_RETURN(*scenario.request.mutable_hosts(), ResolveHostsFlag(arguments.hosts));
   scenario.request.set_rails(Printable(arguments.rails));
   RETURN_IF_ERROR(PrepareOutput(arguments));
   ASSIGN_OR_RETURN(const sim::Result result, SimulateInView(scenario));

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -19,8 +20,7 @@
 namespace railcheck {
 namespace {
 
-constexpr size_t kMaxNameLength = 253;  // DNS's limit.
-constexpr size_t kMaxDigits = 18;       // Fits an int64_t.
+constexpr size_t kMaxDigits = 18;  // Fits an int64_t.
 constexpr char kDigits[] = "0123456789";
 
 // Numbers from `first` to `last`, padded with zeros to `width`.
@@ -123,22 +123,6 @@ void Expand(const std::vector<Piece>& pieces, size_t at, const std::string& star
   }
 }
 
-// Splits at commas and white space outside brackets.
-std::vector<absl::string_view> SplitItems(absl::string_view list) {
-  std::vector<absl::string_view> items;
-  bool in_brackets = false;
-  size_t start = 0;
-  for (size_t at = 0; at <= list.size() && items.size() <= kMaxHosts; ++at) {
-    if (at == list.size() || (!in_brackets && (list[at] == ',' || absl::ascii_isspace(list[at])))) {
-      if (at > start) items.push_back(list.substr(start, at - start));
-      start = at + 1;
-    } else if (list[at] == '[' || list[at] == ']') {
-      in_brackets = list[at] == '[';
-    }
-  }
-  return items;
-}
-
 // `numbers` are digit strings. Runs that expand to exactly the same strings become ranges.
 std::string CompressNumbers(std::vector<absl::string_view> numbers) {
   std::sort(numbers.begin(), numbers.end(), [](absl::string_view a, absl::string_view b) {
@@ -174,9 +158,25 @@ NumberedName SplitAtNumber(absl::string_view name) {
 
 }  // namespace
 
+std::vector<absl::string_view> SplitOutsideBrackets(absl::string_view text,
+                                                    absl::string_view separators) {
+  std::vector<absl::string_view> words;
+  bool in_brackets = false;
+  size_t start = 0;
+  for (size_t at = 0; at <= text.size() && words.size() <= kMaxHosts; ++at) {
+    if (at == text.size() || (!in_brackets && absl::StrContains(separators, text[at]))) {
+      if (at > start) words.push_back(text.substr(start, at - start));
+      start = at + 1;
+    } else if (text[at] == '[' || text[at] == ']') {
+      in_brackets = text[at] == '[';
+    }
+  }
+  return words;
+}
+
 absl::StatusOr<std::vector<std::string>> ExpandHostList(absl::string_view list) {
   std::vector<std::string> hosts;
-  for (const absl::string_view item : SplitItems(list)) {
+  for (const absl::string_view item : SplitOutsideBrackets(list, ", \t\n\v\f\r")) {
     ASSIGN_OR_RETURN(const std::vector<Piece> pieces, ParseItem(item));
     RETURN_IF_ERROR(CheckSize(item, pieces, kMaxHosts - hosts.size()));
     Expand(pieces, 0, "", hosts);

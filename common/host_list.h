@@ -10,6 +10,7 @@
 namespace railcheck {
 
 inline constexpr int kMaxHosts = 65536;
+inline constexpr size_t kMaxNameLength = 253;  // DNS's limit.
 
 // Expands a Slurm host list such as "gpu[001-003,007],login1", in order. A list of more than
 // kMaxHosts names is refused before it is expanded.
@@ -17,6 +18,11 @@ absl::StatusOr<std::vector<std::string>> ExpandHostList(absl::string_view list);
 
 // The shortest usual way to write `hosts` as a Slurm host list.
 std::string CompressHostList(const std::vector<std::string>& hosts);
+
+// The words of `text` between any of `separators`, which do not count inside [ ]. Stops after
+// kMaxHosts + 1 words.
+std::vector<absl::string_view> SplitOutsideBrackets(absl::string_view text,
+                                                    absl::string_view separators);
 
 }  // namespace railcheck
 

@@ -13,6 +13,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "common/host_finder.h"
 #include "common/host_list.h"
 #include "common/text.h"
 
@@ -50,16 +51,15 @@ std::optional<RailName> ParseRailName(absl::string_view port) {
   return name;
 }
 
-// Finds a host by its name in any case, with or without its domain.
-class HostFinder {
+// Tells the hosts among the cabling's nodes.
+class HostIndex {
  public:
-  explicit HostFinder(const v1::FabricSpec& spec) {
-    for (const v1::HostSpec& host : spec.hosts()) {
-      const std::string name = absl::AsciiStrToLower(host.name());
-      by_name_[name] = &host;
-      const auto [entry, is_new] = by_first_label_.emplace(name.substr(0, name.find('.')), &host);
-      if (!is_new) entry->second = nullptr;
-      if (const std::string series = Series(name); series != "#") series_.insert(series);
+  explicit HostIndex(const v1::FabricSpec& spec) : spec_(spec) {
+    for (int id = 0; id < spec.hosts_size(); ++id) {
+      const v1::HostSpec& host = spec.hosts(id);
+      finder_.Add(host.name(), id);
+      const std::string series = Series(host.name());
+      if (series != "#") series_.insert(series);
       for (const v1::PortSpec& port : host.ports()) {
         // Switches have ports named eth0 too, but none named mlx5_0.
         if (absl::StartsWith(port.selector(), "mlx")) devices_.insert(port.selector());
@@ -68,17 +68,8 @@ class HostFinder {
   }
 
   const v1::HostSpec* Find(absl::string_view written) const {
-    std::string name = absl::AsciiStrToLower(written);
-    if (const auto found = by_first_label_.find(name);
-        found != by_first_label_.end() && found->second != nullptr) {
-      return found->second;
-    }
-    while (true) {
-      if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
-      const size_t dot = name.rfind('.', 253);
-      if (dot == name.npos) return nullptr;
-      name.resize(dot);
-    }
+    const std::optional<int> id = finder_.Find(written);
+    return id ? &spec_.hosts(*id) : nullptr;
   }
 
   // Any other name is a switch, so a host that `hosts` lacks would become a spine.
@@ -88,29 +79,80 @@ class HostFinder {
   }
 
  private:
-  absl::flat_hash_map<std::string, const v1::HostSpec*> by_name_;
-  absl::flat_hash_map<std::string, const v1::HostSpec*> by_first_label_;  // Null if shared.
+  const v1::FabricSpec& spec_;
+  HostFinder finder_;
   absl::flat_hash_set<std::string> series_;
   absl::flat_hash_set<std::string> devices_;
 };
 
+// Gives each switch one spelling: the first that the cabling uses, in any letter case and with or
+// without its domain.
+class SwitchNames {
+ public:
+  // Every name must be noted before the first is spelled.
+  void Note(absl::string_view written) {
+    const std::string name = absl::AsciiStrToLower(written);
+    const size_t dot = name.find('.');
+    // The 2 of leaf1.2 is no domain.
+    if (dot != name.npos && absl::ascii_isalpha(name[dot + 1])) {
+      full_names_[name.substr(0, dot)].insert(name);
+    }
+  }
+
+  bool IsAmbiguous(absl::string_view written) const {
+    const auto found = full_names_.find(absl::AsciiStrToLower(written));
+    return found != full_names_.end() && found->second.size() > 1;
+  }
+
+  std::string Spell(const std::string& written) {
+    std::string name = absl::AsciiStrToLower(written);
+    if (const auto found = full_names_.find(name);
+        found != full_names_.end() && found->second.size() == 1) {
+      name = *found->second.begin();
+    }
+    return spellings_.emplace(name, written).first->second;
+  }
+
+ private:
+  absl::flat_hash_map<std::string, std::set<std::string>> full_names_;  // By first label.
+  absl::flat_hash_map<std::string, std::string> spellings_;
+};
+
+std::string Joined(const End& from, const End& to) {
+  return absl::AsciiStrToLower(absl::StrCat(from.node(), "\n", from.port(), "\n", from.ip(), "\n",
+                                            to.node(), "\n", to.port(), "\n", to.ip()));
+}
+
 class CablingChecker {
  public:
-  CablingChecker(const std::string& path, const v1::FabricSpec& spec, Problems& problems)
-      : path_(path), spec_(spec), problems_(problems), hosts_(spec) {}
+  CablingChecker(const std::string& path, const v1::FabricSpec& spec, const CablingRows& rows,
+                 Problems& problems)
+      : path_(path), spec_(spec), rows_(rows), problems_(problems), hosts_(spec) {
+    for (const v1::CableSpec& cable : rows.cables) {
+      switch_names_.Note(cable.a().node());
+      switch_names_.Note(cable.z().node());
+    }
+  }
 
-  void Add(v1::CableSpec& cable) {
+  // Returns false for a cable that has been added from its other end.
+  bool Add(v1::CableSpec& cable) {
     const int line = cable.line();
-    const v1::HostSpec* a_host = AddEnd(*cable.mutable_a(), line);
-    const v1::HostSpec* z_host = AddEnd(*cable.mutable_z(), line);
+    const v1::HostSpec* a_host = NameNode(*cable.mutable_a(), line);
+    const v1::HostSpec* z_host = NameNode(*cable.mutable_z(), line);
+    if (listed_once_.erase(Joined(cable.z(), cable.a())) > 0) return false;
+    listed_once_.insert(Joined(cable.a(), cable.z()));
+    AddPort(cable.a(), a_host, line);
+    AddPort(cable.z(), z_host, line);
     if (a_host == nullptr && z_host != nullptr) {
       cable.mutable_a()->Swap(cable.mutable_z());
       std::swap(a_host, z_host);
     }
     if (cable.a().node() == cable.z().node()) {
       Complain(line, absl::StrCat("the cable goes from ", Quoted(cable.a().node()),
-                                  " to itself; correct one end"));
-      ends_known_ = false;
+                                  " to itself; correct one end, or add it to `ignore_cables`"));
+      in_doubt_.insert(cable.a().node());
+    } else if (strays_.contains(cable.a().node()) || strays_.contains(cable.z().node())) {
+      return true;
     } else if (z_host != nullptr) {
       if (first_direct_line_ == 0) first_direct_line_ = line;
     } else if (a_host != nullptr) {
@@ -119,26 +161,30 @@ class CablingChecker {
       uplinked_.insert(cable.a().node());
       uplinked_.insert(cable.z().node());
     }
+    return true;
   }
 
-  // The checks that need every cable.
+  // The checks that need every cable. They spare the nodes whose cables were refused.
   std::optional<v1::Topology> Finish() {
+    for (const std::string& node : rows_.lost_nodes) {
+      const v1::HostSpec* host = hosts_.Find(node);
+      in_doubt_.insert(host != nullptr ? host->name() : switch_names_.Spell(node));
+    }
     CheckHostsAreCabled();
-    if (!ends_known_) return std::nullopt;
-    if (switch_names_.empty()) return v1::TOPOLOGY_DIRECT;
-    if (first_direct_line_ != 0) {
+    for (const auto& [leaf, line] : leaf_line_) {
+      if (uplinked_.empty() || uplinked_.contains(leaf) || in_doubt_.contains(leaf)) continue;
+      Complain(line, absl::StrCat("the leaf ", Quoted(leaf), " has no uplink; ",
+                                  "add its cables to the spines, or correct its name"));
+    }
+    if (first_direct_line_ != 0 && switches_.size() > strays_.size()) {
       Complain(first_direct_line_,
                "this cable joins two hosts, but others go to switches; describe back-to-back "
                "hosts in a fabric file of their own");
       return std::nullopt;
     }
-    if (uplinked_.empty()) return v1::TOPOLOGY_SINGLE_SWITCH;
-    for (const auto& [leaf, line] : leaf_line_) {
-      if (uplinked_.contains(leaf)) continue;
-      Complain(line, absl::StrCat("the leaf ", Quoted(leaf), " has no uplink; ",
-                                  "add its cables to the spines, or correct its name"));
-    }
-    return v1::TOPOLOGY_CLOS;
+    if (!in_doubt_.empty() || !strays_.empty()) return std::nullopt;
+    if (switches_.empty()) return v1::TOPOLOGY_DIRECT;
+    return uplinked_.empty() ? v1::TOPOLOGY_SINGLE_SWITCH : v1::TOPOLOGY_CLOS;
   }
 
  private:
@@ -154,14 +200,30 @@ class CablingChecker {
   void Complain(int line, absl::string_view message) { problems_.Add(path_, line, message); }
 
   // Returns the end's host, or null for a switch.
-  const v1::HostSpec* AddEnd(End& end, int line) {
-    const v1::HostSpec* host = hosts_.Find(end.node());
+  const v1::HostSpec* NameNode(End& end, int line) {
+    if (const v1::HostSpec* host = hosts_.Find(end.node())) {
+      end.set_node(host->name());
+      return host;
+    }
+    const bool is_host = hosts_.LooksLikeHost(end) || rows_.stated_hosts.contains(end.node());
+    end.set_node(switch_names_.Spell(end.node()));
+    if (!switches_.insert(end.node()).second) return nullptr;
+    if (switch_names_.IsAmbiguous(end.node())) {
+      Complain(line, Quoted(end.node()) + " is short for several nodes; write it with its domain");
+    } else if (is_host) {
+      Complain(line, absl::StrCat(Quoted(end.node()), " looks like a host, but is not in `hosts`; ",
+                                  "correct the name, or add it there (and to `exclude`)"));
+    } else {
+      return nullptr;
+    }
+    strays_.insert(end.node());
+    return nullptr;
+  }
+
+  void AddPort(const End& end, const v1::HostSpec* host, int line) {
     std::string port = absl::AsciiStrToLower(end.port());
     std::string nic = port;  // The members of a bond are two ports, but one NIC with one address.
-    if (host == nullptr) {
-      NameSwitch(end, line);
-    } else {
-      end.set_node(host->name());
+    if (host != nullptr) {
       if (const std::optional<RailName> name = FindRail(*host, port, line)) {
         nic = absl::StrCat("rail ", name->rail);
         port = name->member ? absl::StrCat(nic, ".", *name->member) : nic;
@@ -174,7 +236,6 @@ class CablingChecker {
                                   host == nullptr ? "" : " (a bond's are railN.0 and railN.1)"));
     }
     if (!end.ip().empty()) AddAddress(end.ip(), {line, absl::StrCat(end.node(), "\n", nic)});
-    return host;
   }
 
   void AddAddress(const std::string& ip, const AddressUse& use) {
@@ -182,16 +243,6 @@ class CablingChecker {
     if (first.nic == use.nic) return;
     Complain(use.line, absl::StrCat("the address ", ip, " is already used on line ", first.line,
                                     "; correct one, or leave a shared address out"));
-  }
-
-  void NameSwitch(End& end, int line) {
-    const auto [name, is_new] =
-        switch_names_.emplace(absl::AsciiStrToLower(end.node()), end.node());
-    end.set_node(name->second);
-    if (!is_new || !hosts_.LooksLikeHost(end)) return;
-    Complain(line, absl::StrCat(Quoted(end.node()), " looks like a host, but is not in `hosts`; ",
-                                "correct the name, or add it there (and to `exclude`)"));
-    ends_known_ = false;
   }
 
   // A selector goes first, since some sites name their netdevs rail1 to rail8.
@@ -211,7 +262,7 @@ class CablingChecker {
   void CheckHostsAreCabled() {
     std::vector<std::string> uncabled;
     for (const v1::HostSpec& host : spec_.hosts()) {
-      if (host.excluded()) continue;
+      if (host.excluded() || in_doubt_.contains(host.name())) continue;
       const auto found = cabled_.find(&host);
       if (found == cabled_.end()) {
         uncabled.push_back(host.name());
@@ -229,28 +280,32 @@ class CablingChecker {
 
   const std::string& path_;
   const v1::FabricSpec& spec_;
+  const CablingRows& rows_;
   Problems& problems_;
-  const HostFinder hosts_;
-  absl::flat_hash_map<std::string, std::string> switch_names_;  // Lower case to first spelling.
+  const HostIndex hosts_;
+  SwitchNames switch_names_;
+  absl::flat_hash_set<std::string> switches_;
+  absl::flat_hash_set<std::string> strays_;    // Among them, those that are no switch after all.
+  absl::flat_hash_set<std::string> in_doubt_;  // Nodes with a cable that was refused.
+  absl::flat_hash_set<std::string> listed_once_;
   absl::flat_hash_map<std::pair<std::string, std::string>, int> port_line_;
   absl::flat_hash_map<std::string, AddressUse> addresses_;
   absl::flat_hash_map<const v1::HostSpec*, HostCables> cabled_;
   std::map<std::string, int> leaf_line_;
   absl::flat_hash_set<std::string> uplinked_;
   int first_direct_line_ = 0;
-  bool ends_known_ = true;
 };
 
 }  // namespace
 
 std::optional<v1::Topology> AddCables(const std::string& path, CablingRows rows,
                                       v1::FabricSpec& spec, Problems& problems) {
-  CablingChecker checker(path, spec, problems);
+  CablingChecker checker(path, spec, rows, problems);
   for (v1::CableSpec& cable : rows.cables) {
-    checker.Add(cable);
-    *spec.add_cables() = std::move(cable);
+    if (problems.full()) return std::nullopt;
+    if (checker.Add(cable)) *spec.add_cables() = std::move(cable);
   }
-  return rows.whole ? checker.Finish() : std::nullopt;
+  return rows.read_to_end ? checker.Finish() : std::nullopt;
 }
 
 }  // namespace railcheck

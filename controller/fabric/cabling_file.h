@@ -5,18 +5,15 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "controller/fabric/problems.h"
-#include "railcheck/v1/fabric.pb.h"
+#include "common/problems.h"
+#include "controller/fabric/cabling_rows.h"
 
 namespace railcheck {
 
-struct CablingRows {
-  std::vector<v1::CableSpec> cables;  // Names and the order of the ends are as written.
-  bool whole = false;                 // No row was lost to a problem.
-};
-
-// Parses the text of the cabling file `path`, judging each row on its own.
-CablingRows ParseCablingFile(const std::string& path, absl::string_view text, Problems& problems);
+// Parses the text of the cabling file `path`, a sheet or a dot graph, judging each cable on its
+// own. Cables with an end that matches one of `ignored` (NODE or NODE:PORT) are dropped.
+CablingRows ParseCablingFile(const std::string& path, absl::string_view text, Problems& problems,
+                             const std::vector<std::string>& ignored = {});
 
 }  // namespace railcheck
 

@@ -19,6 +19,7 @@ void Fabric::AddHosts(const Surveys& surveys) {
   for (const v1::HostSpec& spec : spec_.hosts()) {
     const HostId id = hosts_.size();
     host_ids_[spec.name()] = id;
+    host_finder_.Add(spec.name(), id);
     Host& host = hosts_.emplace_back(Host{.name = spec.name()});
     for (const v1::PortSpec& port : spec.ports()) {
       host.ports.push_back(ports_.size());
@@ -154,6 +155,10 @@ void Fabric::IndexLinks() {
 HostId Fabric::FindHost(absl::string_view name) const {
   const auto found = host_ids_.find(name);
   return found == host_ids_.end() ? kNone : found->second;
+}
+
+HostId Fabric::MatchHost(absl::string_view written) const {
+  return host_finder_.Find(written).value_or(kNone);
 }
 
 PortId Fabric::FindPort(HostId host, int rail) const {

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
+#include "common/host_finder.h"
 #include "controller/model/ids.h"
 #include "controller/model/part.h"
 #include "railcheck/v1/agent.pb.h"
@@ -89,6 +90,7 @@ class Fabric {
 
   // Each gives kNone if there is no such thing.
   HostId FindHost(absl::string_view name) const;
+  HostId MatchHost(absl::string_view written) const;  // In any case, with or without its domain.
   PortId FindPort(HostId host, int rail) const;
   SwitchId FindSwitch(absl::string_view name) const;
   Responder FindResponder(absl::string_view address) const;
@@ -153,6 +155,7 @@ class Fabric {
   std::vector<Uplink> uplinks_;
   std::vector<std::string> cabling_notes_;
   absl::flat_hash_map<std::string, HostId> host_ids_;
+  HostFinder host_finder_;
   absl::flat_hash_map<std::string, SwitchId> switch_ids_;
   absl::flat_hash_map<std::string, Responder> responders_;
   std::vector<std::vector<SwitchId>> neighbours_;

@@ -10,29 +10,26 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/fabric/cabling.h"
+#include "controller/fabric/cabling_file.h"
+#include "controller/fabric/expectations.h"
 #include "controller/fabric/host_specs.h"
 #include "controller/fabric/ip_address.h"
 #include "controller/fabric/settings.h"
-#include "controller/fabric/text_file.h"
 #include "controller/fabric/yaml_reader.h"
 
 namespace railcheck {
 namespace {
 
 // Returns the topology that the cabling shows, if there is a cabling file and it is sound.
-std::optional<v1::Topology> ReadCabling(const YamlValue& value, const std::string& fabric_path,
-                                        bool hosts_whole, v1::FabricSpec& spec) {
-  const std::optional<std::string> name = value.Text();
-  if (!name) return std::nullopt;
-  const std::string path = std::filesystem::path(fabric_path).parent_path() / *name;
-  const absl::StatusOr<std::string> text = ReadTextFile(path);
-  if (!text.ok()) {
-    value.Complain(text.status().message());
-    return std::nullopt;
-  }
-  CablingRows rows = ParseCablingFile(path, *text, value.problems());
+std::optional<v1::Topology> ReadCabling(const YamlMap& file, bool hosts_whole,
+                                        v1::FabricSpec& spec) {
+  const YamlValue value = file["cabling"];
+  const std::vector<std::string> ignored = file["ignore_cables"].Patterns();
+  const std::optional<YamlValue::NamedFile> cabling = value.File();
+  if (!cabling) return std::nullopt;
+  CablingRows rows = ParseCablingFile(cabling->path, cabling->text, value.problems(), ignored);
   if (!hosts_whole) return std::nullopt;
-  return AddCables(path, std::move(rows), spec, value.problems());
+  return AddCables(cabling->path, std::move(rows), spec, value.problems());
 }
 
 void ReadTopology(const YamlValue& value, std::optional<v1::Topology> cabled,
@@ -99,27 +96,29 @@ void ReadSwitchAddresses(const YamlValue& switches, bool cabling_whole, v1::Fabr
 absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   ASSIGN_OR_RETURN(const YamlNode root, LoadYamlFile(path));
   Problems problems;
-  const YamlMap file = YamlValue(root, path, problems)
-                           .Map({"hosts",
-                                 "rails",
-                                 "link_speed",
-                                 "name",
-                                 "groups",
-                                 "exclude",
-                                 "rate_limit",
-                                 "uplink_speed",
-                                 "cabling",
-                                 "switches",
-                                 "topology",
-                                 "load_balancing",
-                                 "planes",
-                                 "qos",
-                                 "skip_checks",
-                                 "allow_default_route",
-                                 "icmp_replies_per_second",
-                                 "probe",
-                                 "limits",
-                                 "profiles"});
+  const YamlMap file = YamlValue(root, path, problems).Map({"hosts",
+                                                            "hostfile",
+                                                            "rails",
+                                                            "link_speed",
+                                                            "name",
+                                                            "groups",
+                                                            "exclude",
+                                                            "rate_limit",
+                                                            "uplink_speed",
+                                                            "cabling",
+                                                            "ignore_cables",
+                                                            "switches",
+                                                            "topology",
+                                                            "load_balancing",
+                                                            "planes",
+                                                            "qos",
+                                                            "expect",
+                                                            "skip_checks",
+                                                            "allow_default_route",
+                                                            "icmp_replies_per_second",
+                                                            "probe",
+                                                            "limits",
+                                                            "profiles"});
 
   v1::FabricSpec spec;
   spec.set_name(
@@ -129,8 +128,9 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   spec.set_icmp_replies_per_second(
       file["icmp_replies_per_second"].Integer(1, 1'000'000).value_or(100));
   ReadSettings(file, spec);
+  ReadExpectations(file["expect"], spec);
   const bool hosts_whole = ReadHostSpecs(file, spec);
-  const std::optional<v1::Topology> cabled = ReadCabling(file["cabling"], path, hosts_whole, spec);
+  const std::optional<v1::Topology> cabled = ReadCabling(file, hosts_whole, spec);
   ReadTopology(file["topology"], cabled, spec);
   ReadSwitchAddresses(file["switches"], cabled.has_value(), spec);
   RETURN_IF_ERROR(problems.ToStatus());

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "common/host_list.h"
+#include "common/hostfile.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -59,9 +60,18 @@ class HostReader {
   explicit HostReader(v1::FabricSpec& spec) : spec_(spec) {}
 
   bool Read(const YamlMap& file) {
-    const YamlValue hosts = file.Required("hosts", "gpu[001-512]");
+    const bool from_file = file["hostfile"].present();
+    const YamlValue hosts = from_file ? file["hostfile"] : file.Required("hosts", "gpu[001-512]");
     const int problems_before = hosts.problems().count();
-    ReadNames(hosts);
+    if (!from_file) {
+      ForEachHostList(hosts,
+                      [this](const auto& item, const auto& names) { AddNames(item, names); });
+    } else if (file["hosts"].present()) {
+      hosts.Complain("`hosts` names the hosts too; keep one of the two keys");
+    } else if (const std::optional<YamlValue::NamedFile> hostfile = hosts.File()) {
+      const Names names = ParseHostfile(hostfile->path, hostfile->text, hosts.problems());
+      if (hosts.problems().count() == problems_before) AddNames(hosts, names);
+    }
     names_whole_ = hosts.present() && hosts.problems().count() == problems_before;
 
     ServerModel model;
@@ -81,22 +91,20 @@ class HostReader {
   }
 
  private:
-  void ReadNames(const YamlValue& value) {
-    ForEachHostList(value, [this](const YamlValue& item, const Names& names) {
-      if (names_.size() + names.size() > kMaxHosts) {
-        return item.Complain(absl::StrCat("over ", Count(kMaxHosts, "host"), "; check the ranges"));
+  void AddNames(const YamlValue& item, const Names& names) {
+    if (names_.size() + names.size() > kMaxHosts) {
+      return item.Complain(absl::StrCat("over ", Count(kMaxHosts, "host"), "; check the ranges"));
+    }
+    Names repeated;
+    for (const std::string& name : names) {
+      if (index_.emplace(absl::AsciiStrToLower(name), names_.size()).second) {
+        names_.push_back(name);
+        spec_.add_hosts()->set_name(name);
+      } else {
+        repeated.push_back(name);
       }
-      Names repeated;
-      for (const std::string& name : names) {
-        if (index_.emplace(absl::AsciiStrToLower(name), names_.size()).second) {
-          names_.push_back(name);
-          spec_.add_hosts()->set_name(name);
-        } else {
-          repeated.push_back(name);
-        }
-      }
-      if (!repeated.empty()) item.Complain(QuotedHosts(repeated) + " is listed twice; keep one");
-    });
+    }
+    if (!repeated.empty()) item.Complain(QuotedHosts(repeated) + " is listed twice; keep one");
   }
 
   // Finds the hosts that a group or an exclusion names, and marks them in `claimed_on_line`.

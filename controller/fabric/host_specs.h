@@ -8,9 +8,9 @@ namespace railcheck {
 
 inline constexpr int kMaxRails = 64;
 
-// Reads what a fabric's hosts are: the keys hosts, rails, link_speed, rate_limit, uplink_speed,
-// groups, exclude and planes of `file`. Returns whether the hosts and their rails came out whole,
-// so that other checks can build on them.
+// Reads what a fabric's hosts are: the keys hosts, hostfile, rails, link_speed, rate_limit,
+// uplink_speed, groups, exclude and planes of `file`. Returns whether the hosts and their rails
+// came out whole, so that other checks can build on them.
 bool ReadHostSpecs(const YamlMap& file, v1::FabricSpec& spec);
 
 }  // namespace railcheck

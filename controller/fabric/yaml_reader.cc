@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <map>
 
 #include "absl/strings/ascii.h"
@@ -10,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "common/units.h"
 
 namespace railcheck {
@@ -146,6 +148,39 @@ std::optional<int> YamlValue::Choice(const std::vector<std::string>& words) cons
     if (absl::EqualsIgnoreCase(*text, words[i])) return i;
   }
   Complain(absl::StrCat("unknown value ", Quoted(*text), Suggest(*text, words)));
+  return std::nullopt;
+}
+
+std::vector<std::string> YamlValue::Patterns() const {
+  constexpr size_t kMaxPatterns = 100;
+  const std::vector<YamlValue> items = List();
+  if (present() && !is_map() && items.empty()) Complain("the list is empty; fill it, or remove it");
+  if (items.size() > kMaxPatterns) {
+    Complain(absl::StrCat("over ", kMaxPatterns, " patterns; join them with * or [0-9]"));
+    return {};
+  }
+  std::vector<std::string> patterns;
+  for (const YamlValue& item : items) {
+    const std::optional<std::string> text = item.Text();
+    if (!text) continue;
+    // Either would match nothing, and so fail every host or ignore no cable.
+    if (!std::all_of(text->begin(), text->end(), absl::ascii_isascii)) {
+      item.Complain(Quoted(*text) + " is not ASCII; type plain quotation marks and dashes");
+    } else if (!is_list() && absl::StrContains(*text, ',')) {
+      item.Complain(Quoted(*text) + " has a comma; write a list in brackets, as [a, b]");
+    }
+    patterns.push_back(*text);
+  }
+  return patterns;
+}
+
+std::optional<YamlValue::NamedFile> YamlValue::File() const {
+  const std::optional<std::string> name = Text();
+  if (!name) return std::nullopt;
+  const std::string path = std::filesystem::path(*file_).parent_path() / *name;
+  absl::StatusOr<std::string> text = ReadTextFile(path);
+  if (text.ok()) return NamedFile{path, *std::move(text)};
+  Complain(text.status().message());
   return std::nullopt;
 }
 

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
-#include "controller/fabric/problems.h"
+#include "common/problems.h"
 #include "controller/fabric/yaml_tree.h"
 
 namespace railcheck {
@@ -53,6 +53,16 @@ class YamlValue {
   std::optional<uint64_t> Size(uint64_t min, uint64_t max) const;
   std::optional<absl::Duration> Duration(absl::Duration min, absl::Duration max) const;
   std::optional<int> Choice(const std::vector<std::string>& words) const;  // The word's index.
+
+  // Shell patterns: one, or a list of at least one.
+  std::vector<std::string> Patterns() const;
+
+  // The text file that the value names, relative to the YAML file.
+  struct NamedFile {
+    std::string path;
+    std::string text;
+  };
+  std::optional<NamedFile> File() const;
 
   // In these three, a null value is an empty collection.
   std::vector<YamlValue> List() const;  // A lone scalar is a list of one.

@@ -12,9 +12,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/problems.h"
 #include "common/status_macros.h"
-#include "controller/fabric/problems.h"
-#include "controller/fabric/text_file.h"
+#include "common/text_file.h"
 
 namespace railcheck {
 namespace {

@@ -45,7 +45,7 @@ absl::StatusOr<std::set<HostId>> SelectHosts(const Fabric& fabric, const std::st
   }
   std::set<HostId> hosts;
   for (const std::string& name : names) {
-    const HostId host = fabric.FindHost(name);
+    const HostId host = fabric.MatchHost(name);
     if (host == kNone) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "--hosts: the fabric file has no host '%s'%s", Printable(name), DidYouMean(name, known)));

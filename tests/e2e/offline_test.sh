@@ -31,6 +31,9 @@ check() {
   printf 'hosts: gpu[1-2]\nrails: [a]\nlink_sped: 400G\n' >wrong.yaml
   exits 2 railcheck check wrong.yaml && said "^wrong.yaml:3: .*did you mean 'link_speed'"
   exits 2 railcheck-controller --fabric wrong.yaml --state-dir state && said '^wrong.yaml:3: '
+  printf 'hosts: a\nrails: x\nlink_speed: 1G\ncabling: t.dot\n' >managed.yaml
+  echo 'graph { a:x -- leaf:1; a:bmc -- oob:1 }' >t.dot
+  exits 0 railcheck check managed.yaml && said "^Note: .*'oob' on line 1 .*ignore_cables"
   exits 2 railcheck check absent.yaml && said absent.yaml
 }
 
@@ -38,6 +41,8 @@ plan() {
   exits 0 railcheck plan all-pairs --fabric fabric.yaml --json
   printed_json '.pairs == 120 and .expected_seconds > 0 and .stages[1].uplinks == 12'
   exits 0 railcheck plan acceptance --fabric fabric.yaml && said '^per_rail .* 5 +60 pairs'
+  printf 'gpu001.dc slots=8\nGPU002:8\n' >hostfile
+  exits 0 railcheck plan quick --fabric fabric.yaml --hosts @hostfile && said ': 2 hosts'
   exits 2 railcheck plan quik --fabric fabric.yaml && said "did you mean 'quick'"
 }
 

@@ -56,5 +56,15 @@ else()
   railcheck_library(railcheck_fuzz_replay SOURCES replay_main.cc DEPS railcheck_common)
 endif()
 
+set(text_sources common/file.cc common/problems.cc common/text.cc common/text_file.cc
+  common/units.cc)
 railcheck_fuzzer(host_list LIBRARIES railcheck_common
-  SOURCES common/host_list.cc common/text.cc)
+  SOURCES ${text_sources} common/host_list.cc common/hostfile.cc)
+
+set(cabling_sources cabling.cc cabling_dot.cc cabling_file.cc cabling_rows.cc cabling_sheet.cc
+  csv.cc dot_lexer.cc ip_address.cc spreadsheet_damage.cc)
+list(TRANSFORM cabling_sources PREPEND controller/fabric/)
+foreach(format csv dot)
+  railcheck_fuzzer(${format} LIBRARIES railcheck_fabric_file PROTOS fabric probe
+    SOURCES ${text_sources} ${cabling_sources} common/host_finder.cc common/host_list.cc)
+endforeach()

@@ -1,9 +1,10 @@
-#ifndef RAILCHECK_CONTROLLER_FABRIC_TEXT_FILE_H_
-#define RAILCHECK_CONTROLLER_FABRIC_TEXT_FILE_H_
+#ifndef RAILCHECK_COMMON_TEXT_FILE_H_
+#define RAILCHECK_COMMON_TEXT_FILE_H_
 
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 
 namespace railcheck {
 
@@ -11,6 +12,9 @@ namespace railcheck {
 // UTF-8 with "\n" line ends and plain spaces. Fails with InvalidArgument, naming `path`.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
+// The same, given the file's bytes.
+absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string_view bytes);
+
 }  // namespace railcheck
 
-#endif  // RAILCHECK_CONTROLLER_FABRIC_TEXT_FILE_H_
+#endif  // RAILCHECK_COMMON_TEXT_FILE_H_

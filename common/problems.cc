@@ -1,4 +1,4 @@
-#include "controller/fabric/problems.h"
+#include "common/problems.h"
 
 #include <algorithm>
 #include <tuple>

@@ -1,4 +1,4 @@
-#include "controller/fabric/text_file.h"
+#include "common/text_file.h"
 
 #include <cstdint>
 
@@ -69,7 +69,16 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   if (!bytes.ok()) {
     return absl::InvalidArgumentError(absl::StrCat(bytes.status().message(), "; check the path"));
   }
-  const std::string text = Decode(*bytes);
+  return DecodeTextFile(path, *bytes);
+}
+
+absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string_view bytes) {
+  // .xlsx and .ods are zip archives, and .xls is a compound file.
+  if (absl::StartsWith(bytes, "PK\3\4") || absl::StartsWith(bytes, "\xd0\xcf\x11\xe0")) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        Printable(path), " is a workbook or an archive, not a text file; save its sheet as CSV"));
+  }
+  const std::string text = Decode(bytes);
   if (absl::StrContains(text, '\0')) {
     return absl::InvalidArgumentError(
         absl::StrCat(Printable(path),

@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_CONTROLLER_FABRIC_PROBLEMS_H_
-#define RAILCHECK_CONTROLLER_FABRIC_PROBLEMS_H_
+#ifndef RAILCHECK_COMMON_PROBLEMS_H_
+#define RAILCHECK_COMMON_PROBLEMS_H_
 
 #include <string>
 #include <vector>
@@ -41,4 +41,4 @@ absl::Status ProblemAt(absl::string_view file, int line, absl::string_view messa
 
 }  // namespace railcheck
 
-#endif  // RAILCHECK_CONTROLLER_FABRIC_PROBLEMS_H_
+#endif  // RAILCHECK_COMMON_PROBLEMS_H_

@@ -1,0 +1,195 @@
+#include "common/hostfile.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "common/host_list.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "common/text_file.h"
+
+namespace railcheck {
+namespace {
+
+using Words = std::vector<absl::string_view>;
+
+// Overlapping ranges cost time without adding hosts.
+constexpr size_t kMaxExpandedNames = 16 * kMaxHosts;
+constexpr char kTooLong[] = "the line is too long; write one host on each line";
+
+bool IsNumber(absl::string_view word) {
+  return std::all_of(word.begin(), word.end(), absl::ascii_isdigit);
+}
+
+// What sinfo or a spreadsheet puts above a column of hosts.
+bool IsHeading(absl::string_view word) {
+  constexpr const char* kHeadings[] = {"hostname", "hostnames", "hosts",
+                                       "nodelist", "nodename",  "nodes"};
+  return std::count(std::begin(kHeadings), std::end(kHeadings), absl::AsciiStrToLower(word)) > 0;
+}
+
+// Drops the comment, a spreadsheet's quotation marks, and the spaces in "slots = 8".
+std::string Tidy(absl::string_view line) {
+  std::string tidy;
+  for (const char c : line.substr(0, std::min(line.find('#'), line.find("//")))) {
+    if (c == '"' || (absl::ascii_isspace(c) && absl::EndsWith(tidy, "="))) continue;
+    if (c == '=') absl::StripTrailingAsciiWhitespace(&tidy);
+    tidy += c;
+  }
+  return tidy;
+}
+
+// "user@gpu1:8" and "gpu1*8" give "gpu1".
+absl::string_view WithoutUserAndCount(absl::string_view word) {
+  word.remove_prefix(word.find('@') + 1);  // npos + 1 is 0.
+  const size_t mark = word.find_first_of(":*");
+  const bool counts = mark != word.npos && IsNumber(word.substr(mark + 1));
+  return counts && !absl::EndsWith(word, "*") ? word.substr(0, mark) : word;
+}
+
+// "gpu[1-4]" and "gpu07" are both of "gpu".
+absl::string_view Family(absl::string_view list) {
+  return list.substr(0, list.find_first_of("0123456789["));
+}
+
+// The host lists on one line, without their options and counts.
+absl::StatusOr<Words> HostListsOf(absl::string_view line) {
+  const Words words = SplitOutsideBrackets(line, " \t");
+  if (!words.empty() && absl::StartsWithIgnoreCase(words[0], "NodeName=")) {
+    const absl::string_view list = words[0].substr(words[0].find('=') + 1);
+    return absl::EqualsIgnoreCase(list, "default") ? Words{} : Words{list};
+  }
+  if (words.size() > kMaxHosts) return absl::InvalidArgumentError(kTooLong);
+  Words lists;
+  size_t item_count = 0;
+  bool after_comma = true;
+  for (const absl::string_view word : words) {
+    after_comma |= word.front() == ',' || word.front() == ';';
+    for (const absl::string_view item : SplitOutsideBrackets(word, ",;")) {
+      if (++item_count > kMaxHosts) return absl::InvalidArgumentError(kTooLong);
+      if (absl::StrContains(item, '=')) {
+        if (!lists.empty() && absl::ascii_isalpha(item[0])) break;  // Its value may have commas.
+        return absl::InvalidArgumentError(absl::StrCat(
+            Quoted(item), " is no option of a host; write a line as 'gpu001 slots=8'"));
+      }
+      if (!lists.empty() && IsNumber(item)) continue;
+      const absl::string_view list = WithoutUserAndCount(item);
+      // Otherwise a title, or the columns of a table, would become hosts.
+      if (!after_comma && !lists.empty() && Family(list) != Family(lists.back())) {
+        return absl::InvalidArgumentError(absl::StrCat(
+            Quoted(item), " follows ", Quoted(lists.back()),
+            " and may not be a host; write one host on each line, and start a comment with #"));
+      }
+      lists.push_back(list);
+      after_comma = true;
+    }
+    after_comma = word.back() == ',' || word.back() == ';';
+  }
+  return lists;
+}
+
+class HostfileParser {
+ public:
+  HostfileParser(const std::string& path, Problems& problems) : path_(path), problems_(problems) {}
+
+  std::vector<std::string> Parse(absl::string_view text) && {
+    const int problems_before = problems_.count();
+    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+      ++line_;
+      if (problems_.full() || too_many_) break;
+      ReadLine(Tidy(line));
+    }
+    CheckShortNames();
+    if (hosts_.empty() && problems_.count() == problems_before) {
+      problems_.Add(path_, 1, "the file names no host; write one on each line");
+    }
+    return std::move(hosts_);
+  }
+
+ private:
+  void ReadLine(absl::string_view line) {
+    if (hosts_.empty()) {
+      const Words words = SplitOutsideBrackets(line, ",; \t");
+      if (!words.empty() && IsHeading(words[0])) return;
+      if (!words.empty() &&
+          (absl::EqualsIgnoreCase(words[0], "host") || absl::EqualsIgnoreCase(words[0], "node"))) {
+        return problems_.Add(path_, line_,
+                             absl::StrCat(Quoted(words[0]), " may be a heading or a host; remove ",
+                                          "the line, or write the host as ", words[0], ":1"));
+      }
+    }
+    const absl::StatusOr<Words> lists = HostListsOf(line);
+    if (!lists.ok()) return problems_.Add(path_, line_, lists.status().message());
+    for (const absl::string_view list : *lists) {
+      // MPI repeats a host for each of its processes.
+      if (!too_many_ && !lists_read_.contains(list)) ReadList(list);
+    }
+  }
+
+  void ReadList(absl::string_view list) {
+    const absl::StatusOr<std::vector<std::string>> names = ExpandHostList(list);
+    if (!names.ok()) return problems_.Add(path_, line_, names.status().message());
+    lists_read_.emplace(list);
+    for (const std::string& name : *names) {
+      if (first_line_.emplace(absl::AsciiStrToLower(name), line_).second) hosts_.push_back(name);
+    }
+    expanded_ += names->size();
+    too_many_ = hosts_.size() > kMaxHosts || expanded_ > kMaxExpandedNames;
+    if (!too_many_) return;
+    problems_.Add(path_, line_,
+                  hosts_.size() > kMaxHosts
+                      ? absl::StrCat("over ", Count(kMaxHosts, "host"), "; check the ranges")
+                      : "the ranges repeat their hosts too often; list each host once");
+  }
+
+  void CheckShortNames() {
+    for (const std::string& host : hosts_) {
+      const std::string name = absl::AsciiStrToLower(host);
+      const auto short_name = first_line_.find(name.substr(0, name.find('.')));
+      if (short_name == first_line_.end() || short_name->first == name) continue;
+      problems_.Add(
+          path_, first_line_.at(name),
+          absl::StrCat(Quoted(host), " may be the ", Quoted(short_name->first), " of line ",
+                       short_name->second, "; write both with their domain"));
+    }
+  }
+
+  const std::string& path_;
+  Problems& problems_;
+  int line_ = 0;
+  std::vector<std::string> hosts_;
+  absl::flat_hash_map<std::string, int> first_line_;  // By lower-case name.
+  absl::flat_hash_set<std::string> lists_read_;
+  size_t expanded_ = 0;
+  bool too_many_ = false;
+};
+
+}  // namespace
+
+std::vector<std::string> ParseHostfile(const std::string& path, absl::string_view text,
+                                       Problems& problems) {
+  return HostfileParser(path, problems).Parse(text);
+}
+
+absl::StatusOr<std::string> ResolveHostsFlag(absl::string_view value) {
+  if (!absl::ConsumePrefix(&value, "@")) return Printable(value);
+  if (value.empty()) {
+    return absl::InvalidArgumentError("--hosts: no file follows the @; write it as @hostfile");
+  }
+  const std::string path{value};
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  Problems problems;
+  const std::vector<std::string> hosts = ParseHostfile(path, text, problems);
+  RETURN_IF_ERROR(problems.ToStatus());
+  return CompressHostList(hosts);
+}
+
+}  // namespace railcheck
