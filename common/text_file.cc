@@ -62,6 +62,16 @@ std::string Decode(absl::string_view bytes) {
   return FromUtf8OrLatin1(bytes);
 }
 
+// Text copied from a Markdown page may come between its ``` lines. The lines keep their numbers.
+std::string WithoutCodeFence(std::string text) {
+  const size_t last = text.rfind("\n```");
+  if (absl::StartsWith(text, "```") && last != text.npos) {
+    text.erase(last + 1, 3);
+    text.erase(0, text.find('\n'));
+  }
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
@@ -85,12 +95,12 @@ absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string
                      " is not a text file; save it as UTF-8 text (from a spreadsheet, as CSV)"));
   }
   // Pasting from a document brings invisible characters, and DOS ends a file with Ctrl-Z.
-  return absl::StrReplaceAll(absl::StripSuffix(text, "\x1a"), {{"\r\r\n", "\n"},
-                                                               {"\r\n", "\n"},
-                                                               {"\r", "\n"},
-                                                               {"\u00a0", " "},
-                                                               {"\u200b", ""},
-                                                               {"\ufeff", ""}});
+  return WithoutCodeFence(absl::StrReplaceAll(absl::StripSuffix(text, "\x1a"), {{"\r\r\n", "\n"},
+                                                                                {"\r\n", "\n"},
+                                                                                {"\r", "\n"},
+                                                                                {"\u00a0", " "},
+                                                                                {"\u200b", ""},
+                                                                                {"\ufeff", ""}}));
 }
 
 }  // namespace railcheck

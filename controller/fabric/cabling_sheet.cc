@@ -109,14 +109,25 @@ Header FindLikeliestHeader(absl::string_view text) {
   return best;
 }
 
+// In the words of the tool that seems to have written the sheet.
+const char* HeaderAdvice(const Header& header) {
+  for (int column = 0; column < kRequiredColumns; ++column) {
+    const std::string heading = Letters(header.Heading(column));
+    if (absl::StartsWith(heading, "termination")) {
+      return "export all data from NetBox, with Device and Termination for both A and B";
+    }
+    if (absl::StartsWith(heading, "side") && heading.size() > sizeof("sidea")) {
+      return "NetBox's import needs side_a_device, side_a_name, side_b_device and side_b_name";
+    }
+  }
+  return "the header row needs a_node, a_port, z_node and z_port";
+}
+
 bool CheckHeader(const Header& header, CableCollector& cables) {
   if (!header.missing.empty()) {
-    const bool lacks_devices = Letters(header.Heading(kAPort)) == "terminationa";
-    cables.Complain(
-        header.row.line,
-        absl::StrCat("no column named ", absl::StrJoin(header.missing, ", "), "; ",
-                     lacks_devices ? "export all data from NetBox, with Device A and Device B"
-                                   : "the header row needs a_node, a_port, z_node and z_port"));
+    cables.Complain(header.row.line,
+                    absl::StrCat("no column named ", absl::StrJoin(header.missing, ", "), "; ",
+                                 HeaderAdvice(header)));
     return false;
   }
   for (const std::string& name : header.repeated) {
@@ -157,8 +168,10 @@ class RowParser {
 
   // NetBox exports "gpu1 (asset tag)" and "swp1 (label)".
   std::string Name(const CsvRow& row, int column) const {
-    const std::string cell = Cell(row, column);
-    return from_netbox_ && absl::EndsWith(cell, ")") ? cell.substr(0, cell.find(" (")) : cell;
+    std::string name = Cell(row, column);
+    if (from_netbox_ && absl::EndsWith(name, ")")) name = name.substr(0, name.find(" ("));
+    absl::StripTrailingAsciiWhitespace(&name);
+    return name;
   }
 
   // Comments, and the header again where two files were joined.
@@ -192,6 +205,10 @@ class RowParser {
       const std::string name = Name(row, column);
       const std::string heading = Printable(header_.Heading(column));
       if (name.empty()) empty.push_back(heading);
+      if (row.Cell(header_.position[column]) != Cell(row, column)) {
+        return absl::StrCat(heading, ": ", Quoted(name),
+                            " has a line break, a tab or a control code; keep only the name");
+      }
       if (IsFormulaError(name)) {
         return absl::StrCat(heading, ": ", Quoted(name), " is a formula's error; correct the cell");
       }
@@ -248,8 +265,10 @@ CablingRows ParseCablingSheet(absl::string_view text, CableCollector cables) {
   CsvRow row;
   while (!cables.stopped() && header.reader.Next(row)) parser.Parse(row);
   if (!header.reader.error().empty()) cables.Stop(row.line, header.reader.error());
-  return std::move(cables).Finish(header.row.line,
-                                  "no cable follows the header; add a row for each");
+  CablingRows rows =
+      std::move(cables).Finish(header.row.line, "no cable follows the header; add a row for each");
+  RestoreWholePortNumbers(rows.cables);
+  return rows;
 }
 
 }  // namespace railcheck

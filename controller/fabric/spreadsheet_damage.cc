@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 
@@ -25,6 +27,11 @@ bool IsMonth(absl::string_view text) {
   return std::count(std::begin(kMonths), std::end(kMonths), text) > 0;
 }
 
+bool IsDecimal(absl::string_view text) {
+  return text.find_first_not_of("0123456789.") == text.npos && !absl::StartsWith(text, ".") &&
+         std::count(text.begin(), text.end(), '.') == 1;
+}
+
 }  // namespace
 
 bool IsFormulaError(absl::string_view cell) {
@@ -43,6 +50,18 @@ bool IsDate(absl::string_view cell) {
   if (parts.size() == 2) return IsMonth(parts[0]) && IsNumberIn(parts[1], 0, 99);
   return IsDay(parts[1]) &&
          ((IsDay(parts[0]) && IsYear(parts[2])) || (IsYear(parts[0]) && IsDay(parts[2])));
+}
+
+void RestoreWholePortNumbers(std::vector<v1::CableSpec>& cables) {
+  std::vector<std::string*> ports;
+  for (v1::CableSpec& cable : cables) {
+    for (v1::CableSpec::End* end : {cable.mutable_a(), cable.mutable_z()}) {
+      if (!IsDecimal(end->port())) continue;
+      if (!absl::EndsWith(end->port(), ".0")) return;
+      ports.push_back(end->mutable_port());
+    }
+  }
+  for (std::string* port : ports) port->resize(port->find('.'));
 }
 
 }  // namespace railcheck

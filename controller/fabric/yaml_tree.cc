@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "common/problems.h"
 #include "common/status_macros.h"
 #include "common/text_file.h"
@@ -149,6 +150,14 @@ absl::Status CheckBrackets(const std::string& path, absl::string_view text) {
   return absl::OkStatus();
 }
 
+bool IsIndentedWithTab(absl::string_view text, int line) {
+  for (const absl::string_view content : absl::StrSplit(text, '\n')) {
+    if (--line > 0) continue;
+    return absl::StrContains(content.substr(0, content.find_first_not_of(" \t")), '\t');
+  }
+  return false;
+}
+
 const char* SyntaxAdvice(absl::string_view message) {
   if (absl::StrContains(message, "flow")) {
     return R"(close each bracket, and inside [ ] or { } quote values such as "gpu[1-4]" and "{host}")";
@@ -173,7 +182,11 @@ absl::StatusOr<YamlNode> LoadYamlFile(const std::string& path) {
   } catch (const Refusal& refusal) {
     return ProblemAt(path, std::max(refusal.mark.line + 1, 1), refusal.msg);
   } catch (const YAML::Exception& error) {
-    return ProblemAt(path, std::max(error.mark.line + 1, 1),
+    const int line = std::max(error.mark.line + 1, 1);
+    if (IsIndentedWithTab(text, line)) {
+      return ProblemAt(path, line, "not valid YAML: the line is indented with a tab; use spaces");
+    }
+    return ProblemAt(path, line,
                      absl::StrCat("not valid YAML (", error.msg, "); ", SyntaxAdvice(error.msg)));
   }
   return builder.TakeRoot();

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "common/text_file.h"
 #include "controller/fabric/cabling.h"
+#include "controller/fabric/cabling_dot.h"
 #include "controller/fabric/cabling_file.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -51,10 +52,10 @@ inline void CheckCablingFile(const std::string& path, absl::string_view bytes,
       Require(!name.empty() && Printable(name) == name, "names are printable, and not empty");
     }
   }
-  if (problems.count() == 0) {
-    Problems ignored;  // A sheet refuses some names that a graph takes, such as dates.
-    const CablingRows again = ParseCablingFile(path, write(rows), ignored);
-    Require(ignored.count() > 0 || write(again) == write(rows), "cables read back as written");
+  // A sheet refuses or repairs some names that a graph takes as they are.
+  if (problems.count() == 0 && StartsAsDotGraph(*text) == StartsAsDotGraph(write(rows))) {
+    const CablingRows again = ParseCablingFile(path, write(rows), problems);
+    Require(problems.count() == 0 && write(again) == write(rows), "cables read back as written");
   }
   CheckAgainstHosts(rows, problems);
 }

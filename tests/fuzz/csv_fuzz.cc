@@ -14,8 +14,9 @@ std::string Cell(const std::string& text) {
 }
 
 // The first column keeps a node named "#1" from being a comment.
+// The headings mix two dialects, so that no seed's header, read as a cable, repeats them.
 std::string AsCsv(const CablingRows& rows) {
-  std::string text = "row,a_node,a_port,z_node,z_port,a_ip,z_ip\n";
+  std::string text = "row,side_a_device,a_port,z_node,z_port,a_ip,z_ip\n";
   for (const v1::CableSpec& cable : rows.cables) {
     absl::StrAppend(&text, "1", Cell(cable.a().node()), Cell(cable.a().port()),
                     Cell(cable.z().node()), Cell(cable.z().port()), Cell(cable.a().ip()),

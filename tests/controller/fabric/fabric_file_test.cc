@@ -58,6 +58,7 @@ std::vector<std::string> WaysToSave(const std::string& text) {
           Utf16(crlf).substr(2),
           big_endian,
           crlf + "\x1a",
+          "```text\n" + text + "\n```\n",
           "# K\xf6ln\n" + text,
           "\n" + Replace(text, "\n", " \n\n"),
           Replace(text, " ", "\u00a0"),
@@ -393,6 +394,7 @@ TEST_F(FabricFileTest, RefusesAWrongKeyOrValue) {
   for (const auto& [yaml, message] : kCases) {
     ExpectOneError(Minimal(yaml), "", absl::StrCat("f.yaml:4: ", message));
   }
+  ExpectOneError(Minimal("qos:\n\tdscp: 1"), "", "f.yaml:5: not valid YAML: the line is indented");
 }
 
 TEST_F(FabricFileTest, ReportsEveryProblemUpToACap) {
@@ -477,6 +479,12 @@ TEST_F(FabricFileTest, ReadsEachToolsSheet) {
       }
     }
   }
+}
+
+TEST_F(FabricFileTest, RestoresPortNumbersThatWereSavedWithAPoint) {
+  const std::string first = absl::StrCat(kHeader, "gpu1,e0,l,1.0\n");
+  EXPECT_EQ(Cables(Valid(Cabled(), first + "gpu2,e0,l,20.0")), "gpu1:e0-l:1 gpu2:e0-l:20 ");
+  EXPECT_EQ(Cables(Valid(Cabled(), first + "gpu2,e0,l,1.1")), "gpu1:e0-l:1.0 gpu2:e0-l:1.1 ");
 }
 
 TEST_F(FabricFileTest, ReadsPtmTopologies) {
@@ -618,6 +626,8 @@ TEST_F(FabricFileTest, RefusesWrongCabling) {
       {"groups: [{hosts: gpu2, rails: [a, b]}]", OneSwitch(), "c.csv:3: gpu2 has 2 rails, but"},
       {"", OneSwitch("leaf1,2-Jan,spine,1"), "c.csv:4: a_port: a spreadsheet has made the date"},
       {"", OneSwitch("leaf1,1/1/1,spine,1/2/2003"), "c.csv:4: z_port: a spreadsheet has made"},
+      {"", OneSwitch("leaf1,up,\"spine\nnew\",1"), "c.csv:4: z_node: 'spine new' has a line break"},
+      {"", "side_a_device,side_a_name,side_b_device", "c.csv:1: no column named z_port; NetBox's"},
       {"", OneSwitch("#REF!,up,spine,1"), "c.csv:4: a_node: '#REF!' is a formula's error"},
       {"", OneSwitch("leaf1,3,s.a,1\nleaf1,4,s.b,1\nleaf1,5,s,2"), "c.csv:6: 's' is short for"},
       {"", "ID,Termination A,Termination B\n1,e0,p1",
