@@ -51,7 +51,7 @@ void AddQos(const Network& network, PortId id, v1::QosFacts& facts) {
   facts.set_dcqcn_priorities(facts.ecn_priorities());
 }
 
-void AddModule(const Network& network, PortId id, bool up, v1::Module& module) {
+void AddModule(const Network& network, PortId id, int member, bool up, v1::Module& module) {
   const auto limits = [](v1::Module::Thresholds& to, const std::array<double, 4>& values) {
     to.set_low_alarm(values[0]);
     to.set_low_warning(values[1]);
@@ -61,7 +61,7 @@ void AddModule(const Network& network, PortId id, bool up, v1::Module& module) {
   module.set_standard("CMIS");
   module.set_vendor("simulated");
   module.set_part("DR4");
-  module.set_serial(absl::StrFormat("SIM%06d", id));
+  module.set_serial(absl::StrFormat("SIM%06d", id + 1'000'000 * member));
   module.set_temperature_c(network.Has(id, Kind::kHotOptic) ? 82 : 48);
   limits(*module.mutable_temperature_limits(), {-5, 0, 70, 75});
   limits(*module.mutable_rx_limits(), {-9, -6, 4, 6});
@@ -109,7 +109,7 @@ void AddWire(const Network& network, PortId id, int member, const PortUse& use,
   wire.set_up(!network.wire(network.SendingWire(id, member)).down);
   wire.set_link_downs(network.Has(id, Kind::kFlap) ? std::ceil(use.seconds / 10) : 0);
   AddQos(network, id, *wire.mutable_qos());
-  AddModule(network, id, wire.up(), *wire.mutable_module());
+  AddModule(network, id, member, wire.up(), *wire.mutable_module());
   AddCounters(network, id, use, wire);
   wire.set_lldp_listened_seconds(3600);
   if (!wire.up() || port.peer != kNone) return;

@@ -47,13 +47,17 @@ std::optional<v1::Gpu> ReadGpu(const std::string& folder, const std::string& add
     const bool integrated = address == "0000:00:02.0" && absl::string_view(kind.vendor) == "Intel";
     const bool other_driver =
         kind.only_with_driver != nullptr && LinkName(folder + "/driver") != kind.only_with_driver;
-    if (integrated || other_driver || Exists(folder + "/physfn")) return std::nullopt;
+    if (integrated || other_driver || Exists(folder + "/physfn") || HasFallenOffTheBus(folder))
+      return std::nullopt;
     v1::Gpu gpu;
     gpu.set_pci_address(address);
     gpu.set_vendor(kind.vendor);
     const int64_t node = ReadNumber(folder + "/numa_node").value_or(-1);
     if (node >= 0) gpu.set_numa_node(node);
-    for (const auto& bridge : BridgesAbove(Resolved(folder))) gpu.add_bridges(bridge.filename());
+    for (const auto& bridge : BridgesAbove(Resolved(folder))) {
+      gpu.add_bridges(bridge.filename());
+      if (IsKnownToRedirect(bridge)) gpu.add_acs_redirects(bridge.filename());
+    }
     return gpu;
   }
   return std::nullopt;

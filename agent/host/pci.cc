@@ -116,6 +116,17 @@ v1::PciDevice ReadFunction(const Path& folder, bool is_bridge, Unknowns& unknown
 
 }  // namespace
 
+bool IsKnownToRedirect(const Path& bridge) {
+  return ReadAcsRedirect(bridge / "config").value_or(false);
+}
+
+bool HasFallenOffTheBus(const Path& function) {
+  const Descriptor config(open((function / "config").c_str(), O_RDONLY | O_CLOEXEC));
+  uint16_t vendor = 0;
+  return config.get() >= 0 && pread(config.get(), &vendor, sizeof(vendor), 0) == sizeof(vendor) &&
+         vendor == UINT16_MAX;
+}
+
 std::vector<Path> BridgesAbove(const Path& function) {
   std::vector<Path> bridges;
   for (Path up = function.parent_path(); IsPciAddress(up.filename()); up = up.parent_path()) {

@@ -13,6 +13,12 @@ namespace railcheck::agent {
 // The folders of the bridges above a PCI function's own, the nearest first.
 std::vector<std::filesystem::path> BridgesAbove(const std::filesystem::path& function);
 
+// Whether the bridge's ACS sends peer traffic up to the root complex.
+bool IsKnownToRedirect(const std::filesystem::path& bridge);
+
+// Sysfs goes on listing such a function, as it was when it was found.
+bool HasFallenOffTheBus(const std::filesystem::path& function);
+
 // Adds the PCIe chain of a port that is hardware, and its physical function if it is a VF.
 void AddPcie(const Sysfs& sysfs, v1::PortFacts& port);
 

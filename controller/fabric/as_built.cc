@@ -24,6 +24,11 @@ std::string NameOf(const v1::Neighbour& neighbour) {
                                                    : neighbour.system_name());
 }
 
+// New switches may all have one name.
+std::string IdentityOf(const v1::Neighbour& neighbour) {
+  return absl::StrCat(NameOf(neighbour), "/", neighbour.chassis_id());
+}
+
 bool HasPortName(const v1::Neighbour& neighbour, const std::string& name) {
   return IsSamePortName(neighbour.port_id(), name) ||
          IsSamePortName(neighbour.port_description(), name);
@@ -49,11 +54,14 @@ int WireOf(const v1::PortFacts& facts, const v1::CableSpec& cable, int rail,
 
 Heard PairCablesWithWires(const Fabric& plan, const Surveys& surveys) {
   Heard heard;
+  std::set<PortId> seen;
   for (const auto& [name, survey] : surveys) {
     const HostId host = plan.FindHost(name);
     for (const v1::Surveyed::Rail& rail : survey.rails()) {
       const PortId port = host == kNone ? kNone : plan.FindPort(host, rail.rail());
-      if (port == kNone || plan.port(port).peer != kNone) continue;
+      if (port == kNone || plan.port(port).peer != kNone || !rail.has_facts() ||
+          !seen.insert(port).second)
+        continue;
       std::set<int> taken;
       for (const int index : plan.port(port).cables) {
         const v1::CableSpec& cable = plan.spec().cables(index);
@@ -87,9 +95,9 @@ std::map<std::string, SwitchId> IdentifySwitches(const Fabric& plan, const Heard
     auto found = planned.find(absl::AsciiStrToLower(name));
     if (found == planned.end()) found = planned.find(ShortName(name));
     if (found == planned.end()) {
-      strangers[name].push_back(plan.FindSwitch(sighting.planned.node()));
+      strangers[IdentityOf(*neighbour)].push_back(plan.FindSwitch(sighting.planned.node()));
     } else {
-      taken.insert(known[name] = found->second);
+      taken.insert(known[IdentityOf(*neighbour)] = found->second);
     }
   }
   std::multimap<int64_t, std::pair<std::string, SwitchId>, std::greater<>> claims;
@@ -150,7 +158,7 @@ std::vector<Sighting> SightNeighbours(const Fabric& plan, const Surveys& surveys
     sighting.found.set_node(name);
     sighting.found.set_port(
         Printable(by_description ? neighbour->port_description() : neighbour->port_id()));
-    const auto known = switches.find(name);
+    const auto known = switches.find(IdentityOf(*neighbour));
     if (known == switches.end()) continue;
     const Switch& node = plan.node(known->second);
     sighting.known_switch = true;

@@ -19,7 +19,11 @@ struct HostEnd {
 };
 
 bool HasName(const v1::PortFacts& facts, absl::string_view name) {
-  return absl::EqualsIgnoreCase(facts.device(), name) ||
+  const auto is_named = [&](const v1::WireFacts& wire) {
+    return absl::EqualsIgnoreCase(wire.netdev(), name);
+  };
+  return std::any_of(facts.wires().begin(), facts.wires().end(), is_named) ||
+         absl::EqualsIgnoreCase(facts.device(), name) ||
          absl::EqualsIgnoreCase(facts.netdev(), name) ||
          absl::EqualsIgnoreCase(facts.pci_address(), name);
 }

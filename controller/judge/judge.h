@@ -44,7 +44,7 @@ class Judge {
   void NoteSightings(std::vector<Sighting> sightings) {
     audit_.NoteSightings(std::move(sightings));
   }
-  void NoteReread(HostId host, const v1::Surveyed& facts) { audit_.NoteReread(host, facts); }
+  void NoteReread(const v1::Reread& reread) { audit_.NoteReread(reread); }
   // `outcome` is AGENT_ABSENT, AGENT_LOST or NO_REPORT; or OK, when the agent is back.
   void NoteAgent(HostId host, v1::Outcome outcome);
 

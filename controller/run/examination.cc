@@ -38,6 +38,7 @@ Examination::Examination(v1::RunRecord record, Scope scope, RunNumber run, Store
       missed_deadlines_(fabric_.hosts().size()),
       outbox_(outbox),
       clock_(clock),
+      began_(clock.Now()),
       rereading_(fabric_.hosts().size()) {
   judge_.NoteSightings(std::move(sightings_));
   for (const HostId host : scope_.AllHosts()) {
@@ -69,9 +70,9 @@ absl::Time Examination::Reread() {
   }
   if (!rereading_.empty() && clock_.Now() < *reread_deadline_) return *reread_deadline_;
   if (!std::exchange(reread_stored_, true) && reread_.has_reread()) {
+    reread_.mutable_reread()->set_seconds(absl::ToDoubleSeconds(clock_.Now() - began_));
     Append(reread_);
-    for (const auto& [name, facts] : reread_.reread().hosts())
-      judge_.NoteReread(fabric_.FindHost(name), facts);
+    judge_.NoteReread(reread_.reread());
   }
   return absl::InfiniteFuture();
 }

@@ -57,6 +57,7 @@ class Examination final : private Pipeline::Listener {
 
   Outbox& outbox_;
   const Clock& clock_;
+  const absl::Time began_;
   Awaited rereading_;
   std::optional<absl::Time> reread_deadline_;
   v1::JournalEntry reread_;

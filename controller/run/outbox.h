@@ -57,6 +57,7 @@ class Awaited {
   bool Add(HostId host) { return Set(host, true); }
   bool Remove(HostId host) { return Set(host, false); }
 
+  bool contains(HostId host) const { return owes_[host]; }
   bool empty() const { return count_ == 0; }
   std::vector<HostId> List() const {
     std::vector<HostId> hosts;

@@ -119,8 +119,11 @@ void RoundDriver::StartTurn() {
   blank.set_round(number_);
   blank.set_turn(first.turn);
   blank.set_duration_us(settings.duration_us());
-  hurries_ = !IsBandwidth(first.probe) && !is_retest() && context_.expects_stalls();
-  if (!IsBandwidth(first.probe))
+
+  // A retest's few flows answer sooner than a whole fabric's would.
+  is_timed_ = !IsBandwidth(first.probe) && !is_retest();
+  hurries_ = is_timed_ && context_.expects_stalls();
+  if (is_timed_)
     context_.timer.Begin(first.probe, settings.latency_samples(), context_.clock.Now());
   blank.set_grace_us(absl::ToInt64Microseconds(hurries_ ? HurriedGrace(stage_) : Grace(duration)));
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
@@ -146,8 +149,14 @@ absl::Time RoundDriver::StopStalledFlows() {
   if (context_.clock.Now() < context_.timer.due()) return context_.timer.due();
   hurries_ = false;
   for (const HostId host : Stragglers())
-    context_.outbox.To(host).mutable_stop()->set_round(number_);
-  for (size_t id = turn_begin_; id < turn_end_; ++id) result_.round.flows[id].hurried = true;
+    context_.outbox.ToWithout(host, &v1::ControllerMessage::has_start)
+        .mutable_stop()
+        ->set_round(number_);
+  for (size_t id = turn_begin_; id < turn_end_; ++id) {
+    Flow& flow = result_.round.flows[id];
+    flow.hurried = awaited_.contains(HostAt(flow.connection, 0)) ||
+                   awaited_.contains(HostAt(flow.connection, 1));
+  }
   return absl::InfiniteFuture();
 }
 
@@ -162,7 +171,7 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
   } else if (message.has_report() && !message.report().interim() && turn_end_ > 0 &&
              static_cast<int>(message.report().turn()) == result_.round.flows[turn_begin_].turn &&
              expected(Phase::kTurns, message.report().round())) {
-    context_.timer.Note(message.report(), context_.clock.Now());
+    if (is_timed_) context_.timer.Note(message.report(), context_.clock.Now());
     reports_.emplace_back(host, std::move(*message.mutable_report()));
   } else {
     return;

@@ -102,6 +102,7 @@ class RoundDriver {
   absl::Duration patience_;
   size_t turn_begin_ = 0;  // The flows of the turn that was started last.
   size_t turn_end_ = 0;
+  bool is_timed_ = false;
   bool hurries_ = false;
   bool hides_set_up_ = false;
   bool has_hidden_set_up_ = false;

@@ -259,6 +259,13 @@ TEST_F(Host, FindsItsGpusAndHowToReachThem) {
   EXPECT_THAT(HostFacts().gpu_direct(), ElementsAre("nvidia-peermem"));
 }
 
+TEST_F(Host, SeesAcsAboveAGpuAndAGpuThatHasFallenOffTheBus) {
+  files_.Write(absl::StrCat(kUp, "/0000:12:01.0/config"), Config(0x1d));
+  EXPECT_THAT(HostFacts().gpus(0).acs_redirects(), ElementsAre("0000:12:01.0"));
+  files_.Write(absl::StrCat(kUp, "/0000:12:01.0/0000:14:00.0/config"), std::string(64, '\xff'));
+  EXPECT_EQ(HostFacts().gpus_size(), 0);
+}
+
 TEST_F(Host, TellsTrustOnlyWhereTheDriverDoes) {
   kernel_.netdevs["eth0"].apps.clear();
   EXPECT_THAT(Wire().qos().ShortDebugString(), HasSubstr("trusts_dscp: false"));

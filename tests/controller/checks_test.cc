@@ -221,6 +221,69 @@ TEST(Counters, UnreadableOnesAreUnknownAndHideNothingElse) {
   EXPECT_THAT(Findings(report), ElementsAre("firmware port:gpu001/0"));
 }
 
+TEST(Audit, WhatIsPartlyUnreadIsNeverPassed) {
+  const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool at_end) {
+    if (at_end) AddUnknown(port.mutable_unknowns(), "counters.symbol_errors");
+    AddUnknown(port.mutable_unknowns(), "aer_correctable");
+    AddUnknown(port.mutable_wires(0)->mutable_unknowns(), "priority_of_dscp");
+    port.mutable_wires(0)->mutable_counters()->RemoveLast();
+    port.mutable_wires(0)->set_link_downs(at_end ? 0 : 2);
+  }));
+  for (const char* check :
+       {"counters.errors", "pcie.aer", "qos.dscp", "qos.priority", "link.flaps"})
+    EXPECT_EQ(StatusOf(report, check), "unknown") << check;
+  const v1::Report bare = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
+    port.clear_wires();
+    AddUnknown(port.mutable_unknowns(), "wires");
+  }));
+  for (const char* check : {"qos.pfc", "qos.priority", "optics.power", "link.flaps", "counters.ber",
+                            "cabling.neighbour"})
+    EXPECT_EQ(StatusOf(bare, check), "unknown") << check;
+}
+
+TEST(Counters, ADriverThatCountsNoBitsStillHasABitErrorRate) {
+  sim::Scenario scenario = Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
+    port.mutable_wires(0)->mutable_counters()->DeleteSubrange(0, 1);
+  });
+  scenario.faults = {{.part = Part::Port(0), .kind = sim::Fault::Kind::kHighBer}};
+  EXPECT_NEAR(ReportOf(scenario).ports(0).raw_ber(), 8e-5, 0.2e-5);
+}
+
+TEST(Optics, ATwinPortModuleIsOneFinding) {
+  sim::Scenario scenario =
+      Bent([](v1::PortFacts& port, v1::HostFacts&,
+              bool) { port.mutable_wires(0)->mutable_module()->set_serial("TWIN"); },
+           "", /*everywhere=*/true);
+  scenario.faults = {{.part = Part::Host(0), .kind = sim::Fault::Kind::kHotOptic}};
+  EXPECT_THAT(Findings(ReportOf(scenario)),
+              ElementsAre("optic_temperature port:gpu001/0,port:gpu001/1"));
+}
+
+TEST(Pcie, AcsCountsOnEitherSideOfTheSwitchAndNowhereElse) {
+  EXPECT_THAT(Findings(ReportOf(Bent([](v1::PortFacts&, v1::HostFacts& host, bool) {
+                host.mutable_gpus(0)->add_acs_redirects(host.gpus(0).bridges(0));
+              }))),
+              ElementsAre("pcie_acs port:gpu001/0"));
+  const v1::Report apart = ReportOf(Bent(
+      [](v1::PortFacts& port, v1::HostFacts& host, bool) {
+        port.mutable_pcie()->mutable_bridges(0)->set_acs_redirect(true);
+        for (v1::Gpu& gpu : *host.mutable_gpus()) gpu.clear_bridges();
+      },
+      "", /*everywhere=*/true));
+  EXPECT_EQ(apart.verdict(), "pass");
+  EXPECT_EQ(StatusOf(apart, "gpu.affinity"), "warn");
+}
+
+TEST(Cabling, OneLeafUnderAStrangeNameIsOneFinding) {
+  const v1::Report report = ReportOf(Bent(
+      [](v1::PortFacts& port, v1::HostFacts&, bool) {
+        v1::Neighbour& far = *port.mutable_wires(0)->mutable_neighbour();
+        if (far.system_name() == "leaf002") far.set_system_name("storage3");
+      },
+      "", /*everywhere=*/true));
+  EXPECT_THAT(Findings(report), ElementsAre("miswired switch:leaf002"));
+}
+
 TEST(Counters, AFrameDamagedOnAnotherLinkDoesNotFailThePort) {
   const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool at_end) {
     AddCounter(port, "crc_errors", at_end ? 40 : 0);
@@ -348,6 +411,11 @@ TEST(Cabling, OtherSpellingsOfANameAreNoMiswiring) {
   EXPECT_EQ(
       status([](v1::Neighbour& far) { far.set_system_name(far.system_name() + ".example.net"); }),
       "pass");
+  EXPECT_EQ(status([](v1::Neighbour& far) {
+              far.set_chassis_id(far.system_name());
+              far.set_system_name("sonic");
+            }),
+            "pass");
   EXPECT_EQ(status([](v1::Neighbour& far) { far.set_system_name("tor-" + far.system_name()); }),
             "pass");
   EXPECT_EQ(status([](v1::Neighbour& far) {

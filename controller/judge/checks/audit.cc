@@ -104,8 +104,8 @@ void Audit::NoteSurvey(HostId host, const v1::Surveyed& survey) {
   if (before_.try_emplace(host, survey).second) outcome_.reset();
 }
 
-void Audit::NoteReread(HostId host, const v1::Surveyed& facts) {
-  after_[host] = facts;
+void Audit::NoteReread(const v1::Reread& reread) {
+  after_ = reread;
   outcome_.reset();
 }
 
@@ -127,10 +127,11 @@ Audit::Outcome Audit::Run() const {
   Inventory inventory{fabric_, sightings_, path_mtu_};
   std::vector<HostId> too_old;
   for (const auto& [host, survey] : before_) {
-    const auto after = after_.find(host);
+    const auto after = after_.hosts().find(fabric_.host(host).name);
     if (survey.has_host()) {
       inventory.hosts.push_back(ViewOf(fabric_, host, survey,
-                                       after == after_.end() ? nullptr : &after->second, figures_));
+                                       after == after_.hosts().end() ? nullptr : &after->second,
+                                       after_.seconds(), figures_));
     } else {
       too_old.push_back(host);
     }

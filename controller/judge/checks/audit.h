@@ -8,6 +8,7 @@
 
 #include "controller/judge/checks/causes.h"
 #include "controller/plan/scope.h"
+#include "railcheck/v1/store.pb.h"
 
 namespace railcheck {
 
@@ -33,7 +34,7 @@ class Audit {
   void NoteSightings(std::vector<Sighting> sightings);
   // A host's first survey stands: counters are measured from it.
   void NoteSurvey(HostId host, const v1::Surveyed& survey);
-  void NoteReread(HostId host, const v1::Surveyed& facts);
+  void NoteReread(const v1::Reread& reread);
 
   // As of the latest facts, with the probes' figures as they were when it was first asked for.
   const Outcome& outcome() const;
@@ -48,7 +49,7 @@ class Audit {
   const uint32_t path_mtu_;
   std::vector<Sighting> sightings_;
   std::map<HostId, v1::Surveyed> before_;
-  std::map<HostId, v1::Surveyed> after_;
+  v1::Reread after_;
   mutable std::optional<Outcome> outcome_;
 };
 

@@ -43,9 +43,8 @@ class Miswirings {
 
   void Judge(Sheet& sheet) const {
     std::set<int> told;
-    std::map<std::string, std::string> aliases;
+    std::set<int> in_no_ring;
     for (const auto& [cable, sighting] : by_cable_) {
-      if (!sighting->calls_itself.empty()) aliases[sighting->found.node()] = sighting->calls_itself;
       if (sighting->match == Match::kUnheard) {
         Unheard(*views_[sighting->port], sighting->wire, sheet);
       } else if (sighting->match == Match::kSwitchOnly) {
@@ -55,19 +54,37 @@ class Miswirings {
       } else if (sighting->match == Match::kAsPlanned || IsWithinBond(*sighting)) {
         sheet.Pass(PartOf(*sighting));
       } else if (!told.contains(cable)) {
-        const std::vector<const Sighting*> ring = RingOf(*sighting);
+        const std::vector<const Sighting*> ring = RingOf(*sighting, in_no_ring);
         for (const Sighting* member : ring) told.insert(member->cable);
         sheet.Fail(DefectOf(ring));
       }
     }
-    if (aliases.empty()) return;
-    sheet.Note(absl::StrCat("The cabling file does not use the switches' own names, so ",
-                            aliases.size(),
-                            " were recognised by their cables: ", aliases.begin()->first,
-                            " calls itself ", aliases.begin()->second, "."));
+    JudgeNames(sheet);
   }
 
  private:
+  // A strange name is a convention if most switches have one, and otherwise the wrong switch.
+  void JudgeNames(Sheet& sheet) const {
+    std::set<std::string> heard;
+    std::map<std::string, std::string> aliases;
+    for (const auto& [cable, sighting] : by_cable_) {
+      if (sighting->known_switch) heard.insert(sighting->found.node());
+      if (!sighting->calls_itself.empty()) aliases[sighting->found.node()] = sighting->calls_itself;
+    }
+    if (!aliases.empty() && 2 * aliases.size() > heard.size()) {
+      return sheet.Note(absl::StrCat("The cabling file does not use the switches' own names, so ",
+                                     aliases.size(),
+                                     " were recognised by their cables: ", aliases.begin()->first,
+                                     " calls itself ", aliases.begin()->second, "."));
+    }
+    for (const auto& [planned, name] : aliases) {
+      sheet.Fail({{Part::Switch(fabric_.FindSwitch(planned))},
+                  absl::StrCat("its cables lead to a switch that calls itself ", name),
+                  "Check that it is the right switch, with the right configuration; or correct the "
+                  "cabling file."});
+    }
+  }
+
   Part PartOf(const Sighting& sighting) const {
     return views_[sighting.port]->PartOf(sighting.wire);
   }
@@ -84,14 +101,18 @@ class Miswirings {
   }
 
   // The cables that have taken each other's places, or else just this one.
-  std::vector<const Sighting*> RingOf(const Sighting& first) const {
-    std::vector<const Sighting*> ring = {&first};
-    for (const Sighting* next = Displaced(first); next != &first; next = Displaced(*next)) {
-      if (next == nullptr || std::find(ring.begin(), ring.end(), next) != ring.end())
-        return {&first};
+  std::vector<const Sighting*> RingOf(const Sighting& first, std::set<int>& in_no_ring) const {
+    std::vector<const Sighting*> ring;
+    std::set<int> seen;
+    const Sighting* next = &first;
+    for (; next != nullptr && !in_no_ring.contains(next->cable) && seen.insert(next->cable).second;
+         next = Displaced(*next))
       ring.push_back(next);
-    }
-    return ring;
+    if (next == &first && !ring.empty()) return ring;
+    // The chain may run into a ring that it is not part of.
+    for (auto link = ring.begin(); link != ring.end() && *link != next; ++link)
+      in_no_ring.insert((*link)->cable);
+    return {&first};
   }
 
   std::string Found(const Sighting& sighting) const {
@@ -145,6 +166,7 @@ struct Stray {
   Part part;
   const Port* port = nullptr;
   std::string leaf;
+  std::string chassis;  // New switches may all have one name.
   int leaf_rail = 0;
   bool told = false;
 };
@@ -178,6 +200,7 @@ void Rails(const Inventory& inventory, Sheet& sheet) {
   std::map<std::string, std::map<int, int>> ports_by_rail;
   std::vector<Stray> heard;
   for (const PortView* port : inventory.ports) {
+    if (port->plan->cables.empty() && !port->is_infiniband()) sheet.NoteIfNoWires(*port);
     for (int i = 0; i < port->facts->wires_size(); ++i) {
       const v1::Neighbour& neighbour = port->facts->wires(i).neighbour();
       if (!port->plan->cables.empty() ||
@@ -190,7 +213,8 @@ void Rails(const Inventory& inventory, Sheet& sheet) {
         heard.push_back(
             {port->PartOf(i), port->plan,
              neighbour.system_name().empty() ? neighbour.chassis_id() : neighbour.system_name()});
-        ++ports_by_rail[heard.back().leaf][port->plan->rail];
+        heard.back().chassis = heard.back().leaf + neighbour.chassis_id();
+        ++ports_by_rail[heard.back().chassis][port->plan->rail];
       }
     }
   }
@@ -207,7 +231,7 @@ void Rails(const Inventory& inventory, Sheet& sheet) {
   }
   std::vector<Stray> strays;
   for (Stray& port : heard) {
-    port.leaf_rail = owners.contains(port.leaf) ? owners[port.leaf] : port.port->rail;
+    port.leaf_rail = owners.contains(port.chassis) ? owners[port.chassis] : port.port->rail;
     if (port.leaf_rail != port.port->rail && has_own_leaf.contains(port.port->rail)) {
       strays.push_back(port);
     } else {

@@ -33,6 +33,10 @@ void Sheet::Missing(const Part& part, const Unknowns& unknowns,
   Unknown(part, unknown->reason(), unknown->privilege());
 }
 
+void Sheet::NoteIfNoWires(const PortView& port) {
+  if (port.facts->wires().empty()) Missing(port.part(), port.facts->unknowns(), {"wires"});
+}
+
 void Sheet::NotReread(const Part& part) { Unknown(part, "nothing was read at the end of the run"); }
 
 v1::CheckSummary Sheet::Summary(const std::string& name) const {

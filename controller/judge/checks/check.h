@@ -44,6 +44,8 @@ class Sheet {
   // both named in `facts`, and otherwise not applicable.
   void Missing(const Part& part, const Unknowns& unknowns,
                std::initializer_list<const char*> facts);
+  // For a check of each cable: does nothing if the port has any.
+  void NoteIfNoWires(const PortView& port);
   // For a check over the run, on a port whose facts were not read again.
   void NotReread(const Part& part);
   void Note(std::string note) { notes_.push_back(std::move(note)); }

@@ -28,6 +28,7 @@ Rises::Rises(const Counters& before, const Counters& after) {
 
 void Rises::Add(const Rises& other) {
   was_reset_ |= other.was_reset_;
+  assumed_bits_ += other.assumed_bits_;
   for (const auto& [name, rise] : other.rises_) rises_[name] += rise;
   if (was_reset_) rises_.clear();
 }
@@ -38,7 +39,7 @@ std::optional<double> Rises::Of(const std::string& name) const {
 }
 
 std::optional<double> Rises::PerBit(std::optional<double> errors) const {
-  const double bits = Of("received_bits").value_or(0);
+  const double bits = Of("received_bits").value_or(assumed_bits_);
   return errors && bits > 0 ? std::optional(*errors / bits) : std::nullopt;
 }
 

@@ -21,6 +21,8 @@ class Rises {
   Rises(const Counters& before, const Counters& after);
 
   void Add(const Rises& other);
+  // For a driver that does not count the bits that it received.
+  void AssumeBits(double bits) { assumed_bits_ = bits; }
 
   bool was_reset() const { return was_reset_; }
   const std::map<std::string, double, std::less<>>& all() const { return rises_; }
@@ -35,6 +37,7 @@ class Rises {
   std::optional<double> PerBit(std::optional<double> errors) const;
 
   std::map<std::string, double, std::less<>> rises_;
+  double assumed_bits_ = 0;
   bool was_reset_ = false;
 };
 

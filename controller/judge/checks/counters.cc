@@ -24,45 +24,67 @@ struct Source {
   const Rises& rises;
 };
 
-// Returns false if the source has none of the counters that it needs.
-using Rule = bool (*)(const Source&, Sheet&);
+enum class Result : uint8_t { kNoCounters, kClean, kTold };
 
-void Apply(Rule rule, const PortView& port, int wire, const Source& source, Sheet& sheet) {
+struct Rule {
+  Result (*judge)(const Source&, Sheet&);
+  std::vector<std::string> counters;
+  bool of_cable =
+      true;  // Its counters come from each cable's driver, and not from the RDMA device.
+  bool essential = false;  // Without them, a hardware NIC's check is unknown.
+};
+
+const v1::Unknown* Unreadable(const Rule& rule, const PortView& port, int wire, bool none_read) {
+  for (const v1::PortFacts* facts : {port.facts, port.after}) {
+    for (const v1::Unknown& unknown : facts->unknowns()) {
+      const auto is_named = [&](const std::string& name) {
+        return unknown.fact() == "counters." + name;
+      };
+      if (std::any_of(rule.counters.begin(), rule.counters.end(), is_named) ||
+          (none_read && (unknown.fact() == "counters" || unknown.fact() == "wires")))
+        return &unknown;
+    }
+    if (!rule.of_cable || wire >= facts->wires_size()) continue;
+    if (const v1::Unknown* unknown = FindUnknown(facts->wires(wire).unknowns(), {"counters"}))
+      return unknown;
+  }
+  return nullptr;
+}
+
+void Apply(const Rule& rule, const PortView& port, int wire, const Source& source, Sheet& sheet) {
   if (port.after == nullptr) return sheet.NotReread(source.part);
   if (source.rises.was_reset())
     return sheet.Unknown(source.part, "the counters were reset during the run");
-  if (rule(source, sheet)) return;
-  for (const v1::PortFacts* facts : {port.facts, port.after}) {
-    const v1::Unknown* unknown = FindUnknown(facts->unknowns(), {"counters"});
-    if (unknown == nullptr && wire < facts->wires_size())
-      unknown = FindUnknown(facts->wires(wire).unknowns(), {"counters"});
-    if (unknown != nullptr)
-      return sheet.Unknown(source.part, unknown->reason(), unknown->privilege());
-  }
+  const Result result = rule.judge(source, sheet);
+  if (result == Result::kTold) return;
+  if (const v1::Unknown* unknown = Unreadable(rule, port, wire, result == Result::kNoCounters))
+    return sheet.Unknown(source.part, unknown->reason(), unknown->privilege());
+  if (result == Result::kClean) return sheet.Pass(source.part);
+  if (rule.essential && port.is_roce_hardware())
+    return sheet.Unknown(source.part, "the driver has no such counter");
   sheet.NotApplicable(source.part);
 }
 
-template <Rule kRule, bool kByMember>
-void ForEachSource(const Inventory& inventory, Sheet& sheet) {
+void ForEachSource(const Rule& rule, const Inventory& inventory, Sheet& sheet) {
   const bool lossless = inventory.fabric.spec().qos().lossless();
   for (const PortView* port : inventory.ports) {
     if (!port->is_up()) {
       sheet.NotApplicable(port->part());
-    } else if (!kByMember || port->wire_rises.size() < 2) {
-      Apply(kRule, *port, 0, {inventory.expect(), lossless, port->part(), port->rises}, sheet);
+    } else if (!rule.of_cable || port->wire_rises.size() < 2) {
+      Apply(rule, *port, 0, {inventory.expect(), lossless, port->part(), port->rises}, sheet);
     } else {
       for (int i = 0; i < std::ssize(port->wire_rises); ++i)
-        Apply(kRule, *port, i, {inventory.expect(), lossless, port->PartOf(i), port->wire_rises[i]},
+        Apply(rule, *port, i, {inventory.expect(), lossless, port->PartOf(i), port->wire_rises[i]},
               sheet);
     }
   }
 }
 
-bool Errors(const Source& source, Sheet& sheet) {
+Result Errors(const Source& source, Sheet& sheet) {
   const std::optional<double> uncorrected = source.rises.UncorrectedErrors();
   const std::optional<double> crc = source.rises.Of("crc_errors");
   const std::optional<double> ber = source.rises.EffectiveBer();
-  if (!uncorrected && !crc) return false;
+  if (!uncorrected && !crc) return Result::kNoCounters;
   if (uncorrected > 0 || (crc > 0 && !uncorrected)) {
     Defect defect{{source.part},
                   absl::StrCat("its cable delivered ",
@@ -80,40 +102,35 @@ bool Errors(const Source& source, Sheet& sheet) {
                 "Look for CRC errors on the switches' links.",
                 {Count(crc.value_or(0), "CRC error")}});
   } else {
-    sheet.Pass(source.part);
+    return Result::kClean;
   }
-  return true;
+  return Result::kTold;
 }
 
-bool Ber(const Source& source, Sheet& sheet) {
+Result Ber(const Source& source, Sheet& sheet) {
   const std::optional<double> ber = source.rises.RawBer();
   const double limit = source.expect.has_raw_ber() ? source.expect.raw_ber() : kRawBerLimit;
-  if (ber > limit) {
-    sheet.Fail({{source.part},
-                absl::StrFormat("its bit error rate before FEC is %.1e, and the limit %.1e",
-                                ber.value_or(0), limit),
-                kMendCable});
-  } else if (ber) {
-    sheet.Pass(source.part);
-  }
-  return ber.has_value();
+  if (!ber) return Result::kNoCounters;
+  if (*ber <= limit) return Result::kClean;
+  sheet.Fail(
+      {{source.part},
+       absl::StrFormat("its bit error rate before FEC is %.1e, and the limit %.1e", *ber, limit),
+       kMendCable});
+  return Result::kTold;
 }
 
 // For a counter that should not rise at all.
-bool Still(const Source& source, const char* counter, Defect defect, Sheet& sheet) {
+Result Still(const Source& source, const char* counter, Defect defect, Sheet& sheet) {
   const std::optional<double> rise = source.rises.Of(counter);
-  if (!rise) return false;
-  if (*rise == 0) {
-    sheet.Pass(source.part);
-    return true;
-  }
+  if (!rise) return Result::kNoCounters;
+  if (*rise == 0) return Result::kClean;
   defect.parts = {source.part};
   defect.evidence = {absl::StrCat(counter, " rose by ", Thousands(*rise))};
   sheet.Fail(std::move(defect));
-  return true;
+  return Result::kTold;
 }
 
-bool Icrc(const Source& source, Sheet& sheet) {
+Result Icrc(const Source& source, Sheet& sheet) {
   return Still(source, "icrc_errors",
                {.problem = "packets arrived with a good frame and a bad payload checksum",
                 .action = "A switch or a NIC on the path alters packets: check their memory "
@@ -122,7 +139,7 @@ bool Icrc(const Source& source, Sheet& sheet) {
 }
 
 // Some drivers also count frames that were meant for nobody, so alone this is a warning.
-bool Discards(const Source& source, Sheet& sheet) {
+Result Discards(const Source& source, Sheet& sheet) {
   if (source.lossless) {
     return Still(
         source, "discards",
@@ -132,10 +149,10 @@ bool Discards(const Source& source, Sheet& sheet) {
         sheet);
   }
   sheet.NotApplicable(source.part);
-  return true;
+  return Result::kTold;
 }
 
-bool Storms(const Source& source, Sheet& sheet) {
+Result Storms(const Source& source, Sheet& sheet) {
   return Still(
       source, "pause_storms",
       {.problem = "the NIC stalled, and paused its switch port until a watchdog stopped it",
@@ -143,34 +160,51 @@ bool Storms(const Source& source, Sheet& sheet) {
       sheet);
 }
 
+void CheckDiscards(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({Discards, {"discards"}}, inventory, sheet);
+}
+
+void CheckStorms(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({Storms, {"pause_storms"}}, inventory, sheet);
+}
+
+void CheckIcrc(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({.judge = Icrc, .counters = {"icrc_errors"}, .of_cable = false}, inventory, sheet);
+}
+
+void CheckErrors(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({.judge = Errors,
+                 .counters = {"crc_errors", "symbol_errors", "uncorrected_blocks"},
+                 .essential = true},
+                inventory, sheet);
+}
+
+void CheckBer(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({.judge = Ber, .counters = {"corrected_bits"}, .essential = true}, inventory,
+                sheet);
+}
+
 }  // namespace
 
 std::vector<Check> CounterChecks() {
-  return {{"counters.discards",
-           "discards",
-           Check::kSetting,
-           ForEachSource<Discards, false>,
-           {"packet_loss"}},
-          {"counters.pause",
-           "pause_storm",
-           Check::kHardware,
-           ForEachSource<Storms, false>,
-           {"low_bandwidth", "packet_loss", "discards"}},
-          {"counters.icrc",
-           "icrc_errors",
-           Check::kSetting,
-           ForEachSource<Icrc, false>,
-           {"packet_loss", "corruption"}},
-          {"counters.errors",
-           "link_errors",
-           Check::kHardware,
-           ForEachSource<Errors, true>,
-           {"packet_loss", "low_bandwidth", "link_flap"}},
-          {"counters.ber",
-           "high_ber",
-           Check::kHardware,
-           ForEachSource<Ber, true>,
-           {"packet_loss", "link_flap", "link_errors"}}};
+  return {
+      {"counters.discards", "discards", Check::kSetting, CheckDiscards, {"packet_loss"}},
+      {"counters.pause",
+       "pause_storm",
+       Check::kHardware,
+       CheckStorms,
+       {"low_bandwidth", "packet_loss", "discards"}},
+      {"counters.icrc", "icrc_errors", Check::kSetting, CheckIcrc, {"packet_loss", "corruption"}},
+      {"counters.errors",
+       "link_errors",
+       Check::kHardware,
+       CheckErrors,
+       {"packet_loss", "low_bandwidth", "link_flap"}},
+      {"counters.ber",
+       "high_ber",
+       Check::kHardware,
+       CheckBer,
+       {"packet_loss", "link_flap", "link_errors"}}};
 }
 
 }  // namespace railcheck

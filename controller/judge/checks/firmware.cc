@@ -41,12 +41,14 @@ void Compare(const Fact& fact, const Patterns& expected, const std::vector<Readi
     census.Add(reading.like, *reading.value);
     hosts[reading.like][*reading.value].insert(reading.host);
   }
+  std::map<std::string, std::optional<Census<std::string>::Majority>> majorities;
+  for (const auto& [like, values] : hosts) majorities[like] = census.Of(like);
   for (const Reading& reading : readings) {
     const std::string& value = *reading.value;
     const auto matches = [&](const std::string& pattern) {
       return fnmatch(pattern.c_str(), value.c_str(), 0) == 0;
     };
-    const auto most = census.Of(reading.like);
+    const auto& most = majorities[reading.like];
     const auto defect = [&](const std::string& contrast, bool fails) {
       return Defect{.parts = {reading.part},
                     .problem = absl::StrCat("the ", fact.noun, " is ", value, contrast),
@@ -68,11 +70,8 @@ void Compare(const Fact& fact, const Patterns& expected, const std::vector<Readi
                         fact.minority_fails));
     } else {
       sheet.Warn({{reading.part},
-                  absl::StrCat("the ", fact.noun, " varies, with no majority: ",
-                               absl::StrJoin(hosts[reading.like], ", ",
-                                             [](std::string* out, const auto& entry) {
-                                               out->append(entry.first);
-                                             })),
+                  absl::StrCat("the ", fact.noun, " has ", hosts[reading.like].size(),
+                               " values, and no majority"),
                   absl::StrCat("Say which is right with `expect.", fact.field, "`."),
                   {value}});
     }

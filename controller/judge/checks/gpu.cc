@@ -8,56 +8,68 @@ namespace railcheck {
 namespace {
 
 // How near a NIC's nearest GPU is.
-enum class Reach : uint8_t { kOtherNode, kSameNode, kSameSwitch };
+enum class Reach : uint8_t { kOtherNode, kSameNode, kSharedGpu, kOwnGpu };
 
-Reach ReachOf(const PortView& port) {
-  Reach best = Reach::kOtherNode;
+constexpr const char* kProblems[] = {"no GPU is on the NIC's NUMA node",
+                                     "no GPU is on the NIC's PCIe switch",
+                                     "the NIC's PCIe switch has fewer GPUs than rails"};
+
+bool ShareASwitch(const PortView& port, const v1::Gpu& gpu) {
   const auto& bridges = port.facts->pcie().bridges();
+  return std::any_of(bridges.begin(), bridges.end(), [&](const v1::PciDevice& bridge) {
+    return std::find(gpu.bridges().begin(), gpu.bridges().end(), bridge.address()) !=
+           gpu.bridges().end();
+  });
+}
+
+Reach ReachOf(const HostView& host, const PortView& port) {
+  Reach reach = Reach::kOtherNode;
+  int gpus = 0;
+  int rails = 0;
   for (const v1::Gpu& gpu : port.host->gpus()) {
-    const auto is_above_gpu = [&](const v1::PciDevice& bridge) {
-      return std::find(gpu.bridges().begin(), gpu.bridges().end(), bridge.address()) !=
-             gpu.bridges().end();
-    };
-    if (std::any_of(bridges.begin(), bridges.end(), is_above_gpu)) return Reach::kSameSwitch;
     // A host that gives no node has only one.
     if (!gpu.has_numa_node() || !port.facts->has_numa_node() ||
         gpu.numa_node() == port.facts->numa_node())
-      best = Reach::kSameNode;
+      reach = Reach::kSameNode;
+    if (!ShareASwitch(port, gpu)) continue;
+    ++gpus;
+    rails = std::count_if(host.ports.begin(), host.ports.end(),
+                          [&](const PortView& other) { return ShareASwitch(other, gpu); });
   }
-  return best;
+  if (gpus == 0) return reach;
+  return gpus < rails ? Reach::kSharedGpu : Reach::kOwnGpu;
 }
 
 void Affinity(const Inventory& inventory, Sheet& sheet) {
-  const auto applies = [](const PortView& port) {
-    return !port.host->gpus().empty() && port.facts->has_pcie();
-  };
   Census<Reach> census;
-  for (const PortView* port : inventory.ports) {
-    if (applies(*port)) census.Add(port->Slot(), ReachOf(*port));
-  }
-  for (const PortView* port : inventory.ports) {
-    if (!applies(*port)) {
-      sheet.Missing(port->part(),
-                    port->host->gpus().empty() ? port->host->unknowns() : port->facts->unknowns(),
-                    {"gpus", "pcie"});
-      continue;
+  std::vector<std::pair<const PortView*, Reach>> reaches;
+  for (const HostView& host : inventory.hosts) {
+    for (const PortView& port : host.ports) {
+      if (host.facts->gpus().empty() || !port.facts->has_pcie()) {
+        sheet.Missing(port.part(),
+                      host.facts->gpus().empty() ? host.facts->unknowns() : port.facts->unknowns(),
+                      {"gpus", "pcie"});
+      } else {
+        census.Add(port.Slot(), reaches.emplace_back(&port, ReachOf(host, port)).second);
+      }
     }
-    const Reach reach = ReachOf(*port);
+  }
+  for (const auto& [port, reach] : reaches) {
     const auto most = census.Of(port->Slot());
-    if (reach == Reach::kSameSwitch) {
-      sheet.Pass(port->part());
-    } else if (reach == Reach::kOtherNode || (most && most->value == Reach::kSameSwitch)) {
+    if (most && reach < most->value) {
       sheet.Fail(
           {{port->part()},
-           reach == Reach::kOtherNode ? "no GPU is on the NIC's NUMA node"
-                                      : "no GPU is on the NIC's PCIe switch, unlike on other hosts",
+           absl::StrCat(kProblems[static_cast<int>(reach)], ", unlike on other hosts"),
            "Check that `rails` names the right NIC, and that it is in the slot beside its GPU.",
            {absl::StrCat("the NIC is ", port->facts->pcie().address())}});
+    } else if (reach >= Reach::kSharedGpu) {
+      sheet.Pass(port->part());
     } else {
-      sheet.Warn({{port->part()},
-                  "no GPU is on the NIC's PCIe switch, so their traffic crosses the CPU",
-                  "If the server is built that way, skip `gpu.affinity`. Otherwise move the NIC "
-                  "beside its GPU."});
+      sheet.Warn(
+          {{port->part()},
+           absl::StrCat(kProblems[static_cast<int>(reach)], ", so their traffic crosses the CPU"),
+           "If the server is built that way, skip `gpu.affinity`. Otherwise move the NIC beside "
+           "its GPU."});
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "controller/judge/checks/inventory.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 
 namespace railcheck {
@@ -29,7 +31,7 @@ const v1::PortFacts* FactsOfRail(const v1::Surveyed& survey, int rail) {
 }
 
 HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
-                const v1::Surveyed* after, const PortTable& figures) {
+                const v1::Surveyed* after, double seconds, const PortTable& figures) {
   HostView view{host, &before.host()};
   for (const PortId id : fabric.host(host).ports) {
     const Port& plan = fabric.port(id);
@@ -45,6 +47,8 @@ HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
     for (int i = 0; i < port.facts->wires_size(); ++i) {
       if (const v1::WireFacts* later = port.WireAfter(i))
         port.wire_rises[i] = Rises(port.facts->wires(i).counters(), later->counters());
+      port.wire_rises[i].AssumeBits(seconds * port.facts->speed_gbps() * 1e9 /
+                                    std::max(1, port.facts->members_size()));
       port.rises.Add(port.wire_rises[i]);
     }
     view.ports.push_back(std::move(port));

@@ -31,6 +31,7 @@ struct PortView {
   const v1::WireFacts* WireAfter(int wire) const;
   bool is_up() const { return facts->state() == "active"; }
   bool is_infiniband() const { return facts->link_layer() == "InfiniBand"; }
+  bool is_roce_hardware() const { return facts->has_pcie() && !is_infiniband(); }
   // Ports with the same key should be alike in all that the server's design decides.
   std::string Slot() const;
 };
@@ -57,9 +58,9 @@ struct Inventory {
 // Null if the host has no such port, or could not describe it.
 const v1::PortFacts* FactsOfRail(const v1::Surveyed& survey, int rail);
 
-// `after` may be null. The arguments must outlive the view.
+// `after` may be null, and was read `seconds` later. The arguments must outlive the view.
 HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
-                const v1::Surveyed* after, const PortTable& figures);
+                const v1::Surveyed* after, double seconds, const PortTable& figures);
 
 // Counts the values of one fact within each class of like hardware.
 template <typename Value>

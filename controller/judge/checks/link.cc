@@ -102,6 +102,7 @@ void Flaps(const Inventory& inventory, Sheet& sheet) {
   std::sort(all.begin(), all.end());
   const uint32_t usual = all[(all.size() - 1) / 2];
   for (const PortView* port : inventory.ports) {
+    sheet.NoteIfNoWires(*port);
     for (int i = 0; i < port->facts->wires_size(); ++i) {
       const v1::WireFacts& wire = port->facts->wires(i);
       const v1::WireFacts* later = port->WireAfter(i);
@@ -121,8 +122,10 @@ void Flaps(const Inventory& inventory, Sheet& sheet) {
                     absl::StrCat("its link has dropped ", wire.link_downs(),
                                  " times since the driver was loaded, where ", usual, " is usual"),
                     kMendFlaps});
-      } else if (later == nullptr) {
+      } else if (later == nullptr || !later->has_link_downs()) {
         sheet.NotReread(port->PartOf(i));
+      } else if (later->link_downs() < wire.link_downs()) {
+        sheet.Unknown(port->PartOf(i), "the counters were reset during the run");
       } else {
         sheet.Pass(port->PartOf(i));
       }
@@ -139,7 +142,9 @@ void Bond(const Inventory& inventory, Sheet& sheet) {
     });
     if (wires.size() < 2 && planned < 2) {
       sheet.NotApplicable(port->part());
-    } else if (!wires.empty() && wires.size() < planned) {
+    } else if (wires.empty()) {
+      sheet.NoteIfNoWires(*port);
+    } else if (wires.size() < planned) {
       sheet.Fail({{port->part()},
                   absl::StrCat("its bond has ", wires.size(), " of the ", planned,
                                " members that the cabling plans"),

@@ -33,9 +33,25 @@ std::string Label(const v1::Module& module) {
                       module.serial());
 }
 
+// A module, and the ports that use it: a twin-port one serves two NICs.
+struct Optic {
+  const v1::Module* module = nullptr;
+  std::vector<Part> parts;
+  bool up = true;
+  bool at_full_speed = true;
+};
+
+void PassAll(const Optic& optic, Sheet& sheet) {
+  for (const Part& part : optic.parts) sheet.Pass(part);
+}
+
+void UnknownAll(const Optic& optic, const char* reason, Sheet& sheet) {
+  for (const Part& part : optic.parts) sheet.Unknown(part, reason);
+}
+
 // Lanes that the port does not use are dark too, which only a link at full speed can prove.
-void Power(const PortView& port, const Part& part, bool at_full_speed, const v1::Module& module,
-           Sheet& sheet) {
+void Power(const Optic& optic, Sheet& sheet) {
+  const v1::Module& module = *optic.module;
   std::optional<Defect> worst;
   int judged = 0;
   for (const v1::Module::Lane& lane : module.lanes()) {
@@ -45,7 +61,7 @@ void Power(const PortView& port, const Part& part, bool at_full_speed, const v1:
         continue;
       const double dbm = sending ? lane.tx_dbm() : lane.rx_dbm();
       // A port that is down may have turned its own laser off.
-      if (dbm <= kDarkDbm && (at_full_speed || (sending && !port.is_up()))) continue;
+      if (dbm <= kDarkDbm && (optic.at_full_speed || (sending && !optic.up))) continue;
       ++judged;
       const std::optional<Excess> excess =
           ExcessOf(dbm, sending ? module.tx_limits() : module.rx_limits(), "dBm");
@@ -58,7 +74,7 @@ void Power(const PortView& port, const Part& part, bool at_full_speed, const v1:
               : "Clean both ends of the fibre, and look for a tight bend; then replace it, or the "
                 "far module.";
       worst =
-          Defect{{part},
+          Defect{optic.parts,
                  absl::StrCat("its optic's lane ", lane.lane(), sending ? " sends " : " receives ",
                               dbm <= kDarkDbm ? "no light" : excess->text),
                  action,
@@ -67,43 +83,55 @@ void Power(const PortView& port, const Part& part, bool at_full_speed, const v1:
     }
   }
   if (worst) return sheet.Fail(*std::move(worst));
-  if (judged > 0) return sheet.Pass(part);
-  sheet.Unknown(part, "the module gives no light levels, or no thresholds for them");
+  if (judged > 0) return PassAll(optic, sheet);
+  UnknownAll(optic, "the module gives no light levels, or no thresholds for them", sheet);
 }
 
-void Temperature(const PortView& /*port*/, const Part& part, bool /*at_full_speed*/,
-                 const v1::Module& module, Sheet& sheet) {
+void Temperature(const Optic& optic, Sheet& sheet) {
+  const v1::Module& module = *optic.module;
   if (!module.has_temperature_c() || !module.has_temperature_limits())
-    return sheet.Unknown(part, "the module gives no temperature, or no thresholds for it");
+    return UnknownAll(optic, "the module gives no temperature, or no thresholds for it", sheet);
   const std::optional<Excess> excess =
       ExcessOf(module.temperature_c(), module.temperature_limits(), "C");
-  if (!excess) return sheet.Pass(part);
-  sheet.Fail({{part},
+  if (!excess) return PassAll(optic, sheet);
+  sheet.Fail({optic.parts,
               absl::StrCat("its optic is at ", excess->text),
               "Check the airflow over the cage; if its neighbours are cooler, replace the module.",
               {Label(module)},
               excess->alarm});
 }
 
-template <void (*kRule)(const PortView&, const Part&, bool, const v1::Module&, Sheet&)>
-void ForEachOptic(const Inventory& inventory, Sheet& sheet) {
-  for (const PortView* port : inventory.ports) {
-    for (int i = 0; i < port->facts->wires_size(); ++i) {
+std::map<std::string, Optic> OpticsOf(const HostView& host, Sheet& sheet) {
+  std::map<std::string, Optic> optics;
+  for (const PortView& port : host.ports) {
+    sheet.NoteIfNoWires(port);
+    for (int i = 0; i < port.facts->wires_size(); ++i) {
       // After the load, a module is at its warmest.
-      const bool reread = port->WireAfter(i) != nullptr && port->WireAfter(i)->has_module();
-      const v1::PortFacts& facts = reread ? *port->after : *port->facts;
-      const v1::WireFacts& wire = reread ? *port->WireAfter(i) : port->facts->wires(i);
-      const bool at_full_speed = facts.state() == "active" && (!wire.has_up() || wire.up()) &&
-                                 (facts.wires_size() > 1 || !facts.has_speed_gbps() ||
-                                  facts.speed_gbps() * 1e9 >= 0.99 * port->plan->link_bps);
+      const bool reread = port.WireAfter(i) != nullptr && port.WireAfter(i)->has_module();
+      const v1::PortFacts& facts = reread ? *port.after : *port.facts;
+      const v1::WireFacts& wire = reread ? *port.WireAfter(i) : port.facts->wires(i);
       if (!wire.has_module()) {
-        sheet.Missing(port->PartOf(i), wire.unknowns(), {"module"});
+        sheet.Missing(port.PartOf(i), wire.unknowns(), {"module"});
       } else if (wire.module().copper()) {
-        sheet.NotApplicable(port->PartOf(i));
+        sheet.NotApplicable(port.PartOf(i));
       } else {
-        kRule(*port, port->PartOf(i), at_full_speed, wire.module(), sheet);
+        Optic& optic =
+            optics[wire.module().serial().empty() ? wire.netdev() : Label(wire.module())];
+        optic.module = &wire.module();
+        optic.parts.push_back(port.PartOf(i));
+        optic.up &= facts.state() == "active" && (!wire.has_up() || wire.up());
+        optic.at_full_speed &= optic.up && (facts.wires_size() > 1 || !facts.has_speed_gbps() ||
+                                            facts.speed_gbps() * 1e9 >= 0.99 * port.plan->link_bps);
       }
     }
+  }
+  return optics;
+}
+
+template <void (*kRule)(const Optic&, Sheet&)>
+void ForEachOptic(const Inventory& inventory, Sheet& sheet) {
+  for (const HostView& host : inventory.hosts) {
+    for (const auto& [name, optic] : OpticsOf(host, sheet)) kRule(optic, sheet);
   }
 }
 

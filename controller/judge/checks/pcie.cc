@@ -14,6 +14,11 @@ constexpr double kPayloadShare = 0.9;  // What PCIe's own packets leave, at best
 constexpr double kFullRate = 0.9;
 constexpr int64_t kCorrectedErrorsAllowed = 10;  // In one run.
 
+constexpr std::initializer_list<const char*> kLinkFacts = {"width", "speed_gts", "max_width",
+                                                           "max_speed_gts"};
+
+constexpr std::initializer_list<const char*> kAerFacts = {"aer_correctable", "aer_uncorrectable"};
+
 constexpr char kReseat[] =
     "Power the host off, and reseat the NIC and its riser. If the link still trains low, check the "
     "slot's speed and bifurcation in the BIOS.";
@@ -65,9 +70,8 @@ void JudgeLink(const v1::Expectations& expect, const PortView& port, Sheet& shee
   const bool unexpected = nic.width() < expect.pcie_width() ||
                           Generation(nic.speed_gts()) < static_cast<int>(expect.pcie_generation());
   if (!too_slow && !unexpected && !IsDegraded(nic)) {
-    if (FindUnknown(port.facts->unknowns(), {"width", "speed_gts", "bridges"}) == nullptr)
-      return sheet.Pass(port.part());
-    return sheet.Missing(port.part(), port.facts->unknowns(), {"width", "speed_gts", "bridges"});
+    if (FindUnknown(port.facts->unknowns(), kLinkFacts) == nullptr) return sheet.Pass(port.part());
+    return sheet.Missing(port.part(), port.facts->unknowns(), kLinkFacts);
   }
   const v1::PciDevice& culprit = too_slow ? *narrowest : nic;
   // A NIC with two PCIe links shows only one of them, and its probes then prove the other.
@@ -100,30 +104,51 @@ void Link(const Inventory& inventory, Sheet& sheet) {
   }
 }
 
-// Only a switch's ports matter: at the root port, traffic is at the root complex anyway.
+// The redirecting bridges between the NIC and the GPUs on its switch, or nothing if it has none.
+std::optional<std::set<std::string>> Redirections(const PortView& port) {
+  std::optional<std::set<std::string>> found;
+  const auto& bridges = port.facts->pcie().bridges();
+  for (const v1::Gpu& gpu : port.host->gpus()) {
+    const auto shared = std::find_first_of(
+        bridges.begin(), bridges.end(), gpu.bridges().begin(), gpu.bridges().end(),
+        [](const v1::PciDevice& bridge, const std::string& address) {
+          return bridge.address() == address;
+        });
+    if (shared == bridges.end()) continue;
+    if (!found) found.emplace();
+    for (auto bridge = bridges.begin(); bridge != shared; ++bridge) {
+      if (bridge->acs_redirect()) found->insert(bridge->address());
+    }
+    for (auto bridge = gpu.bridges().begin(); *bridge != shared->address(); ++bridge) {
+      if (std::count(gpu.acs_redirects().begin(), gpu.acs_redirects().end(), *bridge) > 0)
+        found->insert(*bridge);
+    }
+  }
+  return found;
+}
+
 void Acs(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports) {
-    const auto& bridges = port->facts->pcie().bridges();
-    const auto last = bridges.empty() ? bridges.end() : bridges.end() - 1;
-    const auto redirecting = std::find_if(
-        bridges.begin(), last, [](const v1::PciDevice& bridge) { return bridge.acs_redirect(); });
-    const bool no_gpus =
-        port->host->gpus().empty() && FindUnknown(port->host->unknowns(), {"gpus"}) == nullptr;
-    if (no_gpus || (bridges.begin() == last && port->facts->has_pcie())) {
-      sheet.NotApplicable(port->part());
-    } else if (redirecting != last) {
-      sheet.Fail(
-          {{port->part()},
-           "PCIe ACS sends traffic between the NIC and its GPU through the CPU",
-           absl::StrCat(
-               "Turn ACS off in the BIOS, or run `setpci -s ", redirecting->address(),
-               " ECAP_ACS+0x6.w=0000` at each boot. If virtual machines need it, skip `pcie.acs`."),
-           {absl::StrCat("ACS redirects at ", redirecting->address())}});
-    } else if (port->facts->has_pcie() &&
-               FindUnknown(port->facts->unknowns(), {"acs_redirect"}) == nullptr) {
-      sheet.Pass(port->part());
+    const std::optional<std::set<std::string>> redirections = Redirections(*port);
+    if (!redirections) {
+      sheet.Missing(port->part(),
+                    port->host->gpus().empty() ? port->host->unknowns() : port->facts->unknowns(),
+                    {"gpus", "pcie"});
+    } else if (!redirections->empty()) {
+      const std::string commands =
+          absl::StrJoin(*redirections, "; ", [](std::string* out, const std::string& address) {
+            absl::StrAppend(out, "setpci -s ", address, " ECAP_ACS+0x6.w=0000");
+          });
+      sheet.Fail({{port->part()},
+                  "PCIe ACS sends traffic between the NIC and its GPU through the CPU",
+                  absl::StrCat("Turn ACS off in the BIOS, or run `", commands,
+                               "` at each boot. If virtual machines or the server's maker need it, "
+                               "skip `pcie.acs`."),
+                  {absl::StrCat("ACS redirects at ", absl::StrJoin(*redirections, ", "))}});
+    } else if (FindUnknown(port->facts->unknowns(), {"acs_redirect"}) != nullptr) {
+      sheet.Missing(port->part(), port->facts->unknowns(), {"acs_redirect"});
     } else {
-      sheet.Missing(port->part(), port->facts->unknowns(), {"pcie", "acs_redirect"});
+      sheet.Pass(port->part());
     }
   }
 }
@@ -164,7 +189,10 @@ void Aer(const Inventory& inventory, Sheet& sheet) {
       sheet.Warn(defect(after.corrected - before.corrected, "corrected error", " during the run"));
     } else if (before.uncorrected > 0) {
       sheet.Warn(defect(before.uncorrected, "uncorrectable error", " since the host booted"));
-    } else if (port->after == nullptr) {
+    } else if (FindUnknown(port->facts->unknowns(), kAerFacts) != nullptr) {
+      sheet.Missing(port->part(), port->facts->unknowns(), kAerFacts);
+    } else if (port->after == nullptr || !after.known ||
+               FindUnknown(port->after->unknowns(), kAerFacts) != nullptr) {
       sheet.NotReread(port->part());
     } else {
       sheet.Pass(port->part());

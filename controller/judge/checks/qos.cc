@@ -20,6 +20,7 @@ using WireRule = void (*)(const v1::Qos&, const PortView&, int wire, Sheet&);
 template <WireRule kRule>
 void ForEachWire(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports) {
+    if (!port->is_infiniband()) sheet.NoteIfNoWires(*port);
     for (int i = 0; i < port->facts->wires_size(); ++i) {
       if (port->is_infiniband()) {
         sheet.NotApplicable(port->PartOf(i));
@@ -71,6 +72,8 @@ void Dscp(const v1::Qos& qos, const PortView& port, int index, Sheet& sheet) {
                                 "the NIC does not trust DSCP, and has no VLAN to carry a priority",
                                 action});
   }
+  if (FindUnknown(wire.unknowns(), {"priority_of_dscp"}) != nullptr)
+    return sheet.Missing(part, wire.unknowns(), {"priority_of_dscp"});
   const auto entry = wire.qos().priority_of_dscp().find(qos.dscp());
   if (entry == wire.qos().priority_of_dscp().end() && !IsMlx5(port))
     return sheet.Fail(
@@ -119,9 +122,11 @@ void JudgePriority(const v1::Qos& qos, const PortView& port, Sheet& sheet) {
     rises.push_back(port.rises.Of(absl::StrCat("sent_bytes_priority_", i)));
   const auto busiest = std::max_element(rises.begin(), rises.end());
   if (!busiest->has_value()) {
-    return port.facts->wires().empty()
-               ? sheet.NotApplicable(port.part())
-               : sheet.Missing(port.part(), port.facts->wires(0).unknowns(), {"counters"});
+    if (port.facts->wires().empty()) return sheet.NoteIfNoWires(port);
+    const Unknowns& unknowns = port.facts->wires(0).unknowns();
+    if (port.is_roce_hardware() && FindUnknown(unknowns, {"counters"}) == nullptr)
+      return sheet.Unknown(port.part(), "the driver counts no bytes by priority");
+    return sheet.Missing(port.part(), unknowns, {"counters"});
   }
   if (rises[qos.priority()] >= sent / 2) return sheet.Pass(port.part());
   if (*busiest < sent / 2)

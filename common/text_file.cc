@@ -1,4 +1,4 @@
-#include "controller/fabric/text_file.h"
+#include "common/text_file.h"
 
 #include <cstdint>
 
@@ -62,6 +62,16 @@ std::string Decode(absl::string_view bytes) {
   return FromUtf8OrLatin1(bytes);
 }
 
+// Text copied from a Markdown page may come between its ``` lines. The lines keep their numbers.
+std::string WithoutCodeFence(std::string text) {
+  const size_t last = text.rfind("\n```");
+  if (absl::StartsWith(text, "```") && last != text.npos) {
+    text.erase(last + 1, 3);
+    text.erase(0, text.find('\n'));
+  }
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
@@ -69,19 +79,28 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   if (!bytes.ok()) {
     return absl::InvalidArgumentError(absl::StrCat(bytes.status().message(), "; check the path"));
   }
-  const std::string text = Decode(*bytes);
+  return DecodeTextFile(path, *bytes);
+}
+
+absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string_view bytes) {
+  // .xlsx and .ods are zip archives, and .xls is a compound file.
+  if (absl::StartsWith(bytes, "PK\3\4") || absl::StartsWith(bytes, "\xd0\xcf\x11\xe0")) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        Printable(path), " is a workbook or an archive, not a text file; save its sheet as CSV"));
+  }
+  const std::string text = Decode(bytes);
   if (absl::StrContains(text, '\0')) {
     return absl::InvalidArgumentError(
         absl::StrCat(Printable(path),
                      " is not a text file; save it as UTF-8 text (from a spreadsheet, as CSV)"));
   }
   // Pasting from a document brings invisible characters, and DOS ends a file with Ctrl-Z.
-  return absl::StrReplaceAll(absl::StripSuffix(text, "\x1a"), {{"\r\r\n", "\n"},
-                                                               {"\r\n", "\n"},
-                                                               {"\r", "\n"},
-                                                               {"\u00a0", " "},
-                                                               {"\u200b", ""},
-                                                               {"\ufeff", ""}});
+  return WithoutCodeFence(absl::StrReplaceAll(absl::StripSuffix(text, "\x1a"), {{"\r\r\n", "\n"},
+                                                                                {"\r\n", "\n"},
+                                                                                {"\r", "\n"},
+                                                                                {"\u00a0", " "},
+                                                                                {"\u200b", ""},
+                                                                                {"\ufeff", ""}}));
 }
 
 }  // namespace railcheck
