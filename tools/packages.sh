@@ -10,7 +10,8 @@ test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-
 test_tool_packages=(bsdutils curl ibverbs-utils openssl perftest)
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
 fuzz_packages=(clang libclang-rt-dev llvm)  # llvm puts names in the sanitizers' stacks.
-lint_packages=(clang-format clang-tidy shellcheck git jq)
+# From version 22, clang-tidy leaves system headers alone, which makes it three times as fast.
+lint_packages=(clang-format clang-tidy-22 shellcheck git jq)
 
 apt_get_as_root() {
   local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@")
