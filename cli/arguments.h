@@ -22,10 +22,12 @@ struct Arguments {
   std::string hosts;
   std::string rails;
   std::string out;
+  std::string format;
   std::optional<absl::Duration> wait_for_agents;
   uint64_t seed = 1;
   uint32_t limit = 0;
   bool measurements = false;
+  bool force = false;
   bool json = false;
 };
 

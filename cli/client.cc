@@ -3,6 +3,7 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -56,8 +57,10 @@ absl::Status Client::Explain(const grpc::Status& status) const {
                                              "and that both sides use --tls-dir or neither"));
 }
 
-void Client::AwaitController(absl::Duration patience) const {
-  channel_->WaitForConnected(absl::ToChronoTime(absl::Now() + patience));
+double Client::AwaitController(absl::Duration patience) const {
+  const absl::Time deadline = absl::Now() + patience;
+  channel_->WaitForConnected(absl::ToChronoTime(deadline));
+  return std::max(0.0, absl::ToDoubleSeconds(deadline - absl::Now()));
 }
 
 absl::StatusOr<v1::RunSummary> Client::StartRun(const v1::RunRequest& request) const {
@@ -106,6 +109,24 @@ absl::StatusOr<v1::RunList> Client::ListRuns(uint32_t limit) const {
 
 absl::StatusOr<v1::ControllerStatus> Client::GetStatus() const {
   return Call<v1::ControllerStatus>(&Stub::GetStatus, v1::StatusRequest());
+}
+
+absl::StatusOr<v1::Discovered> Client::Discover(
+    const v1::DiscoverRequest& request,
+    const std::function<void(const std::string&)>& on_activity) const {
+  grpc::ClientContext context;
+  Stub stub(channel_);
+  const auto reader = stub.Discover(&context, request);
+  v1::DiscoveryProgress progress;
+  while (reader->Read(&progress) && !progress.has_result()) on_activity(progress.activity());
+  const grpc::Status status = reader->Finish();
+  if (progress.has_result()) return std::move(*progress.mutable_result());
+  RETURN_IF_ERROR(Explain(status));
+  return absl::InternalError("the controller ended the discovery without a result");
+}
+
+absl::StatusOr<v1::TopologyFile> Client::GetTopology(const v1::TopologyRequest& request) const {
+  return Call<v1::TopologyFile>(&Stub::GetTopology, request);
 }
 
 }  // namespace railcheck

@@ -23,8 +23,8 @@ class Client {
  public:
   static absl::StatusOr<Client> Dial(const Arguments& arguments);
 
-  // Returns when the controller listens, or the time is up.
-  void AwaitController(absl::Duration patience) const;
+  // Returns when the controller listens, or the time is up. Gives the seconds that are left.
+  double AwaitController(absl::Duration patience) const;
 
   absl::StatusOr<v1::RunSummary> StartRun(const v1::RunRequest& request) const;
   // Follows the run to its end.
@@ -35,6 +35,11 @@ class Client {
   absl::Status GetMeasurements(const std::string& run, const TextSink& sink) const;
   absl::StatusOr<v1::RunList> ListRuns(uint32_t limit) const;
   absl::StatusOr<v1::ControllerStatus> GetStatus() const;
+  // Follows the discovery to its end.
+  absl::StatusOr<v1::Discovered> Discover(
+      const v1::DiscoverRequest& request,
+      const std::function<void(const std::string&)>& on_activity) const;
+  absl::StatusOr<v1::TopologyFile> GetTopology(const v1::TopologyRequest& request) const;
 
  private:
   Client(std::shared_ptr<grpc::Channel> channel, std::string address)

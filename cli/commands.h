@@ -14,12 +14,14 @@ CommandResult CheckCommand(const Arguments& arguments);
 CommandResult PlanCommand(const Arguments& arguments);
 CommandResult SimulateCommand(const Arguments& arguments);
 
+CommandResult DiscoverCommand(const Arguments& arguments);
 CommandResult RunCommand(const Arguments& arguments);
 CommandResult StatusCommand(const Arguments& arguments);
 CommandResult RunsCommand(const Arguments& arguments);
 CommandResult ShowCommand(const Arguments& arguments);
 CommandResult CancelCommand(const Arguments& arguments);
 CommandResult ReportCommand(const Arguments& arguments);
+CommandResult TopologyCommand(const Arguments& arguments);
 
 }  // namespace railcheck
 

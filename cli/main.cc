@@ -21,6 +21,7 @@ namespace railcheck {
 namespace {
 
 constexpr char kFooter[] = R"(Examples:
+  railcheck discover
   railcheck check fabric.yaml
   railcheck run quick --out results
   railcheck show latest
@@ -39,6 +40,9 @@ class Grammar {
   CLI::App& Add(const char* name, Command command, const char* summary, const char* examples);
   void AddOfflineCommands();
   void AddControllerCommands();
+  void AddDiscover();
+  void AddTopology();
+  void AddWait(CLI::App& command);
   void AddController(CLI::App& command);
   void AddProfile(CLI::App& command);
   void AddFabric(CLI::App& command);
@@ -66,7 +70,9 @@ Grammar::Grammar() {
   AddController(app_);
   app_.get_option("--controller")->envname("RAILCHECK_CONTROLLER");
   AddOfflineCommands();
+  AddDiscover();
   AddControllerCommands();
+  AddTopology();
 }
 
 CLI::App& Grammar::Add(const char* name, Command command, const char* summary,
@@ -119,16 +125,7 @@ void Grammar::AddControllerCommands() {
           "  railcheck run acceptance --wait-for-agents 60s --out results --measurements\n"
           "  railcheck run quick --hosts 'gpu[017-020]' --rails 0,3");
   AddProfile(run);
-  run.add_option_function<std::string>(
-         "--wait-for-agents",
-         [this](const std::string& text) {
-           const absl::StatusOr<absl::Duration> time = ParseDuration(text);
-           if (!time.ok())
-             throw CLI::ValidationError("--wait-for-agents", std::string{time.status().message()});
-           arguments_.wait_for_agents = *time;
-         },
-         "Wait this long for the controller and the agents, then go on [5s for the agents]")
-      ->option_text("TIME");
+  AddWait(run);
   AddOut(run);
 
   CLI::App& status =
@@ -150,6 +147,58 @@ void Grammar::AddControllerCommands() {
   for (CLI::App* command : {&show, &cancel, &report}) AddRun(*command);
   for (CLI::App* command : {&run, &status, &runs, &show, &cancel}) AddJson(*command);
   for (CLI::App* command : {&run, &status, &runs, &show, &cancel, &report}) AddController(*command);
+}
+
+void Grammar::AddDiscover() {
+  CLI::App& discover =
+      Add("discover", DiscoverCommand, "Write a fabric file and a cabling file from the agents",
+          "  railcheck discover\n"
+          "  railcheck discover --hosts 'gpu[001-512]' --wait-for-agents 60s --out /etc/railcheck");
+  discover.add_option("--out", arguments_.out, "Write fabric.yaml and cabling.csv here [.]")
+      ->option_text("DIR")
+      ->check(NotEmpty());
+  discover
+      .add_option("--hosts", arguments_.hosts,
+                  "The hosts that should answer, as a Slurm host list or @HOSTFILE [any that do]")
+      ->option_text("LIST")
+      ->check(NotEmpty());
+  AddWait(discover);
+  discover.add_flag("--force", arguments_.force, "Replace the files if they exist");
+  AddController(discover);
+}
+
+void Grammar::AddTopology() {
+  CLI::App& topology =
+      Add("topology", TopologyCommand, "Print a run's cabling, as corrected by LLDP",
+          "  railcheck topology --format slurm >topology.conf\n"
+          "  railcheck topology --format dot --fabric fabric.yaml >planned.dot");
+  CLI::Option* run =
+      topology.add_option("RUN", arguments_.run, "A run's id [latest]")->check(NotEmpty());
+  topology
+      .add_option("--format", arguments_.format,
+                  "Slurm's topology.conf, or a Graphviz graph as Cumulus PTM reads it")
+      ->option_text("slurm|dot")
+      ->check(CLI::IsMember({"slurm", "dot"}))
+      ->required();
+  topology.add_option("--fabric", arguments_.fabric, "Print this file's plan instead, unverified")
+      ->option_text("FILE")
+      ->check(NotEmpty())
+      ->excludes(run);
+  AddController(topology);
+}
+
+void Grammar::AddWait(CLI::App& command) {
+  command
+      .add_option_function<std::string>(
+          "--wait-for-agents",
+          [this](const std::string& text) {
+            const absl::StatusOr<absl::Duration> time = ParseDuration(text);
+            if (!time.ok())
+              throw CLI::ValidationError("--wait-for-agents", std::string{time.status().message()});
+            arguments_.wait_for_agents = *time;
+          },
+          "Wait this long for the controller and the agents, then go on [5s for the agents]")
+      ->option_text("TIME");
 }
 
 void Grammar::AddController(CLI::App& command) {

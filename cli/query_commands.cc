@@ -30,16 +30,22 @@ std::string StatusText(const v1::ControllerStatus& status) {
     hosts_by_state[differs ? absl::StrCat("connected, version ", agent.version()) : agent.state()]
         .push_back(agent.host());
   }
+  const bool has_fabric = !status.fabric().empty();
   std::vector<TableRow> rows = {
-      {"Controller", absl::StrCat(status.version(), ", fabric ", status.fabric())},
-      {"Profiles", absl::StrJoin(status.profiles(), ", ")}};
+      {"Controller", has_fabric ? absl::StrCat(status.version(), ", fabric ", status.fabric())
+                                : absl::StrCat(status.version(), ", without a fabric file; ",
+                                               "`railcheck discover` writes one")}};
+  if (has_fabric) rows.push_back({"Profiles", absl::StrJoin(status.profiles(), ", ")});
+  if (status.agents().empty()) rows.push_back({"Agents", "none connected"});
   for (const auto& [state, hosts] : hosts_by_state) {
     rows.push_back({absl::StrCat("Agents ", state),
                     absl::StrCat(Thousands(std::ssize(hosts)), ": ", CompressHostList(hosts))});
   }
   if (!status.refused_agents().empty()) {
-    rows.push_back({"Not in the fabric file", absl::StrJoin(status.refused_agents(), ", ")});
+    rows.push_back({has_fabric ? "Not in the fabric file" : "Refused for their names",
+                    absl::StrJoin(status.refused_agents(), ", ")});
   }
+  if (!status.discovery().empty()) rows.push_back({"Discovery", status.discovery()});
   for (const v1::RunProgress& run : status.runs())
     rows.push_back({absl::StrCat("Run ", run.run()), ProgressText(run)});
   if (status.runs().empty()) rows.push_back({"Runs", "none in progress"});

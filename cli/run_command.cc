@@ -52,12 +52,8 @@ CommandResult RunCommand(const Arguments& arguments) {
   request.set_profile(Printable(arguments.profile));
   request.set_hosts(Printable(arguments.hosts));
   request.set_rails(Printable(arguments.rails));
-  if (arguments.wait_for_agents.has_value()) {
-    const absl::Time deadline = absl::Now() + *arguments.wait_for_agents;
-    client.AwaitController(*arguments.wait_for_agents);
-    request.set_wait_for_agents_seconds(
-        std::max(0.0, absl::ToDoubleSeconds(deadline - absl::Now())));
-  }
+  if (arguments.wait_for_agents.has_value())
+    request.set_wait_for_agents_seconds(client.AwaitController(*arguments.wait_for_agents));
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, OnStopSignal);
   ASSIGN_OR_RETURN(const v1::RunSummary started, client.StartRun(request));
   std::cerr << "run " << started.run() << "\n";

@@ -1,4 +1,6 @@
+add_subdirectory(discover)
 add_subdirectory(fabric)
+add_subdirectory(topology)
 
 railcheck_library(railcheck_fabric
   SOURCES fabric/as_built.cc fabric/cable_binding.cc fabric/fabric.cc fabric/part_names.cc
@@ -35,8 +37,8 @@ railcheck_library(railcheck_run
 railcheck_library(railcheck_serve
   SOURCES serve/agent_service.cc serve/bulletin.cc serve/conductor.cc serve/controller.cc
           serve/http_server.cc serve/metrics.cc serve/operator_service.cc
-  DEPS railcheck_run railcheck_grpc railcheck_transport PkgConfig::prometheus ${CIVETWEB_CPP}
-       ${CIVETWEB})
+  DEPS railcheck_discover railcheck_run railcheck_topology railcheck_grpc railcheck_transport
+       PkgConfig::prometheus ${CIVETWEB_CPP} ${CIVETWEB})
 
 railcheck_program(railcheck-controller
   SOURCES main.cc

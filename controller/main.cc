@@ -19,12 +19,13 @@ namespace railcheck {
 namespace {
 
 constexpr char kExamples[] = R"(Examples:
+  railcheck-controller --state-dir /var/lib/railcheck
   railcheck-controller --fabric fabric.yaml --state-dir /var/lib/railcheck
   railcheck-controller --fabric fabric.yaml --state-dir /var/lib/railcheck \
       --listen 0.0.0.0:7470 --http 0.0.0.0:9470 --tls-dir /etc/railcheck/tls)";
 
 struct Flags {
-  std::string fabric;
+  std::optional<std::string> fabric;
   ControllerOptions options;
 };
 
@@ -33,7 +34,10 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
   CLI::App app("Tests a fabric through the railcheck agents on its hosts.", "railcheck-controller");
   app.footer(kExamples);
   app.set_version_flag("--version", absl::StrCat("railcheck-controller ", Version()));
-  app.add_option("--fabric", flags.fabric, "The fabric file")->option_text("FILE")->required();
+  app.add_option_function<std::string>(
+         "--fabric", [&](const std::string& path) { flags.fabric = path; },
+         "The fabric file [none: for `railcheck discover`]")
+      ->option_text("FILE");
   app.add_option("--state-dir", flags.options.state_dir, "Where runs are stored")
       ->option_text("DIR")
       ->required();
@@ -54,7 +58,8 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
 
 int Serve(const Flags& flags) {
   const StopSignals signals;
-  const absl::StatusOr<v1::FabricSpec> spec = LoadFabricFile(flags.fabric);
+  const absl::StatusOr<v1::FabricSpec> spec =
+      flags.fabric ? LoadFabricFile(*flags.fabric) : v1::FabricSpec();
   if (!spec.ok()) {
     std::cerr << spec.status().message() << "\n";
     return kExitBadInput;
@@ -64,7 +69,8 @@ int Serve(const Flags& flags) {
     std::cerr << "railcheck-controller: " << controller.status().message() << "\n";
     return kExitBadInput;
   }
-  LogInfo(absl::StrCat("railcheck-controller ", Version(), " for ", spec->name(),
+  LogInfo(absl::StrCat("railcheck-controller ", Version(),
+                       flags.fabric ? " for " + spec->name() : " without a fabric file",
                        " listens on port ", (*controller)->port(), ", with HTTP on port ",
                        (*controller)->http_port()));
   signals.Wait();

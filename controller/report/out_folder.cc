@@ -23,6 +23,8 @@ absl::Status CannotWrite(const std::string& path) {
   return CannotWrite(path, {errno, std::generic_category()});
 }
 
+}  // namespace
+
 absl::Status WriteWhole(const std::string& path,
                         const std::function<absl::Status(const TextSink&)>& write) {
   const std::string draft = absl::StrCat(path, ".", getpid(), ".part");
@@ -37,8 +39,6 @@ absl::Status WriteWhole(const std::string& path,
   if (!status.ok()) unlink(draft.c_str());
   return status;
 }
-
-}  // namespace
 
 absl::Status PrepareOutFolder(const std::string& folder) {
   std::error_code error;

@@ -20,6 +20,10 @@ void ClearOutFolder(const std::string& folder);
 absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
                             const std::function<absl::Status(const TextSink&)>& measurements);
 
+// Replaces the file only once all of its new text is written.
+absl::Status WriteWhole(const std::string& path,
+                        const std::function<absl::Status(const TextSink&)>& write);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_REPORT_OUT_FOLDER_H_

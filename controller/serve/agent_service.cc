@@ -11,6 +11,7 @@
 #include "common/grpc_status.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "controller/discover/found_names.h"
 
 namespace railcheck {
 
@@ -92,14 +93,20 @@ class AgentService::Reactor
   absl::Status Admit() {
     if (!incoming_.has_hello())
       return absl::InvalidArgumentError("an agent's first message must be its hello");
-    host_ = service_.fabric_.FindHost(incoming_.hello().host());
+    const std::string& said = incoming_.hello().host();
+    const bool admits_any = service_.fabric_.hosts().empty();
+    host_ = admits_any && IsHostName(said) ? service_.bulletin_.Enrol(said)
+                                           : service_.fabric_.FindHost(said);
     if (host_ != kNone) {
       service_.conductor_.Attach(host_, self_, incoming_.hello(), address_);
       return absl::OkStatus();
     }
-    const std::string name = Printable(incoming_.hello().host().substr(0, 64));
-    const std::string why = absl::StrCat("the fabric file has no host '", name,
-                                         "'; add it under hosts, or give the agent --name");
+    const std::string name = Printable(said.substr(0, 64));
+    const std::string why =
+        admits_any ? absl::StrCat("a fabric file cannot hold the host '", name,
+                                  "'; give the agent a --name of letters, digits, '-', '_' and '.'")
+                   : absl::StrCat("the fabric file has no host '", name,
+                                  "'; add it under hosts, or give the agent --name");
     if (service_.bulletin_.PostRefused(name))
       LogWarning(absl::StrCat("refused the agent at ", address_, ": ", why));
     return absl::NotFoundError(why);

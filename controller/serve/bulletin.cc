@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/host_list.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/plan/patterns.h"
@@ -19,6 +20,7 @@ constexpr size_t kEndedRunsKept = 4;
 Bulletin::Bulletin(const Fabric& fabric) {
   status_.set_version(std::string{Version()});
   status_.set_fabric(fabric.spec().name());
+  if (fabric.hosts().empty()) return;
   for (const std::string& name : ProfileNames(fabric.spec())) status_.add_profiles(name);
   for (const v1::HostSpec& host : fabric.spec().hosts()) {
     v1::ControllerStatus::Agent& agent = *status_.add_agents();
@@ -26,6 +28,17 @@ Bulletin::Bulletin(const Fabric& fabric) {
     agent.set_state(host.excluded() ? "excluded" : "absent");
     excluded_.push_back(host.excluded());
   }
+}
+
+HostId Bulletin::Enrol(const std::string& name) {
+  const absl::MutexLock lock(&mutex_);
+  if (const auto known = enrolled_.find(name); known != enrolled_.end()) return known->second;
+  if (status_.agents_size() >= kMaxHosts) return kNone;
+  v1::ControllerStatus::Agent& agent = *status_.add_agents();
+  agent.set_host(name);
+  agent.set_state("absent");
+  excluded_.push_back(false);
+  return enrolled_[name] = status_.agents_size() - 1;
 }
 
 void Bulletin::PostAgent(HostId host, const v1::Hello& hello, const std::string& address) {
@@ -68,6 +81,11 @@ void Bulletin::PostEnd(v1::RunProgress last) {
   ended_.push_back(std::move(last));
   if (ended_.size() > kEndedRunsKept) ended_.pop_front();
   ++edition_;
+}
+
+void Bulletin::PostDiscovery(const std::string& activity) {
+  const absl::MutexLock lock(&mutex_);
+  status_.set_discovery(activity);
 }
 
 v1::ControllerStatus Bulletin::Status() const {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ class Bulletin {
  public:
   explicit Bulletin(const Fabric& fabric);
 
+  // Adds a host that no fabric file names, unless it is there. Gives kNone if there is no room.
+  HostId Enrol(const std::string& name);
   void PostAgent(HostId host, const v1::Hello& hello, const std::string& address);
   void RemoveAgent(HostId host);
   // Returns whether the name is new.
@@ -27,6 +30,7 @@ class Bulletin {
   void PostRuns(std::vector<v1::RunProgress> runs);
   // The last few are kept, so that watchers get a verdict even if the store could not take it.
   void PostEnd(v1::RunProgress last);
+  void PostDiscovery(const std::string& activity);
 
   v1::ControllerStatus Status() const;
 
@@ -37,7 +41,8 @@ class Bulletin {
 
  private:
   mutable absl::Mutex mutex_;
-  v1::ControllerStatus status_;  // Its agents are in the order of the fabric's hosts.
+  v1::ControllerStatus status_;  // Its agents are in the order of their ids.
+  std::map<std::string, HostId> enrolled_;
   std::vector<bool> excluded_;
   std::deque<v1::RunProgress> ended_;
   uint64_t edition_ = 1;

@@ -5,10 +5,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "common/log.h"
+#include "common/status_macros.h"
 
 namespace railcheck {
 
 namespace {
+
+// Agents know a discovery as a run. The store's numbers stay far below this.
+constexpr uint64_t kFirstDiscovery = 1'000'000'000;
 
 absl::Status Stopping() { return absl::UnavailableError("the controller is stopping"); }
 
@@ -18,12 +22,9 @@ Conductor::Conductor(const Fabric& fabric, Store& store, Bulletin& bulletin,
                      std::function<void()> on_end)
     : fabric_(fabric),
       bulletin_(bulletin),
-      streams_(fabric.hosts().size()),
-      runs_({.fabric = fabric,
-             .store = store,
-             .fleet = *this,
-             .clock = *this,
-             .epoch = static_cast<uint64_t>(absl::ToUnixMicros(absl::Now()))},
+      epoch_(absl::ToUnixMicros(absl::Now())),
+      agents_(fabric.hosts().size()),
+      runs_({.fabric = fabric, .store = store, .fleet = *this, .clock = *this, .epoch = epoch_},
             [this, on_end = std::move(on_end)](v1::RunProgress last) {
               LogInfo(absl::StrCat("run ", last.run(), ": ", last.report().headline()));
               on_end();
@@ -37,8 +38,9 @@ void Conductor::Attach(HostId host, const std::shared_ptr<AgentStream>& stream, 
                        std::string address) {
   const bool posted =
       Post([this, host, stream, hello = std::move(hello), address = std::move(address)] {
-        const std::string& name = fabric_.host(host).name;
-        if (streams_[host] != nullptr) {
+        const std::string& name = hello.host();
+        if (host >= std::ssize(agents_)) agents_.resize(host + 1);
+        if (IsConnected(host)) {
           LogWarning(absl::StrCat("a second agent, at ", address, ", calls itself ", name,
                                   " and replaces the first"));
           Drop(host,
@@ -46,17 +48,18 @@ void Conductor::Attach(HostId host, const std::shared_ptr<AgentStream>& stream, 
                                                name, "; give each host its own --name")));
         }
         LogDebug(absl::StrCat(name, " attached from ", address));
-        streams_[host] = stream;
+        agents_[host] = {stream, hello};
         bulletin_.PostAgent(host, hello, address);
         runs_.OnAttach(host);
+        if (discovery_ != nullptr) discovery_->OnAttach(host, hello);
       });
   if (!posted) stream->Close(Stopping());
 }
 
 void Conductor::Detach(HostId host, std::shared_ptr<AgentStream> stream) {
   Post([this, host, stream = std::move(stream)] {
-    if (streams_[host] != stream) return;
-    LogInfo(absl::StrCat("the agent on ", fabric_.host(host).name, " went away"));
+    if (agents_[host].stream != stream) return;
+    LogInfo(absl::StrCat("the agent on ", agents_[host].hello.host(), " went away"));
     Drop(host, absl::OkStatus());
   });
 }
@@ -64,16 +67,67 @@ void Conductor::Detach(HostId host, std::shared_ptr<AgentStream> stream) {
 void Conductor::Deliver(HostId host, std::shared_ptr<AgentStream> stream,
                         v1::AgentMessage message) {
   Post([this, host, stream = std::move(stream), message = std::move(message)]() mutable {
-    if (streams_[host] == stream) runs_.OnMessage(host, std::move(message));
+    if (agents_[host].stream != stream) return;
+    if (discovery_ != nullptr) return discovery_->OnMessage(host, std::move(message));
+    runs_.OnMessage(host, std::move(message));
   });
 }
 
 absl::StatusOr<v1::RunSummary> Conductor::Submit(const v1::RunRequest& request) {
+  if (fabric_.hosts().empty()) {
+    return absl::FailedPreconditionError(
+        "the controller has no fabric file; write one with `railcheck discover`, and restart the "
+        "controller with --fabric fabric.yaml");
+  }
   return Ask([&] { return runs_.Submit(request, seeds_()); });
 }
 
 absl::StatusOr<v1::RunSummary> Conductor::Cancel(const std::string& id) {
   return Ask([&] { return runs_.Cancel(id); });
+}
+
+std::shared_ptr<DiscoveryWatch> Conductor::Discover(const v1::DiscoverRequest& request) {
+  auto watch = std::make_shared<DiscoveryWatch>();
+  const bool posted = Post([this, watch, request] {
+    if (absl::Status begun = BeginDiscovery(request); begun.ok()) {
+      watch_ = watch;
+    } else {
+      const absl::MutexLock lock(&watch->mutex);
+      watch->result = std::move(begun);
+    }
+  });
+  if (!posted) watch->result = Stopping();
+  return watch;
+}
+
+void Conductor::CancelDiscovery(std::shared_ptr<DiscoveryWatch> watch) {
+  Post([this, watch = std::move(watch)] {
+    if (watch_ == watch) discovery_->Stop(absl::CancelledError("its caller went away"));
+  });
+}
+
+absl::Status Conductor::BeginDiscovery(const v1::DiscoverRequest& request) {
+  if (discovery_ != nullptr)
+    return absl::AbortedError("another discovery is in progress; wait for it to end");
+  if (const std::vector<v1::RunProgress> runs = runs_.Progress(); !runs.empty()) {
+    return absl::AbortedError(absl::StrCat("run ", runs.front().run(),
+                                           " is in progress, and a discovery would end it; wait "
+                                           "for it, or `railcheck cancel` it"));
+  }
+  const v1::ControllerStatus status = bulletin_.Status();
+  const DiscoverySetting setting{
+      .fabric = fabric_.spec(),
+      .fleet = *this,
+      .clock = *this,
+      .epoch = epoch_,
+      .run = kFirstDiscovery + discoveries_++,
+      .refused_agents = {status.refused_agents().begin(), status.refused_agents().end()}};
+  ASSIGN_OR_RETURN(discovery_, Discovery::Create(setting, request));
+  LogInfo("a discovery begins");
+  for (HostId host = 0; host < std::ssize(agents_); ++host) {
+    if (IsConnected(host)) discovery_->OnAttach(host, agents_[host].hello);
+  }
+  return absl::OkStatus();
 }
 
 void Conductor::Shutdown() {
@@ -85,7 +139,7 @@ void Conductor::Shutdown() {
 }
 
 void Conductor::Send(HostId host, v1::ControllerMessage message) {
-  if (streams_[host] != nullptr) streams_[host]->Send(std::move(message));
+  if (IsConnected(host)) agents_[host].stream->Send(std::move(message));
 }
 
 // Deadlines must not move when the time of day is set.
@@ -115,9 +169,29 @@ absl::StatusOr<v1::RunSummary> Conductor::Ask(
 }
 
 void Conductor::Drop(HostId host, const absl::Status& why) {
-  std::exchange(streams_[host], nullptr)->Close(why);
+  std::exchange(agents_[host].stream, nullptr)->Close(why);
   bulletin_.RemoveAgent(host);
   runs_.OnDetach(host);
+  if (discovery_ != nullptr) discovery_->OnDetach(host);
+}
+
+absl::Time Conductor::Advance() {
+  if (discovery_ == nullptr) return runs_.Advance();
+  const absl::Time next = discovery_->Advance();
+  const std::string activity = discovery_->ended() ? "" : discovery_->Activity();
+  bulletin_.PostDiscovery(activity);
+  {
+    const absl::MutexLock lock(&watch_->mutex);
+    watch_->activity = activity;
+    if (!discovery_->ended()) return next;
+    watch_->result = discovery_->result();
+  }
+  const absl::Status& status = discovery_->result().status();
+  LogInfo(status.ok() ? "the discovery has ended"
+                      : absl::StrCat("the discovery was given up: ", status.message()));
+  discovery_.reset();
+  watch_.reset();
+  return runs_.Advance();
 }
 
 void Conductor::Loop() {
@@ -133,11 +207,12 @@ void Conductor::Loop() {
     }
     for (const Task& task : tasks) task();
     if (stopping) runs_.Shutdown();
-    next = runs_.Advance();
+    if (stopping && discovery_ != nullptr) discovery_->Stop(Stopping());
+    next = Advance();
     bulletin_.PostRuns(runs_.Progress());
   }
-  for (std::shared_ptr<AgentStream>& stream : streams_) {
-    if (stream != nullptr) std::exchange(stream, nullptr)->Close(Stopping());
+  for (Agent& agent : agents_) {
+    if (agent.stream != nullptr) std::exchange(agent.stream, nullptr)->Close(Stopping());
   }
 }
 

@@ -20,6 +20,7 @@ struct ControllerOptions {
 // A running controller. Destroying it ends its runs as interrupted, and stops it.
 class Controller {
  public:
+  // With an empty `spec` it admits any agent, and starts no run.
   static absl::StatusOr<std::unique_ptr<Controller>> Start(v1::FabricSpec spec,
                                                            const ControllerOptions& options);
 

@@ -6,6 +6,7 @@
 #include "common/grpc_status.h"
 #include "common/status_macros.h"
 #include "controller/report/measurements_csv.h"
+#include "controller/topology/topology.h"
 
 namespace railcheck {
 
@@ -89,6 +90,39 @@ grpc::Status OperatorService::GetStatus(grpc::ServerContext* /*context*/,
                                         v1::ControllerStatus* status) {
   *status = bulletin_.Status();
   return grpc::Status::OK;
+}
+
+grpc::Status OperatorService::Discover(grpc::ServerContext* context,
+                                       const v1::DiscoverRequest* request,
+                                       grpc::ServerWriter<v1::DiscoveryProgress>* writer) {
+  const std::shared_ptr<DiscoveryWatch> watch = conductor_.Discover(*request);
+  for (v1::DiscoveryProgress progress; !context->IsCancelled(); absl::SleepFor(kShortestSilence)) {
+    absl::ReleasableMutexLock lock(&watch->mutex);
+    if (watch->result && !watch->result->ok()) return ToGrpc(watch->result->status());
+    if (watch->result) *progress.mutable_result() = **watch->result;
+    if (!watch->result && watch->activity == progress.activity()) continue;
+    progress.set_activity(watch->activity);
+    lock.Release();
+    if (!writer->Write(progress)) break;
+    if (progress.has_result()) return grpc::Status::OK;
+  }
+  conductor_.CancelDiscovery(watch);
+  return grpc::Status::CANCELLED;
+}
+
+grpc::Status OperatorService::GetTopology(grpc::ServerContext* /*context*/,
+                                          const v1::TopologyRequest* request,
+                                          v1::TopologyFile* file) {
+  return Answer(MakeTopology(*request), file);
+}
+
+absl::StatusOr<v1::TopologyFile> OperatorService::MakeTopology(const v1::TopologyRequest& request) {
+  ASSIGN_OR_RETURN(const RunNumber run, store_.FindRun(request.run()));
+  ASSIGN_OR_RETURN(const v1::Report report, store_.LoadReport(run));
+  ASSIGN_OR_RETURN(const v1::RunRecord record, store_.LoadRecord(run));
+  v1::TopologyFile file;
+  ASSIGN_OR_RETURN(*file.mutable_text(), TopologyOfRun(record, report, request.format()));
+  return file;
 }
 
 absl::StatusOr<v1::Report> OperatorService::LoadReport(const std::string& name) {

@@ -28,9 +28,14 @@ class OperatorService : public v1::OperatorService::Service {
                         v1::RunList* list) override;
   grpc::Status GetStatus(grpc::ServerContext* context, const v1::StatusRequest* request,
                          v1::ControllerStatus* status) override;
+  grpc::Status Discover(grpc::ServerContext* context, const v1::DiscoverRequest* request,
+                        grpc::ServerWriter<v1::DiscoveryProgress>* writer) override;
+  grpc::Status GetTopology(grpc::ServerContext* context, const v1::TopologyRequest* request,
+                           v1::TopologyFile* file) override;
 
  private:
   absl::StatusOr<v1::Report> LoadReport(const std::string& name);
+  absl::StatusOr<v1::TopologyFile> MakeTopology(const v1::TopologyRequest& request);
 
   Store& store_;
   Conductor& conductor_;

@@ -8,26 +8,8 @@ profiles:
   endless: [{pattern: line_rate, probes: [write_lat]}, {pattern: per_rail, duration: 1m}]
 YAML
 
-start_controller() {  # [FLAG...]
-  : >controller.log
-  railcheck-controller --fabric fabric.yaml --state-dir state --listen 127.0.0.1:0 \
-    --http 127.0.0.1:0 "$@" 2>controller.log &
-  controller=$!
-  eventually grep -q 'listens on port' controller.log
-  export RAILCHECK_CONTROLLER
-  RAILCHECK_CONTROLLER=127.0.0.1:$(grep -oP 'listens on port \K\d+' controller.log)
-  http=127.0.0.1:$(grep -oP 'HTTP on port \K\d+' controller.log)
-}
-
-start_agents() {  # FAULTS_FILE [TLS_DIR]
-  simulated_agents "$RAILCHECK_CONTROLLER" fabric.yaml "$@" &
-  agents=$!
-}
-
-stop() { kill "-$1" "$2" && wait "$2" 2>/dev/null; }  # SIGNAL PID
 page() { curl -fsS --noproxy '*' -m 10 "http://$http$1"; }
 has_metric() { page /metrics | grep -xF -- "railcheck_$1" >/dev/null; }
-status_is() { railcheck status --json | jq -e "$1" >/dev/null; }
 
 # Returns once its first stage has been measured.
 start_endless_run() {  # FOLDER
@@ -124,7 +106,7 @@ controller_dies() {
   expect_run_ends 3
   expect grep -q 'what was measured is stored' crashed.log
   expect_not test -e crashed/report.json
-  start_controller
+  start_controller --fabric fabric.yaml
   exits 0 railcheck report latest --out crashed --measurements
   expect_json crashed '.state == "interrupted" and .verdict == "incomplete"'
   expect grep -q '^line_rate,write_lat,.*,ok,' crashed/measurements.csv
@@ -144,13 +126,13 @@ mutual_tls() {
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=railcheck \
     -addext subjectAltName=IP:127.0.0.1 -keyout tls/tls.key -out tls/tls.crt 2>/dev/null
   cp tls/tls.crt tls/ca.crt
-  start_controller --tls-dir tls
+  start_controller --fabric fabric.yaml --tls-dir tls
   start_agents healthy.yaml tls
   exits 0 railcheck run quick --tls-dir tls --wait-for-agents 30s
   exits 3 railcheck status && said --tls-dir
 }
 
-start_controller
+start_controller --fabric fabric.yaml
 scenario "before any run" before_any_run
 scenario "a second controller is refused" second_controller
 scenario "an agent that the fabric file lacks is told so" stranger

@@ -40,3 +40,24 @@ eventually() {  # COMMAND...
   done
   fail "never succeeded: $*"
 }
+
+# shellcheck disable=SC2034  # The tests use what it sets.
+start_controller() {  # [FLAG...]
+  : >controller.log
+  railcheck-controller --state-dir state --listen 127.0.0.1:0 --http 127.0.0.1:0 "$@" \
+    2>controller.log &
+  controller=$!
+  eventually grep -q 'listens on port' controller.log
+  export RAILCHECK_CONTROLLER
+  RAILCHECK_CONTROLLER=127.0.0.1:$(grep -oP 'listens on port \K\d+' controller.log)
+  http=127.0.0.1:$(grep -oP 'HTTP on port \K\d+' controller.log)
+}
+
+# shellcheck disable=SC2034
+start_agents() {  # FAULTS_FILE [TLS_DIR]
+  simulated_agents "$RAILCHECK_CONTROLLER" fabric.yaml "$@" &
+  agents=$!
+}
+
+stop() { kill "-$1" "$2" && wait "$2" 2>/dev/null; }  # SIGNAL PID
+status_is() { railcheck status --json | jq -e "$1" >/dev/null; }

@@ -8,7 +8,7 @@ help_and_version() {
     exits 0 $name --version && said "^$name [0-9]+\.[0-9]+"
     exits 0 $name --help && said Examples:
   done
-  for name in check plan run simulate status runs show cancel report; do
+  for name in check plan run simulate status runs show cancel report discover topology; do
     exits 0 railcheck $name --help && said "^  railcheck $name"
   done
 }

@@ -18,6 +18,7 @@
 #include "railcheck/v1/agent.grpc.pb.h"
 #include "sim/agents.h"
 #include "sim/faults_file.h"
+#include "sim/port_facts.h"
 
 namespace railcheck {
 
@@ -42,6 +43,8 @@ void Serve(v1::AgentService::Stub& stub, const sim::Network& network) {
     attachment.stream = stub.Attach(&attachment.context);
     v1::AgentMessage hello;
     hello.mutable_hello()->set_host(network.fabric().host(host).name);
+    for (const PortId port : network.fabric().host(host).ports)
+      *hello.mutable_hello()->add_ports() = sim::SurveyPort(network, port).facts();
     attachment.stream->Write(hello);
     const absl::MutexLock lock(&mutex);
     ++open;

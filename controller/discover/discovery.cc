@@ -1,0 +1,289 @@
+#include "controller/discover/discovery.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/host_list.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "controller/discover/found_files.h"
+#include "controller/discover/found_uplinks.h"
+#include "controller/discover/host_cables.h"
+#include "controller/discover/nic_choice.h"
+#include "controller/discover/rail_choice.h"
+
+namespace railcheck {
+namespace {
+
+constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is back within three.
+constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
+constexpr absl::Duration kSurveyInterval = absl::Seconds(2);
+constexpr double kLldpSeconds = 35;  // Switches announce themselves every 30.
+constexpr absl::Duration kLldpPatience = absl::Seconds(45);
+
+bool AwaitsLldp(const v1::Surveyed::Rail& rail) {
+  const v1::PortFacts& facts = rail.facts();
+  if (facts.state() != "active" || facts.link_layer() == "InfiniBand" || facts.default_route())
+    return false;
+  return std::any_of(facts.wires().begin(), facts.wires().end(), [](const v1::WireFacts& wire) {
+    return !wire.has_neighbour() && wire.has_lldp_listened_seconds() &&
+           wire.lldp_listened_seconds() < kLldpSeconds;
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Discovery>> Discovery::Create(const DiscoverySetting& setting,
+                                                             const v1::DiscoverRequest& request) {
+  const double wait = request.has_wait_for_agents_seconds() ? request.wait_for_agents_seconds()
+                                                            : kDefaultWaitSeconds;
+  if (!std::isfinite(wait) || wait < 0) {
+    return absl::InvalidArgumentError(
+        "the time to wait for agents must be finite, and not negative");
+  }
+  std::set<std::string> wanted;
+  if (!request.hosts().empty()) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostList(request.hosts()));
+    wanted.insert(names.begin(), names.end());
+  } else {
+    for (const v1::HostSpec& host : setting.fabric.hosts()) wanted.insert(host.name());
+  }
+  return std::unique_ptr<Discovery>(new Discovery(setting, std::move(wanted), absl::Seconds(wait)));
+}
+
+Discovery::Discovery(DiscoverySetting setting, std::set<std::string> wanted, absl::Duration wait)
+    : setting_(std::move(setting)),
+      wanted_(std::move(wanted)),
+      deadline_(setting_.clock.Now() + wait) {
+  // They may be in use, or under repair, so they get no order.
+  for (const v1::HostSpec& host : setting_.fabric.hosts()) {
+    if (!host.excluded() || !wanted_.contains(host.name())) continue;
+    excluded_before_.insert(host.name());
+    layout_
+        .excluded[PlainText(host.exclusion_reason()).empty() ? "excluded before discover"
+                                                             : PlainText(host.exclusion_reason())]
+        .push_back(host.name());
+  }
+}
+
+void Discovery::OnAttach(HostId host, const v1::Hello& hello) {
+  if (phase_ != Phase::kWaiting || excluded_before_.contains(hello.host())) return;
+  if (!wanted_.empty() && !wanted_.contains(hello.host())) return unwanted_.push_back(hello.host());
+  Agent& agent = agents_[host] = {.name = hello.host()};
+  for (int i = 0; i < hello.ports_size(); ++i) {
+    const std::string selector = SelectorOf(hello.ports(i));
+    if (selector.empty()) continue;
+    v1::Survey::Rail& rail = *agent.order.add_rails();
+    rail.set_rail(i);
+    rail.set_selector(selector);
+  }
+}
+
+void Discovery::OnDetach(HostId host) {
+  if (!agents_.contains(host)) return;
+  if (phase_ == Phase::kWaiting) {
+    agents_.erase(host);
+    return;
+  }
+  // Orders for the old stream must not reach an agent that takes its place.
+  outbox_->Discard(host);
+  agents_[host].asked = false;
+  Lose(host);
+}
+
+// What the host has said is kept.
+void Discovery::Lose(HostId host) {
+  awaited_.Remove(host);
+  for (FoundHost& found : layout_.hosts) found.lost = found.lost || found.agent == host;
+}
+
+void Discovery::OnMessage(HostId host, v1::AgentMessage message) {
+  if (message.epoch() != setting_.epoch || message.run() != setting_.run ||
+      !agents_.contains(host) || !agents_[host].asked)
+    return;
+  if (phase_ == Phase::kReaching || phase_ == Phase::kTracing) {
+    if (paths_ ? paths_->Take(host, message) : planes_->Take(host, message)) awaited_.Remove(host);
+  } else if (message.has_surveyed()) {
+    agents_[host].survey = std::move(*message.mutable_surveyed());
+    awaited_.Remove(host);
+  }
+}
+
+int Discovery::AbsentHosts() const {
+  return wanted_.empty() ? 0 : wanted_.size() - excluded_before_.size() - agents_.size();
+}
+
+std::vector<HostId> Discovery::HostsAwaitingLldp() const {
+  std::vector<HostId> hosts;
+  for (const auto& [host, agent] : agents_) {
+    if (agent.asked && agent.survey &&
+        std::any_of(agent.survey->rails().begin(), agent.survey->rails().end(), AwaitsLldp))
+      hosts.push_back(host);
+  }
+  return hosts;
+}
+
+absl::Time Discovery::Advance() {
+  while (!ended()) {
+    const bool complete = phase_ == Phase::kWaiting ? !wanted_.empty() && AbsentHosts() == 0
+                                                    : phase_ != Phase::kPausing && awaited_.empty();
+    if (!complete && setting_.clock.Now() < deadline_) return deadline_;
+    for (const HostId host : awaited_.List()) Lose(host);
+    TakeStep();
+    if (outbox_) outbox_->Flush();
+  }
+  return absl::InfiniteFuture();
+}
+
+void Discovery::TakeStep() {
+  switch (phase_) {
+    case Phase::kWaiting:
+      return BeginSurveys();
+    case Phase::kSurveying:
+      if (HostsAwaitingLldp().empty() || setting_.clock.Now() >= lldp_deadline_)
+        return BeginErrands();
+      phase_ = Phase::kPausing;
+      deadline_ = setting_.clock.Now() + kSurveyInterval;
+      return;
+    case Phase::kPausing:
+      return Survey(HostsAwaitingLldp());
+    case Phase::kReaching:
+      if (Proceed(*planes_)) return;
+      if (!NeedsUplinks(layout_)) return Finish();
+      phase_ = Phase::kTracing;
+      paths_.emplace(layout_);
+      return;
+    case Phase::kTracing:
+      if (!Proceed(*paths_)) Finish();
+      return;
+    case Phase::kEnded:
+      return;
+  }
+}
+
+void Discovery::BeginSurveys() {
+  const size_t size = agents_.empty() ? 0 : agents_.rbegin()->first + 1;
+  outbox_.emplace(setting_.fleet, size, setting_.epoch, setting_.run);
+  awaited_ = Awaited(size);
+  lldp_deadline_ = setting_.clock.Now() + kLldpPatience;
+  std::vector<HostId> hosts;
+  hosts.reserve(agents_.size());
+  for (const auto& [host, agent] : agents_) hosts.push_back(host);
+  Survey(hosts);
+}
+
+void Discovery::Survey(const std::vector<HostId>& hosts) {
+  phase_ = Phase::kSurveying;
+  deadline_ = setting_.clock.Now() + kSurveyPatience;
+  for (const HostId host : hosts) {
+    *outbox_->To(host).mutable_survey() = agents_[host].order;
+    agents_[host].asked = true;
+    awaited_.Add(host);
+  }
+}
+
+void Discovery::ListHosts() {
+  std::map<std::string, HostId, NaturalOrder> hosts;
+  for (const std::string& name : wanted_) hosts[name] = kNone;
+  for (const auto& [host, agent] : agents_) hosts[agent.name] = host;
+  // A fabric file ignores letter case in names. Of two spellings, one that answered goes first.
+  std::set<std::string> spellings;
+  std::vector<std::string> twins;
+  for (const bool answered : {true, false}) {
+    for (const auto& [name, host] : hosts) {
+      if (answered != (host != kNone && agents_[host].survey.has_value())) continue;
+      if (!spellings.insert(absl::AsciiStrToLower(name)).second) {
+        twins.push_back(name);
+      } else if (answered) {
+        layout_.hosts.push_back(
+            {name, host, *std::move(agents_[host].survey), !agents_[host].asked});
+      } else if (!excluded_before_.contains(name)) {
+        layout_.excluded["its agent did not answer discover"].push_back(name);
+      }
+    }
+  }
+  const auto note = [&](const char* heading, const std::vector<std::string>& names) {
+    if (!names.empty()) layout_.notes.push_back(absl::StrCat(heading, ShortList(names), "."));
+  };
+  note("Left out, since another host's name differs only in letter case: ", twins);
+  note("Connected, but not in --hosts: ", unwanted_);
+  std::vector<std::string> refused;
+  for (const std::string& name : setting_.refused_agents) refused.push_back(PlainText(name));
+  note(setting_.fabric.hosts().empty()
+           ? "The controller refused these agents for their names; give them --name: "
+           : "The controller refused agents that its fabric file lacks. Start it without --fabric "
+             "to discover them too: ",
+       refused);
+}
+
+void Discovery::BeginErrands() {
+  ListHosts();
+  if (layout_.hosts.empty()) {
+    return End(absl::AbortedError(
+        absl::StrCat("no agent answered; start railcheck-agent on each host, and look at "
+                     "`railcheck status`",
+                     layout_.notes.empty() ? "" : ". ", absl::StrJoin(layout_.notes, " "))));
+  }
+  if (const absl::Status chosen = ChooseRails(layout_); !chosen.ok()) return End(chosen);
+  PlaceHostCables(layout_);
+  phase_ = Phase::kReaching;
+  planes_.emplace(layout_);
+}
+
+bool Discovery::Proceed(Errand& errand) {
+  const std::optional<absl::Duration> patience = errand.Proceed(*outbox_, awaited_);
+  if (patience) deadline_ = setting_.clock.Now() + *patience;
+  return patience.has_value();
+}
+
+void Discovery::Finish() {
+  FoundUplinks uplinks;
+  if (paths_)
+    uplinks = NameUplinks({paths_->Infer(), paths_->adaptive(), paths_->cut_short()}, layout_);
+  std::vector<std::string> all_excluded;
+  for (const auto& [reason, hosts] : layout_.excluded) {
+    std::vector<std::string> newly = hosts;
+    std::erase_if(newly, [&](const std::string& name) { return excluded_before_.contains(name); });
+    if (newly.empty()) continue;
+    layout_.notes.push_back(absl::StrCat("Under `exclude`, and not tested by any run, since ",
+                                         reason, ": ", ShortList(newly), "."));
+    all_excluded.insert(all_excluded.end(), newly.begin(), newly.end());
+  }
+  v1::Discovered found = WriteFoundFiles(layout_, uplinks);
+  for (std::string& name : all_excluded) found.add_excluded_hosts(std::move(name));
+  End(std::move(found));
+}
+
+void Discovery::End(absl::StatusOr<v1::Discovered> result) {
+  for (const auto& [host, agent] : agents_) {
+    if (agent.asked) outbox_->To(host).set_end_run(true);
+  }
+  if (outbox_) outbox_->Flush();
+  agents_.clear();
+  result_ = std::move(result);
+  phase_ = Phase::kEnded;
+}
+
+std::string Discovery::Activity() const {
+  switch (phase_) {
+    case Phase::kWaiting:
+      return wanted_.empty() ? "waiting for agents"
+                             : absl::StrCat("waiting for ", Count(AbsentHosts(), "agent"));
+    case Phase::kSurveying:
+    case Phase::kPausing:
+      return HostsAwaitingLldp().empty() ? "surveying hosts" : "listening for LLDP, up to 35 s";
+    case Phase::kReaching:
+      return "finding which rails reach each other";
+    case Phase::kTracing:
+      return absl::StrCat("tracing ", Count(paths_->flows(), "path"));
+    case Phase::kEnded:
+      break;
+  }
+  return "ended";
+}
+
+}  // namespace railcheck
