@@ -11,6 +11,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/discover/found_files.h"
+#include "controller/discover/found_names.h"
 #include "controller/discover/found_uplinks.h"
 #include "controller/discover/host_cables.h"
 #include "controller/discover/nic_choice.h"
@@ -52,16 +53,18 @@ absl::StatusOr<std::unique_ptr<Discovery>> Discovery::Create(const DiscoverySett
   } else {
     for (const v1::HostSpec& host : setting.fabric.hosts()) wanted.insert(host.name());
   }
-  return std::unique_ptr<Discovery>(new Discovery(setting, std::move(wanted), absl::Seconds(wait)));
+  return std::unique_ptr<Discovery>(new Discovery(setting, wanted, absl::Seconds(wait)));
 }
 
-Discovery::Discovery(DiscoverySetting setting, std::set<std::string> wanted, absl::Duration wait)
+Discovery::Discovery(DiscoverySetting setting, const std::set<std::string>& wanted,
+                     absl::Duration wait)
     : setting_(std::move(setting)),
-      wanted_(std::move(wanted)),
+      wanted_(wanted.begin(), wanted.end()),
       deadline_(setting_.clock.Now() + wait) {
+  for (int i = 0; i < std::ssize(wanted_); ++i) finder_.Add(wanted_[i], i);
   // They may be in use, or under repair, so they get no order.
   for (const v1::HostSpec& host : setting_.fabric.hosts()) {
-    if (!host.excluded() || !wanted_.contains(host.name())) continue;
+    if (!host.excluded() || !wanted.contains(host.name())) continue;
     excluded_before_.insert(host.name());
     layout_
         .excluded[PlainText(host.exclusion_reason()).empty() ? "excluded before discover"
@@ -72,8 +75,9 @@ Discovery::Discovery(DiscoverySetting setting, std::set<std::string> wanted, abs
 
 void Discovery::OnAttach(HostId host, const v1::Hello& hello) {
   if (phase_ != Phase::kWaiting || excluded_before_.contains(hello.host())) return;
-  if (!wanted_.empty() && !wanted_.contains(hello.host())) return unwanted_.push_back(hello.host());
-  Agent& agent = agents_[host] = {.name = hello.host()};
+  const std::optional<int> wanted = finder_.Find(hello.host());
+  if (!wanted_.empty() && !wanted) return unwanted_.push_back(hello.host());
+  Agent& agent = agents_[host] = {.name = hello.host(), .wanted = wanted};
   for (int i = 0; i < hello.ports_size(); ++i) {
     const std::string selector = SelectorOf(hello.ports(i));
     if (selector.empty()) continue;
@@ -113,8 +117,16 @@ void Discovery::OnMessage(HostId host, v1::AgentMessage message) {
   }
 }
 
-int Discovery::AbsentHosts() const {
-  return wanted_.empty() ? 0 : wanted_.size() - excluded_before_.size() - agents_.size();
+std::vector<std::string> Discovery::AbsentHosts() const {
+  std::vector<bool> present(wanted_.size());
+  for (const auto& [host, agent] : agents_) {
+    if (agent.wanted) present[*agent.wanted] = true;
+  }
+  std::vector<std::string> absent;
+  for (size_t i = 0; i < wanted_.size(); ++i) {
+    if (!present[i] && !excluded_before_.contains(wanted_[i])) absent.push_back(wanted_[i]);
+  }
+  return absent;
 }
 
 std::vector<HostId> Discovery::HostsAwaitingLldp() const {
@@ -129,7 +141,7 @@ std::vector<HostId> Discovery::HostsAwaitingLldp() const {
 
 absl::Time Discovery::Advance() {
   while (!ended()) {
-    const bool complete = phase_ == Phase::kWaiting ? !wanted_.empty() && AbsentHosts() == 0
+    const bool complete = phase_ == Phase::kWaiting ? !wanted_.empty() && AbsentHosts().empty()
                                                     : phase_ != Phase::kPausing && awaited_.empty();
     if (!complete && setting_.clock.Now() < deadline_) return deadline_;
     for (const HostId host : awaited_.List()) Lose(host);
@@ -188,7 +200,7 @@ void Discovery::Survey(const std::vector<HostId>& hosts) {
 
 void Discovery::ListHosts() {
   std::map<std::string, HostId, NaturalOrder> hosts;
-  for (const std::string& name : wanted_) hosts[name] = kNone;
+  for (const std::string& name : AbsentHosts()) hosts[name] = kNone;
   for (const auto& [host, agent] : agents_) hosts[agent.name] = host;
   // A fabric file ignores letter case in names. Of two spellings, one that answered goes first.
   std::set<std::string> spellings;
@@ -201,7 +213,7 @@ void Discovery::ListHosts() {
       } else if (answered) {
         layout_.hosts.push_back(
             {name, host, *std::move(agents_[host].survey), !agents_[host].asked});
-      } else if (!excluded_before_.contains(name)) {
+      } else {
         layout_.excluded["its agent did not answer discover"].push_back(name);
       }
     }
@@ -271,8 +283,9 @@ void Discovery::End(absl::StatusOr<v1::Discovered> result) {
 std::string Discovery::Activity() const {
   switch (phase_) {
     case Phase::kWaiting:
-      return wanted_.empty() ? "waiting for agents"
-                             : absl::StrCat("waiting for ", Count(AbsentHosts(), "agent"));
+      return wanted_.empty()
+                 ? "waiting for agents"
+                 : absl::StrCat("waiting for ", Count(std::ssize(AbsentHosts()), "agent"));
     case Phase::kSurveying:
     case Phase::kPausing:
       return HostsAwaitingLldp().empty() ? "surveying hosts" : "listening for LLDP, up to 35 s";

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "controller/discover/found_names.h"
+#include "common/host_finder.h"
 #include "controller/discover/layout.h"
 #include "controller/discover/path_survey.h"
 #include "controller/discover/plane_finder.h"
@@ -56,14 +56,15 @@ class Discovery {
 
   struct Agent {
     std::string name;
+    std::optional<int> wanted;  // Its place in `wanted_`.
     v1::Survey order;
     bool asked = false;  // On its present stream.
     std::optional<v1::Surveyed> survey;
   };
 
-  Discovery(DiscoverySetting setting, std::set<std::string> wanted, absl::Duration wait);
+  Discovery(DiscoverySetting setting, const std::set<std::string>& wanted, absl::Duration wait);
 
-  int AbsentHosts() const;
+  std::vector<std::string> AbsentHosts() const;
   std::vector<HostId> HostsAwaitingLldp() const;
   void TakeStep();
   void BeginSurveys();
@@ -76,7 +77,8 @@ class Discovery {
   void End(absl::StatusOr<v1::Discovered> result);
 
   const DiscoverySetting setting_;
-  const std::set<std::string> wanted_;  // Empty: whoever is there.
+  const std::vector<std::string> wanted_;  // Empty: whoever is there.
+  HostFinder finder_;                      // Of those.
   std::map<HostId, Agent> agents_;
   std::vector<std::string> unwanted_;
   std::set<std::string> excluded_before_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "controller/discover/found_names.h"
 #include "controller/fabric/ip_address.h"
@@ -115,7 +116,24 @@ std::vector<bool> PathSurvey::OpenPairs() const {
   return open;
 }
 
+// Scouts that all died on the way down can make a switch above the leaves look like the last one.
+void PathSurvey::LengthenPaths() {
+  absl::flat_hash_set<absl::string_view> on_the_way;
+  for (const Flow& flow : flows_) {
+    for (int hop = 0; hop + 1 < pairs_[flow.pair].length; ++hop) {
+      if (!flow.hops[hop].empty()) on_the_way.insert(flow.hops[hop]);
+    }
+  }
+  for (const Flow& flow : flows_) {
+    LeafPair& pair = pairs_[flow.pair];
+    if (pair.HasLength() && pair.length < kMostHops &&
+        on_the_way.contains(flow.hops[pair.length - 1]))
+      pair.length += 2;
+  }
+}
+
 bool PathSurvey::BeginSampling() {
+  LengthenPaths();
   if (std::exchange(scouting_, false)) caution_ = 1;
   const std::vector<bool> open = OpenPairs();
   for (int pair = 0; pair < std::ssize(pairs_); ++pair) {

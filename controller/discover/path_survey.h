@@ -51,6 +51,7 @@ class PathSurvey : public Errand {
   void AddFlow(int pair, bool repeats);
   bool BeginScouting();
   bool BeginSampling();
+  void LengthenPaths();
   std::vector<bool> OpenPairs() const;
   void MeasureWidths();
   std::vector<int> FlowsToTrace() const;

@@ -233,6 +233,17 @@ TEST(DiscoverTest, SaysWhichLeafHasFewerUplinks) {
   }
 }
 
+TEST(DiscoverTest, SeesPastADeadSpineOfAnotherPod) {
+  for (int spine = 1; spine <= 4; ++spine) {
+    sim::Shape shape = kThreeTier;
+    shape.spines = 2;
+    Site site(MadeFabric(shape),
+              absl::StrCat(R"({part: "switch:spine0)", spine, R"(", fault: blackhole})"));
+    site.Discover();
+    EXPECT_THAT(site.found(), HasNote("Fewer uplinks answered")) << spine;
+  }
+}
+
 TEST(DiscoverTest, RecognisesAdaptiveRouting) {
   sim::Shape shape = kTwoTier;
   shape.more_keys = "load_balancing: adaptive\n";
@@ -408,7 +419,7 @@ TEST(DiscoverTest, ExcludesHostsThatDoNotAnswerOrCannotBePlaced) {
   site.vanishes = [](HostId host, const v1::AgentMessage& answer) {
     return host == 4 || (host == 0 && answer.has_traced());
   };
-  site.Discover("gpu[001-011],gpu099");
+  site.Discover("GPU001.example,gpu[002-011],gpu099");
   EXPECT_THAT(site.found().excluded_hosts(), ElementsAre("gpu009", "gpu003", "gpu005", "gpu099"));
   EXPECT_THAT(site.found(), HasNote("not in --hosts: gpu012"));
   EXPECT_EQ(site.spec().hosts_size(), 12);
