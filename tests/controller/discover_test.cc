@@ -14,6 +14,7 @@
 #include "controller/fabric/fabric_file.h"
 #include "controller/topology/topology.h"
 #include "sim/agents.h"
+#include "sim/host_facts.h"
 #include "sim/port_facts.h"
 #include "tests/support/made_fabric.h"
 #include "tests/support/reports.h"
@@ -107,9 +108,13 @@ class Site : private Fleet, private Clock {
   // Each port is at its rail's number, as the simulator expects.
   v1::Surveyed Survey(HostId host) const {
     v1::Surveyed survey;
+    *survey.mutable_host() = sim::HostFactsOf(network_, host);
     for (int rail = 0; rail < fabric_.rail_count(); ++rail) {
       const PortId port = fabric_.FindPort(host, rail);
-      *survey.add_rails() = port == kNone ? v1::Surveyed::Rail() : sim::SurveyPort(network_, port);
+      v1::Surveyed::Rail& surveyed = *survey.add_rails();
+      if (port == kNone) continue;
+      surveyed = sim::SurveyPort(network_, port);
+      sim::AddAuditFacts(network_, port, {}, *surveyed.mutable_facts());
     }
     edit_survey(host, survey);
     return survey;
