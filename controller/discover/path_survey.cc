@@ -57,9 +57,19 @@ PathSurvey::PathSurvey(const Layout& layout)
 // Two near partners tie a spine's links to each other, and a far one crosses the upper tiers.
 void PathSurvey::PairLeaves(const std::vector<std::vector<int>>& ports_by_leaf) {
   const size_t count = ports_by_leaf.size();
+  const auto has_only = [&](size_t leaf, HostId host) {
+    return std::all_of(ports_by_leaf[leaf].begin(), ports_by_leaf[leaf].end(),
+                       [&](int port) { return layout_.AgentOf(port) == host; });
+  };
   for (const size_t step : std::set<size_t>{1, 2, count / 2}) {
-    for (size_t from = 0; from < count && step > 0 && step < count; ++from)
-      pairs_.push_back({ports_by_leaf[from], ports_by_leaf[(from + step) % count]});
+    for (size_t from = 0; from < count; ++from) {
+      size_t to = (from + step) % count;
+      const HostId host = layout_.AgentOf(ports_by_leaf[from].front());
+      // A host cannot trace to itself, so its own leaf gives way to the next host's.
+      if (to != from && has_only(from, host) && has_only(to, host))
+        to = (to + layout_.plane_of_rail.size()) % count;
+      if (to != from) pairs_.push_back({ports_by_leaf[from], ports_by_leaf[to]});
+    }
   }
 }
 

@@ -171,7 +171,8 @@ std::vector<Sighting> SightNeighbours(const Fabric& plan, const Surveys& surveys
     } else if (sighting.belongs_to == sighting.cable) {
       sighting.match = Sighting::Match::kAsPlanned;
     } else {
-      sighting.match = named_as_planned.contains(sighting.found.node())
+      sighting.match = named_as_planned.contains(sighting.found.node()) &&
+                               !absl::StartsWith(sighting.planned.port(), "unknown")
                            ? Sighting::Match::kWrongPort
                            : Sighting::Match::kSwitchOnly;
     }

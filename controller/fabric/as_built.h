@@ -13,7 +13,7 @@ struct Sighting {
   enum class Match : uint8_t {
     kUnheard,
     kAsPlanned,
-    kSwitchOnly,  // The planned switch, which names its ports otherwise than the plan does.
+    kSwitchOnly,  // The planned switch, whose ports the plan names otherwise, or "unknown".
     kWrongPort,   // Of the planned switch.
     kWrongSwitch,
   };

@@ -187,6 +187,7 @@ TEST(DiscoverTest, ReproducesFabricsWhoseFilesThenPass) {
       {"parallel links",
        {.hosts = 16, .rails = 2, .hosts_per_leaf = 8, .spines = 2, .links_per_spine = 4}},
       {"three tiers", kThreeTier},
+      {"a host on each leaf", {.hosts = 8, .rails = 4, .hosts_per_leaf = 1, .spines = 2}},
       {"loopbacks", {.hosts = 12, .rails = 2, .hosts_per_leaf = 4, .spines = 4, .loopbacks = true}},
       {"bonds", {.hosts = 8, .rails = 2, .hosts_per_leaf = 4, .spines = 4, .bond_members = 2}},
       {"one switch", {.hosts = 4, .rails = 2, .spines = 0}},
