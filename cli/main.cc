@@ -215,7 +215,9 @@ void Grammar::AddProfile(CLI::App& command) {
       .add_option("PROFILE", arguments_.profile,
                   "quick, acceptance, handover, nightly, all-pairs, or one of the fabric file's")
       ->required();
-  command.add_option("--hosts", arguments_.hosts, "Only these hosts, as a Slurm host list [all]")
+  command
+      .add_option("--hosts", arguments_.hosts,
+                  "Only these hosts, as a Slurm host list or @HOSTFILE [all]")
       ->option_text("LIST")
       ->check(NotEmpty());
   command.add_option("--rails", arguments_.rails, "Only these rails, as 0,2-3 [all]")

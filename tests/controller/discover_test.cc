@@ -449,6 +449,30 @@ TEST(DiscoverTest, WaitsForLldpButNotForEver) {
   }
 }
 
+TEST(DiscoverTest, KeepsBothCablesOfABondAcrossTwoLeaves) {
+  Site site(MadeFabric({.hosts = 4, .rails = 1, .spines = 0, .bond_members = 2}));
+  site.edit_survey = [](HostId, v1::Surveyed& survey) {
+    FactsOf(survey, 0).mutable_wires(1)->mutable_neighbour()->set_system_name("peer");
+  };
+  site.Discover();
+  EXPECT_THAT(site.found().cabling_file(),
+              HasSubstr("gpu001,rail0.0,,leaf001,swp1,,\ngpu001,rail0.1,,peer,swp2,,\n"));
+  EXPECT_THAT(site.found(), HasNote("bonded across two leaves"));
+}
+
+TEST(DiscoverTest, RecognisesTwoHostsBackToBackOnTheirOnlyPorts) {
+  Site site(MadeFabric({.hosts = 2, .rails = 1, .spines = 0}));
+  site.edit_survey = [](HostId host, v1::Surveyed& survey) {
+    FactsOf(survey, 0).set_default_route(true);
+    FactsOf(survey, 0).mutable_wires(0)->mutable_neighbour()->set_system_name(
+        host == 0 ? "gpu002.example" : "gpu001.example");
+  };
+  site.Discover();
+  EXPECT_EQ(site.spec().topology(), v1::TOPOLOGY_DIRECT);
+  EXPECT_FALSE(site.spec().allow_default_route());
+  EXPECT_THAT(site.found(), HasNote("allow_default_route"));
+}
+
 TEST(DiscoverTest, KeepsOddTextPlain) {
   const std::vector<std::string> names = {"=SUM(A1),\"x\"\n# y", "gpu999", "twin", "twin",
                                           "\x1b[2J;@z|",         "+-"};

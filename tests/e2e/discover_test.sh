@@ -88,6 +88,14 @@ spares_runs() {
   expect wait "$run"
 }
 
+with_a_fabric_file() {
+  railcheck-agent --controller "$RAILCHECK_CONTROLLER" --name login1 --devices none 2>login1.log &
+  eventually status_is '.refused_agents == ["login1"]'
+  stop TERM $!
+  exits 0 railcheck discover --out again && said 'without --fabric to discover them too: login1'
+  expect diff found/cabling.csv again/cabling.csv
+}
+
 keeps_stored_runs() {
   restart_with
   exits 0 railcheck show "$(jq -r .run quick/report.json)" && said PASS
@@ -102,4 +110,5 @@ scenario "hosts that do not answer are listed and excluded" absent_hosts
 scenario "a run on the files covers every uplink" runs_on_the_files
 scenario "topology" exports
 scenario "runs and discoveries do not disturb each other" spares_runs
+scenario "a controller with a fabric file discovers its hosts, and names the rest" with_a_fabric_file
 scenario "stored runs need no fabric file" keeps_stored_runs
