@@ -96,7 +96,7 @@ class AgentService::Reactor
     const std::string& said = incoming_.hello().host();
     const bool admits_any = service_.fabric_.hosts().empty();
     host_ = admits_any && IsHostName(said) ? service_.bulletin_.Enrol(said)
-                                           : service_.fabric_.FindHost(said);
+                                           : service_.fabric_.MatchHost(said);
     if (host_ != kNone) {
       service_.conductor_.Attach(host_, self_, incoming_.hello(), address_);
       return absl::OkStatus();

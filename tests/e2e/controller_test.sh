@@ -46,6 +46,9 @@ stranger() {
   eventually grep -q "has no host 'login1'" stranger.log
   stop TERM $!
   expect status_is '.refused_agents == ["login1"]'
+  railcheck-agent --controller "$RAILCHECK_CONTROLLER" --name GPU001.example.net --devices none 2>/dev/null &
+  eventually has_metric 'agent_connected{host="gpu001"} 1'
+  stop TERM $!
 }
 
 verdicts() {

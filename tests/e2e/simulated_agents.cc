@@ -75,9 +75,10 @@ void Serve(v1::AgentService::Stub& stub, const sim::Network& network) {
 
 int main(int argc, char** argv) try {
   if (argc != 4 && argc != 5) return 2;
-  const railcheck::Fabric fabric(railcheck::LoadFabricFile(argv[2]).value());
-  const railcheck::sim::Network network(fabric,
-                                        railcheck::sim::LoadFaultsFile(argv[3], fabric).value(), 1);
+  const railcheck::Fabric plan(railcheck::LoadFabricFile(argv[2]).value());
+  std::vector<railcheck::sim::Fault> faults = railcheck::sim::LoadFaultsFile(argv[3], plan).value();
+  const railcheck::Fabric fabric(railcheck::sim::Miswired(plan.spec(), faults));
+  const railcheck::sim::Network network(fabric, faults, 1);
   railcheck::v1::AgentService::Stub stub(
       railcheck::DialController(argv[1], {.tls_dir = argc == 5 ? argv[4] : ""}).value());
   railcheck::Serve(stub, network);
