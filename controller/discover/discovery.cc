@@ -16,25 +16,14 @@
 #include "controller/discover/host_cables.h"
 #include "controller/discover/nic_choice.h"
 #include "controller/discover/rail_choice.h"
+#include "controller/run/lldp_wait.h"
 
 namespace railcheck {
 namespace {
 
 constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is back within three.
 constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
-constexpr absl::Duration kSurveyInterval = absl::Seconds(2);
-constexpr double kLldpSeconds = 35;  // Switches announce themselves every 30.
 constexpr absl::Duration kLldpPatience = absl::Seconds(45);
-
-bool AwaitsLldp(const v1::Surveyed::Rail& rail) {
-  const v1::PortFacts& facts = rail.facts();
-  if (facts.state() != "active" || facts.link_layer() == "InfiniBand" || facts.default_route())
-    return false;
-  return std::any_of(facts.wires().begin(), facts.wires().end(), [](const v1::WireFacts& wire) {
-    return !wire.has_neighbour() && wire.has_lldp_listened_seconds() &&
-           wire.lldp_listened_seconds() < kLldpSeconds;
-  });
-}
 
 }  // namespace
 
@@ -132,9 +121,7 @@ std::vector<std::string> Discovery::AbsentHosts() const {
 std::vector<HostId> Discovery::HostsAwaitingLldp() const {
   std::vector<HostId> hosts;
   for (const auto& [host, agent] : agents_) {
-    if (agent.asked && agent.survey &&
-        std::any_of(agent.survey->rails().begin(), agent.survey->rails().end(), AwaitsLldp))
-      hosts.push_back(host);
+    if (agent.asked && agent.survey && AwaitsLldp(*agent.survey)) hosts.push_back(host);
   }
   return hosts;
 }
@@ -159,7 +146,7 @@ void Discovery::TakeStep() {
       if (HostsAwaitingLldp().empty() || setting_.clock.Now() >= lldp_deadline_)
         return BeginErrands();
       phase_ = Phase::kPausing;
-      deadline_ = setting_.clock.Now() + kSurveyInterval;
+      deadline_ = setting_.clock.Now() + kLldpPause;
       return;
     case Phase::kPausing:
       return Survey(HostsAwaitingLldp());

@@ -12,6 +12,7 @@
 #include "common/version.h"
 #include "controller/plan/patterns.h"
 #include "controller/report/report_builder.h"
+#include "controller/run/lldp_wait.h"
 
 namespace railcheck {
 namespace {
@@ -20,23 +21,6 @@ constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is b
 constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
 constexpr absl::Duration kReportInterval = absl::Seconds(10);
 constexpr char kNotEnded[] = "the run had not reached its end";
-
-// Switches announce themselves every 30 s.
-constexpr double kLldpSeconds = 35;
-constexpr absl::Duration kLldpPause = absl::Seconds(2);
-
-// Whether the agent started so lately that it may not have heard a port's switch yet.
-bool AwaitsLldp(const v1::Surveyed& survey) {
-  for (const v1::Surveyed::Rail& rail : survey.rails()) {
-    if (rail.has_problem() || rail.facts().link_layer() != "Ethernet") continue;
-    for (const v1::WireFacts& wire : rail.facts().wires()) {
-      if (!wire.has_neighbour() && wire.has_lldp_listened_seconds() &&
-          wire.lldp_listened_seconds() < kLldpSeconds)
-        return true;
-    }
-  }
-  return false;
-}
 
 std::string Timestamp(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
