@@ -35,9 +35,9 @@ std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
 }
 
 bool HasUnknownUplinks(const Fabric& fabric, const Scope& scope) {
-  std::map<int, PortId> first_of_rail;
+  std::map<int, PortId> first_of_plane;
   for (const PortId port : scope.AllPorts()) {
-    const PortId first = first_of_rail.emplace(fabric.port(port).rail, port).first->second;
+    const PortId first = first_of_plane.emplace(fabric.port(port).plane, port).first->second;
     if (first != port && fabric.UplinkHops(first, port) == kNone)
       return scope.subject_hosts().size() > 1;
   }

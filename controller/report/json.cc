@@ -1,19 +1,44 @@
 #include "controller/report/json.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/util/json_util.h>
+#include <google/protobuf/util/type_resolver_util.h>
+
+#include <memory>
 
 #include "absl/strings/str_replace.h"
 
 namespace railcheck {
+
+namespace {
+
+// So that one report always gives the same file.
+std::string WithMapsSorted(const google::protobuf::Message& message) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream sink(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);
+    message.SerializeToCodedStream(&stream);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 std::string ToJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = true;
   options.always_print_primitive_fields = true;
   options.preserve_proto_field_names = true;
+  const std::unique_ptr<google::protobuf::util::TypeResolver> resolver(
+      google::protobuf::util::NewTypeResolverForDescriptorPool(
+          "", message.GetDescriptor()->file()->pool()));
   std::string json;
   // It fails only for types that railcheck's messages do not hold.
-  google::protobuf::util::MessageToJsonString(message, &json, options);
+  google::protobuf::util::BinaryToJsonString(resolver.get(), "/" + message.GetTypeName(),
+                                             WithMapsSorted(message), &json, options);
   // Protobuf escapes angle brackets, and evidence is full of arrows. An escaped backslash is
   // matched first, so that it is not taken for the start of one.
   return absl::StrReplaceAll(json, {{"\\\\", "\\\\"}, {"\\u003c", "<"}, {"\\u003e", ">"}});

@@ -142,6 +142,7 @@ void Examination::DescribeProgress(v1::RunProgress& progress) const {
   agenda_.DescribeProgress(progress);
   if (pipeline_.tracing() && !judge_.IsRetesting())
     absl::StrAppend(progress.mutable_activity(), ", tracing paths");
+  if (pipeline_.done()) progress.set_activity("reading counters");
   progress.set_faults(judge_.fault_count());
 }
 

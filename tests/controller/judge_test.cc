@@ -150,6 +150,15 @@ TEST(NoCabling, CollisionsBlameNobodyAndAcceptanceIsIncomplete) {
   EXPECT_THAT(acceptance.gaps(), ElementsAre(HasSubstr("uplinks were not covered")));
 }
 
+TEST(NoCabling, LeavesOfOnePlaneHaveUplinksThoughTheFileListsNone) {
+  const v1::FabricSpec spec =
+      FabricFrom("hosts: gpu[1-2]\nrails: [a, b]\nlink_speed: 400G\ncabling: cabling.csv",
+                 "a_node,a_port,z_node,z_port\ngpu1,a,leafa,1\ngpu2,a,leafa,2\ngpu1,b,leafb,"
+                 "1\ngpu2,b,leafb,2\n");
+  EXPECT_THAT(ReportOf(ScenarioOf(spec, "")).notes(),
+              Contains(HasSubstr("Uplinks were not covered")));
+}
+
 TEST(NoCabling, BadPortsAreStillFound) {
   EXPECT_THAT(
       Findings(ReportOf(WithoutCabling(
