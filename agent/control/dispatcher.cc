@@ -70,7 +70,7 @@ void Scatter(std::map<PortBackend*, Order> shares,
   size_t part = 0;
   for (auto& [port, share] : shares) {
     (port->*method)(std::move(share),
-                    [merger, part](Answer piece) { merger->Add(part, std::move(piece)); });
+                    [merger, part](Answer&& piece) { merger->Add(part, std::move(piece)); });
     ++part;
   }
 }

@@ -47,6 +47,7 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(Verbs& verbs, const std::st
 }
 
 absl::StatusOr<ibv_port_attr> Device::QueryPort(int port) const {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the query fills it in.
   ibv_port_attr attributes{};
   if (const int error = verbs_.QueryPort(context(), port, &attributes); error != 0) {
     return Failure(v1::OUTCOME_NO_DEVICE,

@@ -50,6 +50,7 @@ absl::StatusOr<QueuePair> CreateQueuePair(Device& device, ibv_cq& cq, const Queu
 }
 
 absl::Status MoveToInit(Device& device, ibv_qp& qp, int port, unsigned remote_access) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the mask leaves the MTU out.
   ibv_qp_attr attributes{.qp_state = IBV_QPS_INIT,
                          .qp_access_flags = remote_access,
                          .port_num = static_cast<uint8_t>(port)};
@@ -88,6 +89,7 @@ absl::Status MoveToReadyToReceive(Device& device, ibv_qp& qp, const Path& path) 
 }
 
 absl::Status MoveToReadyToSend(Device& device, ibv_qp& qp, const Path& path) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the mask leaves the MTU out.
   ibv_qp_attr attributes{.qp_state = IBV_QPS_RTS,
                          .sq_psn = path.local_psn,
                          .max_rd_atomic = path.reads_issued,
@@ -100,6 +102,7 @@ absl::Status MoveToReadyToSend(Device& device, ibv_qp& qp, const Path& path) {
 }
 
 absl::Status MoveToError(Device& device, ibv_qp& qp) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the mask leaves the MTU out.
   ibv_qp_attr attributes{.qp_state = IBV_QPS_ERR};
   return TransitionResult(device, "ERR", device.verbs().ModifyQp(&qp, &attributes, IBV_QP_STATE));
 }

@@ -211,6 +211,7 @@ void Discovery::ListHosts() {
   note("Left out, since another host's name differs only in letter case: ", twins);
   note("Connected, but not in --hosts: ", unwanted_);
   std::vector<std::string> refused;
+  refused.reserve(setting_.refused_agents.size());
   for (const std::string& name : setting_.refused_agents) refused.push_back(PlainText(name));
   note(setting_.fabric.hosts().empty()
            ? "The controller refused these agents for their names; give them --name: "

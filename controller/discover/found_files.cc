@@ -50,6 +50,7 @@ std::string SpeedOf(const FoundModel& model) { return absl::StrFormat("%gG", mod
 
 std::string HostKeys(const Layout& layout) {
   std::vector<std::string> hosts;
+  hosts.reserve(layout.hosts.size());
   for (const FoundHost& host : layout.hosts) hosts.push_back(host.name);
   for (const auto& [reason, names] : layout.excluded)
     hosts.insert(hosts.end(), names.begin(), names.end());

@@ -187,6 +187,7 @@ std::vector<RouteFinder::LeafPair> RouteFinder::LeafPairsAcross(LinkId link) {
   const size_t kept = std::min<size_t>(kAttempts, ranked.size());
   std::partial_sort(ranked.begin(), ranked.begin() + kept, ranked.end());
   std::vector<LeafPair> pairs;
+  pairs.reserve(kept);
   for (size_t i = 0; i < kept; ++i) pairs.push_back(std::get<4>(ranked[i]));
   return pairs;
 }

@@ -246,6 +246,7 @@ std::vector<Finding> Transients::Findings(const Fabric& fabric) const {
             "Nothing to repair yet. If the same port comes up in another run, treat it as "
             "a fault that comes and goes."};
     std::vector<std::pair<int, PortId>> ranked;
+    ranked.reserve(tally.by_port.size());
     for (const auto& [port, count] : tally.by_port) ranked.emplace_back(-count, port);
     std::sort(ranked.begin(), ranked.end());
     for (const auto& [rank, port] : ranked) {

@@ -53,6 +53,7 @@ std::vector<Branch> WriteBlocks(const CheckedCabling& cabling, std::string& text
   for (Branch& block : blocks.list()) {
     block.name = block.leaves.empty() ? "unplaced" : absl::StrCat("block", ++number);
     std::vector<std::string> leaves;
+    leaves.reserve(block.leaves.size());
     for (const SwitchId leaf : block.leaves) leaves.push_back(fabric.node(leaf).name);
     absl::StrAppend(
         &text, "\n# ",

@@ -37,6 +37,7 @@ struct FakeEvents {
 struct FakeContext : ibv_context {
   FakeFabric* fabric = nullptr;
   FakeNic* nic = nullptr;
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): verbs structs start as zeros.
   ibv_device identity{};
   FakeEvents<ibv_async_event> events;
 };
@@ -56,6 +57,7 @@ struct FakeCq : ibv_cq {
 
 struct FakeQp : ibv_qp {
   ibv_qp_cap capacity{};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): verbs structs start as zeros.
   ibv_qp_attr attributes{};
   uint32_t slots_used = 0;
   uint32_t unsignalled = 0;

@@ -80,6 +80,7 @@ class Host final : public FakeVerbs {
   int QueryPort(ibv_context* context, int /*port*/, ibv_port_attr* attributes) override {
     const std::lock_guard lock(fabric_.mutex);
     const FakeNic& nic = *ContextOf(context).nic;
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): verbs structs start as zeros.
     *attributes = {.state = nic.state,
                    .active_mtu = nic.mtu,
                    .gid_tbl_len = kGidSlots,
@@ -151,6 +152,7 @@ class Host final : public FakeVerbs {
     if (!nic.grants_inline) attributes->cap.max_inline_data = 0;
     if (attributes->cap.max_inline_data > nic.max_inline) return Refuse(EINVAL);
     if (!Lock(QpBytes(attributes->cap))) return Refuse(ENOMEM);
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): verbs structs start as zeros.
     auto* qp = new FakeQp{{.context = domain->context,
                            .qp_context = attributes->qp_context,
                            .pd = domain,

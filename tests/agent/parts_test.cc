@@ -17,7 +17,7 @@ namespace railcheck::agent {
 namespace {
 
 TEST(ChooseGids, BothEndsPickTheSamePair) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   const auto table = [&](int host) {
     const char* const prefixes[] = {"10.0.0.", "10.0.1.", "10.8.0.", "fd00::", "fd01::", "fe80::"};
     std::vector<GidEntry> gids(1 + random() % 4);

@@ -53,7 +53,9 @@ class Site : private Fleet, private Clock {
   std::function<void(HostId, v1::Surveyed&)> edit_survey = [](HostId, v1::Surveyed&) {};
   std::function<void(HostId, std::string&)> edit_address = [](HostId, std::string&) {};
   // Returns whether the host's agent goes away instead.
-  std::function<bool(HostId, const v1::AgentMessage&)> vanishes = [](auto...) { return false; };
+  std::function<bool(HostId, const v1::AgentMessage&)> vanishes = [](const auto&...) {
+    return false;
+  };
 
   // Throws if it fails, or if its files are not valid.
   void Discover(const std::string& hosts = "") {

@@ -39,6 +39,7 @@ void Pfc(const v1::Qos& qos, const PortView& port, int index, Sheet& sheet) {
     return sheet.Missing(part, wire.unknowns(), {"qos", "pfc_priorities"});
   if (Has(wire.qos().pfc_priorities(), qos.priority())) return sheet.Pass(part);
   std::vector<int> flags;
+  flags.reserve(kPriorities);
   for (uint32_t i = 0; i < kPriorities; ++i)
     flags.push_back(i == qos.priority() || Has(wire.qos().pfc_priorities(), i) ? 1 : 0);
   sheet.Fail({{part},
@@ -118,6 +119,7 @@ void JudgePriority(const v1::Qos& qos, const PortView& port, Sheet& sheet) {
   if (port.rises.was_reset())
     return sheet.Unknown(port.part(), "the counters were reset during the run");
   std::vector<std::optional<double>> rises;
+  rises.reserve(kPriorities);
   for (uint32_t i = 0; i < kPriorities; ++i)
     rises.push_back(port.rises.Of(absl::StrCat("sent_bytes_priority_", i)));
   const auto busiest = std::max_element(rises.begin(), rises.end());
