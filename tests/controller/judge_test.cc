@@ -152,7 +152,7 @@ TEST(NoCabling, CollisionsBlameNobodyAndAcceptanceIsIncomplete) {
 
 TEST(NoCabling, LeavesOfOnePlaneHaveUplinksThoughTheFileListsNone) {
   const v1::FabricSpec spec =
-      FabricFrom("hosts: gpu[1-2]\nrails: [a, b]\nlink_speed: 400G\ncabling: cabling.csv",
+      FabricFrom("hosts: gpu[1-2]\nrails: [a, b]\nlink_speed: 400G",
                  "a_node,a_port,z_node,z_port\ngpu1,a,leafa,1\ngpu2,a,leafa,2\ngpu1,b,leafb,"
                  "1\ngpu2,b,leafb,2\n");
   EXPECT_THAT(ReportOf(ScenarioOf(spec, "")).notes(),
