@@ -49,6 +49,10 @@ idle() {
   expect_between "ticks of 300 that an idle agent used" $(($(cpu_ticks "${agent_pid[0]}") - before)) 0 9
 }
 
+write_fabric_file
+# Soft-RoCE leaves a latency probe's retransmit timer running. If that fires just as the next probe
+# starts, it resends though nothing was lost. This timeout outlasts all of a round's latency turns.
+sed -i 's/ack_timeout: 17/ack_timeout: 20/' "$OUT/fabric.yaml"
 start_railcheck
 scenario "per_rail measures 24 pairs with four probes" per_rail
 scenario "all_pairs measures 48 pairs" all_pairs
