@@ -25,7 +25,9 @@ void Fabric::AddHosts(const Surveys& surveys) {
       host.ports.push_back(ports_.size());
       ports_.push_back({.host = id,
                         .rail = static_cast<int>(port.rail()),
-                        .plane = static_cast<int>(spec_.plane_of_rail(port.rail())),
+                        .plane = static_cast<int>(spec_.plane_of_rail(port.rail()) +
+                                                  port.tenant() * rail_count()),
+                        .tenant = static_cast<int>(port.tenant()),
                         .selector = port.selector(),
                         .link_bps = port.link_bps(),
                         .rate_bps = port.rate_bps()});

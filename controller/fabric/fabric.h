@@ -25,7 +25,8 @@ struct Host {
 struct Port {
   HostId host = kNone;
   int rail = 0;
-  int plane = 0;
+  int plane = 0;  // Ports of one plane reach each other. Each tenant has planes of its own.
+  int tenant = 0;
   std::string selector;
   double link_bps = 0;
   double rate_bps = 0;
@@ -121,7 +122,9 @@ class Fabric {
   // The path of a flow that has not been traced: through groups and opaque links.
   Path UntracedPath(PortId src, PortId dst) const;
 
-  int link_count() const { return first_opaque_ + 2 * (rail_count() + 1); }
+  int link_count() const {
+    return first_opaque_ + 2 * (rail_count() * (spec_.tenants_size() + 1) + 1);
+  }
   static LinkId Sending(PortId port) { return 2 * port; }
   static LinkId Receiving(PortId port) { return 2 * port + 1; }
   LinkId Upward(UplinkId uplink) const { return first_uplink_ + 2 * uplink; }

@@ -49,6 +49,16 @@ void ReadTopology(const YamlValue& value, std::optional<v1::Topology> cabled,
   }
 }
 
+void ReadFrontend(const YamlValue& value, v1::FabricSpec& spec) {
+  if (!value.present()) return;
+  const YamlMap map = value.Map({"netdev", "link_speed", "streams"});
+  if (!value.is_map() && !value.is_null()) return;
+  v1::Frontend& frontend = *spec.mutable_frontend();
+  frontend.set_netdev(map.Required("netdev", "bond0").Text().value_or(""));
+  frontend.set_link_bps(map.Required("link_speed", "25G").Rate().value_or(0));
+  frontend.set_streams(map["streams"].Integer(1, 128).value_or(4));
+}
+
 // The nodes and addresses that the hosts and cables have brought in.
 struct KnownNodes {
   explicit KnownNodes(const v1::FabricSpec& spec) {
@@ -96,29 +106,32 @@ void ReadSwitchAddresses(const YamlValue& switches, bool cabling_whole, v1::Fabr
 absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   ASSIGN_OR_RETURN(const YamlNode root, LoadYamlFile(path));
   Problems problems;
-  const YamlMap file = YamlValue(root, path, problems).Map({"hosts",
-                                                            "hostfile",
-                                                            "rails",
-                                                            "link_speed",
-                                                            "name",
-                                                            "groups",
-                                                            "exclude",
-                                                            "rate_limit",
-                                                            "uplink_speed",
-                                                            "cabling",
-                                                            "ignore_cables",
-                                                            "switches",
-                                                            "topology",
-                                                            "load_balancing",
-                                                            "planes",
-                                                            "qos",
-                                                            "expect",
-                                                            "skip_checks",
-                                                            "allow_default_route",
-                                                            "icmp_replies_per_second",
-                                                            "probe",
-                                                            "limits",
-                                                            "profiles"});
+  const YamlMap file = YamlValue(root, path, problems)
+                           .Map({"hosts",
+                                 "hostfile",
+                                 "rails",
+                                 "link_speed",
+                                 "name",
+                                 "groups",
+                                 "exclude",
+                                 "rate_limit",
+                                 "uplink_speed",
+                                 "cabling",
+                                 "ignore_cables",
+                                 "switches",
+                                 "topology",
+                                 "load_balancing",
+                                 "planes",
+                                 "qos",
+                                 "expect",
+                                 "skip_checks",
+                                 "allow_default_route",
+                                 "icmp_replies_per_second",
+                                 "probe",
+                                 "limits",
+                                 "profiles",
+                                 "tenants",
+                                 "frontend"});
 
   v1::FabricSpec spec;
   spec.set_name(
@@ -129,6 +142,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
       file["icmp_replies_per_second"].Integer(1, 1'000'000).value_or(100));
   ReadSettings(file, spec);
   ReadExpectations(file["expect"], spec);
+  ReadFrontend(file["frontend"], spec);
   const bool hosts_whole = ReadHostSpecs(file, spec);
   const std::optional<v1::Topology> cabled = ReadCabling(file, hosts_whole, spec);
   ReadTopology(file["topology"], cabled, spec);

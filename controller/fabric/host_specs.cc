@@ -87,6 +87,7 @@ class HostReader {
     }
     AddPorts(model, ungrouped, file["rails"]);
     ReadExclusions(file["exclude"]);
+    ReadTenants(file["tenants"]);
     return names_whole_ && rails_whole_;
   }
 
@@ -222,6 +223,23 @@ class HostReader {
     }
     if (names_whole_ && std::count(excluded_on_line.begin(), excluded_on_line.end(), 0) == 0) {
       list.Complain("every host is excluded; leave some to test");
+    }
+  }
+
+  void ReadTenants(const YamlValue& tenants) {
+    constexpr int kMostTenants = 1024;
+    std::vector<int> claimed_on_line(names_.size());
+    for (const auto& [name, hosts] : tenants.Entries()) {
+      if (spec_.tenants_size() == kMostTenants) {
+        return hosts.Complain(
+            absl::StrCat("there are too many tenants; the most is ", kMostTenants));
+      }
+      spec_.add_tenants(Printable(name));
+      for (const int host : Claim(hosts, claimed_on_line)) {
+        for (v1::PortSpec& port : *spec_.mutable_hosts(host)->mutable_ports()) {
+          port.set_tenant(spec_.tenants_size());
+        }
+      }
     }
   }
 

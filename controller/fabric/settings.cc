@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/text.h"
+#include "controller/model/pattern.h"
 
 namespace railcheck {
 namespace {
@@ -31,7 +32,12 @@ Words ProbeKeys() {
           "max_parallel_latency"};
 }
 
-Words LimitKeys() { return {"bandwidth", "duplex_bandwidth", "write_latency", "read_latency"}; }
+Words LimitKeys() {
+  return {"bandwidth",       "duplex_bandwidth", "write_latency", "read_latency",
+          "all_to_all",      "bisection",        "incast",        "fairness",
+          "victim",          "outage",           "first_contact", "frontend_bandwidth",
+          "frontend_latency"};
+}
 
 void SetDefaults(v1::FabricSpec& spec) {
   v1::ProbeSettings& probe = *spec.mutable_probe();
@@ -49,6 +55,15 @@ void SetDefaults(v1::FabricSpec& spec) {
   limits.set_duplex_bandwidth(0.90);
   limits.set_write_latency_ns(10'000);
   limits.set_read_latency_ns(20'000);
+  limits.set_all_to_all(0.70);
+  limits.set_bisection(0.75);
+  limits.set_incast(0.80);
+  limits.set_fairness(0.80);
+  limits.set_victim(0.50);
+  limits.set_outage_us(1'000'000);
+  limits.set_first_contact_us(1'000'000);
+  limits.set_frontend_bandwidth(0.85);
+  limits.set_frontend_latency_ns(500'000);
 
   v1::Qos& qos = *spec.mutable_qos();
   qos.set_dscp(26);
@@ -56,10 +71,14 @@ void SetDefaults(v1::FabricSpec& spec) {
   qos.set_lossless(true);
 }
 
-void ReadProbe(const YamlMap& map, v1::ProbeSettings& probe) {
+void ReadDuration(const YamlMap& map, v1::ProbeSettings& probe) {
   if (auto time = map["duration"].Duration(absl::Milliseconds(1), absl::Hours(24))) {
     probe.set_duration_us(absl::ToInt64Microseconds(*time));
   }
+}
+
+// All but the duration.
+void ReadProbe(const YamlMap& map, v1::ProbeSettings& probe) {
   if (auto size = map["message_size"].Size(1, 1 << 30)) probe.set_message_size(*size);
   if (auto depth = map["queue_depth"].Integer(1, 32'768)) probe.set_queue_depth(*depth);
   if (auto count = map["queue_pairs"].Integer(1, 1024)) probe.set_queue_pairs(*count);
@@ -93,7 +112,26 @@ void ReadProbe(const YamlMap& map, v1::ProbeSettings& probe) {
   }
 }
 
+void ReadWorkloadLimits(const YamlMap& map, v1::Limits& limits) {
+  if (auto share = map["all_to_all"].Percent()) limits.set_all_to_all(*share);
+  if (auto share = map["bisection"].Percent()) limits.set_bisection(*share);
+  if (auto share = map["incast"].Percent()) limits.set_incast(*share);
+  if (auto share = map["fairness"].Percent()) limits.set_fairness(*share);
+  if (auto share = map["victim"].Percent()) limits.set_victim(*share);
+  if (auto share = map["frontend_bandwidth"].Percent()) limits.set_frontend_bandwidth(*share);
+  if (auto time = map["outage"].Duration(absl::Milliseconds(1), absl::Hours(1))) {
+    limits.set_outage_us(absl::ToInt64Microseconds(*time));
+  }
+  if (auto time = map["first_contact"].Duration(absl::Milliseconds(1), absl::Minutes(1))) {
+    limits.set_first_contact_us(absl::ToInt64Microseconds(*time));
+  }
+  if (auto time = map["frontend_latency"].Duration(absl::Microseconds(1), absl::Seconds(1))) {
+    limits.set_frontend_latency_ns(absl::ToInt64Nanoseconds(*time));
+  }
+}
+
 void ReadLimits(const YamlMap& map, v1::Limits& limits) {
+  ReadWorkloadLimits(map, limits);
   if (auto share = map["bandwidth"].Percent()) limits.set_bandwidth(*share);
   if (auto share = map["duplex_bandwidth"].Percent()) limits.set_duplex_bandwidth(*share);
   if (auto time = map["write_latency"].Duration(absl::Nanoseconds(1), absl::Minutes(1))) {
@@ -134,15 +172,13 @@ void ReadSkippedChecks(const YamlValue& list, v1::FabricSpec& spec) {
   }
 }
 
-// Offers every value of the enum but zero, so that a new pattern or probe needs no change here.
+// Offers the values of the enum from 1 to `last`.
 template <typename Enum>
-std::optional<Enum> ReadEnum(const YamlValue& value, std::string (*name)(Enum)) {
-  const auto& type = *google::protobuf::GetEnumDescriptor<Enum>();
-  const auto at = [&type](int index) { return static_cast<Enum>(type.value(index + 1)->number()); };
+std::optional<Enum> ReadEnum(const YamlValue& value, std::string (*name)(Enum), Enum last) {
   Words names;
-  for (int i = 0; i + 1 < type.value_count(); ++i) names.push_back(name(at(i)));
+  for (int i = 1; i <= last; ++i) names.push_back(name(static_cast<Enum>(i)));
   const std::optional<int> index = value.Choice(names);
-  return index ? std::optional(at(*index)) : std::nullopt;
+  return index ? std::optional(static_cast<Enum>(*index + 1)) : std::nullopt;
 }
 
 void ReadStageProbes(const YamlValue& list, v1::Stage& stage) {
@@ -151,7 +187,7 @@ void ReadStageProbes(const YamlValue& list, v1::Stage& stage) {
     list.Complain("the list is empty; name a probe, or remove the key for the pattern's own");
   }
   for (const YamlValue& item : items) {
-    const std::optional<v1::Probe> probe = ReadEnum(item, ProbeName);
+    const std::optional<v1::Probe> probe = ReadEnum(item, ProbeName, v1::PROBE_READ_LAT);
     if (!probe) continue;
     if (std::count(stage.probes().begin(), stage.probes().end(), *probe) > 0) {
       item.Complain(absl::StrCat(ProbeName(*probe), " is listed twice; keep one"));
@@ -172,20 +208,50 @@ YamlMap NestedOverrides(const YamlMap& stage, absl::string_view section, const W
   return nested;
 }
 
+void ReadWorkloadKeys(const YamlMap& map, v1::Stage& stage) {
+  const v1::Pattern pattern = stage.pattern();
+  const auto only_for = [&](const char* key, bool applies, const char* patterns) {
+    if (map[key].present() && !applies && pattern != v1::PATTERN_UNSPECIFIED) {
+      map[key].Complain(absl::StrCat("this key is for ", patterns, ", not for ",
+                                     PatternName(pattern), "; remove it"));
+    }
+    return map[key];
+  };
+  only_for("probes", !IsWorkload(pattern), "patterns of pairs");
+  if (auto time = only_for("interval", IsLong(pattern), "soak and failover")
+                      .Duration(absl::Milliseconds(pattern == v1::PATTERN_SOAK ? 100 : 1),
+                                absl::Seconds(10))) {
+    stage.set_interval_us(absl::ToInt64Microseconds(*time));
+  }
+  stage.set_group_size(only_for("group_size", pattern == v1::PATTERN_ALL_TO_ALL, "all_to_all")
+                           .Integer(2, 256)
+                           .value_or(0));
+  stage.set_senders(
+      only_for("senders", pattern == v1::PATTERN_INCAST, "incast").Integer(2, 256).value_or(0));
+}
+
 v1::Stage ReadStage(const YamlValue& value, const v1::FabricSpec& spec) {
-  Words keys = {"pattern", "probes", "probe", "limits"};
+  Words keys = {"pattern", "probes", "probe", "limits", "interval", "group_size", "senders"};
   for (const Words& more : {ProbeKeys(), LimitKeys()}) {
     keys.insert(keys.end(), more.begin(), more.end());
   }
   const YamlMap map = value.Map(keys);
   v1::Stage stage;
-  if (auto pattern = ReadEnum(map.Required("pattern", "per_rail"), PatternName)) {
+  if (auto pattern =
+          ReadEnum(map.Required("pattern", "per_rail"), PatternName, v1::PATTERN_FRONTEND)) {
     stage.set_pattern(*pattern);
   }
   ReadStageProbes(map["probes"], stage);
   *stage.mutable_probe() = spec.probe();
-  ReadProbe(map, *stage.mutable_probe());
-  ReadProbe(NestedOverrides(map, "probe", ProbeKeys()), *stage.mutable_probe());
+  ReadWorkloadKeys(map, stage);
+  for (const YamlMap& overrides : {map, NestedOverrides(map, "probe", ProbeKeys())}) {
+    ReadProbe(overrides, *stage.mutable_probe());
+    if (!IsLong(stage.pattern())) {
+      ReadDuration(overrides, *stage.mutable_probe());
+    } else if (auto time = overrides["duration"].Duration(kShortestLength, kLongestLength)) {
+      stage.set_length_us(absl::ToInt64Microseconds(*time));
+    }
+  }
   *stage.mutable_limits() = spec.limits();
   ReadLimits(map, *stage.mutable_limits());
   ReadLimits(NestedOverrides(map, "limits", LimitKeys()), *stage.mutable_limits());
@@ -193,6 +259,7 @@ v1::Stage ReadStage(const YamlValue& value, const v1::FabricSpec& spec) {
 }
 
 void ReadProfiles(const YamlValue& profiles, v1::FabricSpec& spec) {
+  // A file may have a `soak` or a `failover` of its own, which then replaces the built-in one.
   const Words built_in = {"quick", "acceptance", "handover", "nightly", "all-pairs"};
   for (const auto& [name, value] : profiles.Entries()) {
     if (std::count(built_in.begin(), built_in.end(), absl::AsciiStrToLower(name)) > 0) {
@@ -213,7 +280,9 @@ void ReadProfiles(const YamlValue& profiles, v1::FabricSpec& spec) {
 
 void ReadSettings(const YamlMap& file, v1::FabricSpec& spec) {
   SetDefaults(spec);
-  ReadProbe(file["probe"].Map(ProbeKeys()), *spec.mutable_probe());
+  const YamlMap probe = file["probe"].Map(ProbeKeys());
+  ReadDuration(probe, *spec.mutable_probe());
+  ReadProbe(probe, *spec.mutable_probe());
   ReadLimits(file["limits"].Map(LimitKeys()), *spec.mutable_limits());
   ReadQos(file["qos"], *spec.mutable_qos());
   ReadSkippedChecks(file["skip_checks"], spec);

@@ -46,7 +46,7 @@ constexpr bool WasMeasured(v1::Outcome outcome) {
 }
 
 constexpr bool IsSetUpProblem(v1::Outcome outcome) {
-  return outcome >= v1::OUTCOME_NO_DEVICE && outcome <= v1::OUTCOME_MANAGEMENT_PORT;
+  return outcome >= v1::OUTCOME_NO_DEVICE && outcome <= v1::OUTCOME_NO_GPU_MEMORY;
 }
 
 // What one end of a connection settled on.
