@@ -37,12 +37,12 @@ absl::StatusOr<v1::Counter> ReadCounter(const std::string& folder, CounterSource
 
 bool IsBytes(const std::string& name) { return name == "sent_bytes" || name == "received_bytes"; }
 
-bool Has(const Counters& counters, const std::string& name) {
+}  // namespace
+
+bool HasCounter(const Counters& counters, const std::string& name) {
   return std::any_of(counters.begin(), counters.end(),
                      [&](const v1::Counter& counter) { return counter.name() == name; });
 }
-
-}  // namespace
 
 Counters NameStatistics(const DriverStatistics& statistics) {
   Counters counters;
@@ -77,12 +77,14 @@ void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port) {
     }
   }
   if (port.counters().empty()) {
+    // The wires' counters alone would pass for all of them.
+    if (!on_wires.empty()) port.mutable_unknowns()->MergeFrom(unreadable);
     first_error.Update(absl::NotFoundError("the RDMA device has no counter that railcheck knows"));
     return AddUnknown(*port.mutable_unknowns(), "counters", first_error, kFilePrivilege);
   }
   port.mutable_unknowns()->MergeFrom(unreadable);
   const auto repeated = [&](const v1::Counter& counter) {
-    return Has(port.counters(), counter.name());
+    return HasCounter(port.counters(), counter.name());
   };
   for (v1::WireFacts& wire : *port.mutable_wires()) {
     Counters& counters = *wire.mutable_counters();

@@ -52,6 +52,12 @@ absl::StatusOr<std::string> ReadEeprom(Kernel& kernel, uint16_t family, const st
   return std::string{Attributes(reply, sizeof(genlmsghdr)).Bytes(ETHTOOL_A_MODULE_EEPROM_DATA)};
 }
 
+absl::StatusOr<std::string> AskForFec(Kernel& kernel, const std::string& netdev) {
+  ASSIGN_OR_RETURN(const uint16_t family, EthtoolFamily(kernel));
+  return OnlyReply(kernel, Request(family, ETHTOOL_MSG_FEC_GET, ETHTOOL_A_FEC_HEADER, netdev,
+                                   ETHTOOL_FLAG_STATS | ETHTOOL_FLAG_COMPACT_BITSETS));
+}
+
 }  // namespace
 
 DecodedModule ReadModule(Kernel& kernel, const std::string& netdev,
@@ -71,15 +77,15 @@ DecodedModule ReadModule(Kernel& kernel, const std::string& netdev,
   return decoded;
 }
 
-DriverStatistics ReadFecStatistics(Kernel& kernel, const std::string& netdev) {
-  const absl::StatusOr<uint16_t> family = EthtoolFamily(kernel);
-  if (!family.ok()) return {};
-  const std::string reply =
-      OnlyReply(kernel, Request(*family, ETHTOOL_MSG_FEC_GET, ETHTOOL_A_FEC_HEADER, netdev,
-                                ETHTOOL_FLAG_STATS | ETHTOOL_FLAG_COMPACT_BITSETS))
-          .value_or("");
+absl::StatusOr<DriverStatistics> ReadFecStatistics(Kernel& kernel, const std::string& netdev) {
+  const absl::StatusOr<std::string> reply = AskForFec(kernel, netdev);
+  // Kernels before 5.13 refuse the command, or its flag.
+  if (absl::IsUnimplemented(reply.status()) || absl::IsInvalidArgument(reply.status())) {
+    return DriverStatistics();
+  }
+  if (!reply.ok()) return Cannot("read the FEC statistics", reply.status());
   // Each is an array: the total, and then the lanes.
-  const Attributes arrays = Attributes(reply, sizeof(genlmsghdr)).Nested(ETHTOOL_A_FEC_STATS);
+  const Attributes arrays = Attributes(*reply, sizeof(genlmsghdr)).Nested(ETHTOOL_A_FEC_STATS);
   DriverStatistics statistics;
   if (const auto blocks = arrays.Value<uint64_t>(ETHTOOL_A_FEC_STAT_UNCORR)) {
     statistics["fec_uncorrectable_blocks"] = *blocks;

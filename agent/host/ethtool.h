@@ -13,8 +13,9 @@ namespace railcheck::agent {
 DecodedModule ReadModule(Kernel& kernel, const std::string& netdev,
                          std::chrono::steady_clock::time_point deadline);
 
-// Those of `fec_uncorrectable_blocks` and `fec_corrected_bits` that the driver offers.
-DriverStatistics ReadFecStatistics(Kernel& kernel, const std::string& netdev);
+// Those of `fec_uncorrectable_blocks` and `fec_corrected_bits` that the driver offers. A driver or
+// a kernel that has none is no error.
+absl::StatusOr<DriverStatistics> ReadFecStatistics(Kernel& kernel, const std::string& netdev);
 
 }  // namespace railcheck::agent
 

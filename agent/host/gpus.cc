@@ -38,29 +38,39 @@ constexpr struct {
     {"/kernel/mm/memory_peers/amdkfd", "amd-peermem"},
 };
 
-std::optional<v1::Gpu> ReadGpu(const std::string& folder, const std::string& address) {
-  const std::string pci_class = ReadLine(folder + "/class").value_or("");
+// The GPU's vendor, or null for any other PCI function.
+absl::StatusOr<const char*> GpuVendor(const std::string& folder, const std::string& address) {
+  ASSIGN_OR_RETURN(const std::string pci_class, ReadText(folder + "/class"));
   for (const auto& kind : kGpuKinds) {
-    if (!pci_class.starts_with(kind.pci_class) || ReadLine(folder + "/vendor") != kind.pci_vendor) {
-      continue;
-    }
+    if (!pci_class.starts_with(kind.pci_class)) continue;
+    ASSIGN_OR_RETURN(const std::string pci_vendor, ReadText(folder + "/vendor"));
+    if (pci_vendor != kind.pci_vendor) continue;
     const bool integrated = address == "0000:00:02.0" && absl::string_view(kind.vendor) == "Intel";
     const bool other_driver =
         kind.only_with_driver != nullptr && LinkName(folder + "/driver") != kind.only_with_driver;
     if (integrated || other_driver || Exists(folder + "/physfn") || HasFallenOffTheBus(folder))
-      return std::nullopt;
-    v1::Gpu gpu;
-    gpu.set_pci_address(address);
-    gpu.set_vendor(kind.vendor);
-    const int64_t node = ReadNumber(folder + "/numa_node").value_or(-1);
-    if (node >= 0) gpu.set_numa_node(node);
-    for (const auto& bridge : BridgesAbove(Resolved(folder))) {
-      gpu.add_bridges(bridge.filename());
-      if (IsKnownToRedirect(bridge)) gpu.add_acs_redirects(bridge.filename());
-    }
-    return gpu;
+      break;
+    return kind.vendor;
   }
-  return std::nullopt;
+  return nullptr;
+}
+
+void AddGpu(const std::string& folder, const std::string& address, const char* vendor,
+            v1::HostFacts& host) {
+  v1::Gpu& gpu = *host.add_gpus();
+  gpu.set_pci_address(address);
+  gpu.set_vendor(vendor);
+  const int64_t node = ReadNumber(folder + "/numa_node").value_or(-1);
+  if (node >= 0) gpu.set_numa_node(node);
+  for (const auto& bridge : BridgesAbove(Resolved(folder))) {
+    gpu.add_bridges(bridge.filename());
+    const absl::StatusOr<bool> redirects = ReadAcsRedirect(bridge);
+    if (!redirects.ok()) {
+      AddUnknown(*host.mutable_unknowns(), "acs_redirects", redirects.status(), kAcsPrivilege);
+    } else if (*redirects) {
+      gpu.add_acs_redirects(bridge.filename());
+    }
+  }
 }
 
 absl::StatusOr<bool> ExportsDmaBuf(const Sysfs& sysfs, const std::string& driver) {
@@ -84,9 +94,10 @@ void AddGpus(const Sysfs& sysfs, absl::FunctionRef<absl::StatusOr<bool>()> nics_
   }
   std::set<std::string> drivers;
   for (const std::string& address : addresses) {
-    std::optional<v1::Gpu> gpu = ReadGpu(bus + address, address);
-    if (!gpu) continue;
-    *host.add_gpus() = *std::move(gpu);
+    const absl::StatusOr<const char*> vendor = GpuVendor(bus + address, address);
+    if (!vendor.ok()) AddUnknown(*host.mutable_unknowns(), "gpus", vendor.status(), kFilePrivilege);
+    if (!vendor.ok() || *vendor == nullptr) continue;
+    AddGpu(bus + address, address, *vendor, host);
     if (const auto driver = LinkName(bus + address + "/driver")) drivers.insert(*driver);
   }
   if (host.gpus().empty()) return;

@@ -9,7 +9,8 @@
 namespace railcheck::agent {
 
 // Adds the GPUs, and the ways in which a NIC can reach their memory. `nics_take_dma_buf` is called
-// only if the GPUs' driver can export one.
+// only if the GPUs' driver can export one. What is read in part is kept, and is also an Unknown of
+// the host: "gpus" if a PCI function may be one more, "acs_redirects" if a bridge may.
 void AddGpus(const Sysfs& sysfs, absl::FunctionRef<absl::StatusOr<bool>()> nics_take_dma_buf,
              v1::HostFacts& host);
 

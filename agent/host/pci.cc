@@ -57,8 +57,37 @@ absl::StatusOr<uint32_t> ReadUncorrectable(const Path& folder) {
   return fatal + other;
 }
 
+v1::PciDevice ReadFunction(const Path& folder, bool is_bridge, Unknowns& unknowns) {
+  v1::PciDevice device;
+  device.set_address(folder.filename());
+  const auto set = [&](const char* fact, auto setter, const auto& value,
+                       const char* privilege = kFilePrivilege) {
+    if (value.ok()) return (device.*setter)(*value);
+    AddUnknown(unknowns, fact, value.status(), privilege);
+  };
+  using Pci = v1::PciDevice;
+  set("speed_gts", &Pci::set_speed_gts, ReadSpeed(folder / "current_link_speed"));
+  set("max_speed_gts", &Pci::set_max_speed_gts, ReadSpeed(folder / "max_link_speed"));
+  set("width", &Pci::set_width, ReadWidth(folder / "current_link_width"));
+  set("max_width", &Pci::set_max_width, ReadWidth(folder / "max_link_width"));
+  // Some bridges have no AER. Every RDMA NIC has, unless the kernel or a hypervisor hides it.
+  if (!is_bridge || Exists(folder / "aer_dev_correctable")) {
+    set("aer_correctable", &Pci::set_aer_correctable,
+        ReadErrors(folder / "aer_dev_correctable", "TOTAL_ERR_COR"));
+    set("aer_uncorrectable", &Pci::set_aer_uncorrectable, ReadUncorrectable(folder));
+  }
+  // A NIC's own ACS concerns only the traffic between its functions.
+  if (is_bridge) {
+    set("acs_redirect", &Pci::set_acs_redirect, ReadAcsRedirect(folder), kAcsPrivilege);
+  }
+  return device;
+}
+
+}  // namespace
+
 // Walks the extended capabilities word by word: some devices take a read of all of them badly.
-absl::StatusOr<bool> ReadAcsRedirect(const Path& file) {
+absl::StatusOr<bool> ReadAcsRedirect(const Path& bridge) {
+  const Path file = bridge / "config";
   const Descriptor config(open(file.c_str(), O_RDONLY | O_CLOEXEC));
   if (const int error = errno; config.get() < 0) {
     return absl::ErrnoToStatus(error, "cannot read " + file.string());
@@ -85,39 +114,6 @@ absl::StatusOr<bool> ReadAcsRedirect(const Path& file) {
     if (offset < PCI_CFG_SPACE_SIZE) return false;
   }
   return absl::DataLossError("the capabilities in " + file.string() + " make no sense");
-}
-
-v1::PciDevice ReadFunction(const Path& folder, bool is_bridge, Unknowns& unknowns) {
-  v1::PciDevice device;
-  device.set_address(folder.filename());
-  const auto set = [&](const char* fact, auto setter, const auto& value,
-                       const char* privilege = kFilePrivilege) {
-    if (value.ok()) return (device.*setter)(*value);
-    AddUnknown(unknowns, fact, value.status(), privilege);
-  };
-  using Pci = v1::PciDevice;
-  set("speed_gts", &Pci::set_speed_gts, ReadSpeed(folder / "current_link_speed"));
-  set("max_speed_gts", &Pci::set_max_speed_gts, ReadSpeed(folder / "max_link_speed"));
-  set("width", &Pci::set_width, ReadWidth(folder / "current_link_width"));
-  set("max_width", &Pci::set_max_width, ReadWidth(folder / "max_link_width"));
-  // Some bridges have no AER. Every RDMA NIC has, unless the kernel or a hypervisor hides it.
-  if (!is_bridge || Exists(folder / "aer_dev_correctable")) {
-    set("aer_correctable", &Pci::set_aer_correctable,
-        ReadErrors(folder / "aer_dev_correctable", "TOTAL_ERR_COR"));
-    set("aer_uncorrectable", &Pci::set_aer_uncorrectable, ReadUncorrectable(folder));
-  }
-  // A NIC's own ACS concerns only the traffic between its functions.
-  if (is_bridge) {
-    set("acs_redirect", &Pci::set_acs_redirect, ReadAcsRedirect(folder / "config"),
-        "CAP_SYS_ADMIN");
-  }
-  return device;
-}
-
-}  // namespace
-
-bool IsKnownToRedirect(const Path& bridge) {
-  return ReadAcsRedirect(bridge / "config").value_or(false);
 }
 
 bool HasFallenOffTheBus(const Path& function) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "agent/host/sysfs.h"
 #include "railcheck/v1/agent.pb.h"
 
@@ -13,8 +14,11 @@ namespace railcheck::agent {
 // The folders of the bridges above a PCI function's own, the nearest first.
 std::vector<std::filesystem::path> BridgesAbove(const std::filesystem::path& function);
 
+// What reading a bridge's ACS settings takes.
+inline constexpr char kAcsPrivilege[] = "CAP_SYS_ADMIN";
+
 // Whether the bridge's ACS sends peer traffic up to the root complex.
-bool IsKnownToRedirect(const std::filesystem::path& bridge);
+absl::StatusOr<bool> ReadAcsRedirect(const std::filesystem::path& bridge);
 
 // Sysfs goes on listing such a function, as it was when it was found.
 bool HasFallenOffTheBus(const std::filesystem::path& function);

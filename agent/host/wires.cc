@@ -28,8 +28,14 @@ void AddNeighbour(Kernel& kernel, v1::WireFacts& wire) {
 void AddDriverCounters(Kernel& kernel, v1::WireFacts& wire) {
   const absl::StatusOr<DriverStatistics> own = kernel.Statistics(wire.netdev());
   DriverStatistics statistics = own.value_or(DriverStatistics());
-  statistics.merge(ReadFecStatistics(kernel, wire.netdev()));
+  const absl::StatusOr<DriverStatistics> fec = ReadFecStatistics(kernel, wire.netdev());
+  statistics.merge(fec.value_or(DriverStatistics()));
   *wire.mutable_counters() = NameStatistics(statistics);
+  // Either tells of the errors that FEC left.
+  if (own.ok() && !fec.ok() && !HasCounter(wire.counters(), "uncorrected_blocks") &&
+      !HasCounter(wire.counters(), "symbol_errors")) {
+    AddUnknown(*wire.mutable_unknowns(), "counters.uncorrected_blocks", fec.status());
+  }
   // A VF's driver counts bytes, but knows nothing of the cable.
   for (const v1::Counter& counter : wire.counters()) {
     if (own.ok() && !counter.name().ends_with("_bytes")) return;

@@ -3,6 +3,7 @@ railcheck_library(railcheck_fake_verbs
   DEPS railcheck_agent_verbs)
 
 railcheck_test(agent_test
-  SOURCES audit_test.cc connection_test.cc controller_link_test.cc fake_kernel.cc formats_test.cc
-          parts_test.cc tracer_test.cc turn_test.cc two_hosts.cc
+  SOURCES audit_pci_test.cc audit_test.cc connection_test.cc controller_link_test.cc fake_kernel.cc
+          formats_test.cc inspect_test.cc parts_test.cc survey_test.cc tracer_test.cc turn_test.cc
+          two_hosts.cc
   DEPS railcheck_agent_inspect railcheck_agent_link railcheck_fake_verbs railcheck_transport)

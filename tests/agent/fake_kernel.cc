@@ -151,7 +151,7 @@ absl::StatusOr<NetlinkReplies> FakeKernel::AskGeneric(const NetlinkMessage& requ
   const Attributes header = asked.Nested(ETHTOOL_A_FEC_HEADER);
   const Netdev& netdev = netdevs.at(std::string{header.Text(ETHTOOL_A_HEADER_DEV_NAME)});
   if (request.payload()[0] == ETHTOOL_MSG_FEC_GET) {
-    if (!netdev.uncorrectable_blocks) return NotSupported();
+    RETURN_IF_ERROR(netdev.uncorrectable_blocks.status());
     const uint64_t total_and_lanes[] = {*netdev.uncorrectable_blocks, 1, 1};
     return Only(reply.Nest(ETHTOOL_A_FEC_STATS, [&](NetlinkMessage& statistics) {
       statistics.Put(ETHTOOL_A_FEC_STAT_UNCORR, BytesOf(total_and_lanes))

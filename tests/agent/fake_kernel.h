@@ -36,7 +36,8 @@ class FakeKernel final : public Kernel {
     std::optional<uint8_t> pfc;  // Without it, the driver has no DCB.
     std::vector<dcb_app> apps;
     std::optional<FakeEeprom> module;
-    std::optional<uint64_t> uncorrectable_blocks;
+    absl::StatusOr<uint64_t> uncorrectable_blocks =
+        absl::UnimplementedError("Operation not supported");
     DriverStatistics statistics;
     LldpHearing lldp;
   };

@@ -1,15 +1,14 @@
 // The host audit, on simulated hosts whose facts each test bends.
 
 #include <gmock/gmock.h>
-#include <gtest/gtest.h>
 
 #include <functional>
+#include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "controller/report/summary_text.h"
-#include "tests/support/made_fabric.h"
-#include "tests/support/reports.h"
+#include "tests/controller/bent_facts.h"
 
 namespace railcheck {
 namespace {
@@ -21,66 +20,6 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::UnorderedElementsAre;
-
-// gpu001 to gpu008 have rail 0 on leaf001 and rail 1 on leaf003, at swp1 to swp8.
-v1::FabricSpec Pod(const std::string& more_keys = "") {
-  return MadeFabric(
-      {.hosts = 16, .rails = 2, .hosts_per_leaf = 8, .spines = 8, .more_keys = more_keys});
-}
-
-v1::Report ReportOf(const sim::Scenario& scenario) {
-  return sim::Simulate(scenario).value().report;
-}
-
-v1::Report WithFaults(const std::string& faults, const std::string& more_keys = "") {
-  return ReportOf(ScenarioOf(Pod(more_keys), faults));
-}
-
-using Bend = std::function<void(v1::PortFacts&, v1::HostFacts&, bool at_end)>;
-
-// Bends the facts of gpu001/0, or with `everywhere` those of every port.
-sim::Scenario Bent(const Bend& bend, const std::string& more_keys = "", bool everywhere = false) {
-  sim::Scenario scenario = ScenarioOf(Pod(more_keys), "");
-  scenario.on_answer = [=](HostId host, v1::AgentMessage& message) {
-    if ((host != 0 && !everywhere) || (!message.has_surveyed() && !message.has_reread())) return;
-    v1::Surveyed& facts =
-        message.has_reread() ? *message.mutable_reread() : *message.mutable_surveyed();
-    for (v1::Surveyed::Rail& rail : *facts.mutable_rails()) {
-      if (rail.rail() == 0 || everywhere)
-        bend(*rail.mutable_facts(), *facts.mutable_host(), message.has_reread());
-    }
-  };
-  return scenario;
-}
-
-std::string StatusOf(const v1::Report& report, const std::string& check) {
-  for (const v1::CheckSummary& summary : report.checks()) {
-    if (summary.check() == check) return summary.status();
-  }
-  return "absent";
-}
-
-// Without those that the simulator's outliers cause.
-std::vector<std::string> Warnings(const v1::Report& report) {
-  std::vector<std::string> warnings = Findings(report, "warn");
-  std::erase_if(warnings, [](const std::string& text) { return text.starts_with("transient"); });
-  return warnings;
-}
-
-void AddCounter(v1::PortFacts& facts, const std::string& name, uint64_t value, int bits = 64) {
-  v1::Counter& counter = *facts.add_counters();
-  counter.set_name(name);
-  counter.set_value(value);
-  counter.set_bits(bits);
-}
-
-void AddUnknown(google::protobuf::RepeatedPtrField<v1::Unknown>* unknowns, const char* fact,
-                const char* privilege = "") {
-  v1::Unknown& unknown = *unknowns->Add();
-  unknown.set_fact(fact);
-  unknown.set_reason("it cannot be read");
-  unknown.set_privilege(privilege);
-}
 
 TEST(Audit, AHealthyFabricPassesEveryCheckThatApplies) {
   const v1::Report report = ReportOf(ScenarioOf(Pod(), "", "acceptance"));
@@ -163,38 +102,6 @@ TEST(Audit, OtherHardwareIsNotHeldToTheMajority) {
             "pass");
 }
 
-TEST(Audit, AnUnknownCheckLeavesAcceptanceIncompleteAndSaysWhatToDo) {
-  const Bend unprivileged = [](v1::PortFacts& port, v1::HostFacts&, bool) {
-    port.mutable_wires(0)->clear_module();
-    AddUnknown(port.mutable_wires(0)->mutable_unknowns(), "module", "CAP_NET_ADMIN");
-  };
-  sim::Scenario scenario = Bent(unprivileged, "", /*everywhere=*/true);
-  EXPECT_EQ(ReportOf(scenario).verdict(), "pass");
-  scenario.request.set_profile("acceptance");
-  const v1::Report report = ReportOf(scenario);
-  EXPECT_EQ(report.verdict(), "incomplete");
-  EXPECT_THAT(report.gaps(),
-              ElementsAre(AllOf(HasSubstr("CAP_NET_ADMIN"),
-                                HasSubstr("skip_checks: [optics.power, optics.temperature]"))));
-  EXPECT_EQ(StatusOf(report, "pcie.link"), "pass");
-
-  scenario = Bent(unprivileged, "skip_checks: [optics, qos.enc]", /*everywhere=*/true);
-  scenario.request.set_profile("acceptance");
-  const v1::Report skipped = ReportOf(scenario);
-  EXPECT_EQ(skipped.verdict(), "pass");
-  EXPECT_EQ(StatusOf(skipped, "optics.power"), "skipped");
-  EXPECT_THAT(skipped.notes(), Contains(HasSubstr("did you mean 'qos.ecn'")));
-}
-
-TEST(Audit, AnAgentWithoutFactsIsUnknown) {
-  sim::Scenario scenario = ScenarioOf(Pod(), "", "acceptance");
-  scenario.on_answer = [](HostId host, v1::AgentMessage& message) {
-    if (host == 0 && message.has_surveyed()) message.mutable_surveyed()->clear_host();
-  };
-  EXPECT_THAT(ReportOf(scenario).gaps(),
-              ElementsAre(HasSubstr("at host gpu001: the agent is too old")));
-}
-
 TEST(Counters, AWrapIsARiseAndAResetIsUnknown) {
   const auto report_of = [](uint64_t before, uint64_t after, int bits) {
     return ReportOf(Bent([=](v1::PortFacts& port, v1::HostFacts&, bool at_end) {
@@ -209,36 +116,6 @@ TEST(Counters, AWrapIsARiseAndAResetIsUnknown) {
     EXPECT_EQ(StatusOf(reset, "counters.icrc"), "unknown");
     EXPECT_THAT(reset.ports(0).counters(), IsEmpty());
   }
-}
-
-TEST(Counters, UnreadableOnesAreUnknownAndHideNothingElse) {
-  const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
-    port.mutable_wires(0)->clear_counters();
-    AddUnknown(port.mutable_unknowns(), "counters");
-    port.set_firmware("1.0");
-  }));
-  EXPECT_EQ(StatusOf(report, "counters.errors"), "unknown");
-  EXPECT_THAT(Findings(report), ElementsAre("firmware port:gpu001/0"));
-}
-
-TEST(Audit, WhatIsPartlyUnreadIsNeverPassed) {
-  const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool at_end) {
-    if (at_end) AddUnknown(port.mutable_unknowns(), "counters.symbol_errors");
-    AddUnknown(port.mutable_unknowns(), "aer_correctable");
-    AddUnknown(port.mutable_wires(0)->mutable_unknowns(), "priority_of_dscp");
-    port.mutable_wires(0)->mutable_counters()->RemoveLast();
-    port.mutable_wires(0)->set_link_downs(at_end ? 0 : 2);
-  }));
-  for (const char* check :
-       {"counters.errors", "pcie.aer", "qos.dscp", "qos.priority", "link.flaps"})
-    EXPECT_EQ(StatusOf(report, check), "unknown") << check;
-  const v1::Report bare = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
-    port.clear_wires();
-    AddUnknown(port.mutable_unknowns(), "wires");
-  }));
-  for (const char* check : {"qos.pfc", "qos.priority", "optics.power", "link.flaps", "counters.ber",
-                            "cabling.neighbour"})
-    EXPECT_EQ(StatusOf(bare, check), "unknown") << check;
 }
 
 TEST(Counters, ADriverThatCountsNoBitsStillHasABitErrorRate) {
@@ -461,5 +338,4 @@ TEST(Cabling, OversubscriptionIsHeldToWhatIsExpected) {
 }
 
 }  // namespace
-
 }  // namespace railcheck

@@ -138,6 +138,7 @@ Audit::Outcome Audit::Run() const {
   }
   Outcome outcome;
   for (const HostView& host : inventory.hosts) {
+    inventory.any_model |= host.facts->has_model();
     for (const PortView& port : host.ports) {
       inventory.ports.push_back(&port);
       outcome.rises[port.id] = port.rises;

@@ -28,16 +28,33 @@ void Sheet::Unknown(const Part& part, const std::string& reason, const std::stri
 
 void Sheet::Missing(const Part& part, const Unknowns& unknowns,
                     std::initializer_list<const char*> facts) {
+  if (!NoteIfUnread(part, unknowns, facts)) NotApplicable(part);
+}
+
+bool Sheet::NoteIfUnread(const Part& part, const Unknowns& unknowns,
+                         std::initializer_list<const char*> facts) {
   const v1::Unknown* unknown = FindUnknown(unknowns, facts);
-  if (unknown == nullptr) return NotApplicable(part);
-  Unknown(part, unknown->reason(), unknown->privilege());
+  if (unknown != nullptr) Unknown(part, unknown->reason(), unknown->privilege());
+  return unknown != nullptr;
 }
 
 void Sheet::NoteIfNoWires(const PortView& port) {
   if (port.facts->wires().empty()) Missing(port.part(), port.facts->unknowns(), {"wires"});
 }
 
+void Sheet::MissingGpuPath(const PortView& port) {
+  if (NoteIfUnread(port.part(), port.host->unknowns(), {"gpus"})) return;
+  if (port.host->gpus().empty()) return NotApplicable(port.part());
+  Missing(port.part(), port.facts->unknowns(), {"pcie"});
+}
+
 void Sheet::NotReread(const Part& part) { Unknown(part, "nothing was read at the end of the run"); }
+
+void Sheet::WasReset(const Part& part) { Unknown(part, "the counters were reset during the run"); }
+
+void Sheet::NoLike(const Part& part) {
+  Unknown(part, "the model of the server or NIC is unknown, so it has no like to be compared with");
+}
 
 v1::CheckSummary Sheet::Summary(const std::string& name) const {
   v1::CheckSummary summary;

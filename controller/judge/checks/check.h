@@ -44,10 +44,21 @@ class Sheet {
   // both named in `facts`, and otherwise not applicable.
   void Missing(const Part& part, const Unknowns& unknowns,
                std::initializer_list<const char*> facts);
+  // For a check that found no failure in what was read: unknown if any of `facts` was not read,
+  // since a warning must not hide that. Returns whether it was so.
+  bool NoteIfUnread(const Part& part, const Unknowns& unknowns,
+                    std::initializer_list<const char*> facts);
   // For a check of each cable: does nothing if the port has any.
   void NoteIfNoWires(const PortView& port);
+  // For a check of the way from the port to a GPU, where none is known: unknown if that is for
+  // want of facts, and otherwise not applicable.
+  void MissingGpuPath(const PortView& port);
   // For a check over the run, on a port whose facts were not read again.
   void NotReread(const Part& part);
+  // The same, on one whose counters fell.
+  void WasReset(const Part& part);
+  // For a comparison with like hosts, on a host whose model is unknown.
+  void NoLike(const Part& part);
   void Note(std::string note) { notes_.push_back(std::move(note)); }
 
   v1::CheckSummary Summary(const std::string& name) const;

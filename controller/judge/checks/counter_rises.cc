@@ -4,14 +4,29 @@
 #include <cmath>
 
 namespace railcheck {
+namespace {
+
+const v1::Counter* FindSame(const v1::Counter& wanted, const Counters& counters) {
+  const auto found =
+      std::find_if(counters.begin(), counters.end(), [&](const v1::Counter& counter) {
+        return counter.source() == wanted.source() && counter.name() == wanted.name();
+      });
+  return found == counters.end() ? nullptr : &*found;
+}
+
+}  // namespace
 
 Rises::Rises(const Counters& before, const Counters& after) {
   constexpr uint32_t kTooWideToWrap = 48;
+  for (const v1::Counter& last : after) {
+    if (FindSame(last, before) == nullptr) read_once_.insert(last.name());
+  }
   for (const v1::Counter& first : before) {
-    const auto last = std::find_if(after.begin(), after.end(), [&](const v1::Counter& counter) {
-      return counter.source() == first.source() && counter.name() == first.name();
-    });
-    if (last == after.end()) continue;
+    const v1::Counter* last = FindSame(first, after);
+    if (last == nullptr) {
+      read_once_.insert(first.name());
+      continue;
+    }
     if (last->value() >= first.value()) {
       rises_[first.name()] += last->value() - first.value();
       continue;
@@ -28,6 +43,7 @@ Rises::Rises(const Counters& before, const Counters& after) {
 
 void Rises::Add(const Rises& other) {
   was_reset_ |= other.was_reset_;
+  read_once_.insert(other.read_once_.begin(), other.read_once_.end());
   assumed_bits_ += other.assumed_bits_;
   for (const auto& [name, rise] : other.rises_) rises_[name] += rise;
   if (was_reset_) rises_.clear();

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -25,6 +26,8 @@ class Rises {
   void AssumeBits(double bits) { assumed_bits_ = bits; }
 
   bool was_reset() const { return was_reset_; }
+  // Whether some source of the counter is in only one of the two readings.
+  bool WasReadOnce(const std::string& name) const { return read_once_.contains(name); }
   const std::map<std::string, double, std::less<>>& all() const { return rises_; }
   std::optional<double> Of(const std::string& name) const;
 
@@ -37,6 +40,7 @@ class Rises {
   std::optional<double> PerBit(std::optional<double> errors) const;
 
   std::map<std::string, double, std::less<>> rises_;
+  std::set<std::string> read_once_;
   double assumed_bits_ = 0;
   bool was_reset_ = false;
 };

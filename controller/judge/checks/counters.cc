@@ -24,7 +24,14 @@ struct Source {
   const Rises& rises;
 };
 
-enum class Result : uint8_t { kNoCounters, kClean, kTold };
+// A rule records the last two in the sheet itself. Only kSettled leaves nothing more to say.
+enum class Result : uint8_t { kNoCounters, kClean, kWarned, kSettled };
+
+Result Tell(Defect defect, Sheet& sheet) {
+  const Result result = defect.fails ? Result::kSettled : Result::kWarned;
+  sheet.Fail(std::move(defect));
+  return result;
+}
 
 struct Rule {
   Result (*judge)(const Source&, Sheet&);
@@ -34,31 +41,40 @@ struct Rule {
   bool essential = false;  // Without them, a hardware NIC's check is unknown.
 };
 
+// `whole` takes an Unknown of all the counters for one of the rule's own.
+const v1::Unknown* UnreadableAmong(const Rule& rule, const Unknowns& unknowns, bool whole) {
+  for (const std::string& name : rule.counters) {
+    if (const v1::Unknown* unknown = FindUnknown(unknowns, {("counters." + name).c_str()}))
+      return unknown;
+  }
+  return whole ? FindUnknown(unknowns, {"counters", "wires"}) : nullptr;
+}
+
 const v1::Unknown* Unreadable(const Rule& rule, const PortView& port, int wire, bool none_read) {
   for (const v1::PortFacts* facts : {port.facts, port.after}) {
-    for (const v1::Unknown& unknown : facts->unknowns()) {
-      const auto is_named = [&](const std::string& name) {
-        return unknown.fact() == "counters." + name;
-      };
-      if (std::any_of(rule.counters.begin(), rule.counters.end(), is_named) ||
-          (none_read && (unknown.fact() == "counters" || unknown.fact() == "wires")))
-        return &unknown;
+    const v1::Unknown* unknown = UnreadableAmong(rule, facts->unknowns(), none_read);
+    if (unknown == nullptr && rule.of_cable) {
+      unknown = wire < facts->wires_size()
+                    ? UnreadableAmong(rule, facts->wires(wire).unknowns(), /*whole=*/true)
+                    : FindUnknown(facts->unknowns(), {"wires"});
     }
-    if (!rule.of_cable || wire >= facts->wires_size()) continue;
-    if (const v1::Unknown* unknown = FindUnknown(facts->wires(wire).unknowns(), {"counters"}))
-      return unknown;
+    if (unknown != nullptr) return unknown;
   }
   return nullptr;
 }
 
 void Apply(const Rule& rule, const PortView& port, int wire, const Source& source, Sheet& sheet) {
   if (port.after == nullptr) return sheet.NotReread(source.part);
-  if (source.rises.was_reset())
-    return sheet.Unknown(source.part, "the counters were reset during the run");
+  if (source.rises.was_reset()) return sheet.WasReset(source.part);
   const Result result = rule.judge(source, sheet);
-  if (result == Result::kTold) return;
+  if (result == Result::kSettled) return;
   if (const v1::Unknown* unknown = Unreadable(rule, port, wire, result == Result::kNoCounters))
     return sheet.Unknown(source.part, unknown->reason(), unknown->privilege());
+  for (const std::string& name : rule.counters) {
+    if (source.rises.WasReadOnce(name))
+      return sheet.Unknown(source.part, name + " was read at only one end of the run");
+  }
+  if (result == Result::kWarned) return;
   if (result == Result::kClean) return sheet.Pass(source.part);
   if (rule.essential && port.is_roce_hardware())
     return sheet.Unknown(source.part, "the driver has no such counter");
@@ -94,17 +110,17 @@ Result Errors(const Source& source, Sheet& sheet) {
     if (ber)
       defect.evidence.push_back(absl::StrFormat("the effective bit error rate is %.1e", *ber));
     defect.fails = !ber || *ber > source.expect.effective_ber();
-    sheet.Fail(std::move(defect));
-  } else if (crc > 0) {
+    return Tell(std::move(defect), sheet);
+  }
+  if (crc > 0) {
     // A cut-through switch passes a damaged frame on, to a port whose own cable is good.
     sheet.Warn({{source.part},
                 "frames arrived damaged, though the port's own cable made no error",
                 "Look for CRC errors on the switches' links.",
                 {Count(crc.value_or(0), "CRC error")}});
-  } else {
-    return Result::kClean;
+    return Result::kWarned;
   }
-  return Result::kTold;
+  return Result::kClean;
 }
 
 Result Ber(const Source& source, Sheet& sheet) {
@@ -116,7 +132,7 @@ Result Ber(const Source& source, Sheet& sheet) {
       {{source.part},
        absl::StrFormat("its bit error rate before FEC is %.1e, and the limit %.1e", *ber, limit),
        kMendCable});
-  return Result::kTold;
+  return Result::kSettled;
 }
 
 // For a counter that should not rise at all.
@@ -126,8 +142,7 @@ Result Still(const Source& source, const char* counter, Defect defect, Sheet& sh
   if (*rise == 0) return Result::kClean;
   defect.parts = {source.part};
   defect.evidence = {absl::StrCat(counter, " rose by ", Thousands(*rise))};
-  sheet.Fail(std::move(defect));
-  return Result::kTold;
+  return Tell(std::move(defect), sheet);
 }
 
 Result Icrc(const Source& source, Sheet& sheet) {
@@ -149,7 +164,7 @@ Result Discards(const Source& source, Sheet& sheet) {
         sheet);
   }
   sheet.NotApplicable(source.part);
-  return Result::kTold;
+  return Result::kSettled;
 }
 
 Result Storms(const Source& source, Sheet& sheet) {

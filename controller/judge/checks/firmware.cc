@@ -20,6 +20,7 @@ struct Reading {
   std::string like;
   const std::string* value = nullptr;  // Empty if it is unset.
   const Unknowns* unknowns = nullptr;
+  bool like_unknown = false;  // It is in a class of its own only for want of facts.
 };
 
 struct Fact {
@@ -57,6 +58,8 @@ void Compare(const Fact& fact, const Patterns& expected, const std::vector<Readi
     };
     if (value.empty()) {
       sheet.Missing(reading.part, *reading.unknowns, {fact.field});
+    } else if (expected.empty() && reading.like_unknown) {
+      sheet.NoLike(reading.part);
     } else if (expected.empty() ? most && most->value == value
                                 : std::any_of(expected.begin(), expected.end(), matches)) {
       sheet.Pass(reading.part);
@@ -85,7 +88,7 @@ std::vector<Reading> OfPorts(const Inventory& inventory,
   readings.reserve(inventory.ports.size());
   for (const PortView* port : inventory.ports)
     readings.push_back({port->part(), port->plan->host, like(*port), &(port->facts->*field)(),
-                        &port->facts->unknowns()});
+                        &port->facts->unknowns(), inventory.IsOfUnknownModel(*port->host)});
   return readings;
 }
 
@@ -95,7 +98,7 @@ std::vector<Reading> OfHosts(const Inventory& inventory,
   readings.reserve(inventory.hosts.size());
   for (const HostView& host : inventory.hosts)
     readings.push_back({host.part(), host.id, host.facts->model(), &(host.facts->*field)(),
-                        &host.facts->unknowns()});
+                        &host.facts->unknowns(), inventory.IsOfUnknownModel(*host.facts)});
   return readings;
 }
 
@@ -105,9 +108,16 @@ void Nic(const Inventory& inventory, Sheet& sheet) {
         port.facts->driver(), "/",
         port.facts->has_board_id() ? port.facts->board_id() : absl::StrCat(port.plan->link_bps));
   };
+  // A NIC's like are those of its board, in any server.
+  const bool any_board =
+      std::any_of(inventory.ports.begin(), inventory.ports.end(),
+                  [](const PortView* port) { return port->facts->has_board_id(); });
+  std::vector<Reading> readings = OfPorts(inventory, &v1::PortFacts::firmware, like);
+  for (Reading& reading : readings)
+    reading.like_unknown = any_board && FindUnknown(*reading.unknowns, {"board_id"}) != nullptr;
   Compare(
       {"firmware", "NIC firmware", "Flash the right firmware, and reset the NIC or reboot.", true},
-      inventory.expect().firmware(), OfPorts(inventory, &v1::PortFacts::firmware, like), sheet);
+      inventory.expect().firmware(), readings, sheet);
 }
 
 void BoardId(const Inventory& inventory, Sheet& sheet) {

@@ -14,6 +14,10 @@ constexpr const char* kProblems[] = {"no GPU is on the NIC's NUMA node",
                                      "no GPU is on the NIC's PCIe switch",
                                      "the NIC's PCIe switch has fewer GPUs than rails"};
 
+bool KnowsItsGpus(const HostView& host) {
+  return FindUnknown(host.facts->unknowns(), {"gpus"}) == nullptr;
+}
+
 bool ShareASwitch(const PortView& port, const v1::Gpu& gpu) {
   const auto& bridges = port.facts->pcie().bridges();
   return std::any_of(bridges.begin(), bridges.end(), [&](const v1::PciDevice& bridge) {
@@ -45,10 +49,8 @@ void Affinity(const Inventory& inventory, Sheet& sheet) {
   std::vector<std::pair<const PortView*, Reach>> reaches;
   for (const HostView& host : inventory.hosts) {
     for (const PortView& port : host.ports) {
-      if (host.facts->gpus().empty() || !port.facts->has_pcie()) {
-        sheet.Missing(port.part(),
-                      host.facts->gpus().empty() ? host.facts->unknowns() : port.facts->unknowns(),
-                      {"gpus", "pcie"});
+      if (host.facts->gpus().empty() || !KnowsItsGpus(host) || !port.facts->has_pcie()) {
+        sheet.MissingGpuPath(port);
       } else {
         census.Add(port.Slot(), reaches.emplace_back(&port, ReachOf(host, port)).second);
       }
@@ -56,7 +58,9 @@ void Affinity(const Inventory& inventory, Sheet& sheet) {
   }
   for (const auto& [port, reach] : reaches) {
     const auto most = census.Of(port->Slot());
-    if (most && reach < most->value) {
+    if (reach < Reach::kOwnGpu && inventory.IsOfUnknownModel(*port->host)) {
+      sheet.NoLike(port->part());
+    } else if (most && reach < most->value) {
       sheet.Fail(
           {{port->part()},
            absl::StrCat(kProblems[static_cast<int>(reach)], ", unlike on other hosts"),
@@ -75,15 +79,12 @@ void Affinity(const Inventory& inventory, Sheet& sheet) {
 }
 
 void Number(const Inventory& inventory, Sheet& sheet) {
-  const auto known = [](const HostView& host) {
-    return FindUnknown(host.facts->unknowns(), {"gpus"}) == nullptr;
-  };
   const auto like = [&](const HostView& host) {
     return absl::StrCat(host.facts->model(), "/", inventory.fabric.host(host.id).ports.size());
   };
   Census<int> census;
   for (const HostView& host : inventory.hosts) {
-    if (known(host)) census.Add(like(host), host.facts->gpus_size());
+    if (KnowsItsGpus(host)) census.Add(like(host), host.facts->gpus_size());
   }
   const bool expected = inventory.expect().has_gpus();
   for (const HostView& host : inventory.hosts) {
@@ -92,7 +93,9 @@ void Number(const Inventory& inventory, Sheet& sheet) {
     const int right = expected ? static_cast<int>(inventory.expect().gpus())
                       : most   ? most->value
                                : count;
-    if (!known(host) || (count == 0 && right == 0)) {
+    if (!expected && inventory.IsOfUnknownModel(*host.facts)) {
+      sheet.NoLike(host.part());
+    } else if (!KnowsItsGpus(host) || (count == 0 && right == 0)) {
       sheet.Missing(host.part(), host.facts->unknowns(), {"gpus"});
     } else if (count < right) {
       sheet.Fail({{host.part()},

@@ -19,6 +19,12 @@ const v1::WireFacts* PortView::WireAfter(int wire) const {
   return nullptr;
 }
 
+bool PortView::is_roce_hardware() const {
+  const auto is_pcie = [](const v1::Unknown& unknown) { return unknown.fact() == "pcie"; };
+  return !is_infiniband() && (facts->has_pcie() || std::any_of(facts->unknowns().begin(),
+                                                               facts->unknowns().end(), is_pcie));
+}
+
 std::string PortView::Slot() const {
   return absl::StrCat(host->model(), "/", plan->link_bps, "/", plan->rail);
 }
@@ -45,8 +51,9 @@ HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
     if (port.after != nullptr) port.rises = Rises(port.facts->counters(), port.after->counters());
     port.wire_rises.resize(port.facts->wires_size());
     for (int i = 0; i < port.facts->wires_size(); ++i) {
-      if (const v1::WireFacts* later = port.WireAfter(i))
-        port.wire_rises[i] = Rises(port.facts->wires(i).counters(), later->counters());
+      const v1::WireFacts* later = port.WireAfter(i);
+      port.wire_rises[i] =
+          Rises(port.facts->wires(i).counters(), later == nullptr ? Counters() : later->counters());
       port.wire_rises[i].AssumeBits(seconds * port.facts->speed_gbps() * 1e9 /
                                     std::max(1, port.facts->members_size()));
       port.rises.Add(port.wire_rises[i]);

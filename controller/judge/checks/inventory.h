@@ -31,7 +31,7 @@ struct PortView {
   const v1::WireFacts* WireAfter(int wire) const;
   bool is_up() const { return facts->state() == "active"; }
   bool is_infiniband() const { return facts->link_layer() == "InfiniBand"; }
-  bool is_roce_hardware() const { return facts->has_pcie() && !is_infiniband(); }
+  bool is_roce_hardware() const;
   // Ports with the same key should be alike in all that the server's design decides.
   std::string Slot() const;
 };
@@ -51,8 +51,12 @@ struct Inventory {
   uint32_t path_mtu = 0;  // The largest that the profile expects.
   std::vector<HostView> hosts;
   std::vector<const PortView*> ports;
+  bool any_model = false;  // Some host knows its model.
 
   const v1::Expectations& expect() const { return fabric.spec().expect(); }
+  // Whether the host's model is unknown where others' is known. Its like cannot then be told, and
+  // it would be its own majority.
+  bool IsOfUnknownModel(const v1::HostFacts& host) const { return any_model && !host.has_model(); }
 };
 
 // Null if the host has no such port, or could not describe it.

@@ -58,8 +58,10 @@ void Mtu(const Inventory& inventory, Sheet& sheet) {
   const uint32_t right = expected ? inventory.expect().netdev_mtu() : most ? most->value : 0;
   for (const PortView* port : inventory.ports) {
     const v1::IpFacts& ip = port->facts->ip();
-    const bool path_too_small = port->is_up() && port->facts->active_mtu() < inventory.path_mtu;
-    if (ip.has_mtu() && right != 0 && ip.mtu() != right) {
+    const bool path_too_small = port->is_up() && port->facts->has_active_mtu() &&
+                                port->facts->active_mtu() < inventory.path_mtu;
+    const bool differs = ip.has_mtu() && right != 0 && ip.mtu() != right;
+    if (differs) {
       sheet.Fail({.parts = {port->part()},
                   .problem = absl::StrCat(
                       "the netdev's MTU is ", ip.mtu(), ", and ",
@@ -67,13 +69,16 @@ void Mtu(const Inventory& inventory, Sheet& sheet) {
                   .action = absl::StrCat("Run `ip link set ", ip.netdev(), " mtu ", right,
                                          "`, and make it permanent."),
                   .fails = expected || path_too_small});
-    } else if (!port->facts->has_active_mtu()) {
+    }
+    if (!port->facts->has_active_mtu()) {
       sheet.Unknown(port->part(), "the device could not be queried");
+    } else if (differs) {
+      continue;
     } else if (path_too_small) {
       sheet.FailedElsewhere(port->part());
     } else if (expected && !ip.has_mtu()) {
       sheet.Missing(port->part(), port->facts->unknowns(), {"ip", "mtu"});
-    } else {
+    } else if (!sheet.NoteIfUnread(port->part(), port->facts->unknowns(), {"ip", "mtu"})) {
       sheet.Pass(port->part());
     }
   }
@@ -94,6 +99,37 @@ void Gid(const Inventory& inventory, Sheet& sheet) {
   }
 }
 
+// `usual` is the median cable's number of earlier drops.
+void JudgeFlaps(const PortView& port, int index, uint32_t usual, Sheet& sheet) {
+  const Part part = port.PartOf(index);
+  const v1::WireFacts& wire = port.facts->wires(index);
+  const v1::WireFacts* later = port.WireAfter(index);
+  const Rises& rises = port.wire_rises[index];
+  // The PHY also counts drops that are too short for the kernel to see.
+  const int64_t drops = std::max<int64_t>(rises.Of("link_downs").value_or(0),
+                                          later != nullptr && wire.has_link_downs()
+                                              ? int64_t{later->link_downs()} - wire.link_downs()
+                                              : 0);
+  if (drops > 0) {
+    return sheet.Fail({{part},
+                       absl::StrCat("its link dropped ", Count(drops, "time"), " during the run"),
+                       kMendFlaps});
+  }
+  if (!wire.has_link_downs()) return sheet.Missing(part, wire.unknowns(), {"link_downs"});
+  const bool flapped_before = wire.link_downs() > usual + kPastFlapsAllowed;
+  if (flapped_before) {
+    sheet.Warn({{part},
+                absl::StrCat("its link has dropped ", wire.link_downs(),
+                             " times since the driver was loaded, where ", usual, " is usual"),
+                kMendFlaps});
+  }
+  if (later == nullptr || !later->has_link_downs()) return sheet.NotReread(part);
+  if (later->link_downs() < wire.link_downs() || rises.was_reset()) return sheet.WasReset(part);
+  if (rises.WasReadOnce("link_downs"))
+    return sheet.Unknown(part, "link_downs was read at only one end of the run");
+  if (!flapped_before) sheet.Pass(part);
+}
+
 void Flaps(const Inventory& inventory, Sheet& sheet) {
   std::vector<uint32_t> all = {0};
   for (const PortView* port : inventory.ports) {
@@ -103,33 +139,7 @@ void Flaps(const Inventory& inventory, Sheet& sheet) {
   const uint32_t usual = all[(all.size() - 1) / 2];
   for (const PortView* port : inventory.ports) {
     sheet.NoteIfNoWires(*port);
-    for (int i = 0; i < port->facts->wires_size(); ++i) {
-      const v1::WireFacts& wire = port->facts->wires(i);
-      const v1::WireFacts* later = port->WireAfter(i);
-      // The PHY also counts drops that are too short for the kernel to see.
-      const int64_t drops = std::max<int64_t>(port->wire_rises[i].Of("link_downs").value_or(0),
-                                              later != nullptr && wire.has_link_downs()
-                                                  ? int64_t{later->link_downs()} - wire.link_downs()
-                                                  : 0);
-      if (drops > 0) {
-        sheet.Fail({{port->PartOf(i)},
-                    absl::StrCat("its link dropped ", Count(drops, "time"), " during the run"),
-                    kMendFlaps});
-      } else if (!wire.has_link_downs()) {
-        sheet.Missing(port->PartOf(i), wire.unknowns(), {"link_downs"});
-      } else if (wire.link_downs() > usual + kPastFlapsAllowed) {
-        sheet.Warn({{port->PartOf(i)},
-                    absl::StrCat("its link has dropped ", wire.link_downs(),
-                                 " times since the driver was loaded, where ", usual, " is usual"),
-                    kMendFlaps});
-      } else if (later == nullptr || !later->has_link_downs()) {
-        sheet.NotReread(port->PartOf(i));
-      } else if (later->link_downs() < wire.link_downs()) {
-        sheet.Unknown(port->PartOf(i), "the counters were reset during the run");
-      } else {
-        sheet.Pass(port->PartOf(i));
-      }
-    }
+    for (int i = 0; i < port->facts->wires_size(); ++i) JudgeFlaps(*port, i, usual, sheet);
   }
 }
 
@@ -140,15 +150,19 @@ void Bond(const Inventory& inventory, Sheet& sheet) {
     const auto down = std::find_if(wires.begin(), wires.end(), [](const v1::WireFacts& wire) {
       return wire.has_up() && !wire.up();
     });
-    if (wires.size() < 2 && planned < 2) {
-      sheet.NotApplicable(port->part());
-    } else if (wires.empty()) {
+    const auto unread = std::find_if(wires.begin(), wires.end(),
+                                     [](const v1::WireFacts& wire) { return !wire.has_up(); });
+    if (wires.empty()) {
       sheet.NoteIfNoWires(*port);
+    } else if (wires.size() < 2 && planned < 2) {
+      sheet.NotApplicable(port->part());
     } else if (wires.size() < planned) {
       sheet.Fail({{port->part()},
                   absl::StrCat("its bond has ", wires.size(), " of the ", planned,
                                " members that the cabling plans"),
                   "Add the missing netdev to the bond: `ip link set NETDEV master BOND`."});
+    } else if (down == wires.end() && unread != wires.end()) {
+      sheet.Unknown(port->part(), "the kernel does not say whether " + unread->netdev() + " is up");
     } else if (down == wires.end()) {
       sheet.Pass(port->part());
     } else if (!port->is_up() || !HasPlannedSpeed(*port)) {
@@ -168,7 +182,7 @@ void VirtualFunction(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports) {
     const auto most = census.Of(port->Slot());
     if (!port->facts->has_physical_function()) {
-      sheet.NotApplicable(port->part());
+      sheet.Missing(port->part(), port->facts->unknowns(), {"pcie"});
     } else if (most && !most->value) {
       sheet.Warn({{port->part()},
                   "the rail is a virtual function, and on like hosts a physical one",

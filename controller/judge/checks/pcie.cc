@@ -70,8 +70,9 @@ void JudgeLink(const v1::Expectations& expect, const PortView& port, Sheet& shee
   const bool unexpected = nic.width() < expect.pcie_width() ||
                           Generation(nic.speed_gts()) < static_cast<int>(expect.pcie_generation());
   if (!too_slow && !unexpected && !IsDegraded(nic)) {
-    if (FindUnknown(port.facts->unknowns(), kLinkFacts) == nullptr) return sheet.Pass(port.part());
-    return sheet.Missing(port.part(), port.facts->unknowns(), kLinkFacts);
+    if (!sheet.NoteIfUnread(port.part(), port.facts->unknowns(), kLinkFacts))
+      sheet.Pass(port.part());
+    return;
   }
   const v1::PciDevice& culprit = too_slow ? *narrowest : nic;
   // A NIC with two PCIe links shows only one of them, and its probes then prove the other.
@@ -88,6 +89,7 @@ void JudgeLink(const v1::Expectations& expect, const PortView& port, Sheet& shee
   if (unexpected)
     defect.evidence.emplace_back(
         "that is less than `expect.pcie_width` or `expect.pcie_generation`");
+  if (!defect.fails) sheet.NoteIfUnread(port.part(), port.facts->unknowns(), kLinkFacts);
   sheet.Fail(std::move(defect));
 }
 
@@ -131,9 +133,7 @@ void Acs(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports) {
     const std::optional<std::set<std::string>> redirections = Redirections(*port);
     if (!redirections) {
-      sheet.Missing(port->part(),
-                    port->host->gpus().empty() ? port->host->unknowns() : port->facts->unknowns(),
-                    {"gpus", "pcie"});
+      sheet.MissingGpuPath(*port);
     } else if (!redirections->empty()) {
       const std::string commands =
           absl::StrJoin(*redirections, "; ", [](std::string* out, const std::string& address) {
@@ -145,9 +145,9 @@ void Acs(const Inventory& inventory, Sheet& sheet) {
                                "` at each boot. If virtual machines or the server's maker need it, "
                                "skip `pcie.acs`."),
                   {absl::StrCat("ACS redirects at ", absl::StrJoin(*redirections, ", "))}});
-    } else if (FindUnknown(port->facts->unknowns(), {"acs_redirect"}) != nullptr) {
-      sheet.Missing(port->part(), port->facts->unknowns(), {"acs_redirect"});
-    } else {
+    } else if (!sheet.NoteIfUnread(port->part(), port->facts->unknowns(), {"acs_redirect"}) &&
+               !sheet.NoteIfUnread(port->part(), port->host->unknowns(),
+                                   {"acs_redirects", "gpus"})) {
       sheet.Pass(port->part());
     }
   }
@@ -169,35 +169,39 @@ AerCounts CountAer(const v1::PortFacts& facts) {
   return counts;
 }
 
-void Aer(const Inventory& inventory, Sheet& sheet) {
+void JudgeAer(const PortView& port, Sheet& sheet) {
   constexpr char kAction[] =
       "`dmesg | grep AER` names the device. Reseat it and its riser, and replace them if errors go "
       "on.";
-  for (const PortView* port : inventory.ports) {
-    const AerCounts before = CountAer(*port->facts);
-    const AerCounts after = port->after == nullptr ? before : CountAer(*port->after);
-    const auto defect = [&](int64_t count, const char* noun, const char* when) {
-      return Defect{
-          {port->part()}, absl::StrCat("its PCIe path had ", Count(count, noun), when), kAction};
-    };
-    if (!before.known) {
-      sheet.Missing(port->part(), port->facts->unknowns(), {"pcie", "aer_uncorrectable"});
-    } else if (after.uncorrected > before.uncorrected) {
-      sheet.Fail(
-          defect(after.uncorrected - before.uncorrected, "uncorrectable error", " during the run"));
-    } else if (after.corrected > before.corrected + kCorrectedErrorsAllowed) {
-      sheet.Warn(defect(after.corrected - before.corrected, "corrected error", " during the run"));
-    } else if (before.uncorrected > 0) {
-      sheet.Warn(defect(before.uncorrected, "uncorrectable error", " since the host booted"));
-    } else if (FindUnknown(port->facts->unknowns(), kAerFacts) != nullptr) {
-      sheet.Missing(port->part(), port->facts->unknowns(), kAerFacts);
-    } else if (port->after == nullptr || !after.known ||
-               FindUnknown(port->after->unknowns(), kAerFacts) != nullptr) {
-      sheet.NotReread(port->part());
-    } else {
-      sheet.Pass(port->part());
-    }
+  const AerCounts before = CountAer(*port.facts);
+  if (!before.known)
+    return sheet.Missing(port.part(), port.facts->unknowns(), {"pcie", "aer_uncorrectable"});
+  const AerCounts after = port.after == nullptr ? AerCounts() : CountAer(*port.after);
+  const auto defect = [&](int64_t count, const char* noun, const char* when) {
+    return Defect{
+        {port.part()}, absl::StrCat("its PCIe path had ", Count(count, noun), when), kAction};
+  };
+  if (after.uncorrected > before.uncorrected) {
+    return sheet.Fail(
+        defect(after.uncorrected - before.uncorrected, "uncorrectable error", " during the run"));
   }
+  const bool noisy = after.corrected > before.corrected + kCorrectedErrorsAllowed;
+  if (noisy) {
+    sheet.Warn(defect(after.corrected - before.corrected, "corrected error", " during the run"));
+  } else if (before.uncorrected > 0) {
+    sheet.Warn(defect(before.uncorrected, "uncorrectable error", " since the host booted"));
+  }
+  if (sheet.NoteIfUnread(port.part(), port.facts->unknowns(), kAerFacts)) return;
+  if (port.after == nullptr || !after.known ||
+      FindUnknown(port.after->unknowns(), kAerFacts) != nullptr)
+    return sheet.NotReread(port.part());
+  if (after.uncorrected < before.uncorrected || after.corrected < before.corrected)
+    return sheet.WasReset(port.part());
+  if (!noisy && before.uncorrected == 0) sheet.Pass(port.part());
+}
+
+void Aer(const Inventory& inventory, Sheet& sheet) {
+  for (const PortView* port : inventory.ports) JudgeAer(*port, sheet);
 }
 
 }  // namespace

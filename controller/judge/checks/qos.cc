@@ -116,8 +116,13 @@ void JudgePriority(const v1::Qos& qos, const PortView& port, Sheet& sheet) {
   const double sent = port.figures->sent_bytes;
   if (port.is_infiniband() || sent < kFewestBytes) return sheet.NotApplicable(port.part());
   if (port.after == nullptr) return sheet.NotReread(port.part());
-  if (port.rises.was_reset())
-    return sheet.Unknown(port.part(), "the counters were reset during the run");
+  if (port.rises.was_reset()) return sheet.WasReset(port.part());
+  // The other members of a bond would pass for all of it.
+  for (const v1::PortFacts* facts : {port.facts, port.after}) {
+    for (const v1::WireFacts& wire : facts->wires()) {
+      if (sheet.NoteIfUnread(port.part(), wire.unknowns(), {"counters"})) return;
+    }
+  }
   std::vector<std::optional<double>> rises;
   rises.reserve(kPriorities);
   for (uint32_t i = 0; i < kPriorities; ++i)
@@ -125,10 +130,8 @@ void JudgePriority(const v1::Qos& qos, const PortView& port, Sheet& sheet) {
   const auto busiest = std::max_element(rises.begin(), rises.end());
   if (!busiest->has_value()) {
     if (port.facts->wires().empty()) return sheet.NoteIfNoWires(port);
-    const Unknowns& unknowns = port.facts->wires(0).unknowns();
-    if (port.is_roce_hardware() && FindUnknown(unknowns, {"counters"}) == nullptr)
-      return sheet.Unknown(port.part(), "the driver counts no bytes by priority");
-    return sheet.Missing(port.part(), unknowns, {"counters"});
+    if (!port.is_roce_hardware()) return sheet.NotApplicable(port.part());
+    return sheet.Unknown(port.part(), "the driver counts no bytes by priority");
   }
   if (rises[qos.priority()] >= sent / 2) return sheet.Pass(port.part());
   if (*busiest < sent / 2)

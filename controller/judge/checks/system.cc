@@ -43,7 +43,8 @@ void SocketBuffers(const Inventory& inventory, Sheet& sheet) {
         settings.push_back(absl::StrCat(name, "=", static_cast<int64_t>(most->value)));
     }
     std::sort(settings.begin(), settings.end());
-    if (host.facts->sysctls().empty()) {
+    if (host.facts->sysctls().empty() ||
+        (settings.empty() && FindUnknown(host.facts->unknowns(), {"sysctls"}) != nullptr)) {
       sheet.Missing(host.part(), host.facts->unknowns(), {"sysctls"});
     } else if (settings.empty()) {
       sheet.Pass(host.part());
@@ -138,6 +139,8 @@ void Management(const Inventory& inventory, Sheet& sheet) {
                   "management traffic is routed over the rail",
                   "Route the controller and the default over the front-end NIC (`ip route`), or "
                   "set `allow_default_route: true`."});
+    } else if (ip.has_reaches_controller() && !port->facts->has_default_route()) {
+      sheet.Unknown(port->part(), "the agent could not read the default route");
     } else if (ip.has_reaches_controller()) {
       sheet.Pass(port->part());
     } else {

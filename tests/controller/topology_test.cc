@@ -1,0 +1,99 @@
+// The topology as it is exported for Slurm and as a dot file.
+
+#include "controller/topology/topology.h"
+
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+#include "tests/controller/discovery_site.h"
+
+namespace railcheck {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+// The lines that Slurm reads.
+std::vector<std::string> Directives(const std::string& text) {
+  std::vector<std::string> lines = absl::StrSplit(text, '\n', absl::SkipEmpty());
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
+  return lines;
+}
+
+std::string SlurmOf(const sim::Shape& shape) {
+  return TopologyOfPlan(MadeFabric(shape), v1::TopologyRequest::FORMAT_SLURM).value();
+}
+
+TEST(TopologyTest, SlurmGetsATreeOfBlocks) {
+  EXPECT_THAT(Directives(SlurmOf({.hosts = 4, .rails = 2, .spines = 0})),
+              ElementsAre("SwitchName=block1 Nodes=gpu[001-004]"));
+  EXPECT_THAT(
+      Directives(SlurmOf(kTwoTier)),
+      ElementsAre("SwitchName=block1 Nodes=gpu[001-004]", "SwitchName=block2 Nodes=gpu[005-008]",
+                  "SwitchName=block3 Nodes=gpu[009-012]", "SwitchName=fabric Switches=block[1-3]"));
+  EXPECT_THAT(
+      Directives(SlurmOf(kThreeTier)),
+      ElementsAre("SwitchName=block1 Nodes=gpu[001-004]", "SwitchName=block2 Nodes=gpu[005-008]",
+                  "SwitchName=block3 Nodes=gpu[009-012]", "SwitchName=block4 Nodes=gpu[013-016]",
+                  "SwitchName=pod1 Switches=block[1-2]", "SwitchName=pod2 Switches=block[3-4]",
+                  "SwitchName=fabric Switches=pod[1-2]"));
+  EXPECT_THAT(SlurmOf(kTwoTier),
+              AllOf(HasSubstr("PLANNED"), HasSubstr("Unverified: gpu[001-004]")));
+}
+
+// gpu001's first cable is where that of gpu005 should be, and gpu005 has no agent.
+sim::Result RunMiswired() {
+  sim::Scenario scenario =
+      ScenarioOf(MadeFabric(kTwoTier), R"({part: "host:gpu005", fault: down})");
+  scenario.told = scenario.built;
+  scenario.built.mutable_cables(0)->mutable_z()->Swap(
+      scenario.built.mutable_cables(8)->mutable_z());
+  return sim::Simulate(scenario).value();
+}
+
+TEST(TopologyTest, LldpCorrectsThePlanAndTheRestIsLabelled) {
+  const sim::Result run = RunMiswired();
+  const v1::RunRecord record = run.store->LoadRecord(run.run).value();
+  const std::string slurm =
+      TopologyOfRun(record, run.report, v1::TopologyRequest::FORMAT_SLURM).value();
+  EXPECT_THAT(slurm, AllOf(HasSubstr(run.report.run()), HasSubstr("SIMULATED"),
+                           HasSubstr("LLDP confirmed 21 of 24 host cables; 1 found elsewhere and "
+                                     "corrected; 2 not heard"),
+                           HasSubstr("# On leaf[002,004]\nSwitchName=block1 Nodes=gpu001\n"),
+                           HasSubstr("# Unverified: gpu005\n")));
+
+  const std::string dot =
+      TopologyOfRun(record, run.report, v1::TopologyRequest::FORMAT_DOT).value();
+  EXPECT_THAT(dot, HasSubstr("corrected: planned to leaf001 swp1"));
+  const TempFolder folder;
+  folder.Write("topology.dot", dot);
+  const v1::FabricSpec read =
+      LoadFabricFile(folder.Write("fabric.yaml",
+                                  "hosts: gpu[001-012]\nrails: [mlx5_0, mlx5_1]\nlink_speed: 400G\n"
+                                  "cabling: topology.dot\n"))
+          .value();
+  ASSERT_EQ(read.cables_size(), 48);
+  EXPECT_EQ(read.cables(0).z().DebugString(), record.fabric().cables(8).z().DebugString());
+  EXPECT_EQ(read.cables(8).z().port(), "unknown9");
+  EXPECT_EQ(read.cables(47).z().ip(), record.fabric().cables(47).z().ip());
+}
+
+TEST(TopologyTest, SaysWhyThereIsNothingToExport) {
+  const auto format = v1::TopologyRequest::FORMAT_SLURM;
+  const std::string pair = "hosts: gpu[1-2]\nrails: [mlx5_0]\nlink_speed: 400G";
+  EXPECT_THAT(TopologyOfPlan(FabricFrom(pair), format).status().ToString(),
+              HasSubstr("no cabling"));
+  EXPECT_THAT(
+      TopologyOfPlan(FabricFrom(pair, "a_node,a_port,z_node,z_port\ngpu1,rail0,gpu2,rail0"), format)
+          .status()
+          .ToString(),
+      HasSubstr("back to back"));
+  EXPECT_THAT(TopologyOfRun({}, {}, format).status().ToString(), HasSubstr("has not surveyed"));
+}
+
+}  // namespace
+}  // namespace railcheck
