@@ -1,7 +1,7 @@
 #include "common/hostfile.h"
 
 #include <algorithm>
-#include <iterator>
+#include <optional>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/types/span.h"
 #include "common/host_list.h"
 #include "common/status_macros.h"
 #include "common/text.h"
@@ -23,18 +24,16 @@ using Words = std::vector<absl::string_view>;
 
 // Overlapping ranges cost time without adding hosts.
 constexpr size_t kMaxExpandedNames = 16 * kMaxHosts;
+constexpr size_t kMaxColumns = 16'384;  // As many as a spreadsheet has.
 constexpr char kTooLong[] = "the line is too long; write one host on each line";
 
 bool IsNumber(absl::string_view word) {
   return std::all_of(word.begin(), word.end(), absl::ascii_isdigit);
 }
 
-// What sinfo or a spreadsheet puts above a column of hosts.
-bool IsHeading(absl::string_view word) {
-  constexpr const char* kHeadings[] = {"hostname", "hostnames", "hosts",
-                                       "nodelist", "nodename",  "nodes"};
-  return std::count(std::begin(kHeadings), std::end(kHeadings), absl::AsciiStrToLower(word)) > 0;
-}
+// What sinfo or a spreadsheet puts above a column of hosts, the surest first.
+constexpr const char* kHeadings[] = {"hostname", "hostnames", "nodelist",
+                                     "nodename", "hosts",     "nodes"};
 
 // Drops the comment, a spreadsheet's quotation marks, and the spaces in "slots = 8".
 std::string Tidy(absl::string_view line) {
@@ -45,6 +44,68 @@ std::string Tidy(absl::string_view line) {
     tidy += c;
   }
   return tidy;
+}
+
+// The tidied cells of a row, up to its comment. Nothing if a quotation mark stays open.
+std::optional<std::vector<std::string>> CellsOf(absl::string_view row, char delimiter) {
+  std::vector<std::string> cells;
+  bool quoted = false;
+  bool in_brackets = false;
+  size_t start = 0;
+  for (size_t at = 0; at <= row.size() && cells.size() <= kMaxColumns; ++at) {
+    const bool last =
+        at == row.size() || (!quoted && (row[at] == '#' || row.substr(at, 2) == "//"));
+    if (last || (row[at] == delimiter && !quoted && !in_brackets)) {
+      absl::StripAsciiWhitespace(&cells.emplace_back(Tidy(row.substr(start, at - start))));
+      start = at + 1;
+      if (last) break;
+    } else if (row[at] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && (row[at] == '[' || row[at] == ']')) {
+      in_brackets = row[at] == '[';
+    }
+  }
+  if (quoted) return std::nullopt;
+  return cells;
+}
+
+// A heading row. If it has several cells, only one column of the rows below holds hosts.
+struct Heading {
+  std::string word;
+  char delimiter = ',';
+  size_t column = 0;
+  size_t columns = 1;
+};
+
+std::optional<Heading> AsHeading(absl::string_view row, absl::Span<const char* const> words) {
+  for (const char delimiter : {'\t', ';', ','}) {
+    const std::optional<std::vector<std::string>> cells = CellsOf(row, delimiter);
+    if (!cells || cells->size() < 2) continue;
+    for (const char* word : words) {
+      for (size_t i = 0; i < cells->size(); ++i) {
+        if (absl::EqualsIgnoreCase((*cells)[i], word))
+          return Heading{(*cells)[i], delimiter, i, cells->size()};
+      }
+    }
+  }
+  const std::string tidy = Tidy(row);
+  const Words first = SplitOutsideBrackets(tidy, " \t");
+  for (const char* word : words) {
+    if (!first.empty() && absl::EqualsIgnoreCase(first[0], word))
+      return Heading{std::string{first[0]}};
+  }
+  return std::nullopt;
+}
+
+// What a table's counts, gaps and sums leave where a host should be.
+bool IsTableDebris(absl::string_view item) {
+  return IsNumber(item) || item.find_first_not_of('-') == item.npos ||
+         absl::EqualsIgnoreCase(item, "total");
+}
+
+std::string MayBeNoHost(absl::string_view word, absl::string_view other) {
+  return absl::StrCat(Quoted(word), " may be ", other,
+                      " or a host; remove the line, or write the host as ", Printable(word), ":1");
 }
 
 // "user@gpu1:8" and "gpu1*8" give "gpu1".
@@ -81,6 +142,8 @@ absl::StatusOr<Words> HostListsOf(absl::string_view line) {
             Quoted(item), " is no option of a host; write a line as 'gpu001 slots=8'"));
       }
       if (!lists.empty() && IsNumber(item)) continue;
+      if (IsTableDebris(item))
+        return absl::InvalidArgumentError(MayBeNoHost(item, "part of a table"));
       const absl::string_view list = WithoutUserAndCount(item);
       // Otherwise a title, or the columns of a table, would become hosts.
       if (!after_comma && !lists.empty() && Family(list) != Family(lists.back())) {
@@ -105,7 +168,7 @@ class HostfileParser {
     for (const absl::string_view line : absl::StrSplit(text, '\n')) {
       ++line_;
       if (problems_.full() || too_many_) break;
-      ReadLine(Tidy(line));
+      ReadRow(line);
     }
     CheckShortNames();
     if (hosts_.empty() && problems_.count() == problems_before) {
@@ -115,17 +178,49 @@ class HostfileParser {
   }
 
  private:
-  void ReadLine(absl::string_view line) {
-    if (hosts_.empty()) {
-      const Words words = SplitOutsideBrackets(line, ",; \t");
-      if (!words.empty() && IsHeading(words[0])) return;
-      if (!words.empty() &&
-          (absl::EqualsIgnoreCase(words[0], "host") || absl::EqualsIgnoreCase(words[0], "node"))) {
-        return problems_.Add(path_, line_,
-                             absl::StrCat(Quoted(words[0]), " may be a heading or a host; remove ",
-                                          "the line, or write the host as ", words[0], ":1"));
+  void ReadRow(absl::string_view row) {
+    if (hosts_.empty() && absl::StartsWith(row, "sep=")) return;  // Excel's note of its delimiter.
+    if (std::optional<Heading> heading = AsHeading(row, kHeadings)) {
+      // A heading comes again where two files were joined.
+      if (!heading_ && !hosts_.empty()) {
+        problems_.Add(
+            path_, line_,
+            absl::StrCat(
+                Quoted(heading->word), " is a heading, so ", Quoted(hosts_[0]),
+                " above it may not be a host; start a title with #, or remove the heading"));
       }
+      heading_ = std::move(heading);
+    } else if (heading_ && heading_->columns > 1) {
+      ReadTableRow(*heading_, row);
+    } else if (const std::optional<Heading> doubtful =
+                   hosts_.empty() ? AsHeading(row, {"host", "node"}) : std::nullopt) {
+      problems_.Add(path_, line_, MayBeNoHost(doubtful->word, "a heading"));
+    } else {
+      ReadHosts(Tidy(row));
     }
+  }
+
+  void ReadTableRow(const Heading& heading, absl::string_view row) {
+    std::optional<std::vector<std::string>> cells = CellsOf(row, heading.delimiter);
+    if (!cells) {
+      return problems_.Add(path_, line_,
+                           "a quotation mark is not closed; keep each cell on one line");
+    }
+    while (!cells->empty() && cells->back().empty()) cells->pop_back();
+    if (cells->empty()) return;
+    if (cells->size() > heading.columns) {
+      return problems_.Add(path_, line_,
+                           "the row has more cells than the heading; write one host in each row");
+    }
+    if (cells->size() <= heading.column || (*cells)[heading.column].empty()) {
+      return problems_.Add(path_, line_,
+                           absl::StrCat("nothing under ", Quoted(heading.word),
+                                        "; name the host, or remove the row"));
+    }
+    ReadHosts((*cells)[heading.column]);
+  }
+
+  void ReadHosts(absl::string_view line) {
     const absl::StatusOr<Words> lists = HostListsOf(line);
     if (!lists.ok()) return problems_.Add(path_, line_, lists.status().message());
     for (const absl::string_view list : *lists) {
@@ -165,6 +260,7 @@ class HostfileParser {
   const std::string& path_;
   Problems& problems_;
   int line_ = 0;
+  std::optional<Heading> heading_;
   std::vector<std::string> hosts_;
   absl::flat_hash_map<std::string, int> first_line_;  // By lower-case name.
   absl::flat_hash_set<std::string> lists_read_;

@@ -55,6 +55,9 @@ DotToken DotLexer::Next() {
   if (const size_t length = WordLength(rest_); length > 0) {
     return {Kind::kWord, std::string{Take(length)}, line};
   }
+  if (absl::ascii_iscntrl(rest_[0])) {
+    return Fail(line, "the line has a control code, such as a terminal's colour; remove it");
+  }
   const size_t length = std::max<size_t>(Utf8CharacterLength(rest_), 1);
   return Fail(line, absl::StrCat(Quoted(rest_.substr(0, length)), " has no meaning here; ",
                                  R"(type plain " around a name, and -- between two ports)"));
