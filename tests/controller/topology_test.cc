@@ -82,6 +82,23 @@ TEST(TopologyTest, LldpCorrectsThePlanAndTheRestIsLabelled) {
   EXPECT_EQ(read.cables(47).z().ip(), record.fabric().cables(47).z().ip());
 }
 
+TEST(TopologyTest, ADotFileReadsBackAsTheSameCables) {
+  const std::string yaml = "hosts: gpu[1-2]\nrails: [mlx5_0]\nlink_speed: 400G";
+  for (const char* rows :
+       {"gpu1,rail0,gpu2,mlx5_0",
+        "gpu1,rail0.0,leaf 1,et-0/0/1:2\ngpu1,rail0.1,graph,\"a \"\"b\"\"\"\n"
+        "gpu2,e0,leaf 1,#2 // x\nleaf 1,up,s,1,fd00::1,198.18.0.1,DR4\ngraph,up,s,2"}) {
+    v1::FabricSpec plan =
+        FabricFrom(yaml, std::string{"a_node,a_port,z_node,z_port,a_ip,z_ip,type\n"} + rows);
+    v1::FabricSpec read =
+        FabricFrom(yaml, TopologyOfPlan(plan, v1::TopologyRequest::FORMAT_DOT).value());
+    for (v1::FabricSpec* spec : {&plan, &read}) {
+      for (v1::CableSpec& cable : *spec->mutable_cables()) cable.clear_line();
+    }
+    EXPECT_EQ(read.DebugString(), plan.DebugString());
+  }
+}
+
 TEST(TopologyTest, SaysWhyThereIsNothingToExport) {
   const auto format = v1::TopologyRequest::FORMAT_SLURM;
   const std::string pair = "hosts: gpu[1-2]\nrails: [mlx5_0]\nlink_speed: 400G";
