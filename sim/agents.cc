@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <set>
 #include <string>
-#include <tuple>
 
-#include "controller/model/probe.h"
+#include "sim/frontend.h"
 #include "sim/port_facts.h"
 
 namespace railcheck::sim {
@@ -16,6 +14,9 @@ namespace {
 constexpr absl::Duration kSurveyTime = absl::Milliseconds(50);
 constexpr absl::Duration kSetUpTime = absl::Milliseconds(10);   // Of each of its two steps.
 constexpr absl::Duration kReportTime = absl::Milliseconds(15);  // Counters, and the way back.
+
+// How much of a turn without a duration is worked out.
+constexpr absl::Duration kLongestTurn = absl::Hours(24);
 
 // What the controller passes, unread, from one end to the other.
 struct Endpoint {
@@ -28,24 +29,15 @@ absl::Duration RoundedUp(double seconds) {
   return absl::Ceil(absl::Seconds(seconds), absl::Milliseconds(1));
 }
 
-v1::CounterDeltas CountersOf(const Network& network, PortId port, const TurnResult& turn) {
-  const auto found = turn.counters.find(port);
-  const PortCounters counters = found == turn.counters.end() ? PortCounters() : found->second;
-  v1::CounterDeltas deltas;
-  deltas.set_rail(network.fabric().port(port).rail);
-  deltas.set_sequence_errors(counters.sequence_errors);
-  deltas.set_timeouts(counters.timeouts);
-  deltas.set_out_of_sequence(counters.out_of_sequence);
-  const auto bytes = [&](WireId wire) {
-    return turn.bond_bytes.contains(wire) ? static_cast<uint64_t>(turn.bond_bytes.at(wire)) : 0;
-  };
-  const int members = network.fabric().port(port).members;
-  for (int i = 0; members > 1 && i < members; ++i) {
-    v1::CounterDeltas::Member& member = *deltas.add_members();
-    member.set_sent_bytes(bytes(network.SendingWire(port, i)));
-    member.set_received_bytes(bytes(network.SendingWire(port, i) ^ 1));
-  }
-  return deltas;
+std::optional<v1::Problem> SetUpProblem(const Network& network, PortId port,
+                                        const v1::ProbeSettings& settings) {
+  if (network.wire(network.SendingWire(port, 0)).down && network.LiveMembers(port).empty())
+    return SurveyPort(network, port).problem();
+  if (!settings.gpu_memory()) return std::nullopt;
+  v1::Problem problem;
+  problem.set_outcome(v1::OUTCOME_NO_GPU_MEMORY);
+  problem.set_detail(GpuMemoryObstacle(network, port));
+  return problem.detail().empty() ? std::nullopt : std::optional(problem);
 }
 
 }  // namespace
@@ -55,17 +47,12 @@ Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
       settle_(settle),
       chance_(seed),
       switches_(network),
+      neighbours_(network, seed),
       hosts_(network.fabric().hosts().size()),
-      uses_(network.fabric().ports().size()) {}
+      counters_(network.fabric().ports().size()) {}
 
 void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now) {
-  if (message.has_survey()) {
-    hosts_[host] = {.epoch = message.epoch(),
-                    .run = message.run(),
-                    .survey = message.survey(),
-                    .surveyed = now};
-    *Reply(host, now + kSurveyTime).mutable_surveyed() = Survey(host, now);
-  }
+  if (message.has_survey()) Open(host, message, now);
   if (message.epoch() != hosts_[host].epoch || message.run() != hosts_[host].run) return;
   for (const uint32_t round : message.release()) hosts_[host].rounds.erase(round);
   if (message.has_stop()) Stop(host, message.stop().round(), now);
@@ -75,19 +62,25 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
   if (message.has_connect()) Connect(host, message.connect(), now);
   if (message.has_prepare()) Prepare(host, message.prepare(), now);
   if (message.reread()) *Reply(host, now + kSurveyTime).mutable_reread() = Survey(host, now);
-  if (message.end_run()) hosts_[host] = {};
+  if (message.end_run()) {
+    Leave(host, now);
+    hosts_[host] = {};
+  }
 }
 
 absl::Time Agents::NextEvent() const {
-  return answers_.empty() ? settled_ : std::min(settled_, answers_.begin()->first);
+  const absl::Time next = std::min(settled_, play_.next_interim);
+  return answers_.empty() ? next : std::min(next, answers_.begin()->first);
 }
 
 std::vector<Agents::Answer> Agents::TakeAnswers(absl::Time now) {
   if (settled_ <= now) {
+    while (play_.next_interim <= settled_) SendInterims();
     RunStarts(settled_);
     RunTraces(settled_);
     settled_ = absl::InfiniteFuture();
   }
+  while (play_.next_interim <= now) SendInterims();
   std::vector<Answer> due;
   while (!answers_.empty() && answers_.begin()->first <= now)
     due.push_back(std::move(answers_.extract(answers_.begin()).mapped()));
@@ -101,16 +94,50 @@ v1::AgentMessage& Agents::Reply(HostId host, absl::Time when) {
   return message;
 }
 
-v1::Surveyed Agents::Survey(HostId host, absl::Time now) {
+void Agents::Open(HostId host, const v1::ControllerMessage& message, absl::Time now) {
+  const std::pair run(message.epoch(), message.run());
+  if (std::exchange(run_, run) != run) {
+    run_began_ = now;
+    switches_.BeginRun(now);
+    neighbours_.Forget();
+  }
+  Leave(host, now);
+  hosts_[host] = {
+      .epoch = message.epoch(), .run = message.run(), .survey = message.survey(), .surveyed = now};
+  *Reply(host, now + kSurveyTime).mutable_surveyed() = Survey(host, now);
+}
+
+v1::Surveyed Agents::Survey(HostId host, absl::Time now) const {
+  const v1::Survey& survey = hosts_[host].survey;
   v1::Surveyed answer;
   *answer.mutable_host() = HostFactsOf(network_, host);
-  for (const v1::Survey::Rail& order : hosts_[host].survey.rails()) {
+  for (const v1::Survey::Rail& order : survey.rails()) {
     const PortId port = network_.fabric().FindPort(host, static_cast<int>(order.rail()));
+    PortUse use{.seconds = absl::ToDoubleSeconds(now - hosts_[host].surveyed),
+                .run_seconds = absl::ToDoubleSeconds(now - run_began_),
+                .counters = counters_[port]};
+    AddTurnSoFar(port, now, use.counters);
     v1::Surveyed::Rail& rail = *answer.add_rails() = SurveyPort(network_, port);
-    uses_[port].seconds = absl::ToDoubleSeconds(now - hosts_[host].surveyed);
-    AddAuditFacts(network_, port, uses_[port], *rail.mutable_facts());
+    rail.mutable_facts()->set_pci_address(NicAddress(static_cast<int>(order.rail())));
+    AddAuditFacts(network_, port, use, *rail.mutable_facts());
   }
+  if (!survey.frontend().empty())
+    *answer.mutable_frontend() = SurveyFrontend(network_, host, survey.frontend());
   return answer;
+}
+
+void Agents::AddTurnSoFar(PortId port, absl::Time now, PortCounters& counters) const {
+  const Cast& cast = hosts_[network_.fabric().port(port).host].cast;
+  const auto found = play_.result.counters.find(port);
+  if (cast.roles.empty() || found == play_.result.counters.end()) return;
+  const double seconds = std::min(cast.seconds, absl::ToDoubleSeconds(now - play_.start));
+  counters.Add(found->second, seconds / play_.seconds);
+}
+
+void Agents::Leave(HostId host, absl::Time now) {
+  for (const PortId port : network_.fabric().host(host).ports)
+    AddTurnSoFar(port, now, counters_[port]);
+  hosts_[host].cast = {};
 }
 
 void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
@@ -119,44 +146,66 @@ void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
   Round& round = hosts_[host].rounds[order.round()];
   round.settings = order.settings();
   for (const v1::Prepare::End& end : order.ends()) {
-    const Endpoint endpoint{network_.fabric().FindPort(host, static_cast<int>(end.rail())),
+    const Endpoint endpoint{end.frontend()
+                                ? network_.fabric().host(host).ports.front()
+                                : network_.fabric().FindPort(host, static_cast<int>(end.rail())),
                             end.flow_label()};
     v1::Prepared::End& prepared = *answer.add_ends();
     prepared.set_connection(end.connection());
-    if (network_.wire(network_.SendingWire(endpoint.port, 0)).down &&
-        network_.LiveMembers(endpoint.port).empty()) {
-      *prepared.mutable_problem() = SurveyPort(network_, endpoint.port).problem();
+    std::optional<v1::Problem> problem;
+    if (!end.frontend()) problem = SetUpProblem(network_, endpoint.port, round.settings);
+    if (problem.has_value()) {
+      *prepared.mutable_problem() = *std::move(problem);
       continue;
     }
     prepared.set_endpoint(&endpoint, sizeof(endpoint));
+    const v1::Ring& ring = end.ring();
     round.ends[end.connection()] = {
-        {.initiator = endpoint.port,
-         .initiator_label = endpoint.label,
-         .spread = end.spread(),
-         .queue_pairs = end.queue_pairs() > 0 ? end.queue_pairs() : round.settings.queue_pairs(),
-         .queue_depth = end.queue_depth() > 0 ? end.queue_depth() : round.settings.queue_depth()},
-        end.initiator()};
+        .attempt = {.initiator = endpoint.port,
+                    .initiator_label = endpoint.label,
+                    .spread = end.spread(),
+                    .queue_pairs =
+                        end.queue_pairs() > 0 ? end.queue_pairs() : round.settings.queue_pairs(),
+                    .queue_depth =
+                        end.queue_depth() > 0 ? end.queue_depth() : round.settings.queue_depth(),
+                    .ring = {ring.rank(), ring.size(), ring.chunk_bytes(), ring.reduce()}},
+        .initiator = end.initiator(),
+        .frontend = end.frontend()};
   }
 }
 
 void Agents::Connect(HostId host, const v1::Connect& order, absl::Time now) {
-  v1::Connected& answer = *Reply(host, now + kSetUpTime).mutable_connected();
+  v1::Connected answer;
   answer.set_round(order.round());
+  absl::Duration time = kSetUpTime;
   Round& round = hosts_[host].rounds[order.round()];
-  for (const v1::Connect::End& end : order.ends()) {
-    if (end.peer().size() != sizeof(Endpoint) || !round.ends.contains(end.connection())) continue;
+  for (const v1::Connect::End& wanted : order.ends()) {
+    const auto found = round.ends.find(wanted.connection());
+    if (wanted.peer().size() != sizeof(Endpoint) || found == round.ends.end()) continue;
     Endpoint peer;
-    std::memcpy(&peer, end.peer().data(), sizeof(peer));
-    Attempt& attempt = round.ends[end.connection()].attempt;
-    attempt.target = peer.port;
-    attempt.target_label = peer.label;
+    std::memcpy(&peer, wanted.peer().data(), sizeof(peer));
+    End& end = found->second;
+    end.attempt.target = peer.port;
+    end.attempt.target_label = peer.label;
     v1::Connected::End& connected = *answer.add_ends();
-    connected.set_connection(end.connection());
+    connected.set_connection(wanted.connection());
+    if (end.frontend) continue;
+    const Neighbours::Contact contact = neighbours_.Resolve(end.attempt.initiator, peer.port);
+    connected.set_contact_us(absl::ToInt64Microseconds(contact.time));
+    time = std::max(time, contact.time);
+    if (!contact.resolved) {
+      end.usable = false;
+      connected.mutable_problem()->set_outcome(v1::OUTCOME_NEIGHBOUR_UNRESOLVED);
+      connected.mutable_problem()->set_detail(
+          "neighbour unresolved: the next hop does not answer ARP");
+      continue;
+    }
     connected.set_mtu(round.settings.mtu());
     connected.set_read_depth(16);
     connected.set_inline_bytes(220);
     connected.set_gid_index(3);
   }
+  *Reply(host, now + time).mutable_connected() = std::move(answer);
 }
 
 // The controller runs one turn at a time, so the orders that have settled are all of one turn.
@@ -165,76 +214,116 @@ void Agents::RunStarts(absl::Time now) {
     return !hosts_[start.first].rounds.contains(start.second.round());
   });
   if (starts_.empty()) return;
+  for (const HostId host : play_.hosts) Leave(host, now);
+  const auto& [first_host, first] = starts_.front();
+  const bool endless = first.duration_us() == 0;
+  const absl::Duration interim = absl::Microseconds(first.interim_us());
+  play_ = {.probe = hosts_[first_host].rounds[first.round()].settings,
+           .start = now,
+           .seconds = endless ? absl::ToDoubleSeconds(kLongestTurn) : first.duration_us() / 1e6,
+           .grace_seconds = first.grace_us() / 1e6,
+           .interim = interim,
+           .next_interim = first.interim_us() > 0 ? now + interim : absl::InfiniteFuture()};
+  play_.result = RunTurn(network_, PlaySettings(), CastTurn(), chance_);
+  starts_.clear();
+  for (const HostId host : play_.hosts) {
+    hosts_[host].report_due = absl::InfiniteFuture();
+    if (!endless) Report(host);
+  }
+}
+
+// Gives each host that has been started its roles. Returns the flows that their initiators begin.
+std::vector<Attempt> Agents::CastTurn() {
   std::vector<Attempt> attempts;
-  attempt_of_flow_.clear();
+  std::vector<int> attempt_of_flow;
   for (const auto& [host, order] : starts_) {
+    play_.hosts.push_back(host);
+    const Round& round = hosts_[host].rounds[order.round()];
+    Cast& cast = hosts_[host].cast = {
+        .round = order.round(), .turn = order.turn(), .seconds = play_.seconds};
+    cast.roles.reserve(order.flows_size());
     for (const v1::Start::Flow& flow : order.flows()) {
-      const End& end = hosts_[host].rounds[order.round()].ends.at(flow.connection());
-      attempt_of_flow_.resize(std::max<size_t>(attempt_of_flow_.size(), flow.id() + 1), kNone);
+      const End& end = round.ends.at(flow.connection());
+      cast.roles.push_back(
+          {.flow = flow.id(), .connection = flow.connection(), .initiator = end.initiator});
+      const auto place =
+          std::lower_bound(cast.ports.begin(), cast.ports.end(), end.attempt.initiator);
+      if (!end.frontend && (place == cast.ports.end() || *place != end.attempt.initiator))
+        cast.ports.insert(place, end.attempt.initiator);
+      attempt_of_flow.resize(std::max<size_t>(attempt_of_flow.size(), flow.id() + 1), kNone);
       if (!end.initiator || !end.usable) continue;
-      attempt_of_flow_[flow.id()] = attempts.size();
+      attempt_of_flow[flow.id()] = attempts.size();
       Attempt& attempt = attempts.emplace_back(end.attempt);
       attempt.probe = flow.probe();
       attempt.pace_bps = flow.pace_bps();
+      attempt.margin_seconds = flow.margin_us() / 1e6;
+      attempt.interval_us = flow.interval_us();
     }
   }
-  const auto& [first_host, first] = starts_.front();
-  const TurnSettings settings{hosts_[first_host].rounds[first.round()].settings,
-                              first.duration_us() / 1e6, first.grace_us() / 1e6};
-  turn_ = RunTurn(network_, settings, attempts, chance_);
-  turn_start_ = now;
-  for (size_t i = 0; i < attempts.size(); ++i) {
-    const double bytes = turn_.attempts[i].seen.payload_bps() / 8 * settings.seconds;
-    const bool returns = PayloadReturns(attempts[i].probe);
-    uses_[returns ? attempts[i].target : attempts[i].initiator].sent_bytes += bytes;
-    uses_[returns ? attempts[i].initiator : attempts[i].target].received_bytes += bytes;
+  for (const HostId host : play_.hosts) {
+    for (Cast::Role& role : hosts_[host].cast.roles) role.attempt = attempt_of_flow[role.flow];
   }
-  for (auto& [host, order] : std::exchange(starts_, {})) {
-    hosts_[host].turn = std::move(order);
-    Report(host);
+  return attempts;
+}
+
+TurnSettings Agents::PlaySettings() const {
+  return {.probe = play_.probe,
+          .seconds = play_.seconds,
+          .grace_seconds = play_.grace_seconds,
+          .begins = absl::ToDoubleSeconds(play_.start - run_began_),
+          .sampled = play_.interim > absl::ZeroDuration()};
+}
+
+// They are made as they fall due, so that a long turn holds few of them.
+void Agents::SendInterims() {
+  const absl::Time due = std::exchange(play_.next_interim, absl::InfiniteFuture());
+  const Interval interval{.from = absl::ToDoubleSeconds(due - play_.interim - play_.start),
+                          .to = absl::ToDoubleSeconds(due - play_.start),
+                          .turn_seconds = play_.seconds};
+  for (const HostId host : play_.hosts) {
+    const Cast& cast = hosts_[host].cast;
+    if (interval.to > cast.seconds + 1e-9 || due >= hosts_[host].report_due ||
+        !hosts_[host].rounds.contains(cast.round))
+      continue;
+    *Reply(host, due).mutable_report() =
+        InterimReport(network_, cast, interval, play_.result, chance_);
+    play_.next_interim = due + play_.interim;
   }
 }
 
 // Takes the host's report back, and makes another.
 void Agents::Stop(HostId host, uint32_t round, absl::Time now) {
-  const v1::Start& order = hosts_[host].turn;
-  const auto [first, last] = answers_.equal_range(hosts_[host].report_due);
-  const auto report = std::find_if(first, last, [&](const auto& answer) {
-    return answer.second.first == host && answer.second.second.has_report();
-  });
-  if (report == last || order.round() != round || !hosts_[host].rounds.contains(round)) return;
-  answers_.erase(report);
-  for (const v1::Start::Flow& flow : order.flows()) {
-    if (const int attempt = attempt_of_flow_[flow.id()]; attempt != kNone)
-      StopEarly(absl::ToDoubleSeconds(now - turn_start_), order.grace_us() / 1e6,
-                turn_.attempts[attempt]);
+  Cast& cast = hosts_[host].cast;
+  if (cast.roles.empty() || cast.round != round || !hosts_[host].rounds.contains(round)) return;
+  if (hosts_[host].report_due != absl::InfiniteFuture()) {
+    const auto [first, last] = answers_.equal_range(hosts_[host].report_due);
+    const auto report = std::find_if(first, last, [&](const auto& answer) {
+      return answer.second.first == host && answer.second.second.has_report();
+    });
+    if (report == last) return;
+    answers_.erase(report);
+  }
+  while (play_.next_interim <= now) SendInterims();
+  const double seconds = absl::ToDoubleSeconds(now - play_.start);
+  cast.seconds = std::min(cast.seconds, seconds);
+  for (const Cast::Role& role : cast.roles) {
+    if (role.attempt != kNone) StopEarly(seconds, PlaySettings(), role.attempt, play_.result);
   }
   Report(host);
 }
 
 void Agents::Report(HostId host) {
-  const v1::Start& order = hosts_[host].turn;
-  v1::TurnReport report;
-  report.set_round(order.round());
-  report.set_turn(order.turn());
+  const Cast& cast = hosts_[host].cast;
+  Round& round = hosts_[host].rounds[cast.round];
   double seconds = 0;
-  std::set<PortId> ports;
-  for (const v1::Start::Flow& flow : order.flows()) {
-    End& end = hosts_[host].rounds[order.round()].ends.at(flow.connection());
-    v1::FlowResult& result = *report.add_flows();
-    if (const int attempt = attempt_of_flow_[flow.id()]; attempt != kNone) {
-      if (end.initiator) result = turn_.attempts[attempt].seen;
-      end.usable = turn_.attempts[attempt].drained;
-      seconds = std::max(seconds, turn_.attempts[attempt].seconds);
-    } else if (end.initiator) {
-      result.mutable_problem()->set_outcome(v1::OUTCOME_SKIPPED);
-    }
-    result.set_id(flow.id());
-    ports.insert(end.attempt.initiator);
+  for (const Cast::Role& role : cast.roles) {
+    if (role.attempt == kNone) continue;
+    round.ends.at(role.connection).usable = play_.result.attempts[role.attempt].drained;
+    seconds = std::max(seconds, play_.result.attempts[role.attempt].seconds);
   }
-  for (const PortId port : ports) *report.add_counters() = CountersOf(network_, port, turn_);
-  hosts_[host].report_due = turn_start_ + RoundedUp(seconds) + kReportTime;
-  *Reply(host, hosts_[host].report_due).mutable_report() = std::move(report);
+  hosts_[host].report_due = play_.start + RoundedUp(seconds) + kReportTime;
+  *Reply(host, hosts_[host].report_due).mutable_report() =
+      FinalReport(network_, cast, play_.result, cast.seconds / play_.seconds);
 }
 
 void Agents::RunTraces(absl::Time now) {

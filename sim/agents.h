@@ -12,9 +12,11 @@
 #include "railcheck/v1/agent.pb.h"
 #include "sim/chance.h"
 #include "sim/host_facts.h"
+#include "sim/neighbours.h"
 #include "sim/network.h"
 #include "sim/switch_cpus.h"
 #include "sim/traffic.h"
+#include "sim/turn_reports.h"
 
 namespace railcheck::sim {
 
@@ -36,6 +38,7 @@ class Agents {
     Attempt attempt;  // As if this end were the initiator.
     bool initiator = false;
     bool usable = true;
+    bool frontend = false;
   };
   struct Round {
     v1::ProbeSettings settings;
@@ -47,15 +50,34 @@ class Agents {
     std::map<uint32_t, Round> rounds;
     v1::Survey survey;
     absl::Time surveyed;
-    v1::Start turn;  // The latest.
-    absl::Time report_due;
+    Cast cast;              // In the latest turn; without roles if it has no part in that.
+    absl::Time report_due;  // Never, while a turn without a duration runs.
+  };
+  // The latest turn.
+  struct Play {
+    v1::ProbeSettings probe;
+    absl::Time start;
+    double seconds = 0;
+    double grace_seconds = 0;
+    absl::Duration interim;
+    absl::Time next_interim = absl::InfiniteFuture();
+    std::vector<HostId> hosts;
+    TurnResult result;
   };
 
   v1::AgentMessage& Reply(HostId host, absl::Time when);
-  v1::Surveyed Survey(HostId host, absl::Time now);
+  void Open(HostId host, const v1::ControllerMessage& message, absl::Time now);
+  v1::Surveyed Survey(HostId host, absl::Time now) const;
+  // What the latest turn has added to a port's counters by `now`.
+  void AddTurnSoFar(PortId port, absl::Time now, PortCounters& counters) const;
+  // Ends a host's part in the latest turn, and keeps what its ports have counted.
+  void Leave(HostId host, absl::Time now);
   void Prepare(HostId host, const v1::Prepare& order, absl::Time now);
   void Connect(HostId host, const v1::Connect& order, absl::Time now);
   void RunStarts(absl::Time now);
+  std::vector<Attempt> CastTurn();
+  TurnSettings PlaySettings() const;
+  void SendInterims();
   void Report(HostId host);
   void Stop(HostId host, uint32_t round, absl::Time now);
   void RunTraces(absl::Time now);
@@ -64,13 +86,14 @@ class Agents {
   const absl::Duration settle_;
   Chance chance_;
   SwitchCpus switches_;
+  Neighbours neighbours_;
   std::vector<Host> hosts_;
-  std::vector<PortUse> uses_;  // By port.
+  std::vector<PortCounters> counters_;  // By port, of all the turns before the latest.
+  std::optional<std::pair<uint64_t, uint64_t>> run_;  // With its epoch.
+  absl::Time run_began_;
   std::vector<std::pair<HostId, v1::Start>> starts_;
   std::vector<std::pair<HostId, v1::TraceOrder>> traces_;
-  TurnResult turn_;  // The latest.
-  std::vector<int> attempt_of_flow_;
-  absl::Time turn_start_;
+  Play play_;
   absl::Time settled_ = absl::InfiniteFuture();
   std::multimap<absl::Time, Answer> answers_;
 };

@@ -38,6 +38,18 @@ struct Fault {
     kNoGpuDirect,
     kSharedSubnet,
     kLowMemlock,
+    // The workloads find the rest. The first two are a host's too.
+    kSlowFrontend,
+    kSharedNic,
+    kOutage,
+    kDip,
+    kOverheat,
+    kLateEcn,
+    kPolarised,
+    kLeak,
+    kSlowGpu,
+    kSlowArp,
+    kSilent,
   };
   // Up leads away from the hosts, so it is the direction in which a port sends.
   enum class Direction : uint8_t { kBoth, kUp, kDown };
@@ -45,14 +57,25 @@ struct Fault {
   Part part;
   Kind kind = Kind::kSlow;
   Direction direction = Direction::kBoth;
-  double factor = 1;     // Slow: the share of its rate that is left.
+  double factor = 1;     // The slow kinds, and a dip: the share of its rate that is left.
   double rate = 0;       // Loss: the share of packets that are dropped.
   uint32_t bytes = 0;    // MTU: larger IP packets are dropped.
-  absl::Duration delay;  // Added to each packet.
+  absl::Duration delay;  // Added to each packet; for slow ARP, taken by a first contact.
   Part with;             // Swap: the other port.
+  absl::Duration at;     // Outage, dip and overheat: from the run's survey.
+  absl::Duration length;
 
-  bool shows_in_facts() const { return kind >= Kind::kOldFirmware; }
-  bool is_of_a_host() const { return kind >= Kind::kMissingGpu; }
+  // Whether the host checks find it. They cannot read a switch.
+  bool shows_in_facts() const {
+    return kind >= Kind::kOldFirmware && kind <= Kind::kLowMemlock &&
+           part.kind != Part::Kind::kSwitch;
+  }
+  bool is_of_a_host() const { return kind >= Kind::kMissingGpu && kind <= Kind::kSharedNic; }
+  bool comes_and_goes() const { return kind >= Kind::kOutage && kind <= Kind::kOverheat; }
+  // It acts on the packets on a link, and so may have a direction.
+  bool is_of_links() const {
+    return kind <= Kind::kDelay || kind == Kind::kOutage || kind == Kind::kDip;
+  }
 };
 
 // Of the packets that a cable with CRC errors delivers.

@@ -1,8 +1,11 @@
 #include "sim/faults_file.h"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/fabric/part_names.h"
@@ -12,19 +15,32 @@ namespace railcheck::sim {
 
 namespace {
 
+using Kind = Fault::Kind;
+
+struct Key {
+  const char* name = "";
+  const char* example = "";
+};
+constexpr Key kFactor = {"factor", "0.5"};
+constexpr Key kAt = {"at", "90s"};
+constexpr Key kLength = {"time", "2s"};
+
 struct KindInfo {
   const char* name;
-  const char* key = "";  // Of its one figure, or "".
-  const char* example = "";
+  std::array<Key, 3> keys;  // Of its figures, which are all required.
+
+  bool Takes(absl::string_view key) const {
+    return std::any_of(keys.begin(), keys.end(), [&](const Key& own) { return key == own.name; });
+  }
 };
 
 // In the order of Fault::Kind.
-constexpr KindInfo kKinds[] = {{"slow", "factor", "0.5"},
-                               {"loss", "rate", "0.001"},
+constexpr KindInfo kKinds[] = {{"slow", {kFactor}},
+                               {"loss", {Key{"rate", "0.001"}}},
                                {"blackhole"},
-                               {"mtu", "bytes", "1500"},
+                               {"mtu", {Key{"bytes", "1500"}}},
                                {"down"},
-                               {"delay", "time", "50us"},
+                               {"delay", {Key{"time", "50us"}}},
                                {"old_firmware"},
                                {"narrow_pcie"},
                                {"pcie_errors"},
@@ -37,11 +53,23 @@ constexpr KindInfo kKinds[] = {{"slow", "factor", "0.5"},
                                {"high_ber"},
                                {"dim_optic"},
                                {"hot_optic"},
-                               {"swap", "with", "\"port:gpu018/3\""},
+                               {"swap", {Key{"with", "\"port:gpu018/3\""}}},
                                {"missing_gpu"},
                                {"no_gpudirect"},
                                {"shared_subnet"},
-                               {"low_memlock"}};
+                               {"low_memlock"},
+                               {"slow_frontend", {kFactor}},
+                               {"shared_nic"},
+                               {"outage", {kAt, kLength}},
+                               {"dip", {kAt, kLength, kFactor}},
+                               {"overheat", {kAt, kLength}},
+                               {"late_ecn"},
+                               {"polarised"},
+                               {"leak"},
+                               {"slow_gpu", {kFactor}},
+                               {"slow_arp", {kLength}},
+                               {"silent"}};
+static_assert(std::size(kKinds) == static_cast<size_t>(Kind::kSilent) + 1);
 
 std::vector<std::string> PartNames(const Fabric& fabric) {
   std::vector<std::string> names;
@@ -72,17 +100,39 @@ std::optional<Part> ReadPart(const YamlValue& value, const Fabric& fabric) {
   return std::nullopt;
 }
 
-// Returns what is wrong with the parts of a fault that shows in facts, or "".
+// Returns what a fault needs and the fabric file lacks, or "".
+std::string Lack(const Fabric& fabric, Kind kind) {
+  if ((kind == Kind::kSlowFrontend || kind == Kind::kSharedNic) && !fabric.spec().has_frontend())
+    return "the fabric has no frontend; add 'frontend' to the fabric file";
+  if (kind == Kind::kLeak && fabric.spec().tenants().empty())
+    return "the fabric has no tenants; add 'tenants' to the fabric file";
+  if (kind == Kind::kPolarised && fabric.spec().adaptive_routing())
+    return "adaptive routing has no hash; set 'load_balancing: ecmp' in the fabric file";
+  return "";
+}
+
+// Returns what is wrong with the part of a fault of NICs or leaves, or "".
+std::string PartMisfit(const Fabric& fabric, const Fault& fault) {
+  const Part& part = fault.part;
+  const bool is_leaf = part.kind == Part::Kind::kSwitch && fabric.node(part.index).tier == 0;
+  const bool is_nic =
+      part.kind != Part::Kind::kUplink && part.kind != Part::Kind::kSwitch && part.member == kNone;
+  if (fault.kind == Kind::kLateEcn || fault.kind == Kind::kPolarised)
+    return is_leaf ? "" : "this fault is a leaf's; write switch:LEAF";
+  if (is_nic) return "";
+  if (fault.kind == Kind::kNoPfc || fault.kind == Kind::kNoEcn || fault.kind == Kind::kLeak) {
+    return is_leaf ? ""
+                   : "this fault is a NIC's or a leaf's; write port:HOST/RAIL, host:HOST, rail:N "
+                     "or switch:LEAF";
+  }
+  return "this fault is a NIC's; write port:HOST/RAIL, host:HOST or rail:N";
+}
+
+// Returns what is wrong with the parts of a fault that is not of links, or "".
 std::string Misfit(const Fabric& fabric, const Fault& fault) {
   if (fault.is_of_a_host())
     return fault.part.kind == Part::Kind::kHost ? "" : "this fault is a host's; write host:HOST";
-  if (fault.kind != Fault::Kind::kSwap) {
-    const bool of_ports =
-        fault.part.kind != Part::Kind::kUplink && fault.part.kind != Part::Kind::kSwitch;
-    return of_ports && fault.part.member == kNone
-               ? ""
-               : "this fault is a NIC's; write port:HOST/RAIL, host:HOST or rail:N";
-  }
+  if (fault.kind != Kind::kSwap) return PartMisfit(fabric, fault);
   for (const Part& part : {fault.part, fault.with}) {
     if (part.index == kNone) return "";  // That has been reported.
     if (part.kind != Part::Kind::kPort || fabric.port(part.index).peer != kNone ||
@@ -92,28 +142,45 @@ std::string Misfit(const Fabric& fabric, const Fault& fault) {
   return fault.part == fault.with ? "a swap takes two different ports" : "";
 }
 
-void ReadFigure(const YamlMap& map, const Fabric& fabric, Fault& fault) {
-  const KindInfo& info = kKinds[static_cast<int>(fault.kind)];
-  for (const KindInfo& other : kKinds) {
-    if (&other != &info && map[other.key].present()) {
-      map[other.key].Complain(absl::StrCat("this belongs to a '", other.name,
-                                           "' fault; remove it, or write a second fault"));
-    }
+void ReadFigure(const YamlValue& figure, absl::string_view key, const Fabric& fabric,
+                Fault& fault) {
+  constexpr absl::Duration kLongestRun = absl::Hours(30 * 24);
+  const auto time = [&](absl::Duration least, absl::Duration most) {
+    return figure.Duration(least, most).value_or(absl::ZeroDuration());
+  };
+  if (key == "with") fault.with = ReadPart(figure, fabric).value_or(Part());
+  if (key == "factor") fault.factor = figure.Number(0.001, 1).value_or(1);
+  if (key == "rate") fault.rate = figure.Number(0, 1).value_or(0);
+  if (key == "bytes") fault.bytes = figure.Integer(68, 65535).value_or(0);
+  if (key == "at") fault.at = time(absl::ZeroDuration(), kLongestRun);
+  if (key != "time") return;
+  if (fault.comes_and_goes()) {
+    fault.length = time(absl::Milliseconds(1), kLongestRun);
+  } else {
+    fault.delay = time(absl::Nanoseconds(1), absl::Seconds(10));
   }
-  if (*info.key == '\0') return;
-  const YamlValue figure = map.Required(info.key, info.example);
-  if (fault.kind == Fault::Kind::kSwap) fault.with = ReadPart(figure, fabric).value_or(Part());
-  if (fault.kind == Fault::Kind::kSlow) fault.factor = figure.Number(0.001, 1).value_or(1);
-  if (fault.kind == Fault::Kind::kLoss) fault.rate = figure.Number(0, 1).value_or(0);
-  if (fault.kind == Fault::Kind::kMtu) fault.bytes = figure.Integer(68, 65535).value_or(0);
-  if (fault.kind == Fault::Kind::kDelay)
-    fault.delay =
-        figure.Duration(absl::Nanoseconds(1), absl::Seconds(10)).value_or(absl::ZeroDuration());
+}
+
+void ReadFigures(const YamlMap& map, const Fabric& fabric, Fault& fault) {
+  const KindInfo& info = kKinds[static_cast<int>(fault.kind)];
+  for (const char* key : {"factor", "rate", "bytes", "time", "with", "at"}) {
+    if (info.Takes(key) || !map[key].present()) continue;
+    std::vector<std::string> owners;
+    for (const KindInfo& other : kKinds) {
+      if (other.Takes(key)) owners.push_back(Quoted(other.name));
+    }
+    map[key].Complain(absl::StrCat("this belongs to ", owners[0] == "'outage'" ? "an " : "a ",
+                                   absl::StrJoin(owners, " or "),
+                                   " fault; remove it, or write a second fault"));
+  }
+  for (const Key& key : info.keys) {
+    if (*key.name != '\0') ReadFigure(map.Required(key.name, key.example), key.name, fabric, fault);
+  }
 }
 
 std::optional<Fault> ReadFault(const YamlValue& entry, const Fabric& fabric) {
   const YamlMap map =
-      entry.Map({"part", "fault", "direction", "factor", "rate", "bytes", "time", "with"});
+      entry.Map({"part", "fault", "direction", "factor", "rate", "bytes", "time", "with", "at"});
   if (!entry.is_map() && !entry.is_null()) return std::nullopt;
   std::vector<std::string> kinds;
   for (const KindInfo& info : kKinds) kinds.emplace_back(info.name);
@@ -127,12 +194,14 @@ std::optional<Fault> ReadFault(const YamlValue& entry, const Fabric& fabric) {
     map["direction"].Complain(
         "a link is down in both directions; remove this, or use a 'blackhole' fault");
   }
-  if (part->kind == Part::Kind::kSwitch && fault.direction != Fault::Direction::kBoth) {
+  if (part->kind == Part::Kind::kSwitch && fault.is_of_links() &&
+      fault.direction != Fault::Direction::kBoth) {
     map["direction"].Complain(
         "a switch's fault acts on all that it sends; remove this, or name its links");
   }
-  ReadFigure(map, fabric, fault);
-  if (!fault.shows_in_facts()) return fault;
+  ReadFigures(map, fabric, fault);
+  if (fault.is_of_links()) return fault;
+  if (const std::string lack = Lack(fabric, fault.kind); !lack.empty()) map["fault"].Complain(lack);
   if (fault.direction != Fault::Direction::kBoth)
     map["direction"].Complain("this fault has no direction; remove the key");
   if (const std::string misfit = Misfit(fabric, fault); !misfit.empty())

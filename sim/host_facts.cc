@@ -1,5 +1,6 @@
 #include "sim/host_facts.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
@@ -51,7 +52,45 @@ void AddQos(const Network& network, PortId id, v1::QosFacts& facts) {
   facts.set_dcqcn_priorities(facts.ecn_priorities());
 }
 
-void AddModule(const Network& network, PortId id, int member, bool up, v1::Module& module) {
+bool IsOverheated(const Network& network, WireId wire, const PortUse& use) {
+  return std::any_of(network.episodes().begin(), network.episodes().end(),
+                     [&](const Episode& episode) {
+                       return episode.kind == Kind::kOverheat && episode.Covers(use.run_seconds) &&
+                              episode.IsOn(wire);
+                     });
+}
+
+uint32_t LinkDowns(const Network& network, PortId id, int member, const PortUse& use) {
+  const WireId wire = network.SendingWire(id, member);
+  uint32_t downs = network.Has(id, Kind::kFlap) ? std::ceil(use.seconds / 10) : 0;
+  for (const Episode& episode : network.episodes()) {
+    if (episode.kind == Kind::kOutage && !episode.of_a_switch && episode.begin < use.run_seconds &&
+        (episode.IsOn(wire) || episode.IsOn(wire ^ 1)))
+      ++downs;
+  }
+  return downs;
+}
+
+void AddCounter(const std::string& name, double value, v1::Counter& counter) {
+  counter.set_name(name);
+  counter.set_value(value);
+  counter.set_bits(64);
+}
+
+void AddDeviceCounters(const PortCounters& counters, v1::PortFacts& facts) {
+  for (const auto& [name, value] : {std::pair("sequence_naks", counters.sequence_errors),
+                                    {"timeouts", counters.timeouts},
+                                    {"out_of_sequence", counters.out_of_sequence},
+                                    {"ecn_marked", counters.ecn_marked},
+                                    {"cnp_sent", counters.cnp_sent},
+                                    {"cnp_handled", counters.cnp_handled}})
+    AddCounter(name, value, *facts.add_counters());
+}
+
+void AddModule(const Network& network, PortId id, int member, const PortUse& use,
+               v1::Module& module) {
+  const WireId wire = network.SendingWire(id, member);
+  const bool up = !network.wire(wire).down;
   const auto limits = [](v1::Module::Thresholds& to, const std::array<double, 4>& values) {
     to.set_low_alarm(values[0]);
     to.set_low_warning(values[1]);
@@ -62,7 +101,9 @@ void AddModule(const Network& network, PortId id, int member, bool up, v1::Modul
   module.set_vendor("simulated");
   module.set_part("DR4");
   module.set_serial(absl::StrFormat("SIM%06d", id + 1'000'000 * member));
-  module.set_temperature_c(network.Has(id, Kind::kHotOptic) ? 82 : 48);
+  module.set_temperature_c(network.Has(id, Kind::kHotOptic)   ? 82
+                           : IsOverheated(network, wire, use) ? 73
+                                                              : 48);
   limits(*module.mutable_temperature_limits(), {-5, 0, 70, 75});
   limits(*module.mutable_rx_limits(), {-9, -6, 4, 6});
   limits(*module.mutable_tx_limits(), {-6, -3, 4, 6});
@@ -77,27 +118,28 @@ void AddModule(const Network& network, PortId id, int member, bool up, v1::Modul
 void AddCounters(const Network& network, PortId id, const PortUse& use, v1::WireFacts& wire) {
   const Port& port = network.fabric().port(id);
   const auto add = [&](const std::string& name, double value) {
-    v1::Counter& counter = *wire.add_counters();
-    counter.set_name(name);
-    counter.set_value(value);
-    counter.set_bits(64);
+    AddCounter(name, value, *wire.add_counters());
   };
   const double bits = use.seconds * port.link_bps / port.members;
   const bool noisy = network.Has(id, Kind::kHighBer) || network.Has(id, Kind::kDimOptic);
   // An idle link goes on making symbol errors.
-  const double damaged = network.Has(id, Kind::kCrcErrors)
-                             ? kDamagedShare * use.received_bytes / port.members / kPacketBytes
-                             : 0;
+  const double damaged =
+      network.Has(id, Kind::kCrcErrors)
+          ? kDamagedShare * use.counters.received_bytes / port.members / kPacketBytes
+          : 0;
   add("received_bits", bits);
   add("corrected_bits", bits * (noisy ? 8e-5 : 1e-9));
   add("crc_errors", damaged);
   add("symbol_errors",
       network.Has(id, Kind::kCrcErrors) ? kDamagedShare * bits / 8 / kPacketBytes : 0);
-  add("discards", 0);
+  add("discards", use.counters.discards / port.members);
+  add("pause_received", use.counters.pause_received / port.members);
+  add("pause_sent", 0);  // The hosts always keep up with their links.
+  add("link_downs", wire.link_downs());
   const uint32_t used = wire.qos().priority_of_dscp().begin()->second;
   for (const uint32_t priority : std::set{used, network.fabric().spec().qos().priority()})
     add(absl::StrCat("sent_bytes_priority_", priority),
-        priority == used ? use.sent_bytes / port.members : 0);
+        priority == used ? use.counters.sent_bytes / port.members : 0);
 }
 
 void AddWire(const Network& network, PortId id, int member, const PortUse& use,
@@ -107,9 +149,9 @@ void AddWire(const Network& network, PortId id, int member, const PortUse& use,
   wire.set_netdev(port.members > 1 ? facts.members(member).netdev()
                                    : absl::StrCat("rail", port.rail));
   wire.set_up(!network.wire(network.SendingWire(id, member)).down);
-  wire.set_link_downs(network.Has(id, Kind::kFlap) ? std::ceil(use.seconds / 10) : 0);
+  wire.set_link_downs(LinkDowns(network, id, member, use));
   AddQos(network, id, *wire.mutable_qos());
-  AddModule(network, id, member, wire.up(), *wire.mutable_module());
+  AddModule(network, id, member, use, *wire.mutable_module());
   AddCounters(network, id, use, wire);
   wire.set_lldp_listened_seconds(3600);
   if (!wire.up() || port.peer != kNone) return;
@@ -137,6 +179,15 @@ void AddIp(const Network& network, PortId id, v1::PortFacts& facts) {
 }
 
 }  // namespace
+
+std::string NicAddress(int rail) { return PciAddress(rail, kNic); }
+
+std::string GpuMemoryObstacle(const Network& network, PortId id) {
+  if (network.Has(id, Kind::kNoGpuDirect))
+    return "the NIC cannot register GPU memory, by dma-buf or by nvidia-peermem";
+  const bool last = id == network.fabric().host(network.fabric().port(id).host).ports.back();
+  return last && network.Has(id, Kind::kMissingGpu) ? "there is no GPU beside this NIC" : "";
+}
 
 v1::HostFacts HostFactsOf(const Network& network, HostId host) {
   const std::vector<PortId>& ports = network.fabric().host(host).ports;
@@ -171,6 +222,7 @@ void AddAuditFacts(const Network& network, PortId id, const PortUse& use, v1::Po
   facts.set_numa_node(NumaNode(network, port.rail));
   AddPcie(network, id, use, *facts.mutable_pcie());
   AddIp(network, id, facts);
+  AddDeviceCounters(use.counters, facts);
   for (int member = 0; member < port.members; ++member) AddWire(network, id, member, use, facts);
 }
 

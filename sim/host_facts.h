@@ -1,17 +1,24 @@
 #ifndef RAILCHECK_SIM_HOST_FACTS_H_
 #define RAILCHECK_SIM_HOST_FACTS_H_
 
+#include <string>
+
 #include "railcheck/v1/agent.pb.h"
 #include "sim/network.h"
+#include "sim/turn.h"
 
 namespace railcheck::sim {
 
 // What has gone through a port since its run began.
 struct PortUse {
-  double seconds = 0;
-  double sent_bytes = 0;
-  double received_bytes = 0;
+  double seconds = 0;      // Since its host was surveyed.
+  double run_seconds = 0;  // Since the first host was, from when faults that come and go count.
+  PortCounters counters;
 };
+
+std::string NicAddress(int rail);  // On the PCI bus.
+// Why a port's probes cannot use GPU memory, or "".
+std::string GpuMemoryObstacle(const Network& network, PortId port);
 
 // What an agent's audit would read on a server with one GPU beside each NIC, and optics on every
 // port. docs/simulator.md lists the faults that show here.

@@ -13,6 +13,7 @@ Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_
       seed_(seed),
       wires_out_(fabric.switches().size()),
       hosts_down_(fabric.hosts().size()),
+      frontend_factors_(fabric.hosts().size(), 1),
       routes_(fabric.switches().size()) {
   for (PortId id = 0; id < std::ssize(fabric.ports()); ++id) {
     const Port& port = fabric.port(id);
@@ -34,6 +35,7 @@ Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_
 }
 
 void Network::AddUplink(UplinkId id) {
+  constexpr uint32_t kVxlanBytes = 50;
   const Uplink& uplink = fabric_.uplinks()[id];
   const v1::CableSpec& cable = fabric_.spec().cables(uplink.cable);
   for (const auto& [from, to] :
@@ -43,6 +45,7 @@ void Network::AddUplink(UplinkId id) {
     wires_out_[from].push_back(wires_.size());
     wires_.push_back(
         {.rate_bps = fabric_.spec().uplink_bps(),
+         .tunnel_bytes = is_tunnelled() ? kVxlanBytes : 0,
          .to = to,
          .answers_from = ip.empty() ? absl::StrCat("198.18.", to / 256, ".", to % 256) : ip});
   }
@@ -67,45 +70,85 @@ std::vector<WireId> Network::WiresOf(const Part& part) const {
 }
 
 void Network::Apply(const Fault& fault) {
-  constexpr double kPciePayloadShare = 0.8;
-  if (fault.kind == Fault::Kind::kDown && fault.part.kind == Part::Kind::kHost)
-    hosts_down_[fault.part.index] = true;
-  for (const WireId id : WiresOf(fault.part)) {
-    if (fault.direction == (id % 2 == 0 ? Fault::Direction::kDown : Fault::Direction::kUp))
-      continue;
-    Wire& wire = wires_[id];
-    if (fault.shows_in_facts()) defects_.emplace(wire.port, fault.kind);
-    switch (fault.kind) {
-      default:
-        break;
-      case Fault::Kind::kNarrowPcie:
-        wire.rate_bps = std::min(wire.rate_bps, kPciePayloadShare * 8e9 *
-                                                    PcieGts(fabric_.port(wire.port).link_bps) /
-                                                    fabric_.port(wire.port).members);
-        break;
-      case Fault::Kind::kCrcErrors:
-        if (id % 2 == 1) wire.loss = 1 - (1 - wire.loss) * (1 - kDamagedShare);
-        break;
-      case Fault::Kind::kSlow:
-        wire.rate_bps *= fault.factor;
-        break;
-      case Fault::Kind::kLoss:
-        wire.loss = 1 - (1 - wire.loss) * (1 - fault.rate);
-        break;
-      case Fault::Kind::kBlackHole:
-        wire.loss = 1;
-        break;
-      case Fault::Kind::kMtu:
-        wire.mtu = std::min(wire.mtu, fault.bytes);
-        break;
-      case Fault::Kind::kDown:
-        wire.down = wires_[id ^ 1].down = true;
-        break;
-      case Fault::Kind::kDelay:
-        wire.delay_seconds += absl::ToDoubleSeconds(fault.delay);
-        break;
-    }
+  const bool of_a_switch = fault.part.kind == Part::Kind::kSwitch;
+  if (of_a_switch && !fault.is_of_links()) {
+    switch_defects_.emplace(fault.part.index, fault.kind);
+    return;
   }
+  if (fault.part.kind == Part::Kind::kHost) {
+    if (fault.kind == Fault::Kind::kDown) hosts_down_[fault.part.index] = true;
+    if (fault.kind == Fault::Kind::kSlowFrontend)
+      frontend_factors_[fault.part.index] *= fault.factor;
+  }
+  std::vector<WireId> wires = WiresOf(fault.part);
+  std::erase_if(wires, [&](WireId id) {
+    return fault.direction == (id % 2 == 0 ? Fault::Direction::kDown : Fault::Direction::kUp);
+  });
+  if (!fault.comes_and_goes()) {
+    for (const WireId id : wires) Apply(fault, id);
+    return;
+  }
+  std::sort(wires.begin(), wires.end());
+  episodes_.push_back({.kind = fault.kind,
+                       .begin = absl::ToDoubleSeconds(fault.at),
+                       .end = absl::ToDoubleSeconds(fault.at + fault.length),
+                       .factor = fault.kind == Fault::Kind::kOutage ? 0
+                                 : fault.kind == Fault::Kind::kDip  ? fault.factor
+                                                                    : 1,
+                       .wires = std::move(wires),
+                       .of_a_switch = of_a_switch});
+}
+
+void Network::Apply(const Fault& fault, WireId id) {
+  constexpr double kPciePayloadShare = 0.8;
+  Wire& wire = wires_[id];
+  if (!fault.is_of_links()) defects_.emplace(wire.port, fault.kind);
+  switch (fault.kind) {
+    default:
+      break;
+    case Fault::Kind::kNarrowPcie:
+      wire.rate_bps = std::min(wire.rate_bps, kPciePayloadShare * 8e9 *
+                                                  PcieGts(fabric_.port(wire.port).link_bps) /
+                                                  fabric_.port(wire.port).members);
+      break;
+    case Fault::Kind::kCrcErrors:
+      if (id % 2 == 1) wire.loss = 1 - (1 - wire.loss) * (1 - kDamagedShare);
+      break;
+    case Fault::Kind::kSlow:
+      wire.rate_bps *= fault.factor;
+      break;
+    case Fault::Kind::kLoss:
+      wire.loss = 1 - (1 - wire.loss) * (1 - fault.rate);
+      break;
+    case Fault::Kind::kBlackHole:
+      wire.loss = 1;
+      break;
+    case Fault::Kind::kMtu:
+      wire.mtu = std::min(wire.mtu, fault.bytes);
+      break;
+    case Fault::Kind::kDown:
+      wire.down = wires_[id ^ 1].down = true;
+      break;
+    case Fault::Kind::kSlowGpu:
+      wire.gpu_factor *= fault.factor;
+      break;
+    case Fault::Kind::kSlowArp:
+      arp_delays_[wire.port] = std::max(arp_delays_[wire.port], fault.delay);
+      break;
+    case Fault::Kind::kDelay:
+      wire.delay_seconds += absl::ToDoubleSeconds(fault.delay);
+      break;
+  }
+}
+
+absl::Duration Network::ArpDelay(PortId port) const {
+  const auto found = arp_delays_.find(port);
+  return found == arp_delays_.end() ? absl::ZeroDuration() : found->second;
+}
+
+bool Network::Admits(PortId src, PortId dst) const {
+  return fabric_.port(src).tenant == fabric_.port(dst).tenant || Has(src, Fault::Kind::kLeak) ||
+         SwitchHas(fabric_.port(src).leaf, Fault::Kind::kLeak);
 }
 
 std::vector<int> Network::LiveMembers(PortId port) const {
@@ -150,13 +193,16 @@ bool Network::Forward(SwitchId from, PortId dst, uint64_t hash, Course& course) 
        at = wires_[course.back().wire].to) {
     const std::vector<WireId>& choices = NextWires(at, leaf);
     if (choices.empty()) return false;
-    course.push_back({choices[Mix(hash, at) % choices.size()]});
+    const size_t used =
+        SwitchHas(at, Fault::Kind::kPolarised) ? (choices.size() + 1) / 2 : choices.size();
+    course.push_back({choices[Mix(hash, at) % used]});
   }
   course.push_back({HashMember(dst, hash) ^ 1});
   return true;
 }
 
 Course Network::PacketCourse(PortId src, PortId dst, uint32_t label) const {
+  if (!Admits(src, dst)) return {};
   const uint64_t hash = Mix(Mix(seed_, PairKey(src, dst)), label);
   Course course = {{HashMember(src, hash)}};
   return Forward(fabric_.port(src).leaf, dst, hash, course) ? course : Course();

@@ -1,14 +1,17 @@
 #ifndef RAILCHECK_SIM_NETWORK_H_
 #define RAILCHECK_SIM_NETWORK_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/time/time.h"
 #include "controller/fabric/fabric.h"
 #include "sim/fault.h"
 
@@ -22,13 +25,30 @@ struct Wire {
   double loss = 0;
   double delay_seconds = 0;
   uint32_t mtu = std::numeric_limits<uint32_t>::max();
+  uint32_t tunnel_bytes = 0;  // What VXLAN adds to each packet here.
+  double gpu_factor = 1;      // The share of its host's rate that GPU memory reaches.
   bool down = false;
   PortId port = kNone;  // For a host's cable.
   SwitchId to = kNone;  // Unless it ends at a host, or at a switch that no cabling file names.
   std::string
       answers_from;  // The address that `to` gives when a packet from here runs out of hops.
 
-  double LossOf(uint32_t packet_bytes) const { return down || packet_bytes > mtu ? 1 : loss; }
+  double LossOf(uint32_t packet_bytes) const {
+    return down || packet_bytes + tunnel_bytes > mtu ? 1 : loss;
+  }
+};
+
+// A fault that comes and goes. Routing takes no notice of it.
+struct Episode {
+  Fault::Kind kind = Fault::Kind::kOutage;
+  double begin = 0;  // In seconds from the run's survey.
+  double end = 0;
+  double factor = 1;          // The share of its wires' rates that is left.
+  std::vector<WireId> wires;  // In order.
+  bool of_a_switch = false;
+
+  bool Covers(double seconds) const { return begin <= seconds && seconds < end; }
+  bool IsOn(WireId wire) const { return std::binary_search(wires.begin(), wires.end(), wire); }
 };
 
 // The wires that a stream of packets crosses, in order, with the share of it that each carries.
@@ -53,9 +73,17 @@ class Network {
   std::vector<WireId> WiresOf(const Part& part) const;
 
   bool IsUp(HostId host) const { return !hosts_down_[host]; }
-  // For the faults that show in facts. A host's are on each of its ports.
+  // For the faults of NICs and hosts. A host's are on each of its ports.
   bool Has(PortId port, Fault::Kind kind) const { return defects_.contains({port, kind}); }
+  bool SwitchHas(SwitchId node, Fault::Kind kind) const {
+    return switch_defects_.contains({node, kind});
+  }
   std::vector<int> LiveMembers(PortId port) const;
+  const std::vector<Episode>& episodes() const { return episodes_; }
+  double FrontendFactor(HostId host) const { return frontend_factors_[host]; }
+  absl::Duration ArpDelay(PortId port) const;
+  // A fabric with tenants carries all packets between its leaves in VXLAN.
+  bool is_tunnelled() const { return fabric_.spec().tenants_size() > 0; }
 
   // The way of one packet. Each switch hashes the addresses and the label with a salt of its own.
   Course PacketCourse(PortId src, PortId dst, uint32_t label) const;
@@ -67,6 +95,8 @@ class Network {
  private:
   void AddUplink(UplinkId id);
   void Apply(const Fault& fault);
+  void Apply(const Fault& fault, WireId id);
+  bool Admits(PortId src, PortId dst) const;
   // The live wires out of `from` on the shortest ways to `leaf`. Routing knows nothing of faults
   // that leave a link up.
   const std::vector<WireId>& NextWires(SwitchId from, SwitchId leaf) const;
@@ -80,6 +110,10 @@ class Network {
   std::vector<std::vector<WireId>> wires_out_;  // By switch, towards other switches.
   std::vector<bool> hosts_down_;
   std::set<std::pair<PortId, Fault::Kind>> defects_;
+  std::set<std::pair<SwitchId, Fault::Kind>> switch_defects_;
+  std::vector<Episode> episodes_;
+  std::vector<double> frontend_factors_;  // By host.
+  std::map<PortId, absl::Duration> arp_delays_;
   mutable std::vector<std::vector<std::vector<WireId>>>
       routes_;  // [leaf][switch], when first used.
 };

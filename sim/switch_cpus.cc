@@ -17,7 +17,14 @@ SwitchCpus::SwitchCpus(const Network& network)
 
 std::string SwitchCpus::Answer(PortId src, PortId dst, uint32_t label, uint32_t ttl, absl::Time now,
                                Chance& chance) {
+  // A tunnel's own header has a time to live, so no switch sees the packet's run out.
+  if (network_.is_tunnelled()) return "";
   const auto drops = [&](const Crossing& crossing) {
+    for (const Episode& episode : network_.episodes()) {
+      if (episode.factor == 0 && episode.Covers(absl::ToDoubleSeconds(now - run_began_)) &&
+          episode.IsOn(crossing.wire))
+        return true;
+    }
     return chance.Happens(network_.wire(crossing.wire).LossOf(kPacketBytes));
   };
   if (network_.fabric().spec().adaptive_routing()) label = chance.Below(1 << 20);

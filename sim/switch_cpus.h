@@ -15,6 +15,9 @@ class SwitchCpus {
  public:
   explicit SwitchCpus(const Network& network);
 
+  // The time from which outages count.
+  void BeginRun(absl::Time now) { run_began_ = now; }
+
   // Who answers, or "". Call it in order of time.
   std::string Answer(PortId src, PortId dst, uint32_t label, uint32_t ttl, absl::Time now,
                      Chance& chance);
@@ -29,6 +32,7 @@ class SwitchCpus {
 
   const Network& network_;
   std::vector<Bucket> buckets_;
+  absl::Time run_began_;
 };
 
 }  // namespace railcheck::sim

@@ -1,0 +1,172 @@
+#include "sim/congestion.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/container/flat_hash_set.h"
+#include "sim/fair_share.h"
+
+namespace railcheck::sim {
+
+namespace {
+
+using Capacity = std::function<double(WireId)>;
+using Kind = Fault::Kind;
+
+constexpr double kOverload = 1.1;  // Times its capacity, that an incast's senders offer a wire.
+constexpr double kFull = 0.99;
+constexpr double kCnpsPerMark = 0.25;
+
+// Several ports that together overload the wire to one port.
+struct Incast {
+  PortId target = kNone;
+  std::vector<int> strands;
+  std::set<PortId> senders;
+  double bps = 0;
+};
+
+// How a fabric copes with an incast.
+struct Regime {
+  double queue_seconds = 0;
+  double marked = 0;  // Shares of the packets.
+  double lost = 0;
+  double goodput = 1;
+  double pauses_per_second = 0;  // To each port that is held up.
+};
+
+Regime RegimeOf(const Network& network, const Incast& incast) {
+  const auto has = [&](Kind kind) {
+    return network.SwitchHas(network.fabric().port(incast.target).leaf, kind) ||
+           network.Has(incast.target, kind) ||
+           std::any_of(incast.senders.begin(), incast.senders.end(),
+                       [&](PortId sender) { return network.Has(sender, kind); });
+  };
+  const bool no_ecn = has(Kind::kNoEcn);
+  const bool overflows = no_ecn || has(Kind::kLateEcn);
+  const double marked = no_ecn ? 0 : overflows ? 0.005 : 0.02;
+  const bool lossless = network.fabric().spec().qos().lossless();
+  if (lossless ? has(Kind::kNoPfc) : overflows)
+    return {.queue_seconds = 40e-6, .marked = marked, .lost = 1e-3, .goodput = 0.6};
+  if (no_ecn) return {.queue_seconds = 400e-6, .pauses_per_second = 20'000};
+  if (overflows) return {.queue_seconds = 100e-6, .marked = marked, .pauses_per_second = 5'000};
+  return {.queue_seconds = 8e-6, .marked = marked, .lost = lossless ? 0 : 1e-5};
+}
+
+void ShareFairly(const Capacity& capacity, std::vector<Strand>& strands) {
+  std::vector<Demand> demands;
+  demands.reserve(strands.size());
+  for (const Strand& strand : strands) demands.push_back({&strand.course, strand.most_bps});
+  const std::vector<double> rates = FairRates(demands, capacity);
+  for (size_t i = 0; i < strands.size(); ++i) strands[i].bps = rates[i];
+}
+
+// A sender divides its wire among its queue pairs, so an all-to-all overloads nobody.
+std::map<WireId, Incast> FindIncasts(const Capacity& capacity, const std::vector<Strand>& strands) {
+  struct Load {
+    double queue_pairs = 0;  // Of a sender's wire. The rest is of a target's.
+    PortId sender = kNone;
+    bool several = false;
+    double offered_bps = 0;
+    double bps = 0;
+  };
+  absl::flat_hash_map<WireId, Load> loads;
+  bool any = false;
+  for (const Strand& strand : strands) {
+    if (strand.bps == 0) continue;
+    loads[strand.course.front().wire].queue_pairs += strand.queue_pairs;
+    Load& load = loads[strand.course.back().wire];
+    load.several |= load.sender != kNone && load.sender != strand.src;
+    load.sender = strand.src;
+    load.bps += strand.bps;
+    any |= load.several;
+  }
+  std::map<WireId, Incast> incasts;
+  if (!any) return incasts;
+  for (const Strand& strand : strands) {
+    if (strand.bps == 0) continue;
+    const WireId first = strand.course.front().wire;
+    const double share = strand.queue_pairs / loads.at(first).queue_pairs;
+    loads.at(strand.course.back().wire).offered_bps +=
+        std::min(strand.most_bps, share * capacity(first));
+  }
+  for (int i = 0; i < std::ssize(strands); ++i) {
+    if (strands[i].bps == 0) continue;
+    const WireId last = strands[i].course.back().wire;
+    const Load& load = loads.at(last);
+    const double room = capacity(last);
+    if (!load.several || load.offered_bps < kOverload * room || load.bps < kFull * room) continue;
+    Incast& incast = incasts[last];
+    incast.target = strands[i].dst;
+    incast.strands.push_back(i);
+    incast.senders.insert(strands[i].src);
+    incast.bps = load.bps;
+  }
+  return incasts;
+}
+
+// A pause stops a whole uplink, so all that leaves the senders' leaves goes at the senders' pace.
+// Returns whether any other strand is held up.
+bool SpreadPauses(Turn& turn, const Phase& phase, const std::map<WireId, Incast>& incasts,
+                  std::vector<Strand>& strands) {
+  struct Hold {
+    double bps = kNever;
+    double pauses_per_second = 0;
+  };
+  const Fabric& fabric = turn.network.fabric();
+  absl::flat_hash_map<SwitchId, Hold> holds;
+  absl::flat_hash_map<PortId, double> paused;
+  absl::flat_hash_set<int> causes;
+  for (const auto& [wire, incast] : incasts) {
+    const double pauses = RegimeOf(turn.network, incast).pauses_per_second;
+    if (pauses == 0) continue;
+    for (const int index : incast.strands) {
+      const Strand& strand = strands[index];
+      causes.insert(index);
+      paused[strand.src] = std::max(paused[strand.src], pauses);
+      if (strand.course.size() <= 2) continue;
+      Hold& hold = holds[fabric.port(strand.src).leaf];
+      hold.bps = std::min(hold.bps, incast.bps / static_cast<double>(incast.senders.size()));
+      hold.pauses_per_second = std::max(hold.pauses_per_second, pauses);
+    }
+  }
+  bool spread = false;
+  for (int i = 0; !holds.empty() && i < std::ssize(strands); ++i) {
+    Strand& strand = strands[i];
+    const auto hold = holds.find(fabric.port(strand.src).leaf);
+    if (hold == holds.end() || strand.bps == 0 || strand.course.size() <= 2 || causes.contains(i))
+      continue;
+    const double share = 1.0 * strand.queue_pairs / turn.attempts[strand.attempt].queue_pairs;
+    strand.most_bps = std::min(strand.most_bps, share * hold->second.bps);
+    paused[strand.src] = std::max(paused[strand.src], hold->second.pauses_per_second);
+    spread = true;
+  }
+  for (const auto& [port, pauses] : paused)
+    turn.result.counters[port].pause_received += pauses * phase.seconds();
+  return spread;
+}
+
+}  // namespace
+
+void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity, std::vector<Strand>& strands) {
+  ShareFairly(capacity, strands);
+  const std::map<WireId, Incast> incasts = FindIncasts(capacity, strands);
+  if (SpreadPauses(turn, phase, incasts, strands)) ShareFairly(capacity, strands);
+  for (const auto& [wire, incast] : incasts) {
+    const Regime regime = RegimeOf(turn.network, incast);
+    phase.queue_seconds[wire] = regime.queue_seconds;
+    for (const int index : incast.strands) {
+      Strand& strand = strands[index];
+      strand.bps *= regime.goodput;
+      strand.overflow = regime.lost;
+      const double packets = strand.PacketsIn(phase.seconds());
+      turn.result.counters[strand.src].cnp_handled += packets * regime.marked * kCnpsPerMark;
+      PortCounters& target = turn.result.counters[strand.dst];
+      target.ecn_marked += packets * regime.marked;
+      target.cnp_sent += packets * regime.marked * kCnpsPerMark;
+      target.discards += packets * regime.lost;
+    }
+  }
+}
+
+}  // namespace railcheck::sim

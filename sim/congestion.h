@@ -1,0 +1,19 @@
+#ifndef RAILCHECK_SIM_CONGESTION_H_
+#define RAILCHECK_SIM_CONGESTION_H_
+
+#include <functional>
+#include <vector>
+
+#include "sim/strand.h"
+#include "sim/turn.h"
+
+namespace railcheck::sim {
+
+// Gives each strand its rate and overflow in `phase`: its fair share, and what incasts make of
+// that. Adds their queues to `phase`, and their marks, pauses and discards to the turn's counters.
+void ShareWires(Turn& turn, Phase& phase, const std::function<double(WireId)>& capacity,
+                std::vector<Strand>& strands);
+
+}  // namespace railcheck::sim
+
+#endif  // RAILCHECK_SIM_CONGESTION_H_

@@ -1,0 +1,202 @@
+#include "sim/streams.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "controller/model/probe.h"
+#include "controller/model/wire.h"
+#include "sim/congestion.h"
+
+namespace railcheck::sim {
+
+namespace {
+
+// Shares of line rate that a healthy host reaches: about 386 Gb/s one way at 400G, and 360 each
+// way.
+constexpr double kOneWayShare = 0.985;
+constexpr double kDuplexShare = 0.92;
+constexpr double kReorderedShare = 0.01;  // Of packets, under adaptive routing.
+
+Packets PacketsOf(uint32_t mtu, uint32_t message_size) {
+  const double bytes = message_size;
+  Packets packets{.per_message = std::ceil(bytes / mtu),
+                  .payload_share = PayloadShare({mtu, message_size}),
+                  .ip_bytes = std::min(mtu, message_size) + kHeaderBytes};
+  packets.bits = 8 * bytes / packets.per_message / packets.payload_share;
+  return packets;
+}
+
+}  // namespace
+
+void Streams::Add(int index) {
+  const Attempt& attempt = turn_.attempts[index];
+  const v1::ProbeSettings& probe = turn_.settings.probe;
+  const bool read = IsRead(attempt.probe);
+  Strand strand{.attempt = index,
+                .queue_pairs = attempt.spread ? 1 : static_cast<int>(attempt.queue_pairs),
+                .src = read ? attempt.target : attempt.initiator,
+                .dst = read ? attempt.initiator : attempt.target,
+                .packets = PacketsOf(probe.mtu(), attempt.probe == v1::PROBE_RING
+                                                      ? std::clamp(attempt.ring.chunk_bytes, 1U,
+                                                                   probe.message_size())
+                                                      : probe.message_size())};
+  attempts_.push_back(index);
+  senders_.insert(strand.src);
+  receivers_.insert(strand.dst);
+  for (uint32_t i = 0; i < (attempt.spread ? attempt.queue_pairs : 1); ++i) {
+    strand.course =
+        turn_.network.FlowCourse(attempt.initiator, attempt.target, attempt.initiator_label + i);
+    strand.back =
+        turn_.network.FlowCourse(attempt.target, attempt.initiator, attempt.target_label + i);
+    if (read) std::swap(strand.course, strand.back);
+    strands_.push_back(strand);
+  }
+}
+
+// A lost packet is sent again with all that followed it in a round trip. If the repeat or the
+// request for it is lost too, the sender waits for its timeout.
+double Streams::MostRate(const Strand& strand) const {
+  if (strand.is_cut()) return 0;
+  const Attempt& attempt = turn_.attempts[strand.attempt];
+  const Packets& packets = strand.packets;
+  const double round_trip = strand.payload.seconds + strand.control.seconds;
+  const double window_bits =
+      strand.queue_pairs * attempt.queue_depth * packets.per_message * packets.bits;
+  double most =
+      std::min(turn_.network.fabric().port(attempt.initiator).rate_bps, window_bits / round_trip);
+  const double loss =
+      strand.payload.loss + (IsRead(attempt.probe) ? strand.control.loss / packets.per_message : 0);
+  const double recovery =
+      round_trip + (strand.payload.loss + strand.control.loss) * turn_.settings.timeout_seconds();
+  most = packets.bits / (packets.bits / most + loss * recovery / strand.queue_pairs);
+  if (attempt.pace_bps == 0) return most;
+  return std::min(
+      most, attempt.pace_bps / packets.payload_share * strand.queue_pairs / attempt.queue_pairs);
+}
+
+double Streams::Capacity(const Phase& phase, WireId id) const {
+  const Wire& wire = turn_.network.wire(id);
+  const v1::ProbeSettings& probe = turn_.settings.probe;
+  // A wire that is out loses packets instead, which is all that a sprayed flow notices of it.
+  const double factor = phase.FactorOf(id);
+  const double rate = wire.rate_bps * (factor > 0 ? factor : 1);
+  if (wire.tunnel_bytes > 0) {
+    const double bits = PacketsOf(probe.mtu(), probe.message_size()).bits;
+    return rate * bits / (bits + 8 * wire.tunnel_bytes);
+  }
+  if (wire.port == kNone) return rate;
+  const Port& port = turn_.network.fabric().port(wire.port);
+  const bool duplex = senders_.contains(wire.port) && receivers_.contains(wire.port);
+  return std::min(rate, port.rate_bps / port.members * (duplex ? kDuplexShare : kOneWayShare) *
+                            (probe.gpu_memory() ? wire.gpu_factor : 1));
+}
+
+void Streams::Share() {
+  tallies_.resize(strands_.size());
+  for (Phase& phase : turn_.phases) {
+    for (Strand& strand : strands_) {
+      strand.payload = Cross(turn_.network, phase, strand.course, strand.packets.ip_bytes);
+      strand.control = Cross(turn_.network, phase, strand.back, kSmallPacketBytes);
+      const bool broken = turn_.result.attempts[strand.attempt].fails_at <= phase.begin;
+      strand.most_bps = broken ? 0 : MostRate(strand);
+      strand.overflow = 0;
+    }
+    ShareWires(
+        turn_, phase, [&](WireId id) { return Capacity(phase, id); }, strands_);
+    rings_.KeepPace(phase, strands_);
+    for (const int attempt : attempts_) turn_.result.attempts[attempt].phase_bps.push_back(0);
+    for (size_t i = 0; i < strands_.size(); ++i) Record(phase, strands_[i], tallies_[i]);
+  }
+}
+
+void Streams::Record(const Phase& phase, const Strand& strand, Tally& tally) {
+  AttemptResult& result = turn_.result.attempts[strand.attempt];
+  result.phase_bps.back() += strand.bps * strand.packets.payload_share;
+  tally.mean_bps += strand.bps * (phase.seconds() / turn_.settings.seconds);
+  tally.lost_packets += strand.PacketsIn(phase.seconds()) * (strand.payload.loss + strand.overflow);
+  tally.cut_since = strand.is_cut() ? std::min(tally.cut_since, phase.begin) : kNever;
+  if (!strand.is_cut()) return;
+  tally.cut_seconds += phase.seconds();
+  const double gives_up = tally.cut_since + turn_.settings.patience_seconds();
+  if (gives_up < phase.end) result.fails_at = std::min(result.fails_at, gives_up);
+}
+
+void Streams::CountLosses(const Strand& strand, const Tally& tally) {
+  const Attempt& attempt = turn_.attempts[strand.attempt];
+  Chance& chance = turn_.chance;
+  const bool read = IsRead(attempt.probe);
+  const double packets = tally.mean_bps * turn_.settings.seconds / strand.packets.bits;
+  const double messages = packets / strand.packets.per_message;
+  // What is lost while a path is cut shows as timeouts only.
+  const double control_loss = strand.is_cut() ? 0 : strand.control.loss;
+  const double payload_loss = strand.is_cut() ? 0 : strand.payload.loss;
+  const bool sprayed = turn_.network.fabric().spec().adaptive_routing() && strand.course.size() > 2;
+  const uint64_t gaps = chance.Count(tally.lost_packets);
+  const uint64_t lost_requests = read ? chance.Count(messages * control_loss) : 0;
+  const uint64_t reordered = sprayed ? chance.Count(packets * kReorderedShare) : 0;
+  turn_.result.counters[attempt.target].out_of_sequence += read ? lost_requests : gaps + reordered;
+  PortCounters& requester = turn_.result.counters[attempt.initiator];
+  requester.sequence_errors += gaps + lost_requests + reordered;
+  requester.timeouts += std::floor(tally.cut_seconds / turn_.settings.timeout_seconds());
+  if (tally.mean_bps == 0) return;
+  requester.timeouts += chance.Count(
+      static_cast<double>(gaps + lost_requests) * (payload_loss + control_loss) + control_loss);
+}
+
+void Streams::Carry(const Strand& strand, const Tally& tally) {
+  const Attempt& attempt = turn_.attempts[strand.attempt];
+  const TurnSettings& settings = turn_.settings;
+  const Packets& packets = strand.packets;
+  AttemptResult& result = turn_.result.attempts[strand.attempt];
+  const double messages = tally.mean_bps * settings.seconds / packets.bits / packets.per_message;
+  const uint64_t completed =
+      strand.payload.loss > 0 ? turn_.chance.Count(messages) : static_cast<uint64_t>(messages);
+  for (int i = 0; i < strand.queue_pairs; ++i)
+    result.seen.add_queue_pair_messages(completed / strand.queue_pairs);
+  result.seen.set_payload_bps(result.seen.payload_bps() + tally.mean_bps * packets.payload_share);
+  CountLosses(strand, tally);
+  for (const Crossing& crossing : strand.course) {
+    const PortId port = turn_.network.wire(crossing.wire).port;
+    if (port != kNone && turn_.network.fabric().port(port).members > 1)
+      turn_.result.bond_bytes[crossing.wire] += tally.mean_bps / 8 * settings.seconds;
+  }
+
+  if (attempt.probe == v1::PROBE_RING) return;  // It stalls or drains as a whole.
+  if (completed < static_cast<uint64_t>(strand.queue_pairs)) return Stall(settings, 0, result);
+  const double drain_seconds = strand.bps > 0 ? strand.queue_pairs * attempt.queue_depth *
+                                                    packets.per_message * packets.bits / strand.bps
+                                              : kNever;
+  result.drained &= drain_seconds <= settings.grace_seconds;
+  result.seconds =
+      std::max(result.seconds, settings.seconds + std::min(drain_seconds, settings.grace_seconds));
+}
+
+void Streams::Conclude(int index) {
+  const Attempt& attempt = turn_.attempts[index];
+  const v1::ProbeSettings& probe = turn_.settings.probe;
+  AttemptResult& result = turn_.result.attempts[index];
+  v1::FlowResult& seen = result.seen;
+  if (result.fails_at != kNever) {
+    *seen.mutable_problem() = RetriesExceeded();
+    result.drained = false;
+  }
+  if (seen.payload_bps() == 0) return;
+  if (IsBandwidth(attempt.probe) && !turn_.settings.sampled) {
+    const double ceiling = turn_.network.fabric().port(attempt.initiator).rate_bps *
+                           PayloadShare({probe.mtu(), probe.message_size()});
+    seen.set_payload_bps(std::min(ceiling, Noisy(seen.payload_bps(), 0.3, 0.9, turn_.chance)));
+  }
+  const double bytes = seen.payload_bps() / 8 * turn_.settings.seconds;
+  const bool returns = PayloadReturns(attempt.probe);
+  turn_.result.counters[returns ? attempt.target : attempt.initiator].sent_bytes += bytes;
+  turn_.result.counters[returns ? attempt.initiator : attempt.target].received_bytes += bytes;
+}
+
+void Streams::Finish() {
+  for (size_t i = 0; i < strands_.size(); ++i) Carry(strands_[i], tallies_[i]);
+  for (const int attempt : attempts_) Conclude(attempt);
+  rings_.Finish();
+}
+
+}  // namespace railcheck::sim
