@@ -7,7 +7,7 @@ build_packages=(
   libprotobuf-dev libspdlog-dev libsqlite3-dev libyaml-cpp-dev prometheus-cpp-dev
 )
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
-test_tool_packages=(bsdutils curl ibverbs-utils openssl perftest)
+test_tool_packages=(bsdutils curl ibverbs-utils iperf3 openssl perftest)
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
 fuzz_packages=(clang libclang-rt-dev llvm)  # llvm puts names in the sanitizers' stacks.
 # From version 22, clang-tidy leaves system headers alone, which makes it three times as fast.
