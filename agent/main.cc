@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/control/controller_link.h"
 #include "agent/control/verbs_host.h"
+#include "agent/frontend/frontend_host.h"
 #include "agent/inspect/inspect.h"
 #include "common/exit_code.h"
 #include "common/log.h"
@@ -129,8 +130,9 @@ int Run(const Flags& flags) {
   }
   RaiseMemlockToHardLimit();
   const std::unique_ptr<Verbs> verbs = SystemVerbs();
-  VerbsHost host(
-      *verbs, {.device_glob = flags.devices, .kernel = SystemKernel(Sysfs("/sys"), flags.devices)});
+  const std::shared_ptr<Kernel> kernel = SystemKernel(Sysfs("/sys"), flags.devices);
+  VerbsHost rails(*verbs, {.device_glob = flags.devices, .kernel = kernel});
+  FrontendHost host(rails, {.kernel = kernel});
   const size_t ports = host.ListPorts().size();
   LogInfo(absl::StrCat("railcheck-agent ", Version(), " on ", flags.name, " dials ",
                        flags.controller, "; RDMA ports: ", ports));

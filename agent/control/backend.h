@@ -53,6 +53,17 @@ class HostBackend {
                               const std::string& controller) = 0;
   // The host outlives the port.
   virtual OpenedPort Open(const v1::PortFacts& port, uint32_t rail) = 0;
+
+  // The north-south netdev as it is now, or why there is none. Thread-safe.
+  virtual absl::StatusOr<v1::PortFacts> DescribeFrontend(const std::string& /*netdev*/) {
+    return NoFrontend();
+  }
+  virtual OpenedPort OpenFrontend(const v1::PortFacts& /*port*/) { return {nullptr, NoFrontend()}; }
+
+ private:
+  static absl::Status NoFrontend() {
+    return absl::UnimplementedError("this agent cannot test a frontend");
+  }
 };
 
 }  // namespace railcheck::agent

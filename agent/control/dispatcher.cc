@@ -140,7 +140,20 @@ void Dispatcher::Survey(const v1::ControllerMessage& message) {
     *found.mutable_problem() = ToProblem(opened.status);
     LogWarning(absl::StrCat("rail ", rail.rail(), ": ", opened.status.message()));
   }
+  if (!run_->survey.frontend().empty()) *answer.mutable_frontend() = OpenFrontend();
   ReplyIn (&v1::AgentMessage::mutable_surveyed)(std::move(answer));
+}
+
+v1::Surveyed::Rail Dispatcher::OpenFrontend() {
+  v1::Surveyed::Rail found;
+  const absl::StatusOr<v1::PortFacts> facts = host_.DescribeFrontend(run_->survey.frontend());
+  if (facts.ok()) *found.mutable_facts() = *facts;
+  run_->frontend = facts.ok() ? host_.OpenFrontend(*facts) : OpenedPort{nullptr, facts.status()};
+  if (const absl::Status& status = run_->frontend.status; !status.ok()) {
+    *found.mutable_problem() = ToProblem(status);
+    LogWarning(absl::StrCat("frontend: ", status.message()));
+  }
+  return found;
 }
 
 // It is answered even if the run ends meanwhile: a run's last reading may come with its end.
@@ -151,8 +164,18 @@ void Dispatcher::Reread() {
     message.set_epoch(run->epoch);
     message.set_run(run->id);
     *message.mutable_reread() = Describe(host_, host_.ListPorts(), run->survey, controller);
+    if (!run->survey.frontend().empty()) {
+      v1::Surveyed::Rail& frontend = *message.mutable_reread()->mutable_frontend();
+      const absl::StatusOr<v1::PortFacts> facts = host_.DescribeFrontend(run->survey.frontend());
+      if (facts.ok()) *frontend.mutable_facts() = *facts;
+    }
     send_(std::move(message));
   });
+}
+
+Dispatcher::Route Dispatcher::RouteToFrontend() const {
+  if (run_->frontend.backend == nullptr) return run_->frontend.status;
+  return run_->frontend.backend.get();
 }
 
 Dispatcher::Route Dispatcher::RouteToRail(uint32_t rail) const {
@@ -180,7 +203,7 @@ void Dispatcher::Prepare(const v1::Prepare& order) {
   answer.set_round(order.round());
   std::map<PortBackend*, v1::Prepare> shares;
   for (const v1::Prepare::End& end : order.ends()) {
-    Route route = RouteToRail(end.rail());
+    Route route = end.frontend() ? RouteToFrontend() : RouteToRail(end.rail());
     if (!run_->routes[order.round()].emplace(end.connection(), route).second) {
       route = absl::AlreadyExistsError("the connection is already prepared");
     }
@@ -268,6 +291,7 @@ void Dispatcher::Stop(uint32_t round) {
   for (const auto& [rail, port] : run_->rails) {
     if (port.backend != nullptr) port.backend->Stop(round);
   }
+  if (run_->frontend.backend != nullptr) run_->frontend.backend->Stop(round);
 }
 
 void Dispatcher::Release(uint32_t round) {
@@ -275,6 +299,7 @@ void Dispatcher::Release(uint32_t round) {
   for (const auto& [rail, port] : run_->rails) {
     if (port.backend != nullptr) port.backend->Release(round);
   }
+  if (run_->frontend.backend != nullptr) run_->frontend.backend->Release(round);
 }
 
 void Dispatcher::EndRun() {
@@ -283,6 +308,7 @@ void Dispatcher::EndRun() {
   // Every port stops sending before any is waited for.
   while (!run_->routes.empty()) Release(run_->routes.begin()->first);
   run_->rails.clear();
+  run_->frontend.backend.reset();
   run_->rereads.reset();
   LogInfo(absl::StrCat("run ", run_->id, " is over"));
   run_.reset();

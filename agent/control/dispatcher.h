@@ -38,11 +38,13 @@ class Dispatcher {
     std::atomic<bool> ended = false;
     std::map<uint32_t, std::map<uint32_t, Route>> routes;  // By round and connection.
     std::map<uint32_t, OpenedPort> rails;
+    OpenedPort frontend{nullptr, absl::NotFoundError("the frontend was not surveyed")};
     v1::Survey survey;
     std::optional<TaskQueue> rereads;  // So that a slow reading delays no round.
   };
 
   void Survey(const v1::ControllerMessage& message);
+  v1::Surveyed::Rail OpenFrontend();
   void Reread();
   void Prepare(const v1::Prepare& order);
   void Connect(const v1::Connect& order);
@@ -52,6 +54,7 @@ class Dispatcher {
   void Release(uint32_t round);
   void EndRun();
 
+  Route RouteToFrontend() const;
   Route RouteToRail(uint32_t rail) const;
   Route RouteToConnection(uint32_t round, uint32_t connection) const;
   // Sends an answer of the current run, in the field that `field` selects.

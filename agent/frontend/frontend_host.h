@@ -1,0 +1,39 @@
+#ifndef RAILCHECK_AGENT_FRONTEND_FRONTEND_HOST_H_
+#define RAILCHECK_AGENT_FRONTEND_FRONTEND_HOST_H_
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "agent/control/backend.h"
+#include "agent/frontend/facts.h"
+
+namespace railcheck::agent {
+
+// A host's rails, and its frontend.
+class FrontendHost final : public HostBackend {
+ public:
+  // `rails` outlives this.
+  FrontendHost(HostBackend& rails, FrontendSources sources)
+      : rails_(rails), sources_(std::move(sources)) {}
+
+  std::vector<v1::PortFacts> ListPorts() override { return rails_.ListPorts(); }
+  v1::HostFacts Audit(const std::vector<v1::PortFacts*>& ports,
+                      const std::string& controller) override {
+    return rails_.Audit(ports, controller);
+  }
+  OpenedPort Open(const v1::PortFacts& port, uint32_t rail) override {
+    return rails_.Open(port, rail);
+  }
+
+  absl::StatusOr<v1::PortFacts> DescribeFrontend(const std::string& netdev) override;
+  OpenedPort OpenFrontend(const v1::PortFacts& port) override;
+
+ private:
+  HostBackend& rails_;
+  const FrontendSources sources_;
+};
+
+}  // namespace railcheck::agent
+
+#endif  // RAILCHECK_AGENT_FRONTEND_FRONTEND_HOST_H_
