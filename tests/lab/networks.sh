@@ -22,6 +22,7 @@ build_frontend() {  # MBIT
     plan_port front "fe$h" "$switch_ip" "$1"
     plan host.ip route replace default via "$switch_ip" dev "$nic" table "$table"
   done
+  # shellcheck disable=SC2034  # For configure_nodes.
   local fabric_switches=(front)  # The others are set up already, and each takes its time.
   ip -batch "$fabric_plan/create" && keep_packets_in_order && configure_nodes
 }
