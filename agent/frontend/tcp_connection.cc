@@ -18,7 +18,7 @@ namespace {
 
 absl::StatusOr<std::vector<SocketAddress>> AddressesIn(const v1::Endpoint& endpoint,
                                                        bool with_ports) {
-  const absl::Status bad = absl::InvalidArgumentError("the peer's endpoint is not a frontend's");
+  absl::Status bad = absl::InvalidArgumentError("the peer's endpoint is not a frontend's");
   if (endpoint.gids().empty()) return bad;
   if (endpoint.queue_pairs_size() != (with_ports ? endpoint.gids_size() : 0)) return bad;
   std::vector<SocketAddress> addresses;
