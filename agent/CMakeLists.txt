@@ -10,10 +10,13 @@ railcheck_library(railcheck_agent_parsers
 
 railcheck_library(railcheck_agent_verbs
   SOURCES
-    verbs/buffer_pool.cc verbs/connection.cc verbs/device.cc verbs/event_watcher.cc verbs/gid.cc
+    verbs/buffer_pool.cc verbs/connection.cc verbs/connection_shape.cc verbs/device.cc
+    verbs/event_watcher.cc verbs/gid.cc
     verbs/payload.cc verbs/plain_words.cc verbs/queue_pair.cc verbs/verbs.cc
-    probe/bandwidth.cc probe/cycle_clock.cc probe/flow.cc probe/latency_samples.cc
+    probe/bandwidth.cc probe/cycle_clock.cc probe/flow.cc probe/heartbeat.cc
+    probe/heartbeat_log.cc probe/latency_samples.cc
     probe/passive_target.cc probe/placement.cc probe/probes.cc probe/read_latency.cc
+    probe/ring_initiator.cc probe/ring_sums.cc probe/ring_target.cc
     probe/trace_socket.cc probe/tracer.cc probe/worker.cc probe/write_latency.cc
     host/audit.cc host/bond_counters.cc host/counter_names.cc host/counters.cc
     host/driver_statistics.cc host/ethtool.cc host/files.cc host/gpus.cc host/ip_setup.cc

@@ -3,20 +3,58 @@
 #include <utility>
 
 #include "agent/probe/probes.h"
+#include "agent/probe/ring.h"
 #include "agent/verbs/problem.h"
 
 namespace railcheck::agent {
+namespace {
+
+using SharedConnection = PortTurn::SharedConnection;
+
+bool AreOneRank(const SharedConnection& outgoing, const SharedConnection& incoming) {
+  if (!outgoing.ok() || !incoming.ok()) return false;
+  const Connection& out = **outgoing;
+  const Connection& in = **incoming;
+  return out.in_ring() && in.in_ring() && out.initiator() && !in.initiator() &&
+         out.ring().SerializeAsString() == in.ring().SerializeAsString();
+}
+
+// For each connection, what it shares with the other one of its rank, or null.
+std::vector<std::shared_ptr<RingJoint>> JoinRings(
+    const std::vector<SharedConnection>& connections) {
+  std::vector<std::shared_ptr<RingJoint>> joints(connections.size());
+  for (size_t out = 0; out < connections.size(); ++out) {
+    for (size_t in = 0; in < connections.size() && joints[out] == nullptr; ++in) {
+      if (joints[in] != nullptr || !AreOneRank(connections[out], connections[in])) continue;
+      joints[out] = joints[in] = std::make_shared<RingJoint>(RingJoint{**connections[in]});
+    }
+  }
+  return joints;
+}
+
+// A target answers whenever it is asked, since the turns of the two ends are not in step.
+Ticks MarginOf(const v1::Start::Flow& flow, const SharedConnection& connection) {
+  const bool latency = flow.probe() == v1::PROBE_WRITE_LAT || flow.probe() == v1::PROBE_READ_LAT;
+  const bool initiator = connection.ok() && (*connection)->initiator();
+  return latency && initiator ? TicksFromMicros(flow.margin_us()) : 0;
+}
+
+}  // namespace
 
 PortTurn::PortTurn(const v1::Start& order, std::vector<SharedConnection> connections, uint32_t rail,
                    const LossCounters& counters, const BondCounters& bond)
     : rail_(rail), counters_(counters), bond_(bond), connections_(std::move(connections)) {
+  const std::vector<std::shared_ptr<RingJoint>> joints = JoinRings(connections_);
   for (int i = 0; i < order.flows_size(); ++i) {
     const v1::Start::Flow& wanted = order.flows(i);
     const FlowOrder flow_order{.id = wanted.id(),
                                .probe = wanted.probe(),
                                .pace_bps = wanted.pace_bps(),
                                .duration = TicksFromMicros(order.duration_us()),
-                               .grace = TicksFromMicros(order.grace_us())};
+                               .grace = TicksFromMicros(order.grace_us()),
+                               .margin = MarginOf(wanted, connections_[i]),
+                               .interval_us = wanted.interval_us(),
+                               .ring = joints[i]};
     absl::StatusOr<std::unique_ptr<Flow>> flow =
         connections_[i].ok() ? MakeFlow(**connections_[i], flow_order) : connections_[i].status();
     if (flow.ok()) {

@@ -98,7 +98,8 @@ class VerbsPort final : public PortBackend {
         bond_(sysfs, facts),
         stop_tracing_(std::move(parts.tracer_doorbell)),
         buffers_(*device_),
-        local_{*device_, parts.number, buffers_, [this](const auto& gid) { return IsVlan(gid); }},
+        local_{*device_, parts.number, buffers_, [this](const auto& gid) { return IsVlan(gid); },
+               [this](Task task) { setup_.Post(std::move(task)); }},
         worker_(*device_, std::move(parts.worker_doorbell), std::move(parts.place_worker)),
         watcher_(*device_, std::move(parts.watcher_doorbell), [this] { worker_.Wake(); }) {
     setup_.Post(std::move(parts.place_setup));
@@ -206,19 +207,22 @@ class VerbsPort final : public PortBackend {
     return answer;
   }
 
-  static absl::StatusOr<v1::Connected::End> TryConnect(Round& round, const v1::Connect::End& end) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<Connection> connection, round.Find(end.connection()));
+  static absl::StatusOr<v1::Connected::End> TryConnect(const SharedConnection& connection,
+                                                       const v1::Connect::End& end) {
+    RETURN_IF_ERROR(connection.status());
     v1::Endpoint peer;
     if (!peer.ParseFromString(end.peer())) {
       return absl::InvalidArgumentError("the peer's endpoint cannot be parsed");
     }
-    return connection->Connect(peer);
+    return (*connection)->Connect(peer);
   }
 
   static v1::Connected::End ConnectEnd(Round& round, const v1::Connect::End& end) {
-    const absl::StatusOr<v1::Connected::End> used = TryConnect(round, end);
+    const SharedConnection connection = round.Find(end.connection());
+    const absl::StatusOr<v1::Connected::End> used = TryConnect(connection, end);
     v1::Connected::End answer = used.value_or(v1::Connected::End());
     answer.set_connection(end.connection());
+    if (connection.ok()) answer.set_contact_us((*connection)->contact_us());
     if (!used.ok()) {
       *answer.mutable_problem() = ToProblem(used.status());
       round.Store(end.connection(), used.status());

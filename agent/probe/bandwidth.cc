@@ -7,6 +7,7 @@
 #include "agent/probe/probes.h"
 #include "agent/probe/rate_window.h"
 #include "agent/verbs/problem.h"
+#include "common/status_macros.h"
 
 namespace railcheck::agent {
 namespace {
@@ -198,9 +199,8 @@ class BandwidthInitiator final : public Flow {
     const Connection& link = connection();
     for (size_t i = 0; reading() && i < lanes_.size(); ++i) {
       if (lanes_[i].completed == 0) continue;
-      const PayloadCheck check =
-          CheckPayload(link.peer().payload_seed(),
-                       {link.buffer().data() + link.layout().landing(i), message_size_});
+      ASSIGN_OR_RETURN(const PayloadCheck check,
+                       link.CheckLanded(link.layout().landing(i), message_size_));
       if (check.first_missing) return CorruptPayload(i, *check.first_missing);
       if (check.first_wrong) return CorruptPayload(i, *check.first_wrong);
     }

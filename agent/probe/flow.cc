@@ -15,9 +15,10 @@ Flow::Flow(Connection& connection, const FlowOrder& order)
       event_completion_(connection.settings().event_completion()) {}
 
 void Flow::Begin(Ticks now) {
+  if (order_.margin != 0) start_ = now + order_.margin;
   if (order_.duration != 0) {
-    end_ = now + order_.duration;
-    cutoff_ = end_ + order_.grace;
+    end_ = now + order_.duration - order_.margin;
+    cutoff_ = now + order_.duration + order_.grace;
   }
   OnBegin(now);
 }

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_AGENT_PROBE_FLOW_H_
 #define RAILCHECK_AGENT_PROBE_FLOW_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -12,12 +13,17 @@
 
 namespace railcheck::agent {
 
+struct RingJoint;
+
 struct FlowOrder {
   uint32_t id = 0;
   v1::Probe probe = v1::PROBE_UNSPECIFIED;
   double pace_bps = 0;
   Ticks duration = 0;  // 0: until stopped.
   Ticks grace = 0;
+  Ticks margin = 0;  // The flow leaves this much of the duration unused at each end.
+  uint32_t interval_us = 0;
+  std::shared_ptr<RingJoint> ring;
 };
 
 // One end of one probe, as a state machine that never blocks, so that a worker can run many.
@@ -42,7 +48,7 @@ class Flow {
   // Ends the duration now. What is in flight still has its grace.
   void Stop(Ticks now);
 
-  virtual Ticks wake_time() const { return draining_ ? cutoff_ : end_; }
+  virtual Ticks wake_time() const { return draining_ ? cutoff_ : std::min(start_, end_); }
   void OnCompletionEvent(const ibv_cq* cq) { armed_ = armed_ && cq != connection_.cq(); }
 
   // The figures since the last call.
@@ -85,6 +91,18 @@ class Flow {
            connection_.fatal() != nullptr;
   }
 
+  // Whether a completion has failed with `status`. If so, the flow goes on as if none had.
+  bool Forgive(ibv_wc_status status) {
+    if (failed_status_ != status) return false;
+    failed_status_ = IBV_WC_SUCCESS;
+    return true;
+  }
+
+  // Whether the first margin is still running. It reads the clock only until then.
+  bool BeforeStart() {
+    if (start_ != kNever && Now() >= std::min(start_, end_)) start_ = kNever;
+    return start_ != kNever && !failed();
+  }
   // Whether the duration is over, so that nothing more may be posted.
   bool PastEnd(Ticks now) { return draining_ = now >= end_; }
   // What Step returns once the duration is over.
@@ -107,6 +125,7 @@ class Flow {
   Connection& connection_;
   const FlowOrder order_;
   const bool event_completion_;
+  Ticks start_ = kNever;  // Only while it lies ahead.
   Ticks end_ = kNever;
   Ticks cutoff_ = kNever;
   bool draining_ = false;

@@ -1,4 +1,5 @@
 #include "agent/probe/probes.h"
+#include "common/status_macros.h"
 
 namespace railcheck::agent {
 namespace {
@@ -20,9 +21,8 @@ class PassiveTarget final : public Flow {
     if (order().probe != v1::PROBE_WRITE_BW) return absl::OkStatus();
     const Connection& link = connection();
     for (size_t i = 0; i < link.settings().queue_pairs(); ++i) {
-      const PayloadCheck check = CheckPayload(
-          link.peer().payload_seed(),
-          {link.buffer().data() + link.layout().landing(i), link.settings().message_size()});
+      ASSIGN_OR_RETURN(const PayloadCheck check,
+                       link.CheckLanded(link.layout().landing(i), link.settings().message_size()));
       if (check.first_wrong) return CorruptPayload(i, *check.first_wrong);
       if (check.first_missing) result.set_payload_missing(true);
     }

@@ -15,6 +15,10 @@ absl::StatusOr<std::unique_ptr<Flow>> MakeFlow(Connection& connection, const Flo
 std::unique_ptr<Flow> MakeBandwidthInitiator(Connection& connection, const FlowOrder& order);
 std::unique_ptr<Flow> MakeWriteLatencyEnd(Connection& connection, const FlowOrder& order);
 std::unique_ptr<Flow> MakeReadLatencyInitiator(Connection& connection, const FlowOrder& order);
+std::unique_ptr<Flow> MakeRingInitiator(Connection& connection, const FlowOrder& order);
+std::unique_ptr<Flow> MakeRingTarget(Connection& connection, const FlowOrder& order);
+std::unique_ptr<Flow> MakeHeartbeatSender(Connection& connection, const FlowOrder& order);
+std::unique_ptr<Flow> MakeHeartbeatListener(Connection& connection, const FlowOrder& order);
 // The end of a one-sided probe that the NIC serves alone.
 std::unique_ptr<Flow> MakePassiveTarget(Connection& connection, const FlowOrder& order);
 

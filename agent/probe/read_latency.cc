@@ -4,6 +4,7 @@
 #include "agent/probe/latency_samples.h"
 #include "agent/probe/probes.h"
 #include "agent/verbs/problem.h"
+#include "common/status_macros.h"
 
 namespace railcheck::agent {
 namespace {
@@ -16,7 +17,6 @@ class ReadLatencyInitiator final : public Flow {
  public:
   ReadLatencyInitiator(Connection& connection, const FlowOrder& order)
       : Flow(connection, order),
-        cells_(connection.buffer().data() + BufferLayout::kLatencyReads),
         samples_(connection.settings().latency_samples()),
         memory_{.length = kBytes, .lkey = connection.buffer().lkey()},
         request_{.sg_list = &memory_,
@@ -28,6 +28,7 @@ class ReadLatencyInitiator final : public Flow {
   }
 
   State Step() override {
+    if (BeforeStart()) return State::kWaiting;
     for (const ibv_wc& completion : Poll())
       completed_ += completion.wr_id != Connection::kReceiveId;
     const Ticks now = Now();
@@ -35,12 +36,12 @@ class ReadLatencyInitiator final : public Flow {
     if (!drained()) return PastEnd(now) ? Drain(now) : Idle();
     samples_.Mark(now);
     if (samples_.full() || PastEnd(now)) return State::kDone;
-    memory_.addr = reinterpret_cast<uintptr_t>(Cell(posted_++));
+    memory_.addr = connection().endpoint().address() + Cell(posted_++);
     return Post(connection().qp(0), &request_) ? State::kBusy : State::kDone;
   }
 
  private:
-  const uint8_t* Cell(size_t read) const { return cells_ + read % kCells * kBytes; }
+  static size_t Cell(size_t read) { return BufferLayout::kLatencyReads + read % kCells * kBytes; }
 
   bool drained() const override { return posted_ == completed_; }
 
@@ -48,8 +49,7 @@ class ReadLatencyInitiator final : public Flow {
     const auto latency = samples_.Summarise(1e9 / TicksPerSecond());
     if (latency) *result.mutable_latency() = *latency;
     for (size_t i = 0; i < std::min(completed_, kCells); ++i) {
-      const PayloadCheck check =
-          CheckPayload(connection().peer().payload_seed(), {Cell(i), kBytes});
+      ASSIGN_OR_RETURN(const PayloadCheck check, connection().CheckLanded(Cell(i), kBytes));
       if (check.first_missing) return CorruptPayload(0, *check.first_missing);
       if (check.first_wrong) return CorruptPayload(0, *check.first_wrong);
     }
@@ -57,7 +57,6 @@ class ReadLatencyInitiator final : public Flow {
     return Failure(v1::OUTCOME_STALLED, "no 2-byte read came back while it was measured");
   }
 
-  const uint8_t* const cells_;
   LatencySamples samples_;
   ibv_sge memory_;
   ibv_send_wr request_;

@@ -41,6 +41,7 @@ class WriteLatencyEnd final : public Flow {
   }
 
   State Step() override {
+    if (BeforeStart()) return State::kWaiting;
     if (event_completion() || !drained()) Reap();
     if (!event_completion() && !my_turn()) WatchInbox();
     const Ticks now = Now();
@@ -48,7 +49,7 @@ class WriteLatencyEnd final : public Flow {
     // The target serves through its grace, since the initiator may have started later.
     const bool past_end = PastEnd(now);
     const bool over = initiator_ || stopped_ ? past_end : now >= cutoff();
-    if (!finished_ && my_turn() && sent_ - completed_ < Connection::kLatencySends) {
+    if (!finished_ && my_turn() && sent_ - completed_ < kLatencySends) {
       if (initiator_) samples_.Mark(now);
       finished_ = over || sent_ == exchanges_;
       if (!finished_) return Send();

@@ -1,8 +1,8 @@
 #include "agent/verbs/connection.h"
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 #include <random>
 
@@ -16,61 +16,11 @@
 namespace railcheck::agent {
 namespace {
 
-constexpr uint32_t kDefaultInline = 220;  // perftest's. Larger only bloats the send queue.
-constexpr uint32_t kReceives = 8;
-constexpr uint32_t kMaxLatencySamples = 100'000'000;
 constexpr uint32_t kMaxFlowLabel = 0xfffff;
 
 uint64_t RandomWord() {
   thread_local std::mt19937_64 generator(std::random_device{}());
   return generator();
-}
-
-v1::ProbeSettings WithOverrides(v1::ProbeSettings settings, const v1::Prepare::End& end) {
-  if (end.queue_pairs() != 0) settings.set_queue_pairs(end.queue_pairs());
-  if (end.queue_depth() != 0) settings.set_queue_depth(end.queue_depth());
-  return settings;
-}
-
-bool IsMtu(uint32_t bytes) { return bytes >= 256 && bytes <= 4096 && std::has_single_bit(bytes); }
-
-absl::Status CheckSettings(const v1::ProbeSettings& settings, const Device& device,
-                           const ibv_port_attr& port) {
-  if (settings.gpu_memory()) {
-    return absl::UnimplementedError("this agent cannot test GPU memory; set memory to host");
-  }
-  if (!IsMtu(settings.mtu())) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("mtu is ", settings.mtu(), "; it must be 256, 512, 1024, 2048 or 4096"));
-  }
-  const struct {
-    const char* name;
-    int64_t value;
-    int64_t least;
-    int64_t most;
-  } ranges[] = {
-      {"message_size", settings.message_size(), 1, port.max_msg_sz},
-      {"queue_pairs", settings.queue_pairs(), 1, device.limits().max_qp},
-      {"queue_depth", settings.queue_depth(), 1, device.limits().max_qp_wr},
-      {"ack_timeout", settings.ack_timeout(), 0, 31},
-      {"latency_samples", settings.latency_samples(), 0, kMaxLatencySamples},
-  };
-  for (const auto& range : ranges) {
-    if (range.value >= range.least && range.value <= range.most) continue;
-    return absl::InvalidArgumentError(absl::StrFormat("%s is %d, and %s allows %d to %d",
-                                                      range.name, range.value, device.name(),
-                                                      range.least, range.most));
-  }
-  return absl::OkStatus();
-}
-
-// Targets send only echoes, and inline data enlarges every slot of a send queue. Asking for no
-// more than is used keeps a port within a locked-memory limit of a few MiB.
-QueuePairShape ShapeOf(const v1::ProbeSettings& settings, bool initiator, uint32_t index) {
-  const uint32_t wanted = settings.has_inline_bytes() ? settings.inline_bytes() : kDefaultInline;
-  const uint32_t sends = initiator ? settings.queue_depth() : 1;
-  if (index == 0) return {std::max(sends, Connection::kLatencySends), kReceives, wanted};
-  return {sends, 1, initiator && settings.message_size() <= wanted ? wanted : 0};
 }
 
 std::vector<GidEntry> GidsOf(const v1::Endpoint& endpoint) {
@@ -86,13 +36,18 @@ uint32_t FlowLabelOf(const v1::Prepare::End& end, uint32_t queue_pair) {
   return (end.flow_label() - 1 + (end.spread() ? queue_pair : 0)) % kMaxFlowLabel + 1;
 }
 
+int Receive(ibv_qp* qp, ibv_recv_wr request) {
+  ibv_recv_wr* rejected = nullptr;
+  return ibv_post_recv(qp, &request, &rejected);
+}
+
 }  // namespace
 
 Connection::Connection(const LocalPort& port, const v1::Prepare& round, const v1::Prepare::End& end)
     : port_(port),
       end_(end),
-      settings_(WithOverrides(round.settings(), end)),
-      layout_(settings_.message_size(), settings_.queue_pairs()),
+      settings_(SettingsOf(round.settings(), end)),
+      layout_(LayoutOf(settings_, end)),
       gid_policy_{settings_.has_gid_index() ? std::optional(settings_.gid_index()) : std::nullopt,
                   round.allow_link_local()},
       traffic_class_(round.traffic_class()),
@@ -104,7 +59,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Create(const LocalPort& 
   std::unique_ptr<Connection> connection(new Connection(port, round, end));
   ASSIGN_OR_RETURN(const ibv_port_attr attributes, port.device.QueryPort(port.number));
   RETURN_IF_ERROR(port.device.CheckUsable(port.number, attributes));
-  RETURN_IF_ERROR(CheckSettings(connection->settings_, port.device, attributes));
+  RETURN_IF_ERROR(CheckSettings(connection->settings_, end, port.device, attributes));
   RETURN_IF_ERROR(connection->DescribePort(attributes));
   RETURN_IF_ERROR(connection->CreateBuffer());
   RETURN_IF_ERROR(connection->CreateQueues());
@@ -151,9 +106,10 @@ absl::Status Connection::CreateBuffer() {
 absl::Status Connection::CreateQueues() {
   Device& device = port_.device;
   // A failure flushes every request into the completion queue, signalled or not.
-  int64_t entries = kReceives;
+  int64_t entries = 0;
   for (uint32_t i = 0; i < settings_.queue_pairs(); ++i) {
-    entries += ShapeOf(settings_, initiator(), i).sends;
+    const QueuePairShape shape = ShapeOf(settings_, end_, i);
+    entries += shape.sends + (i == 0 || in_ring() ? shape.receives : 0);
   }
   if (entries > device.limits().max_cqe) {
     return absl::InvalidArgumentError(
@@ -165,29 +121,70 @@ absl::Status Connection::CreateQueues() {
   cq_ = Own(verbs, verbs.CreateCq(device.context(), entries, &fatal_, device.channel()));
   if (cq_ == nullptr) return AllocationFailure(verbs, action, errno);
 
+  if (unreliable()) return AddUnreliableQueuePairs();
   for (uint32_t i = 0; i < settings_.queue_pairs(); ++i) {
-    ASSIGN_OR_RETURN(QueuePair pair,
-                     CreateQueuePair(device, *cq_, ShapeOf(settings_, initiator(), i), fatal_));
-    if (settings_.has_inline_bytes()) {
-      pair.inline_bytes = std::min(pair.inline_bytes, settings_.inline_bytes());
-    }
-    unsigned access = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
-    if (initiator()) access = i == 0 ? IBV_ACCESS_REMOTE_WRITE : 0;  // It takes only echoes.
-    RETURN_IF_ERROR(MoveToInit(device, *pair.qp, port_.number, access));
-    endpoint_.add_queue_pairs(pair.qp->qp_num);
-    queue_pairs_.push_back(std::move(pair));
-  }
-  // A ping may arrive before this end's probe starts.
-  for (uint32_t i = 0; settings_.event_completion() && i < kReceives; ++i) {
-    if (const int error = PostReceive()) return absl::ErrnoToStatus(error, "cannot post a receive");
+    RETURN_IF_ERROR(AddQueuePair(ShapeOf(settings_, end_, i)));
   }
   return absl::OkStatus();
 }
 
-int Connection::PostReceive() {
-  ibv_recv_wr request{.wr_id = kReceiveId};
-  ibv_recv_wr* rejected = nullptr;
-  return ibv_post_recv(qp(0), &request, &rejected);
+absl::Status Connection::AddQueuePair(const QueuePairShape& shape) {
+  ASSIGN_OR_RETURN(QueuePair pair, CreateQueuePair(port_.device, *cq_, shape, fatal_));
+  if (settings_.has_inline_bytes()) {
+    pair.inline_bytes = std::min(pair.inline_bytes, settings_.inline_bytes());
+  }
+  unsigned access = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
+  if (initiator()) access = queue_pairs_.empty() ? IBV_ACCESS_REMOTE_WRITE : 0;  // Only echoes.
+  RETURN_IF_ERROR(MoveToInit(port_.device, *pair.qp, port_.number, unreliable() ? 0 : access));
+  endpoint_.add_queue_pairs(pair.qp->qp_num);
+  queue_pairs_.push_back(std::move(pair));
+  return absl::OkStatus();
+}
+
+// Every NIC has UD. Only UC keeps to the flow label, so it is offered second where the NIC has it,
+// and Connect keeps the last that both ends offer.
+absl::Status Connection::AddUnreliableQueuePairs() {
+  QueuePairShape shape = ShapeOf(settings_, end_, 0);
+  shape.type = IBV_QPT_UD;
+  RETURN_IF_ERROR(AddQueuePair(shape));
+  shape.type = IBV_QPT_UC;
+  if (const absl::Status status = AddQueuePair(shape); !status.ok()) {
+    LogDebug(absl::StrCat("heartbeats go without UC: ", status.message()));
+  }
+  return absl::OkStatus();
+}
+
+// The peer may send before this end's probe starts.
+absl::Status Connection::PostFirstReceives() {
+  const uint32_t receives = ShapeOf(settings_, end_, 0).receives;
+  int error = 0;
+  for (uint32_t i = 0; i < receives && error == 0; ++i) {
+    if (!in_ring() && !unreliable()) {
+      if (settings_.event_completion()) error = PostReceive();
+    } else if (!initiator()) {
+      for (size_t pair = 0; pair < queue_pairs_.size() && error == 0; ++pair) {
+        error = in_ring() ? PostRingReceive(pair) : PostHeartbeatReceive(i);
+      }
+    }
+  }
+  return absl::ErrnoToStatus(error, "cannot post a receive");
+}
+
+int Connection::PostReceive() { return Receive(qp(0), {.wr_id = kReceiveId}); }
+
+int Connection::PostRingReceive(size_t queue_pair) {
+  return Receive(qp(queue_pair), {.wr_id = queue_pair});
+}
+
+int Connection::PostHeartbeatReceive(size_t slot) {
+  const uint64_t base = endpoint_.address();
+  ibv_sge pieces[] = {{base + layout_.slot(slot), kHeartbeatSlot, buffer_->lkey()},
+                      {base + layout_.landing(0), settings_.message_size(), buffer_->lkey()}};
+  return Receive(qp(0), {.wr_id = slot, .sg_list = pieces, .num_sge = 2});
+}
+
+absl::StatusOr<PayloadCheck> Connection::CheckLanded(size_t offset, size_t bytes) const {
+  return CheckPayload(peer_.payload_seed(), {buffer_->data() + offset, bytes});
 }
 
 absl::Status Connection::CheckPeer(const v1::Endpoint& peer) const {
@@ -198,8 +195,9 @@ absl::Status Connection::CheckPeer(const v1::Endpoint& peer) const {
   const bool whole_gids =
       std::all_of(peer.gids().begin(), peer.gids().end(),
                   [](const v1::Gid& gid) { return gid.address().size() == kGidBytes; });
-  if (!whole_gids || !IsMtu(peer.mtu()) ||
-      peer.queue_pairs_size() != endpoint_.queue_pairs_size()) {
+  const int count = peer.queue_pairs_size();
+  const bool fits = unreliable() ? count == 1 || count == 2 : count == endpoint_.queue_pairs_size();
+  if (!whole_gids || !IsMtu(peer.mtu()) || !fits) {
     return absl::InvalidArgumentError(
         "the peer's endpoint does not match this end; run one version of railcheck on all hosts");
   }
@@ -239,27 +237,68 @@ absl::StatusOr<ibv_ah_attr> Connection::AddressOf(const v1::Endpoint& peer,
 absl::StatusOr<v1::Connected::End> Connection::Connect(const v1::Endpoint& peer) {
   if (connected_) return absl::FailedPreconditionError("the connection is already connected");
   RETURN_IF_ERROR(CheckPeer(peer));
+  peer_ = peer;
+  if (unreliable()) {
+    const int kept = std::min(endpoint_.queue_pairs_size(), peer.queue_pairs_size()) - 1;
+    std::swap(queue_pairs_[0], queue_pairs_[kept]);
+    queue_pairs_.resize(1);
+    peer_.set_queue_pairs(0, peer.queue_pairs(kept));
+  }
+  RETURN_IF_ERROR(PostFirstReceives());
+  ASSIGN_OR_RETURN(v1::Connected::End used, BringUp());
+  connected_ = true;
+  return used;
+}
+
+absl::StatusOr<v1::Connected::End> Connection::BringUp() {
   v1::Connected::End used;
   Path path;
-  ASSIGN_OR_RETURN(path.address, AddressOf(peer, used));
-  path.mtu = std::min(endpoint_.mtu(), peer.mtu());
-  path.remote_psn = peer.first_psn();
+  ASSIGN_OR_RETURN(path.address, AddressOf(peer_, used));
+  path.mtu = mtu();
+  path.remote_psn = peer_.first_psn();
   path.local_psn = endpoint_.first_psn();
-  path.reads_served = std::min(endpoint_.max_reads(), peer.max_reads());
+  path.reads_served = std::min(endpoint_.max_reads(), peer_.max_reads());
   path.reads_issued = std::min<int>(path.reads_served, port_.device.limits().max_qp_init_rd_atom);
   path.ack_timeout = settings_.ack_timeout();
   for (uint32_t i = 0; i < queue_pairs_.size(); ++i) {
-    path.remote_qp = peer.queue_pairs(i);
+    path.remote_qp = peer_.queue_pairs(i);
     path.address.grh.flow_label = FlowLabelOf(end_, i);
-    RETURN_IF_ERROR(MoveToReadyToReceive(port_.device, *qp(i), path));
+    const auto began = std::chrono::steady_clock::now();
+    const absl::Status reached = ReachPeer(i, path);
+    const auto waited = std::chrono::steady_clock::now() - began;
+    if (i == 0) contact_us_ = std::chrono::ceil<std::chrono::microseconds>(waited).count();
+    RETURN_IF_ERROR(reached);
     RETURN_IF_ERROR(MoveToReadyToSend(port_.device, *qp(i), path));
   }
   used.set_mtu(path.mtu);
   used.set_read_depth(path.reads_issued);
   used.set_inline_bytes(inline_bytes(0));
-  peer_ = peer;
-  connected_ = true;
   return used;
+}
+
+absl::Status Connection::ReachPeer(size_t queue_pair, const Path& path) {
+  RETURN_IF_ERROR(MoveToReadyToReceive(port_.device, *qp(queue_pair), path));
+  if (!datagrams()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(address_, CreateAddress(port_.device, path));
+  return absl::OkStatus();
+}
+
+// The set-up thread also destroys the connection, and so does that later.
+void Connection::Revive() {
+  health_ = Health::kReviving;
+  port_.on_setup_thread([this] { health_ = Reconnect().ok() ? Health::kAlive : Health::kDead; });
+}
+
+// The peer need not know: an unreliable queue pair takes a packet with any sequence number.
+absl::Status Connection::Reconnect() {
+  Device& device = port_.device;
+  ASSIGN_OR_RETURN(const ibv_port_attr attributes, device.QueryPort(port_.number));
+  RETURN_IF_ERROR(device.CheckUsable(port_.number, attributes));
+  RETURN_IF_ERROR(MoveToReset(device, *qp(0)));
+  ibv_wc flushed{};
+  while (ibv_poll_cq(cq(), 1, &flushed) > 0) continue;
+  RETURN_IF_ERROR(MoveToInit(device, *qp(0), port_.number, /*remote_access=*/0));
+  return BringUp().status();
 }
 
 absl::Status Connection::Claim(v1::Probe probe) {

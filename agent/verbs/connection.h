@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_AGENT_VERBS_CONNECTION_H_
 #define RAILCHECK_AGENT_VERBS_CONNECTION_H_
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -9,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "agent/verbs/buffer_pool.h"
+#include "agent/verbs/connection_shape.h"
 #include "agent/verbs/device.h"
 #include "agent/verbs/payload.h"
 #include "agent/verbs/queue_pair.h"
@@ -22,6 +24,7 @@ struct LocalPort {
   int number;
   BufferPool& buffers;
   std::function<bool(const GidEntry&)> is_vlan;
+  std::function<void(std::function<void()>)> on_setup_thread;
 };
 
 // One end of a pair: the queue pairs, completion queue and buffer that all its probes use.
@@ -29,8 +32,7 @@ struct LocalPort {
 // connected, one probe at a time claims it.
 class Connection {
  public:
-  static constexpr uint64_t kReceiveId = ~uint64_t{0};  // The wr_id of every receive.
-  static constexpr uint32_t kLatencySends = 8;          // The first queue pair holds this many.
+  static constexpr uint64_t kReceiveId = ~uint64_t{0};  // The wr_id of an empty receive.
 
   static absl::StatusOr<std::unique_ptr<Connection>> Create(const LocalPort& port,
                                                             const v1::Prepare& round,
@@ -38,14 +40,26 @@ class Connection {
 
   const v1::Endpoint& endpoint() const { return endpoint_; }
   absl::StatusOr<v1::Connected::End> Connect(const v1::Endpoint& peer);
+  // How long Connect waited for the next hop, even if in vain.
+  uint32_t contact_us() const { return contact_us_; }
 
   // Fails if the connection is not connected, broken or in use, or has run `probe` before.
   absl::Status Claim(v1::Probe probe);
   // Ends the claim. Unless `reusable`, the queue pairs are stopped and later probes are skipped.
   void Release(bool reusable);
 
-  // Posts one empty receive on the first queue pair. Returns an errno value.
+  // For a sender of heartbeats whose queue pair has failed: has the set-up thread connect it again.
+  // The queues are that thread's while `reviving`, and the connection is `dead` if it could not.
+  void Revive();
+  bool reviving() const { return health_ == Health::kReviving; }
+  bool dead() const { return health_ == Health::kDead; }
+
+  // Each posts one receive, and returns an errno value. The last two use their argument as wr_id.
   int PostReceive();
+  int PostRingReceive(size_t queue_pair);
+  int PostHeartbeatReceive(size_t slot);
+  // Compares part of the buffer with the peer's payload. Not for the measuring thread.
+  absl::StatusOr<PayloadCheck> CheckLanded(size_t offset, size_t bytes) const;
   // The fatal event that has hit this connection or its device, or null.
   const FatalEvent* fatal() const {
     if (fatal_.raised()) return &fatal_;
@@ -54,6 +68,12 @@ class Connection {
 
   bool initiator() const { return end_.initiator(); }
   const v1::ProbeSettings& settings() const { return settings_; }  // With this end's overrides.
+  bool in_ring() const { return end_.has_ring(); }
+  const v1::Ring& ring() const { return end_.ring(); }
+  bool unreliable() const { return end_.unreliable(); }
+  bool datagrams() const { return qp(0)->qp_type == IBV_QPT_UD; }
+  ibv_ah* address() const { return address_.get(); }  // Of datagrams.
+  uint32_t mtu() const { return std::min(endpoint_.mtu(), peer_.mtu()); }
   const v1::Endpoint& peer() const { return peer_; }
   const BufferLayout& layout() const { return layout_; }
   const Buffer& buffer() const { return *buffer_; }
@@ -62,14 +82,22 @@ class Connection {
   uint32_t inline_bytes(size_t index) const { return queue_pairs_[index].inline_bytes; }
 
  private:
+  enum class Health { kAlive, kReviving, kDead };
+
   Connection(const LocalPort& port, const v1::Prepare& round, const v1::Prepare::End& end);
 
   absl::StatusOr<std::vector<GidEntry>> ReadUsableGids() const;
   absl::Status DescribePort(const ibv_port_attr& attributes);
   absl::Status CreateBuffer();
   absl::Status CreateQueues();
+  absl::Status AddQueuePair(const QueuePairShape& shape);
+  absl::Status AddUnreliableQueuePairs();
+  absl::Status PostFirstReceives();
   absl::Status CheckPeer(const v1::Endpoint& peer) const;
   absl::StatusOr<ibv_ah_attr> AddressOf(const v1::Endpoint& peer, v1::Connected::End& used) const;
+  absl::StatusOr<v1::Connected::End> BringUp();
+  absl::Status ReachPeer(size_t queue_pair, const Path& path);
+  absl::Status Reconnect();
 
   const LocalPort& port_;
   const v1::Prepare::End end_;
@@ -82,6 +110,8 @@ class Connection {
   v1::Endpoint peer_;
 
   std::atomic<bool> connected_ = false;
+  std::atomic<Health> health_ = Health::kAlive;
+  uint32_t contact_us_ = 0;
   bool claimed_ = false;
   bool broken_ = false;
   uint32_t probes_run_ = 0;  // A bit for each v1::Probe.
@@ -89,6 +119,7 @@ class Connection {
 
   // The buffer is declared first, so that it returns to the pool after its queue pairs are gone.
   std::unique_ptr<Buffer> buffer_;
+  Owned<ibv_ah> address_;
   Owned<ibv_cq> cq_;
   std::vector<QueuePair> queue_pairs_;
 };

@@ -20,16 +20,25 @@ class BufferLayout {
   static constexpr size_t kLatencyReads = 2 * kLine;  // One line, which reads fill in turn.
   static constexpr size_t kSource = 4096;
 
-  BufferLayout(size_t message_size, size_t queue_pairs)
-      : stride_((message_size + kLine - 1) / kLine * kLine), queue_pairs_(queue_pairs) {}
+  // Slots are for probes whose messages each need a place of their own.
+  BufferLayout(size_t message_size, size_t queue_pairs, size_t slots = 0, size_t slot_bytes = 0)
+      : stride_(WholeLines(message_size)),
+        queue_pairs_(queue_pairs),
+        slots_(slots),
+        slot_stride_(WholeLines(slot_bytes)) {}
 
   size_t source_bytes() const { return stride_; }
   size_t landing(size_t queue_pair) const { return kSource + (1 + queue_pair) * stride_; }
-  size_t total_bytes() const { return landing(queue_pairs_); }
+  size_t slot(size_t index) const { return landing(queue_pairs_) + index * slot_stride_; }
+  size_t total_bytes() const { return slot(slots_); }
 
  private:
+  static size_t WholeLines(size_t bytes) { return (bytes + kLine - 1) / kLine * kLine; }
+
   size_t stride_;
   size_t queue_pairs_;
+  size_t slots_;
+  size_t slot_stride_;
 };
 
 // Writes the pattern for `seed`. No byte of it is zero, so a zero has never been written.

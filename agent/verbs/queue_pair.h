@@ -8,10 +8,14 @@
 
 namespace railcheck::agent {
 
+inline constexpr uint32_t kQueueKey = 0x7261696c;  // Of every UD queue pair.
+
 struct QueuePairShape {
   uint32_t sends = 0;
   uint32_t receives = 0;
   uint32_t inline_bytes = 0;
+  uint32_t pieces = 1;  // Of memory, in one request.
+  ibv_qp_type type = IBV_QPT_RC;
 };
 
 struct QueuePair {
@@ -31,7 +35,7 @@ struct Path {
   uint8_t ack_timeout = 0;
 };
 
-// Creates an RC queue pair. No NIC says how much inline data it takes, so this asks for less and
+// Creates a queue pair. No NIC says how much inline data it takes, so this asks for less and
 // less until it succeeds. Fatal events go to `fatal`, which must outlive the queue pair.
 absl::StatusOr<QueuePair> CreateQueuePair(Device& device, ibv_cq& cq, const QueuePairShape& shape,
                                           FatalEvent& fatal);
@@ -41,6 +45,10 @@ absl::Status MoveToInit(Device& device, ibv_qp& qp, int port, unsigned remote_ac
 absl::Status MoveToReadyToReceive(Device& device, ibv_qp& qp, const Path& path);
 absl::Status MoveToReadyToSend(Device& device, ibv_qp& qp, const Path& path);
 absl::Status MoveToError(Device& device, ibv_qp& qp);
+absl::Status MoveToReset(Device& device, ibv_qp& qp);
+
+// The destination of a UD queue pair's packets. This too resolves the next hop.
+absl::StatusOr<Owned<ibv_ah>> CreateAddress(Device& device, const Path& path);
 
 }  // namespace railcheck::agent
 

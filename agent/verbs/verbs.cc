@@ -85,6 +85,9 @@ class Library final : public Verbs {
   int ModifyQp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) override {
     return ibv_modify_qp(qp, attributes, mask);
   }
+  ibv_ah* CreateAh(ibv_pd* domain, ibv_ah_attr* attributes) override {
+    return ibv_create_ah(domain, attributes);
+  }
 
   const ibv_cq* TakeCqEvent(ibv_comp_channel* channel) override {
     ibv_cq* cq = nullptr;
@@ -104,6 +107,7 @@ class Library final : public Verbs {
   int Destroy(ibv_comp_channel* channel) override { return ibv_destroy_comp_channel(channel); }
   int Destroy(ibv_cq* cq) override { return ibv_destroy_cq(cq); }
   int Destroy(ibv_qp* qp) override { return ibv_destroy_qp(qp); }
+  int Destroy(ibv_ah* address) override { return ibv_destroy_ah(address); }
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ class Verbs {
                            ibv_comp_channel* channel) = 0;
   virtual ibv_qp* CreateQp(ibv_pd* domain, ibv_qp_init_attr* attributes) = 0;
   virtual int ModifyQp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) = 0;
+  virtual ibv_ah* CreateAh(ibv_pd* domain, ibv_ah_attr* attributes) = 0;
 
   // Takes and acknowledges one notification. The result, null if there was none, only identifies
   // the queue: another thread may have destroyed it since.
@@ -54,6 +55,7 @@ class Verbs {
   virtual int Destroy(ibv_comp_channel* channel) = 0;
   virtual int Destroy(ibv_cq* cq) = 0;
   virtual int Destroy(ibv_qp* qp) = 0;
+  virtual int Destroy(ibv_ah* address) = 0;
 };
 
 // The real library.

@@ -51,9 +51,49 @@ void Land(const FakeNic& nic, const uint8_t* from, uint8_t* to, uint32_t length)
   }
 }
 
+uint32_t LengthOf(const ibv_send_wr& request) {
+  uint32_t length = 0;
+  for (int i = 0; i < request.num_sge; ++i) length += request.sg_list[i].length;
+  return length;
+}
+
+// A send of UC or UD, which succeeds whether or not it arrives.
+ibv_wc_status SendUnreliably(FakeQp& qp, const ibv_send_wr& request) {
+  const FakeContext& context = ContextOf(qp.context);
+  const bool datagram = qp.qp_type == IBV_QPT_UD;
+  if (datagram && request.wr.ud.ah == nullptr) return IBV_WC_LOC_LEN_ERR;
+  std::vector<uint8_t> packet(datagram ? sizeof(ibv_grh) : 0);
+  for (const ibv_sge& piece : absl::MakeSpan(request.sg_list, request.num_sge)) {
+    const uint8_t* const bytes = Resolve(qp, piece.lkey, piece.addr, piece.length);
+    if (bytes == nullptr) return IBV_WC_LOC_PROT_ERR;
+    packet.insert(packet.end(), bytes, bytes + piece.length);
+  }
+  context.nic->last_send_bytes = LengthOf(request);
+  const auto& all = context.fabric->queue_pairs;
+  const auto found = all.find(datagram ? request.wr.ud.remote_qpn : qp.attributes.dest_qp_num);
+  if (context.nic->loses_sends || found == all.end()) return IBV_WC_SUCCESS;
+  FakeQp& peer = *found->second;
+  const bool addressed =
+      datagram ? request.wr.ud.remote_qkey == peer.attributes.qkey : Addresses(qp, peer);
+  if (peer.qp_type != qp.qp_type || !addressed || peer.receives.empty()) return IBV_WC_SUCCESS;
+
+  FakeNic& nic = *ContextOf(peer.context).nic;
+  uint32_t landed = 0;
+  for (const ibv_sge& piece : peer.receives.front().pieces) {
+    const uint32_t length = std::min<size_t>(piece.length, packet.size() - landed);
+    Land(nic, packet.data() + landed, Resolve(peer, piece.lkey, piece.addr, length), length);
+    landed += length;
+  }
+  Complete(peer, {.wr_id = peer.receives.front().id, .opcode = IBV_WC_RECV, .byte_len = landed}, 0);
+  peer.receives.pop_front();
+  ++nic.sends_received;
+  return IBV_WC_SUCCESS;
+}
+
 ibv_wc_status Execute(FakeQp& qp, const ibv_send_wr& request) {
   const FakeContext& context = ContextOf(qp.context);
   if (context.nic->fails_with != IBV_WC_SUCCESS) return context.nic->fails_with;
+  if (qp.qp_type != IBV_QPT_RC) return SendUnreliably(qp, request);
   const auto found = context.fabric->queue_pairs.find(qp.attributes.dest_qp_num);
   if (found == context.fabric->queue_pairs.end()) return IBV_WC_RETRY_EXC_ERR;
   FakeQp& peer = *found->second;
@@ -65,12 +105,12 @@ ibv_wc_status Execute(FakeQp& qp, const ibv_send_wr& request) {
       (read && qp.attributes.max_rd_atomic > peer.attributes.max_dest_rd_atomic)) {
     return IBV_WC_REM_INV_REQ_ERR;
   }
-  const ibv_sge& memory = *request.sg_list;
+  const ibv_sge& memory = request.num_sge == 0 ? ibv_sge{} : *request.sg_list;
   uint8_t* const local = Resolve(qp, memory.lkey, memory.addr, memory.length);
   uint8_t* const remote =
       Resolve(peer, request.wr.rdma.rkey, request.wr.rdma.remote_addr, memory.length);
   const unsigned needed = read ? IBV_ACCESS_REMOTE_READ : IBV_ACCESS_REMOTE_WRITE;
-  if (local == nullptr) return IBV_WC_LOC_PROT_ERR;
+  if (local == nullptr && request.num_sge != 0) return IBV_WC_LOC_PROT_ERR;
   if (remote == nullptr || (peer.attributes.qp_access_flags & needed) == 0) {
     return IBV_WC_REM_ACCESS_ERR;
   }
@@ -81,7 +121,9 @@ ibv_wc_status Execute(FakeQp& qp, const ibv_send_wr& request) {
   }
   if (request.opcode == IBV_WR_RDMA_WRITE_WITH_IMM) {
     if (peer.receives.empty()) return IBV_WC_RNR_RETRY_EXC_ERR;
-    Complete(peer, {.wr_id = peer.receives.front(), .opcode = IBV_WC_RECV_RDMA_WITH_IMM}, 0);
+    ibv_wc completion{.wr_id = peer.receives.front().id, .opcode = IBV_WC_RECV_RDMA_WITH_IMM};
+    completion.imm_data = request.imm_data;
+    Complete(peer, completion, 0);
     peer.receives.pop_front();
   }
   return IBV_WC_SUCCESS;
@@ -92,8 +134,9 @@ void Send(FakeQp& qp, const ibv_send_wr& request) {
   const bool signalled = (request.send_flags & IBV_SEND_SIGNALED) != 0;
   nic.signalled += signalled;
   nic.inlined += (request.send_flags & IBV_SEND_INLINE) != 0;
-  const uint32_t packet = std::min(request.sg_list->length, 128U << qp.attributes.path_mtu);
-  qp.hung |= ++nic.requests > nic.delivers || packet > nic.longest_packet;
+  const uint32_t packet = std::min(LengthOf(request), 128U << qp.attributes.path_mtu);
+  qp.hung |=
+      ++nic.requests > nic.delivers || packet > nic.longest_packet || nic.requests == nic.hangs_at;
   ++qp.slots_used;
   ++qp.unsignalled;
   if (qp.hung) return;
@@ -117,9 +160,10 @@ int PostSend(ibv_qp* handle, ibv_send_wr* request, ibv_send_wr** rejected) {
     if (qp.state != IBV_QPS_RTS && qp.state != IBV_QPS_ERR) return EINVAL;
     if (qp.slots_used == qp.capacity.max_send_wr) return ENOMEM;
     if ((request->send_flags & IBV_SEND_INLINE) != 0 &&
-        request->sg_list->length > qp.capacity.max_inline_data) {
+        LengthOf(*request) > qp.capacity.max_inline_data) {
       return ENOMEM;
     }
+    if (request->num_sge > static_cast<int>(qp.capacity.max_send_sge)) return EINVAL;
     Send(qp, *request);
   }
   context.fabric->changed.notify_all();
@@ -131,7 +175,8 @@ int PostReceive(ibv_qp* handle, ibv_recv_wr* request, ibv_recv_wr** /*rejected*/
   const std::lock_guard lock(ContextOf(qp.context).fabric->mutex);
   if (qp.state == IBV_QPS_RESET) return EINVAL;
   if (qp.receives.size() == qp.capacity.max_recv_wr) return ENOMEM;
-  qp.receives.push_back(request->wr_id);
+  if (request->num_sge > static_cast<int>(qp.capacity.max_recv_sge)) return EINVAL;
+  qp.receives.push_back({request->wr_id, {request->sg_list, request->sg_list + request->num_sge}});
   return 0;
 }
 

@@ -62,7 +62,11 @@ struct FakeQp : ibv_qp {
   uint32_t slots_used = 0;
   uint32_t unsignalled = 0;
   bool hung = false;
-  std::deque<uint64_t> receives;
+  struct Receive {
+    uint64_t id;
+    std::vector<ibv_sge> pieces;
+  };
+  std::deque<Receive> receives;
 };
 
 inline FakeContext& ContextOf(ibv_context* context) { return *static_cast<FakeContext*>(context); }

@@ -28,6 +28,24 @@ uint64_t QpBytes(const ibv_qp_cap& cap) {
   return WholePages(std::bit_ceil(cap.max_send_wr * slot) + cap.max_recv_wr * 16);
 }
 
+// The attributes that the kernel requires for a transition.
+int MaskFor(ibv_qp_type type, ibv_qp_state state) {
+  const bool reliable = type == IBV_QPT_RC;
+  int mask = IBV_QP_STATE;
+  if (state == IBV_QPS_INIT) {
+    mask |=
+        IBV_QP_PKEY_INDEX | IBV_QP_PORT | (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+  } else if (state == IBV_QPS_RTR && type != IBV_QPT_UD) {
+    mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+    if (reliable) mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+  } else if (state == IBV_QPS_RTS) {
+    mask |= IBV_QP_SQ_PSN;
+    if (reliable)
+      mask |= IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
+  }
+  return mask;
+}
+
 class Host final : public FakeVerbs {
  public:
   explicit Host(FakeFabric& fabric) : fabric_(fabric) {}
@@ -149,6 +167,7 @@ class Host final : public FakeVerbs {
   ibv_qp* CreateQp(ibv_pd* domain, ibv_qp_init_attr* attributes) override {
     const std::lock_guard lock(fabric_.mutex);
     const FakeNic& nic = *ContextOf(domain->context).nic;
+    if (attributes->qp_type == IBV_QPT_UC && !nic.has_uc) return Refuse(EOPNOTSUPP);
     if (!nic.grants_inline) attributes->cap.max_inline_data = 0;
     if (attributes->cap.max_inline_data > nic.max_inline) return Refuse(EINVAL);
     if (!Lock(QpBytes(attributes->cap))) return Refuse(ENOMEM);
@@ -157,19 +176,26 @@ class Host final : public FakeVerbs {
                            .qp_context = attributes->qp_context,
                            .pd = domain,
                            .send_cq = attributes->send_cq,
-                           .qp_num = fabric_.next_number++},
+                           .qp_num = fabric_.next_number++,
+                           .qp_type = attributes->qp_type},
                           attributes->cap};
     ++live.qps;
     return fabric_.queue_pairs[qp->qp_num] = qp;
   }
 
-  int ModifyQp(ibv_qp* handle, ibv_qp_attr* wanted, int /*mask*/) override {
+  int ModifyQp(ibv_qp* handle, ibv_qp_attr* wanted, int mask) override {
     std::unique_lock lock(fabric_.mutex);
     auto& qp = *static_cast<FakeQp*>(handle);
     FakeNic& nic = *ContextOf(qp.context).nic;
-    if (wanted->qp_state != IBV_QPS_ERR && wanted->qp_state != qp.state + 1) return EINVAL;
+    if (mask != MaskFor(qp.qp_type, wanted->qp_state)) return EINVAL;
+    if (wanted->qp_state == IBV_QPS_RESET) {
+      qp.slots_used = qp.unsignalled = 0;
+      for (FakeCq::Entry& entry : static_cast<FakeCq*>(qp.send_cq)->entries) entry.frees = 0;
+    } else if (wanted->qp_state != IBV_QPS_ERR && wanted->qp_state != qp.state + 1) {
+      return EINVAL;
+    }
     if (wanted->qp_state == IBV_QPS_INIT) qp.attributes = *wanted;
-    if (wanted->qp_state == IBV_QPS_RTR) {
+    if (wanted->qp_state == IBV_QPS_RTR && qp.qp_type != IBV_QPT_UD) {
       if (const int error = Resolve(lock, nic, *wanted); error != 0) return error;
       const unsigned access = qp.attributes.qp_access_flags;
       qp.attributes = *wanted;
@@ -185,6 +211,13 @@ class Host final : public FakeVerbs {
     }
     qp.state = wanted->qp_state;
     return 0;
+  }
+
+  ibv_ah* CreateAh(ibv_pd* domain, ibv_ah_attr* /*attributes*/) override {
+    const std::lock_guard lock(fabric_.mutex);
+    if (const int error = ContextOf(domain->context).nic->rtr_error) return Refuse(error);
+    ++live.addresses;
+    return new ibv_ah{domain->context, domain};
   }
 
   const ibv_cq* TakeCqEvent(ibv_comp_channel* channel) override {
@@ -212,6 +245,11 @@ class Host final : public FakeVerbs {
   int Destroy(ibv_pd* domain) override {
     delete domain;
     return Forget(live.domains);
+  }
+
+  int Destroy(ibv_ah* address) override {
+    delete address;
+    return Forget(live.addresses);
   }
 
   int Destroy(ibv_comp_channel* channel) override {

@@ -39,6 +39,8 @@ struct FakeNic {
   uint32_t max_inline = 828;  // Asking for more fails.
   bool grants_inline = true;  // Otherwise any request succeeds, and is granted nothing.
 
+  bool has_uc = true;
+
   // Faults.
   int open_error = 0;
   int rtr_error = 0;
@@ -46,6 +48,8 @@ struct FakeNic {
   bool hold_rtr = false;                 // RTR blocks until this is cleared.
   uint32_t longest_packet = UINT32_MAX;  // Payload. Longer ones vanish, and their queue pair hangs.
   uint64_t delivers = UINT64_MAX;        // Requests, after which the rest vanish.
+  uint64_t hangs_at = 0;                 // This request vanishes, with its queue pair.
+  bool loses_sends = false;              // Those of UC and UD.
   ibv_wc_status fails_with = IBV_WC_SUCCESS;
   std::optional<uint32_t> corrupts_offset;  // Of every payload that lands here.
 
@@ -57,6 +61,8 @@ struct FakeNic {
   uint64_t requests = 0;
   uint64_t signalled = 0;
   uint64_t inlined = 0;
+  uint64_t sends_received = 0;
+  uint32_t last_send_bytes = 0;
   std::vector<ibv_qp_attr> connected;  // Each queue pair's attributes, as it reached RTS.
 };
 
@@ -82,6 +88,7 @@ class FakeVerbs : public Verbs {
     int regions = 0;
     int cqs = 0;
     int qps = 0;
+    int addresses = 0;
     int unacknowledged_events = 0;
     bool operator==(const Objects&) const = default;
   };
