@@ -11,8 +11,8 @@ railcheck_library(railcheck_agent_parsers
 railcheck_library(railcheck_agent_verbs
   SOURCES
     verbs/buffer_pool.cc verbs/connection.cc verbs/connection_shape.cc verbs/device.cc
-    verbs/event_watcher.cc verbs/gid.cc
-    verbs/payload.cc verbs/plain_words.cc verbs/queue_pair.cc verbs/verbs.cc
+    verbs/event_watcher.cc verbs/gid.cc verbs/gpu.cc verbs/payload.cc verbs/plain_words.cc
+    verbs/queue_pair.cc verbs/registered_memory.cc verbs/verbs.cc
     probe/bandwidth.cc probe/cycle_clock.cc probe/flow.cc probe/heartbeat.cc
     probe/heartbeat_log.cc probe/latency_samples.cc
     probe/passive_target.cc probe/placement.cc probe/probes.cc probe/read_latency.cc
@@ -22,7 +22,7 @@ railcheck_library(railcheck_agent_verbs
     host/driver_statistics.cc host/ethtool.cc host/files.cc host/gpus.cc host/ip_setup.cc
     host/kernel.cc host/lldp_listener.cc host/loss_counters.cc host/netlink.cc host/pci.cc
     host/port_basics.cc host/qos.cc host/routes.cc host/sysfs.cc host/unknowns.cc host/wires.cc
-    control/port_turn.cc control/verbs_host.cc control/verbs_port.cc
+    control/nearest_gpu.cc control/port_turn.cc control/verbs_host.cc control/verbs_port.cc
   DEPS railcheck_agent_dispatch railcheck_agent_parsers PkgConfig::hwloc PkgConfig::ibverbs
        PkgConfig::mnl ${CMAKE_DL_LIBS})
 

@@ -11,6 +11,7 @@
 #include "agent/host/audit.h"
 #include "agent/host/port_basics.h"
 #include "agent/verbs/problem.h"
+#include "common/log.h"
 #include "common/status_macros.h"
 
 namespace railcheck::agent {
@@ -105,7 +106,25 @@ v1::HostFacts VerbsHost::Audit(const std::vector<v1::PortFacts*>& ports,
   if (const std::optional<std::string> release = verbs_.Release()) sources.rdma_core = *release;
   sources.memlock_limit = verbs_.MemlockLimit();
   sources.nics_take_dma_buf = [&] { return AllTakeDmaBuf(verbs_, ports); };
-  return AuditHost(sources, ports);
+  v1::HostFacts host = AuditHost(sources, ports);
+
+  const std::vector<GpuChoice> gpus = NearestGpus(ports, host);
+  const std::lock_guard lock(gpus_mutex_);
+  gpus_.clear();
+  for (size_t i = 0; i < ports.size(); ++i) gpus_[{ports[i]->device(), ports[i]->port()}] = gpus[i];
+  return host;
+}
+
+GpuOpener VerbsHost::GpuOf(const v1::PortFacts& port) {
+  const std::lock_guard lock(gpus_mutex_);
+  const auto found = gpus_.find({port.device(), port.port()});
+  if (found == gpus_.end()) return nullptr;
+  return
+      [choice = found->second, device = port.device()]() -> absl::StatusOr<std::unique_ptr<Gpu>> {
+        RETURN_IF_ERROR(choice.status());
+        LogInfo(absl::StrCat(device, ": GPU memory comes from ", choice->value_or("the only GPU")));
+        return OpenCudaGpu("libcuda.so.1", *choice);
+      };
 }
 
 OpenedPort VerbsHost::Open(const v1::PortFacts& port, uint32_t rail) {
@@ -114,7 +133,8 @@ OpenedPort VerbsHost::Open(const v1::PortFacts& port, uint32_t rail) {
   const absl::StatusOr<ibv_port_attr> attributes = (*device)->QueryPort(port.port());
   if (!attributes.ok()) return {nullptr, attributes.status()};
   const absl::Status usable = (*device)->CheckUsable(port.port(), *attributes);
-  auto backend = OpenVerbsPort(*std::move(device), port, rail, options_.sysfs, placement_);
+  auto backend =
+      OpenVerbsPort(*std::move(device), port, rail, options_.sysfs, placement_, GpuOf(port));
   if (!backend.ok()) return {nullptr, backend.status()};
   return {*std::move(backend), usable};
 }

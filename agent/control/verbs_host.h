@@ -2,16 +2,20 @@
 #define RAILCHECK_AGENT_CONTROL_VERBS_HOST_H_
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "agent/control/backend.h"
+#include "agent/control/nearest_gpu.h"
 #include "agent/host/kernel.h"
 #include "agent/host/routes.h"
 #include "agent/host/sysfs.h"
 #include "agent/probe/placement.h"
+#include "agent/verbs/buffer_pool.h"
 #include "agent/verbs/device.h"
 
 namespace railcheck::agent {
@@ -38,9 +42,13 @@ class VerbsHost final : public HostBackend {
   v1::PortFacts Describe(const std::string& name, int port, const Device* device,
                          const std::optional<InterfaceSet>& default_routes) const;
 
+  GpuOpener GpuOf(const v1::PortFacts& port);
+
   Verbs& verbs_;
   const Options options_;
   Placement placement_;
+  std::mutex gpus_mutex_;
+  std::map<std::pair<std::string, uint32_t>, GpuChoice> gpus_;  // Of the last audit's ports.
 };
 
 }  // namespace railcheck::agent

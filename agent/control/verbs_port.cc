@@ -84,6 +84,7 @@ struct PortParts {
   Doorbell worker_doorbell;
   Doorbell watcher_doorbell;
   Doorbell tracer_doorbell;
+  GpuOpener open_gpu;
   Task place_worker = [] {};
   Task place_setup = [] {};
 };
@@ -97,7 +98,7 @@ class VerbsPort final : public PortBackend {
         counters_(sysfs.PortFolder(device_->name(), parts.number)),
         bond_(sysfs, facts),
         stop_tracing_(std::move(parts.tracer_doorbell)),
-        buffers_(*device_),
+        buffers_(*device_, std::move(parts.open_gpu)),
         local_{*device_, parts.number, buffers_, [this](const auto& gid) { return IsVlan(gid); },
                [this](Task task) { setup_.Post(std::move(task)); }},
         worker_(*device_, std::move(parts.worker_doorbell), std::move(parts.place_worker)),
@@ -274,15 +275,16 @@ class VerbsPort final : public PortBackend {
 
 absl::StatusOr<std::unique_ptr<PortBackend>> OpenVerbsPort(std::unique_ptr<Device> device,
                                                            const v1::PortFacts& port, uint32_t rail,
-                                                           const Sysfs& sysfs,
-                                                           Placement& placement) {
+                                                           const Sysfs& sysfs, Placement& placement,
+                                                           GpuOpener open_gpu) {
   TicksPerSecond();  // Calibrates now, and not in the first turn.
   ASSIGN_OR_RETURN(Doorbell worker_doorbell, Doorbell::Create());
   ASSIGN_OR_RETURN(Doorbell watcher_doorbell, Doorbell::Create());
   ASSIGN_OR_RETURN(Doorbell tracer_doorbell, Doorbell::Create());
   PortParts parts{
       std::move(device),          static_cast<int>(port.port()), rail,
-      std::move(worker_doorbell), std::move(watcher_doorbell),   std::move(tracer_doorbell)};
+      std::move(worker_doorbell), std::move(watcher_doorbell),   std::move(tracer_doorbell),
+      std::move(open_gpu)};
   const int node = port.has_numa_node() ? port.numa_node() : -1;
   if (const auto cpu = placement.CpuFor(absl::StrCat(port.device(), ":", port.port()), node)) {
     parts.place_worker = [&placement, cpu] { placement.PinThread(*cpu); };

@@ -7,6 +7,7 @@
 #include "agent/control/backend.h"
 #include "agent/host/sysfs.h"
 #include "agent/probe/placement.h"
+#include "agent/verbs/buffer_pool.h"
 #include "agent/verbs/device.h"
 
 namespace railcheck::agent {
@@ -14,8 +15,8 @@ namespace railcheck::agent {
 // Starts the threads that run `port` of `device`. `sysfs` and `placement` outlive the result.
 absl::StatusOr<std::unique_ptr<PortBackend>> OpenVerbsPort(std::unique_ptr<Device> device,
                                                            const v1::PortFacts& port, uint32_t rail,
-                                                           const Sysfs& sysfs,
-                                                           Placement& placement);
+                                                           const Sysfs& sysfs, Placement& placement,
+                                                           GpuOpener open_gpu);
 
 }  // namespace railcheck::agent
 

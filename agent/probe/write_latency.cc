@@ -1,5 +1,6 @@
 // Ping-pong: each end writes two bytes when the other's arrive. Half of the initiator's time from
-// post to post is the latency.
+// post to post is the latency. In GPU memory, which the CPU cannot touch, every message is the
+// start of the payload, and the last is checked afterwards.
 #include <array>
 #include <cstring>
 #include <optional>
@@ -7,6 +8,7 @@
 #include "agent/probe/latency_samples.h"
 #include "agent/probe/probes.h"
 #include "agent/verbs/problem.h"
+#include "common/status_macros.h"
 
 namespace railcheck::agent {
 namespace {
@@ -28,13 +30,14 @@ class WriteLatencyEnd final : public Flow {
       : Flow(connection, order),
         initiator_(connection.initiator()),
         exchanges_(LatencySamples::Exchanges(connection.settings().latency_samples())),
-        inbox_(connection.buffer().data() + BufferLayout::kInbox),
-        outbox_(connection.buffer().data() + BufferLayout::kOutbox),
+        by_immediate_(connection.pings_by_immediate()),
+        host_(connection.buffer().data()),
         samples_(initiator_ ? connection.settings().latency_samples() : 0),
-        memory_{reinterpret_cast<uintptr_t>(outbox_), sizeof(Message), connection.buffer().lkey()},
+        memory_{connection.buffer().address() +
+                    (host_ != nullptr ? BufferLayout::kOutbox : BufferLayout::kSource),
+                sizeof(Message), connection.buffer().lkey()},
         request_{.sg_list = &memory_, .num_sge = 1, .send_flags = IBV_SEND_SIGNALED} {
-    // A plain write raises no completion at its target, so it could not wake a sleeper.
-    request_.opcode = event_completion() ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+    request_.opcode = by_immediate_ ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
     if (connection.inline_bytes(0) >= sizeof(Message)) request_.send_flags |= IBV_SEND_INLINE;
     request_.wr.rdma = {connection.peer().address() + BufferLayout::kInbox,
                         connection.peer().rkey()};
@@ -42,8 +45,8 @@ class WriteLatencyEnd final : public Flow {
 
   State Step() override {
     if (BeforeStart()) return State::kWaiting;
-    if (event_completion() || !drained()) Reap();
-    if (!event_completion() && !my_turn()) WatchInbox();
+    if (by_immediate_ || !drained()) Reap();
+    if (!by_immediate_ && !my_turn()) WatchInbox();
     const Ticks now = Now();
     if (failed()) return State::kDone;
     // The target serves through its grace, since the initiator may have started later.
@@ -63,7 +66,9 @@ class WriteLatencyEnd final : public Flow {
   bool drained() const override { return sent_ == completed_; }
   void OnStop(Ticks /*now*/) override { stopped_ = true; }
 
-  uint8_t Inbox(size_t offset) const { return __atomic_load_n(inbox_ + offset, __ATOMIC_ACQUIRE); }
+  uint8_t Inbox(size_t offset) const {
+    return __atomic_load_n(host_ + BufferLayout::kInbox + offset, __ATOMIC_ACQUIRE);
+  }
 
   void Reap() {
     for (const ibv_wc& completion : Poll()) {
@@ -71,7 +76,11 @@ class WriteLatencyEnd final : public Flow {
         ++completed_;
         continue;
       }
-      Receive();
+      if (host_ != nullptr) {
+        Receive();
+      } else {
+        ++received_;
+      }
       if (const int error = connection().PostReceive()) FailCall("post a receive", error);
     }
   }
@@ -94,13 +103,19 @@ class WriteLatencyEnd final : public Flow {
 
   State Send() {
     const Message message = MessageAt(connection().endpoint().payload_seed(), sent_++);
-    std::memcpy(outbox_, message.data(), message.size());
+    if (host_ != nullptr)
+      std::memcpy(host_ + BufferLayout::kOutbox, message.data(), message.size());
     return Post(connection().qp(0), &request_) ? State::kBusy : State::kDone;
   }
 
   absl::Status AddFigures(v1::FlowResult& result) override {
     const auto latency = samples_.Summarise(0.5e9 / TicksPerSecond());
     if (latency) *result.mutable_latency() = *latency;
+    if (host_ == nullptr && received_ > 0) {
+      ASSIGN_OR_RETURN(const PayloadCheck check,
+                       connection().CheckLanded(BufferLayout::kInbox, sizeof(Message)));
+      corrupt_offset_ = check.first_missing ? check.first_missing : check.first_wrong;
+    }
     if (corrupt_offset_) return CorruptPayload(0, *corrupt_offset_);
     if (latency || !initiator_) return absl::OkStatus();
     return Failure(v1::OUTCOME_STALLED,
@@ -110,8 +125,8 @@ class WriteLatencyEnd final : public Flow {
 
   const bool initiator_;
   const size_t exchanges_;
-  const uint8_t* const inbox_;
-  uint8_t* const outbox_;
+  const bool by_immediate_;
+  uint8_t* const host_;  // The buffer, unless it is on a GPU.
   LatencySamples samples_;
   ibv_sge memory_;
   ibv_send_wr request_;

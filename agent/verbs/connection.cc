@@ -93,14 +93,12 @@ absl::Status Connection::DescribePort(const ibv_port_attr& attributes) {
 
 absl::Status Connection::CreateBuffer() {
   ASSIGN_OR_RETURN(buffer_,
-                   port_.buffers.Take(layout_.total_bytes(), settings_.relaxed_ordering()));
-  endpoint_.set_address(reinterpret_cast<uintptr_t>(buffer_->data()));
+                   port_.buffers.Take(layout_.total_bytes(),
+                                      {settings_.gpu_memory(), settings_.relaxed_ordering()}));
+  endpoint_.set_address(buffer_->address());
   endpoint_.set_rkey(buffer_->rkey());
   endpoint_.set_payload_seed(RandomWord());
-  std::memset(buffer_->data(), 0, layout_.total_bytes());
-  FillPayload(endpoint_.payload_seed(),
-              {buffer_->data() + BufferLayout::kSource, layout_.source_bytes()});
-  return absl::OkStatus();
+  return buffer_->Fill(layout_, endpoint_.payload_seed());
 }
 
 absl::Status Connection::CreateQueues() {
@@ -160,7 +158,7 @@ absl::Status Connection::PostFirstReceives() {
   int error = 0;
   for (uint32_t i = 0; i < receives && error == 0; ++i) {
     if (!in_ring() && !unreliable()) {
-      if (settings_.event_completion()) error = PostReceive();
+      if (pings_by_immediate()) error = PostReceive();
     } else if (!initiator()) {
       for (size_t pair = 0; pair < queue_pairs_.size() && error == 0; ++pair) {
         error = in_ring() ? PostRingReceive(pair) : PostHeartbeatReceive(i);
@@ -184,7 +182,7 @@ int Connection::PostHeartbeatReceive(size_t slot) {
 }
 
 absl::StatusOr<PayloadCheck> Connection::CheckLanded(size_t offset, size_t bytes) const {
-  return CheckPayload(peer_.payload_seed(), {buffer_->data() + offset, bytes});
+  return buffer_->Check(offset, bytes, peer_.payload_seed());
 }
 
 absl::Status Connection::CheckPeer(const v1::Endpoint& peer) const {

@@ -68,6 +68,8 @@ class Connection {
 
   bool initiator() const { return end_.initiator(); }
   const v1::ProbeSettings& settings() const { return settings_; }  // With this end's overrides.
+  // A plain write raises no completion at its target, which must watch its memory instead.
+  bool pings_by_immediate() const { return settings_.event_completion() || settings_.gpu_memory(); }
   bool in_ring() const { return end_.has_ring(); }
   const v1::Ring& ring() const { return end_.ring(); }
   bool unreliable() const { return end_.unreliable(); }

@@ -72,14 +72,12 @@ v1::ProbeSettings SettingsOf(v1::ProbeSettings settings, const v1::Prepare::End&
     settings.set_queue_pairs(1);
     settings.set_gpu_memory(false);
   }
+  if (settings.gpu_memory()) settings.set_inline_bytes(0);  // The CPU copies inline data.
   return settings;
 }
 
 absl::Status CheckSettings(const v1::ProbeSettings& settings, const v1::Prepare::End& end,
                            const Device& device, const ibv_port_attr& port) {
-  if (settings.gpu_memory()) {
-    return absl::UnimplementedError("this agent cannot test GPU memory; set memory to host");
-  }
   if (!IsMtu(settings.mtu())) {
     return absl::InvalidArgumentError(
         absl::StrCat("mtu is ", settings.mtu(), "; it must be 256, 512, 1024, 2048 or 4096"));

@@ -8,7 +8,13 @@
 namespace railcheck::agent {
 namespace {
 
-const char* CompletionCause(ibv_wc_status status) {
+constexpr uint32_t kMlx5DmaRefused = 0x51;
+
+const char* CompletionCause(ibv_wc_status status, uint32_t vendor_error) {
+  if (status == IBV_WC_LOC_PROT_ERR && vendor_error == kMlx5DmaRefused) {
+    return "the NIC could not reach this host's buffer: with GPU memory the likely cause is PCIe "
+           "ACS on a bridge between the two, so turn its redirects off; otherwise check the IOMMU";
+  }
   switch (status) {
     case IBV_WC_RETRY_EXC_ERR:
       return "the peer acknowledged nothing, through every retry: packets are lost or filtered on "
@@ -39,8 +45,8 @@ const char* CompletionCause(ibv_wc_status status) {
 absl::Status CompletionFailure(ibv_wc_status status, uint32_t vendor_error) {
   return Failure(
       status == IBV_WC_RETRY_EXC_ERR ? v1::OUTCOME_RETRY_EXCEEDED : v1::OUTCOME_COMPLETION_ERROR,
-      absl::StrFormat("%s (status %d, %s; vendor code 0x%x)", CompletionCause(status), status,
-                      ibv_wc_status_str(status), vendor_error));
+      absl::StrFormat("%s (status %d, %s; vendor code 0x%x)", CompletionCause(status, vendor_error),
+                      status, ibv_wc_status_str(status), vendor_error));
 }
 
 absl::Status AsyncFailure(ibv_event_type event) {

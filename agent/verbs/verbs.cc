@@ -72,6 +72,10 @@ class Library final : public Verbs {
   ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) override {
     return ibv_reg_mr_iova2(domain, address, bytes, reinterpret_cast<uintptr_t>(address), access);
   }
+  ibv_mr* RegisterDmaBuf(ibv_pd* domain, int fd, uint64_t offset, uint64_t address, size_t bytes,
+                         unsigned access) override {
+    return ibv_reg_dmabuf_mr(domain, offset, bytes, address, fd, access);
+  }
   ibv_comp_channel* CreateChannel(ibv_context* context) override {
     return ibv_create_comp_channel(context);
   }

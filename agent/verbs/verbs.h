@@ -35,6 +35,9 @@ class Verbs {
 
   virtual ibv_pd* CreateDomain(ibv_context* context) = 0;
   virtual ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) = 0;
+  // Requests name the byte at `offset` in the dma-buf by `address`.
+  virtual ibv_mr* RegisterDmaBuf(ibv_pd* domain, int fd, uint64_t offset, uint64_t address,
+                                 size_t bytes, unsigned access) = 0;
   virtual ibv_comp_channel* CreateChannel(ibv_context* context) = 0;
   virtual ibv_cq* CreateCq(ibv_context* context, int entries, void* owner,
                            ibv_comp_channel* channel) = 0;

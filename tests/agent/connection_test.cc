@@ -173,7 +173,6 @@ TEST_F(BringUp, SettingsThatCannotWorkAreSetUpErrors) {
   Survey();
   const v1::ProbeSettings good = settings_;
   const std::pair<const char*, std::function<void()>> cases[] = {
-      {"GPU memory", [&] { settings_.set_gpu_memory(true); }},
       {"message_size is 0", [&] { settings_.set_message_size(0); }},
       {"allows 1 to 32768", [&] { settings_.set_queue_depth(40000); }},
       {"mtu is 9000", [&] { settings_.set_mtu(9000); }},

@@ -23,10 +23,10 @@ uint8_t* Resolve(const FakeQp& qp, uint32_t key, uint64_t address, uint32_t leng
   const auto& regions = ContextOf(qp.context).fabric->regions;
   const auto found = regions.find(key);
   if (found == regions.end() || found->second->pd != qp.pd) return nullptr;
-  const ibv_mr& region = *found->second;
+  const FakeRegion& region = *found->second;
   const auto base = reinterpret_cast<uintptr_t>(region.addr);
   if (address < base || address + length > base + region.length) return nullptr;
-  return static_cast<uint8_t*>(region.addr) + (address - base);
+  return region.bytes + (address - base);
 }
 
 // Whether `from` has addressed `to`, by the GID that `to` itself sends from.

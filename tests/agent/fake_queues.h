@@ -42,6 +42,10 @@ struct FakeContext : ibv_context {
   FakeEvents<ibv_async_event> events;
 };
 
+struct FakeRegion : ibv_mr {
+  uint8_t* bytes = nullptr;  // For a dma-buf, a mapping of its own, and `addr` only a name.
+};
+
 struct FakeChannel : ibv_comp_channel {
   FakeEvents<const ibv_cq*> events;
 };

@@ -1,6 +1,7 @@
 #include "tests/agent/fake_verbs.h"
 
 #include <arpa/inet.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -139,13 +140,23 @@ class Host final : public FakeVerbs {
 
   ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) override {
     const std::lock_guard lock(fabric_.mutex);
-    if (!Lock(bytes)) return Refuse(ENOMEM);
     FakeNic& nic = *ContextOf(domain->context).nic;
+    if (nic.register_error != 0) return Refuse(nic.register_error);
+    if (!Lock(bytes)) return Refuse(ENOMEM);
     ++nic.registrations;
     nic.last_access = access;
-    ++live.regions;
-    const uint32_t key = fabric_.next_number++;
-    return fabric_.regions[key] = new ibv_mr{domain->context, domain, address, bytes, 0, key, key};
+    return AddRegion(domain, address, address, bytes);
+  }
+
+  ibv_mr* RegisterDmaBuf(ibv_pd* domain, int fd, uint64_t offset, uint64_t address, size_t bytes,
+                         unsigned /*access*/) override {
+    const std::lock_guard lock(fabric_.mutex);
+    FakeNic& nic = *ContextOf(domain->context).nic;
+    if (nic.dma_buf_error != EBADF) return Refuse(nic.dma_buf_error);
+    void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+    if (memory == MAP_FAILED) return nullptr;
+    ++nic.dma_buf_registrations;
+    return AddRegion(domain, std::bit_cast<void*>(address), memory, bytes);
   }
 
   ibv_comp_channel* CreateChannel(ibv_context* context) override {
@@ -258,12 +269,14 @@ class Host final : public FakeVerbs {
   }
 
   int Destroy(ibv_mr* region) override {
-    const std::unique_ptr<ibv_mr> owned(region);
+    const std::unique_ptr<FakeRegion> owned(static_cast<FakeRegion*>(region));
     {
       const std::lock_guard lock(fabric_.mutex);
       fabric_.regions.erase(region->lkey);
     }
-    return Forget(live.regions, region->length);
+    if (owned->bytes == region->addr) return Forget(live.regions, region->length);
+    munmap(owned->bytes, region->length);
+    return Forget(live.regions);
   }
 
   int Destroy(ibv_cq* cq) override {
@@ -301,6 +314,13 @@ class Host final : public FakeVerbs {
     fabric_.changed.notify_all();
     fabric_.changed.wait(lock, [&nic] { return !nic.hold_rtr; });
     return nic.rtr_error;
+  }
+
+  ibv_mr* AddRegion(ibv_pd* domain, void* name, void* memory, size_t bytes) {
+    ++live.regions;
+    const uint32_t key = fabric_.next_number++;
+    return fabric_.regions[key] = new FakeRegion{
+               {domain->context, domain, name, bytes, 0, key, key}, static_cast<uint8_t*>(memory)};
   }
 
   bool Lock(uint64_t bytes) {

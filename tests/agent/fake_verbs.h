@@ -44,6 +44,7 @@ struct FakeNic {
   // Faults.
   int open_error = 0;
   int rtr_error = 0;
+  int register_error = 0;
   int dma_buf_error = EBADF;
   bool hold_rtr = false;                 // RTR blocks until this is cleared.
   uint32_t longest_packet = UINT32_MAX;  // Payload. Longer ones vanish, and their queue pair hangs.
@@ -56,6 +57,7 @@ struct FakeNic {
   // What it has seen.
   int rtr_calls = 0;
   int registrations = 0;
+  int dma_buf_registrations = 0;
   unsigned last_access = 0;
   uint64_t doorbells = 0;
   uint64_t requests = 0;
@@ -67,13 +69,14 @@ struct FakeNic {
 };
 
 struct FakeQp;
+struct FakeRegion;
 
 // Joins fake hosts. Requests move their bytes and complete as they are posted.
 struct FakeFabric {
   std::mutex mutex;  // Guards everything in the fabric and its hosts.
   std::condition_variable changed;
   std::map<uint32_t, FakeQp*> queue_pairs;
-  std::map<uint32_t, ibv_mr*> regions;
+  std::map<uint32_t, FakeRegion*> regions;
   uint32_t next_number = 100;
   std::vector<std::string> violations;  // Uses that a real NIC would not have survived.
 };

@@ -1,0 +1,103 @@
+#include "agent/verbs/registered_memory.h"
+
+#include <linux/mman.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "agent/verbs/plain_words.h"
+#include "agent/verbs/problem.h"
+#include "common/status_macros.h"
+
+namespace railcheck::agent {
+namespace {
+
+constexpr size_t kHugePage = 2 << 20;  // A GPU's page too.
+// Below this locked-memory limit, rounding up to huge pages would starve the other ports.
+constexpr uint64_t kRoomyLimit = 256 << 20;
+
+unsigned Access(bool relaxed_ordering) {
+  const unsigned access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
+  return relaxed_ordering ? access | IBV_ACCESS_RELAXED_ORDERING : access;
+}
+
+}  // namespace
+
+RegisteredMemory::~RegisteredMemory() {
+  region_.reset();
+  if (gpu_ != nullptr) gpu_->Free(address_);
+  if (data_ != nullptr) munmap(data_, bytes_);
+}
+
+RegisteredMemory::Result RegisteredMemory::OnHost(Device& device, size_t bytes,
+                                                  bool relaxed_ordering) {
+  if (device.verbs().MemlockLimit().value_or(kRoomyLimit) >= kRoomyLimit) {
+    bytes = RoundUp(bytes, kHugePage);
+    Result huge = Map(device, bytes, Access(relaxed_ordering), MAP_HUGETLB | MAP_HUGE_2MB);
+    if (huge.ok()) return huge;
+  }
+  return Map(device, bytes, Access(relaxed_ordering), /*flags=*/0);
+}
+
+RegisteredMemory::Result RegisteredMemory::Map(Device& device, size_t bytes, unsigned access,
+                                               int flags) {
+  const std::string action = absl::StrFormat("register %d KiB on %s", bytes >> 10, device.name());
+  void* const data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | flags, /*fd=*/-1, /*offset=*/0);
+  if (data == MAP_FAILED) {
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "cannot %s: the host is out of memory; lower message_size or queue_pairs", action));
+  }
+  std::unique_ptr<RegisteredMemory> memory(new RegisteredMemory);
+  memory->data_ = static_cast<uint8_t*>(data);
+  memory->address_ = reinterpret_cast<uintptr_t>(data);
+  memory->bytes_ = bytes;
+  // Registration faults the pages in, so a huge page that cannot be had is an error, not SIGBUS.
+  Verbs& verbs = device.verbs();
+  memory->region_ = Own(verbs, verbs.Register(device.domain(), data, bytes, access));
+  if (memory->region_ == nullptr) return AllocationFailure(verbs, action, errno);
+  return memory;
+}
+
+RegisteredMemory::Result RegisteredMemory::OnGpu(Device& device, Gpu& gpu, size_t bytes,
+                                                 bool relaxed_ordering) {
+  std::unique_ptr<RegisteredMemory> memory(new RegisteredMemory);
+  memory->bytes_ = RoundUp(bytes, kHugePage);
+  ASSIGN_OR_RETURN(memory->address_, gpu.Allocate(memory->bytes_));
+  memory->gpu_ = &gpu;
+  const unsigned access = Access(relaxed_ordering);
+  const absl::Status dma_buf = memory->RegisterDmaBuf(device, access);
+  if (dma_buf.ok()) return memory;
+
+  // With nvidia-peermem loaded, the kernel takes a GPU's address as it takes any other.
+  Verbs& verbs = device.verbs();
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA gives addresses as integers.
+  void* const pointer = reinterpret_cast<void*>(memory->address_);
+  memory->region_ = Own(verbs, verbs.Register(device.domain(), pointer, memory->bytes_, access));
+  if (memory->region_ != nullptr) return memory;
+  const int error = errno;
+  if (error == ENOMEM && verbs.MemlockLimit()) {
+    return AllocationFailure(verbs, absl::StrCat("register GPU memory on ", device.name()), error);
+  }
+  return Failure(v1::OUTCOME_NO_GPU_MEMORY,
+                 absl::StrFormat("GPUDirect unavailable on %s, by dma-buf (%s) and by "
+                                 "nvidia-peermem (%s); use NVIDIA's open kernel modules with a NIC "
+                                 "driver that takes dma-buf, or run 'modprobe nvidia-peermem'",
+                                 device.name(), dma_buf.message(), ErrorText(error)));
+}
+
+absl::Status RegisteredMemory::RegisterDmaBuf(Device& device, unsigned access) {
+  const size_t offset = address_ % getpagesize();
+  ASSIGN_OR_RETURN(const Descriptor dma_buf,
+                   gpu_->ExportDmaBuf(address_ - offset, RoundUp(offset + bytes_, getpagesize())));
+  // The region keeps the dma-buf alive without its descriptor.
+  Verbs& verbs = device.verbs();
+  region_ = Own(verbs, verbs.RegisterDmaBuf(device.domain(), dma_buf.get(), offset, address_,
+                                            bytes_, access));
+  return region_ != nullptr ? absl::OkStatus() : absl::UnavailableError(ErrorText(errno));
+}
+
+}  // namespace railcheck::agent
