@@ -14,9 +14,9 @@ railcheck_library(railcheck_agent_verbs
     verbs/event_watcher.cc verbs/gid.cc verbs/gpu.cc verbs/payload.cc verbs/plain_words.cc
     verbs/queue_pair.cc verbs/registered_memory.cc verbs/verbs.cc
     probe/bandwidth.cc probe/cycle_clock.cc probe/flow.cc probe/heartbeat.cc
-    probe/heartbeat_log.cc probe/latency_samples.cc
-    probe/passive_target.cc probe/placement.cc probe/probes.cc probe/read_latency.cc
-    probe/ring_initiator.cc probe/ring_sums.cc probe/ring_target.cc
+    probe/heartbeat_log.cc probe/latency_samples.cc probe/passive_target.cc probe/placement.cc
+    probe/probes.cc probe/read_latency.cc probe/ring_initiator.cc probe/ring_sums.cc
+    probe/ring_target.cc
     probe/trace_socket.cc probe/tracer.cc probe/worker.cc probe/write_latency.cc
     host/audit.cc host/bond_counters.cc host/counter_names.cc host/counters.cc
     host/driver_statistics.cc host/ethtool.cc host/files.cc host/gpus.cc host/ip_setup.cc

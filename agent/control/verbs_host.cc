@@ -122,8 +122,9 @@ GpuOpener VerbsHost::GpuOf(const v1::PortFacts& port) {
   return
       [choice = found->second, device = port.device()]() -> absl::StatusOr<std::unique_ptr<Gpu>> {
         RETURN_IF_ERROR(choice.status());
+        ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu, OpenCudaGpu("libcuda.so.1", *choice));
         LogInfo(absl::StrCat(device, ": GPU memory comes from ", choice->value_or("the only GPU")));
-        return OpenCudaGpu("libcuda.so.1", *choice);
+        return gpu;
       };
 }
 

@@ -35,7 +35,8 @@ absl::Status CheckOrder(const Connection& connection, const FlowOrder& order) {
   if (heartbeat && order.interval_us == 0) {
     return absl::InvalidArgumentError("heartbeats need an interval");
   }
-  if (order.duration != 0 && 2 * order.margin >= order.duration) {
+  // Rounding can leave one tick between margins that meet.
+  if (order.duration != 0 && order.duration - 2 * order.margin <= 1) {
     return absl::InvalidArgumentError("the margins leave no time to measure; raise the duration");
   }
   return absl::OkStatus();
