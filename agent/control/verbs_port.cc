@@ -84,6 +84,7 @@ struct PortParts {
   Doorbell worker_doorbell;
   Doorbell watcher_doorbell;
   Doorbell tracer_doorbell;
+  GpuOpener open_gpu;
   Task place_worker = [] {};
   Task place_setup = [] {};
 };
@@ -97,8 +98,9 @@ class VerbsPort final : public PortBackend {
         counters_(sysfs.PortFolder(device_->name(), parts.number)),
         bond_(sysfs, facts),
         stop_tracing_(std::move(parts.tracer_doorbell)),
-        buffers_(*device_),
-        local_{*device_, parts.number, buffers_, [this](const auto& gid) { return IsVlan(gid); }},
+        buffers_(*device_, std::move(parts.open_gpu)),
+        local_{*device_, parts.number, buffers_, [this](const auto& gid) { return IsVlan(gid); },
+               [this](Task task) { setup_.Post(std::move(task)); }},
         worker_(*device_, std::move(parts.worker_doorbell), std::move(parts.place_worker)),
         watcher_(*device_, std::move(parts.watcher_doorbell), [this] { worker_.Wake(); }) {
     setup_.Post(std::move(parts.place_setup));
@@ -206,19 +208,22 @@ class VerbsPort final : public PortBackend {
     return answer;
   }
 
-  static absl::StatusOr<v1::Connected::End> TryConnect(Round& round, const v1::Connect::End& end) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<Connection> connection, round.Find(end.connection()));
+  static absl::StatusOr<v1::Connected::End> TryConnect(const SharedConnection& connection,
+                                                       const v1::Connect::End& end) {
+    RETURN_IF_ERROR(connection.status());
     v1::Endpoint peer;
     if (!peer.ParseFromString(end.peer())) {
       return absl::InvalidArgumentError("the peer's endpoint cannot be parsed");
     }
-    return connection->Connect(peer);
+    return (*connection)->Connect(peer);
   }
 
   static v1::Connected::End ConnectEnd(Round& round, const v1::Connect::End& end) {
-    const absl::StatusOr<v1::Connected::End> used = TryConnect(round, end);
+    const SharedConnection connection = round.Find(end.connection());
+    const absl::StatusOr<v1::Connected::End> used = TryConnect(connection, end);
     v1::Connected::End answer = used.value_or(v1::Connected::End());
     answer.set_connection(end.connection());
+    if (connection.ok()) answer.set_contact_us((*connection)->contact_us());
     if (!used.ok()) {
       *answer.mutable_problem() = ToProblem(used.status());
       round.Store(end.connection(), used.status());
@@ -270,15 +275,16 @@ class VerbsPort final : public PortBackend {
 
 absl::StatusOr<std::unique_ptr<PortBackend>> OpenVerbsPort(std::unique_ptr<Device> device,
                                                            const v1::PortFacts& port, uint32_t rail,
-                                                           const Sysfs& sysfs,
-                                                           Placement& placement) {
+                                                           const Sysfs& sysfs, Placement& placement,
+                                                           GpuOpener open_gpu) {
   TicksPerSecond();  // Calibrates now, and not in the first turn.
   ASSIGN_OR_RETURN(Doorbell worker_doorbell, Doorbell::Create());
   ASSIGN_OR_RETURN(Doorbell watcher_doorbell, Doorbell::Create());
   ASSIGN_OR_RETURN(Doorbell tracer_doorbell, Doorbell::Create());
   PortParts parts{
       std::move(device),          static_cast<int>(port.port()), rail,
-      std::move(worker_doorbell), std::move(watcher_doorbell),   std::move(tracer_doorbell)};
+      std::move(worker_doorbell), std::move(watcher_doorbell),   std::move(tracer_doorbell),
+      std::move(open_gpu)};
   const int node = port.has_numa_node() ? port.numa_node() : -1;
   if (const auto cpu = placement.CpuFor(absl::StrCat(port.device(), ":", port.port()), node)) {
     parts.place_worker = [&placement, cpu] { placement.PinThread(*cpu); };

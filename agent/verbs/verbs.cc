@@ -72,6 +72,10 @@ class Library final : public Verbs {
   ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) override {
     return ibv_reg_mr_iova2(domain, address, bytes, reinterpret_cast<uintptr_t>(address), access);
   }
+  ibv_mr* RegisterDmaBuf(ibv_pd* domain, int fd, uint64_t offset, uint64_t address, size_t bytes,
+                         unsigned access) override {
+    return ibv_reg_dmabuf_mr(domain, offset, bytes, address, fd, access);
+  }
   ibv_comp_channel* CreateChannel(ibv_context* context) override {
     return ibv_create_comp_channel(context);
   }
@@ -84,6 +88,9 @@ class Library final : public Verbs {
   }
   int ModifyQp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) override {
     return ibv_modify_qp(qp, attributes, mask);
+  }
+  ibv_ah* CreateAh(ibv_pd* domain, ibv_ah_attr* attributes) override {
+    return ibv_create_ah(domain, attributes);
   }
 
   const ibv_cq* TakeCqEvent(ibv_comp_channel* channel) override {
@@ -104,6 +111,7 @@ class Library final : public Verbs {
   int Destroy(ibv_comp_channel* channel) override { return ibv_destroy_comp_channel(channel); }
   int Destroy(ibv_cq* cq) override { return ibv_destroy_cq(cq); }
   int Destroy(ibv_qp* qp) override { return ibv_destroy_qp(qp); }
+  int Destroy(ibv_ah* address) override { return ibv_destroy_ah(address); }
 };
 
 }  // namespace

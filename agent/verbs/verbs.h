@@ -35,11 +35,15 @@ class Verbs {
 
   virtual ibv_pd* CreateDomain(ibv_context* context) = 0;
   virtual ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) = 0;
+  // Requests name the byte at `offset` in the dma-buf by `address`.
+  virtual ibv_mr* RegisterDmaBuf(ibv_pd* domain, int fd, uint64_t offset, uint64_t address,
+                                 size_t bytes, unsigned access) = 0;
   virtual ibv_comp_channel* CreateChannel(ibv_context* context) = 0;
   virtual ibv_cq* CreateCq(ibv_context* context, int entries, void* owner,
                            ibv_comp_channel* channel) = 0;
   virtual ibv_qp* CreateQp(ibv_pd* domain, ibv_qp_init_attr* attributes) = 0;
   virtual int ModifyQp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) = 0;
+  virtual ibv_ah* CreateAh(ibv_pd* domain, ibv_ah_attr* attributes) = 0;
 
   // Takes and acknowledges one notification. The result, null if there was none, only identifies
   // the queue: another thread may have destroyed it since.
@@ -54,6 +58,7 @@ class Verbs {
   virtual int Destroy(ibv_comp_channel* channel) = 0;
   virtual int Destroy(ibv_cq* cq) = 0;
   virtual int Destroy(ibv_qp* qp) = 0;
+  virtual int Destroy(ibv_ah* address) = 0;
 };
 
 // The real library.

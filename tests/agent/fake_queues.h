@@ -42,6 +42,10 @@ struct FakeContext : ibv_context {
   FakeEvents<ibv_async_event> events;
 };
 
+struct FakeRegion : ibv_mr {
+  uint8_t* bytes = nullptr;  // For a dma-buf, a mapping of its own, and `addr` only a name.
+};
+
 struct FakeChannel : ibv_comp_channel {
   FakeEvents<const ibv_cq*> events;
 };
@@ -62,7 +66,11 @@ struct FakeQp : ibv_qp {
   uint32_t slots_used = 0;
   uint32_t unsignalled = 0;
   bool hung = false;
-  std::deque<uint64_t> receives;
+  struct Receive {
+    uint64_t id;
+    std::vector<ibv_sge> pieces;
+  };
+  std::deque<Receive> receives;
 };
 
 inline FakeContext& ContextOf(ibv_context* context) { return *static_cast<FakeContext*>(context); }

@@ -1,6 +1,7 @@
 #include "tests/agent/fake_verbs.h"
 
 #include <arpa/inet.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -26,6 +27,24 @@ uint64_t CqBytes(int entries) { return WholePages(std::bit_ceil<uint64_t>(entrie
 uint64_t QpBytes(const ibv_qp_cap& cap) {
   const uint64_t slot = (36 + std::max(cap.max_inline_data, 156U) + 63) / 64 * 64;
   return WholePages(std::bit_ceil(cap.max_send_wr * slot) + cap.max_recv_wr * 16);
+}
+
+// The attributes that the kernel requires for a transition.
+int MaskFor(ibv_qp_type type, ibv_qp_state state) {
+  const bool reliable = type == IBV_QPT_RC;
+  int mask = IBV_QP_STATE;
+  if (state == IBV_QPS_INIT) {
+    mask |=
+        IBV_QP_PKEY_INDEX | IBV_QP_PORT | (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+  } else if (state == IBV_QPS_RTR && type != IBV_QPT_UD) {
+    mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+    if (reliable) mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+  } else if (state == IBV_QPS_RTS) {
+    mask |= IBV_QP_SQ_PSN;
+    if (reliable)
+      mask |= IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
+  }
+  return mask;
 }
 
 class Host final : public FakeVerbs {
@@ -121,13 +140,23 @@ class Host final : public FakeVerbs {
 
   ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) override {
     const std::lock_guard lock(fabric_.mutex);
-    if (!Lock(bytes)) return Refuse(ENOMEM);
     FakeNic& nic = *ContextOf(domain->context).nic;
+    if (nic.register_error != 0) return Refuse(nic.register_error);
+    if (!Lock(bytes)) return Refuse(ENOMEM);
     ++nic.registrations;
     nic.last_access = access;
-    ++live.regions;
-    const uint32_t key = fabric_.next_number++;
-    return fabric_.regions[key] = new ibv_mr{domain->context, domain, address, bytes, 0, key, key};
+    return AddRegion(domain, address, address, bytes);
+  }
+
+  ibv_mr* RegisterDmaBuf(ibv_pd* domain, int fd, uint64_t offset, uint64_t address, size_t bytes,
+                         unsigned /*access*/) override {
+    const std::lock_guard lock(fabric_.mutex);
+    FakeNic& nic = *ContextOf(domain->context).nic;
+    if (nic.dma_buf_error != EBADF) return Refuse(nic.dma_buf_error);
+    void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+    if (memory == MAP_FAILED) return nullptr;
+    ++nic.dma_buf_registrations;
+    return AddRegion(domain, std::bit_cast<void*>(address), memory, bytes);
   }
 
   ibv_comp_channel* CreateChannel(ibv_context* context) override {
@@ -149,6 +178,7 @@ class Host final : public FakeVerbs {
   ibv_qp* CreateQp(ibv_pd* domain, ibv_qp_init_attr* attributes) override {
     const std::lock_guard lock(fabric_.mutex);
     const FakeNic& nic = *ContextOf(domain->context).nic;
+    if (attributes->qp_type == IBV_QPT_UC && !nic.has_uc) return Refuse(EOPNOTSUPP);
     if (!nic.grants_inline) attributes->cap.max_inline_data = 0;
     if (attributes->cap.max_inline_data > nic.max_inline) return Refuse(EINVAL);
     if (!Lock(QpBytes(attributes->cap))) return Refuse(ENOMEM);
@@ -157,19 +187,26 @@ class Host final : public FakeVerbs {
                            .qp_context = attributes->qp_context,
                            .pd = domain,
                            .send_cq = attributes->send_cq,
-                           .qp_num = fabric_.next_number++},
+                           .qp_num = fabric_.next_number++,
+                           .qp_type = attributes->qp_type},
                           attributes->cap};
     ++live.qps;
     return fabric_.queue_pairs[qp->qp_num] = qp;
   }
 
-  int ModifyQp(ibv_qp* handle, ibv_qp_attr* wanted, int /*mask*/) override {
+  int ModifyQp(ibv_qp* handle, ibv_qp_attr* wanted, int mask) override {
     std::unique_lock lock(fabric_.mutex);
     auto& qp = *static_cast<FakeQp*>(handle);
     FakeNic& nic = *ContextOf(qp.context).nic;
-    if (wanted->qp_state != IBV_QPS_ERR && wanted->qp_state != qp.state + 1) return EINVAL;
+    if (mask != MaskFor(qp.qp_type, wanted->qp_state)) return EINVAL;
+    if (wanted->qp_state == IBV_QPS_RESET) {
+      qp.slots_used = qp.unsignalled = 0;
+      for (FakeCq::Entry& entry : static_cast<FakeCq*>(qp.send_cq)->entries) entry.frees = 0;
+    } else if (wanted->qp_state != IBV_QPS_ERR && wanted->qp_state != qp.state + 1) {
+      return EINVAL;
+    }
     if (wanted->qp_state == IBV_QPS_INIT) qp.attributes = *wanted;
-    if (wanted->qp_state == IBV_QPS_RTR) {
+    if (wanted->qp_state == IBV_QPS_RTR && qp.qp_type != IBV_QPT_UD) {
       if (const int error = Resolve(lock, nic, *wanted); error != 0) return error;
       const unsigned access = qp.attributes.qp_access_flags;
       qp.attributes = *wanted;
@@ -185,6 +222,13 @@ class Host final : public FakeVerbs {
     }
     qp.state = wanted->qp_state;
     return 0;
+  }
+
+  ibv_ah* CreateAh(ibv_pd* domain, ibv_ah_attr* /*attributes*/) override {
+    const std::lock_guard lock(fabric_.mutex);
+    if (const int error = ContextOf(domain->context).nic->rtr_error) return Refuse(error);
+    ++live.addresses;
+    return new ibv_ah{domain->context, domain};
   }
 
   const ibv_cq* TakeCqEvent(ibv_comp_channel* channel) override {
@@ -214,18 +258,25 @@ class Host final : public FakeVerbs {
     return Forget(live.domains);
   }
 
+  int Destroy(ibv_ah* address) override {
+    delete address;
+    return Forget(live.addresses);
+  }
+
   int Destroy(ibv_comp_channel* channel) override {
     delete static_cast<FakeChannel*>(channel);
     return Forget(live.channels);
   }
 
   int Destroy(ibv_mr* region) override {
-    const std::unique_ptr<ibv_mr> owned(region);
+    const std::unique_ptr<FakeRegion> owned(static_cast<FakeRegion*>(region));
     {
       const std::lock_guard lock(fabric_.mutex);
       fabric_.regions.erase(region->lkey);
     }
-    return Forget(live.regions, region->length);
+    if (owned->bytes == region->addr) return Forget(live.regions, region->length);
+    munmap(owned->bytes, region->length);
+    return Forget(live.regions);
   }
 
   int Destroy(ibv_cq* cq) override {
@@ -263,6 +314,13 @@ class Host final : public FakeVerbs {
     fabric_.changed.notify_all();
     fabric_.changed.wait(lock, [&nic] { return !nic.hold_rtr; });
     return nic.rtr_error;
+  }
+
+  ibv_mr* AddRegion(ibv_pd* domain, void* name, void* memory, size_t bytes) {
+    ++live.regions;
+    const uint32_t key = fabric_.next_number++;
+    return fabric_.regions[key] = new FakeRegion{
+               {domain->context, domain, name, bytes, 0, key, key}, static_cast<uint8_t*>(memory)};
   }
 
   bool Lock(uint64_t bytes) {

@@ -39,35 +39,44 @@ struct FakeNic {
   uint32_t max_inline = 828;  // Asking for more fails.
   bool grants_inline = true;  // Otherwise any request succeeds, and is granted nothing.
 
+  bool has_uc = true;
+
   // Faults.
   int open_error = 0;
   int rtr_error = 0;
+  int register_error = 0;
   int dma_buf_error = EBADF;
   bool hold_rtr = false;                 // RTR blocks until this is cleared.
   uint32_t longest_packet = UINT32_MAX;  // Payload. Longer ones vanish, and their queue pair hangs.
   uint64_t delivers = UINT64_MAX;        // Requests, after which the rest vanish.
+  uint64_t hangs_at = 0;                 // This request vanishes, with its queue pair.
+  bool loses_sends = false;              // Those of UC and UD.
   ibv_wc_status fails_with = IBV_WC_SUCCESS;
   std::optional<uint32_t> corrupts_offset;  // Of every payload that lands here.
 
   // What it has seen.
   int rtr_calls = 0;
   int registrations = 0;
+  int dma_buf_registrations = 0;
   unsigned last_access = 0;
   uint64_t doorbells = 0;
   uint64_t requests = 0;
   uint64_t signalled = 0;
   uint64_t inlined = 0;
+  uint64_t sends_received = 0;
+  uint32_t last_send_bytes = 0;
   std::vector<ibv_qp_attr> connected;  // Each queue pair's attributes, as it reached RTS.
 };
 
 struct FakeQp;
+struct FakeRegion;
 
 // Joins fake hosts. Requests move their bytes and complete as they are posted.
 struct FakeFabric {
   std::mutex mutex;  // Guards everything in the fabric and its hosts.
   std::condition_variable changed;
   std::map<uint32_t, FakeQp*> queue_pairs;
-  std::map<uint32_t, ibv_mr*> regions;
+  std::map<uint32_t, FakeRegion*> regions;
   uint32_t next_number = 100;
   std::vector<std::string> violations;  // Uses that a real NIC would not have survived.
 };
@@ -82,6 +91,7 @@ class FakeVerbs : public Verbs {
     int regions = 0;
     int cqs = 0;
     int qps = 0;
+    int addresses = 0;
     int unacknowledged_events = 0;
     bool operator==(const Objects&) const = default;
   };
