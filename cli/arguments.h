@@ -23,6 +23,9 @@ struct Arguments {
   std::string rails;
   std::string out;
   std::string format;
+  std::string src;
+  std::string dst;
+  std::optional<absl::Duration> duration;
   std::optional<absl::Duration> wait_for_agents;
   uint64_t seed = 1;
   uint32_t limit = 0;

@@ -3,11 +3,15 @@
 
 #include "absl/status/statusor.h"
 #include "cli/arguments.h"
+#include "railcheck/v1/operator.pb.h"
 
 namespace railcheck {
 
 // A command's exit status, or why it could not do its work.
 using CommandResult = absl::StatusOr<int>;
+
+// What `plan`, `simulate`, `run` and `probe` are asked to do.
+absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments);
 
 // These need no controller.
 CommandResult CheckCommand(const Arguments& arguments);

@@ -16,9 +16,11 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "controller/fabric/fabric_file.h"
+#include "controller/model/pattern.h"
 #include "controller/plan/estimate.h"
 #include "controller/plan/patterns.h"
 #include "controller/report/json.h"
+#include "controller/run/assignment.h"
 #include "railcheck/v1/plan.pb.h"
 
 namespace railcheck {
@@ -37,7 +39,8 @@ v1::Plan MakePlan(const Fabric& fabric, const Scope& scope, const v1::Profile& p
     v1::Plan::Stage& stage = *plan.add_stages();
     stage.set_pattern(PatternName(profile.stages(i).pattern()));
     for (const v1::Probe probe : kProbes) {
-      if (ProbesOf(profile.stages(i)).Has(probe)) stage.add_probes(ProbeName(probe));
+      if (!IsWorkload(profile.stages(i).pattern()) && ProbesOf(profile.stages(i)).Has(probe))
+        stage.add_probes(ProbeName(probe));
     }
     stage.set_rounds(estimates[i].rounds);
     stage.set_pairs(static_cast<double>(estimates[i].pairs));
@@ -49,14 +52,18 @@ v1::Plan MakePlan(const Fabric& fabric, const Scope& scope, const v1::Profile& p
   return plan;
 }
 
+std::string Covers(const v1::Plan::Stage& stage) {
+  if (stage.probes().empty()) return stage.rounds() > 0 ? "a workload" : "not applicable";
+  return stage.pattern() == PatternName(v1::PATTERN_UPLINKS)
+             ? Count(stage.uplinks(), "uplink")
+             : Count(static_cast<int64_t>(stage.pairs()), "pair");
+}
+
 std::string PlanText(const v1::Plan& plan) {
   std::vector<TableRow> rows = {{"Stage", "Probes", "Rounds", "Covers", "Time"}};
   for (const v1::Plan::Stage& stage : plan.stages()) {
     rows.push_back({stage.pattern(), absl::StrJoin(stage.probes(), " "), Thousands(stage.rounds()),
-                    stage.pattern() == PatternName(v1::PATTERN_UPLINKS)
-                        ? Count(stage.uplinks(), "uplink")
-                        : Count(static_cast<int64_t>(stage.pairs()), "pair"),
-                    FormatDuration(absl::Seconds(stage.expected_seconds()))});
+                    Covers(stage), FormatDuration(absl::Seconds(stage.expected_seconds()))});
   }
   return absl::StrCat(plan.profile(), " on ", plan.fabric(), ": ", Count(plan.hosts(), "host"),
                       ", ", Count(plan.ports(), "port"), "\n\n", FormatTable(rows), "\n",
@@ -106,11 +113,10 @@ CommandResult CheckCommand(const Arguments& arguments) {
 CommandResult PlanCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(v1::FabricSpec spec, LoadFabricFile(arguments.fabric));
   const Fabric fabric(std::move(spec));
-  ASSIGN_OR_RETURN(const v1::Profile profile, FindProfile(fabric.spec(), arguments.profile));
-  ASSIGN_OR_RETURN(const std::string hosts, ResolveHostsFlag(arguments.hosts));
-  ASSIGN_OR_RETURN(Scope scope, Scope::Select(fabric, hosts, arguments.rails));
-  scope.BorrowPartners(fabric, [](HostId) { return true; });
-  const v1::Plan plan = MakePlan(fabric, scope, profile);
+  ASSIGN_OR_RETURN(const v1::RunRequest request, RequestOf(arguments));
+  ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(fabric, request));
+  assignment.scope.BorrowPartners(fabric, [](HostId) { return true; });
+  const v1::Plan plan = MakePlan(fabric, assignment.scope, assignment.profile);
   std::cout << (arguments.json ? ToJson(plan) : PlanText(plan));
   return kExitPass;
 }

@@ -42,6 +42,7 @@ class Grammar {
   void AddControllerCommands();
   void AddDiscover();
   void AddTopology();
+  void AddProbe();
   void AddWait(CLI::App& command);
   void AddController(CLI::App& command);
   void AddProfile(CLI::App& command);
@@ -63,6 +64,16 @@ const CLI::Validator& NotEmpty() {
   return validator;
 }
 
+void AddTime(CLI::App& command, const char* flag, std::optional<absl::Duration>& value,
+             const char* help) {
+  const auto parse = [flag, &value](const std::string& text) {
+    const absl::StatusOr<absl::Duration> time = ParseDuration(text);
+    if (!time.ok()) throw CLI::ValidationError(flag, std::string{time.status().message()});
+    value = *time;
+  };
+  command.add_option_function<std::string>(flag, parse, help)->option_text("TIME");
+}
+
 Grammar::Grammar() {
   app_.footer(kFooter);
   app_.set_version_flag("--version", absl::StrCat("railcheck ", Version()));
@@ -73,6 +84,7 @@ Grammar::Grammar() {
   AddDiscover();
   AddControllerCommands();
   AddTopology();
+  AddProbe();
 }
 
 CLI::App& Grammar::Add(const char* name, Command command, const char* summary,
@@ -187,18 +199,23 @@ void Grammar::AddTopology() {
   AddController(topology);
 }
 
+void Grammar::AddProbe() {
+  CLI::App& probe =
+      Add("probe", RunCommand, "Measure one pair of ports, with a size sweep and the traced path",
+          "  railcheck probe gpu001/0 gpu002/0");
+  probe.add_option("SRC", arguments_.src, "The port that initiates, as HOST/RAIL")
+      ->required()
+      ->check(NotEmpty());
+  probe.add_option("DST", arguments_.dst, "Its target")->required()->check(NotEmpty());
+  AddWait(probe);
+  AddOut(probe);
+  AddJson(probe);
+  AddController(probe);
+}
+
 void Grammar::AddWait(CLI::App& command) {
-  command
-      .add_option_function<std::string>(
-          "--wait-for-agents",
-          [this](const std::string& text) {
-            const absl::StatusOr<absl::Duration> time = ParseDuration(text);
-            if (!time.ok())
-              throw CLI::ValidationError("--wait-for-agents", std::string{time.status().message()});
-            arguments_.wait_for_agents = *time;
-          },
-          "Wait this long for the controller and the agents, then go on [5s for the agents]")
-      ->option_text("TIME");
+  AddTime(command, "--wait-for-agents", arguments_.wait_for_agents,
+          "Wait this long for the controller and the agents, then go on [5s for the agents]");
 }
 
 void Grammar::AddController(CLI::App& command) {
@@ -213,8 +230,11 @@ void Grammar::AddController(CLI::App& command) {
 void Grammar::AddProfile(CLI::App& command) {
   command
       .add_option("PROFILE", arguments_.profile,
-                  "quick, acceptance, handover, nightly, all-pairs, or one of the fabric file's")
+                  "quick, acceptance, handover, nightly, all-pairs, soak, failover, or one of the "
+                  "fabric file's")
       ->required();
+  AddTime(command, "--duration", arguments_.duration,
+          "The length of a soak [30m] or a failover [5m]");
   command
       .add_option("--hosts", arguments_.hosts,
                   "Only these hosts, as a Slurm host list or @HOSTFILE [all]")

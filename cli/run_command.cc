@@ -46,14 +46,22 @@ absl::StatusOr<v1::Report> WatchAndCancelOnSignal(const Client& client, const st
 
 }  // namespace
 
-CommandResult RunCommand(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const std::string hosts, ResolveHostsFlag(arguments.hosts));
-  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
-  RETURN_IF_ERROR(PrepareOutput(arguments));
+absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments) {
   v1::RunRequest request;
   request.set_profile(Printable(arguments.profile));
-  request.set_hosts(hosts);
+  ASSIGN_OR_RETURN(*request.mutable_hosts(), ResolveHostsFlag(arguments.hosts));
   request.set_rails(Printable(arguments.rails));
+  request.set_probe_src(Printable(arguments.src));
+  request.set_probe_dst(Printable(arguments.dst));
+  if (arguments.duration) request.set_duration_seconds(absl::ToDoubleSeconds(*arguments.duration));
+  return request;
+}
+
+CommandResult RunCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(v1::RunRequest request, RequestOf(arguments));
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  RETURN_IF_ERROR(PrepareOutput(arguments));
+
   if (arguments.wait_for_agents.has_value())
     request.set_wait_for_agents_seconds(client.AwaitController(*arguments.wait_for_agents));
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, OnStopSignal);

@@ -31,9 +31,7 @@ CommandResult SimulateCommand(const Arguments& arguments) {
     ASSIGN_OR_RETURN(scenario.faults,
                      sim::LoadFaultsFile(arguments.faults, Fabric(scenario.built)));
   }
-  scenario.request.set_profile(Printable(arguments.profile));
-  ASSIGN_OR_RETURN(*scenario.request.mutable_hosts(), ResolveHostsFlag(arguments.hosts));
-  scenario.request.set_rails(Printable(arguments.rails));
+  ASSIGN_OR_RETURN(scenario.request, RequestOf(arguments));
   RETURN_IF_ERROR(PrepareOutput(arguments));
   ASSIGN_OR_RETURN(const sim::Result result, SimulateInView(scenario));
   return Conclude(arguments, result.report, [&](const TextSink& sink) {

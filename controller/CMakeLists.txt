@@ -10,6 +10,8 @@ railcheck_library(railcheck_plan
   SOURCES plan/board.cc plan/cross_rail.cc plan/estimate.cc plan/leaf_pair_loader.cc
           plan/line_rate.cc plan/matrix.cc plan/path_book.cc plan/patterns.cc plan/round_builder.cc
           plan/scope.cc plan/uplinks.cc
+          plan/workloads/design_rates.cc plan/workloads/full_load.cc plan/workloads/shapes.cc
+          plan/workloads/timing.cc
   DEPS railcheck_fabric)
 
 railcheck_library(railcheck_judge
@@ -21,7 +23,12 @@ railcheck_library(railcheck_judge
           judge/checks/audit.cc judge/checks/cabling.cc judge/checks/causes.cc judge/checks/check.cc
           judge/checks/counter_rises.cc judge/checks/counters.cc judge/checks/firmware.cc
           judge/checks/gpu.cc judge/checks/inventory.cc judge/checks/link.cc judge/checks/optics.cc
-          judge/checks/pcie.cc judge/checks/qos.cc judge/checks/system.cc
+          judge/checks/pcie.cc judge/checks/qos.cc judge/checks/system.cc judge/first_contacts.cc judge/gpu_paths.cc
+          judge/workloads/all_to_all.cc judge/workloads/allreduce.cc judge/workloads/bisection.cc
+          judge/workloads/blame.cc judge/workloads/dips.cc judge/workloads/failover.cc
+          judge/workloads/figures.cc judge/workloads/frontend.cc judge/workloads/incast.cc
+          judge/workloads/isolation.cc judge/workloads/load_test.cc judge/workloads/pair_probe.cc
+          judge/workloads/soak.cc judge/workloads/workload.cc judge/workloads/workload_stages.cc
   DEPS railcheck_plan)
 
 railcheck_library(railcheck_store
@@ -30,12 +37,12 @@ railcheck_library(railcheck_store
 
 railcheck_library(railcheck_report
   SOURCES report/json.cc report/measurements_csv.cc report/out_folder.cc report/report_builder.cc
-          report/summary_text.cc
+          report/summary_text.cc report/workload_text.cc
   DEPS railcheck_judge railcheck_store)
 
 railcheck_library(railcheck_run
   SOURCES run/agenda.cc run/examination.cc run/flow_reports.cc run/orders.cc run/pipeline.cc
-          run/round_driver.cc run/run.cc run/run_queue.cc run/trace_driver.cc run/turn_timer.cc
+          run/round_driver.cc run/run.cc run/run_queue.cc run/trace_driver.cc run/turn_timer.cc run/assignment.cc run/host_reader.cc
   DEPS railcheck_report)
 
 railcheck_library(railcheck_serve

@@ -9,6 +9,8 @@
 #include "controller/fabric/part_names.h"
 #include "controller/judge/judge.h"
 #include "controller/judge/merge.h"
+#include "controller/model/pattern.h"
+#include "controller/plan/patterns.h"
 #include "controller/plan/uplinks.h"
 
 namespace railcheck {
@@ -51,7 +53,8 @@ bool HasUplinksStage(const v1::Profile& profile) {
 
 }  // namespace
 
-std::vector<Finding> Judge::Findings(const Assessment& so_far) const {
+std::vector<Finding> Judge::Findings(const Assessment& so_far,
+                                     std::vector<Finding> of_workloads) const {
   const auto passed = [&](const Part& part) {
     if (convictions_.IsConvicted(fabric_.LinkOf(part))) return false;
     if (part.kind == Part::Kind::kPort)
@@ -61,16 +64,19 @@ std::vector<Finding> Judge::Findings(const Assessment& so_far) const {
   std::vector<Finding> findings;
   for (Conviction& conviction : MergeConvictions(fabric_, convictions_.Standing(), passed)) {
     bonds_.Narrow(conviction);
-    findings.push_back(FindingOf(fabric_, conviction));
+    gpu_paths_.Reword(findings.emplace_back(FindingOf(fabric_, conviction)));
   }
   const auto add = [&](std::vector<Finding> more) {
     std::move(more.begin(), more.end(), std::back_inserter(findings));
   };
   add(host_problems_.Findings([&](PortId port) { return ports_.of(port).measured; }));
+  add(std::move(of_workloads));
   AddDefects(fabric_, audit().results, findings);
   add(ports_.LatencyOutliers(
       [&](PortId port) { return scope_.IsSubject(port) && passed(Part::Port(port)); }));
-  add(transients_.Findings(fabric_));
+  add(transients_.Findings(fabric_, profile_.fails_intermittent()));
+  add(contacts_.Findings([&](PortId port) { return convictions_.IsDead(port); },
+                         profile_.fails_intermittent()));
 
   for (Finding& finding : findings) {
     const auto is_subject = [&](PortId port) { return scope_.IsSubject(port); };
@@ -109,11 +115,14 @@ void Judge::AssessPorts(Assessment& assessment) const {
     if (localiser_.underloaded_ports().contains(port)) underloaded.push_back(port);
     if (figures.loss_unknown) blind.push_back(port);
   }
-  // A profile of uplinks alone needs only as many ports as it takes to fill them.
-  const bool about_uplinks =
-      std::all_of(profile_.stages().begin(), profile_.stages().end(),
-                  [](const v1::Stage& stage) { return stage.pattern() == v1::PATTERN_UPLINKS; });
-  if (about_uplinks && assessment.ports_measured > 0) {
+  // Uplinks need only as many ports as it takes to fill them, and a workload tells of its own gaps.
+  const bool has_workload =
+      std::any_of(profile_.stages().begin(), profile_.stages().end(),
+                  [](const v1::Stage& stage) { return IsWorkload(stage.pattern()); });
+  const bool needs_every_port = std::any_of(
+      profile_.stages().begin(), profile_.stages().end(),
+      [](const v1::Stage& stage) { return InfoOf(stage.pattern()).schedule != nullptr; });
+  if (!needs_every_port && (has_workload || assessment.ports_measured > 0)) {
     assessment.ports_planned = assessment.ports_measured;
   } else if (!unmeasured.empty()) {
     const bool all_usable = std::all_of(unmeasured.begin(), unmeasured.end(),
@@ -226,7 +235,10 @@ Assessment Judge::Assess(const std::string& interruption) const {
   AssessChecks(interruption.empty(), assessment);
   assessment.notes.insert(assessment.notes.end(), fabric_.cabling_notes().begin(),
                           fabric_.cabling_notes().end());
-  assessment.findings = Findings(assessment);
+  WorkloadStages::Summary workloads = workloads_.Summarise();
+  assessment.workloads = std::move(workloads.results);
+  assessment.gaps.insert(assessment.gaps.end(), workloads.gaps.begin(), workloads.gaps.end());
+  assessment.findings = Findings(assessment, std::move(workloads.findings));
 
   bool fails = false;
   for (const Finding& finding : assessment.findings) {

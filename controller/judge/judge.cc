@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
+#include "controller/model/pattern.h"
+#include "controller/plan/patterns.h"
 #include "controller/plan/round_builder.h"
 
 namespace railcheck {
@@ -45,7 +48,11 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
           [this](const Complaint& complaint, Complaints::Ending ending) {
             OnComplaintEnd(complaint, ending);
           },
-          seed) {}
+          seed),
+      seed_(seed),
+      contacts_(fabric),
+      gpu_paths_(fabric, convictions_),
+      workloads_(fabric, scope, profile) {}
 
 void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
   host_problems_.NoteSurvey(host, survey, LargestMtu(profile_));
@@ -79,6 +86,36 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
   stage_ = &profile_.stages(index);
   pairs_.Plan(schedule);
   localiser_.BeginStage(*stage_);
+  gpu_paths_.BeginStage(*stage_);
+  localising_ = !IsWorkload(stage_->pattern());
+  if (localising_) return;
+  workloads_.Begin(index, {fabric_, scope_, *stage_, paths_, convictions_,
+                           [this](LinkId link) { return IsSound(link); },
+                           [this](PortId port) { return FailsQos(port); },
+                           [this](HostId host) {
+                             return agents_[host] == v1::OUTCOME_OK ? audit_.SurveyOf(host)
+                                                                    : nullptr;
+                           },
+                           profile_.fails_intermittent(), Mix(seed_, index)});
+}
+
+bool Judge::FailsQos(PortId port) const {
+  for (const CheckResult& result : audit().results) {
+    if (!absl::StartsWith(result.check->name, "qos.")) continue;
+    for (const Defect& defect : result.defects) {
+      if (defect.fails &&
+          std::any_of(defect.parts.begin(), defect.parts.end(), [&](const Part& part) {
+            return part.kind == Part::Kind::kPort && part.index == port;
+          }))
+        return true;
+    }
+  }
+  return false;
+}
+
+// A workload's checks of pairs are like retests, which coverage leaves out.
+bool Judge::CountsPairs() const {
+  return !IsWorkload(stage_->pattern()) || stage_->pattern() == v1::PATTERN_PROBE;
 }
 
 Observation Judge::Observe(const RoundResult& result, int index) const {
@@ -86,7 +123,8 @@ Observation Judge::Observe(const RoundResult& result, int index) const {
   const Measurement& measurement = result.measurements[index];
   const Connection way = result.round.PayloadDirection(flow);
   // Looking a path up costs time, and a matrix's labels have not been traced.
-  const bool traced = result.round.retest || stage_->pattern() == v1::PATTERN_UPLINKS;
+  const bool traced =
+      result.round.retest || result.round.checks_pairs || stage_->pattern() == v1::PATTERN_UPLINKS;
   return {flow,
           traced ? paths_.RouteOf(way)
                  : Route{way, fabric_.UntracedPath(way.src, way.dst),
@@ -95,9 +133,34 @@ Observation Judge::Observe(const RoundResult& result, int index) const {
           measurement.outcome == v1::OUTCOME_OK ? "" : result.DetailOf(index)};
 }
 
+void Judge::FoldWorkload(const RoundResult& result) {
+  // The frontend is no rail, and between tenants nothing is meant to connect.
+  if (stage_->pattern() != v1::PATTERN_FRONTEND && stage_->pattern() != v1::PATTERN_ISOLATION) {
+    ports_.Fold(result, *stage_);
+    contacts_.Fold(result, stage_->limits());
+    for (int i = 0; i < std::ssize(result.measurements); ++i) {
+      if (IsSetUpProblem(result.measurements[i].outcome))
+        host_problems_.NoteFlow(result.round.ConnectionOf(result.round.flows[i]),
+                                result.measurements[i], result.DetailOf(i));
+    }
+  }
+  if (Workload* workload = workloads_.current()) return workload->Fold(result);
+  gpu_paths_.Fold(result);
+}
+
+void Judge::NoteReadings(const v1::Readings& readings) {
+  if (Workload* workload = workloads_.current()) workload->NoteReadings(readings);
+}
+
 void Judge::Fold(const RoundResult& result) {
+  if (result.round.workload) return FoldWorkload(result);
+  if (result.round.checks_pairs) {
+    workloads_.current()->Fold(result);
+    localising_ = true;
+  }
   const double probe_seconds = stage_->probe().duration_us() / 1e6;
-  ports_.Fold(result, probe_seconds);
+  ports_.Fold(result, *stage_);
+  contacts_.Fold(result, stage_->limits());
   bonds_.Fold(result, probe_seconds);
   std::vector<Observation> observations;
   observations.reserve(result.measurements.size());
@@ -127,7 +190,8 @@ void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation
     outcome.to_repeat.Add(flow.probe);
     if (outcome.worst == nullptr || IsWorse(observation.grade, outcome.worst->grade))
       outcome.worst = &observation;
-    if (observation.grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex)) {
+    if (observation.grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex) &&
+        CountsPairs()) {
       pairs_.SlowAndShared(round.ConnectionOf(flow), flow.probe);
     }
   }
@@ -147,8 +211,10 @@ void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Connection& connection = round.connections[i];
     const PairOutcome& outcome = outcomes[i];
-    if (stage_->pattern() == v1::PATTERN_UPLINKS) pairs_.Plan(connection);
-    pairs_.Screened(connection, outcome.gap);
+    if (CountsPairs()) {
+      if (InfoOf(stage_->pattern()).schedule == nullptr) pairs_.Plan(connection);
+      pairs_.Screened(connection, outcome.gap);
+    }
     const bool missing = outcome.gap == v1::OUTCOME_SKIPPED;
     if (outcome.worst == nullptr && !missing) continue;
     if (!missing && !localiser_.complaints().Wants(*outcome.worst)) continue;
@@ -166,7 +232,7 @@ void Judge::OnComplaintEnd(const Complaint& complaint, Complaints::Ending ending
   const Observation& first = complaint.first;
   if (ending == Complaints::Ending::kDropped) {
     // A bad result that could not be repeated must not stand as a pass.
-    if (first.grade.symptom > Symptom::kSlow)
+    if (first.grade.symptom > Symptom::kSlow && CountsPairs())
       pairs_.Screened(complaint.connection, v1::OUTCOME_LEFT_OUT);
     return;
   }
@@ -180,14 +246,28 @@ void Judge::OnComplaintEnd(const Complaint& complaint, Complaints::Ending ending
       (first.flow.hurried && (symptom == Symptom::kUnreachable || symptom == Symptom::kDelay)) ||
       (first.flow.shared && symptom != Symptom::kCorrupt && symptom != Symptom::kError) ||
       (first.flow.duplex && symptom == Symptom::kSlow);
+  if (symptom == Symptom::kNeighbour && contacts_.WasOneWay(complaint.connection)) return;
   if (!own_congestion) transients_.Add(first);
 }
 
 Step Judge::NextRetest() {
-  Step step = localiser_.Next();
-  retesting_ = !step.finished();
-  if (!retesting_) pairs_.EndStage();
+  if (localising_) {
+    Step step = localiser_.Next();
+    localising_ = retesting_ = !step.finished();
+    if (localising_) return step;
+    if (workloads_.current() != nullptr) localiser_.BeginStage(*stage_);
+  }
+  if (Workload* workload = workloads_.current()) {
+    if (Step step = workload->Next(); !step.finished()) return step;
+    workloads_.End();
+  }
+  Step step{.round = gpu_paths_.Next([this](PortId port) { return IsUsable(port); }, seed_)};
+  if (step.finished()) pairs_.EndStage();
   return step;
+}
+
+double Judge::WorkloadShareDone() const {
+  return workloads_.current() == nullptr ? 0 : workloads_.current()->ShareDone();
 }
 
 }  // namespace railcheck

@@ -7,11 +7,14 @@
 
 #include "controller/judge/bond_members.h"
 #include "controller/judge/checks/audit.h"
+#include "controller/judge/first_contacts.h"
+#include "controller/judge/gpu_paths.h"
 #include "controller/judge/host_problems.h"
 #include "controller/judge/localiser.h"
 #include "controller/judge/pair_coverage.h"
 #include "controller/judge/port_figures.h"
 #include "controller/judge/wording.h"
+#include "controller/judge/workloads/workload_stages.h"
 
 namespace railcheck {
 
@@ -30,6 +33,7 @@ struct Assessment {
   int64_t pairs_measured = 0;
   int64_t pairs_rate_not_judged = 0;
   UplinkCoverage uplinks;
+  std::vector<v1::WorkloadResult> workloads;
 };
 
 // Folds what the agents report into findings and a verdict, and asks for the retests that it needs.
@@ -57,9 +61,12 @@ class Judge {
 
   void BeginStage(int index, const Schedule& schedule);
   void Fold(const RoundResult& result);
+  void NoteReadings(const v1::Readings& readings);
 
-  // Call only when every round so far has been folded. A finished step ends the stage.
+  // Call only when every round so far has been folded. A finished step ends the stage. All of a
+  // workload's steps come from here.
   Step NextRetest();
+  double WorkloadShareDone() const;
   bool IsRetesting() const { return retesting_; }
 
   // For a run that ends early: the schedule's pairs from round `first` on were never measured.
@@ -70,6 +77,7 @@ class Judge {
 
   const PortTable& ports() const { return ports_; }
   const PairCoverage& pairs() const { return pairs_; }
+  const FirstContacts& contacts() const { return contacts_; }
   const Audit::Outcome& audit() const { return audit_.outcome(); }
   // So far. A cause may yet be joined to its symptom, so the larger count is the safe one.
   int fault_count() const { return std::max<int>(convictions_.all().size(), audit().failures); }
@@ -78,7 +86,11 @@ class Judge {
   Observation Observe(const RoundResult& result, int flow) const;
   void ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations);
   void OnComplaintEnd(const Complaint& complaint, Complaints::Ending ending);
-  std::vector<Finding> Findings(const Assessment& so_far) const;
+  void FoldWorkload(const RoundResult& result);
+  bool FailsQos(PortId port) const;
+  bool CountsPairs() const;
+
+  std::vector<Finding> Findings(const Assessment& so_far, std::vector<Finding> of_workloads) const;
   void AssessPorts(Assessment& assessment) const;
   void AssessPairs(Assessment& assessment) const;
   void AssessUplinks(Assessment& assessment) const;
@@ -99,6 +111,11 @@ class Judge {
   PairCoverage pairs_;
   Transients transients_;
   Localiser localiser_;
+  const uint64_t seed_;
+  bool localising_ = false;  // The localiser may have more to ask before the stage goes on.
+  FirstContacts contacts_;
+  GpuPaths gpu_paths_;
+  WorkloadStages workloads_;
 };
 
 }  // namespace railcheck

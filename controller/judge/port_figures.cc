@@ -18,7 +18,9 @@ void KeepLowest(float& best, float value) { best = best == 0 ? value : std::min(
 
 }  // namespace
 
-void PortTable::Fold(const RoundResult& result, double probe_seconds) {
+void PortTable::Fold(const RoundResult& result, const v1::Stage& stage) {
+  const uint64_t own_us = result.round.Settings().duration_us();
+  const double probe_seconds = (own_us > 0 ? own_us : stage.probe().duration_us()) / 1e6;
   for (const PortSetUp& set_up : result.set_ups) ports_[set_up.port].set_up = set_up;
   for (size_t i = 0; i < result.measurements.size(); ++i) {
     const Measurement& measurement = result.measurements[i];
@@ -29,10 +31,15 @@ void PortTable::Fold(const RoundResult& result, double probe_seconds) {
     PortFigures& receiver = ports_[way.dst];
     sender.measured = receiver.measured = true;
     if (measurement.outcome != v1::OUTCOME_OK) continue;
+    sender.sent_bytes += measurement.payload_bps / 8 * probe_seconds;
+    if (result.round.workload) continue;
     const int kind = IsRead(flow.probe) ? 1 : 0;
     if (IsBandwidth(flow.probe)) {
       if (!measurement.loss_known) sender.loss_unknown = receiver.loss_unknown = true;
-      sender.sent_bytes += measurement.payload_bps / 8 * probe_seconds;
+      if (stage.probe().gpu_memory()) {
+        sender.gpu_send_bps = std::max(sender.gpu_send_bps, measurement.payload_bps);
+        receiver.gpu_receive_bps = std::max(receiver.gpu_receive_bps, measurement.payload_bps);
+      }
       sender.send_bps[kind] = std::max(sender.send_bps[kind], measurement.payload_bps);
       receiver.receive_bps[kind] = std::max(receiver.receive_bps[kind], measurement.payload_bps);
       continue;

@@ -19,6 +19,8 @@ struct PortFigures {
   bool loss_unknown = false;        // In some bandwidth probe neither end could read its counters.
   std::array<float, 2> send_bps{};  // Writes, and reads; by the direction of the payload.
   std::array<float, 2> receive_bps{};
+  float gpu_send_bps = 0;
+  float gpu_receive_bps = 0;
   std::array<float, 2> latency_ns{};  // The lowest median.
   std::optional<PortSetUp> set_up;
   double sent_bytes = 0;  // The payload of all its bandwidth probes.
@@ -32,7 +34,8 @@ class PortTable {
  public:
   explicit PortTable(const Fabric& fabric) : fabric_(fabric), ports_(fabric.ports().size()) {}
 
-  void Fold(const RoundResult& result, double probe_seconds);
+  // A workload's rounds show that a port works, and give it no figures.
+  void Fold(const RoundResult& result, const v1::Stage& stage);
 
   const PortFigures& of(PortId port) const { return ports_[port]; }
 

@@ -221,6 +221,11 @@ Finding FindingOf(const Fabric& fabric, const Conviction& conviction) {
       .summary = absl::StrCat(Subject(fabric, conviction), " ", Predicate(fabric, conviction)),
       .evidence = EvidenceOf(fabric, conviction),
       .action = Action(fabric, conviction)};
+  if (conviction.symptom == Symptom::kBlackHole && !fabric.spec().tenants().empty()) {
+    absl::StrAppend(&finding.action,
+                    " Between switches VXLAN adds 50 bytes, so their links need an MTU at least 50 "
+                    "above that of the hosts.");
+  }
   for (const Part& member : conviction.members) {
     if (member.kind == Part::Kind::kPort) finding.ports.push_back(member.index);
   }
@@ -235,16 +240,20 @@ void Transients::Add(const Observation& observation) {
   if (tally.examples.size() < kLines) tally.examples.push_back(observation);
 }
 
-std::vector<Finding> Transients::Findings(const Fabric& fabric) const {
+std::vector<Finding> Transients::Findings(const Fabric& fabric, bool strict) const {
   std::vector<Finding> findings;
   for (const auto& [symptom, tally] : tallies_) {
+    const bool fails = strict && symptom > Symptom::kDelay;
     Finding finding{
+        .fails = fails,
         .kind = "transient",
         .summary = absl::StrCat(Count(tally.count, "pair"), " showed ", WordingOf(symptom).noun,
                                 " once, and passed when retested"),
         .action =
-            "Nothing to repair yet. If the same port comes up in another run, treat it as "
-            "a fault that comes and goes."};
+            fails ? "A fault that comes and goes is not fit to hand over. Clean and reseat these "
+                    "ports' cables, and soak them."
+                  : "Nothing to repair yet. If the same port comes up in another run, treat it as "
+                    "a fault that comes and goes."};
     std::vector<std::pair<int, PortId>> ranked;
     ranked.reserve(tally.by_port.size());
     for (const auto& [port, count] : tally.by_port) ranked.emplace_back(-count, port);

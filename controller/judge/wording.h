@@ -16,7 +16,9 @@ Finding FindingOf(const Fabric& fabric, const Conviction& conviction);
 class Transients {
  public:
   void Add(const Observation& observation);
-  std::vector<Finding> Findings(const Fabric& fabric) const;
+  // With `strict` they fail, but for a low rate or a high latency, which a busy host gives now and
+  // then.
+  std::vector<Finding> Findings(const Fabric& fabric, bool strict) const;
 
  private:
   struct Tally {

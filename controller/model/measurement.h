@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/names.h"
 #include "controller/model/ids.h"
 #include "controller/model/round.h"
 #include "railcheck/v1/probe.pb.h"
@@ -75,6 +76,21 @@ struct RoundResult {
   std::map<int, std::string> details;     // By flow: the cause of a problem, in plain words.
   std::vector<PortSetUp> set_ups;         // For the ports that connected for the first time.
   std::vector<MemberLoad> member_loads;   // In retests only.
+  std::vector<uint32_t>
+      contact_ms;  // Two for each connection: how long each end took to resolve. Or none.
+  std::map<int, v1::FlowStory> stories;  // By flow; in workloads only, as the time is.
+  int64_t began_unix_ms = 0;             // When its last turn began.
+
+  v1::FlowStory StoryOf(int flow) const {
+    const auto found = stories.find(flow);
+    return found == stories.end() ? v1::FlowStory() : found->second;
+  }
+
+  // What went wrong with the flow, or "".
+  std::string TroubleOf(int flow) const {
+    if (measurements[flow].outcome == v1::OUTCOME_OK) return "";
+    return details.contains(flow) ? details.at(flow) : OutcomeName(measurements[flow].outcome);
+  }
 
   std::string DetailOf(int flow) const {
     const auto found = details.find(flow);

@@ -16,6 +16,21 @@ inline constexpr std::array<v1::Probe, 4> kProbes = {v1::PROBE_WRITE_LAT, v1::PR
 constexpr bool IsBandwidth(v1::Probe probe) {
   return probe == v1::PROBE_WRITE_BW || probe == v1::PROBE_READ_BW;
 }
+constexpr bool IsLatency(v1::Probe probe) {
+  return probe == v1::PROBE_WRITE_LAT || probe == v1::PROBE_READ_LAT;
+}
+constexpr bool IsTcp(v1::Probe probe) {
+  return probe == v1::PROBE_TCP_STREAM || probe == v1::PROBE_TCP_RR;
+}
+
+// What the result of a probe holds, the workloads' probes too. A heartbeat's has neither.
+constexpr bool GivesRate(v1::Probe probe) {
+  return IsBandwidth(probe) || probe == v1::PROBE_RING || probe == v1::PROBE_TCP_STREAM;
+}
+constexpr bool GivesLatency(v1::Probe probe) {
+  return IsLatency(probe) || probe == v1::PROBE_TCP_RR;
+}
+
 constexpr bool IsRead(v1::Probe probe) {
   return probe == v1::PROBE_READ_BW || probe == v1::PROBE_READ_LAT;
 }

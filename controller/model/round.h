@@ -2,10 +2,12 @@
 #define RAILCHECK_CONTROLLER_MODEL_ROUND_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "controller/model/ids.h"
 #include "controller/model/probe.h"
+#include "railcheck/v1/store.pb.h"
 
 namespace railcheck {
 
@@ -39,11 +41,21 @@ struct Flow {
   bool paced = false;      // The initiator offers no more than that.
   bool duplex = false;     // One of its ports sends and receives at once.
   bool shared = false;     // Another flow of the turn may share one of its links.
-  int trial = kNone;       // In a retest, the experiment that it belongs to.
+  int trial = kNone;       // In a retest or a workload, the experiment that it belongs to.
   bool hurried = false;    // Its turn was stopped early, so it may have had no time to start.
 
   friend bool operator==(const Flow&, const Flow&) = default;
 };
+
+namespace v1 {
+// So that rounds and their results can be compared.
+inline bool operator==(const WorkloadRound& a, const WorkloadRound& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+inline bool operator==(const FlowStory& a, const FlowStory& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+}  // namespace v1
 
 // The flows of one turn run at once. A turn starts when the one before it has ended.
 struct Round {
@@ -51,6 +63,14 @@ struct Round {
   bool retest = false;
   std::vector<Connection> connections;
   std::vector<Flow> flows;  // By rising turn.
+  // An ordinary screening round that a workload asked for, to have the localiser look at some
+  // pairs.
+  bool checks_pairs = false;
+  std::optional<v1::WorkloadRound> workload;  // Set if only a workload judges it.
+
+  const v1::WorkloadRound& Settings() const {
+    return workload ? *workload : v1::WorkloadRound::default_instance();
+  }
 
   const Connection& ConnectionOf(const Flow& flow) const { return connections[flow.connection]; }
 

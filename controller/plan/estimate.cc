@@ -5,10 +5,12 @@
 #include <map>
 
 #include "controller/model/pair_set.h"
+#include "controller/model/pattern.h"
 #include "controller/plan/path_book.h"
 #include "controller/plan/patterns.h"
 #include "controller/plan/round_builder.h"
 #include "controller/plan/uplinks.h"
+#include "controller/plan/workloads/timing.h"
 
 namespace railcheck {
 namespace {
@@ -98,6 +100,12 @@ std::vector<StageEstimate> EstimateStages(const Fabric& fabric, const Scope& sco
                                           const v1::Profile& profile) {
   std::vector<StageEstimate> estimates;
   for (const v1::Stage& stage : profile.stages()) {
+    if (IsWorkload(stage.pattern())) {
+      estimates.push_back(EstimateWorkload(fabric, scope, stage));
+      if (IsLong(stage.pattern()))
+        estimates.back().seconds += EstimateUplinks(fabric, scope, stage).seconds;
+      continue;
+    }
     estimates.push_back(stage.pattern() == v1::PATTERN_UPLINKS
                             ? EstimateUplinks(fabric, scope, stage)
                             : EstimateSchedule(fabric, scope, stage));

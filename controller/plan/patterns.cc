@@ -19,37 +19,79 @@ constexpr PatternInfo kPatterns[] = {
     {v1::PATTERN_CROSS_RAIL, kWriteProbes, CrossRailSchedule, false},
     {v1::PATTERN_ALL_PAIRS, kWriteProbes, AllPairsSchedule, false},
     {v1::PATTERN_UPLINKS, kWriteProbes, nullptr, false},
+    {v1::PATTERN_ALLREDUCE, {v1::PROBE_WRITE_BW}},
+    {v1::PATTERN_ALL_TO_ALL, {v1::PROBE_WRITE_BW}},
+    {v1::PATTERN_BISECTION, {v1::PROBE_WRITE_BW}},
+    {v1::PATTERN_INCAST, {v1::PROBE_WRITE_BW}},
+    {v1::PATTERN_SOAK, {v1::PROBE_WRITE_BW}},
+    {v1::PATTERN_FAILOVER, {v1::PROBE_WRITE_BW}},
+    {v1::PATTERN_ISOLATION, kWriteProbes},
+    {v1::PATTERN_FRONTEND},
+    {v1::PATTERN_PROBE, kAllProbes},
 };
 
-struct BuiltInProfile {
-  const char* name;
-  bool tolerates_unknowns;
-  std::vector<v1::Pattern> after_quick;
-};
-
-std::vector<BuiltInProfile> BuiltInProfiles() {
-  return {
-      {"quick", true, {}},
-      {"acceptance", false, {v1::PATTERN_PER_RAIL, v1::PATTERN_CROSS_RAIL}},
-      {"handover", false, {v1::PATTERN_PER_RAIL, v1::PATTERN_CROSS_RAIL}},
-      {"nightly", true, {}},
-      {"all-pairs", true, {v1::PATTERN_ALL_PAIRS}},
-  };
+void AddStages(const v1::FabricSpec& spec, std::initializer_list<v1::Pattern> patterns,
+               v1::Profile& profile) {
+  for (const v1::Pattern pattern : patterns) *profile.add_stages() = DefaultStage(spec, pattern);
 }
 
+void Quick(const v1::FabricSpec& spec, v1::Profile& profile) {
+  AddStages(spec, {v1::PATTERN_LINE_RATE, v1::PATTERN_UPLINKS}, profile);
+}
+
+void Acceptance(const v1::FabricSpec& spec, v1::Profile& profile) {
+  Quick(spec, profile);
+  AddStages(spec,
+            {v1::PATTERN_PER_RAIL, v1::PATTERN_CROSS_RAIL, v1::PATTERN_ALLREDUCE,
+             v1::PATTERN_BISECTION, v1::PATTERN_INCAST},
+            profile);
+  if (!spec.tenants().empty()) AddStages(spec, {v1::PATTERN_ISOLATION}, profile);
+  if (spec.has_frontend()) AddStages(spec, {v1::PATTERN_FRONTEND}, profile);
+  profile.set_tolerates_unknowns(false);
+  profile.set_needs_every_check(true);
+}
+
+void Handover(const v1::FabricSpec& spec, v1::Profile& profile) {
+  Acceptance(spec, profile);
+  if (!spec.probe().gpu_memory()) {
+    v1::Stage& stage = *profile.add_stages() = DefaultStage(spec, v1::PATTERN_LINE_RATE);
+    stage.mutable_probe()->set_gpu_memory(true);
+    stage.add_probes(v1::PROBE_WRITE_BW);
+    stage.add_probes(v1::PROBE_READ_BW);
+  }
+  AddStages(spec, {v1::PATTERN_SOAK}, profile);
+  profile.set_fails_intermittent(true);
+  profile.set_needs_firmware(true);
+}
+
+void AllPairs(const v1::FabricSpec& spec, v1::Profile& profile) {
+  Quick(spec, profile);
+  AddStages(spec, {v1::PATTERN_ALL_PAIRS}, profile);
+}
+
+template <v1::Pattern kPattern>
+void Only(const v1::FabricSpec& spec, v1::Profile& profile) {
+  AddStages(spec, {kPattern}, profile);
+}
+
+constexpr struct BuiltInProfile {
+  const char* name;
+  void (*fill)(const v1::FabricSpec&, v1::Profile&);
+} kBuiltInProfiles[] = {
+    {"quick", Quick},
+    {"acceptance", Acceptance},
+    {"handover", Handover},
+    {"nightly", Quick},
+    {"all-pairs", AllPairs},
+    {"soak", Only<v1::PATTERN_SOAK>},
+    {"failover", Only<v1::PATTERN_FAILOVER>},
+};
+
 v1::Profile Expand(const v1::FabricSpec& spec, const BuiltInProfile& built_in) {
-  std::vector<v1::Pattern> patterns = {v1::PATTERN_LINE_RATE, v1::PATTERN_UPLINKS};
-  patterns.insert(patterns.end(), built_in.after_quick.begin(), built_in.after_quick.end());
   v1::Profile profile;
   profile.set_name(built_in.name);
-  profile.set_tolerates_unknowns(built_in.tolerates_unknowns);
-  profile.set_needs_every_check(!built_in.tolerates_unknowns);
-  for (const v1::Pattern pattern : patterns) {
-    v1::Stage& stage = *profile.add_stages();
-    stage.set_pattern(pattern);
-    *stage.mutable_probe() = spec.probe();
-    *stage.mutable_limits() = spec.limits();
-  }
+  profile.set_tolerates_unknowns(true);
+  built_in.fill(spec, profile);
   return profile;
 }
 
@@ -58,6 +100,14 @@ v1::Profile Expand(const v1::FabricSpec& spec, const BuiltInProfile& built_in) {
 const PatternInfo& InfoOf(v1::Pattern pattern) {
   return *std::find_if(std::begin(kPatterns), std::end(kPatterns),
                        [&](const PatternInfo& info) { return info.pattern == pattern; });
+}
+
+v1::Stage DefaultStage(const v1::FabricSpec& spec, v1::Pattern pattern) {
+  v1::Stage stage;
+  stage.set_pattern(pattern);
+  *stage.mutable_probe() = spec.probe();
+  *stage.mutable_limits() = spec.limits();
+  return stage;
 }
 
 ProbeSet ProbesOf(const v1::Stage& stage) {
@@ -88,7 +138,7 @@ absl::StatusOr<v1::Profile> FindProfile(const v1::FabricSpec& spec, const std::s
   for (const v1::Profile& profile : spec.profiles()) {
     if (profile.name() == name) return profile;
   }
-  for (const BuiltInProfile& built_in : BuiltInProfiles()) {
+  for (const BuiltInProfile& built_in : kBuiltInProfiles) {
     if (built_in.name == name) return Expand(spec, built_in);
   }
   const std::vector<std::string> names = ProfileNames(spec);
@@ -99,8 +149,11 @@ absl::StatusOr<v1::Profile> FindProfile(const v1::FabricSpec& spec, const std::s
 
 std::vector<std::string> ProfileNames(const v1::FabricSpec& spec) {
   std::vector<std::string> names;
-  for (const BuiltInProfile& built_in : BuiltInProfiles()) names.emplace_back(built_in.name);
-  for (const v1::Profile& profile : spec.profiles()) names.push_back(profile.name());
+  for (const BuiltInProfile& built_in : kBuiltInProfiles) names.emplace_back(built_in.name);
+  for (const v1::Profile& profile : spec.profiles()) {
+    if (std::find(names.begin(), names.end(), profile.name()) == names.end())
+      names.push_back(profile.name());
+  }
   return names;
 }
 

@@ -13,15 +13,18 @@ namespace railcheck {
 
 struct PatternInfo {
   v1::Pattern pattern;
-  ProbeSet default_probes;
-  // Null for `uplinks`, whose pairs depend on the paths that tracing finds.
-  Schedule (*schedule)(const Fabric&, const std::vector<PortId>&);
+  ProbeSet default_probes = {};  // A workload's are those with which it checks a pair.
+  // Null for `uplinks`, whose pairs depend on the paths that tracing finds, and for workloads.
+  Schedule (*schedule)(const Fabric&, const std::vector<PortId>&) = nullptr;
   // Whether it is about ports, and picks other partners when one cannot take part. A matrix is
   // about pairs, and reports those that it missed.
-  bool about_ports;
+  bool about_ports = false;
 };
 
 const PatternInfo& InfoOf(v1::Pattern pattern);
+
+// With the fabric file's settings and limits.
+v1::Stage DefaultStage(const v1::FabricSpec& spec, v1::Pattern pattern);
 
 ProbeSet ProbesOf(const v1::Stage& stage);
 

@@ -97,6 +97,16 @@ absl::StatusOr<Scope> Scope::Select(const Fabric& fabric, const std::string& hos
   return scope;
 }
 
+Scope Scope::OfPair(const Fabric& fabric, PortId a, PortId b) {
+  Scope scope;
+  scope.roles_.assign(fabric.ports().size(), Role::kOutside);
+  scope.roles_[a] = scope.roles_[b] = Role::kSubject;
+  scope.subject_hosts_ = {fabric.port(std::min(a, b)).host, fabric.port(std::max(a, b)).host};
+  const std::set<int> rails = {fabric.port(a).rail, fabric.port(b).rail};
+  scope.rails_.assign(rails.begin(), rails.end());
+  return scope;
+}
+
 bool Scope::BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available) {
   if (subject_hosts_.size() != 1) return true;
   for (const HostId host : borrowed_hosts_) Assign(fabric, host, Role::kOutside);

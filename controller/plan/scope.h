@@ -18,6 +18,8 @@ class Scope {
   static absl::StatusOr<Scope> Select(const Fabric& fabric, const std::string& hosts,
                                       const std::string& rails);
 
+  static Scope OfPair(const Fabric& fabric, PortId a, PortId b);
+
   // A run on one host has nobody to talk to. This borrows up to two of the `available` hosts for
   // it, leaf-mates first, and returns whether it got all that the fabric could offer.
   bool BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available);

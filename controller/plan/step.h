@@ -9,12 +9,14 @@
 
 namespace railcheck {
 
-// What a planner wants done next: paths traced, or a round run. Neither means that it is finished.
+// What a planner wants done next: paths traced, a round run, or the hosts read. None of them
+// means that it is finished.
 struct Step {
   std::vector<FlowKey> traces;
   std::optional<Round> round;
+  bool reads_hosts = false;
 
-  bool finished() const { return traces.empty() && !round.has_value(); }
+  bool finished() const { return traces.empty() && !round.has_value() && !reads_hosts; }
 };
 
 }  // namespace railcheck

@@ -9,6 +9,7 @@
 #include "common/status_macros.h"
 #include "controller/fabric/fabric.h"
 #include "controller/judge/grade.h"
+#include "controller/model/pattern.h"
 #include "controller/model/probe.h"
 #include "controller/model/wire.h"
 
@@ -17,7 +18,8 @@ namespace {
 
 constexpr char kHeader[] =
     "pattern,probe,src_host,src_rail,dst_host,dst_rail,status,shared,gbps,p50_us,p99_us,min_us,"
-    "p999_us,max_us,limit,losses,stage,round,src_label,dst_label,simulated,detail\n";
+    "p999_us,max_us,limit,losses,stage,round,src_label,dst_label,simulated,detail,"
+    "contact_ms\n";
 
 std::string CsvField(const std::string& text) {
   if (text.find_first_of(",\"\n") == std::string::npos) return text;
@@ -46,7 +48,10 @@ class RowWriter {
   std::string Rows(const RoundResult& result) {
     ++rounds_;
     const v1::Stage& stage = record_.profile().stages(result.round.stage);
-    const std::string pattern = result.round.retest ? "retest" : PatternName(stage.pattern());
+    const std::string pattern =
+        result.round.retest || (result.round.workload && !IsWorkload(stage.pattern()))
+            ? "retest"
+            : PatternName(stage.pattern());
     std::string rows;
     for (int i = 0; i < std::ssize(result.round.flows); ++i) {
       const Flow& flow = result.round.flows[i];
@@ -54,19 +59,47 @@ class RowWriter {
       absl::StrAppend(&rows, pattern, ",", ProbeName(flow.probe), ",");
       for (const PortId port : {connection.src, connection.dst}) {
         absl::StrAppend(&rows, fabric_.host(fabric_.port(port).host).name, ",",
-                        fabric_.port(port).rail, ",");
+                        IsTcp(flow.probe) ? "" : absl::StrCat(fabric_.port(port).rail), ",");
       }
       const bool faulty_port = slow_[connection.src] || slow_[connection.dst];
-      AppendResult(stage, flow, result.measurements[i], result.round.retest || faulty_port, rows);
+      if (result.round.workload) {
+        AppendFigures(flow, result.measurements[i], rows);
+      } else {
+        AppendResult(stage, flow, result.measurements[i], result.round.retest || faulty_port, rows);
+      }
       absl::StrAppend(&rows, result.round.stage + 1, ",", rounds_, ",", connection.src_label, ",",
                       connection.dst_label, simulated_ ? ",true," : ",false,",
-                      CsvField(result.DetailOf(i)), "\n");
+                      CsvField(result.DetailOf(i)), ",");
+      if (!result.contact_ms.empty())
+        absl::StrAppend(&rows, std::max(result.contact_ms[2 * flow.connection],
+                                        result.contact_ms[2 * flow.connection + 1]));
+      rows += "\n";
     }
     return rows;
   }
 
  private:
-  // The columns from `status` to `losses`.
+  // The columns from `status` to `losses`. A workload is judged whole, so its flows have no limit.
+  static void AppendFigures(const Flow& flow, const Measurement& measurement, std::string& row) {
+    absl::StrAppend(&row, OutcomeName(measurement.outcome), flow.shared ? ",true," : ",false,");
+    if (WasMeasured(measurement.outcome) && GivesRate(flow.probe))
+      absl::StrAppend(&row, measurement.payload_bps / 1e9);
+    AppendLatency(measurement.latency, row);
+    absl::StrAppend(&row, ",,",
+                    measurement.loss_known
+                        ? absl::StrCat(measurement.sequence_errors + measurement.timeouts)
+                        : "",
+                    ",");
+  }
+
+  static void AppendLatency(const LatencyFigures& latency, std::string& row) {
+    for (const double ns :
+         {latency.p50_ns, latency.p99_ns, latency.min_ns, latency.p999_ns, latency.max_ns}) {
+      absl::StrAppend(&row, ",", latency.p50_ns > 0 ? absl::StrCat(ns / 1e3) : "");
+    }
+  }
+
+  // The same columns, for a flow that is judged by itself.
   void AppendResult(const v1::Stage& stage, const Flow& flow, const Measurement& measurement,
                     bool rate_counts, std::string& row) const {
     const bool measured = WasMeasured(measurement.outcome);
@@ -85,10 +118,7 @@ class RowWriter {
       absl::StrAppend(&row, grade.figure / 1e9, ",,,,,,", grade.limit / 1e9, ",",
                       measurement.loss_known ? absl::StrCat(grade.losses) : "", ",");
     } else if (latency.p50_ns > 0) {
-      for (const double ns :
-           {latency.p50_ns, latency.p99_ns, latency.min_ns, latency.p999_ns, latency.max_ns}) {
-        absl::StrAppend(&row, ",", ns / 1e3);
-      }
+      AppendLatency(latency, row);
       absl::StrAppend(&row, ",", grade.limit / 1e3, ",,");
     } else {
       row += ",,,,,,,,";

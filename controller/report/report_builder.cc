@@ -23,6 +23,17 @@ double Tidy(double value) {
   return std::round(value * scale) / scale;
 }
 
+v1::WorkloadResult Tidied(v1::WorkloadResult workload) {
+  const auto tidy = [](google::protobuf::Map<std::string, double>& figures) {
+    for (auto& [name, value] : figures) {
+      if (value > 0 && value != std::floor(value)) value = Tidy(value);
+    }
+  };
+  tidy(*workload.mutable_figures());
+  for (v1::WorkloadResult::Row& row : *workload.mutable_rows()) tidy(*row.mutable_figures());
+  return workload;
+}
+
 std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts) {
   std::vector<std::string> names;
   names.reserve(hosts.size());
@@ -89,6 +100,8 @@ v1::PortSummary PortSummaryOf(const Fabric& fabric, PortId port, const PortFigur
   set(&Summary::set_read_receive_gbps, figures.receive_bps[1] / 1e9);
   set(&Summary::set_write_latency_us, figures.latency_ns[0] / 1e3);
   set(&Summary::set_read_latency_us, figures.latency_ns[1] / 1e3);
+  set(&Summary::set_gpu_send_gbps, figures.gpu_send_bps / 1e9);
+  set(&Summary::set_gpu_receive_gbps, figures.gpu_receive_bps / 1e9);
   if (figures.set_up) {
     summary.set_mtu(figures.set_up->mtu);
     summary.set_read_depth(figures.set_up->read_depth);
@@ -179,10 +192,14 @@ v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& sc
     if (!scope.IsSubject(port)) continue;
     v1::PortSummary& summary = *report.add_ports();
     summary = PortSummaryOf(fabric, port, judge.ports().of(port), assessment.port_verdicts[port]);
+    if (const int ms = judge.contacts().LongestMs(port); ms != kNone)
+      summary.set_first_contact_ms(ms);
     if (const auto rises = judge.audit().rises.find(port); rises != judge.audit().rises.end())
       AddCounters(rises->second, summary);
   }
   report.mutable_checks()->Add(judge.audit().summaries.begin(), judge.audit().summaries.end());
+  for (const v1::WorkloadResult& workload : assessment.workloads)
+    *report.add_workloads() = Tidied(workload);
   for (const int rail : scope.rails()) *report.add_rails() = RailSummaryOf(rail, report);
   for (const auto& [uplink, reason] : assessment.uplinks.uncovered) {
     v1::UncoveredUplink& uncovered = *report.add_uncovered_uplinks();

@@ -10,6 +10,7 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "controller/report/workload_text.h"
 
 namespace railcheck {
 namespace {
@@ -35,7 +36,11 @@ std::string RailTable(const v1::Report& report) {
                     Rates(rail.write_gbps()), Rates(rail.read_gbps()),
                     Times(rail.write_latency_us()), Times(rail.read_latency_us())});
   }
-  return FormatTable(rows);
+  const bool has_figures = std::any_of(
+      report.rails().begin(), report.rails().end(),
+      [](const v1::RailSummary& rail) { return rail.has_write_gbps() || rail.has_read_gbps(); });
+  // Workloads have figures of their own.
+  return has_figures || report.workloads().empty() ? FormatTable(rows) + "\n" : "";
 }
 
 // Each check by the gravest status of its items: "pass: link, pcie; fail: qos".
@@ -104,7 +109,7 @@ std::string SummaryText(const v1::Report& report) {
   std::string text = absl::StrCat(report.simulated() ? "Simulated run " : "Run ", report.run(),
                                   ", ", report.state(), " after ",
                                   FormatDuration(absl::Seconds(report.duration_seconds())), "\n\n",
-                                  RailTable(report), "\n", CoverageText(report));
+                                  RailTable(report), WorkloadsText(report), CoverageText(report));
   for (const v1::ReportFinding& finding : report.findings())
     absl::StrAppend(&text, "\n", FindingText(finding));
   absl::StrAppend(&text, "\n", report.headline(), "\n");

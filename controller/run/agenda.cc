@@ -68,6 +68,7 @@ Step Agenda::Next(bool idle) {
       step.round->stage = stage_;
       return step;
     }
+    if (step.reads_hosts) return step;
     if (!step.finished()) {
       held_traces_ = std::move(step.traces);
       KeepKeysToSend(held_traces_);
@@ -95,7 +96,9 @@ void Agenda::DescribeProgress(v1::RunProgress& progress) const {
         absl::StrCat(PatternName(stage().pattern()), retesting ? ", retesting" : ""));
     progress.set_rounds_done(rounds_done_);
     progress.set_rounds(retesting ? rounds_done_ : rounds);
-    if (rounds > 0)
+    if (const double share = judge_.WorkloadShareDone(); share > 0) {
+      past += estimates_[stage_].seconds * share;
+    } else if (rounds > 0)
       past += estimates_[stage_].seconds * (retesting ? 1.0 : 1.0 * rounds_done_ / rounds);
   }
   progress.set_share_done(total > 0 ? past / total : 0);

@@ -4,6 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
+#include "common/units.h"
+#include "controller/plan/workloads/timing.h"
 #include "controller/report/report_builder.h"
 #include "controller/store/packing.h"
 
@@ -133,6 +135,13 @@ void Examination::OnTraces(const std::vector<Trace>& traces) {
   for (const Trace& trace : traces) paths_.Learn(trace);
 }
 
+void Examination::OnReadings(const v1::Readings& readings) {
+  v1::JournalEntry entry;
+  *entry.mutable_readings() = readings;
+  Append(entry);
+  judge_.NoteReadings(readings);
+}
+
 void Examination::Cancel() {
   pipeline_.Cancel();
   agenda_.Abandon();
@@ -142,6 +151,13 @@ void Examination::DescribeProgress(v1::RunProgress& progress) const {
   agenda_.DescribeProgress(progress);
   if (pipeline_.tracing() && !judge_.IsRetesting())
     absl::StrAppend(progress.mutable_activity(), ", tracing paths");
+  if (pipeline_.probing() && agenda_.stage().pattern() == v1::PATTERN_FAILOVER) {
+    progress.set_activity(
+        absl::StrCat("failover: reboot or unplug now, within ",
+                     FormatDuration(absl::Microseconds(LengthMicros(agenda_.stage())))));
+    progress.clear_rounds();
+    progress.clear_seconds_left();
+  }
   if (pipeline_.done()) progress.set_activity("reading counters");
   progress.set_faults(judge_.fault_count());
 }

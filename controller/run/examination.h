@@ -35,6 +35,7 @@ class Examination final : private Pipeline::Listener {
  private:
   void OnRound(const RoundResult& result) override;
   void OnTraces(const std::vector<Trace>& traces) override;
+  void OnReadings(const v1::Readings& readings) override;
   void OnStraggler(HostId host) override;
 
   void NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey = nullptr);

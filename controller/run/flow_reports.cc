@@ -34,6 +34,8 @@ uint32_t Narrow(uint64_t value) {
   return std::min<uint64_t>(value, std::numeric_limits<uint32_t>::max() / 2);
 }
 
+float Plausible(float rate) { return std::isfinite(rate) && rate > 0 ? rate : 0; }
+
 void AddLosses(const EndReport& src, const EndReport& dst, Measurement& measurement) {
   const v1::CounterDeltas& none = v1::CounterDeltas::default_instance();
   const v1::CounterDeltas& requester = src.counters != nullptr ? *src.counters : none;
@@ -66,15 +68,16 @@ Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& 
   if (src.result->has_problem()) setback.Add(src.result->problem(), End::kSource);
   if (dst.result->has_problem()) setback.Add(dst.result->problem(), End::kDestination);
   Measurement measurement;
-  if (IsBandwidth(probe)) {
+  if (probe == v1::PROBE_HEARTBEAT) return measurement;
+  if (GivesRate(probe)) {
     const auto& messages = src.result->queue_pair_messages();
     if (setback.ok() && dst.result->payload_missing() &&
         std::find(messages.begin(), messages.end(), 0) == messages.end()) {
       setback.Add(v1::OUTCOME_CORRUPT, End::kDestination,
                   "writes were acknowledged, but part of their payload never reached memory");
     }
-    const float rate = src.result->payload_bps();
-    measurement.payload_bps = std::isfinite(rate) && rate > 0 ? rate : 0;
+    measurement.payload_bps = Plausible((IsTcp(probe) ? dst : src).result->payload_bps());
+    if (IsTcp(probe)) return measurement;
     AddLosses(src, dst, measurement);
     return measurement;
   }
@@ -85,6 +88,35 @@ Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& 
                          Narrow(latency.p99_ns()), Narrow(latency.p999_ns()),
                          Narrow(latency.max_ns())};
   return measurement;
+}
+
+void AddToStory(v1::Probe probe, const v1::FlowResult& said, End end, bool interim,
+                v1::FlowStory& story) {
+  if (said.has_heartbeats()) {
+    const bool unpinned =
+        end == End::kSource ? said.heartbeats().unpinned() : story.heartbeats().unpinned();
+    if (end == End::kSource) {
+      story.set_heartbeats_sent(said.heartbeats().count());
+    } else {
+      *story.mutable_heartbeats() = said.heartbeats();
+    }
+    if (unpinned || story.has_heartbeats()) story.mutable_heartbeats()->set_unpinned(unpinned);
+  }
+  if (end != End::kSource) return;
+  if (said.has_ring()) *story.mutable_ring() = said.ring();
+  // A flow that has finished is still listed while its host's others run, without figures.
+  const bool is_sample =
+      !said.queue_pair_messages().empty() || said.has_problem() || said.payload_bps() > 0;
+  if (interim && IsBandwidth(probe) && is_sample)
+    story.add_interim_bps(Plausible(said.payload_bps()));
+}
+
+bool TellsNothing(const v1::FlowStory& story) {
+  constexpr double kSteadyShare = 0.85;
+  if (story.interim_bps().empty()) return story.ByteSizeLong() == 0;
+  const auto [least, most] =
+      std::minmax_element(story.interim_bps().begin(), story.interim_bps().end());
+  return *least >= kSteadyShare * *most;
 }
 
 }  // namespace railcheck

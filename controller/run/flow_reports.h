@@ -33,6 +33,13 @@ struct EndReport {
 Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& dst,
                         Setback& setback);
 
+// Adds what one end of a workload's flow said, in an interim report or its last.
+void AddToStory(v1::Probe probe, const v1::FlowResult& said, End end, bool interim,
+                v1::FlowStory& story);
+
+// A rate that held steady needs no samples, which keeps a soak of days small.
+bool TellsNothing(const v1::FlowStory& story);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_RUN_FLOW_REPORTS_H_

@@ -1,12 +1,43 @@
 #include "controller/run/orders.h"
 
 #include <algorithm>
+#include <map>
 
 namespace railcheck {
 
 uint32_t TrafficClass(const v1::FabricSpec& spec) {
   constexpr uint32_t kEcnCapable = 2;
   return spec.qos().dscp() * 4 + kEcnCapable;
+}
+
+v1::Stage StageOfRound(v1::Stage stage, const Round& round) {
+  const v1::WorkloadRound& own = round.Settings();
+  v1::ProbeSettings& settings = *stage.mutable_probe();
+  if (own.duration_us() > 0) settings.set_duration_us(own.duration_us());
+  if (own.message_size() > 0) settings.set_message_size(own.message_size());
+  if (own.host_memory()) settings.set_gpu_memory(false);
+  return stage;
+}
+
+std::vector<Purpose> PurposesOf(const Round& round) {
+  if (!round.workload) return {};
+  std::vector<Purpose> purposes(round.connections.size());
+  std::map<int, uint32_t> ranks;  // By trial.
+  for (const Flow& flow : round.flows)
+    purposes[flow.connection] = {flow.probe, ranks[flow.trial]++};
+  for (const Flow& flow : round.flows) purposes[flow.connection].ranks = ranks[flow.trial];
+  return purposes;
+}
+
+void AddPurpose(const v1::WorkloadRound& settings, const Purpose& purpose, v1::Prepare::End& end) {
+  end.set_unreliable(purpose.probe == v1::PROBE_HEARTBEAT);
+  end.set_frontend(IsTcp(purpose.probe));
+  if (purpose.probe != v1::PROBE_RING) return;
+  v1::Ring& ring = *end.mutable_ring();
+  ring.set_rank((purpose.rank + (end.initiator() ? 0 : 1)) % purpose.ranks);
+  ring.set_size(purpose.ranks);
+  ring.set_chunk_bytes(settings.chunk_bytes());
+  ring.set_reduce(settings.reduce());
 }
 
 v1::Prepare BlankPrepare(const Fabric& fabric, const v1::Stage& stage, uint32_t round) {

@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_RUN_ORDERS_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "controller/fabric/fabric.h"
@@ -13,6 +14,20 @@ namespace railcheck {
 // How a round is put to the agents.
 
 uint32_t TrafficClass(const v1::FabricSpec& spec);
+
+// The stage, with what a workload's round changes in its settings.
+v1::Stage StageOfRound(v1::Stage stage, const Round& round);
+
+// What a connection of a workload's round is for.
+struct Purpose {
+  v1::Probe probe = v1::PROBE_UNSPECIFIED;
+  uint32_t rank = 0;  // In a ring, of its initiator.
+  uint32_t ranks = 0;
+};
+
+// By connection. Empty unless the round is a workload's.
+std::vector<Purpose> PurposesOf(const Round& round);
+void AddPurpose(const v1::WorkloadRound& settings, const Purpose& purpose, v1::Prepare::End& end);
 
 // Without any ends.
 v1::Prepare BlankPrepare(const Fabric& fabric, const v1::Stage& stage, uint32_t round);

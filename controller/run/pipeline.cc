@@ -28,11 +28,14 @@ Pipeline::Pipeline(const Fabric& fabric, const Surveys& surveys, const Judge& ju
       context_{fabric,
                outbox,
                [&judge](PortId port) { return judge.ObstacleOf(port); },
+               [&judge](HostId host) { return judge.AgentOf(host); },
                std::vector<bool>(fabric.ports().size()),
                clock,
-               [&judge] { return judge.ExpectsStalls(); }} {}
+               [&judge] { return judge.ExpectsStalls(); }},
+      reader_(fabric, surveys) {}
 
 bool Pipeline::waiting() const {
+  if (reader_.begun()) return reader_.waiting();
   return tracer_ ? tracer_->waiting() : !rounds_.empty() && rounds_.front().second.waiting();
 }
 
@@ -40,7 +43,9 @@ absl::Time Pipeline::Advance() {
   if (waiting() && clock_.Now() >= deadline_) GiveUpOnStragglers();
   if (waiting()) return NextCall();
   while (!waiting()) {
-    if (tracer_) {
+    if (reader_.begun()) {
+      listener_.OnReadings(reader_.Finish(clock_.TimeOfDay()));
+    } else if (tracer_) {
       AdvanceTracer();
     } else if (!rounds_.empty()) {
       AdvanceRounds();
@@ -48,15 +53,21 @@ absl::Time Pipeline::Advance() {
       return absl::InfiniteFuture();
     }
   }
-  deadline_ = clock_.Now() + (tracer_ ? tracer_->patience() : rounds_.front().second.patience());
+  deadline_ = clock_.Now() + (reader_.begun() ? HostReader::kPatience
+                              : tracer_       ? tracer_->patience()
+                                              : rounds_.front().second.patience());
   return NextCall();
 }
 
 absl::Time Pipeline::NextCall() {
-  return tracer_ ? deadline_ : std::min(deadline_, rounds_.front().second.StopStalledFlows());
+  return rounds_.empty() ? deadline_
+                         : std::min(deadline_, rounds_.front().second.StopStalledFlows());
 }
 
 void Pipeline::GiveUpOnStragglers() {
+  // A slow optic is no reason to count a host out.
+  for (const HostId host : reader_.Stragglers()) reader_.Lose(host);
+  if (reader_.begun()) return;
   for (const HostId host : tracer_ ? tracer_->Stragglers() : rounds_.front().second.Stragglers()) {
     Lose(host, v1::OUTCOME_NO_REPORT);
     listener_.OnStraggler(host);
@@ -99,6 +110,9 @@ bool Pipeline::Admit(Step step) {
         std::forward_as_tuple(context_, agenda_.stage(), number, *std::move(step.round)));
   } else if (!step.traces.empty()) {
     tracer_.emplace(context_.fabric, surveys_, paths_, agenda_.stage(), step.traces);
+  } else if (step.reads_hosts) {
+    reader_.Begin([this](HostId host) { return judge_.AgentOf(host) == v1::OUTCOME_OK; },
+                  context_.outbox);
   } else {
     return false;
   }
@@ -106,6 +120,8 @@ bool Pipeline::Admit(Step step) {
 }
 
 void Pipeline::Take(HostId host, v1::AgentMessage message) {
+  if (message.has_reread())
+    return reader_.Take(host, std::move(*message.mutable_reread()), clock_.Now());
   if (message.has_traced()) {
     if (tracer_) tracer_->Take(host, message.traced());
     return;
@@ -116,6 +132,7 @@ void Pipeline::Take(HostId host, v1::AgentMessage message) {
 }
 
 void Pipeline::Lose(HostId host, v1::Outcome outcome) {
+  reader_.Lose(host);
   if (tracer_) tracer_->Lose(host);
   for (auto& [number, round] : rounds_) round.Lose(host, outcome);
 }

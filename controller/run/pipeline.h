@@ -9,13 +9,14 @@
 
 #include "controller/run/agenda.h"
 #include "controller/run/fleet.h"
+#include "controller/run/host_reader.h"
 #include "controller/run/round_driver.h"
 #include "controller/run/trace_driver.h"
 
 namespace railcheck {
 
 // Carries out the agenda's steps. While one round measures, the next is connected and the one after
-// it prepared. Traces and retests run alone.
+// it prepared. Traces, readings, retests and workloads run alone.
 class Pipeline {
  public:
   // Where the results go, in the order in which the steps were given.
@@ -24,6 +25,7 @@ class Pipeline {
     virtual ~Listener() = default;
     virtual void OnRound(const RoundResult& result) = 0;
     virtual void OnTraces(const std::vector<Trace>& traces) = 0;
+    virtual void OnReadings(const v1::Readings& readings) = 0;
     // The host missed a deadline. The pipeline has already given up on its answer.
     virtual void OnStraggler(HostId host) = 0;
   };
@@ -36,6 +38,7 @@ class Pipeline {
   absl::Time Advance();
   bool done() const { return agenda_.done(); }
   bool tracing() const { return tracer_.has_value(); }
+  bool probing() const { return !rounds_.empty() && rounds_.front().second.is_probing(); }
 
   void Take(HostId host, v1::AgentMessage message);
   void Lose(HostId host, v1::Outcome outcome);
@@ -61,6 +64,7 @@ class Pipeline {
   RoundDriver::Context context_;
   std::deque<std::pair<uint32_t, RoundDriver>> rounds_;  // With their numbers.
   std::optional<TraceDriver> tracer_;
+  HostReader reader_;
   uint32_t next_number_ = 1;
   // Of the tracer or the first round. A later round's set-up may be queued behind that one's, so
   // its time starts when it comes first.

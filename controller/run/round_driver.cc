@@ -21,12 +21,13 @@ End EndOf(int side) { return side == 0 ? End::kSource : End::kDestination; }
 
 RoundDriver::RoundDriver(Context& context, const v1::Stage& stage, uint32_t number, Round round)
     : context_(context),
-      stage_(stage),
+      stage_(StageOfRound(stage, round)),
       number_(number),
       result_{.round = std::move(round)},
       links_(result_.round.connections.size()),
       awaited_(context.fabric.hosts().size()) {
   result_.measurements.resize(result_.round.flows.size(), {.outcome = v1::OUTCOME_CANCELLED});
+  for (const Flow& flow : result_.round.flows) links_[flow.connection].tcp = IsTcp(flow.probe);
 }
 
 PortId RoundDriver::PortAt(int connection, int side) const {
@@ -43,7 +44,10 @@ int RoundDriver::SideOf(HostId host, uint32_t connection) const {
 bool RoundDriver::IsAlive(int connection) {
   Setback& setback = links_[connection].setback;
   for (int side = 0; side < 2 && setback.ok(); ++side) {
-    setback.Add(context_.obstacle(PortAt(connection, side)), EndOf(side));
+    // On the frontend a port only stands for its host.
+    setback.Add(links_[connection].tcp ? context_.agent(HostAt(connection, side))
+                                       : context_.obstacle(PortAt(connection, side)),
+                EndOf(side));
   }
   return setback.ok();
 }
@@ -67,6 +71,7 @@ void RoundDriver::SendPrepare() {
     offered[flow.connection] = std::max(offered[flow.connection], flow.offered_bps);
   const v1::Prepare blank = BlankPrepare(fabric, stage_, number_);
   std::vector<int> ends(fabric.ports().size());
+  const std::vector<Purpose> purposes = PurposesOf(result_.round);
   for (int i = 0; i < std::ssize(links_); ++i) {
     if (!IsAlive(i)) continue;
     const Connection& connection = result_.round.connections[i];
@@ -80,6 +85,7 @@ void RoundDriver::SendPrepare() {
       v1::Prepare::End& end = *context_.outbox.To(host).mutable_prepare()->add_ends();
       end = PrepareEnd(fabric, connection, i, side == 0);
       end.set_queue_depth(QueueDepth(stage_, connection, offered[i]));
+      if (!purposes.empty()) AddPurpose(result_.round.Settings(), purposes[i], end);
       ++ends[PortAt(i, side)];
     }
   }
@@ -119,9 +125,12 @@ void RoundDriver::StartTurn() {
   blank.set_round(number_);
   blank.set_turn(first.turn);
   blank.set_duration_us(settings.duration_us());
+  blank.set_interim_us(result_.round.Settings().interim_us());
+  if (result_.round.workload)
+    result_.began_unix_ms = absl::ToUnixMillis(context_.clock.TimeOfDay());
 
   // A retest's few flows answer sooner than a whole fabric's would.
-  is_timed_ = !IsBandwidth(first.probe) && !is_retest();
+  is_timed_ = IsLatency(first.probe) && !is_retest() && !result_.round.workload;
   hurries_ = is_timed_ && context_.expects_stalls();
   if (is_timed_)
     context_.timer.Begin(first.probe, settings.latency_samples(), context_.clock.Now());
@@ -137,6 +146,10 @@ void RoundDriver::StartTurn() {
       order.set_id(id);
       order.set_connection(flow.connection);
       order.set_probe(flow.probe);
+      order.set_interval_us(result_.round.Settings().heartbeat_us());
+      // Latency under load is taken in the middle of the load, as the rates are.
+      if (IsLatency(flow.probe) && IsBandwidth(first.probe))
+        order.set_margin_us(settings.duration_us() / 4);
       if (flow.paced)
         order.set_pace_bps(flow.offered_bps * PayloadShare({settings.mtu(), settings.message_size(),
                                                             link.ipv6, link.vlan}));
@@ -164,6 +177,9 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
   const auto expected = [&](Phase phase, uint32_t round) {
     return phase_ == phase && round == number_ && awaited_.Remove(host);
   };
+  if (message.has_report() && result_.round.workload && phase_ == Phase::kTurns &&
+      awaited_.contains(host))
+    TakeStories(host, message.report());
   if (message.has_prepared() && expected(Phase::kPreparing, message.prepared().round())) {
     TakePrepared(host, *message.mutable_prepared());
   } else if (message.has_connected() && expected(Phase::kConnecting, message.connected().round())) {
@@ -177,6 +193,16 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
     return;
   }
   if (!waiting()) EndWait();
+}
+
+void RoundDriver::TakeStories(HostId host, const v1::TurnReport& report) {
+  for (const v1::FlowResult& said : report.flows()) {
+    if (said.id() < turn_begin_ || said.id() >= turn_end_) continue;
+    const Flow& flow = result_.round.flows[said.id()];
+    const int side = SideOf(host, flow.connection);
+    if (side != kNone)
+      AddToStory(flow.probe, said, EndOf(side), report.interim(), result_.stories[said.id()]);
+  }
 }
 
 void RoundDriver::TakePrepared(HostId host, v1::Prepared& answer) {
@@ -194,6 +220,10 @@ void RoundDriver::TakeConnected(HostId host, const v1::Connected& answer) {
     const int side = SideOf(host, end.connection());
     if (side == kNone) continue;
     Link& link = links_[end.connection()];
+    if (!link.tcp) {
+      result_.contact_ms.resize(2 * links_.size());
+      result_.contact_ms[2 * end.connection() + side] = end.contact_us() / 1000;
+    }
     if (end.has_problem()) {
       link.setback.Add(end.problem(), EndOf(side));
       continue;
@@ -202,7 +232,7 @@ void RoundDriver::TakeConnected(HostId host, const v1::Connected& answer) {
     link.ipv6 |= end.ipv6();
     link.vlan |= end.vlan();
     const PortId port = PortAt(end.connection(), side);
-    if (context_.has_connected[port]) continue;
+    if (context_.has_connected[port] || result_.round.workload) continue;
     context_.has_connected[port] = true;
     result_.set_ups.push_back(
         {port, end.mtu(), end.read_depth(), end.inline_bytes(), end.gid_index()});
@@ -288,6 +318,7 @@ void RoundDriver::RecordMemberLoads(int id, const std::array<EndReport, 2>& ends
 
 RoundResult RoundDriver::Finish() {
   for (const HostId host : prepared_hosts_) context_.outbox.To(host).add_release(number_);
+  std::erase_if(result_.stories, [](const auto& story) { return TellsNothing(story.second); });
   return std::move(result_);
 }
 

@@ -24,13 +24,14 @@ class RoundDriver {
     const Fabric& fabric;
     Outbox& outbox;
     std::function<v1::Outcome(PortId)> obstacle;  // Why a port must be left out, or OK.
+    std::function<v1::Outcome(HostId)> agent;     // The same for a host.
     std::vector<bool> has_connected;              // By port.
     const Clock& clock;
     std::function<bool()> expects_stalls;  // A link is known to be bad, and may be in use.
     TurnTimer timer;
   };
 
-  // `context` and `stage` must outlive this.
+  // `context` must outlive this.
   RoundDriver(Context& context, const v1::Stage& stage, uint32_t number, Round round);
 
   bool waiting() const { return !awaited_.empty(); }
@@ -39,6 +40,7 @@ class RoundDriver {
     return phase_ == Phase::kTurns && !waiting() && turn_end_ == result_.round.flows.size();
   }
   bool is_retest() const { return result_.round.retest; }
+  bool is_probing() const { return phase_ == Phase::kTurns && waiting(); }
 
   // Sends the orders of the next phase or turn. Requires that it is neither waiting nor done.
   void Proceed();
@@ -72,6 +74,7 @@ class RoundDriver {
     std::array<bool, 2> connected{};
     bool ipv6 = false;
     bool vlan = false;
+    bool tcp = false;
   };
 
   PortId PortAt(int connection, int side) const;
@@ -88,11 +91,12 @@ class RoundDriver {
   void TakeConnected(HostId host, const v1::Connected& answer);
   void EndWait();
   void CloseTurn();
+  void TakeStories(HostId host, const v1::TurnReport& report);
   void Record(int flow, Measurement measurement, const Setback& setback);
   void RecordMemberLoads(int flow, const std::array<EndReport, 2>& ends);
 
   Context& context_;
-  const v1::Stage& stage_;
+  const v1::Stage stage_;  // With the round's own settings.
   const uint32_t number_;
   RoundResult result_;
   std::vector<Link> links_;  // By connection.

@@ -6,12 +6,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "common/log.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/plan/patterns.h"
 #include "controller/report/report_builder.h"
+#include "controller/run/assignment.h"
 #include "controller/run/lldp_wait.h"
 
 namespace railcheck {
@@ -30,19 +32,14 @@ std::string Timestamp(absl::Time time) {
 
 absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting,
                                                  const v1::RunRequest& request, uint64_t seed) {
-  ASSIGN_OR_RETURN(v1::Profile profile, FindProfile(setting.fabric.spec(), request.profile()));
-  ASSIGN_OR_RETURN(Scope scope, Scope::Select(setting.fabric, request.hosts(), request.rails()));
-  for (const v1::Stage& stage : profile.stages()) {
-    if (stage.probe().gpu_memory()) {
-      return absl::InvalidArgumentError(
-          "the agents measure host memory only; set `memory: host` in the fabric file");
-    }
-  }
+  ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(setting.fabric, request));
+  RETURN_IF_ERROR(CheckRunnable(setting.fabric.spec(), assignment.profile));
   if (!std::isfinite(request.wait_for_agents_seconds()) || request.wait_for_agents_seconds() < 0) {
     return absl::InvalidArgumentError(
         "the time to wait for agents must be finite, and not negative");
   }
-  std::unique_ptr<Run> run(new Run(setting, request, std::move(profile), std::move(scope), seed));
+  std::unique_ptr<Run> run(
+      new Run(setting, request, std::move(assignment.profile), std::move(assignment.scope), seed));
   run->report_ = run->MakeReport(kQueued, kNotEnded);
   ASSIGN_OR_RETURN(run->number_, setting.store.AddRun(run->report_));
   run->outbox_.emplace(setting.fleet, setting.fabric.hosts().size(), setting.epoch, run->number_);
@@ -67,6 +64,8 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile p
   heading_.set_started(Timestamp(now));
   heading_.set_seed(absl::StrCat(seed));
   heading_.set_version(Version());
+  for (const v1::Stage& stage : profile.stages())
+    tests_frontend_ |= stage.pattern() == v1::PATTERN_FRONTEND;
   *record_.mutable_profile() = std::move(profile);
   record_.set_seed(seed);
   record_.set_hosts(request.hosts());
@@ -94,6 +93,9 @@ void Run::SendSurvey(HostId host) {
     rail.set_rail(setting_.fabric.port(id).rail);
     rail.set_selector(setting_.fabric.port(id).selector);
   }
+  if (tests_frontend_)
+    survey.set_frontend(absl::StrReplaceAll(setting_.fabric.spec().frontend().netdev(),
+                                            {{"{host}", setting_.fabric.host(host).name}}));
   surveyed_[host] = true;
   surveys_.Add(host);
 }

@@ -67,6 +67,7 @@ class Run {
   const absl::Duration wait_for_agents_;
   v1::RunRecord record_;  // Without its fabric. The examination takes it.
   Scope scope_;
+  bool tests_frontend_ = false;
   v1::Report heading_;
   v1::Report report_;
   RunNumber number_ = 0;

@@ -7,6 +7,9 @@
 
 #include <set>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "common/status_macros.h"
 
@@ -59,6 +62,16 @@ void AddPort(const Store::PortResult& result, Sheet& sheet) {
   rate(port.has_write_receive_gbps(), port.write_receive_gbps(), "write", "receive");
   rate(port.has_read_send_gbps(), port.read_send_gbps(), "read", "send");
   rate(port.has_read_receive_gbps(), port.read_receive_gbps(), "read", "receive");
+  for (const auto& [direction, gbps] :
+       {std::pair("send", port.gpu_send_gbps()), std::pair("receive", port.gpu_receive_gbps())}) {
+    if (gbps > 0)
+      sheet.Set("port_gpu_bandwidth_bytes_per_second", "The same with GPU memory.",
+                With(labels, {{"direction", direction}}), gbps * 1e9 / 8);
+  }
+  if (port.has_first_contact_ms())
+    sheet.Set("port_first_contact_seconds",
+              "The longest that the port took to resolve a next hop in its last run.", labels,
+              port.first_contact_ms() / 1e3);
   const auto latency = [&](bool known, double microseconds, const char* op) {
     if (!known) return;
     sheet.Set("port_latency_seconds", "The port's lowest median latency in its last run.",
@@ -105,9 +118,34 @@ void AddLastRun(const v1::RunSummary& run, Sheet& sheet) {
   coverage("uplinks", run.coverage().uplinks());
 }
 
+// A figure's name ends in its unit, which becomes a base unit here.
+void AddWorkload(const v1::WorkloadResult& workload, double ended, Sheet& sheet) {
+  const Labels labels = {{"pattern", workload.pattern()}};
+  for (const char* status : {"pass", "warn", "fail", "incomplete", "not_applicable"}) {
+    sheet.Set("workload_status", "1 for the status of the workload's last run.",
+              With(labels, {{"status", status}}), workload.status() == status ? 1 : 0);
+  }
+  sheet.Set("workload_end_timestamp_seconds", "When the workload's last run ended.", labels, ended);
+  for (const auto& [key, value] : workload.figures()) {
+    absl::string_view name = key;
+    const auto set = [&](const char* unit, double in_unit) {
+      sheet.Set(absl::StrCat("workload_", name, unit), "A figure of the workload's last run.",
+                labels, in_unit);
+    };
+    if (absl::ConsumeSuffix(&name, "_gbps")) {
+      set("_bytes_per_second", value * 1e9 / 8);
+    } else if (absl::ConsumeSuffix(&name, "_us")) {
+      set("_seconds", value / 1e6);
+    } else {
+      set(absl::EndsWith(name, "share") || name == "fairness" ? "_ratio" : "", value);
+    }
+  }
+}
+
 void AddRuns(const std::vector<v1::RunSummary>& newest_first, Sheet& sheet) {
   std::set<std::string> ended;
   std::set<std::string> passed;
+  std::set<std::string> patterns = {"probe"};  // One pair says nothing of the fabric.
   for (const v1::RunSummary& run : newest_first) {
     if (run.state() == kQueued || run.state() == kRunning) continue;
     // A series that starts at zero lets rate() see a profile's first failure.
@@ -117,6 +155,9 @@ void AddRuns(const std::vector<v1::RunSummary>& newest_first, Sheet& sheet) {
                   run.verdict() == verdict ? 1 : 0);
     }
     if (ended.insert(run.profile()).second) AddLastRun(run, sheet);
+    for (const v1::WorkloadResult& workload : run.workloads()) {
+      if (patterns.insert(workload.pattern()).second) AddWorkload(workload, EndOf(run), sheet);
+    }
     if (run.verdict() == "pass" && passed.insert(run.profile()).second) {
       sheet.Set("run_last_pass_timestamp_seconds", "When the profile last passed.",
                 {{"profile", run.profile()}}, EndOf(run));

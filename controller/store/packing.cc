@@ -12,7 +12,8 @@
 namespace railcheck {
 namespace {
 
-constexpr uint32_t kFormat = 1;
+constexpr uint32_t kPairsFormat = 1;
+constexpr uint32_t kWorkloadFormat = 2;
 
 // Numbers each different text, in a list that grows as they come.
 class TextTable {
@@ -64,7 +65,7 @@ void PackFlows(const Round& round, v1::PackedRound& packed) {
     }
     packed.add_shape(entry->second);
     packed.add_connection_step(flow.connection - std::exchange(connection, flow.connection));
-    if (round.retest) packed.add_trial(flow.trial);
+    if (round.retest || round.workload) packed.add_trial(flow.trial);
   }
 }
 
@@ -72,7 +73,7 @@ void PackMeasurement(const Flow& flow, const Measurement& measurement, v1::Packe
   packed.add_status(measurement.outcome << 5 | static_cast<int>(measurement.end) << 3 |
                     measurement.vlan << 2 | measurement.ipv6 << 1 | measurement.loss_known);
   if (!WasMeasured(measurement.outcome)) return;
-  if (IsBandwidth(flow.probe)) {
+  if (GivesRate(flow.probe)) {
     packed.add_payload_bps(measurement.payload_bps);
     packed.add_losses(measurement.sequence_errors);
     packed.add_losses(measurement.timeouts);
@@ -112,10 +113,11 @@ bool UnpackFlows(const v1::PackedRound& packed, Round& round) {
         int64_t{index} >= packed.shapes_size())
       return false;
     const v1::PackedRound::Shape& shape = packed.shapes(index);
-    round.flows.push_back(
-        {static_cast<int>(connection), shape.probe(), static_cast<int>(shape.turn()),
-         shape.offered_bps(), shape.paced(), shape.duplex(), shape.shared(),
-         round.retest ? static_cast<int>(trials.Next()) : kNone, shape.hurried()});
+    round.flows.push_back({static_cast<int>(connection), shape.probe(),
+                           static_cast<int>(shape.turn()), shape.offered_bps(), shape.paced(),
+                           shape.duplex(), shape.shared(),
+                           round.retest || round.workload ? static_cast<int>(trials.Next()) : kNone,
+                           shape.hurried()});
   }
   return steps.used_up() && trials.used_up();
 }
@@ -131,7 +133,7 @@ bool UnpackMeasurements(const v1::PackedRound& packed, RoundResult& result) {
         Measurement{static_cast<v1::Outcome>(status >> 5), static_cast<End>(status >> 3 & 3),
                     (status & 2) != 0, (status & 4) != 0, (status & 1) != 0});
     if (!WasMeasured(measurement.outcome)) continue;
-    if (IsBandwidth(flow.probe)) {
+    if (GivesRate(flow.probe)) {
       measurement.payload_bps = rates.Next();
       measurement.sequence_errors = losses.Next();
       measurement.timeouts = losses.Next();
@@ -148,6 +150,10 @@ bool UnpackMeasurements(const v1::PackedRound& packed, RoundResult& result) {
 }
 
 bool UnpackExtras(const v1::PackedRound& packed, int64_t ports, RoundResult& result) {
+  result.contact_ms.assign(packed.contact_ms().begin(), packed.contact_ms().end());
+  if (!result.contact_ms.empty() && result.contact_ms.size() != 2 * result.round.connections.size())
+    return false;
+  for (const auto& [flow, story] : packed.stories()) result.stories[flow] = story;
   for (const auto& [flow, index] : packed.detail_of_flow()) {
     if (int64_t{index} >= packed.details_size()) return false;
     result.details[flow] = packed.details(index);
@@ -171,7 +177,12 @@ bool UnpackExtras(const v1::PackedRound& packed, int64_t ports, RoundResult& res
 v1::PackedRound PackRound(const RoundResult& result) {
   const Round& round = result.round;
   v1::PackedRound packed;
-  packed.set_format(kFormat);
+  packed.set_format(round.workload || round.checks_pairs ? kWorkloadFormat : kPairsFormat);
+  packed.set_checks_pairs(round.checks_pairs);
+  if (round.workload) *packed.mutable_workload() = *round.workload;
+  packed.mutable_contact_ms()->Add(result.contact_ms.begin(), result.contact_ms.end());
+  packed.mutable_stories()->insert(result.stories.begin(), result.stories.end());
+  packed.set_began_unix_ms(result.began_unix_ms);
   packed.set_stage(round.stage);
   packed.set_retest(round.retest);
   PortId src = 0;
@@ -208,14 +219,17 @@ v1::PackedRound PackRound(const RoundResult& result) {
 
 absl::StatusOr<RoundResult> UnpackRound(const v1::PackedRound& packed,
                                         const v1::RunRecord& record) {
-  if (packed.format() != kFormat) {
+  if (packed.format() != kPairsFormat && packed.format() != kWorkloadFormat) {
     return absl::DataLossError(absl::StrCat("a stored round has format ", packed.format(),
                                             ", which this railcheck cannot read; use a newer one"));
   }
   int64_t ports = 0;
   for (const v1::HostSpec& host : record.fabric().hosts()) ports += host.ports_size();
-  RoundResult result{
-      .round = {.stage = static_cast<int>(packed.stage()), .retest = packed.retest()}};
+  RoundResult result{.round = {.stage = static_cast<int>(packed.stage()),
+                               .retest = packed.retest(),
+                               .checks_pairs = packed.checks_pairs()},
+                     .began_unix_ms = packed.began_unix_ms()};
+  if (packed.has_workload()) result.round.workload = packed.workload();
   if (int64_t{packed.stage()} < record.profile().stages_size() &&
       UnpackConnections(packed, ports, result.round) && UnpackFlows(packed, result.round) &&
       UnpackMeasurements(packed, result) && UnpackExtras(packed, ports, result)) {

@@ -60,6 +60,11 @@ v1::RunSummary SummaryOf(const v1::Report& report) {
   summary.set_warnings(report.findings_size() - summary.failures());
   *summary.mutable_coverage() = report.coverage();
   summary.set_simulated(report.simulated());
+  for (const v1::WorkloadResult& workload : report.workloads()) {
+    v1::WorkloadResult& brief = *summary.add_workloads() = workload;
+    brief.clear_rows();
+    brief.clear_events();
+  }
   return summary;
 }
 

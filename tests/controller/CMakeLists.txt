@@ -4,6 +4,10 @@ railcheck_test(discover_test
   SOURCES discover_hosts_test.cc discover_uplinks_test.cc topology_test.cc
   DEPS railcheck_discover railcheck_topology railcheck_test_support)
 
+railcheck_test(workloads_test
+  SOURCES loads_test.cc long_runs_test.cc networks_test.cc
+  DEPS railcheck_test_support)
+
 railcheck_test(controller_test
   SOURCES checks_test.cc checks_unread_test.cc judge_test.cc plan_test.cc store_test.cc
   DEPS railcheck_test_support rapidcheck)

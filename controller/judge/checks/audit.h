@@ -36,6 +36,11 @@ class Audit {
   void NoteSurvey(HostId host, const v1::Surveyed& survey);
   void NoteReread(const v1::Reread& reread);
 
+  // Null if the host has not answered one.
+  const v1::Surveyed* SurveyOf(HostId host) const {
+    return before_.contains(host) ? &before_.at(host) : nullptr;
+  }
+
   // As of the latest facts, with the probes' figures as they were when it was first asked for.
   const Outcome& outcome() const;
 

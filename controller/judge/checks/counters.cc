@@ -214,7 +214,7 @@ std::vector<Check> CounterChecks() {
        "link_errors",
        Check::kHardware,
        CheckErrors,
-       {"packet_loss", "low_bandwidth", "link_flap"}},
+       {"packet_loss", "low_bandwidth", "link_flap", "intermittent"}},
       {"counters.ber",
        "high_ber",
        Check::kHardware,

@@ -128,9 +128,9 @@ void Direct(const Inventory& inventory, Sheet& sheet) {
 }  // namespace
 
 std::vector<Check> GpuChecks() {
-  return {{"gpu.affinity", "gpu_affinity", Check::kHardware, Affinity},
+  return {{"gpu.affinity", "gpu_affinity", Check::kHardware, Affinity, {"gpu_path"}},
           {"gpu.count", "missing_gpu", Check::kHardware, Number, {"gpu_affinity"}},
-          {"gpu.direct", "no_gpudirect", Check::kSetting, Direct}};
+          {"gpu.direct", "no_gpudirect", Check::kSetting, Direct, {"gpudirect_unavailable"}}};
 }
 
 }  // namespace railcheck

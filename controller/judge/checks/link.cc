@@ -205,7 +205,7 @@ std::vector<Check> LinkChecks() {
            "link_flap",
            Check::kHardware,
            Flaps,
-           {"link_down", "unreachable", "packet_loss"}},
+           {"link_down", "unreachable", "packet_loss", "link_flap", "intermittent", "outage"}},
           {"link.bond", "bond", Check::kHardware, Bond, {"link_speed", "low_bandwidth"}},
           {"link.vf", "virtual_function", Check::kSetting, VirtualFunction, {"low_bandwidth"}}};
 }

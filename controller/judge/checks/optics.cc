@@ -180,8 +180,9 @@ void ForEachOptic(const Inventory& inventory, Sheet& sheet) {
 }  // namespace
 
 std::vector<Check> OpticsChecks() {
-  const std::vector<std::string> errors = {"link_down",   "link_speed",  "link_flap", "bond",
-                                           "packet_loss", "link_errors", "high_ber"};
+  const std::vector<std::string> errors = {"link_down", "link_speed",   "link_flap",
+                                           "bond",      "packet_loss",  "link_errors",
+                                           "high_ber",  "intermittent", "overheating"};
   return {{"optics.temperature", "optic_temperature", Check::kHardware, ForEachOptic<Temperature>,
            errors},
           {"optics.power", "optic_power", Check::kHardware, ForEachOptic<Power>, errors}};

@@ -217,7 +217,7 @@ std::vector<Check> PcieChecks() {
            Check::kHardware,
            Link,
            {"low_bandwidth", "discards", "pcie_errors"}},
-          {"pcie.acs", "pcie_acs", Check::kSetting, Acs}};
+          {"pcie.acs", "pcie_acs", Check::kSetting, Acs, {"gpu_path"}}};
 }
 
 }  // namespace railcheck

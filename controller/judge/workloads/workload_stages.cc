@@ -1,0 +1,99 @@
+#include "controller/judge/workloads/workload_stages.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "common/names.h"
+#include "common/text.h"
+#include "controller/fabric/part_names.h"
+#include "controller/judge/workloads/figures.h"
+#include "controller/model/pattern.h"
+#include "controller/plan/uplinks.h"
+#include "controller/plan/workloads/timing.h"
+
+namespace railcheck {
+namespace {
+
+constexpr struct {
+  v1::Pattern pattern;
+  std::unique_ptr<Workload> (*make)(const WorkloadContext&);
+} kWorkloads[] = {
+    {v1::PATTERN_ALLREDUCE, MakeAllReduce}, {v1::PATTERN_ALL_TO_ALL, MakeAllToAll},
+    {v1::PATTERN_BISECTION, MakeBisection}, {v1::PATTERN_INCAST, MakeIncast},
+    {v1::PATTERN_SOAK, MakeSoak},           {v1::PATTERN_FAILOVER, MakeFailover},
+    {v1::PATTERN_ISOLATION, MakeIsolation}, {v1::PATTERN_FRONTEND, MakeFrontend},
+    {v1::PATTERN_PROBE, MakePairProbe},
+};
+
+const char* StatusOf(const WorkloadOutcome& outcome) {
+  if (outcome.spoiled || std::any_of(outcome.findings.begin(), outcome.findings.end(),
+                                     [](const Finding& finding) { return finding.fails; }))
+    return "fail";
+  if (!outcome.gaps.empty()) return "incomplete";
+  return outcome.findings.empty() ? "pass" : "warn";
+}
+
+}  // namespace
+
+void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
+  stage_ = stage;
+  if (const char* reason = WhyNotApplicable(fabric_, scope_, context.stage)) {
+    WorkloadOutcome& outcome = ended_[stage];
+    outcome.result.set_summary(reason);
+    // Uplinks that are there, and unknown, have not been tested.
+    if (context.stage.pattern() == v1::PATTERN_BISECTION && HasUnknownUplinks(fabric_, scope_) &&
+        !profile_.tolerates_unknowns()) {
+      outcome.gaps.emplace_back(reason);
+    } else {
+      outcome.result.set_status("not_applicable");
+    }
+    return;
+  }
+  left_out_ = scope_.AllPorts();
+  std::erase_if(left_out_, [&](PortId port) {
+    return context.stage.pattern() == v1::PATTERN_FRONTEND || !scope_.IsSubject(port) ||
+           context.sound(Fabric::Sending(port)) ||
+           context.convictions.IsConvicted(Fabric::Sending(port));
+  });
+  for (const auto& row : kWorkloads) {
+    if (row.pattern == context.stage.pattern()) current_ = row.make(context);
+  }
+}
+
+void WorkloadStages::End() {
+  if (current_ == nullptr) return;
+  WorkloadOutcome& outcome = ended_[stage_] = std::exchange(current_, nullptr)->Assess();
+  if (!left_out_.empty())
+    outcome.gaps.push_back(absl::StrCat(Count(left_out_.size(), "port"),
+                                        " could not take part, such as ",
+                                        PortName(fabric_, left_out_.front())));
+}
+
+WorkloadOutcome WorkloadStages::OutcomeOf(int stage) const {
+  if (const auto ended = ended_.find(stage); ended != ended_.end()) return ended->second;
+  WorkloadOutcome outcome = stage == stage_ ? current_->Assess() : WorkloadOutcome();
+  outcome.gaps = {stage == stage_ ? "it was not finished" : "it was not begun"};
+  return outcome;
+}
+
+WorkloadStages::Summary WorkloadStages::Summarise() const {
+  Summary summary;
+  for (int stage = 0; stage < profile_.stages_size(); ++stage) {
+    const v1::Pattern pattern = profile_.stages(stage).pattern();
+    if (!IsWorkload(pattern)) continue;
+    WorkloadOutcome outcome = OutcomeOf(stage);
+    v1::WorkloadResult& result = summary.results.emplace_back(std::move(outcome.result));
+    result.set_pattern(PatternName(pattern));
+    result.set_stage(stage + 1);
+    if (result.status().empty()) result.set_status(StatusOf(outcome));
+    if (result.summary().empty() && !outcome.gaps.empty()) result.set_summary(outcome.gaps.front());
+    for (const std::string& gap : outcome.gaps)
+      summary.gaps.push_back(absl::StrCat(result.pattern(), ": ", gap));
+    summary.findings.insert(summary.findings.end(), outcome.findings.begin(),
+                            outcome.findings.end());
+  }
+  return summary;
+}
+
+}  // namespace railcheck
