@@ -38,7 +38,7 @@ constexpr Wording kWordings[] = {
     {v1::OUTCOME_NO_ROUTE, false, "setup_error", "probes could not be set up",
      "Add the route that the evidence names, and run again. The fabric was not tested from here."},
     {v1::OUTCOME_NO_GPU_MEMORY, true, "gpudirect_unavailable",
-     "GPUDirect is unavailable, so nothing was measured from GPU memory",
+     "nothing could be measured from GPU memory",
      "Mend what the evidence names. It takes the NVIDIA driver, and either its open kernel modules "
      "or nvidia-peermem."},
     {v1::OUTCOME_MANAGEMENT_PORT, false, "management_port",

@@ -24,6 +24,12 @@ uint32_t LargestMtu(const v1::Profile& profile) {
   return mtu;
 }
 
+bool HasFailover(const v1::Profile& profile) {
+  return std::any_of(profile.stages().begin(), profile.stages().end(), [](const v1::Stage& stage) {
+    return stage.pattern() == v1::PATTERN_FAILOVER;
+  });
+}
+
 bool IsWorse(const Grade& a, const Grade& b) {
   if (a.symptom != b.symptom) return a.symptom > b.symptom;
   return a.symptom == Symptom::kSlow && a.figure / a.limit < b.figure / b.limit;
@@ -41,7 +47,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       convictions_(fabric),
       host_problems_(fabric, convictions_),
       ports_(fabric),
-      audit_(fabric, scope, ports_, LargestMtu(profile)),
+      audit_(fabric, scope, ports_, LargestMtu(profile), HasFailover(profile)),
       bonds_(fabric),
       localiser_(
           fabric, scope, paths, convictions_, [this](PortId port) { return IsUsable(port); },

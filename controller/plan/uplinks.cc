@@ -46,13 +46,14 @@ bool HasUnknownUplinks(const Fabric& fabric, const Scope& scope) {
 
 UplinkPlanner::UplinkPlanner(const Fabric& fabric, const Scope& scope, PathBook& paths,
                              const v1::Stage& stage, std::function<bool(LinkId)> sound,
-                             uint64_t seed)
+                             uint64_t seed, Partner partner)
     : fabric_(fabric),
       scope_(scope),
       paths_(paths),
       stage_(stage),
       sound_(std::move(sound)),
       seed_(seed),
+      partner_(partner),
       owed_(fabric.link_count()) {
   for (const UplinkId uplink : UplinksInScope(fabric, scope)) {
     const LinkId upward = fabric.Upward(uplink);
@@ -110,7 +111,7 @@ void UplinkPlanner::MatchLeaves() {
           other.owed[sends_to(other) ? 0 : 1] > 0,
           -std::abs(std::ssize(other.ports) - std::ssize(leaf.ports)) / 4,
           fabric_.Distance(leaf.id, other.id),  // Far ones load the upper tiers too.
-          last != last_partner_.end() && last->second == other.id,
+          (last != last_partner_.end() && last->second == other.id) == (partner_ == Partner::kSame),
           fabric_.port(other.ports.front()).rail == port.rail);
     };
     Leaf* best = nullptr;

@@ -22,9 +22,14 @@ bool HasUnknownUplinks(const Fabric& fabric, const Scope& scope);
 // Links that it cannot reach this way are left for the localiser, which finds them in doubt.
 class UplinkPlanner {
  public:
+  // Whom a leaf meets for the way back. The same leaf needs fewer traces; with another, a fault
+  // that
+  // cannot be retested is the only part that its flows have in common.
+  enum class Partner : uint8_t { kSame, kOther };
+
   // `sound` says whether a link may be used. All arguments must outlive this.
   UplinkPlanner(const Fabric& fabric, const Scope& scope, PathBook& paths, const v1::Stage& stage,
-                std::function<bool(LinkId)> sound, uint64_t seed);
+                std::function<bool(LinkId)> sound, uint64_t seed, Partner partner = Partner::kSame);
 
   // The traces of a step must be in the path book before the next call. Its rounds need not have
   // run.
@@ -49,6 +54,7 @@ class UplinkPlanner {
   const v1::Stage& stage_;
   std::function<bool(LinkId)> sound_;
   uint64_t seed_;
+  Partner partner_;
   std::vector<bool> owed_;  // By link: not yet loaded to its rate.
   std::map<SwitchId, SwitchId> last_partner_;
   std::vector<Match> matches_;

@@ -147,7 +147,8 @@ TEST(NoCabling, CollisionsBlameNobodyAndAcceptanceIsIncomplete) {
   EXPECT_THAT(quick.notes(), Contains(HasSubstr("Uplinks were not covered")));
   const v1::Report acceptance = ReportOf(WithoutCabling("", "acceptance"));
   EXPECT_EQ(acceptance.verdict(), "incomplete") << SummaryText(acceptance);
-  EXPECT_THAT(acceptance.gaps(), ElementsAre(HasSubstr("uplinks were not covered")));
+  EXPECT_THAT(acceptance.gaps(),
+              ElementsAre(HasSubstr("uplinks were not covered"), HasSubstr("bisection")));
 }
 
 TEST(NoCabling, LeavesOfOnePlaneHaveUplinksThoughTheFileListsNone) {

@@ -8,7 +8,7 @@ namespace railcheck {
 namespace {
 
 using ::testing::AllOf;
-using ::testing::Each;
+
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
@@ -41,15 +41,20 @@ TEST(Soak, NamesAFlapWithItsTime) {
   EXPECT_NEAR(absl::ToDoubleSeconds(dipped - began), 100, 2);
 }
 
+TEST(Soak, OnTwoLeavesTheLinkDownTellsAPortFromItsPartner) {
+  ExpectOnlyFailure(
+      RunOf(kSoak, R"({part: "port:gpu002/0", fault: outage, at: 100s, time: 1500ms})",
+            {.hosts = 4, .rails = 1, .hosts_per_leaf = 2, .spines = 2}),
+      "link_flap port:gpu002/0");
+}
+
 TEST(Soak, WarnsOfADipAndOfAHotOptic) {
   const v1::Report report =
       RunOf(kSoak, R"({part: "uplink:leaf002/swp20", fault: dip, at: 70s, time: 5s, factor: 0.3},
       {part: "port:gpu040/0", fault: overheat, at: 100s, time: 70s})");
   EXPECT_EQ(report.verdict(), "pass");
-  EXPECT_THAT(
-      Findings(report, "warn"),
-      UnorderedElementsAre(AllOf(StartsWith("intermittent"), HasSubstr("uplink:leaf002/swp20")),
-                           "overheating port:gpu040/0"))
+  EXPECT_THAT(Findings(report, "warn"), UnorderedElementsAre("intermittent uplink:leaf002/swp20",
+                                                             "overheating port:gpu040/0"))
       << SummaryText(report);
 }
 
@@ -82,6 +87,10 @@ TEST(Failover, APulledCableCostsOnlyItsOwnPort) {
   ExpectOnlyFailure(report, "outage port:gpu007/1");
   EXPECT_EQ(FigureOf(report, "ports_affected"), 1);
   EXPECT_THAT(report.findings(0).summary(), HasSubstr("at least"));
+}
+
+TEST(Failover, ALinkThatDropsWithinTheLimitIsNoFlap) {
+  ExpectClean(RunOf(kFailover, R"({part: "port:gpu007/1", fault: outage, at: 30s, time: 400ms})"));
 }
 
 std::vector<std::string> Statuses(const v1::Report& report) {
@@ -164,10 +173,8 @@ TEST(GpuMemory, ASlowCableIsStillTheCablesFault) {
 TEST(GpuMemory, IsNeverReplacedByHostMemory) {
   const v1::Report report =
       RunOf("{pattern: line_rate, memory: gpu}", R"({part: "host:gpu003", fault: no_gpudirect})");
-  EXPECT_NE(report.verdict(), "pass");
+  ExpectOnlyFailure(report, "gpudirect_unavailable host:gpu003");
   EXPECT_EQ(report.coverage().ports().measured(), 126) << SummaryText(report);
-  for (const v1::ReportFinding& finding : report.findings())
-    EXPECT_THAT(finding.suspects(), Each(HasSubstr("gpu003"))) << SummaryText(report);
 }
 
 }  // namespace

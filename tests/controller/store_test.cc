@@ -90,6 +90,37 @@ TEST(Measurements, HaveARowForEveryStoredFlow) {
   EXPECT_THAT(lines[0] + lines[1], HasSubstr("simulated"));
 }
 
+TEST(Measurements, KeepAWorkloadsFlowsAndEachPairsFirstContact) {
+  const v1::FabricSpec spec =
+      MadeFabric({.hosts = 4,
+                  .rails = 1,
+                  .hosts_per_leaf = 2,
+                  .spines = 2,
+                  .more_keys = "frontend: {netdev: e, link_speed: 10G}\n"
+                               "profiles: {mine: [{pattern: allreduce}, {pattern: frontend}, "
+                               "{pattern: soak, duration: 20s}]}"});
+  const sim::Result result = *sim::Simulate(ScenarioOf(
+      spec, R"({part: "port:gpu001/0", fault: dip, at: 25s, time: 2s, factor: 0.5})", "mine"));
+  int samples = 0;
+  ASSERT_TRUE(result.store
+                  ->ForEachRound(result.run, *result.store->LoadRecord(result.run),
+                                 [&](const RoundResult& round) {
+                                   for (const auto& [flow, story] : round.stories)
+                                     samples = std::max(samples, story.interim_bps_size());
+                                   return absl::OkStatus();
+                                 })
+                  .ok());
+  EXPECT_NEAR(samples, 20, 1);
+  std::string csv;
+  ASSERT_TRUE(WriteMeasurements(*result.store, result.run, [&](const std::string& text) {
+                csv += text;
+                return absl::OkStatus();
+              }).ok());
+  EXPECT_THAT(csv, testing::ContainsRegex(
+                       "\nallreduce,ring,gpu001,0,gpu002,0,ok,true,3[^\n]*,true,,[1-4]\n"));
+  EXPECT_THAT(csv, HasSubstr("\nfrontend,tcp_stream,gpu001,,gpu002,,ok,true,9."));
+}
+
 TEST(Json, HoldsThePromisedFieldsEvenWhenTheyAreEmpty) {
   const v1::FabricSpec spec = FabricFrom("hosts: gpu[1-2]\nrails: [a]\nlink_speed: 400G");
   const std::string json = ToJson(sim::Simulate(ScenarioOf(spec, ""))->report);

@@ -5,6 +5,7 @@ source "$(dirname "$0")/harness.sh"
 cat >>fabric.yaml <<YAML
 probe: {duration: 20ms}
 profiles:
+  ring: [{pattern: allreduce}]
   endless: [{pattern: line_rate, probes: [write_lat]}, {pattern: per_rail, duration: 1m}]
 YAML
 
@@ -65,6 +66,18 @@ verdicts() {
   expect diff -r slow again
   exits 0 railcheck runs --json && printed_json '[.runs[].verdict] == ["pass", "fail", "incomplete"]'
   exits 0 railcheck status && said 'connected.*6: gpu\[001-006\]'
+}
+
+workloads() {
+  exits 0 railcheck run ring --rails 0 && said '^allreduce: pass; 1 ring'
+  expect has_metric 'workload_status{pattern="allreduce",status="pass"} 1'
+  expect grep -qE '^railcheck_workload_bus_bytes_per_second\{pattern="allreduce"\} 4' <<<"$(page /metrics)"
+  exits 0 railcheck run soak --rails 0 --duration 2s && said '^soak: pass; 2 s at'
+  exits 2 railcheck run quick --duration 2s && said 'has neither'
+  exits 2 railcheck run handover && said 'expect: \{firmware'
+  exits 0 railcheck probe gpu001/0 gpu006/0 && said 'gpu001/0 -> leaf001 swp[0-9]+ -> spine' && said '^  1 MiB'
+  exits 1 railcheck probe gpu001/1 gpu002/1
+  exits 2 railcheck probe gpu001/0 gpu002/7 && said 'it has 0, 1'
 }
 
 closed_pipe() {
@@ -140,6 +153,7 @@ scenario "before any run" before_any_run
 scenario "a second controller is refused" second_controller
 scenario "an agent that the fabric file lacks is told so" stranger
 scenario "verdicts, files and metrics" verdicts
+scenario "workloads, and the probe of one pair" workloads
 scenario "a reader that goes away loses no report" closed_pipe
 scenario "a terminal shows a progress bar" terminal
 scenario "runs queue, and a cancelled one keeps its results" queue_and_cancel

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/text.h"
@@ -88,6 +89,11 @@ void NoteIdleSkips(const v1::FabricSpec& spec, std::vector<std::string>& notes) 
   }
 }
 
+bool PulledCableFails(const Check& check) {
+  const absl::string_view name = check.name;
+  return name == "link.flaps" || absl::StartsWith(name, "counters.");
+}
+
 }  // namespace
 
 bool IsSkipped(const v1::FabricSpec& spec, absl::string_view item) {
@@ -148,7 +154,7 @@ Audit::Outcome Audit::Run() const {
   UnknownList unknowns;
   for (const Check& check : AllChecks()) {
     Sheet sheet([this](const Part& part) { return IsSubject(part); });
-    if (IsSkipped(fabric_.spec(), check.name)) {
+    if (IsSkipped(fabric_.spec(), check.name) || (disturbed_ && PulledCableFails(check))) {
       outcome.summaries.emplace_back(sheet.Summary(check.name)).set_status("skipped");
       continue;
     }
@@ -165,6 +171,9 @@ Audit::Outcome Audit::Run() const {
   }
   for (const std::string& message : unknowns.Messages(fabric_))
     outcome.unknowns.push_back(Printable(message));
+  if (disturbed_)
+    outcome.notes.emplace_back(
+        "Link flaps and counters were not judged, since a failover test disturbs them.");
   NoteIdleSkips(fabric_.spec(), outcome.notes);
   std::vector<Finding> findings;
   AddDefects(fabric_, outcome.results, findings);

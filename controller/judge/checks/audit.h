@@ -27,9 +27,15 @@ class Audit {
     int failures = 0;
   };
 
-  // The references must outlive this.
-  Audit(const Fabric& fabric, const Scope& scope, const PortTable& figures, uint32_t path_mtu)
-      : fabric_(fabric), scope_(scope), figures_(figures), path_mtu_(path_mtu) {}
+  // The references must outlive this. In a `disturbed` run the operator takes links away on
+  // purpose.
+  Audit(const Fabric& fabric, const Scope& scope, const PortTable& figures, uint32_t path_mtu,
+        bool disturbed = false)
+      : fabric_(fabric),
+        scope_(scope),
+        figures_(figures),
+        path_mtu_(path_mtu),
+        disturbed_(disturbed) {}
 
   void NoteSightings(std::vector<Sighting> sightings);
   // A host's first survey stands: counters are measured from it.
@@ -52,6 +58,7 @@ class Audit {
   const Scope& scope_;
   const PortTable& figures_;
   const uint32_t path_mtu_;
+  const bool disturbed_;
   std::vector<Sighting> sightings_;
   std::map<HostId, v1::Surveyed> before_;
   v1::Reread after_;

@@ -10,7 +10,9 @@
 #include "controller/judge/workloads/blame.h"
 #include "controller/judge/workloads/figures.h"
 #include "controller/judge/workloads/workload.h"
+#include "controller/plan/round_builder.h"
 #include "controller/plan/workloads/full_load.h"
+#include "controller/plan/workloads/shapes.h"
 #include "controller/plan/workloads/timing.h"
 
 namespace railcheck {
@@ -20,6 +22,14 @@ constexpr int kLabelsOfUnknownPaths = 8;
 // Less is counted as loss, unless the limit is less.
 constexpr double kShortestOutageSeconds = 0.1;
 constexpr size_t kMostEvents = 64;
+
+void AddHeartbeats(const Connection& pair, bool path_unknown, Round& round) {
+  for (int i = 0; i < (pair.spread || path_unknown ? kLabelsOfUnknownPaths : 1); ++i) {
+    round.flows.push_back(
+        {.connection = static_cast<int>(round.connections.size()), .probe = v1::PROBE_HEARTBEAT});
+    round.connections.push_back({pair.src, pair.dst, pair.src_label + i, pair.dst_label, false, 1});
+  }
+}
 
 class Failover final : public Workload {
  public:
@@ -39,16 +49,12 @@ class Failover final : public Workload {
     settings.set_host_memory(true);
     Round round{.workload = settings};
     for (const FullLoad::Shift& shift : load_.shifts()) {
-      for (const FullLoad::Load& load : shift) {
-        const Connection& pair = load.connection;
-        for (int i = 0; i < (pair.spread || load.flow.shared ? kLabelsOfUnknownPaths : 1); ++i) {
-          round.flows.push_back({.connection = static_cast<int>(round.connections.size()),
-                                 .probe = v1::PROBE_HEARTBEAT});
-          round.connections.push_back(
-              {pair.src, pair.dst, pair.src_label + i, pair.dst_label, false, 1});
-        }
-      }
+      for (const FullLoad::Load& load : shift)
+        AddHeartbeats(load.connection, load.flow.shared, round);
     }
+    // With a second partner, a port whose cable is pulled is told from the port that it talked to.
+    for (const auto& [src, dst] : LeafMateHops(fabric(), context().SoundPorts()))
+      AddHeartbeats(Connect(fabric(), src, dst, context().seed), /*path_unknown=*/false, round);
     return {.round = std::move(round)};
   }
 

@@ -116,7 +116,7 @@ class Soak final : public Workload {
     if (const int missed = load_.MissedUplinks(); missed > 0)
       outcome.gaps.push_back(absl::StrCat("no flow could be put on ", Count(missed, "uplink")));
     int flaps = 0;
-    for (const auto& [suspects, tally] : tallies_) {
+    for (const auto& [suspects, tally] : JoinedTallies()) {
       flaps += tally.flaps;
       outcome.findings.push_back(FindingOf(suspects, tally));
     }
@@ -192,6 +192,24 @@ class Soak final : public Workload {
     event.set_seconds(dip.seconds);
     event.set_summary(words);
     for (const Part& part : dip.suspects) event.add_suspects(PartName(fabric(), part));
+  }
+
+  // Of a dip's several suspects, a port that also counted a link down is the one.
+  std::map<std::vector<Part>, Tally> JoinedTallies() const {
+    std::map<std::vector<Part>, Tally> joined;
+    for (const auto& [suspects, tally] : tallies_) {
+      const auto flapped = std::find_if(suspects.begin(), suspects.end(), [&](const Part& part) {
+        const auto own = tallies_.find({part});
+        return own != tallies_.end() && own->second.flaps > 0;
+      });
+      Tally& sum = joined[flapped == suspects.end() ? suspects : std::vector{*flapped}];
+      sum.dips += tally.dips;
+      sum.flaps += tally.flaps;
+      sum.seconds += tally.seconds;
+      sum.least_share = std::min(sum.least_share, tally.least_share);
+      for (const std::string& line : tally.lines) AddLine(sum, line);
+    }
+    return joined;
   }
 
   Finding FindingOf(const std::vector<Part>& suspects, const Tally& tally) const {

@@ -27,7 +27,7 @@ FullLoad::FullLoad(const Fabric& fabric, const Scope& scope, PathBook& paths,
       paths_(paths),
       sound_(sound),
       seed_(seed),
-      uplinks_(fabric, scope, paths, stage, sound, seed) {}
+      uplinks_(fabric, scope, paths, stage, sound, seed, UplinkPlanner::Partner::kOther) {}
 
 std::vector<FlowKey> FullLoad::Plan() {
   while (!ready_) {

@@ -38,7 +38,21 @@ TEST_F(FabricFileTest, ThreeKeysAreEnough) {
       relaxed_ordering: true
       latency_samples: 1000
     }
-    limits { bandwidth: 0.95 duplex_bandwidth: 0.9 write_latency_ns: 10000 read_latency_ns: 20000 }
+    limits {
+      bandwidth: 0.95
+      duplex_bandwidth: 0.9
+      write_latency_ns: 10000
+      read_latency_ns: 20000
+      all_to_all: 0.7
+      bisection: 0.75
+      incast: 0.8
+      fairness: 0.8
+      victim: 0.5
+      outage_us: 1000000
+      first_contact_us: 1000000
+      frontend_bandwidth: 0.85
+      frontend_latency_ns: 500000
+    }
   )pb");
 }
 
@@ -65,7 +79,10 @@ icmp_replies_per_second: 5
 probe: {duration: 1s, message_size: 4KiB, queue_depth: 2, queue_pairs: 3, mtu: 1024,
         ack_timeout: 31, gid_index: 0, inline: 0, relaxed_ordering: false, memory: gpu,
         latency_samples: 7, completion: event, max_parallel_latency: 1}
-limits: {bandwidth: 100%, duplex_bandwidth: 50%, write_latency: 2.5us, read_latency: 1ms}
+limits: {bandwidth: 100%, duplex_bandwidth: 50%, write_latency: 2.5us, read_latency: 1ms,
+         all_to_all: 1%, bisection: 2%, incast: 3%, fairness: 4%, victim: 5%, outage: 6ms,
+         first_contact: 7ms, frontend_bandwidth: 8%, frontend_latency: 9us}
+frontend: {netdev: "{host}fe", link_speed: 25G, streams: 2}
 )");
   ExpectProto(spec, R"pb(
     name: "pod-a"
@@ -107,8 +124,43 @@ limits: {bandwidth: 100%, duplex_bandwidth: 50%, write_latency: 2.5us, read_late
       event_completion: true
       max_parallel_latency: 1
     }
-    limits { bandwidth: 1 duplex_bandwidth: 0.5 write_latency_ns: 2500 read_latency_ns: 1000000 }
+    limits {
+      bandwidth: 1
+      duplex_bandwidth: 0.5
+      write_latency_ns: 2500
+      read_latency_ns: 1000000
+      all_to_all: 0.01
+      bisection: 0.02
+      incast: 0.03
+      fairness: 0.04
+      victim: 0.05
+      outage_us: 6000
+      first_contact_us: 7000
+      frontend_bandwidth: 0.08
+      frontend_latency_ns: 9000
+    }
+    frontend { netdev: "{host}fe" link_bps: 25e9 streams: 2 }
   )pb");
+}
+
+TEST_F(FabricFileTest, ASoaksDurationIsItsWholeLength) {
+  const v1::FabricSpec spec =
+      Valid(Minimal("profiles: {soak: [{pattern: soak, duration: 72h, interval: 5s}]}"));
+  const v1::Stage& stage = spec.profiles(0).stages(0);
+  EXPECT_EQ(stage.length_us(), 72 * uint64_t{3'600'000'000});
+  EXPECT_EQ(stage.interval_us(), 5'000'000);
+  EXPECT_EQ(stage.probe().duration_us(), 200'000);
+}
+
+TEST_F(FabricFileTest, RefusesWorkloadKeysThatWouldDoNothing) {
+  for (const char* line :
+       {"profiles: {a: [{pattern: allreduce, senders: 4}]}",
+        "profiles: {a: [{pattern: incast, probes: [write_bw]}]}",
+        "profiles: {a: [{pattern: incast, senders: 1}]}",
+        "profiles: {a: [{pattern: per_rail, interval: 1s}]}", "profiles: {a: [{pattern: probe}]}",
+        "tenants: {red: gpu1, blue: \"gpu[1-2]\"}", "tenants: {red: gpu3}", "tenants: [gpu1]",
+        "frontend: bond0", "frontend: {netdev: bond0}"})
+    ExpectOneError(Minimal(line), "", "f.yaml:4:");
 }
 
 TEST_F(FabricFileTest, AStageOverridesFlatOrNested) {

@@ -24,7 +24,7 @@ discovers() {
 # No host can see that the lab's links are shaped, or how slow an emulated CPU is.
 runs_quick() {
   write_fabric_file
-  sed -n '/^rate_limit:/p; /^uplink_speed:/p; /^probe:/,/^limits:/p' "$OUT/fabric.yaml" \
+  sed -n '/^rate_limit:/p; /^uplink_speed:/p; /^profiles:/q; /^probe:/,$p' "$OUT/fabric.yaml" \
     >>"$found/fabric.yaml"
   kill "$controller_pid" && wait "$controller_pid"
   start_controller_with --fabric "$found/fabric.yaml"

@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# A healthy lab is accepted, with its workloads.
+# lab: LAB_SECONDS=600
+source "$LAB/assert.sh"
+source "$LAB/networks.sh"
+source "$LAB/railcheck.sh"
+
+accepted() {
+  run_profile acceptance accepted
+  expect_exit accepted 0
+  expect_json accepted '[.workloads[] | [.pattern, .status]] ==
+    [["allreduce", "pass"], ["bisection", "pass"], ["incast", "pass"], ["frontend", "pass"]]'
+  expect_json accepted '.workloads[0].rows[].figures | .share >= 0.9 and .share < 1.02 and .checked > 0'
+}
+
+one_pair() {
+  mkdir -p "$OUT/pair"
+  expect railcheck probe gpu0/0 gpu3/0 --insecure --out "$OUT/pair"
+  expect_json pair '.workloads[0] | (.summary | test("^out gpu0/0 -> leaf0 up[01] -> spine[01] down1 -> leaf1 -> gpu3/0;"))
+    and (.rows | length) >= 5 and .figures.write_gbps > 0.0185'
+}
+
+build_frontend "$MBIT" || exit 125
+write_fabric_file
+echo "frontend: {netdev: \"{host}fe\", link_speed: ${MBIT}M}" >>"$OUT/fabric.yaml"
+start_railcheck
+scenario "acceptance passes, and the all-reduce reaches 90% of theoretical" accepted
+scenario "railcheck probe sweeps one pair and traces it" one_pair
