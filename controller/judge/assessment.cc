@@ -46,6 +46,18 @@ const char* GapReason(v1::Outcome outcome) {
   }
 }
 
+bool IsOnlyOfPartners(const Scope& scope, const Finding& finding) {
+  if (!finding.ports.empty())
+    return std::none_of(finding.ports.begin(), finding.ports.end(),
+                        [&](PortId port) { return scope.IsSubject(port); });
+  const std::vector<HostId>& partners = scope.borrowed_hosts();
+  return !finding.suspects.empty() &&
+         std::all_of(finding.suspects.begin(), finding.suspects.end(), [&](const Part& part) {
+           return part.kind == Part::Kind::kHost &&
+                  std::find(partners.begin(), partners.end(), part.index) != partners.end();
+         });
+}
+
 bool HasUplinksStage(const v1::Profile& profile) {
   return std::any_of(profile.stages().begin(), profile.stages().end(),
                      [](const v1::Stage& stage) { return stage.pattern() == v1::PATTERN_UPLINKS; });
@@ -79,11 +91,7 @@ std::vector<Finding> Judge::Findings(const Assessment& so_far,
                          profile_.fails_intermittent()));
 
   for (Finding& finding : findings) {
-    const auto is_subject = [&](PortId port) { return scope_.IsSubject(port); };
-    if (!finding.fails || finding.ports.empty() ||
-        std::any_of(finding.ports.begin(), finding.ports.end(), is_subject)) {
-      continue;
-    }
+    if (!finding.fails || !IsOnlyOfPartners(scope_, finding)) continue;
     finding.fails = false;
     absl::StrAppend(&finding.summary, " (a borrowed partner, which this run does not judge)");
   }

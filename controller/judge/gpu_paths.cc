@@ -14,6 +14,16 @@ namespace {
 
 constexpr int kTries = 2;  // One may be an outlier.
 
+// Every way in which a port's rate can be convicted. The first two give its figure.
+constexpr struct {
+  v1::Probe probe;
+  bool initiates;
+  int turn;
+  bool duplex = false;
+} kControls[] = {{v1::PROBE_WRITE_BW, true, 0},       {v1::PROBE_WRITE_BW, false, 1},
+                 {v1::PROBE_READ_BW, true, 2},        {v1::PROBE_READ_BW, false, 3},
+                 {v1::PROBE_WRITE_BW, true, 4, true}, {v1::PROBE_WRITE_BW, false, 4, true}};
+
 }  // namespace
 
 void GpuPaths::BeginStage(const v1::Stage& stage) {
@@ -56,14 +66,16 @@ std::optional<Round> GpuPaths::Next(const std::function<bool(PortId)>& usable, u
     --tries;
     busy.insert({port, partner});
     const Connection out = Connect(fabric_, port, partner, Mix(seed, tries));
-    for (const Connection& connection : {out, out.Reversed()}) {
-      round.flows.push_back({.connection = static_cast<int>(round.connections.size()),
-                             .probe = v1::PROBE_WRITE_BW,
-                             .turn = connection.src == port ? 0 : 1,
-                             .offered_bps = fabric_.FlowRate(port, partner),
-                             .trial = port});
-      round.connections.push_back(connection);
+    for (const auto& control : kControls) {
+      round.flows.push_back(
+          {.connection = static_cast<int>(round.connections.size()) + (control.initiates ? 0 : 1),
+           .probe = control.probe,
+           .turn = control.turn,
+           .offered_bps = fabric_.FlowRate(port, partner),
+           .duplex = control.duplex,
+           .trial = port});
     }
+    round.connections.insert(round.connections.end(), {out, out.Reversed()});
   }
   std::stable_sort(round.flows.begin(), round.flows.end(),
                    [](const Flow& a, const Flow& b) { return a.turn < b.turn; });
@@ -80,14 +92,14 @@ void GpuPaths::Fold(const RoundResult& result) {
       passed[flow.trial].push_back(measurement.payload_bps);
   }
   for (const auto& [port, rates] : passed) {
-    if (rates.size() < 2) continue;
+    if (rates.size() < std::size(kControls)) continue;
     good_[port] = std::min(rates[0], rates[1]);
     tries_left_[port] = 0;
   }
 }
 
 void GpuPaths::Reword(Finding& finding) const {
-  // A write says nothing of latency, or of the port's own state.
+  // A rate says nothing of latency, or of the port's own state.
   const bool comparable = finding.kind == "low_bandwidth" || finding.kind == "completion_error" ||
                           finding.kind == "corruption" || finding.kind == "packet_loss" ||
                           finding.kind == "unreachable";

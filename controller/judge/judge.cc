@@ -150,7 +150,7 @@ void Judge::FoldWorkload(const RoundResult& result) {
                                 result.measurements[i], result.DetailOf(i));
     }
   }
-  if (Workload* workload = workloads_.current()) return workload->Fold(result);
+  if (workloads_.current() != nullptr) return workloads_.Fold(result);
   gpu_paths_.Fold(result);
 }
 
@@ -161,7 +161,7 @@ void Judge::NoteReadings(const v1::Readings& readings) {
 void Judge::Fold(const RoundResult& result) {
   if (result.round.workload) return FoldWorkload(result);
   if (result.round.checks_pairs) {
-    workloads_.current()->Fold(result);
+    workloads_.Fold(result);
     localising_ = true;
   }
   const double probe_seconds = stage_->probe().duration_us() / 1e6;

@@ -9,14 +9,15 @@
 
 namespace railcheck {
 
-// What a planner wants done next: paths traced, a round run, or the hosts read. None of them
-// means that it is finished.
+// What a planner wants done next: paths traced, a round run, the hosts read, or a pause. None of
+// them means that it is finished.
 struct Step {
   std::vector<FlowKey> traces;
   std::optional<Round> round;
   bool reads_hosts = false;
+  bool pauses = false;  // For long enough that agents which lost their streams are back.
 
-  bool finished() const { return traces.empty() && !round.has_value() && !reads_hosts; }
+  bool finished() const { return traces.empty() && !round.has_value() && !reads_hosts && !pauses; }
 };
 
 }  // namespace railcheck

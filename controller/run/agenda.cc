@@ -68,7 +68,7 @@ Step Agenda::Next(bool idle) {
       step.round->stage = stage_;
       return step;
     }
-    if (step.reads_hosts) return step;
+    if (step.reads_hosts || step.pauses) return step;
     if (!step.finished()) {
       held_traces_ = std::move(step.traces);
       KeepKeysToSend(held_traces_);

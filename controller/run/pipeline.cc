@@ -7,6 +7,7 @@
 namespace railcheck {
 namespace {
 
+constexpr absl::Duration kPause = absl::Seconds(5);
 constexpr size_t kRoundsInFlight = 3;
 
 uint32_t RoundOf(const v1::AgentMessage& message) {
@@ -43,6 +44,7 @@ absl::Time Pipeline::Advance() {
   if (waiting() && clock_.Now() >= deadline_) GiveUpOnStragglers();
   if (waiting()) return NextCall();
   while (!waiting()) {
+    if (clock_.Now() < paused_until_) return paused_until_;
     if (reader_.begun()) {
       listener_.OnReadings(reader_.Finish(clock_.TimeOfDay()));
     } else if (tracer_) {
@@ -110,6 +112,8 @@ bool Pipeline::Admit(Step step) {
         std::forward_as_tuple(context_, agenda_.stage(), number, *std::move(step.round)));
   } else if (!step.traces.empty()) {
     tracer_.emplace(context_.fabric, surveys_, paths_, agenda_.stage(), step.traces);
+  } else if (step.pauses) {
+    paused_until_ = clock_.Now() + kPause;
   } else if (step.reads_hosts) {
     reader_.Begin([this](HostId host) { return judge_.AgentOf(host) == v1::OUTCOME_OK; },
                   context_.outbox);

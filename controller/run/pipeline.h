@@ -69,6 +69,7 @@ class Pipeline {
   // Of the tracer or the first round. A later round's set-up may be queued behind that one's, so
   // its time starts when it comes first.
   absl::Time deadline_ = absl::InfiniteFuture();
+  absl::Time paused_until_ = absl::InfinitePast();
 };
 
 }  // namespace railcheck

@@ -53,6 +53,23 @@ TEST(AllReduce, FailsByItselfWhenEveryHopHasItsBandwidth) {
       << SummaryText(report);
 }
 
+TEST(AllReduce, AWrongSumIsNotForgottenWhenTheRetestPasses) {
+  sim::Scenario scenario = StagesOn(Pod(), kAllReduce, "");
+  bool spoilt = false;
+  scenario.on_answer = [&](HostId, v1::AgentMessage& answer) {
+    for (int i = 0; i < answer.report().flows_size() && !spoilt; ++i) {
+      spoilt = answer.report().flows(i).ring().checked() > 0;
+      if (spoilt)
+        answer.mutable_report()->mutable_flows(i)->mutable_problem()->set_outcome(
+            v1::OUTCOME_CORRUPT);
+    }
+  };
+  const v1::Report report = RunOf(scenario);
+  EXPECT_EQ(report.workloads(0).status(), "warn");
+  EXPECT_THAT(Findings(report, "warn"), ElementsAre(StartsWith("transient port:")));
+  EXPECT_THAT(report.workloads(0).summary(), HasSubstr("1 ring passed only in a retest"));
+}
+
 TEST(AllToAll, PassesAndFindsAPortThatFallsShort) {
   const v1::Report healthy = RunOf(kAllToAll);
   ExpectClean(healthy);

@@ -63,6 +63,26 @@ TEST(Soak, TellsALastingFaultAsWhatItIs) {
                     "low_bandwidth port:gpu007/1");
 }
 
+TEST(Soak, JudgesRatesWherePathsCannotBePinned) {
+  const sim::Shape adaptive = Pod("load_balancing: adaptive");
+  ExpectClean(RunOf(kSoak, "", adaptive));
+  ExpectOnlyFailure(RunOf(kSoak, R"({part: "port:gpu007/1", fault: slow, factor: 0.3})", adaptive),
+                    "low_bandwidth port:gpu007/1");
+}
+
+TEST(Soak, RetestsAPairAgainThatWasClearedOnce) {
+  ExpectOnlyFailure(
+      RunOf(kSoak, R"({part: "port:gpu007/1", fault: dip, at: 0s, time: 32s, factor: 0.5},
+      {part: "port:gpu007/1", fault: dip, at: 150s, time: 1h, factor: 0.5})"),
+      "low_bandwidth port:gpu007/1");
+}
+
+TEST(Soak, IsIncompleteIfAHostHasNobodyToTalkTo) {
+  const v1::Report report = RunOf(kSoak, "", Pod("tenants: {red: gpu001}"));
+  EXPECT_EQ(report.verdict(), "incomplete");
+  EXPECT_THAT(report.gaps(), testing::Contains("soak: 2 ports had no partner, such as gpu001/0"));
+}
+
 TEST(Failover, SaysThatAQuietRunProvesNothing) {
   const v1::Report report = RunOf(kFailover);
   ExpectClean(report);

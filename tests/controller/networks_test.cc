@@ -73,6 +73,15 @@ TEST(Frontend, NamesASlowHostAndASharedNic) {
                     "frontend_shares_nic host:gpu009");
 }
 
+TEST(Frontend, OfABorrowedPartnerIsNotJudged) {
+  sim::Scenario scenario =
+      StagesOn(WithFrontend(), kFrontend, R"({part: "host:gpu002", fault: shared_nic})");
+  scenario.request.set_hosts("gpu001");
+  const v1::Report report = RunOf(scenario);
+  EXPECT_THAT(Findings(report), IsEmpty());
+  EXPECT_THAT(Findings(report, "warn"), Contains("frontend_shares_nic host:gpu002"));
+}
+
 TEST(SilentHosts, AreWarnedOf) {
   const v1::Report slow =
       RunOf("{pattern: line_rate}", R"({part: "port:gpu003/0", fault: slow_arp, time: 1500ms})");

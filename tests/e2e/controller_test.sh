@@ -80,6 +80,16 @@ workloads() {
   exits 2 railcheck probe gpu001/0 gpu002/7 && said 'it has 0, 1'
 }
 
+soak_waits() {
+  railcheck run soak --rails 0 --duration 3s --out waited >waited.log 2>&1 &
+  run=$!
+  eventually status_is '.runs[0].activity == "soak"'
+  stop KILL "$agents"
+  start_agents slow.yaml
+  expect_run_ends 3
+  expect_json waited '.workloads[0].figures.loaded_seconds == 3'
+}
+
 closed_pipe() {
   railcheck run quick --rails 0 --out piped 2>&1 | true
   expect_json piped '.verdict == "pass"'
@@ -154,6 +164,7 @@ scenario "a second controller is refused" second_controller
 scenario "an agent that the fabric file lacks is told so" stranger
 scenario "verdicts, files and metrics" verdicts
 scenario "workloads, and the probe of one pair" workloads
+scenario "a soak waits for agents that went away" soak_waits
 scenario "a reader that goes away loses no report" closed_pipe
 scenario "a terminal shows a progress bar" terminal
 scenario "runs queue, and a cancelled one keeps its results" queue_and_cancel

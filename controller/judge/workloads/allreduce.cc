@@ -22,7 +22,7 @@ namespace {
 enum Size : uint8_t { kLargest, kMiddle, kSmall, kChecked, kSizes };
 
 constexpr double kLargestChunk = 16 << 20;  // 340 us at 400G, against a few for each step's start.
-constexpr double kFewestSteps = 16;         // In a turn, however slow the ports.
+constexpr double kFewestSteps = 16;         // In the time of a load, however slow the ports.
 constexpr uint32_t kSweepFactor = 16;
 constexpr uint32_t kCheckedChunk = 256;
 
@@ -79,7 +79,8 @@ class AllReduce final : public LoadTest {
   v1::WorkloadRound Settings(int size) const override {
     v1::WorkloadRound settings;
     settings.set_chunk_bytes(chunks_[size]);
-    if (size == kLargest || size == kChecked) settings.set_duration_us(LoadMicros(stage()));
+    if (size == kLargest) settings.set_duration_us(RingMicros(stage()));
+    if (size == kChecked) settings.set_duration_us(LoadMicros(stage()));
     if (size == kChecked) {
       settings.set_reduce(true);
       settings.set_host_memory(true);

@@ -92,9 +92,10 @@ Dips FindDips(const WorkloadContext& context, const RoundResult& result) {
     if (!own.empty() && !throughout) {
       lows.insert(lows.end(), own.begin(), own.end());
     } else if (measurement.outcome != v1::OUTCOME_OK ||
-               (!result.round.flows[flow].shared &&
-                measurement.payload_bps <
-                    context.stage.limits().duplex_bandwidth() * Expected(context, result, flow))) {
+               measurement.payload_bps < (result.round.flows[flow].shared
+                                              ? kDipShare
+                                              : context.stage.limits().duplex_bandwidth()) *
+                                             Expected(context, result, flow)) {
       found.slow_flows.push_back(flow);
     }
   }
@@ -114,7 +115,9 @@ std::vector<Dip> LastingDips(const WorkloadContext& context, const RoundResult& 
   std::vector<Low> lows;
   for (const int flow : slow_flows) {
     const Measurement& measurement = result.measurements[flow];
-    if (Counts(context, result, flow))
+    // One that shared its links, and passed alone, had only collided.
+    const bool collided = result.round.flows[flow].shared && measurement.outcome == v1::OUTCOME_OK;
+    if (!collided && Counts(context, result, flow))
       lows.push_back({flow, 0, 1,
                       measurement.outcome == v1::OUTCOME_OK
                           ? measurement.payload_bps / Expected(context, result, flow)

@@ -212,9 +212,9 @@ class Frontend final : public LoadTest {
     }
     for (const Culprit& culprit : culprits) {
       const Result& first = results_[convicted[culprit.cases.front()]];
-      const char* problem = !first.trouble.empty() ? "unreachable"
-                            : IsSlow(first)        ? "slow"
-                                                   : "late";
+      const char* problem = first.bps > 0 && IsSlow(first)           ? "slow"
+                            : first.trouble.empty() && first.bps > 0 ? "late"
+                                                                     : "unreachable";
       Finding& finding = outcome.findings.emplace_back(Finding{
           .fails = true,
           .kind = absl::StrCat("frontend_", problem),

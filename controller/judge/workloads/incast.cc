@@ -220,6 +220,12 @@ class IncastTest final : public LoadTest {
     return result.behaviour <= Behaviour::kLossUnknown;
   }
 
+  std::optional<Alarm> AlarmOf(int unit, absl::Span<const Seen> flows) const override {
+    if (results_[unit].behaviour != Behaviour::kLossy) return LoadTest::AlarmOf(unit, flows);
+    return Alarm{flows.back().connection,
+                 Count(results_[unit].figures.at("retransmits"), "retransmit")};
+  }
+
   void AddRow(size_t unit, v1::WorkloadResult& whole) const {
     const Figures& figures = results_[unit].figures;
     v1::WorkloadResult::Row& row = *whole.add_rows();

@@ -76,9 +76,10 @@ class Isolation final : public Workload {
                                           " could not be tried against another tenant: that takes "
                                           "a passed probe within its own, at both ends"));
     if (unproven_ > 0 && untested.empty())
-      outcome.gaps.push_back(absl::StrCat(
-          Count(unproven_, "pair"),
-          " of different tenants passed nothing, but an end did not answer its own tenant either"));
+      outcome.gaps.push_back(absl::StrCat(Count(unproven_, "pair"),
+                                          " of different tenants passed nothing, but an end did "
+                                          "not answer its own tenant either, or "
+                                          "only one of the two has a route to the other"));
     int blocked = 0;
     int leaks = 0;
     for (const auto& [tenants, tally] : tallies_) {
@@ -152,9 +153,11 @@ class Isolation final : public Workload {
       const v1::Outcome ending = result.measurements[i].outcome;
       const v1::FlowStory story = result.StoryOf(i);
       const bool leaks = story.heartbeats().count() > 0;
-      const bool tried = (ending == v1::OUTCOME_OK && story.heartbeats_sent() > 0) ||
-                         ending == v1::OUTCOME_NEIGHBOUR_UNRESOLVED ||
-                         ending == v1::OUTCOME_NO_ROUTE;
+      // If only the listener has no way back, the sender was never tried.
+      const bool has_no_way =
+          (ending == v1::OUTCOME_NEIGHBOUR_UNRESOLVED || ending == v1::OUTCOME_NO_ROUTE) &&
+          result.measurements[i].end != End::kDestination;
+      const bool tried = (ending == v1::OUTCOME_OK && story.heartbeats_sent() > 0) || has_no_way;
       if (!leaks && !(tried && heard.contains(pair.src) && hearing.contains(pair.dst))) {
         ++unproven_;
         continue;

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "controller/judge/casebook.h"
 #include "controller/judge/workloads/figures.h"
+#include "controller/model/pattern.h"
 #include "controller/model/probe.h"
 #include "controller/plan/schedule.h"
 
@@ -16,6 +17,7 @@ namespace railcheck {
 namespace {
 
 constexpr int kMostRetests = 256;  // Rounds.
+constexpr size_t kAlarmsToConvict = 3;
 
 }  // namespace
 
@@ -159,10 +161,46 @@ void LoadTest::Judge(const RoundResult& result) {
     } else if (Passes(id, flows)) {
       unit.state = State::kPassed;
     } else {
-      unit.state = ++unit.failures > kRetestsToConvict ? State::kConvicted : State::kFailing;
+      unit.has_failed = true;
+      if (std::optional<Alarm> alarm = AlarmOf(id, flows)) unit.alarms.push_back(*std::move(alarm));
+      unit.state = ++unit.failures > kRetestsToConvict || unit.alarms.size() == kAlarmsToConvict
+                       ? State::kConvicted
+                       : State::kFailing;
       for (const Seen& seen : flows) unit.connections.push_back(seen.connection);
     }
   }
+}
+
+std::optional<LoadTest::Alarm> LoadTest::AlarmOf(int /*unit*/, absl::Span<const Seen> flows) const {
+  for (const Seen& seen : flows) {
+    if (seen.measurement.outcome == v1::OUTCOME_CORRUPT ||
+        seen.measurement.outcome == v1::OUTCOME_COMPLETION_ERROR)
+      return Alarm{seen.connection, seen.trouble};
+  }
+  return std::nullopt;
+}
+
+void LoadTest::AddTransients(WorkloadOutcome& outcome) const {
+  Finding finding{
+      .fails = context().fails_intermittent,
+      .kind = "transient",
+      .action = "Run it again. If it comes back, treat it as a fault that comes and goes."};
+  std::set<PortId> ports;
+  for (const Unit& unit : units_) {
+    if (unit.state != State::kPassed) continue;
+    for (const auto& [connection, words] : unit.alarms) {
+      ports.insert({connection.src, connection.dst});
+      if (finding.evidence.size() < kEvidenceLines)
+        finding.evidence.push_back(absl::StrCat(Arrow(fabric(), connection), ": ", words));
+    }
+  }
+  if (ports.empty()) return;
+  for (const PortId port : ports) finding.suspects.push_back(Part::Port(port));
+  finding.ports.assign(ports.begin(), ports.end());
+  finding.summary =
+      absl::StrCat(PatternName(stage().pattern()), " showed errors or loss at ",
+                   Phrases(fabric(), finding.suspects, "or"), ", and passed when retested");
+  outcome.findings.push_back(std::move(finding));
 }
 
 void LoadTest::Account(const char* noun, const char* plural, WorkloadOutcome& outcome) const {
@@ -182,6 +220,13 @@ void LoadTest::Account(const char* noun, const char* plural, WorkloadOutcome& ou
   add(State::kFailing, " did badly, and could not be retested to the end");
   add(State::kExplained, " did badly across a faulty part; run it again after the repair");
   outcome.spoiled = by_state.contains(State::kExplained);
+  const int alone = std::count_if(units_.begin(), units_.end(), [](const Unit& unit) {
+    return unit.has_failed && unit.state == State::kPassed;
+  });
+  if (alone > 0)
+    outcome.remark = absl::StrCat("; ", Count(alone, noun, plural),
+                                  " passed only in a retest, which the figures are from");
+  AddTransients(outcome);
 }
 
 std::string FirstTrouble(const Fabric& fabric, absl::Span<const Seen> flows) {

@@ -48,8 +48,10 @@ class PairProbe final : public Workload {
       const std::string operation = IsRead(probe) ? "read" : "write";
       if (measurement.outcome != v1::OUTCOME_OK) {
         works_ &= row != nullptr;
-        if (row != nullptr)
-          row->set_remark(absl::StrCat(ProbeName(probe), ": ", result.TroubleOf(i)));
+        if (row == nullptr) continue;
+        row->set_remark(absl::StrCat(ProbeName(probe), ": ", result.TroubleOf(i)));
+        (WasMeasured(measurement.outcome) ? failures_ : gaps_)
+            .push_back(absl::StrCat("at ", row->subject(), ", ", row->remark()));
       } else if (IsBandwidth(probe)) {
         figures[operation + "_gbps"] = measurement.payload_bps / 1e9;
       } else {
@@ -59,7 +61,17 @@ class PairProbe final : public Workload {
   }
 
   WorkloadOutcome Assess() const override {
-    WorkloadOutcome outcome{.result = result_, .spoiled = context().Explains(pair_)};
+    WorkloadOutcome outcome{.result = result_, .gaps = gaps_, .spoiled = context().Explains(pair_)};
+    if (!failures_.empty() && !outcome.spoiled) {
+      outcome.findings.push_back(
+          {.fails = true,
+           .kind = "failed_sweep",
+           .suspects = {Part::Port(pair_.src), Part::Port(pair_.dst)},
+           .summary = absl::StrCat(Arrow(fabric(), pair_), " fails at some message sizes"),
+           .evidence = failures_,
+           .action = "Probe each of the two against a third port, to tell which it is.",
+           .ports = {pair_.src, pair_.dst}});
+    }
     const Route route = context().paths.RouteOf(pair_);
     outcome.result.set_summary(
         absl::StrCat("out ", Describe(route.out), "; back ", Describe(route.back)));
@@ -96,6 +108,8 @@ class PairProbe final : public Workload {
   bool works_ = true;
   uint32_t size_ = kSmallestSize;
   v1::WorkloadResult result_;
+  std::vector<std::string> failures_;  // Of the sweep.
+  std::vector<std::string> gaps_;
 };
 
 }  // namespace

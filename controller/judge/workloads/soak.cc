@@ -24,6 +24,8 @@ namespace {
 constexpr int kReadings = 30;  // Of every host's counters and optics, however long the soak is.
 constexpr int kMostEvents = 256;
 constexpr size_t kMostTallies = 4096;
+constexpr int kMostEmptyRounds = 60;  // In a row, with a pause after each.
+constexpr double kWorseShare = 0.8;   // A slow pair that falls to this is checked again.
 
 class Soak final : public Workload {
  public:
@@ -35,6 +37,8 @@ class Soak final : public Workload {
     if (std::vector<FlowKey> traces = load_.Plan(); !traces.empty())
       return {.traces = std::move(traces)};
     if (load_.shifts().empty()) return {};
+    if (empty_rounds_ == kMostEmptyRounds) return {};
+    if (std::exchange(wants_pause_, false)) return {.pauses = true};
     if (!checks_.empty()) {
       Step step{.round = std::move(checks_.front())};
       checks_.pop_front();
@@ -51,9 +55,9 @@ class Soak final : public Workload {
 
   void Fold(const RoundResult& result) override {
     if (!result.round.workload) return;
-    ++rounds_done_;
     const double seconds = result.round.workload->duration_us() / 1e6;
     bool ran = false;
+    std::set<PortId> unloaded;
     for (size_t i = 0; i < result.measurements.size(); ++i) {
       const Connection& connection = result.round.ConnectionOf(result.round.flows[i]);
       if (WasMeasured(result.measurements[i].outcome)) {
@@ -61,18 +65,19 @@ class Soak final : public Workload {
         bits_ += result.measurements[i].payload_bps * seconds;
       } else if (!context().Explains(connection) &&
                  result.measurements[i].outcome != v1::OUTCOME_CANCELLED) {
-        unloaded_.insert({connection.src, connection.dst});
+        unloaded.insert({connection.src, connection.dst});
       }
     }
-    seconds_ += ran ? seconds : 0;
+    // A round in which no agent took part costs no time, and must not use up the soak.
+    wants_pause_ = !ran;
+    empty_rounds_ = ran ? 0 : empty_rounds_ + 1;
+    if (!ran) return;
+    ++rounds_done_;
+    seconds_ += seconds;
+    unloaded_.merge(unloaded);
     Dips found = FindDips(context(), result);
     for (const Dip& dip : found.dips) Note(dip);
-    std::vector<Connection> unchecked;
-    for (const int flow : found.slow_flows) {
-      const Connection& connection = result.round.ConnectionOf(result.round.flows[flow]);
-      if (checked_.emplace(connection.src, connection.dst).second) unchecked.push_back(connection);
-    }
-    for (Round& round : context().PairChecks(unchecked)) checks_.push_back(std::move(round));
+    QueueChecks(result, found.slow_flows);
     slow_flows_ = std::move(found.slow_flows);
     last_ = result;
   }
@@ -109,6 +114,8 @@ class Soak final : public Workload {
       outcome.gaps.emplace_back("no round of load was finished");
       return outcome;
     }
+    if (empty_rounds_ == kMostEmptyRounds)
+      outcome.gaps.emplace_back("it ended early, since no flow could be started any more");
     if (!unloaded_.empty())
       outcome.gaps.push_back(absl::StrCat(Count(unloaded_.size(), "port"),
                                           " missed part of the load, such as ",
@@ -124,10 +131,16 @@ class Soak final : public Workload {
     figures["loaded_seconds"] = seconds_;
     figures["total_gbps"] = bits_ / seconds_ / 1e9;
     figures["dips"] = dips_;
-    figures["flaps"] = flaps;
-    outcome.result.set_summary(absl::StrCat(FormatDuration(absl::Seconds(seconds_)), " at ",
-                                            FormatRate(bits_ / seconds_), " in all, with ",
-                                            Count(flaps, "flap"), " and ", Count(dips_, "dip")));
+    const int counted = std::count_if(ports_.begin(), ports_.end(), [](const auto& port) {
+      return port.second.rises.contains("link_downs");
+    });
+    if (counted > 0) figures["flaps"] = flaps;
+    outcome.result.set_summary(
+        absl::StrCat(FormatDuration(absl::Seconds(seconds_)), " at ", FormatRate(bits_ / seconds_),
+                     " in all, with ", Count(dips_, "dip"), "; ",
+                     counted == 0 ? "no port counts flaps"
+                                  : absl::StrCat(Count(flaps, "flap"), " on the ",
+                                                 Count(counted, "port"), " that count them")));
     AddBitErrors(outcome.result);
     AddTemperatures(outcome);
     return outcome;
@@ -162,9 +175,28 @@ class Soak final : public Workload {
       Flow& flow = round.flows.emplace_back(load.flow);
       flow.connection = round.connections.size();
       flow.duplex = true;
+      flow.trial = 0;  // It packs into one byte.
       round.connections.push_back(load.connection);
     }
     return round;
+  }
+
+  // A pair that stays slow is checked once, unless it gets worse.
+  void QueueChecks(const RoundResult& result, const std::vector<int>& slow_flows) {
+    std::vector<Connection> unchecked;
+    for (int flow = 0; flow < std::ssize(result.measurements); ++flow) {
+      const Connection& connection = result.round.ConnectionOf(result.round.flows[flow]);
+      const double bps = result.measurements[flow].payload_bps;
+      if (!std::binary_search(slow_flows.begin(), slow_flows.end(), flow)) {
+        checked_.erase({connection.src, connection.dst});
+        continue;
+      }
+      const auto [checked, is_new] = checked_.try_emplace({connection.src, connection.dst}, bps);
+      if (!is_new && bps >= kWorseShare * checked->second) continue;
+      checked->second = bps;
+      unchecked.push_back(connection);
+    }
+    for (Round& round : context().PairChecks(unchecked)) checks_.push_back(std::move(round));
   }
 
   static Tally& AddLine(Tally& tally, std::string line) {
@@ -301,7 +333,9 @@ class Soak final : public Workload {
   RoundResult last_;
   std::vector<int> slow_flows_;  // Of the last round.
   std::deque<Round> checks_;
-  std::set<PortPair> checked_;
+  std::map<PortPair, double> checked_;  // With their rates at the time.
+  int empty_rounds_ = 0;
+  bool wants_pause_ = false;
   std::set<PortId> unloaded_;
   std::map<std::vector<Part>, Tally> tallies_;
   std::map<PortId, PortLog> ports_;

@@ -47,6 +47,7 @@ struct WorkloadOutcome {
   v1::WorkloadResult result;  // The judge fills in its pattern, stage and status.
   std::vector<Finding> findings;
   std::vector<std::string> gaps;
+  std::string remark;    // For the end of the summary.
   bool spoiled = false;  // A fault that has a finding of its own kept it from passing.
 };
 

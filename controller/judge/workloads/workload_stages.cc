@@ -56,8 +56,15 @@ void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
            context.sound(Fabric::Sending(port)) ||
            context.convictions.IsConvicted(Fabric::Sending(port));
   });
+  const v1::Pattern pattern = context.stage.pattern();
+  unused_.clear();
+  if (IsLong(pattern) || pattern == v1::PATTERN_ALLREDUCE || pattern == v1::PATTERN_ALL_TO_ALL) {
+    for (const PortId port : context.SoundPorts()) {
+      if (scope_.IsSubject(port)) unused_.insert(port);
+    }
+  }
   for (const auto& row : kWorkloads) {
-    if (row.pattern == context.stage.pattern()) current_ = row.make(context);
+    if (row.pattern == pattern) current_ = row.make(context);
   }
 }
 
@@ -68,6 +75,22 @@ void WorkloadStages::End() {
     outcome.gaps.push_back(absl::StrCat(Count(left_out_.size(), "port"),
                                         " could not take part, such as ",
                                         PortName(fabric_, left_out_.front())));
+  if (unused_.empty()) return;
+  const std::string words = absl::StrCat(Count(unused_.size(), "port"), " had no partner, such as ",
+                                         PortName(fabric_, *unused_.begin()));
+  if (IsLong(profile_.stages(stage_).pattern())) {
+    outcome.gaps.push_back(words);
+  } else {
+    absl::StrAppend(&outcome.remark, "; ", words);
+  }
+}
+
+void WorkloadStages::Fold(const RoundResult& result) {
+  for (const Connection& connection : result.round.connections) {
+    unused_.erase(connection.src);
+    unused_.erase(connection.dst);
+  }
+  current_->Fold(result);
 }
 
 WorkloadOutcome WorkloadStages::OutcomeOf(int stage) const {
@@ -88,6 +111,7 @@ WorkloadStages::Summary WorkloadStages::Summarise() const {
     result.set_stage(stage + 1);
     if (result.status().empty()) result.set_status(StatusOf(outcome));
     if (result.summary().empty() && !outcome.gaps.empty()) result.set_summary(outcome.gaps.front());
+    absl::StrAppend(result.mutable_summary(), outcome.remark);
     for (const std::string& gap : outcome.gaps)
       summary.gaps.push_back(absl::StrCat(result.pattern(), ": ", gap));
     summary.findings.insert(summary.findings.end(), outcome.findings.begin(),

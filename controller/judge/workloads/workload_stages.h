@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ class WorkloadStages {
   void Begin(int stage, const WorkloadContext& context);
   // Null if the stage is no workload, cannot apply, or has ended.
   Workload* current() const { return current_.get(); }
+  void Fold(const RoundResult& result);  // Into the current one.
   void End();
 
   Summary Summarise() const;
@@ -39,6 +41,7 @@ class WorkloadStages {
   int stage_ = kNone;
   std::unique_ptr<Workload> current_;
   std::vector<PortId> left_out_;  // Of the current one, for no fault of their own.
+  std::set<PortId> unused_;       // Sound, and in none of its flows so far.
   std::map<int, WorkloadOutcome> ended_;
 };
 

@@ -60,7 +60,7 @@ StageEstimate EstimateWorkload(const Fabric& fabric, const Scope& scope, const v
   const double load = LoadMicros(stage) / 1e6;
   switch (stage.pattern()) {
     case v1::PATTERN_ALLREDUCE:
-      return Rounds(4, (2 * load + 2 * probe) / 4);
+      return Rounds(4, (RingMicros(stage) / 1e6 + load + 2 * probe) / 4);
     case v1::PATTERN_BISECTION:
       return Rounds(4, probe);
     case v1::PATTERN_INCAST:

@@ -16,6 +16,9 @@ inline uint64_t LoadMicros(const v1::Stage& stage) {
   return std::max<uint64_t>(stage.probe().duration_us(), 1'000'000);
 }
 
+// A ring never makes up a pause of any of its ranks, so one must not weigh much.
+inline uint64_t RingMicros(const v1::Stage& stage) { return 3 * LoadMicros(stage); }
+
 // TCP connects within the first half of it, which leaves room for one lost SYN.
 inline uint64_t FrontendMicros(const v1::Stage& stage) {
   return std::max<uint64_t>(stage.probe().duration_us(), 2'000'000);

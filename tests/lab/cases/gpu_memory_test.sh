@@ -9,7 +9,8 @@ stand_in=(env "LD_LIBRARY_PATH=$(realpath "${BUILD_DIR:-build}")/tests/stand-in"
 
 no_driver() {
   run_profile line_rate no-driver
-  expect_exit no-driver 3
+  expect_exit no-driver 1
+  expect_failing no-driver gpudirect_unavailable:host:gpu1
   expect_json no-driver '.coverage.ports.measured == 0 and any(.findings[]; .summary + .evidence[] | test("no CUDA driver"))'
 }
 

@@ -3,6 +3,7 @@
 # lab: LAB_SECONDS=900
 # full-only
 source "$LAB/assert.sh"
+source "$LAB/networks.sh"
 source "$LAB/railcheck.sh"
 
 slow_hop() {

@@ -30,6 +30,8 @@ quiet_soak() {
 
 flap() {
   local run before
+  # As a leaf's summary route does. Without it, the dead port's packets circle through the spines.
+  ip -n leaf0 route add blackhole 198.18.0.0/24
   before=$(sent_bytes)
   run_profile soak flap --duration 20s &
   run=$!

@@ -31,6 +31,7 @@ no_room_for_vxlan() {
 
 slow_frontend() {
   set_rate front fe1 10
+  set_queue front fe1 131072  # TCP would fill the usual one with seconds of data.
   run_profile frontend slow-frontend
   expect_exit slow-frontend 1
   expect_failing slow-frontend frontend_slow:host:gpu1
