@@ -13,7 +13,7 @@ namespace railcheck {
 
 struct PatternInfo {
   v1::Pattern pattern;
-  ProbeSet default_probes = {};  // A workload's are those with which it checks a pair.
+  ProbeSet default_probes;  // A workload's are those with which it checks a pair.
   // Null for `uplinks`, whose pairs depend on the paths that tracing finds, and for workloads.
   Schedule (*schedule)(const Fabric&, const std::vector<PortId>&) = nullptr;
   // Whether it is about ports, and picks other partners when one cannot take part. A matrix is

@@ -135,8 +135,9 @@ void Send(FakeQp& qp, const ibv_send_wr& request) {
   nic.signalled += signalled;
   nic.inlined += (request.send_flags & IBV_SEND_INLINE) != 0;
   const uint32_t packet = std::min(LengthOf(request), 128U << qp.attributes.path_mtu);
+  ++nic.requests;
   qp.hung |=
-      ++nic.requests > nic.delivers || packet > nic.longest_packet || nic.requests == nic.hangs_at;
+      nic.requests > nic.delivers || packet > nic.longest_packet || nic.requests == nic.hangs_at;
   ++qp.slots_used;
   ++qp.unsignalled;
   if (qp.hung) return;
