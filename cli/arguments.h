@@ -25,6 +25,9 @@ struct Arguments {
   std::string format;
   std::string src;
   std::string dst;
+  std::string waivers;
+  std::string earlier_run;  // What `retest` and `diff` start from.
+  std::string part;
   std::optional<absl::Duration> duration;
   std::optional<absl::Duration> wait_for_agents;
   uint64_t seed = 1;

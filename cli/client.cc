@@ -22,6 +22,7 @@ namespace {
 using Stub = v1::OperatorService::Stub;
 
 constexpr std::chrono::seconds kCallDeadline(30);
+constexpr std::chrono::seconds kReadingDeadline(600);  // For calls that go through stored runs.
 
 v1::RunName Named(const std::string& run) {
   v1::RunName name;
@@ -38,9 +39,11 @@ absl::StatusOr<Client> Client::Dial(const Arguments& arguments) {
 }
 
 template <typename Answer, typename Method, typename Question>
-absl::StatusOr<Answer> Client::Call(Method method, const Question& question) const {
+absl::StatusOr<Answer> Client::Call(Method method, const Question& question,
+                                    bool reads_much) const {
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + kCallDeadline);
+  context.set_deadline(std::chrono::system_clock::now() +
+                       (reads_much ? kReadingDeadline : kCallDeadline));
   Answer answer;
   RETURN_IF_ERROR(Explain((Stub(channel_).*method)(&context, question, &answer)));
   return answer;
@@ -123,6 +126,29 @@ absl::StatusOr<v1::Discovered> Client::Discover(
   if (progress.has_result()) return std::move(*progress.mutable_result());
   RETURN_IF_ERROR(Explain(status));
   return absl::InternalError("the controller ended the discovery without a result");
+}
+
+absl::StatusOr<v1::ReportDetails> Client::GetDetails(const std::string& run) const {
+  return Call<v1::ReportDetails>(&Stub::GetDetails, Named(run), /*reads_much=*/true);
+}
+
+absl::StatusOr<v1::RunSummary> Client::SetBaseline(const std::string& run) const {
+  return Call<v1::RunSummary>(&Stub::SetBaseline, Named(run));
+}
+
+absl::StatusOr<v1::RunDiff> Client::Compare(const std::string& before,
+                                            const std::string& after) const {
+  v1::CompareRequest request;
+  request.set_before(Printable(before));
+  request.set_after(Printable(after));
+  return Call<v1::RunDiff>(&Stub::CompareRuns, request);
+}
+
+absl::StatusOr<v1::PartHistory> Client::GetHistory(const std::string& part, uint32_t limit) const {
+  v1::HistoryRequest request;
+  request.set_part(Printable(part));
+  request.set_limit(limit);
+  return Call<v1::PartHistory>(&Stub::GetHistory, request, /*reads_much=*/true);
 }
 
 absl::StatusOr<v1::TopologyFile> Client::GetTopology(const v1::TopologyRequest& request) const {

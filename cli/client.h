@@ -40,13 +40,18 @@ class Client {
       const v1::DiscoverRequest& request,
       const std::function<void(const std::string&)>& on_activity) const;
   absl::StatusOr<v1::TopologyFile> GetTopology(const v1::TopologyRequest& request) const;
+  absl::StatusOr<v1::ReportDetails> GetDetails(const std::string& run) const;
+  absl::StatusOr<v1::RunSummary> SetBaseline(const std::string& run) const;
+  absl::StatusOr<v1::RunDiff> Compare(const std::string& before, const std::string& after) const;
+  absl::StatusOr<v1::PartHistory> GetHistory(const std::string& part, uint32_t limit) const;
 
  private:
   Client(std::shared_ptr<grpc::Channel> channel, std::string address)
       : channel_(std::move(channel)), address_(std::move(address)) {}
 
   template <typename Answer, typename Method, typename Question>
-  absl::StatusOr<Answer> Call(Method method, const Question& question) const;
+  absl::StatusOr<Answer> Call(Method method, const Question& question,
+                              bool reads_much = false) const;
   absl::Status Explain(const grpc::Status& status) const;
 
   std::shared_ptr<grpc::Channel> channel_;

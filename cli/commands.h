@@ -10,7 +10,7 @@ namespace railcheck {
 // A command's exit status, or why it could not do its work.
 using CommandResult = absl::StatusOr<int>;
 
-// What `plan`, `simulate`, `run` and `probe` are asked to do.
+// What `plan`, `simulate`, `run`, `retest` and `probe` are asked to do.
 absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments);
 
 // These need no controller.
@@ -25,6 +25,9 @@ CommandResult RunsCommand(const Arguments& arguments);
 CommandResult ShowCommand(const Arguments& arguments);
 CommandResult CancelCommand(const Arguments& arguments);
 CommandResult ReportCommand(const Arguments& arguments);
+CommandResult SetBaselineCommand(const Arguments& arguments);
+CommandResult DiffCommand(const Arguments& arguments);
+CommandResult HistoryCommand(const Arguments& arguments);
 CommandResult TopologyCommand(const Arguments& arguments);
 
 }  // namespace railcheck

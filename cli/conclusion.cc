@@ -2,7 +2,10 @@
 
 #include <iostream>
 
+#include "absl/strings/str_cat.h"
 #include "common/exit_code.h"
+#include "common/status_macros.h"
+#include "controller/report/details.h"
 #include "controller/report/json.h"
 #include "controller/report/out_folder.h"
 #include "controller/report/summary_text.h"
@@ -17,13 +20,31 @@ absl::Status PrepareOutput(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
+RunSource SourceOf(const Client& client, const std::string& run) {
+  return {[&client, run] { return client.GetDetails(run); },
+          [&client, run](const TextSink& sink) { return client.GetMeasurements(run, sink); }};
+}
+
+absl::Status WriteOutput(const Arguments& arguments, const v1::Report& report,
+                         const RunSource& source) {
+  const absl::StatusOr<v1::ReportDetails> details = source.details();
+  if (details.ok())
+    return WriteOutFolder(arguments.out, report, *details,
+                          arguments.measurements ? source.measurements : nullptr);
+  // A controller that is stopping still sends its report, and that must not be lost.
+  v1::Report bare = report;
+  bare.add_notes(absl::StrCat(
+      "The heatmaps, the inventory and the cables' ends are missing; `railcheck report ",
+      report.run(), " --out DIR` writes them."));
+  RETURN_IF_ERROR(WriteOutFolder(arguments.out, bare, RepairsWithoutPlaces(report), nullptr));
+  return details.status();
+}
+
 CommandResult Conclude(const Arguments& arguments, const v1::Report& report,
-                       const std::function<absl::Status(const TextSink&)>& measurements) {
+                       const RunSource& source) {
   std::cout << (arguments.json ? ToJson(report) : SummaryText(report)) << std::flush;
-  absl::Status written;
-  if (!arguments.out.empty())
-    written =
-        WriteOutFolder(arguments.out, report, arguments.measurements ? measurements : nullptr);
+  const absl::Status written =
+      arguments.out.empty() ? absl::OkStatus() : WriteOutput(arguments, report, source);
   if (!written.ok()) std::cerr << "railcheck: " << written.message() << "\n";
   if (report.verdict() == "fail") return kExitFail;
   return written.ok() && report.verdict() == "pass" ? kExitPass : kExitIncomplete;

@@ -3,19 +3,30 @@
 
 #include <functional>
 
+#include "cli/client.h"
 #include "cli/commands.h"
-#include "controller/report/measurements_csv.h"
-#include "railcheck/v1/report.pb.h"
+#include "controller/report/out_folder.h"
 
 namespace railcheck {
 
-// Refuses flags that would lose a run's results, before the run starts.
+// Where a run's files come from, beyond its report.
+struct RunSource {
+  std::function<absl::StatusOr<v1::ReportDetails>()> details;
+  FileWriter measurements;
+};
+
+// `client` must outlive it.
+RunSource SourceOf(const Client& client, const std::string& run);
+
+// Call before a run starts, so that it is not run in vain.
 absl::Status PrepareOutput(const Arguments& arguments);
 
-// Prints a run's summary, writes the files that were asked for, and gives the verdict's exit
-// status.
+absl::Status WriteOutput(const Arguments& arguments, const v1::Report& report,
+                         const RunSource& source);
+
+// Prints the report, writes the files that were asked for, and gives the verdict's exit status.
 CommandResult Conclude(const Arguments& arguments, const v1::Report& report,
-                       const std::function<absl::Status(const TextSink&)>& measurements);
+                       const RunSource& source);
 
 }  // namespace railcheck
 

@@ -43,6 +43,8 @@ class Grammar {
   void AddDiscover();
   void AddTopology();
   void AddProbe();
+  void AddRepairLoop();
+  void AddWaivers(CLI::App& command);
   void AddWait(CLI::App& command);
   void AddController(CLI::App& command);
   void AddProfile(CLI::App& command);
@@ -85,6 +87,7 @@ Grammar::Grammar() {
   AddControllerCommands();
   AddTopology();
   AddProbe();
+  AddRepairLoop();
 }
 
 CLI::App& Grammar::Add(const char* name, Command command, const char* summary,
@@ -112,6 +115,7 @@ void Grammar::AddOfflineCommands() {
                            "  railcheck simulate quick --fabric fabric.yaml --faults faults.yaml "
                            "--seed 7 --out results");
   AddProfile(simulate);
+  AddWaivers(simulate);
   AddFabric(simulate);
   simulate.add_option("--faults", arguments_.faults, "The faults to simulate [none]")
       ->option_text("FILE")
@@ -137,6 +141,7 @@ void Grammar::AddControllerCommands() {
           "  railcheck run acceptance --wait-for-agents 60s --out results --measurements\n"
           "  railcheck run quick --hosts 'gpu[017-020]' --rails 0,3");
   AddProfile(run);
+  AddWaivers(run);
   AddWait(run);
   AddOut(run);
 
@@ -213,6 +218,60 @@ void Grammar::AddProbe() {
   AddController(probe);
 }
 
+void Grammar::AddRepairLoop() {
+  CLI::App& retest = Add("retest", RunCommand,
+                         "Test what failed, changed or was not measured, and combine the results",
+                         "  railcheck retest latest --out results\n  railcheck retest latest "
+                         "--duration 10m --waivers waivers.yaml");
+  retest.add_option("RUN", arguments_.earlier_run, "A run's id, or latest")
+      ->required()
+      ->check(NotEmpty());
+  AddTime(retest, "--duration", arguments_.duration,
+          "How long repaired parts are soaked [1m, or the profile's soak]");
+  AddWaivers(retest);
+  AddWait(retest);
+  AddOut(retest);
+
+  CLI::App& baseline =
+      *app_.add_subcommand("baseline", "Choose the run that others are compared with")
+           ->require_subcommand(1);
+  CLI::App& set = *baseline.add_subcommand("set", "Make a run the baseline");
+  baseline.footer("Examples:\n  railcheck baseline set latest\n  railcheck show baseline");
+  commands_[&baseline] = SetBaselineCommand;
+  AddRun(set);
+
+  CLI::App& diff = Add("diff", DiffCommand, "Compare two runs' findings, figures and hardware",
+                       "  railcheck diff 20270104-091500-1a2b latest\n  railcheck diff     # the "
+                       "baseline and the latest");
+  diff.add_option("A", arguments_.earlier_run,
+                  "The earlier run; if it is alone, the one to compare with the baseline")
+      ->check(NotEmpty());
+  diff.add_option("B", arguments_.run, "The later run")->check(NotEmpty());
+
+  CLI::App& history = Add(
+      "history", HistoryCommand, "Show one part over time",
+      "  railcheck history port:gpu017/3\n  railcheck history uplink:leaf005/swp40 --limit 365");
+  history.add_option("PART", arguments_.part, "A port, uplink, host, switch or rail")
+      ->required()
+      ->check(NotEmpty());
+  history.add_option("--limit", arguments_.limit, "Look at this many of the newest runs [50]")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1'000'000'000));
+
+  for (CLI::App* command : {&retest, &set, &diff, &history}) {
+    AddJson(*command);
+    AddController(*command);
+  }
+}
+
+void Grammar::AddWaivers(CLI::App& command) {
+  command
+      .add_option("--waivers", arguments_.waivers,
+                  "Findings that shall not fail the run, with reasons and dates")
+      ->option_text("FILE")
+      ->check(NotEmpty());
+}
+
 void Grammar::AddWait(CLI::App& command) {
   AddTime(command, "--wait-for-agents", arguments_.wait_for_agents,
           "Wait this long for the controller and the agents, then go on [5s for the agents]");
@@ -253,13 +312,15 @@ void Grammar::AddFabric(CLI::App& command) {
 }
 
 void Grammar::AddRun(CLI::App& command) {
-  command.add_option("RUN", arguments_.run, "A run's id, or latest")->required();
+  command.add_option("RUN", arguments_.run, "A run's id, latest or baseline")->required();
 }
 
 CLI::Option* Grammar::AddOut(CLI::App& command) {
-  CLI::Option* out = command.add_option("--out", arguments_.out, "Write report.json here")
-                         ->option_text("DIR")
-                         ->check(NotEmpty());
+  CLI::Option* out =
+      command
+          .add_option("--out", arguments_.out, "Write report.html, report.json and the rest here")
+          ->option_text("DIR")
+          ->check(NotEmpty());
   command.add_flag("--measurements", arguments_.measurements, "Also write measurements.csv");
   return out;
 }

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/conclusion.h"
 #include "cli/progress_view.h"
 #include "common/exit_code.h"
 #include "common/host_list.h"
@@ -15,6 +16,7 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "controller/report/comparison_text.h"
 #include "controller/report/json.h"
 #include "controller/report/out_folder.h"
 #include "controller/report/summary_text.h"
@@ -94,15 +96,40 @@ CommandResult CancelCommand(const Arguments& arguments) {
   return kExitPass;
 }
 
+CommandResult SetBaselineCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  ASSIGN_OR_RETURN(const v1::RunSummary run, client.SetBaseline(arguments.run));
+  std::cout << (arguments.json
+                    ? ToJson(run)
+                    : absl::StrCat("The baseline is run ", run.run(), ".\n", run.headline(), "\n"));
+  return kExitPass;
+}
+
+CommandResult DiffCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  // With one run, or none, the comparison is with the baseline.
+  const bool has_both = !arguments.run.empty();
+  const std::string only = arguments.earlier_run.empty() ? "latest" : arguments.earlier_run;
+  ASSIGN_OR_RETURN(const v1::RunDiff diff,
+                   client.Compare(has_both ? arguments.earlier_run : kBaseline,
+                                  has_both ? arguments.run : only));
+  std::cout << (arguments.json ? ToJson(diff) : DiffText(diff));
+  return kExitPass;
+}
+
+CommandResult HistoryCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
+  ASSIGN_OR_RETURN(const v1::PartHistory history,
+                   client.GetHistory(arguments.part, arguments.limit));
+  std::cout << (arguments.json ? ToJson(history) : HistoryText(history));
+  return kExitPass;
+}
+
 CommandResult ReportCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
   ASSIGN_OR_RETURN(const v1::Report report, client.GetReport(arguments.run));
   RETURN_IF_ERROR(PrepareOutFolder(arguments.out));
-  const std::function<absl::Status(const TextSink&)> measurements = [&](const TextSink& sink) {
-    return client.GetMeasurements(report.run(), sink);
-  };
-  const absl::Status written =
-      WriteOutFolder(arguments.out, report, arguments.measurements ? measurements : nullptr);
+  const absl::Status written = WriteOutput(arguments, report, SourceOf(client, report.run()));
   if (!written.ok()) return absl::DataLossError(written.message());
   std::cout << "Wrote run " << report.run() << " to " << arguments.out << "\n"
             << report.headline() << "\n";

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "cli/client.h"
 #include "cli/commands.h"
@@ -15,6 +16,7 @@
 #include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "controller/fabric/waivers_file.h"
 #include "controller/report/out_folder.h"
 
 namespace railcheck {
@@ -25,6 +27,20 @@ std::atomic<bool> interrupted = false;
 
 void OnStopSignal(int /*signal*/) {
   if (interrupted.exchange(true)) _exit(kExitIncomplete);
+}
+
+// So that whoever reads the folder finds a verdict.
+v1::Report LostReport(const v1::RunSummary& run, const absl::Status& cause) {
+  v1::Report report;
+  report.set_run(run.run());
+  report.set_profile(run.profile());
+  report.set_started(run.started());
+  report.set_state(kInterrupted);
+  report.set_verdict("incomplete");
+  report.set_headline(absl::StrCat("INCOMPLETE: ", run.profile(), ", whose controller was lost"));
+  *report.mutable_coverage() = run.coverage();
+  report.add_gaps(std::string{cause.message()});
+  return report;
 }
 
 // The first Ctrl-C cancels the run, whose report then arrives as usual. The second leaves at once.
@@ -54,6 +70,11 @@ absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments) {
   request.set_probe_src(Printable(arguments.src));
   request.set_probe_dst(Printable(arguments.dst));
   if (arguments.duration) request.set_duration_seconds(absl::ToDoubleSeconds(*arguments.duration));
+  request.set_retest_of(Printable(arguments.earlier_run));
+  if (!arguments.waivers.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<v1::Waiver> waivers, LoadWaiversFile(arguments.waivers));
+    request.mutable_waivers()->mutable_waivers()->Add(waivers.begin(), waivers.end());
+  }
   return request;
 }
 
@@ -69,9 +90,11 @@ CommandResult RunCommand(const Arguments& arguments) {
   std::cerr << "run " << started.run() << "\n";
   // If this run is lost, an earlier run's verdict must not be read as its own.
   if (!arguments.out.empty()) ClearOutFolder(arguments.out);
-  ASSIGN_OR_RETURN(const v1::Report report, WatchAndCancelOnSignal(client, started.run()));
-  return Conclude(arguments, report,
-                  [&](const TextSink& sink) { return client.GetMeasurements(report.run(), sink); });
+  const absl::StatusOr<v1::Report> report = WatchAndCancelOnSignal(client, started.run());
+  if (report.ok()) return Conclude(arguments, *report, SourceOf(client, started.run()));
+  if (!arguments.out.empty())
+    WriteOutFolder(arguments.out, LostReport(started, report.status()), {}, nullptr).IgnoreError();
+  return report.status();
 }
 
 }  // namespace railcheck

@@ -7,6 +7,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/fabric/fabric_file.h"
+#include "controller/report/details.h"
 #include "sim/faults_file.h"
 #include "sim/simulation.h"
 
@@ -34,9 +35,10 @@ CommandResult SimulateCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(scenario.request, RequestOf(arguments));
   RETURN_IF_ERROR(PrepareOutput(arguments));
   ASSIGN_OR_RETURN(const sim::Result result, SimulateInView(scenario));
-  return Conclude(arguments, result.report, [&](const TextSink& sink) {
-    return WriteMeasurements(*result.store, result.run, sink);
-  });
+  return Conclude(
+      arguments, result.report,
+      {[&] { return BuildDetails(*result.store, result.report.run()); },
+       [&](const TextSink& sink) { return WriteMeasurements(*result.store, result.run, sink); }});
 }
 
 }  // namespace railcheck

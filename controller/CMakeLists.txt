@@ -19,11 +19,12 @@ railcheck_library(railcheck_judge
           judge/convictions.cc judge/evidence.cc judge/grade.cc judge/host_problems.cc
           judge/judge.cc judge/link_trials.cc judge/localiser.cc judge/merge.cc
           judge/pair_coverage.cc judge/port_figures.cc judge/route_finder.cc judge/trial.cc
-          judge/uplink_ledger.cc judge/wording.cc
+          judge/uplink_figures.cc judge/uplink_ledger.cc judge/waivers.cc judge/wording.cc
           judge/checks/audit.cc judge/checks/cabling.cc judge/checks/causes.cc judge/checks/check.cc
           judge/checks/counter_rises.cc judge/checks/counters.cc judge/checks/firmware.cc
           judge/checks/gpu.cc judge/checks/inventory.cc judge/checks/link.cc judge/checks/optics.cc
-          judge/checks/pcie.cc judge/checks/qos.cc judge/checks/system.cc judge/first_contacts.cc judge/gpu_paths.cc
+          judge/checks/pcie.cc judge/checks/qos.cc judge/checks/system.cc
+          judge/first_contacts.cc judge/gpu_paths.cc
           judge/workloads/all_to_all.cc judge/workloads/allreduce.cc judge/workloads/bisection.cc
           judge/workloads/blame.cc judge/workloads/dips.cc judge/workloads/failover.cc
           judge/workloads/figures.cc judge/workloads/frontend.cc judge/workloads/incast.cc
@@ -35,19 +36,32 @@ railcheck_library(railcheck_store
   SOURCES store/packing.cc store/sqlite.cc store/store.cc
   DEPS railcheck_common railcheck_proto SQLite::SQLite3)
 
+# The scripts share one scope, in this order.
+set(page_scripts basics.js overview.js maps.js heatmaps.js charts.js tables.js search.js main.js)
+list(TRANSFORM page_scripts PREPEND report/page/)
+railcheck_embed(page_assets.cc HEADER controller/report/page_assets.h
+  kPageHtml report/page/report.html
+  kPageCss report/page/report.css
+  kPageScript "${page_scripts}")
+
 railcheck_library(railcheck_report
-  SOURCES report/json.cc report/measurements_csv.cc report/out_folder.cc report/report_builder.cc
-          report/summary_text.cc report/workload_text.cc
-  DEPS railcheck_judge railcheck_store)
+  SOURCES report/combined_report.cc report/comparison.cc report/comparison_text.cc report/details.cc
+          report/documents.cc report/escape.cc report/hardware.cc report/history.cc report/json.cc
+          report/junit_xml.cc report/measurements_csv.cc report/out_folder.cc report/rail_matrices.cc
+          report/repairs_csv.cc report/report_builder.cc report/report_html.cc report/stored_run.cc
+          report/summary_text.cc report/tested_parts.cc report/workload_text.cc 
+          ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cc
+  DEPS railcheck_judge railcheck_store OpenSSL::Crypto ZLIB::ZLIB)
 
 railcheck_library(railcheck_run
-  SOURCES run/agenda.cc run/examination.cc run/flow_reports.cc run/orders.cc run/pipeline.cc
-          run/round_driver.cc run/run.cc run/run_queue.cc run/trace_driver.cc run/turn_timer.cc run/assignment.cc run/host_reader.cc
+  SOURCES run/agenda.cc run/assignment.cc run/debts.cc run/examination.cc run/flow_reports.cc
+          run/host_reader.cc run/orders.cc run/pipeline.cc run/retest.cc run/round_driver.cc run/run.cc
+          run/run_queue.cc run/trace_driver.cc run/turn_timer.cc
   DEPS railcheck_report)
 
 railcheck_library(railcheck_serve
   SOURCES serve/agent_service.cc serve/bulletin.cc serve/conductor.cc serve/controller.cc
-          serve/http_server.cc serve/metrics.cc serve/operator_service.cc
+          serve/http_server.cc serve/metrics.cc serve/operator_service.cc serve/pages.cc
   DEPS railcheck_discover railcheck_run railcheck_topology railcheck_grpc railcheck_transport
        PkgConfig::prometheus ${CIVETWEB_CPP} ${CIVETWEB})
 

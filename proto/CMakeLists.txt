@@ -9,7 +9,7 @@ function(generate name suffix)
     DEPENDS ${source})
 endfunction()
 
-foreach(name probe host agent fabric report store operator plan)
+foreach(name probe host agent fabric report details store operator plan)
   generate(${name} pb --cpp_out=${out})
   list(APPEND messages ${out}/railcheck/v1/${name}.pb.cc)
 endforeach()

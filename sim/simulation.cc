@@ -53,8 +53,10 @@ class World : public Fleet, public Clock {
 
 absl::StatusOr<Result> Simulate(const Scenario& scenario,
                                 const std::function<void(v1::RunProgress)>& on_progress) {
-  Result result;
-  ASSIGN_OR_RETURN(result.store, Store::OpenTemporary());
+  Result result{.store = scenario.store};
+  if (result.store == nullptr) {
+    ASSIGN_OR_RETURN(result.store, Store::OpenTemporary());
+  }
   World world(scenario);
   const Fabric fabric(scenario.told.value_or(scenario.built));
   bool ended = false;
@@ -68,12 +70,14 @@ absl::StatusOr<Result> Simulate(const Scenario& scenario,
                   result.report = std::move(*last.mutable_report());
                   ended = true;
                 });
-  RETURN_IF_ERROR(runs.Submit(scenario.request, scenario.seed).status());
+  ASSIGN_OR_RETURN(const v1::RunSummary started, runs.Submit(scenario.request, scenario.seed));
+  const absl::Time cancel_at = world.Now() + scenario.cancel_after;
   for (absl::Time deadline = runs.Advance(); !ended; deadline = runs.Advance()) {
     if (on_progress != nullptr) on_progress(runs.Progress().front());
-    world.Step(deadline, runs);
+    world.Step(std::min(deadline, cancel_at), runs);
     if (world.Now() == absl::InfiniteFuture())
       return absl::InternalError("the simulated run waits for nothing that can happen");
+    if (world.Now() >= cancel_at) RETURN_IF_ERROR(runs.Cancel(started.run()).status());
   }
   ASSIGN_OR_RETURN(result.run, result.store->FindRun(result.report.run()));
   return result;

@@ -23,12 +23,14 @@ struct Scenario {
   std::vector<Fault> faults;  // Of the fabric as built.
   v1::RunRequest request;
   uint64_t seed = 1;
+  absl::Duration cancel_after = absl::InfiniteDuration();
+  std::shared_ptr<Store> store;  // With earlier runs. If null, a temporary one is made.
   // May change what an agent says, to stand in for hosts that the model does not cover.
   std::function<void(HostId, v1::AgentMessage&)> on_answer;
 };
 
 struct Result {
-  std::unique_ptr<Store> store;  // A temporary one.
+  std::shared_ptr<Store> store;
   RunNumber run = 0;
   v1::Report report;
 };

@@ -4,14 +4,17 @@
 build_packages=(
   g++ cmake ninja-build ccache mold pkgconf protobuf-compiler protobuf-compiler-grpc
   libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libhwloc-dev libibverbs-dev libmnl-dev
-  libprotobuf-dev libspdlog-dev libsqlite3-dev libyaml-cpp-dev prometheus-cpp-dev
+  libprotobuf-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev
+  zlib1g-dev
 )
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
-test_tool_packages=(bsdutils curl ibverbs-utils iperf3 openssl perftest)
+test_tool_packages=(
+  bsdutils chromium chromium-driver curl ibverbs-utils iperf3 libxml2-utils openssl perftest
+)
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
 fuzz_packages=(clang libclang-rt-dev llvm)  # llvm puts names in the sanitizers' stacks.
 # From version 22, clang-tidy leaves system headers alone, which makes it three times as fast.
-lint_packages=(clang-format clang-tidy-22 shellcheck git jq)
+lint_packages=(clang-format clang-tidy-22 shellcheck git jq node-typescript)
 
 apt_get_as_root() {
   local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@")

@@ -131,6 +131,33 @@ std::string PartPlace(const Fabric& fabric, const Part& part) {
   return PartPhrase(fabric, part);
 }
 
+void Cables::Add(const Fabric& fabric, absl::string_view part) {
+  const std::optional<Part> found = FindPart(fabric, part);
+  if (!found) return;
+  const int index = found->index;
+  switch (found->kind) {
+    case Part::Kind::kPort:
+      ports.insert(index);
+      break;
+    case Part::Kind::kUplink:
+      uplinks.insert(index);
+      break;
+    case Part::Kind::kHost:
+      ports.insert(fabric.host(index).ports.begin(), fabric.host(index).ports.end());
+      break;
+    case Part::Kind::kUplinkGroup:
+    case Part::Kind::kSwitch:
+      ports.insert(fabric.node(index).ports.begin(), fabric.node(index).ports.end());
+      for (const LinkId link : fabric.node(index).links_out)
+        uplinks.insert(fabric.PartOf(link).index);
+      break;
+    case Part::Kind::kRail:
+      for (PortId port = 0; port < std::ssize(fabric.ports()); ++port) {
+        if (fabric.port(port).rail == index) ports.insert(port);
+      }
+  }
+}
+
 std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name) {
   using Halves = std::pair<absl::string_view, absl::string_view>;
   const Halves typed = absl::StrSplit(name, absl::MaxSplits(':', 1));

@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_FABRIC_PART_NAMES_H_
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -23,6 +24,15 @@ std::string PartPlace(const Fabric& fabric, const Part& part);
 
 // The inverse of PartName.
 std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name);
+
+// The cables that belong to some parts: a host's or a rail's ports, and all that ends at a switch.
+struct Cables {
+  std::set<PortId> ports;
+  std::set<UplinkId> uplinks;
+
+  // A name that the fabric lacks adds nothing.
+  void Add(const Fabric& fabric, absl::string_view part);
+};
 
 }  // namespace railcheck
 

@@ -9,6 +9,7 @@
 #include "controller/fabric/part_names.h"
 #include "controller/judge/judge.h"
 #include "controller/judge/merge.h"
+#include "controller/judge/waivers.h"
 #include "controller/model/pattern.h"
 #include "controller/plan/patterns.h"
 #include "controller/plan/uplinks.h"
@@ -112,14 +113,15 @@ void Judge::AssessPorts(Assessment& assessment) const {
     const PortFigures& figures = ports_.of(port);
     if (figures.measured && !in_doubt.contains(port))
       assessment.port_verdicts[port] = PortVerdict::kPass;
-    if (!scope_.IsSubject(port)) continue;
+    if (scope_.IsSubject(port) && figures.measured && in_doubt.contains(port))
+      undecided.push_back(port);
+    if (!scope_.IsDue(port)) continue;
     ++assessment.ports_planned;
     if (!figures.measured) {
       unmeasured.push_back(port);
       continue;
     }
     ++assessment.ports_measured;
-    if (in_doubt.contains(port)) undecided.push_back(port);
     if (localiser_.underloaded_ports().contains(port)) underloaded.push_back(port);
     if (figures.loss_unknown) blind.push_back(port);
   }
@@ -202,6 +204,7 @@ void Judge::AssessUplinks(Assessment& assessment) const {
       uplinks.uncovered[uplink] = "the run ended before its test";
     uplinks.planned = uplinks.uncovered.size();
   }
+  assessment.planned_uplinks = UplinksInScope(fabric_, scope_);
   if (!uplinks.uncovered.empty()) {
     const auto& [first, reason] = *uplinks.uncovered.begin();
     assessment.gaps.push_back(absl::StrCat("not covered: ", uplinks.uncovered.size(), " of ",
@@ -214,7 +217,8 @@ void Judge::AssessUplinks(Assessment& assessment) const {
                      ". Each leaf's were tested as a group, against their planned capacity; one "
                      "weak link among many can pass."));
   }
-  if (const int64_t outside = std::ssize(fabric_.uplinks()) - uplinks.planned; outside > 0) {
+  if (const int64_t outside = std::ssize(fabric_.uplinks()) - uplinks.planned;
+      outside > 0 && scope_.focus() == nullptr) {
     assessment.notes.push_back(
         absl::StrCat("Outside this run: ", Count(outside, "uplink"),
                      " that no shortest path between the tested ports crosses."));
@@ -248,6 +252,8 @@ Assessment Judge::Assess(const std::string& interruption) const {
   assessment.gaps.insert(assessment.gaps.end(), workloads.gaps.begin(), workloads.gaps.end());
   assessment.findings = Findings(assessment, std::move(workloads.findings));
 
+  for (std::string& note : ApplyWaivers(fabric_, profile_, assessment.findings))
+    assessment.notes.push_back(std::move(note));
   bool fails = false;
   for (const Finding& finding : assessment.findings) {
     fails |= finding.fails;

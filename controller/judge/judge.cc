@@ -41,6 +41,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
              uint64_t seed)
     : fabric_(fabric),
       scope_(scope),
+      whole_scope_(scope.WithoutFocus()),
       profile_(profile),
       paths_(paths),
       agents_(fabric.hosts().size(), v1::OUTCOME_OK),
@@ -49,6 +50,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       ports_(fabric),
       audit_(fabric, scope, ports_, LargestMtu(profile), HasFailover(profile)),
       bonds_(fabric),
+      uplink_figures_(fabric),
       localiser_(
           fabric, scope, paths, convictions_, [this](PortId port) { return IsUsable(port); },
           [this](const Complaint& complaint, Complaints::Ending ending) {
@@ -95,14 +97,16 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
   gpu_paths_.BeginStage(*stage_);
   localising_ = !IsWorkload(stage_->pattern());
   if (localising_) return;
-  workloads_.Begin(index, {fabric_, scope_, *stage_, paths_, convictions_,
+  // A reseated cable can look good for a moment, so in the soak of a repair every dip fails.
+  const bool focused = stage_->extent() == v1::Stage::EXTENT_FOCUSED;
+  workloads_.Begin(index, {fabric_, focused ? scope_ : whole_scope_, *stage_, paths_, convictions_,
                            [this](LinkId link) { return IsSound(link); },
                            [this](PortId port) { return FailsQos(port); },
                            [this](HostId host) {
                              return agents_[host] == v1::OUTCOME_OK ? audit_.SurveyOf(host)
                                                                     : nullptr;
                            },
-                           profile_.fails_intermittent(), Mix(seed_, index)});
+                           profile_.fails_intermittent() || focused, Mix(seed_, index)});
 }
 
 bool Judge::FailsQos(PortId port) const {
@@ -159,6 +163,7 @@ void Judge::NoteReadings(const v1::Readings& readings) {
 }
 
 void Judge::Fold(const RoundResult& result) {
+  ++rounds_;
   if (result.round.workload) return FoldWorkload(result);
   if (result.round.checks_pairs) {
     workloads_.Fold(result);
@@ -179,6 +184,7 @@ void Judge::Fold(const RoundResult& result) {
                               result.DetailOf(i));
     }
   }
+  uplink_figures_.Fold(observations);
   if (result.round.retest) return localiser_.FoldRetest(result.round, observations);
   localiser_.Screen(observations);
   ScreenPairs(result, observations);

@@ -13,6 +13,7 @@
 #include "controller/judge/localiser.h"
 #include "controller/judge/pair_coverage.h"
 #include "controller/judge/port_figures.h"
+#include "controller/judge/uplink_figures.h"
 #include "controller/judge/wording.h"
 #include "controller/judge/workloads/workload_stages.h"
 
@@ -33,6 +34,7 @@ struct Assessment {
   int64_t pairs_measured = 0;
   int64_t pairs_rate_not_judged = 0;
   UplinkCoverage uplinks;
+  std::vector<UplinkId> planned_uplinks;
   std::vector<v1::WorkloadResult> workloads;
 };
 
@@ -76,6 +78,9 @@ class Judge {
   Assessment Assess(const std::string& interruption) const;
 
   const PortTable& ports() const { return ports_; }
+  const UplinkFigures& uplinks() const { return uplink_figures_; }
+  const v1::Profile& profile() const { return profile_; }
+  int rounds() const { return rounds_; }
   const PairCoverage& pairs() const { return pairs_; }
   const FirstContacts& contacts() const { return contacts_; }
   const Audit::Outcome& audit() const { return audit_.outcome(); }
@@ -98,16 +103,19 @@ class Judge {
 
   const Fabric& fabric_;
   const Scope& scope_;
+  const Scope whole_scope_;  // Without a retest's focus.
   const v1::Profile& profile_;
   PathBook& paths_;
   const v1::Stage* stage_ = nullptr;
   bool retesting_ = false;
+  int rounds_ = 0;
   std::vector<v1::Outcome> agents_;  // By host.
   Convictions convictions_;
   HostProblems host_problems_;
   PortTable ports_;
   Audit audit_;
   BondMembers bonds_;
+  UplinkFigures uplink_figures_;
   PairCoverage pairs_;
   Transients transients_;
   Localiser localiser_;

@@ -18,6 +18,8 @@ struct Finding {
   std::vector<PortId> ports;        // Those whose verdict it decides.
   std::vector<std::string> checks;  // The items of the host audit that it tells of.
   bool kept_from_probing = false;
+  int stage = kNone;   // Of the workload that found it.
+  int waiver = kNone;  // In the profile.
 };
 
 }  // namespace railcheck

@@ -100,6 +100,10 @@ std::vector<StageEstimate> EstimateStages(const Fabric& fabric, const Scope& sco
                                           const v1::Profile& profile) {
   std::vector<StageEstimate> estimates;
   for (const v1::Stage& stage : profile.stages()) {
+    if (stage.extent() == v1::Stage::EXTENT_CARRIED) {
+      estimates.emplace_back();
+      continue;
+    }
     if (IsWorkload(stage.pattern())) {
       estimates.push_back(EstimateWorkload(fabric, scope, stage));
       if (IsLong(stage.pattern()))

@@ -120,14 +120,17 @@ ProbeSet ProbesOf(const v1::Stage& stage) {
 Schedule ScheduleStage(const Fabric& fabric, const Scope& scope, const v1::Stage& stage,
                        const std::function<bool(PortId)>& usable) {
   const PatternInfo& info = InfoOf(stage.pattern());
-  if (info.schedule == nullptr) return {};
+  if (info.schedule == nullptr || stage.extent() == v1::Stage::EXTENT_CARRIED) return {};
+  const bool focused = stage.extent() == v1::Stage::EXTENT_FOCUSED;
+  if (focused && !info.about_ports) return scope.focus()->pairs.at(stage.pattern());
   std::vector<PortId> ports = scope.AllPorts();
   if (info.about_ports) std::erase_if(ports, [&](PortId port) { return !usable(port); });
   Schedule schedule = info.schedule(fabric, ports);
-  if (scope.borrowed_hosts().empty()) return schedule;
-  return {schedule.rounds, [&scope, all = std::move(schedule.pairs)](int round) {
+  if (scope.borrowed_hosts().empty() && !focused) return schedule;
+  return {schedule.rounds, [&scope, focused, all = std::move(schedule.pairs)](int round) {
             Pairs pairs = all(round);
             std::erase_if(pairs, [&](const PortPair& pair) {
+              if (focused) return !scope.IsDue(pair.first) && !scope.IsDue(pair.second);
               return !scope.IsSubject(pair.first) && !scope.IsSubject(pair.second);
             });
             return pairs;

@@ -127,6 +127,12 @@ bool Scope::BorrowPartners(const Fabric& fabric, const std::function<bool(HostId
   return borrowed_hosts_.size() == std::min(kBorrowedHosts, ranked.size());
 }
 
+Scope Scope::WithoutFocus() const {
+  Scope whole = *this;
+  whole.focus_ = nullptr;
+  return whole;
+}
+
 std::vector<HostId> Scope::AllHosts() const {
   std::vector<HostId> hosts = subject_hosts_;
   hosts.insert(hosts.end(), borrowed_hosts_.begin(), borrowed_hosts_.end());

@@ -2,13 +2,24 @@
 #define RAILCHECK_CONTROLLER_PLAN_SCOPE_H_
 
 #include <functional>
+#include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "controller/fabric/fabric.h"
+#include "controller/plan/schedule.h"
 
 namespace railcheck {
+
+// What a retest has left to do.
+struct Focus {
+  std::set<PortId> ports;
+  std::set<UplinkId> uplinks;
+  std::map<v1::Pattern, Schedule> pairs;  // Of each matrix.
+};
 
 // The ports that a run is about, and those that it borrows as partners for them.
 class Scope {
@@ -27,6 +38,14 @@ class Scope {
   bool IsSubject(PortId port) const { return roles_[port] == Role::kSubject; }
   bool Includes(PortId port) const { return roles_[port] != Role::kOutside; }
 
+  // Without a focus, everything is due.
+  void SetFocus(Focus focus) { focus_ = std::make_shared<const Focus>(std::move(focus)); }
+  const Focus* focus() const { return focus_.get(); }
+  bool IsDue(PortId port) const {
+    return IsSubject(port) && (!focus_ || focus_->ports.contains(port));
+  }
+  Scope WithoutFocus() const;
+
   const std::vector<HostId>& subject_hosts() const { return subject_hosts_; }
   const std::vector<HostId>& borrowed_hosts() const { return borrowed_hosts_; }
   const std::vector<int>& rails() const { return rails_; }
@@ -42,6 +61,7 @@ class Scope {
   std::vector<HostId> subject_hosts_;
   std::vector<HostId> borrowed_hosts_;
   std::vector<int> rails_;
+  std::shared_ptr<const Focus> focus_;
 };
 
 }  // namespace railcheck

@@ -29,7 +29,8 @@ std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
   // A run on one host tests that host, and leaves the uplinks to whoever else is using them.
   for (UplinkId uplink = 0; uplink < std::ssize(used) && scope.subject_hosts().size() > 1;
        ++uplink) {
-    if (used[uplink]) uplinks.push_back(uplink);
+    if (used[uplink] && (scope.focus() == nullptr || scope.focus()->uplinks.contains(uplink)))
+      uplinks.push_back(uplink);
   }
   return uplinks;
 }

@@ -11,7 +11,7 @@
 
 namespace railcheck {
 
-// The uplinks that lie on a shortest path between two of the scope's ports.
+// The uplinks that lie on a shortest path between two of the scope's ports, and in its focus.
 std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope);
 
 // Whether some of the scope's ports reach each other over links that the fabric file does not name.

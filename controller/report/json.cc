@@ -25,11 +25,9 @@ std::string WithMapsSorted(const google::protobuf::Message& message) {
   return bytes;
 }
 
-}  // namespace
-
-std::string ToJson(const google::protobuf::Message& message) {
+std::string Print(const google::protobuf::Message& message, bool indented) {
   google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = true;
+  options.add_whitespace = indented;
   options.always_print_primitive_fields = true;
   options.preserve_proto_field_names = true;
   const std::unique_ptr<google::protobuf::util::TypeResolver> resolver(
@@ -39,9 +37,20 @@ std::string ToJson(const google::protobuf::Message& message) {
   // It fails only for types that railcheck's messages do not hold.
   google::protobuf::util::BinaryToJsonString(resolver.get(), "/" + message.GetTypeName(),
                                              WithMapsSorted(message), &json, options);
+  return json;
+}
+
+}  // namespace
+
+std::string ToInlineJson(const google::protobuf::Message& message) {
+  return absl::StrReplaceAll(Print(message, /*indented=*/false), {{"<", "\\u003c"}});
+}
+
+std::string ToJson(const google::protobuf::Message& message) {
   // Protobuf escapes angle brackets, and evidence is full of arrows. An escaped backslash is
   // matched first, so that it is not taken for the start of one.
-  return absl::StrReplaceAll(json, {{"\\\\", "\\\\"}, {"\\u003c", "<"}, {"\\u003e", ">"}});
+  return absl::StrReplaceAll(Print(message, /*indented=*/true),
+                             {{"\\\\", "\\\\"}, {"\\u003c", "<"}, {"\\u003e", ">"}});
 }
 
 }  // namespace railcheck

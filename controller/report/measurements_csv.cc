@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "common/names.h"
 #include "common/status_macros.h"
 #include "controller/fabric/fabric.h"
@@ -12,6 +11,8 @@
 #include "controller/model/pattern.h"
 #include "controller/model/probe.h"
 #include "controller/model/wire.h"
+#include "controller/report/escape.h"
+#include "controller/report/stored_run.h"
 
 namespace railcheck {
 namespace {
@@ -21,29 +22,13 @@ constexpr char kHeader[] =
     "p999_us,max_us,limit,losses,stage,round,src_label,dst_label,simulated,detail,"
     "contact_ms\n";
 
-std::string CsvField(const std::string& text) {
-  if (text.find_first_of(",\"\n") == std::string::npos) return text;
-  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
-}
-
 class RowWriter {
  public:
   RowWriter(const v1::RunRecord& record, const v1::Report& report)
       : record_(record),
         fabric_(record.fabric()),
         simulated_(report.simulated()),
-        slow_(fabric_.ports().size()) {
-    for (const v1::PortSummary& port : report.ports()) {
-      const HostId host = fabric_.FindHost(port.host());
-      const PortId id = host == kNone ? kNone : fabric_.FindPort(host, port.rail());
-      if (id == kNone || port.verdict() != "fail") continue;
-      // A port that failed for its firmware, say, is no slower for it.
-      const double gbps = std::min(std::max(port.write_send_gbps(), port.read_send_gbps()),
-                                   std::max(port.write_receive_gbps(), port.read_receive_gbps()));
-      slow_[id] = gbps * 1e9 < record.fabric().limits().bandwidth() * fabric_.port(id).rate_bps *
-                                   PayloadShare({record.fabric().probe().mtu()});
-    }
-  }
+        slow_(SlowPorts(fabric_, report)) {}
 
   std::string Rows(const RoundResult& result) {
     ++rounds_;
@@ -58,7 +43,7 @@ class RowWriter {
       const Connection& connection = result.round.ConnectionOf(flow);
       absl::StrAppend(&rows, pattern, ",", ProbeName(flow.probe), ",");
       for (const PortId port : {connection.src, connection.dst}) {
-        absl::StrAppend(&rows, fabric_.host(fabric_.port(port).host).name, ",",
+        absl::StrAppend(&rows, CsvField(fabric_.host(fabric_.port(port).host).name), ",",
                         IsTcp(flow.probe) ? "" : absl::StrCat(fabric_.port(port).rail), ",");
       }
       const bool faulty_port = slow_[connection.src] || slow_[connection.dst];

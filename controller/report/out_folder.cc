@@ -1,43 +1,83 @@
 #include "controller/report/out_folder.h"
 
+#include <openssl/evp.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <list>
+#include <memory>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "common/text.h"
-#include "controller/report/json.h"
+#include "controller/report/documents.h"
 
 namespace railcheck {
+
 namespace {
 
+constexpr char kMeasurements[] = "measurements.csv";
+constexpr char kSums[] = "SHA256SUMS";
+
 absl::Status CannotWrite(const std::string& path, const std::error_code& error) {
-  return absl::InvalidArgumentError(absl::StrCat("cannot write ", Printable(path), ": ",
-                                                 error.message(), "; choose another --out"));
+  const bool full = error.value() == ENOSPC || error.value() == EDQUOT;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "cannot write ", Printable(path), ": ", error.message(),
+      full ? "; the disk is full: make room, or choose another --out" : "; choose another --out"));
 }
 
 absl::Status CannotWrite(const std::string& path) {
   return CannotWrite(path, {errno, std::generic_category()});
 }
 
+// A file under another name, which goes away unless it is published.
+class Draft {
+ public:
+  explicit Draft(std::string path)
+      : path_(std::move(path)), draft_(absl::StrCat(path_, ".", getpid(), ".part")) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlink(draft_.c_str()); }
+
+  // Returns the text's SHA-256, in hexadecimal.
+  absl::StatusOr<std::string> Write(const FileWriter& write) {
+    const std::unique_ptr<FILE, int (*)(FILE*)> file(fopen(draft_.c_str(), "we"), fclose);
+    if (file == nullptr) return CannotWrite(path_);
+    const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(),
+                                                                  EVP_MD_CTX_free);
+    if (EVP_DigestInit_ex(hash.get(), EVP_sha256(), nullptr) != 1)
+      return absl::InternalError("OpenSSL has no SHA-256");
+    RETURN_IF_ERROR(write([&](const std::string& text) {
+      EVP_DigestUpdate(hash.get(), text.data(), text.size());
+      return fwrite(text.data(), 1, text.size(), file.get()) == text.size() ? absl::OkStatus()
+                                                                            : CannotWrite(path_);
+    }));
+    // A network file system tells of a full disk only now.
+    if (fflush(file.get()) != 0 || (fsync(fileno(file.get())) != 0 && errno != EINVAL))
+      return CannotWrite(path_);
+    std::string digest(EVP_MD_get_size(EVP_sha256()), '\0');
+    EVP_DigestFinal_ex(hash.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+    return absl::BytesToHexString(digest);
+  }
+
+  absl::Status Publish() {
+    return rename(draft_.c_str(), path_.c_str()) == 0 ? absl::OkStatus() : CannotWrite(path_);
+  }
+
+ private:
+  const std::string path_;
+  const std::string draft_;
+};
+
 }  // namespace
 
-absl::Status WriteWhole(const std::string& path,
-                        const std::function<absl::Status(const TextSink&)>& write) {
-  const std::string draft = absl::StrCat(path, ".", getpid(), ".part");
-  FILE* file = fopen(draft.c_str(), "we");
-  if (file == nullptr) return CannotWrite(path);
-  absl::Status status = write([&](const std::string& text) {
-    return fwrite(text.data(), 1, text.size(), file) == text.size() ? absl::OkStatus()
-                                                                    : CannotWrite(path);
-  });
-  if (fclose(file) != 0 && status.ok()) status = CannotWrite(path);
-  if (status.ok() && rename(draft.c_str(), path.c_str()) != 0) status = CannotWrite(path);
-  if (!status.ok()) unlink(draft.c_str());
-  return status;
+absl::Status WriteWhole(const std::string& path, const FileWriter& write) {
+  Draft draft(path);
+  RETURN_IF_ERROR(draft.Write(write).status());
+  return draft.Publish();
 }
 
 absl::Status PrepareOutFolder(const std::string& folder) {
@@ -49,16 +89,31 @@ absl::Status PrepareOutFolder(const std::string& folder) {
 
 void ClearOutFolder(const std::string& folder) {
   std::error_code ignored;  // Writing their successors reports it.
-  for (const char* name : {"/report.json", "/measurements.csv"})
-    std::filesystem::remove(folder + name, ignored);
+  for (const char* name : {kSums, kMeasurements})
+    std::filesystem::remove(folder + "/" + name, ignored);
+  for (const Document& document : Documents())
+    std::filesystem::remove(folder + "/" + document.name, ignored);
 }
 
 absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
-                            const std::function<absl::Status(const TextSink&)>& measurements) {
+                            const v1::ReportDetails& details, const FileWriter& measurements) {
   RETURN_IF_ERROR(PrepareOutFolder(folder));
-  RETURN_IF_ERROR(WriteWhole(folder + "/report.json",
-                             [&](const TextSink& sink) { return sink(ToJson(report)); }));
-  return measurements ? WriteWhole(folder + "/measurements.csv", measurements) : absl::OkStatus();
+  std::list<Draft> drafts;
+  std::string sums;
+  const auto add = [&](const char* name, const FileWriter& write) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string digest,
+                     drafts.emplace_back(folder + "/" + name).Write(write));
+    absl::StrAppend(&sums, digest, "  ", name, "\n");
+    return absl::OkStatus();
+  };
+  if (measurements) RETURN_IF_ERROR(add(kMeasurements, measurements));
+  for (const Document& document : Documents())
+    RETURN_IF_ERROR(add(document.name, [&](const TextSink& sink) {
+      return sink(document.write(report, details));
+    }));
+  RETURN_IF_ERROR(add(kSums, [&](const TextSink& sink) { return sink(sums); }));
+  for (Draft& draft : drafts) RETURN_IF_ERROR(draft.Publish());
+  return absl::OkStatus();
 }
 
 }  // namespace railcheck

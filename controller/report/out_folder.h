@@ -6,9 +6,13 @@
 
 #include "absl/status/status.h"
 #include "controller/report/measurements_csv.h"
+#include "railcheck/v1/details.pb.h"
 #include "railcheck/v1/report.pb.h"
 
 namespace railcheck {
+
+// Writes a file's text, piece by piece.
+using FileWriter = std::function<absl::Status(const TextSink&)>;
 
 // Creates the folder and checks that it can be written, so that a long run is not started in vain.
 absl::Status PrepareOutFolder(const std::string& folder);
@@ -16,13 +20,13 @@ absl::Status PrepareOutFolder(const std::string& folder);
 // Removes the files of an earlier run, and nothing else.
 void ClearOutFolder(const std::string& folder);
 
-// Each file appears whole or not at all. `measurements` writes measurements.csv, unless it is null.
+// No file is replaced until all are on disk. `measurements` writes measurements.csv, unless it is
+// null.
 absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
-                            const std::function<absl::Status(const TextSink&)>& measurements);
+                            const v1::ReportDetails& details, const FileWriter& measurements);
 
 // Replaces the file only once all of its new text is written.
-absl::Status WriteWhole(const std::string& path,
-                        const std::function<absl::Status(const TextSink&)>& write);
+absl::Status WriteWhole(const std::string& path, const FileWriter& write);
 
 }  // namespace railcheck
 

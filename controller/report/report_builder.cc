@@ -10,6 +10,7 @@
 #include "common/host_list.h"
 #include "common/text.h"
 #include "controller/fabric/part_names.h"
+#include "controller/store/store.h"
 
 namespace railcheck {
 namespace {
@@ -72,7 +73,8 @@ v1::Coverage CoverageOf(const Assessment& assessment) {
   return coverage;
 }
 
-v1::ReportFinding Written(const Fabric& fabric, const Finding& finding) {
+v1::ReportFinding Written(const Fabric& fabric, const v1::Profile& profile,
+                          const Finding& finding) {
   v1::ReportFinding written;
   written.set_severity(finding.fails ? "fail" : "warn");
   written.set_kind(finding.kind);
@@ -81,6 +83,8 @@ v1::ReportFinding Written(const Fabric& fabric, const Finding& finding) {
   for (const std::string& line : finding.evidence) written.add_evidence(line);
   written.set_action(finding.action);
   for (const std::string& check : finding.checks) written.add_checks(check);
+  if (finding.stage != kNone) written.set_stage(finding.stage + 1);
+  if (finding.waiver != kNone) *written.mutable_waiver() = profile.waivers(finding.waiver);
   return written;
 }
 
@@ -115,6 +119,38 @@ void AddCounters(const Rises& rises, v1::PortSummary& summary) {
   for (const auto& [name, rise] : rises.all()) (*summary.mutable_counters())[name] = rise;
   if (const auto ber = rises.RawBer()) summary.set_raw_ber(*ber > 0 ? Tidy(*ber) : 0);
   if (const auto ber = rises.EffectiveBer()) summary.set_effective_ber(*ber > 0 ? Tidy(*ber) : 0);
+}
+
+void AddUplinks(const Fabric& fabric, const Judge& judge, const Assessment& assessment,
+                v1::Report& report) {
+  std::map<UplinkId, const char*> verdicts;
+  for (const UplinkId uplink : assessment.planned_uplinks)
+    verdicts[uplink] = assessment.uplinks.uncovered.contains(uplink) ? "untested" : "pass";
+  // The failing findings come first, and so are applied last.
+  for (auto finding = assessment.findings.rbegin(); finding != assessment.findings.rend();
+       ++finding) {
+    for (const Part& part : finding->suspects) {
+      Cables cables;
+      cables.Add(fabric, PartName(fabric, part));
+      for (const UplinkId uplink : cables.uplinks) {
+        if (finding->fails && (part.kind == Part::Kind::kUplink || verdicts.contains(uplink)))
+          verdicts[uplink] = "fail";
+        if (verdicts.contains(uplink) && verdicts[uplink] == absl::string_view("pass"))
+          verdicts[uplink] = "warn";
+      }
+    }
+  }
+  for (const auto& [uplink, verdict] : verdicts) {
+    v1::UplinkSummary& summary = *report.add_uplinks();
+    summary.set_part(PartName(fabric, Part::Uplink(uplink)));
+    summary.set_upper(fabric.node(fabric.uplinks()[uplink].upper).name);
+    summary.set_verdict(verdict);
+    const LinkId upward = fabric.Upward(uplink);
+    if (const double bps = judge.uplinks().BestBps(upward); bps > 0)
+      summary.set_up_gbps(Tidy(bps / 1e9));
+    if (const double bps = judge.uplinks().BestBps(Fabric::Opposite(upward)); bps > 0)
+      summary.set_down_gbps(Tidy(bps / 1e9));
+  }
 }
 
 // Zero stands for a figure that was not measured.
@@ -155,16 +191,21 @@ std::string Share(size_t part, size_t whole, const char* noun) {
   return part == whole ? Count(whole, noun) : absl::StrCat(part, " of ", Count(whole, noun));
 }
 
-std::string Headline(const v1::Report& report, const Fabric& fabric, const Assessment& assessment) {
+std::string Headline(const v1::Report& report, const Fabric& fabric) {
   std::string headline =
       absl::StrCat(report.simulated() ? "SIMULATED " : "", absl::AsciiStrToUpper(report.verdict()),
                    ": ", report.profile(), " on ", report.fabric(), ", ",
                    Share(report.hosts().selected(), report.hosts().total(), "host"), ", ",
                    Share(report.rails_size(), fabric.rail_count(), "rail"));
-  const int failures = std::count_if(assessment.findings.begin(), assessment.findings.end(),
-                                     [](const Finding& finding) { return finding.fails; });
-  const int warnings = report.findings_size() - failures;
+  const int failures = SummaryOf(report).failures();
+  const int waived =
+      std::count_if(report.findings().begin(), report.findings().end(),
+                    [](const v1::ReportFinding& finding) { return finding.has_waiver(); });
+  const int warnings = report.findings_size() - failures - waived;
+  if (!report.earlier_runs().empty())
+    absl::StrAppend(&headline, ", after ", Count(report.earlier_runs_size(), "retest"));
   if (failures > 0) absl::StrAppend(&headline, "; ", Count(failures, "fault"));
+  if (waived > 0) absl::StrAppend(&headline, "; ", waived, " waived");
   if (warnings > 0) absl::StrAppend(&headline, "; ", Count(warnings, "warning"));
   return headline;
 }
@@ -180,7 +221,7 @@ v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& sc
   *report.mutable_coverage() = CoverageOf(assessment);
   *report.mutable_hosts() = HostsOf(fabric, scope);
   for (const Finding& finding : assessment.findings)
-    *report.add_findings() = Written(fabric, finding);
+    *report.add_findings() = Written(fabric, judge.profile(), finding);
   for (const std::string& gap : assessment.gaps) report.add_gaps(gap);
   if (report.simulated())
     report.add_notes("This run is simulated: no packet was sent, and no figure was measured.");
@@ -200,7 +241,9 @@ v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& sc
   report.mutable_checks()->Add(judge.audit().summaries.begin(), judge.audit().summaries.end());
   for (const v1::WorkloadResult& workload : assessment.workloads)
     *report.add_workloads() = Tidied(workload);
-  for (const int rail : scope.rails()) *report.add_rails() = RailSummaryOf(rail, report);
+  AddUplinks(fabric, judge, assessment, report);
+  report.set_rounds(judge.rounds());
+  *report.mutable_waivers() = judge.profile().waivers();
   for (const auto& [uplink, reason] : assessment.uplinks.uncovered) {
     v1::UncoveredUplink& uncovered = *report.add_uncovered_uplinks();
     uncovered.set_part(PartName(fabric, Part::Uplink(uplink)));
@@ -208,8 +251,15 @@ v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& sc
   }
   for (const UplinkId uplink : assessment.uplinks.grouped)
     report.add_grouped_uplinks(PartName(fabric, Part::Uplink(uplink)));
-  report.set_headline(Headline(report, fabric, assessment));
+  SumUp(fabric, scope, report);
   return report;
+}
+
+void SumUp(const Fabric& fabric, const Scope& scope, v1::Report& report) {
+  if (SummaryOf(report).failures() > 0) report.set_verdict("fail");
+  report.clear_rails();
+  for (const int rail : scope.rails()) *report.add_rails() = RailSummaryOf(rail, report);
+  report.set_headline(Headline(report, fabric));
 }
 
 }  // namespace railcheck

@@ -15,6 +15,9 @@ namespace railcheck {
 v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& scope,
                        const Judge& judge, const std::string& interruption);
 
+// Brings the verdict, the rails and the headline into line with the findings and the ports.
+void SumUp(const Fabric& fabric, const Scope& scope, v1::Report& report);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_REPORT_REPORT_BUILDER_H_

@@ -10,6 +10,7 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "controller/report/comparison_text.h"
 #include "controller/report/workload_text.h"
 
 namespace railcheck {
@@ -85,10 +86,11 @@ std::string CoverageText(const v1::Report& report) {
   return text;
 }
 
-std::string FindingText(const v1::ReportFinding& finding) {
+std::string FindingText(const v1::ReportFinding& finding, const std::string& run) {
   const int shown = std::min(kSuspectsShown, finding.suspects_size());
   std::string text =
-      absl::StrCat(absl::AsciiStrToUpper(finding.severity()), "  ", finding.summary(), "\n");
+      absl::StrCat(finding.has_waiver() ? "WAIVED" : absl::AsciiStrToUpper(finding.severity()),
+                   "  ", finding.summary(), "\n");
   if (shown > 0) {
     absl::StrAppend(
         &text, "      part: ",
@@ -100,18 +102,40 @@ std::string FindingText(const v1::ReportFinding& finding) {
   }
   for (const std::string& line : finding.evidence()) absl::StrAppend(&text, "      ", line, "\n");
   absl::StrAppend(&text, "      action: ", finding.action(), "\n");
+  if (finding.has_waiver())
+    absl::StrAppend(&text, "      waived until ", finding.waiver().expires(), ": ",
+                    finding.waiver().reason(), "\n");
+  if (finding.has_run() && finding.run() != run)
+    absl::StrAppend(&text, "      from run ", finding.run(), ", and not tested since\n");
+  return text;
+}
+
+std::string RetestText(const v1::Report& report) {
+  constexpr int kChangesShown = 8;
+  if (report.earlier_runs().empty()) return "";
+  const v1::EarlierRun& first = report.earlier_runs(0);
+  std::string text = absl::StrCat("Retest: ", Count(report.rounds(), "round"), ", combined with ",
+                                  Count(report.earlier_runs_size(), "earlier run"), "; the first, ",
+                                  first.run(), ", took ", Thousands(first.rounds()), "\n");
+  for (int i = 0; i < std::min(kChangesShown, report.changes_size()); ++i)
+    absl::StrAppend(&text, "Changed: ", report.changes(i).part(), " ",
+                    ChangeText(report.changes(i)), "\n");
+  if (report.changes_size() > kChangesShown)
+    absl::StrAppend(&text, "Changed: ", report.changes_size() - kChangesShown, " more\n");
+  for (const v1::ReportFinding& finding : report.earlier_runs().rbegin()->fixed())
+    absl::StrAppend(&text, "Fixed: ", finding.summary(), "\n");
   return text;
 }
 
 }  // namespace
 
 std::string SummaryText(const v1::Report& report) {
-  std::string text = absl::StrCat(report.simulated() ? "Simulated run " : "Run ", report.run(),
-                                  ", ", report.state(), " after ",
-                                  FormatDuration(absl::Seconds(report.duration_seconds())), "\n\n",
-                                  RailTable(report), WorkloadsText(report), CoverageText(report));
+  std::string text = absl::StrCat(
+      report.simulated() ? "Simulated run " : "Run ", report.run(), ", ", report.state(), " after ",
+      FormatDuration(absl::Seconds(report.duration_seconds())), "\n\n", RailTable(report),
+      WorkloadsText(report), RetestText(report), CoverageText(report));
   for (const v1::ReportFinding& finding : report.findings())
-    absl::StrAppend(&text, "\n", FindingText(finding));
+    absl::StrAppend(&text, "\n", FindingText(finding, report.run()));
   absl::StrAppend(&text, "\n", report.headline(), "\n");
   return text;
 }

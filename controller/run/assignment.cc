@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/time/civil_time.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/fabric/part_names.h"
@@ -64,11 +65,34 @@ absl::StatusOr<Assignment> ResolveProbe(const Fabric& fabric, const v1::RunReque
   return assignment;
 }
 
-absl::Status SetLength(double seconds, v1::Profile& profile) {
+absl::Status CheckLength(double seconds) {
   if (!std::isfinite(seconds) || absl::Seconds(seconds) < kShortestLength ||
       absl::Seconds(seconds) > kLongestLength) {
     return absl::InvalidArgumentError("--duration: give from 1s to 720h");
   }
+  return absl::OkStatus();
+}
+
+absl::Status AddWaivers(const Fabric& fabric, const v1::WaiverList& list, v1::Profile& profile) {
+  for (const v1::Waiver& given : list.waivers()) {
+    absl::CivilDay day;
+    if (!FindPart(fabric, given.part())) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--waivers: the fabric has no part ", Quoted(given.part()),
+                       "; write it as the finding does, such as port:gpu017/3 or host:gpu017"));
+    }
+    if (!absl::ParseCivilTime(given.expires(), &day) || given.reason().empty())
+      return absl::InvalidArgumentError("a waiver needs a reason, and a date such as 2027-01-31");
+    v1::Waiver& waiver = *profile.add_waivers();
+    waiver.set_part(Printable(given.part()));
+    waiver.set_kind(Printable(given.kind()));
+    waiver.set_reason(Printable(given.reason()));
+    waiver.set_expires(absl::FormatCivilTime(day));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetLength(double seconds, v1::Profile& profile) {
   bool applies = false;
   for (v1::Stage& stage : *profile.mutable_stages()) {
     if (!IsLong(stage.pattern())) continue;
@@ -88,8 +112,13 @@ absl::StatusOr<Assignment> ResolveRequest(const Fabric& fabric, const v1::RunReq
     return ResolveProbe(fabric, request);
   ASSIGN_OR_RETURN(v1::Profile profile, FindProfile(fabric.spec(), request.profile()));
   ASSIGN_OR_RETURN(Scope scope, Scope::Select(fabric, request.hosts(), request.rails()));
-  if (request.has_duration_seconds())
-    RETURN_IF_ERROR(SetLength(request.duration_seconds(), profile));
+  if (request.has_duration_seconds()) {
+    RETURN_IF_ERROR(CheckLength(request.duration_seconds()));
+    // In a retest it is the length of the soak that is added for the repairs.
+    if (request.retest_of().empty())
+      RETURN_IF_ERROR(SetLength(request.duration_seconds(), profile));
+  }
+  RETURN_IF_ERROR(AddWaivers(fabric, request.waivers(), profile));
   return Assignment{std::move(profile), std::move(scope)};
 }
 

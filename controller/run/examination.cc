@@ -7,6 +7,7 @@
 #include "common/units.h"
 #include "controller/plan/workloads/timing.h"
 #include "controller/report/report_builder.h"
+#include "controller/report/stored_run.h"
 #include "controller/store/packing.h"
 
 namespace railcheck {
@@ -15,11 +16,6 @@ namespace {
 // A host that keeps answering late would cost every round a deadline.
 constexpr int kMostMissedDeadlines = 2;
 constexpr absl::Duration kRereadPatience = absl::Seconds(15);
-
-std::vector<Sighting> SightingsOf(const v1::FabricSpec& plan, const Surveys& surveys) {
-  if (plan.cables().empty() || IsSkipped(plan, "cabling.neighbour")) return {};
-  return SightNeighbours(Fabric(plan, surveys), surveys);
-}
 
 }  // namespace
 
@@ -162,8 +158,11 @@ void Examination::DescribeProgress(v1::RunProgress& progress) const {
   progress.set_faults(judge_.fault_count());
 }
 
-v1::Report Examination::MakeReport(v1::Report heading, const std::string& interruption) const {
-  return BuildReport(std::move(heading), fabric_, scope_, judge_, interruption);
+v1::Report Examination::MakeReport(v1::Report heading, const std::string& interruption,
+                                   const std::optional<Precedent>& precedent) const {
+  v1::Report report = BuildReport(std::move(heading), fabric_, scope_, judge_, interruption);
+  return precedent ? CombineReports(fabric_, scope_, profile_, *precedent, std::move(report))
+                   : report;
 }
 
 }  // namespace railcheck

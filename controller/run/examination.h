@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "controller/judge/judge.h"
+#include "controller/report/combined_report.h"
 #include "controller/run/agenda.h"
 #include "controller/run/pipeline.h"
 #include "controller/store/store.h"
@@ -30,7 +31,8 @@ class Examination final : private Pipeline::Listener {
   void Cancel();
 
   void DescribeProgress(v1::RunProgress& progress) const;
-  v1::Report MakeReport(v1::Report heading, const std::string& interruption) const;
+  v1::Report MakeReport(v1::Report heading, const std::string& interruption,
+                        const std::optional<Precedent>& precedent) const;
 
  private:
   void OnRound(const RoundResult& result) override;

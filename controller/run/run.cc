@@ -15,6 +15,7 @@
 #include "controller/report/report_builder.h"
 #include "controller/run/assignment.h"
 #include "controller/run/lldp_wait.h"
+#include "controller/run/retest.h"
 
 namespace railcheck {
 namespace {
@@ -30,8 +31,11 @@ std::string Timestamp(absl::Time time) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting,
-                                                 const v1::RunRequest& request, uint64_t seed) {
+absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::RunRequest request,
+                                                 uint64_t seed) {
+  if (!request.retest_of().empty()) {
+    ASSIGN_OR_RETURN(request, ResolveRetest(setting.store, setting.fabric, request));
+  }
   ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(setting.fabric, request));
   RETURN_IF_ERROR(CheckRunnable(setting.fabric.spec(), assignment.profile));
   if (!std::isfinite(request.wait_for_agents_seconds()) || request.wait_for_agents_seconds() < 0) {
@@ -70,6 +74,8 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile p
   record_.set_seed(seed);
   record_.set_hosts(request.hosts());
   record_.set_rails(request.rails());
+  if (!request.retest_of().empty()) heading_.set_retest_of(request.retest_of());
+  soak_us_ = request.duration_seconds() * 1e6;
 }
 
 int Run::AbsentHosts() const {
@@ -120,6 +126,10 @@ absl::Time Run::Advance() {
     started_ = now;
     heading_.set_started(Timestamp(setting_.clock.TimeOfDay()));
     deadline_ = now + wait_for_agents_;
+    const std::string today =
+        absl::FormatTime("%Y-%m-%d", setting_.clock.TimeOfDay(), absl::UTCTimeZone());
+    for (v1::Waiver& waiver : *record_.mutable_profile()->mutable_waivers())
+      waiver.set_expired(waiver.expires() < today);
   }
   if (phase_ == Phase::kWaiting && (HasAllAgents() || now >= deadline_)) {
     phase_ = Phase::kSurveying;
@@ -152,6 +162,14 @@ void Run::BeginExamination() {
   deadline_ = absl::InfinitePast();
   *record_.mutable_fabric() = setting_.fabric.spec();
   for (const HostId host : scope_.borrowed_hosts()) record_.add_borrowed_hosts(host);
+  if (heading_.has_retest_of()) {
+    absl::StatusOr<Precedent> precedent =
+        PlanRetest(setting_.store, heading_.retest_of(), soak_us_, record_, scope_);
+    if (!precedent.ok())
+      return End(kInterrupted,
+                 absl::StrCat("the run before could not be read: ", precedent.status().message()));
+    precedent_ = *std::move(precedent);
+  }
   examination_.emplace(std::move(record_), scope_, number_, setting_.store, setting_.fleet,
                        *outbox_, setting_.clock);
 }
@@ -207,7 +225,7 @@ v1::Report Run::MakeReport(const char* state, const std::string& interruption) c
   heading.set_state(state);
   if (phase_ != Phase::kQueued)
     heading.set_duration_seconds(absl::ToInt64Milliseconds(setting_.clock.Now() - started_) / 1e3);
-  if (examination_) return examination_->MakeReport(std::move(heading), interruption);
+  if (examination_) return examination_->MakeReport(std::move(heading), interruption, precedent_);
   PathBook paths(setting_.fabric, record_.seed());
   const Judge untried(setting_.fabric, scope_, record_.profile(), paths, record_.seed());
   return BuildReport(std::move(heading), setting_.fabric, scope_, untried, interruption);

@@ -31,7 +31,7 @@ class Run {
  public:
   // Checks the request, and stores the run as queued.
   static absl::StatusOr<std::unique_ptr<Run>> Create(const RunSetting& setting,
-                                                     const v1::RunRequest& request, uint64_t seed);
+                                                     v1::RunRequest request, uint64_t seed);
 
   const std::string& id() const { return heading_.run(); }
   bool ended() const { return phase_ == Phase::kEnded; }
@@ -68,6 +68,8 @@ class Run {
   v1::RunRecord record_;  // Without its fabric. The examination takes it.
   Scope scope_;
   bool tests_frontend_ = false;
+  uint64_t soak_us_ = 0;  // Of a retest, as the next is.
+  std::optional<Precedent> precedent_;
   v1::Report heading_;
   v1::Report report_;
   RunNumber number_ = 0;

@@ -14,6 +14,7 @@
 #include "controller/serve/http_server.h"
 #include "controller/serve/metrics.h"
 #include "controller/serve/operator_service.h"
+#include "controller/serve/pages.h"
 
 namespace railcheck {
 
@@ -29,6 +30,7 @@ class RunningController : public Controller {
         store_(std::move(store)),
         bulletin_(fabric_),
         metrics_(fabric_, *store_, bulletin_),
+        pages_(*store_, bulletin_),
         conductor_(fabric_, *store_, bulletin_,
                    [this] {
                      if (const absl::Status status = metrics_.Refresh(); !status.ok())
@@ -54,11 +56,9 @@ class RunningController : public Controller {
           options.transport.tls_dir.empty() ? "" : ", or tls.key does not belong to tls.crt",
           "; give another with --listen"));
     }
-    ASSIGN_OR_RETURN(
-        http_, HttpServer::Start(options.http,
-                                 {{"/metrics", "text/plain; version=0.0.4; charset=utf-8",
-                                   [this] { return metrics_.Page(); }},
-                                  {"/healthz", "text/plain", [] { return std::string("ok\n"); }}}));
+    ASSIGN_OR_RETURN(http_, HttpServer::Start(options.http, [this](const std::string& path) {
+                       return Get(path);
+                     }));
     return absl::OkStatus();
   }
 
@@ -66,10 +66,17 @@ class RunningController : public Controller {
   int http_port() const override { return http_->port(); }
 
  private:
+  HttpServer::Response Get(const std::string& path) {
+    if (path == "/metrics")
+      return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_.Page()};
+    return path == "/healthz" ? HttpServer::Response{.body = "ok\n"} : pages_.Get(path);
+  }
+
   const Fabric fabric_;
   const std::unique_ptr<Store> store_;
   Bulletin bulletin_;
   Metrics metrics_;
+  Pages pages_;
   Conductor conductor_;
   AgentService agents_;
   OperatorService operators_;

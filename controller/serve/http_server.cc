@@ -13,7 +13,7 @@ namespace {
 
 class PageHandler : public CivetHandler {
  public:
-  explicit PageHandler(HttpServer::Page page) : page_(std::move(page)) {}
+  explicit PageHandler(HttpServer::Site site) : site_(std::move(site)) {}
 
   bool handleGet(CivetServer* /*server*/, mg_connection* connection) override {
     const std::string body = SendHeaders(connection);
@@ -28,12 +28,19 @@ class PageHandler : public CivetHandler {
 
  private:
   std::string SendHeaders(mg_connection* connection) const {
-    std::string body = page_.body();
-    mg_send_http_ok(connection, page_.content_type.c_str(), static_cast<int64_t>(body.size()));
-    return body;
+    HttpServer::Response response = site_(mg_get_request_info(connection)->local_uri);
+    mg_response_header_start(connection, response.status);
+    for (const auto& [name, value] : std::initializer_list<std::pair<const char*, std::string>>{
+             {"Content-Type", response.content_type},
+             {"Content-Length", absl::StrCat(response.body.size())},
+             {"Cache-Control", "no-store"},
+             {"X-Content-Type-Options", "nosniff"}})
+      mg_response_header_add(connection, name, value.c_str(), -1);
+    mg_response_header_send(connection);
+    return std::move(response.body);
   }
 
-  const HttpServer::Page page_;
+  const HttpServer::Site site_;
 };
 
 }  // namespace
@@ -42,7 +49,7 @@ HttpServer::HttpServer() = default;
 HttpServer::~HttpServer() = default;
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& address,
-                                                              std::vector<Page> pages) {
+                                                              Site site) {
   std::unique_ptr<HttpServer> http(new HttpServer);
   try {
     // With no document root, it serves no files.
@@ -53,11 +60,8 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string&
         absl::StrCat("cannot serve HTTP on ", address,
                      ": it is in use, or not an address of this host; give another with --http"));
   }
-  for (Page& page : pages) {
-    const std::string exact_path = page.path + "$";
-    http->server_->addHandler(
-        exact_path, *http->handlers_.emplace_back(std::make_unique<PageHandler>(std::move(page))));
-  }
+  http->handler_ = std::make_unique<PageHandler>(std::move(site));
+  http->server_->addHandler("**", *http->handler_);
   return http;
 }
 

@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -16,14 +15,15 @@ namespace railcheck {
 // Serves a few read-only pages.
 class HttpServer {
  public:
-  struct Page {
-    std::string path;
-    std::string content_type;
-    std::function<std::string()> body;  // Called on the server's threads.
+  struct Response {
+    int status = 200;
+    std::string content_type = "text/plain; charset=utf-8";
+    std::string body;
   };
+  // Takes a decoded path. Called on the server's threads.
+  using Site = std::function<Response(const std::string&)>;
 
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& address,
-                                                           std::vector<Page> pages);
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& address, Site site);
   ~HttpServer();
 
   int port() const;
@@ -31,7 +31,7 @@ class HttpServer {
  private:
   HttpServer();
 
-  std::vector<std::unique_ptr<CivetHandler>> handlers_;
+  std::unique_ptr<CivetHandler> handler_;
   std::unique_ptr<CivetServer> server_;
 };
 

@@ -2,9 +2,13 @@
 
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/grpc_status.h"
 #include "common/status_macros.h"
+#include "controller/report/comparison.h"
+#include "controller/report/details.h"
+#include "controller/report/history.h"
 #include "controller/report/measurements_csv.h"
 #include "controller/topology/topology.h"
 
@@ -16,6 +20,7 @@ namespace {
 // than the second.
 constexpr absl::Duration kShortestSilence = absl::Milliseconds(100);
 constexpr absl::Duration kLongestSilence = absl::Seconds(1);
+constexpr uint32_t kRunsInHistory = 50;
 
 template <typename Message>
 grpc::Status Answer(absl::StatusOr<Message> result, Message* answer) {
@@ -114,6 +119,40 @@ grpc::Status OperatorService::GetTopology(grpc::ServerContext* /*context*/,
                                           const v1::TopologyRequest* request,
                                           v1::TopologyFile* file) {
   return Answer(MakeTopology(*request), file);
+}
+
+grpc::Status OperatorService::GetDetails(grpc::ServerContext* /*context*/, const v1::RunName* name,
+                                         v1::ReportDetails* details) {
+  return Answer(BuildDetails(store_, name->run()), details);
+}
+
+grpc::Status OperatorService::SetBaseline(grpc::ServerContext* /*context*/, const v1::RunName* name,
+                                          v1::RunSummary* summary) {
+  return Answer(MakeBaseline(name->run()), summary);
+}
+
+grpc::Status OperatorService::CompareRuns(grpc::ServerContext* /*context*/,
+                                          const v1::CompareRequest* request, v1::RunDiff* diff) {
+  return Answer(railcheck::CompareRuns(store_, request->before(), request->after()), diff);
+}
+
+grpc::Status OperatorService::GetHistory(grpc::ServerContext* /*context*/,
+                                         const v1::HistoryRequest* request,
+                                         v1::PartHistory* history) {
+  return Answer(HistoryOf(store_, request->part(),
+                          request->limit() == 0 ? kRunsInHistory
+                                                : std::min<uint32_t>(request->limit(), INT32_MAX)),
+                history);
+}
+
+absl::StatusOr<v1::RunSummary> OperatorService::MakeBaseline(const std::string& name) {
+  ASSIGN_OR_RETURN(const RunNumber run, store_.FindRun(name));
+  ASSIGN_OR_RETURN(const v1::Report report, store_.LoadReport(run));
+  if (report.state() != kFinished)
+    return absl::FailedPreconditionError(absl::StrCat("run ", report.run(), " is ", report.state(),
+                                                      "; a baseline must be a run that finished"));
+  RETURN_IF_ERROR(store_.SetBaseline(run));
+  return SummaryOf(report);
 }
 
 absl::StatusOr<v1::TopologyFile> OperatorService::MakeTopology(const v1::TopologyRequest& request) {

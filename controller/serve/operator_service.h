@@ -32,9 +32,18 @@ class OperatorService : public v1::OperatorService::Service {
                         grpc::ServerWriter<v1::DiscoveryProgress>* writer) override;
   grpc::Status GetTopology(grpc::ServerContext* context, const v1::TopologyRequest* request,
                            v1::TopologyFile* file) override;
+  grpc::Status GetDetails(grpc::ServerContext* context, const v1::RunName* name,
+                          v1::ReportDetails* details) override;
+  grpc::Status SetBaseline(grpc::ServerContext* context, const v1::RunName* name,
+                           v1::RunSummary* summary) override;
+  grpc::Status CompareRuns(grpc::ServerContext* context, const v1::CompareRequest* request,
+                           v1::RunDiff* diff) override;
+  grpc::Status GetHistory(grpc::ServerContext* context, const v1::HistoryRequest* request,
+                          v1::PartHistory* history) override;
 
  private:
   absl::StatusOr<v1::Report> LoadReport(const std::string& name);
+  absl::StatusOr<v1::RunSummary> MakeBaseline(const std::string& name);
   absl::StatusOr<v1::TopologyFile> MakeTopology(const v1::TopologyRequest& request);
 
   Store& store_;

@@ -15,10 +15,9 @@ namespace {
 using Blob = Database::Blob;
 using Row = Database::Row;
 
-constexpr int64_t kSchemaVersion = 1;
-
 // Blobs are the messages of store.proto and report.proto. A report's findings have their own table.
-constexpr char kSchema[] = R"(
+// Each script takes the schema from the version of its index to the next.
+constexpr const char* kMigrations[] = {R"(
   CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, state TEXT NOT NULL,
                      summary BLOB NOT NULL);
   CREATE TABLE records (run INTEGER PRIMARY KEY REFERENCES runs, record BLOB NOT NULL);
@@ -31,7 +30,12 @@ constexpr char kSchema[] = R"(
   CREATE TABLE latest_ports (host TEXT NOT NULL, rail INTEGER NOT NULL, ended INTEGER NOT NULL,
                              summary BLOB NOT NULL, PRIMARY KEY (host, rail));
   PRAGMA user_version = 1;
-)";
+)",
+                                       R"(
+CREATE TABLE named_runs (name TEXT PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs);
+PRAGMA user_version = 2;
+)"};
+constexpr int64_t kSchemaVersion = std::size(kMigrations);
 
 absl::Status Parse(absl::string_view bytes, google::protobuf::MessageLite& message) {
   if (message.ParseFromArray(bytes.data(), bytes.size())) return absl::OkStatus();
@@ -93,8 +97,11 @@ absl::StatusOr<std::unique_ptr<Store>> Store::OpenFile(const std::string& path) 
   }
   RETURN_IF_ERROR(database.RunScript(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"));
-  RETURN_IF_ERROR(database.Transaction(
-      [&] { return version == 0 ? database.RunScript(kSchema) : absl::OkStatus(); }));
+  RETURN_IF_ERROR(database.Transaction([&]() -> absl::Status {
+    for (int64_t from = std::max<int64_t>(version, 0); from < kSchemaVersion; ++from)
+      RETURN_IF_ERROR(database.RunScript(kMigrations[from]));
+    return absl::OkStatus();
+  }));
   std::unique_ptr<Store> store(new Store(std::move(database)));
   RETURN_IF_ERROR(store->MarkInterrupted());
   return store;
@@ -180,6 +187,13 @@ absl::Status Store::SaveLastReport(RunNumber run, const v1::Report& report, int6
 
 absl::StatusOr<RunNumber> Store::FindRun(const std::string& name) {
   const std::lock_guard lock(mutex_);
+  if (name == kBaseline) {
+    ASSIGN_OR_RETURN(const RunNumber run,
+                     database_.Integer("SELECT run FROM named_runs WHERE name = ?", {name}));
+    if (run != 0) return run;
+    return absl::NotFoundError(
+        "there is no baseline; choose one with `railcheck baseline set RUN`");
+  }
   const bool latest = name == "latest";
   ASSIGN_OR_RETURN(const RunNumber run,
                    latest ? database_.Integer("SELECT max(number) FROM runs")
@@ -188,6 +202,11 @@ absl::StatusOr<RunNumber> Store::FindRun(const std::string& name) {
   return absl::NotFoundError(
       latest ? "there has been no run yet; start one with `railcheck run quick`"
              : absl::StrCat("there is no run ", Quoted(name), "; `railcheck runs` lists them"));
+}
+
+absl::Status Store::SetBaseline(RunNumber run) {
+  const std::lock_guard lock(mutex_);
+  return database_.Run("REPLACE INTO named_runs VALUES (?, ?)", {kBaseline, run});
 }
 
 absl::StatusOr<std::vector<v1::RunSummary>> Store::ListRuns(int64_t limit) {

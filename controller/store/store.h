@@ -25,6 +25,8 @@ inline constexpr char kFinished[] = "finished";
 inline constexpr char kCancelled[] = "cancelled";
 inline constexpr char kInterrupted[] = "interrupted";
 
+inline constexpr char kBaseline[] = "baseline";
+
 v1::RunSummary SummaryOf(const v1::Report& report);
 
 // Every run, with its rounds and its report. A call that returns OK is on disk. Thread-safe.
@@ -47,8 +49,9 @@ class Store {
   // Also makes the report's ports the latest results.
   absl::Status SaveLastReport(RunNumber run, const v1::Report& report, int64_t ended);
 
-  // `name` is a run's id or "latest". Fails with NotFound.
+  // `name` is a run's id, "latest" or "baseline". Fails with NotFound.
   absl::StatusOr<RunNumber> FindRun(const std::string& name);
+  absl::Status SetBaseline(RunNumber run);
   // Newest first. A limit of 0 is none.
   absl::StatusOr<std::vector<v1::RunSummary>> ListRuns(int64_t limit);
   absl::StatusOr<v1::Report> LoadReport(RunNumber run);

@@ -26,6 +26,14 @@ constexpr struct {
     {v1::PATTERN_PROBE, MakePairProbe},
 };
 
+bool HasSoundDuePart(const WorkloadContext& context) {
+  const Focus& focus = *context.scope.focus();
+  return std::any_of(focus.ports.begin(), focus.ports.end(),
+                     [&](PortId port) { return context.sound(Fabric::Sending(port)); }) ||
+         std::any_of(focus.uplinks.begin(), focus.uplinks.end(),
+                     [&](UplinkId uplink) { return context.sound(context.fabric.Upward(uplink)); });
+}
+
 const char* StatusOf(const WorkloadOutcome& outcome) {
   if (outcome.spoiled || std::any_of(outcome.findings.begin(), outcome.findings.end(),
                                      [](const Finding& finding) { return finding.fails; }))
@@ -38,6 +46,12 @@ const char* StatusOf(const WorkloadOutcome& outcome) {
 
 void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
   stage_ = stage;
+  if (context.stage.extent() == v1::Stage::EXTENT_CARRIED) return;
+  if (context.stage.extent() == v1::Stage::EXTENT_FOCUSED && !HasSoundDuePart(context)) {
+    ended_[stage].result.set_summary("no repaired part was fit to be soaked");
+    ended_[stage].result.set_status("not_applicable");
+    return;
+  }
   if (const char* reason = WhyNotApplicable(fabric_, scope_, context.stage)) {
     WorkloadOutcome& outcome = ended_[stage];
     outcome.result.set_summary(reason);
@@ -52,7 +66,7 @@ void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
   }
   left_out_ = scope_.AllPorts();
   std::erase_if(left_out_, [&](PortId port) {
-    return context.stage.pattern() == v1::PATTERN_FRONTEND || !scope_.IsSubject(port) ||
+    return context.stage.pattern() == v1::PATTERN_FRONTEND || !context.scope.IsDue(port) ||
            context.sound(Fabric::Sending(port)) ||
            context.convictions.IsConvicted(Fabric::Sending(port));
   });
@@ -60,7 +74,7 @@ void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
   unused_.clear();
   if (IsLong(pattern) || pattern == v1::PATTERN_ALLREDUCE || pattern == v1::PATTERN_ALL_TO_ALL) {
     for (const PortId port : context.SoundPorts()) {
-      if (scope_.IsSubject(port)) unused_.insert(port);
+      if (context.scope.IsDue(port)) unused_.insert(port);
     }
   }
   for (const auto& row : kWorkloads) {
@@ -104,7 +118,8 @@ WorkloadStages::Summary WorkloadStages::Summarise() const {
   Summary summary;
   for (int stage = 0; stage < profile_.stages_size(); ++stage) {
     const v1::Pattern pattern = profile_.stages(stage).pattern();
-    if (!IsWorkload(pattern)) continue;
+    if (!IsWorkload(pattern) || profile_.stages(stage).extent() == v1::Stage::EXTENT_CARRIED)
+      continue;
     WorkloadOutcome outcome = OutcomeOf(stage);
     v1::WorkloadResult& result = summary.results.emplace_back(std::move(outcome.result));
     result.set_pattern(PatternName(pattern));
@@ -112,8 +127,11 @@ WorkloadStages::Summary WorkloadStages::Summarise() const {
     if (result.status().empty()) result.set_status(StatusOf(outcome));
     if (result.summary().empty() && !outcome.gaps.empty()) result.set_summary(outcome.gaps.front());
     absl::StrAppend(result.mutable_summary(), outcome.remark);
-    for (const std::string& gap : outcome.gaps)
+    for (const std::string& gap : outcome.gaps) {
+      result.add_gaps(gap);
       summary.gaps.push_back(absl::StrCat(result.pattern(), ": ", gap));
+    }
+    for (Finding& finding : outcome.findings) finding.stage = stage;
     summary.findings.insert(summary.findings.end(), outcome.findings.begin(),
                             outcome.findings.end());
   }

@@ -41,9 +41,9 @@ std::vector<FlowKey> FullLoad::Plan() {
       continue;
     }
     ready_ = true;
-    if (!PortsBelow(kFullLoad).empty()) AddHops(LeafMateHops(fabric_, PortsBelow(HUGE_VAL)));
+    if (HasDuePortBelow(kFullLoad)) AddHops(LeafMateHops(fabric_, PortsBelow(HUGE_VAL)));
     // What is left is alone on its leaf, with no uplink that could be planned for.
-    if (PortsBelow(1e-9).empty()) break;
+    if (!HasDuePortBelow(1e-9)) break;
     Pairs hops;
     for (const Group& ring : Rings(fabric_, PortsBelow(HUGE_VAL))) {
       for (const PortPair& hop : Hops(ring)) hops.push_back(hop);
@@ -71,6 +71,7 @@ void FullLoad::Merge(Shift more) {
 void FullLoad::AddHops(const Pairs& hops) {
   Shift shift;
   for (const auto& [src, dst] : hops) {
+    if (!scope_.IsDue(src) && !scope_.IsDue(dst)) continue;
     shift.push_back({Connect(fabric_, src, dst, seed_),
                      {.probe = v1::PROBE_WRITE_BW,
                       .offered_bps = fabric_.FlowRate(src, dst),
@@ -95,6 +96,11 @@ std::vector<PortId> FullLoad::PortsBelow(double share) const {
                share * fabric_.port(port).rate_bps;
   });
   return ports;
+}
+
+bool FullLoad::HasDuePortBelow(double share) const {
+  const std::vector<PortId> ports = PortsBelow(share);
+  return std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope_.IsDue(port); });
 }
 
 int FullLoad::MissedUplinks() const {

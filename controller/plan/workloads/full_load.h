@@ -35,6 +35,7 @@ class FullLoad {
   void Merge(Shift more);
   void AddHops(const Pairs& hops);
   std::vector<PortId> PortsBelow(double share) const;
+  bool HasDuePortBelow(double share) const;
 
   const Fabric& fabric_;
   const Scope& scope_;

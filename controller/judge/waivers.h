@@ -1,0 +1,19 @@
+#ifndef RAILCHECK_CONTROLLER_JUDGE_WAIVERS_H_
+#define RAILCHECK_CONTROLLER_JUDGE_WAIVERS_H_
+
+#include <string>
+#include <vector>
+
+#include "controller/fabric/fabric.h"
+#include "controller/model/finding.h"
+
+namespace railcheck {
+
+// Turns into a warning each failing finding whose every suspect has a waiver for its kind. Returns
+// notes on the waivers that did nothing.
+std::vector<std::string> ApplyWaivers(const Fabric& fabric, const v1::Profile& profile,
+                                      std::vector<Finding>& findings);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_JUDGE_WAIVERS_H_

@@ -1,0 +1,221 @@
+#include "controller/report/combined_report.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "controller/report/report_builder.h"
+#include "controller/report/stored_run.h"
+#include "controller/report/tested_parts.h"
+
+namespace railcheck {
+
+namespace {
+
+template <typename Results>
+void NameRun(Results& results, const std::string& run) {
+  for (auto& result : results) {
+    if (!result.has_run()) result.set_run(run);
+  }
+}
+
+void NameRun(v1::Report& report) {
+  NameRun(*report.mutable_findings(), report.run());
+  NameRun(*report.mutable_ports(), report.run());
+  NameRun(*report.mutable_uplinks(), report.run());
+  NameRun(*report.mutable_workloads(), report.run());
+}
+
+template <typename List>
+bool Contains(const List& list, const std::string& item) {
+  return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+class Combiner {
+ public:
+  Combiner(const Fabric& fabric, const Scope& scope, v1::Report earlier, v1::Report retest)
+      : fabric_(fabric), scope_(scope), earlier_(std::move(earlier)), report_(std::move(retest)) {
+    NameRun(earlier_);
+    NameRun(report_);
+  }
+
+  v1::Report Combine(const v1::Profile& profile, const Precedent& precedent) && {
+    *report_.mutable_earlier_runs() = earlier_.earlier_runs();
+    v1::EarlierRun& last = *report_.add_earlier_runs() = Brief();
+    *report_.mutable_changes() = earlier_.changes();
+    report_.mutable_changes()->Add(precedent.changes.begin(), precedent.changes.end());
+    AddFindings(last);
+    AddPorts();
+    AddUplinks();
+    AddWorkloads(profile);
+    AddCoverage(precedent.pairs);
+    SumUp(fabric_, scope_, report_);
+    return std::move(report_);
+  }
+
+ private:
+  v1::EarlierRun Brief() const {
+    v1::EarlierRun brief;
+    brief.set_run(earlier_.run());
+    brief.set_started(earlier_.started());
+    brief.set_duration_seconds(earlier_.duration_seconds());
+    brief.set_state(earlier_.state());
+    brief.set_verdict(earlier_.verdict());
+    brief.set_rounds(earlier_.rounds());
+    for (const std::string& note : earlier_.notes()) {
+      if (!Contains(report_.notes(), note)) brief.add_notes(note);
+    }
+    return brief;
+  }
+
+  // A host may have been excluded since.
+  v1::ReportFinding InScope(v1::ReportFinding finding) const {
+    auto& suspects = *finding.mutable_suspects();
+    suspects.erase(std::remove_if(suspects.begin(), suspects.end(),
+                                  [&](const std::string& suspect) {
+                                    Cables cables;
+                                    cables.Add(fabric_, suspect);
+                                    return cables.uplinks.empty() &&
+                                           std::none_of(
+                                               cables.ports.begin(), cables.ports.end(),
+                                               [&](PortId port) { return scope_.IsSubject(port); });
+                                  }),
+                   suspects.end());
+    return finding;
+  }
+
+  // The hosts are audited anew, and the parts that are due get warnings of their own.
+  bool IsLastingWarning(const v1::ReportFinding& finding, const Cables& cables) const {
+    const Focus& focus = *scope_.focus();
+    return finding.checks().empty() &&
+           !(std::includes(focus.ports.begin(), focus.ports.end(), cables.ports.begin(),
+                           cables.ports.end()) &&
+             std::includes(focus.uplinks.begin(), focus.uplinks.end(), cables.uplinks.begin(),
+                           cables.uplinks.end()));
+  }
+
+  void AddFindings(v1::EarlierRun& last) {
+    Cables faulty;
+    for (const v1::ReportFinding& finding : report_.findings()) {
+      for (int i = 0; i < finding.suspects_size() && IsFault(finding); ++i)
+        faulty.Add(fabric_, finding.suspects(i));
+    }
+    const TestedParts tested(fabric_, report_);
+    for (const v1::ReportFinding& old : earlier_.findings()) {
+      const v1::ReportFinding finding = InScope(old);
+      if (finding.suspects().empty()) continue;
+      const Cables cables = CablesOf(fabric_, finding);
+      if (!IsFault(finding)) {
+        if (IsLastingWarning(finding, cables)) *report_.add_findings() = finding;
+      } else if (Overlap(cables, faulty)) {
+        continue;
+      } else if (tested.Retested(finding, PatternOf(earlier_, finding))) {
+        *last.add_fixed() = finding;
+      } else {
+        *report_.add_findings() = finding;
+        for (const std::string& suspect : finding.suspects()) unproven_.Add(fabric_, suspect);
+      }
+    }
+    std::stable_partition(
+        report_.mutable_findings()->pointer_begin(), report_.mutable_findings()->pointer_end(),
+        [](const v1::ReportFinding* finding) { return finding->severity() == "fail"; });
+  }
+
+  void AddPorts() {
+    std::map<std::string, const v1::PortSummary*> before;
+    for (const v1::PortSummary& port : earlier_.ports()) before[PartOf(port)] = &port;
+    for (v1::PortSummary& port : *report_.mutable_ports()) {
+      const PortId id = FindPort(fabric_, port);
+      const auto old = before.find(PartOf(port));
+      if (old == before.end() || port.verdict() == "fail") continue;
+      const bool still_failed = unproven_.ports.contains(id) && old->second->verdict() == "fail";
+      if (scope_.IsDue(id) && !still_failed) continue;
+      const bool warns = port.verdict() == "warn";
+      port = *old->second;
+      if (warns && port.verdict() == "pass") port.set_verdict("warn");
+    }
+  }
+
+  void AddUplinks() {
+    std::map<UplinkId, v1::UplinkSummary> all;
+    for (const v1::Report* report : {&earlier_, &report_}) {
+      for (const v1::UplinkSummary& uplink : report->uplinks()) {
+        const std::optional<Part> part = FindPart(fabric_, uplink.part());
+        if (!part) continue;
+        const bool due = scope_.focus()->uplinks.contains(part->index);
+        if (report == &report_ ||
+            (!due && (uplink.verdict() == "pass" || uplink.verdict() == "warn")))
+          all[part->index] = uplink;
+      }
+    }
+    for (const std::string& name : earlier_.grouped_uplinks()) {
+      const std::optional<Part> part = FindPart(fabric_, name);
+      if (part && all.contains(part->index) && all[part->index].run() != report_.run())
+        report_.add_grouped_uplinks(name);
+    }
+    report_.clear_uplinks();
+    for (auto& [id, uplink] : all) *report_.add_uplinks() = std::move(uplink);
+  }
+
+  void AddWorkloads(const v1::Profile& profile) {
+    for (const v1::WorkloadResult& old : earlier_.workloads()) {
+      // The soaks of repairs come after the profile's own stages.
+      const int index = old.stage() - 1;
+      const bool is_own = index < profile.stages_size() &&
+                          profile.stages(index).extent() != v1::Stage::EXTENT_FOCUSED;
+      if (is_own ? profile.stages(index).extent() != v1::Stage::EXTENT_CARRIED
+                 : old.status() == "not_applicable")
+        continue;
+      const bool stands = std::any_of(report_.findings().begin(), report_.findings().end(),
+                                      [&](const v1::ReportFinding& finding) {
+                                        return IsFault(finding) && finding.run() == old.run() &&
+                                               finding.stage() == old.stage();
+                                      });
+      if (!is_own && old.status() != "pass" && !stands) continue;
+      v1::WorkloadResult& kept = *report_.add_workloads() = old;
+      if (kept.status() != "fail" || stands) continue;
+      kept.set_status("warn");
+      absl::StrAppend(kept.mutable_summary(), "; its faulty parts were tested again in run ",
+                      report_.run());
+    }
+    std::stable_sort(report_.mutable_workloads()->pointer_begin(),
+                     report_.mutable_workloads()->pointer_end(),
+                     [](const v1::WorkloadResult* a, const v1::WorkloadResult* b) {
+                       return a->stage() < b->stage();
+                     });
+  }
+
+  // The retest planned all that was missing, so what it missed is all that is missing now.
+  void AddCoverage(int64_t whole_pairs) {
+    const v1::Coverage& before = earlier_.coverage();
+    v1::Coverage& coverage = *report_.mutable_coverage();
+    const auto widen = [](auto& count, int64_t planned) {
+      const uint32_t missed = count.planned() - count.measured();
+      count.set_planned(std::max<int64_t>(planned, count.planned()));
+      count.set_measured(count.planned() - missed);
+    };
+    const int added = report_.ports_size() - earlier_.ports_size();
+    widen(*coverage.mutable_ports(), int64_t{before.ports().planned()} + added);
+    widen(*coverage.mutable_pairs(),
+          added == 0 ? std::max<int64_t>(before.pairs().planned(), whole_pairs) : whole_pairs);
+    widen(*coverage.mutable_uplinks(), report_.uplinks_size());
+    coverage.mutable_pairs()->set_rate_not_judged(
+        std::min(coverage.pairs().measured(),
+                 coverage.pairs().rate_not_judged() + before.pairs().rate_not_judged()));
+  }
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  v1::Report earlier_;
+  v1::Report report_;
+  Cables unproven_;  // Under an earlier fault that still stands.
+};
+
+}  // namespace
+
+v1::Report CombineReports(const Fabric& fabric, const Scope& scope, const v1::Profile& profile,
+                          const Precedent& precedent, v1::Report retest) {
+  return Combiner(fabric, scope, precedent.report, std::move(retest)).Combine(profile, precedent);
+}
+
+}  // namespace railcheck

@@ -1,0 +1,142 @@
+#include "controller/report/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "controller/judge/workloads/figures.h"
+#include "controller/report/hardware.h"
+#include "controller/report/tested_parts.h"
+
+namespace railcheck {
+
+namespace {
+
+struct Figure {
+  const char* name;
+  double (v1::PortSummary::*of)() const;
+  bool is_rate;
+};
+
+constexpr Figure kFigures[] = {{"write_send_gbps", &v1::PortSummary::write_send_gbps, true},
+                               {"write_receive_gbps", &v1::PortSummary::write_receive_gbps, true},
+                               {"read_send_gbps", &v1::PortSummary::read_send_gbps, true},
+                               {"read_receive_gbps", &v1::PortSummary::read_receive_gbps, true},
+                               {"write_latency_us", &v1::PortSummary::write_latency_us, false},
+                               {"read_latency_us", &v1::PortSummary::read_latency_us, false}};
+
+constexpr double kLeastRateLoss = 0.02;
+constexpr double kLeastLatencyGain = 0.2;
+constexpr double kDeviations = 6;  // Among 25,000 figures, chance reaches four.
+
+// How far apart two runs put a port that has not changed. A shift of all ports is not noise.
+double Deviation(std::vector<double> changes) {
+  constexpr double kNormalPerMedian = 1.4826;
+  const double middle = Median(changes);
+  for (double& change : changes) change = std::abs(change - middle);
+  return kNormalPerMedian * Median(changes);
+}
+
+double Worsening(const v1::RunDiff::Drift& drift) {
+  return std::abs(std::log(drift.after() / drift.before()));
+}
+
+void AddDrifts(const v1::Report& before, const v1::Report& after, v1::RunDiff& diff) {
+  std::map<std::string, const v1::PortSummary*> old;
+  for (const v1::PortSummary& port : before.ports()) old[PartOf(port)] = &port;
+  for (const Figure& figure : kFigures) {
+    std::vector<v1::RunDiff::Drift> drifts;
+    std::vector<double> changes;
+    for (const v1::PortSummary& port : after.ports()) {
+      const auto then = old.find(PartOf(port));
+      if (then == old.end() || port.verdict() == "fail") continue;
+      // A result that a retest carried over would make the noise look like none.
+      if (port.has_run() &&
+          port.run() == (then->second->has_run() ? then->second->run() : before.run()))
+        continue;
+      v1::RunDiff::Drift drift;
+      drift.set_part(then->first);
+      drift.set_figure(figure.name);
+      drift.set_before((then->second->*figure.of)());
+      drift.set_after((port.*figure.of)());
+      if (drift.before() <= 0 || drift.after() <= 0) continue;
+      changes.push_back((drift.after() / drift.before() - 1) * (figure.is_rate ? -1 : 1));
+      drifts.push_back(std::move(drift));
+    }
+    const double least = std::max(figure.is_rate ? kLeastRateLoss : kLeastLatencyGain,
+                                  kDeviations * Deviation(changes));
+    for (size_t i = 0; i < drifts.size(); ++i) {
+      if (changes[i] > least) *diff.add_drifts() = std::move(drifts[i]);
+    }
+  }
+  std::stable_sort(diff.mutable_drifts()->pointer_begin(), diff.mutable_drifts()->pointer_end(),
+                   [](const auto* a, const auto* b) { return Worsening(*a) > Worsening(*b); });
+}
+
+void AddFindings(const Fabric& fabric, const v1::Report& before, const v1::Report& after,
+                 v1::RunDiff& diff) {
+  std::map<std::string, Cables> was;  // By kind.
+  std::map<std::string, Cables> is;
+  const auto gather = [&](const v1::Report& report, std::map<std::string, Cables>& by_kind) {
+    for (const v1::ReportFinding& finding : report.findings()) {
+      for (const std::string& suspect : finding.suspects())
+        by_kind[finding.kind()].Add(fabric, suspect);
+    }
+  };
+  gather(before, was);
+  gather(after, is);
+  for (const v1::ReportFinding& finding : after.findings())
+    *(Overlap(CablesOf(fabric, finding), was[finding.kind()]) ? diff.add_lasting_findings()
+                                                              : diff.add_new_findings()) = finding;
+  Cables unusable;  // A port that is down now has not been shown to be fast.
+  for (const v1::ReportFinding& finding : diff.new_findings()) {
+    for (int i = 0; i < finding.suspects_size() && IsFault(finding); ++i)
+      unusable.Add(fabric, finding.suspects(i));
+  }
+  const TestedParts tested(fabric, after);
+  for (const v1::ReportFinding& finding : before.findings()) {
+    const Cables cables = CablesOf(fabric, finding);
+    if (Overlap(cables, is[finding.kind()])) continue;
+    const bool fixed = !Overlap(cables, unusable) &&
+                       tested.Retested(finding, PatternOf(before, finding)) &&
+                       !tested.Skipped(finding);
+    *(fixed ? diff.add_fixed_findings() : diff.add_untested_findings()) = finding;
+  }
+}
+
+bool ProbedAlike(const std::vector<StoredRun>& a, const std::vector<StoredRun>& b) {
+  const v1::Stage& one = a.front().record.profile().stages(0);
+  const v1::Stage& other = b.front().record.profile().stages(0);
+  return one.pattern() == other.pattern() &&
+         one.probe().SerializeAsString() == other.probe().SerializeAsString();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::RunDiff> CompareRuns(Store& store, const std::string& before,
+                                        const std::string& after) {
+  ASSIGN_OR_RETURN(const std::vector<StoredRun> a, LoadChain(store, before));
+  ASSIGN_OR_RETURN(const std::vector<StoredRun> b, LoadChain(store, after));
+  for (const StoredRun* run : {&a.back(), &b.back()}) {
+    if (!run->record.has_fabric())
+      return absl::InvalidArgumentError(absl::StrCat(
+          "run ", run->report.run(), " has measured nothing; name another, from `railcheck runs`"));
+  }
+  v1::RunDiff diff;
+  *diff.mutable_before() = SummaryOf(a.back().report);
+  *diff.mutable_after() = SummaryOf(b.back().report);
+  AddFindings(FabricOf(b.back().record), a.back().report, b.back().report, diff);
+  if (ProbedAlike(a, b)) {
+    AddDrifts(a.back().report, b.back().report, diff);
+  } else {
+    diff.add_notes(
+        "Rates and latencies were not compared: the runs' first stages differ in pattern or probe "
+        "settings.");
+  }
+  for (v1::HardwareChange& change : ChangesBetween(HardwareOf(a), HardwareOf(b)))
+    *diff.add_changes() = std::move(change);
+  return diff;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,28 @@
+#ifndef RAILCHECK_CONTROLLER_REPORT_DOCUMENTS_H_
+#define RAILCHECK_CONTROLLER_REPORT_DOCUMENTS_H_
+
+#include <string>
+#include <vector>
+
+#include "railcheck/v1/details.pb.h"
+#include "railcheck/v1/report.pb.h"
+
+namespace railcheck {
+
+// The files that tell of a run. docs/reports.md describes each.
+struct Document {
+  const char* name;
+  const char* content_type;
+  std::string (*write)(const v1::Report&, const v1::ReportDetails&);
+};
+
+const std::vector<Document>& Documents();
+
+// One file each.
+std::string ReportHtml(const v1::Report& report, const v1::ReportDetails& details);
+std::string JunitXml(const v1::Report& report, const v1::ReportDetails& details);
+std::string RepairsCsv(const v1::Report& report, const v1::ReportDetails& details);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_REPORT_DOCUMENTS_H_

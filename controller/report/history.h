@@ -1,0 +1,18 @@
+#ifndef RAILCHECK_CONTROLLER_REPORT_HISTORY_H_
+#define RAILCHECK_CONTROLLER_REPORT_HISTORY_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "controller/store/store.h"
+#include "railcheck/v1/details.pb.h"
+
+namespace railcheck {
+
+// One part in each of the newest `limit` runs that tested it. "gpu017/3" is short for
+// "port:gpu017/3".
+absl::StatusOr<v1::PartHistory> HistoryOf(Store& store, const std::string& part, int limit);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_REPORT_HISTORY_H_

@@ -1,0 +1,49 @@
+#ifndef RAILCHECK_CONTROLLER_REPORT_RAIL_MATRICES_H_
+#define RAILCHECK_CONTROLLER_REPORT_RAIL_MATRICES_H_
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "controller/report/stored_run.h"
+#include "railcheck/v1/details.pb.h"
+
+namespace railcheck {
+
+// The pairs of each rail, for the heatmaps.
+class RailMatrices {
+ public:
+  // Of the report's ports. `fabric` must outlive this.
+  RailMatrices(const Fabric& fabric, const v1::Report& report);
+
+  // The runs of a chain, in order. `index` counts them from 0.
+  absl::Status Fold(Store& store, const StoredRun& run, int index);
+
+  // Only the rails on which some pair was measured.
+  std::vector<v1::RailMatrix> Pack() const;
+
+ private:
+  enum State : uint8_t { kUntested, kGood, kShared, kBad };
+  struct Cell {
+    uint16_t value = 0;
+    State state = kUntested;
+    uint8_t run = 0;
+  };
+  struct Rail {
+    v1::RailMatrix heading;
+    int side = 0;
+    std::vector<Cell> bandwidth;  // Both are empty until a pair is measured.
+    std::vector<Cell> latency;
+  };
+
+  void Put(PortId src, PortId dst, v1::Probe probe, double figure, Cell cell);
+  static std::string Planes(const std::vector<Cell>& cells);
+
+  const Fabric& fabric_;
+  std::vector<int> place_;  // By port: its row and column, or kNone.
+  std::map<int, Rail> rails_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_REPORT_RAIL_MATRICES_H_

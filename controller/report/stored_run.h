@@ -1,0 +1,51 @@
+#ifndef RAILCHECK_CONTROLLER_REPORT_STORED_RUN_H_
+#define RAILCHECK_CONTROLLER_REPORT_STORED_RUN_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "controller/fabric/as_built.h"
+#include "controller/fabric/fabric.h"
+#include "controller/store/store.h"
+
+namespace railcheck {
+
+struct StoredRun {
+  RunNumber number = 0;
+  v1::Report report;
+  v1::RunRecord record;  // Without a fabric if the run ended before it had surveyed its hosts.
+};
+
+absl::StatusOr<StoredRun> LoadRun(Store& store, const std::string& name);
+
+// The runs that a report combines, the oldest first. The named run is the last.
+absl::StatusOr<std::vector<StoredRun>> LoadChain(Store& store, const std::string& name);
+
+// What LLDP showed, unless the fabric file has no use for it.
+std::vector<Sighting> SightingsOf(const v1::FabricSpec& plan, const Surveys& surveys);
+
+// The fabric as that run's judge saw it.
+Fabric FabricOf(const v1::RunRecord& record);
+
+// "port:gpu017/3".
+std::string PartOf(const v1::PortSummary& port);
+
+// kNone if the fabric has no such port.
+PortId FindPort(const Fabric& fabric, const v1::PortSummary& port);
+
+// For each port of an earlier fabric, its id in `fabric`. kNone if it is gone, is another device
+// now, or is held to another rate.
+std::vector<PortId> PortsIn(const Fabric& fabric, const v1::FabricSpec& earlier);
+
+// By port: it failed and is slow itself, so that its low rates are no collisions.
+std::vector<bool> SlowPorts(const Fabric& fabric, const v1::Report& report);
+
+// Whether it fails, or would but for a waiver.
+inline bool IsFault(const v1::ReportFinding& finding) {
+  return finding.severity() == "fail" || finding.has_waiver();
+}
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_REPORT_STORED_RUN_H_
