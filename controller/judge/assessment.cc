@@ -166,9 +166,9 @@ void Judge::AssessPairs(Assessment& assessment) const {
   if (const int64_t missed = assessment.pairs_planned - assessment.pairs_measured; missed > 0) {
     std::set<std::string> reasons;
     for (const auto& [outcome, count] : pairs_.gaps()) reasons.insert(GapReason(outcome));
-    assessment.gaps.push_back(
-        absl::StrCat("not measured: ", missed, " of ", Count(assessment.pairs_planned, "pair"),
-                     reasons.empty() ? "" : "; ", absl::StrJoin(reasons, ", or ")));
+    assessment.gaps.push_back(absl::StrCat(
+        "not measured: ", Thousands(missed), " of ", Count(assessment.pairs_planned, "pair"),
+        reasons.empty() ? "" : "; ", absl::StrJoin(reasons, ", or ")));
   }
   if (localiser_.unexamined_pairs() > 0) {
     assessment.gaps.push_back(

@@ -1,6 +1,7 @@
 #include "controller/report/details.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -92,12 +93,13 @@ void AddRepairs(const Fabric& fabric, const v1::Report& report, HardwareList& ha
     }
   }
   // Rack 9 comes before rack 10, and parts without a rack come last.
-  const auto order = [](const v1::Repair* repair) {
-    return std::tuple(repair->rack().empty(), repair->rack().size(), repair->rack());
-  };
   std::stable_sort(details.mutable_repairs()->pointer_begin(),
                    details.mutable_repairs()->pointer_end(),
-                   [&](const v1::Repair* a, const v1::Repair* b) { return order(a) < order(b); });
+                   [](const v1::Repair* a, const v1::Repair* b) {
+                     return a->rack().empty() != b->rack().empty()
+                                ? b->rack().empty()
+                                : strverscmp(a->rack().c_str(), b->rack().c_str()) < 0;
+                   });
 }
 
 std::string Percent(double share) { return absl::StrCat(100 * share, "%"); }

@@ -8,6 +8,10 @@ railcheck_test(workloads_test
   SOURCES loads_test.cc long_runs_test.cc networks_test.cc
   DEPS railcheck_test_support)
 
+railcheck_test(handover_test
+  SOURCES comparison_test.cc documents_test.cc retest_test.cc
+  DEPS railcheck_test_support)
+
 railcheck_test(controller_test
   SOURCES checks_test.cc checks_unread_test.cc judge_test.cc plan_test.cc store_test.cc
   DEPS railcheck_test_support rapidcheck)

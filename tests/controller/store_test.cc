@@ -40,6 +40,21 @@ TEST(Store, KeepsRunsAndMarksThoseThatWereCutShort) {
   EXPECT_TRUE(absl::IsNotFound(store->FindRun("third").status()));
 }
 
+TEST(Store, OpensTheFirstSchemaWholeAndKeepsItsBaseline) {
+  const TempFolder folder;
+  ASSERT_TRUE((*Store::Open(folder.path()))->AddRun(ReportNamed("old", kFinished)).ok());
+  ASSERT_TRUE(Database::Open(folder.path() + "/railcheck.db")
+                  ->RunScript("DROP TABLE named_runs; PRAGMA user_version = 1")
+                  .ok());
+  {
+    const auto store = *Store::Open(folder.path());
+    EXPECT_TRUE(absl::IsNotFound(store->FindRun(kBaseline).status()));
+    ASSERT_TRUE(store->SetBaseline(*store->FindRun("old")).ok());
+  }
+  const auto store = *Store::Open(folder.path());
+  EXPECT_EQ(store->LoadReport(*store->FindRun(kBaseline))->run(), "old");
+}
+
 TEST(Store, AFailedPortStaysFailedUntilItIsTested) {
   const auto store = *Store::OpenTemporary();
   const auto latest_after = [&](const std::string& verdict) {

@@ -9,7 +9,7 @@ profiles:
   endless: [{pattern: line_rate, probes: [write_lat]}, {pattern: per_rail, duration: 1m}]
 YAML
 
-page() { curl -fsS --noproxy '*' -m 10 "http://$http$1"; }
+
 has_metric() { page /metrics | grep -xF -- "railcheck_$1" >/dev/null; }
 
 # Returns once its first stage has been measured.
@@ -131,7 +131,8 @@ controller_dies() {
   stop KILL "$controller"
   expect_run_ends 3
   expect grep -q 'what was measured is stored' crashed.log
-  expect_not test -e crashed/report.json
+  expect_json crashed '.verdict == "incomplete" and .findings == []'
+  expect grep -q '<error' crashed/junit.xml
   start_controller --fabric fabric.yaml
   exits 0 railcheck report latest --out crashed --measurements
   expect_json crashed '.state == "interrupted" and .verdict == "incomplete"'

@@ -61,3 +61,4 @@ start_agents() {  # FAULTS_FILE [TLS_DIR]
 
 stop() { kill "-$1" "$2" && wait "$2" 2>/dev/null; }  # SIGNAL PID
 status_is() { railcheck status --json | jq -e "$1" >/dev/null; }
+page() { curl -fsS --noproxy '*' -m 10 "http://$http$1"; }  # PATH

@@ -13,8 +13,8 @@ const CANVAS_PIXELS = 768;
  */
 const RAMPS = [
   [[0, 0, 0, 0], [0, 0, 0, 0]],
-  [[110, 175, 220, 255], [0, 82, 140, 255]],
-  [[236, 232, 244, 255], [176, 168, 208, 255]],
+  [[66, 148, 206, 255], [0, 72, 126, 255]],
+  [[240, 237, 246, 255], [190, 183, 216, 255]],
   [[213, 74, 0, 255], [213, 74, 0, 255]],
   [[70, 70, 70, 255], [70, 70, 70, 255]],
 ];
@@ -135,12 +135,26 @@ class Heatmap {
     pen.textAlign = 'center';
     pen.textBaseline = 'middle';
     pen.fillStyle = state === SHARED ? '#2b2545' : '#fff';
-    pen.font = `${size < 90 ? size * 0.7 : Math.min(34, size / 5.6)}px sans-serif`;
-    pen.fillText(
-        size < 90 || this.code(cell) === 0 ? '✕' : this.text(this.code(cell)), x + size / 2,
-        y + size / 2);
-    if (size >= 150 && state > GOOD)
-      pen.fillText(['shared', '✕', 'repaired'][state - SHARED], x + size / 2, y + size * 0.72);
+    const lines = size < 90 || this.code(cell) === 0 ? ['✕'] : [
+      ...this.text(this.code(cell)).split(' '),
+      ...(state > GOOD ? [['shared', '✕', 'repaired'][state - SHARED]] : [])
+    ];
+    const height = lines.length === 1 ? Math.min(40, size * 0.7) : Math.min(38, size / 4.8);
+    pen.font = `${height}px sans-serif`;
+    lines.forEach(
+        (line, i) => pen.fillText(
+            line, x + size / 2, y + size / 2 + 1.15 * height * (i - (lines.length - 1) / 2)));
+  }
+
+  // One port's row is a pixel high in a large matrix, and easily lost.
+  failureMarks() {
+    return this.ports.map(
+        (port, place) =>
+            port?.verdict !== 'fail' || this.side <= 16 ? null : ['row', 'column'].map((way) => {
+              const mark = make(`i.mark.${way}`);
+              mark.style.setProperty('--at', `${100 * (place + 0.5) / this.ports.length}%`);
+              return mark;
+            }));
   }
 
   /** @param {number} place */
@@ -208,7 +222,9 @@ class Heatmap {
             `Rail ${this.matrix.rail}: write ${this.isRate ? 'bandwidth' : 'latency'}`),
         make(
             'div.axes', make('span'), this.axis('across'), this.axis('down'),
-            make('div.plot', canvas, make('i.pointer.row'), make('i.pointer.column'))),
+            make(
+                'div.plot', canvas, this.failureMarks(), make('i.pointer.row'),
+                make('i.pointer.column'))),
         this.legend());
   }
 }

@@ -1,6 +1,7 @@
 // Workloads, the inventory, the terms of the test, and the sign-off.
 
 const ROWS_PRINTED = 64;
+const CHECK_ORDER = ['fail', 'unknown', 'warn', 'skipped', 'pass', 'not_applicable'];
 
 /**
  * A figure's name ends in its unit.
@@ -124,8 +125,10 @@ function inventorySection() {
 function termsSection() {
   const limits = [...groupBy(details.limits, (limit) => limit.value)].map(
       ([value, alike]) => [[...new Set(alike.map((limit) => limit.name))].join(', '), value]);
-  const checks = [...groupBy(report.checks, (check) => check.status)].map(
-      ([status, alike]) => [badge(status), alike.map((check) => check.check).join(', ')]);
+  const checks =
+      [...groupBy(report.checks, (check) => check.status)]
+          .sort(([a], [b]) => CHECK_ORDER.indexOf(a) - CHECK_ORDER.indexOf(b))
+          .map(([status, alike]) => [badge(status), alike.map((check) => check.check).join(', ')]);
   const notes = runs.flatMap(
       (run) => run.notes.map(
           (note) => make('li', run === report ? note : `${note} (${sourceOf(run.run)})`)));

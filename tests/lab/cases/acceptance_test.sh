@@ -14,8 +14,7 @@ accepted() {
 }
 
 one_pair() {
-  mkdir -p "$OUT/pair"
-  expect railcheck probe gpu0/0 gpu3/0 --insecure --out "$OUT/pair" 2>"$OUT/pair/progress"
+  expect run_command pair probe gpu0/0 gpu3/0
   expect_json pair '.workloads[0] | (.summary | test("^out gpu0/0 -> leaf0 up[01] -> spine[01] down1 -> leaf1 -> gpu3/0;"))
     and (.rows | length) >= 5 and .figures.write_gbps > 0.0185'
 }
