@@ -254,15 +254,23 @@ Assessment Judge::Assess(const std::string& interruption) const {
 
   for (std::string& note : ApplyWaivers(fabric_, profile_, assessment.findings))
     assessment.notes.push_back(std::move(note));
+  std::vector<PortId> left_out;
   bool fails = false;
   for (const Finding& finding : assessment.findings) {
     fails |= finding.fails;
     for (const PortId port : finding.ports) {
+      if (finding.waiver != kNone && !assessment.workloads.empty() &&
+          convictions_.IsConvicted(Fabric::Sending(port)))
+        left_out.push_back(port);
       PortVerdict& verdict = assessment.port_verdicts[port];
       if (finding.fails) verdict = PortVerdict::kFail;
       if (verdict == PortVerdict::kPass) verdict = PortVerdict::kWarn;
     }
   }
+  if (!left_out.empty())
+    assessment.notes.push_back(absl::StrCat(
+        "Waived, and left out of the workloads and any soak from when the fault was found: ",
+        SomePorts(fabric_, left_out), "."));
   for (const Finding& finding : assessment.findings) {
     // A host that could not take part to the end has not passed, though the plan went around it.
     const auto is_subject_host = [&](const Part& part) {

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "controller/fabric/part_names.h"
 
 namespace railcheck {
 
 namespace {
+
+constexpr char kNoteOpening[] = "The waiver of ";
 
 // A host's or a rail's waiver holds for its ports, and a bond's for its members.
 bool Covers(const Fabric& fabric, const v1::Waiver& waiver, const Part& suspect) {
@@ -38,6 +41,8 @@ std::vector<int> WaiversOf(const Fabric& fabric, const v1::Profile& profile,
 
 }  // namespace
 
+bool IsWaiverNote(absl::string_view note) { return absl::StartsWith(note, kNoteOpening); }
+
 std::vector<std::string> ApplyWaivers(const Fabric& fabric, const v1::Profile& profile,
                                       std::vector<Finding>& findings) {
   std::set<int> used;
@@ -58,7 +63,7 @@ std::vector<std::string> ApplyWaivers(const Fabric& fabric, const v1::Profile& p
     const v1::Waiver& waiver = profile.waivers(i);
     if (used.contains(i)) continue;
     notes.push_back(absl::StrCat(
-        "The waiver of ", waiver.kind(), " on ", waiver.part(),
+        kNoteOpening, waiver.kind(), " on ", waiver.part(),
         waiver.expired()
             ? absl::StrCat(" expired on ", waiver.expires(), ".")
             : " was not used: no failing finding of that kind has waivers for all its suspects."));

@@ -14,6 +14,8 @@ namespace railcheck {
 std::vector<std::string> ApplyWaivers(const Fabric& fabric, const v1::Profile& profile,
                                       std::vector<Finding>& findings);
 
+bool IsWaiverNote(absl::string_view note);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_JUDGE_WAIVERS_H_

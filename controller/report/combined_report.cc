@@ -4,6 +4,8 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "controller/judge/waivers.h"
+#include "controller/plan/uplinks.h"
 #include "controller/report/report_builder.h"
 #include "controller/report/stored_run.h"
 #include "controller/report/tested_parts.h"
@@ -34,7 +36,11 @@ bool Contains(const List& list, const std::string& item) {
 class Combiner {
  public:
   Combiner(const Fabric& fabric, const Scope& scope, v1::Report earlier, v1::Report retest)
-      : fabric_(fabric), scope_(scope), earlier_(std::move(earlier)), report_(std::move(retest)) {
+      : fabric_(fabric),
+        scope_(scope),
+        uplinks_(UplinksInScope(fabric, scope.WithoutFocus())),
+        earlier_(std::move(earlier)),
+        report_(std::move(retest)) {
     NameRun(earlier_);
     NameRun(report_);
   }
@@ -44,7 +50,7 @@ class Combiner {
     v1::EarlierRun& last = *report_.add_earlier_runs() = Brief();
     *report_.mutable_changes() = earlier_.changes();
     report_.mutable_changes()->Add(precedent.changes.begin(), precedent.changes.end());
-    AddFindings(last);
+    AddFindings(profile, last);
     AddPorts();
     AddUplinks();
     AddWorkloads(profile);
@@ -68,17 +74,23 @@ class Combiner {
     return brief;
   }
 
-  // A host may have been excluded since.
+  // A host may have been excluded since, and with a leaf's last host its uplinks.
+  Cables InScope(Cables cables) const {
+    std::erase_if(cables.ports, [&](PortId port) { return !scope_.IsSubject(port); });
+    std::erase_if(cables.uplinks, [&](UplinkId uplink) {
+      return !std::binary_search(uplinks_.begin(), uplinks_.end(), uplink);
+    });
+    return cables;
+  }
+
   v1::ReportFinding InScope(v1::ReportFinding finding) const {
     auto& suspects = *finding.mutable_suspects();
     suspects.erase(std::remove_if(suspects.begin(), suspects.end(),
                                   [&](const std::string& suspect) {
                                     Cables cables;
                                     cables.Add(fabric_, suspect);
-                                    return cables.uplinks.empty() &&
-                                           std::none_of(
-                                               cables.ports.begin(), cables.ports.end(),
-                                               [&](PortId port) { return scope_.IsSubject(port); });
+                                    cables = InScope(std::move(cables));
+                                    return cables.ports.empty() && cables.uplinks.empty();
                                   }),
                    suspects.end());
     return finding;
@@ -87,33 +99,57 @@ class Combiner {
   // The hosts are audited anew, and the parts that are due get warnings of their own.
   bool IsLastingWarning(const v1::ReportFinding& finding, const Cables& cables) const {
     const Focus& focus = *scope_.focus();
-    return finding.checks().empty() &&
+    return std::all_of(finding.checks().begin(), finding.checks().end(), NeedsLoad) &&
            !(std::includes(focus.ports.begin(), focus.ports.end(), cables.ports.begin(),
                            cables.ports.end()) &&
              std::includes(focus.uplinks.begin(), focus.uplinks.end(), cables.uplinks.begin(),
                            cables.uplinks.end()));
   }
 
-  void AddFindings(v1::EarlierRun& last) {
-    Cables faulty;
+  // Under today's waivers.
+  void KeepFault(v1::ReportFinding fault, const v1::Profile& profile) {
+    std::vector<Finding> findings = {{.fails = true, .kind = fault.kind()}};
+    for (const std::string& suspect : fault.suspects()) {
+      unproven_.Add(fabric_, suspect);
+      findings[0].suspects.push_back(*FindPart(fabric_, suspect));
+    }
+    const std::vector<std::string> unused = ApplyWaivers(fabric_, profile, findings);
+    auto& notes = *report_.mutable_notes();
+    notes.erase(std::remove_if(notes.begin(), notes.end(),
+                               [&](const std::string& note) {
+                                 return IsWaiverNote(note) && !Contains(unused, note);
+                               }),
+                notes.end());
+    fault.set_severity(findings[0].fails ? "fail" : "warn");
+    fault.clear_waiver();
+    if (!findings[0].fails) *fault.mutable_waiver() = profile.waivers(findings[0].waiver);
+    *report_.add_findings() = std::move(fault);
+  }
+
+  void AddFindings(const v1::Profile& profile, v1::EarlierRun& last) {
+    Cables failing;
+    std::map<std::string, Cables> found;  // By kind.
     for (const v1::ReportFinding& finding : report_.findings()) {
-      for (int i = 0; i < finding.suspects_size() && IsFault(finding); ++i)
-        faulty.Add(fabric_, finding.suspects(i));
+      for (const std::string& suspect : finding.suspects()) {
+        if (finding.severity() == "fail") failing.Add(fabric_, suspect);
+        if (IsFault(finding) || !finding.checks().empty())
+          found[finding.kind()].Add(fabric_, suspect);
+      }
     }
     const TestedParts tested(fabric_, report_);
     for (const v1::ReportFinding& old : earlier_.findings()) {
       const v1::ReportFinding finding = InScope(old);
-      if (finding.suspects().empty()) continue;
-      const Cables cables = CablesOf(fabric_, finding);
+      const Cables cables = InScope(CablesOf(fabric_, finding));
+      const bool retested = tested.Retested(finding, PatternOf(earlier_, finding));
+      if (finding.suspects().empty() || Overlap(cables, found[finding.kind()]) ||
+          (retested && tested.Skipped(finding)))
+        continue;
       if (!IsFault(finding)) {
         if (IsLastingWarning(finding, cables)) *report_.add_findings() = finding;
-      } else if (Overlap(cables, faulty)) {
-        continue;
-      } else if (tested.Retested(finding, PatternOf(earlier_, finding))) {
+      } else if (!retested) {
+        KeepFault(finding, profile);
+      } else if (!Overlap(cables, failing)) {
         *last.add_fixed() = finding;
-      } else {
-        *report_.add_findings() = finding;
-        for (const std::string& suspect : finding.suspects()) unproven_.Add(fabric_, suspect);
       }
     }
     std::stable_partition(
@@ -129,7 +165,9 @@ class Combiner {
       const auto old = before.find(PartOf(port));
       if (old == before.end() || port.verdict() == "fail") continue;
       const bool still_failed = unproven_.ports.contains(id) && old->second->verdict() == "fail";
-      if (scope_.IsDue(id) && !still_failed) continue;
+      // A partner that was connected, and has no verdict, was left in doubt.
+      const bool in_doubt = port.verdict() == "untested" && port.has_mtu();
+      if ((scope_.IsDue(id) || in_doubt) && !still_failed) continue;
       const bool warns = port.verdict() == "warn";
       port = *old->second;
       if (warns && port.verdict() == "pass") port.set_verdict("warn");
@@ -141,7 +179,7 @@ class Combiner {
     for (const v1::Report* report : {&earlier_, &report_}) {
       for (const v1::UplinkSummary& uplink : report->uplinks()) {
         const std::optional<Part> part = FindPart(fabric_, uplink.part());
-        if (!part) continue;
+        if (!part || !std::binary_search(uplinks_.begin(), uplinks_.end(), part->index)) continue;
         const bool due = scope_.focus()->uplinks.contains(part->index);
         if (report == &report_ ||
             (!due && (uplink.verdict() == "pass" || uplink.verdict() == "warn")))
@@ -206,6 +244,7 @@ class Combiner {
 
   const Fabric& fabric_;
   const Scope& scope_;
+  const std::vector<UplinkId> uplinks_;
   v1::Report earlier_;
   v1::Report report_;
   Cables unproven_;  // Under an earlier fault that still stands.

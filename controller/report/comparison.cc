@@ -75,7 +75,7 @@ void AddDrifts(const v1::Report& before, const v1::Report& after, v1::RunDiff& d
 }
 
 void AddFindings(const Fabric& fabric, const v1::Report& before, const v1::Report& after,
-                 v1::RunDiff& diff) {
+                 const std::set<std::string>& stale_runs, v1::RunDiff& diff) {
   std::map<std::string, Cables> was;  // By kind.
   std::map<std::string, Cables> is;
   const auto gather = [&](const v1::Report& report, std::map<std::string, Cables>& by_kind) {
@@ -94,7 +94,7 @@ void AddFindings(const Fabric& fabric, const v1::Report& before, const v1::Repor
     for (int i = 0; i < finding.suspects_size() && IsFault(finding); ++i)
       unusable.Add(fabric, finding.suspects(i));
   }
-  const TestedParts tested(fabric, after);
+  const TestedParts tested(fabric, after, stale_runs);
   for (const v1::ReportFinding& finding : before.findings()) {
     const Cables cables = CablesOf(fabric, finding);
     if (Overlap(cables, is[finding.kind()])) continue;
@@ -126,7 +126,11 @@ absl::StatusOr<v1::RunDiff> CompareRuns(Store& store, const std::string& before,
   v1::RunDiff diff;
   *diff.mutable_before() = SummaryOf(a.back().report);
   *diff.mutable_after() = SummaryOf(b.back().report);
-  AddFindings(FabricOf(b.back().record), a.back().report, b.back().report, diff);
+  std::set<std::string> stale_runs;
+  for (size_t i = 0; i + 1 < b.size(); ++i) {
+    if (b[i].number <= a.back().number) stale_runs.insert(b[i].report.run());
+  }
+  AddFindings(FabricOf(b.back().record), a.back().report, b.back().report, stale_runs, diff);
   if (ProbedAlike(a, b)) {
     AddDrifts(a.back().report, b.back().report, diff);
   } else {

@@ -14,6 +14,7 @@ namespace railcheck {
 std::string ReportHtml(const v1::Report& report, const v1::ReportDetails& details) {
   v1::Report shown = report;
   for (v1::PortSummary& port : *shown.mutable_ports()) port.clear_counters();
+  for (v1::CheckSummary& check : *shown.mutable_checks()) check.clear_unknown_parts();
   std::string summary;
   for (const absl::string_view line : absl::StrSplit(SummaryText(report), '\n'))
     absl::StrAppend(&summary, Markup(line), "\n");

@@ -12,6 +12,7 @@
 #include "controller/plan/uplinks.h"
 #include "controller/plan/workloads/timing.h"
 #include "controller/report/hardware.h"
+#include "controller/report/tested_parts.h"
 #include "controller/run/debts.h"
 
 namespace railcheck {
@@ -67,6 +68,10 @@ class RetestPlanner {
         // Its counters were not seen to the end.
         if (absl::StartsWith(finding.kind(), "agent_")) due_.Add(fabric_, suspect);
       }
+    }
+    for (const v1::CheckSummary& check : last_.report.checks()) {
+      if (!profile_.needs_every_check() || !NeedsLoad(check.check())) continue;
+      for (const std::string& part : check.unknown_parts()) due_.Add(fabric_, part);
     }
     for (const std::string& part : parts) failed_.Add(fabric_, part);
     for (const v1::HardwareChange& change : changes) parts.insert(change.part());
@@ -206,6 +211,17 @@ class RetestPlanner {
   std::map<v1::Pattern, Pairs> owed_;
 };
 
+bool BlamesSwitches(const v1::Report& report) {
+  for (const v1::ReportFinding& finding : report.findings()) {
+    for (const std::string& suspect : finding.suspects()) {
+      if (IsFault(finding) &&
+          (absl::StartsWith(suspect, "uplink:") || absl::StartsWith(suspect, "switch:")))
+        return true;
+    }
+  }
+  return false;
+}
+
 absl::Status CannotRetest(const v1::Report& report, absl::string_view why) {
   return absl::InvalidArgumentError(
       absl::StrCat("run ", report.run(), " cannot be retested: ", why));
@@ -228,6 +244,10 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
   const v1::RunRecord& first = chain.front().record;
   if (first.profile().stages(0).pattern() == v1::PATTERN_PROBE)
     return CannotRetest(named, "it is a probe of one pair; name another, from `railcheck runs`");
+  if (named.hosts().selected() == 1 && BlamesSwitches(chain.back().report))
+    return CannotRetest(named,
+                        "it blames an uplink or a switch, which a run on one host cannot clear; "
+                        "use `railcheck run`");
   if (chain.size() == kMostRunsCombined)
     return CannotRetest(named, "its report combines 64 runs already; use `railcheck run`");
   const absl::StatusOr<v1::Profile> profile = FindProfile(fabric.spec(), first.profile().name());

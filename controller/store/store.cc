@@ -172,6 +172,7 @@ absl::Status Store::SaveLastReport(RunNumber run, const v1::Report& report, int6
   const std::lock_guard lock(mutex_);
   return database_.Transaction([&]() -> absl::Status {
     for (const v1::PortSummary& port : report.ports()) {
+      if (port.has_run() && port.run() != report.run()) continue;  // A retest carried it over.
       // A run that was cut short says nothing of the ports that it had not decided.
       if (report.state() != kFinished && port.verdict() != "fail") continue;
       // Nor does a run that could not test a port clear what the last test found.

@@ -38,6 +38,18 @@ TEST(Diff, SortsFindingsIntoNewFixedLastingAndUntested) {
   EXPECT_THAT(Faults(diff.untested_findings()), ElementsAre("firmware port:gpu040/0"));
 }
 
+TEST(Diff, HostMemorySaysNothingOfAGpusPath) {
+  Site site(Pod("profiles: {mine: [{pattern: line_rate, memory: gpu}]}"));
+  const std::string fault = R"({part: "port:gpu003/0", fault: slow_gpu, factor: 0.4})";
+  const v1::Report first = site.Run("mine", fault);
+  site.Run("quick", fault);
+  EXPECT_THAT(Faults(CompareRuns(*site.store, first.run(), "latest")->untested_findings()),
+              ElementsAre("gpu_path host:gpu003"));
+  site.Run("mine");
+  EXPECT_THAT(Faults(CompareRuns(*site.store, first.run(), "latest")->fixed_findings()),
+              ElementsAre("gpu_path host:gpu003"));
+}
+
 TEST(Diff, FindsAPortThatGotWorseWithinTheLimitAndNoOther) {
   Site site(Pod("limits: {bandwidth: 80%}"));
   ASSERT_TRUE(site.store->SetBaseline(*site.store->FindRun(site.Run("quick").run())).ok());

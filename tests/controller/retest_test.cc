@@ -12,6 +12,7 @@ using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 void ExpectWholePass(const v1::Report& report, const v1::Report& first) {
   EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
@@ -125,7 +126,8 @@ TEST(Retest, CarriesOnARunThatWasCancelledAtAnyPoint) {
     const v1::Report last = site.Retest();
     EXPECT_EQ(last.verdict(), "pass") << SummaryText(last);
     EXPECT_EQ(last.coverage().uplinks().measured(), whole.coverage().uplinks().planned());
-    EXPECT_EQ(last.workloads_size(), 4);
+    for (const char* pattern : {"allreduce", "bisection", "incast", "soak"})
+      EXPECT_EQ(WorkloadOf(last, pattern).status(), "pass");
   }
 }
 
@@ -166,6 +168,52 @@ TEST(Retest, FollowsAnExclusionAndRefusesOtherLimits) {
   EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
   EXPECT_THAT(report.headline(), HasSubstr("63 of 64 hosts"));
   EXPECT_EQ(report.coverage().ports().planned(), 126);
+}
+
+TEST(Retest, LeavesNoWarningOfAnAgentThatHasComeSince) {
+  Site site;
+  sim::Scenario scenario = site.Plan("quick", R"({part: "host:gpu007", fault: down})");
+  scenario.request.set_rails("0");
+  RunOf(scenario);
+  EXPECT_THAT(Findings(site.Retest(), "warn"), Not(Contains(HasSubstr("agent_"))));
+}
+
+TEST(Retest, LoadsAPortWhoseCountersWereUnknown) {
+  Site site;
+  sim::Scenario scenario = site.Plan("acceptance", "");
+  scenario.on_answer = [](HostId host, v1::AgentMessage& answer) {
+    if (host == 6 && answer.has_reread()) answer.mutable_reread()->clear_rails();
+  };
+  ASSERT_EQ(RunOf(scenario).verdict(), "incomplete");
+  ExpectOnlyFailure(site.Retest(R"({part: "port:gpu007/0", fault: crc_errors})"),
+                    "packet_loss port:gpu007/0");
+}
+
+TEST(Retest, DoesNotUndoWhatALaterRunFound) {
+  Site site;
+  const v1::Report first = site.Run("quick");
+  site.Run("quick", R"({part: "port:gpu001/0", fault: slow, factor: 0.5})");
+  sim::Scenario scenario = site.PlanRetest();
+  scenario.request.set_retest_of(first.run());
+  RunOf(scenario);
+  const std::vector<Store::PortResult> ports = site.store->LatestPorts().value();
+  EXPECT_EQ(std::count_if(ports.begin(), ports.end(),
+                          [](const auto& port) { return port.summary.verdict() == "fail"; }),
+            1);
+}
+
+TEST(Waiver, OfOneFaultDoesNotClearAnotherThatCouldNotBeRetested) {
+  Site site(Pod("profiles: {mine: [{pattern: line_rate}, {pattern: soak, duration: 1m}]}"));
+  site.Run("mine", R"({part: "port:gpu020/1", fault: outage, at: 30s, time: 1s})");
+  sim::Scenario scenario = site.PlanRetest(kSlowPort);
+  AddWaiver(scenario, "port:gpu020/1", "low_bandwidth");
+  ExpectOnlyFailure(RunOf(scenario), "link_flap port:gpu020/1");
+  ++scenario.seed;
+  AddWaiver(scenario, "port:gpu020/1", "link_flap");
+  const v1::Report report = RunOf(scenario);
+  EXPECT_THAT(report.headline(), AllOf(HasSubstr("PASS"), HasSubstr("2 waived")));
+  EXPECT_THAT(report.notes(), AllOf(Contains(HasSubstr("left out of the workloads")),
+                                    Not(Contains(HasSubstr("not used")))));
 }
 
 TEST(Waiver, KeepsTheFindingInViewAndCarriesOverToARetest) {

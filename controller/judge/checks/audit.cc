@@ -162,7 +162,11 @@ Audit::Outcome Audit::Run() const {
     for (const HostId host : too_old)
       sheet.Unknown(Part::Host(host), "the agent is too old to audit its host; upgrade it");
     outcome.summaries.push_back(sheet.Summary(check.name));
-    for (const auto& [obstacle, parts] : sheet.obstacles()) unknowns.Add(check, obstacle, parts);
+    for (const auto& [obstacle, parts] : sheet.obstacles()) {
+      unknowns.Add(check, obstacle, parts);
+      for (const Part& part : parts)
+        outcome.summaries.back().add_unknown_parts(PartName(fabric_, part));
+    }
     for (const std::string& note : sheet.notes()) outcome.notes.push_back(Printable(note));
     if (sheet.defects().empty()) continue;
     for (Defect& defect :

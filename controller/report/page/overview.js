@@ -69,6 +69,7 @@ function coverageSection() {
                 report.grouped_uplinks.length,
                 'uplink')} one by one. Each leaf's were tested together`,
     report.uplinks.length === 0 && 'Links between switches',
+    ...report.notes.filter((note) => note.startsWith('Waived, ')),
     skipped > 0 && `${count(skipped, 'host check')}, skipped`,
     unknown > 0 && `${count(unknown, 'host check')}, for want of facts`,
     'The insides of switches, NVLink and storage. The fabric is seen from its hosts',
