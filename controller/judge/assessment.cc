@@ -66,6 +66,12 @@ bool HasUplinksStage(const v1::Profile& profile) {
 
 }  // namespace
 
+std::string UnjudgedPairsNote(int64_t pairs) {
+  return absl::StrCat(
+      "The rate of ", Count(pairs, "pair"),
+      " was not judged: they are reachable, and were slow only in rounds that shared links.");
+}
+
 std::vector<Finding> Judge::Findings(const Assessment& so_far,
                                      std::vector<Finding> of_workloads) const {
   const auto passed = [&](const Part& part) {
@@ -178,9 +184,7 @@ void Judge::AssessPairs(Assessment& assessment) const {
   if (localiser_.ran_out_of_rounds())
     assessment.gaps.emplace_back("the retests used up their budget of rounds");
   if (assessment.pairs_rate_not_judged > 0) {
-    assessment.notes.push_back(absl::StrCat(
-        "The rate of ", Count(assessment.pairs_rate_not_judged, "pair"),
-        " was not judged: they are reachable, and were slow only in rounds that shared links."));
+    assessment.notes.push_back(UnjudgedPairsNote(assessment.pairs_rate_not_judged));
   }
 }
 

@@ -38,6 +38,8 @@ struct Assessment {
   std::vector<v1::WorkloadResult> workloads;
 };
 
+std::string UnjudgedPairsNote(int64_t pairs);
+
 // Folds what the agents report into findings and a verdict, and asks for the retests that it needs.
 // It keeps state for each part, and for pairs a few bits. It does no I/O and reads no clock.
 class Judge {

@@ -47,6 +47,7 @@ class Combiner {
 
   v1::Report Combine(const v1::Profile& profile, const Precedent& precedent) && {
     *report_.mutable_earlier_runs() = earlier_.earlier_runs();
+    AddUnjudgedPairs();
     v1::EarlierRun& last = *report_.add_earlier_runs() = Brief();
     *report_.mutable_changes() = earlier_.changes();
     report_.mutable_changes()->Add(precedent.changes.begin(), precedent.changes.end());
@@ -69,7 +70,9 @@ class Combiner {
     brief.set_verdict(earlier_.verdict());
     brief.set_rounds(earlier_.rounds());
     for (const std::string& note : earlier_.notes()) {
-      if (!Contains(report_.notes(), note)) brief.add_notes(note);
+      if (!Contains(report_.notes(), note) && !IsWaiverNote(note) &&
+          note != UnjudgedPairsNote(earlier_.coverage().pairs().rate_not_judged()))
+        brief.add_notes(note);
     }
     return brief;
   }
@@ -237,9 +240,18 @@ class Combiner {
     widen(*coverage.mutable_pairs(),
           added == 0 ? std::max<int64_t>(before.pairs().planned(), whole_pairs) : whole_pairs);
     widen(*coverage.mutable_uplinks(), report_.uplinks_size());
-    coverage.mutable_pairs()->set_rate_not_judged(
-        std::min(coverage.pairs().measured(),
-                 coverage.pairs().rate_not_judged() + before.pairs().rate_not_judged()));
+  }
+
+  // An upper bound: a pair that was measured again may be counted twice, or judged by now.
+  void AddUnjudgedPairs() {
+    v1::Coverage::Pairs& pairs = *report_.mutable_coverage()->mutable_pairs();
+    const v1::Coverage::Pairs& before = earlier_.coverage().pairs();
+    auto& notes = *report_.mutable_notes();
+    notes.erase(std::remove(notes.begin(), notes.end(), UnjudgedPairsNote(pairs.rate_not_judged())),
+                notes.end());
+    pairs.set_rate_not_judged(std::min(std::max(before.planned(), pairs.planned()),
+                                       pairs.rate_not_judged() + before.rate_not_judged()));
+    if (pairs.rate_not_judged() > 0) report_.add_notes(UnjudgedPairsNote(pairs.rate_not_judged()));
   }
 
   const Fabric& fabric_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
@@ -28,6 +29,7 @@ constexpr Figure kFigures[] = {{"write_send_gbps", &v1::PortSummary::write_send_
 
 constexpr double kLeastRateLoss = 0.02;
 constexpr double kLeastLatencyGain = 0.2;
+constexpr size_t kFewestChanges = 8;
 constexpr double kDeviations = 6;  // Among 25,000 figures, chance reaches four.
 
 // How far apart two runs put a port that has not changed. A shift of all ports is not noise.
@@ -36,6 +38,15 @@ double Deviation(std::vector<double> changes) {
   const double middle = Median(changes);
   for (double& change : changes) change = std::abs(change - middle);
   return kNormalPerMedian * Median(changes);
+}
+
+// For where too few ports were measured twice: how far apart one run puts its ports.
+double DeviationAmongPorts(const v1::Report& report, const Figure& figure) {
+  std::vector<double> values;
+  for (const v1::PortSummary& port : report.ports()) {
+    if ((port.*figure.of)() > 0) values.push_back((port.*figure.of)());
+  }
+  return values.empty() ? 0 : std::numbers::sqrt2 * Deviation(values) / Median(values);
 }
 
 double Worsening(const v1::RunDiff::Drift& drift) {
@@ -64,8 +75,10 @@ void AddDrifts(const v1::Report& before, const v1::Report& after, v1::RunDiff& d
       changes.push_back((drift.after() / drift.before() - 1) * (figure.is_rate ? -1 : 1));
       drifts.push_back(std::move(drift));
     }
-    const double least = std::max(figure.is_rate ? kLeastRateLoss : kLeastLatencyGain,
-                                  kDeviations * Deviation(changes));
+    const double noise =
+        changes.size() < kFewestChanges ? DeviationAmongPorts(before, figure) : Deviation(changes);
+    const double least =
+        std::max(figure.is_rate ? kLeastRateLoss : kLeastLatencyGain, kDeviations * noise);
     for (size_t i = 0; i < drifts.size(); ++i) {
       if (changes[i] > least) *diff.add_drifts() = std::move(drifts[i]);
     }

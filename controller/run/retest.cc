@@ -30,16 +30,26 @@ bool MeasureAlike(v1::Profile a, v1::Profile b) {
   return a.SerializeAsString() == b.SerializeAsString();
 }
 
-// Keeps the order, so it never takes more rounds than the schedule that the pairs came from.
+// First fit, in order, so it never takes more rounds than the schedule that the pairs came from.
 Schedule Packed(const Fabric& fabric, const Pairs& pairs) {
-  std::vector<size_t> free_from(fabric.link_count());
+  std::vector<std::vector<bool>> busy(fabric.link_count());  // By link and round.
+  std::vector<size_t> first_free(fabric.link_count());
+  const auto is_busy = [&](LinkId link, size_t round) {
+    return round < busy[link].size() && busy[link][round];
+  };
   std::vector<Pairs> rounds;
   for (const auto& [src, dst] : pairs) {
-    const size_t round =
-        std::max(free_from[Fabric::Sending(src)], free_from[Fabric::Receiving(dst)]);
+    const LinkId out = Fabric::Sending(src);
+    const LinkId in = Fabric::Receiving(dst);
+    size_t round = std::max(first_free[out], first_free[in]);
+    while (is_busy(out, round) || is_busy(in, round)) ++round;
     if (round == rounds.size()) rounds.emplace_back();
     rounds[round].emplace_back(src, dst);
-    free_from[Fabric::Sending(src)] = free_from[Fabric::Receiving(dst)] = round + 1;
+    for (const LinkId link : {out, in}) {
+      busy[link].resize(rounds.size());
+      busy[link][round] = true;
+      while (is_busy(link, first_free[link])) ++first_free[link];
+    }
   }
   return Schedule::Of(std::move(rounds));
 }

@@ -137,7 +137,7 @@ class Heatmap {
     pen.fillStyle = state === SHARED ? '#2b2545' : '#fff';
     const lines = size < 90 || this.code(cell) === 0 ? ['✕'] : [
       ...this.text(this.code(cell)).split(' '),
-      ...(state > GOOD ? [['shared', '✕', 'repaired'][state - SHARED]] : [])
+      ...(state > GOOD ? [['shared', '✕', 'before'][state - SHARED]] : [])
     ];
     const height = lines.length === 1 ? Math.min(40, size * 0.7) : Math.min(38, size / 4.8);
     pen.font = `${height}px sans-serif`;

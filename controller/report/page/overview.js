@@ -128,7 +128,7 @@ function repairsSection() {
   const fixed = report.earlier_runs.flatMap(
       (run, i) => run.fixed.map(
           (finding) =>
-              [finding.summary, `found in ${sourceOf(finding.run)}, good in run ${i + 2}`]));
+              [finding.summary, `failed in  ${sourceOf(finding.run)}, good in run ${i + 2}`]));
   const groups = groupBy(details.repairs, (repair) => `${repair.finding} ${repair.rack}`);
   const list = table(['Rack', 'Where', 'What is wrong'], []);
   add(/** @type {Element} */ (list.lastElementChild), [...groups.values()].map(repairRow));
