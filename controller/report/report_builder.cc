@@ -126,14 +126,12 @@ void AddUplinks(const Fabric& fabric, const Judge& judge, const Assessment& asse
   std::map<UplinkId, const char*> verdicts;
   for (const UplinkId uplink : assessment.planned_uplinks)
     verdicts[uplink] = assessment.uplinks.uncovered.contains(uplink) ? "untested" : "pass";
-  // The failing findings come first, and so are applied last.
-  for (auto finding = assessment.findings.rbegin(); finding != assessment.findings.rend();
-       ++finding) {
-    for (const Part& part : finding->suspects) {
+  for (const Finding& finding : assessment.findings) {
+    for (const Part& part : finding.suspects) {
       Cables cables;
       cables.Add(fabric, PartName(fabric, part));
       for (const UplinkId uplink : cables.uplinks) {
-        if (finding->fails && (part.kind == Part::Kind::kUplink || verdicts.contains(uplink)))
+        if (finding.fails && (part.kind == Part::Kind::kUplink || verdicts.contains(uplink)))
           verdicts[uplink] = "fail";
         if (verdicts.contains(uplink) && verdicts[uplink] == absl::string_view("pass"))
           verdicts[uplink] = "warn";

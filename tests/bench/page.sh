@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # report.html for the simulated reference fabric with 20 faults: its size, and how soon it is usable.
 # The report, a screenshot and a PDF are left in build/bench/page.
-tests=$(dirname "$(dirname "$(realpath "$0")")")
+here=$(dirname "$(realpath "$0")")
 set -- "$(realpath "${BUILD_DIR:-build}")"
 kept=$1/bench/page
-source "$tests/e2e/harness.sh"
-source "$tests/e2e/browser.sh"
+source "$here/../e2e/harness.sh"
+source "$here/../e2e/browser.sh"
 
 write_faults() {
   local i kinds=("slow, factor: 0.5" "loss, rate: 0.001" down "mtu, bytes: 1500" "delay, time: 40us"
