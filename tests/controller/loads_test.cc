@@ -126,6 +126,19 @@ TEST(Incast, TellsEachWrongSettingOfASwitchFromTheOthers) {
   }
 }
 
+TEST(Incast, TimeoutsCountExceptOnThePortThatAlsoMeasuresLatency) {
+  const auto with_timeouts = [](int most_hosts) {
+    sim::Scenario scenario = StagesOn({.hosts = 4, .rails = 1, .spines = 0}, kIncast, "");
+    scenario.on_answer = [=](HostId host, v1::AgentMessage& answer) {
+      for (int i = 0; i < answer.report().counters_size() && host < most_hosts; ++i)
+        answer.mutable_report()->mutable_counters(i)->set_timeouts(1);
+    };
+    return RunOf(scenario);
+  };
+  EXPECT_EQ(with_timeouts(1).verdict(), "pass");
+  EXPECT_THAT(Findings(with_timeouts(3)), ElementsAre(StartsWith("incast_lossy")));
+}
+
 TEST(Incast, ANicsOwnSettingIsNotChargedToASwitch) {
   EXPECT_THAT(Findings(RunOf(kIncast, R"({part: "port:gpu016/0", fault: no_pfc})")),
               ElementsAre(testing::EndsWith(" port:gpu016/0")));

@@ -48,6 +48,13 @@ TEST(Soak, OnTwoLeavesTheLinkDownTellsAPortFromItsPartner) {
       "link_flap port:gpu002/0");
 }
 
+TEST(Soak, TellsAFlapFromADipAtTheSameTime) {
+  const v1::Report report =
+      RunOf(kSoak, R"({part: "port:gpu007/1", fault: outage, at: 100s, time: 2s},
+      {part: "host:gpu007", fault: dip, at: 99s, time: 4s, factor: 0.5})");
+  ExpectOnlyFailure(report, "link_flap port:gpu007/1");
+}
+
 TEST(Soak, WarnsOfADipAndOfAHotOptic) {
   const v1::Report report =
       RunOf(kSoak, R"({part: "uplink:leaf002/swp20", fault: dip, at: 70s, time: 5s, factor: 0.3},

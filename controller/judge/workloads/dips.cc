@@ -49,6 +49,7 @@ std::vector<Low> LowsOf(const WorkloadContext& context, const RoundResult& resul
 // Tells who is behind some lows that overlap in time.
 void AddDips(const WorkloadContext& context, const RoundResult& result,
              const std::vector<Low>& lows, double sample_seconds, std::vector<Dip>& dips) {
+  if (lows.empty()) return;
   const Round& round = result.round;
   std::vector<Trail> bad;
   std::vector<bool> low(round.flows.size());
@@ -104,8 +105,13 @@ Dips FindDips(const WorkloadContext& context, const RoundResult& result) {
   for (size_t first = 0, end = 0; first < lows.size(); first = end) {
     for (size_t until = lows[first].end; end < lows.size() && lows[end].first <= until; ++end)
       until = std::max(until, lows[end].end);
-    AddDips(context, result, {lows.begin() + first, lows.begin() + end},
-            result.round.Settings().interim_us() / 1e6, found.dips);
+    // A flow that only slowed down clears its parts of having stopped the others.
+    std::vector<Low> together(lows.begin() + first, lows.begin() + end);
+    const auto slowed = std::stable_partition(together.begin(), together.end(),
+                                              [](const Low& low) { return low.share == 0; });
+    const double sample_seconds = result.round.Settings().interim_us() / 1e6;
+    AddDips(context, result, {together.begin(), slowed}, sample_seconds, found.dips);
+    AddDips(context, result, {slowed, together.end()}, sample_seconds, found.dips);
   }
   return found;
 }
@@ -124,8 +130,7 @@ std::vector<Dip> LastingDips(const WorkloadContext& context, const RoundResult& 
                           : 0});
   }
   std::vector<Dip> dips;
-  if (!lows.empty())
-    AddDips(context, result, lows, result.round.Settings().duration_us() / 1e6, dips);
+  AddDips(context, result, lows, result.round.Settings().duration_us() / 1e6, dips);
   return dips;
 }
 

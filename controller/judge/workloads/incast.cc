@@ -175,9 +175,13 @@ class IncastTest final : public LoadTest {
         figures["goodput_gbps"] += measurement.payload_bps / 1e9;
         designed += context().Payload(seen.flow.offered_bps, measurement);
         // The target's count of gaps is in each of its flows. Adaptive routing makes gaps too.
+        // A port counts all its queue pairs' timeouts together, and Soft-RoCE's timer runs out on a
+        // latency probe that has lost nothing, so that sender's are left out.
+        const uint32_t timeouts =
+            seen.connection.src == incast.senders.front() ? 0 : measurement.timeouts;
         losses = std::max<double>(
-            losses, measurement.timeouts +
-                        (fabric().spec().adaptive_routing() ? 0 : measurement.sequence_errors));
+            losses,
+            timeouts + (fabric().spec().adaptive_routing() ? 0 : measurement.sequence_errors));
         loss_known &= measurement.loss_known;
       }
     }

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # A healthy lab is accepted, with its workloads.
 # lab: LAB_SECONDS=600
+# full-only
 source "$LAB/assert.sh"
 source "$LAB/networks.sh"
 source "$LAB/railcheck.sh"

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Soak and failover: quiet when nothing happens, and right about what does.
-# lab: LAB_SECONDS=600
+# A soak judges every second, and at 20 Mb/s the emulated CPUs now and then cannot fill all links.
+# lab: MBIT=10 LAB_SECONDS=600
 # full-only
 source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
@@ -25,7 +26,7 @@ is_probing() { [[ $(railcheck status --insecure) == *"reboot or unplug now"* ]];
 quiet_soak() {
   run_profile soak quiet-soak --duration 10s
   expect_exit quiet-soak 0
-  expect_json quiet-soak '.workloads[0] | .status == "pass" and .figures.total_gbps > 0.14'
+  expect_json quiet-soak '.workloads[0] | .status == "pass" and .figures.total_gbps > 0.07'
 }
 
 flap() {
@@ -35,12 +36,12 @@ flap() {
   before=$(sent_bytes)
   run_profile soak flap --duration 20s &
   run=$!
-  await has_sent $((before + 10000000))
+  await has_sent $((before + 5000000))
   { echo "link set swp1 down"; pause 2; echo "link set swp1 up"; } | ip -n leaf0 -batch -
   wait "$run"
   expect_exit flap 1
   expect_failing flap link_flap:port:gpu1/0
-  expect_json flap '.workloads[0] | .figures.flaps == 1 and (.events[0].suspects | index("port:gpu1/0"))'
+  expect_json flap '.workloads[0] | .figures.flaps == 1 and any(.events[]; .suspects | index("port:gpu1/0"))'
 }
 
 quiet_failover() {
