@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What is wrong with one host gets its own message, and the rest of the run goes on.
 # lab: RAILS=1 LEAVES_PER_RAIL=1 LAB_SECONDS=400
+# full-only
 source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
 
