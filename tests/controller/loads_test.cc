@@ -130,7 +130,12 @@ TEST(Incast, TimeoutsCountExceptOnThePortThatAlsoMeasuresLatency) {
   const auto with_timeouts = [](int most_hosts) {
     sim::Scenario scenario = StagesOn({.hosts = 4, .rails = 1, .spines = 0}, kIncast, "");
     scenario.on_answer = [=](HostId host, v1::AgentMessage& answer) {
-      for (int i = 0; i < answer.report().counters_size() && host < most_hosts; ++i)
+      const auto& flows = answer.report().flows();
+      const bool in_incast =
+          std::any_of(flows.begin(), flows.end(), [](const v1::FlowResult& flow) {
+            return flow.payload_bps() > 0 && flow.payload_bps() < 200e9;
+          });
+      for (int i = 0; i < answer.report().counters_size() && in_incast && host < most_hosts; ++i)
         answer.mutable_report()->mutable_counters(i)->set_timeouts(1);
     };
     return RunOf(scenario);
