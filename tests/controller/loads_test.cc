@@ -99,6 +99,21 @@ TEST(Bisection, NamesALeafThatUsesHalfOfItsUplinks) {
                     "low_bisection switch:leaf003");
 }
 
+TEST(Bisection, CorruptionCountsInFlowsWhoseRateDoesNot) {
+  sim::Scenario scenario = StagesOn(Pod(), kBisection, "");
+  bool spoilt = false;
+  scenario.on_answer = [&](HostId, v1::AgentMessage& answer) {
+    for (int i = 0; i < answer.report().flows_size() && !spoilt; ++i) {
+      const double bps = answer.report().flows(i).payload_bps();
+      spoilt = bps > 0 && bps < 150e9;  // Only flows on one path collide so.
+      if (spoilt)
+        answer.mutable_report()->mutable_flows(i)->mutable_problem()->set_outcome(
+            v1::OUTCOME_CORRUPT);
+    }
+  };
+  EXPECT_EQ(RunOf(scenario).workloads(0).status(), "warn");
+}
+
 TEST(Bisection, DoesNotApplyToOneSwitch) {
   const v1::Report report = RunOf("{pattern: line_rate}, {pattern: bisection}", "",
                                   {.hosts = 8, .rails = 2, .spines = 0});

@@ -109,8 +109,8 @@ class Bisection final : public LoadTest {
                                               seen.measurement);
     }
     crossing.trouble = FirstTrouble(fabric(), flows);
-    // Flows on one path each collide, so they are measured and not judged.
-    if (units_[unit].variant == kOnePath) return true;
+    // Flows on one path each collide, so only what no collision causes can fail them.
+    if (units_[unit].variant == kOnePath) return !AlarmOf(unit, flows);
     if (!crossing.trouble.empty() ||
         crossing.total_bps < limits().bisection() * crossing.designed_bps)
       return false;
@@ -133,7 +133,9 @@ class Bisection final : public LoadTest {
   // Tries each of the two leaves against one that passed.
   void Refine(int unit) override {
     const Crossing doubtful = crossings_[unit];
-    if (doubtful.parent != kNone || doubtful.parts_passed != kNone) return;
+    if (units_[unit].variant == kOnePath || doubtful.parent != kNone ||
+        doubtful.parts_passed != kNone)
+      return;
     for (size_t offset = 1; offset < units_.size(); ++offset) {
       const size_t other = (unit + offset) % units_.size();
       const Crossing& good = crossings_[other];
@@ -223,7 +225,8 @@ class Bisection final : public LoadTest {
       if (units_[unit].state != State::kConvicted) continue;
       if (!certain.contains(From(crossing)) && !certain.contains(To(crossing)))
         leaves.insert({From(crossing), To(crossing)});
-      worst = std::min(worst, crossing.total_bps / crossing.designed_bps);
+      if (units_[unit].variant == kManyPaths)
+        worst = std::min(worst, crossing.total_bps / crossing.designed_bps);
       if (finding.evidence.size() == kEvidenceLines) continue;
       finding.evidence.push_back(
           absl::StrCat("retest ", NameOf(crossing), ": ", FormatRate(crossing.total_bps), " of ",
@@ -238,7 +241,7 @@ class Bisection final : public LoadTest {
         absl::StrCat(Phrases(fabric(), finding.suspects, told_apart ? "and" : "or"), ": ",
                      worst < limits().bisection()
                          ? absl::StrCat(Percent(worst), " of the designed bandwidth gets across")
-                         : "some paths across stall");
+                         : "some paths across fail");
     outcome.findings.push_back(std::move(finding));
   }
 
