@@ -1,8 +1,10 @@
 #ifndef RAILCHECK_AGENT_CONTROL_BACKEND_H_
 #define RAILCHECK_AGENT_CONTROL_BACKEND_H_
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -40,6 +42,19 @@ struct OpenedPort {
   absl::Status status;                   // A port that is down has both: it may come up.
 };
 
+// Keeps the watch, and sends its reports. One thread calls it, and no call blocks. Its destructor
+// stops everything and frees it; no report or reply comes after that.
+class WatchBackend {
+ public:
+  virtual ~WatchBackend() = default;
+
+  virtual void Follow(v1::WatchOrder order) = 0;
+  // Replies once, with an entry for each of the order's peers.
+  virtual void Trace(v1::TraceOrder order, Reply<v1::Traced> reply) = 0;
+};
+
+using PortsByRail = std::map<uint32_t, v1::PortFacts>;
+
 // A host's ports.
 class HostBackend {
  public:
@@ -59,6 +74,24 @@ class HostBackend {
     return NoFrontend();
   }
   virtual OpenedPort OpenFrontend(const v1::PortFacts& /*port*/) { return {nullptr, NoFrontend()}; }
+
+  // What else uses the ports. It counts their traffic for `window`, unless that is zero.
+  // Thread-safe.
+  virtual v1::Activity Observe(const PortsByRail& ports, const v1::Guard& /*guard*/,
+                               std::chrono::microseconds /*window*/) {
+    v1::Activity activity;
+    for (const auto& [number, port] : ports) {
+      v1::Activity::Rail& rail = *activity.add_rails();
+      rail.set_rail(number);
+      rail.set_processes_unknown("this agent cannot list them");
+    }
+    return activity;
+  }
+  // `controller` is as for Audit. The host outlives the watch.
+  virtual absl::StatusOr<std::unique_ptr<WatchBackend>> OpenWatch(
+      const std::string& /*controller*/, const Reply<v1::WatchReport>& /*report*/) {
+    return absl::UnimplementedError("this agent cannot keep a watch");
+  }
 
  private:
   static absl::Status NoFrontend() {

@@ -97,7 +97,9 @@ grpc::Status ControllerLink::Serve(grpc::ClientContext& context) {
       stream->WritesDone();
     }
     for (v1::ControllerMessage message; stream->Read(&message);) {
-      if (message.has_survey()) dispatcher.set_controller(AddressOfPeer(context.peer()));
+      if (message.has_survey() || message.has_watch()) {
+        dispatcher.set_controller(AddressOfPeer(context.peer()));
+      }
       dispatcher.Handle(message);
     }
   }

@@ -1,14 +1,12 @@
 #include "agent/control/dispatcher.h"
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "agent/control/gather.h"
+#include "agent/control/rails.h"
 #include "agent/verbs/problem.h"
 #include "common/log.h"
 #include "common/version.h"
@@ -16,49 +14,11 @@
 namespace railcheck::agent {
 namespace {
 
-bool Selects(const std::string& selector, const v1::PortFacts& port) {
-  if (selector == port.device() || selector == absl::StrCat(port.device(), ":", port.port())) {
-    return true;
-  }
-  if (port.has_netdev() && selector == port.netdev()) return true;
-  return port.has_pci_address() && (absl::EqualsIgnoreCase(selector, port.pci_address()) ||
-                                    absl::EqualsIgnoreCase("0000:" + selector, port.pci_address()));
-}
-
-absl::Status NoSuchPort(const std::string& selector, const std::vector<v1::PortFacts>& ports) {
-  if (ports.empty()) {
-    return Failure(v1::OUTCOME_NO_DEVICE,
-                   absl::StrCat("no RDMA device matches '", selector,
-                                "': the agent sees none; check the NIC's driver, its libibverbs "
-                                "provider, /dev/infiniband and the agent's --devices"));
-  }
-  std::vector<std::string> names;
-  for (const v1::PortFacts& port : ports) {
-    if (names.empty() || names.back() != port.device()) names.push_back(port.device());
-  }
-  return Failure(v1::OUTCOME_NO_DEVICE,
-                 absl::StrCat("no RDMA device matches '", selector, "': the agent sees ",
-                              absl::StrJoin(names, ", "),
-                              "; check the NIC, and the rails in the fabric file"));
-}
-
-// The facts of the host, and of the one of `ports` that each rail selects.
 v1::Surveyed Describe(HostBackend& host, const std::vector<v1::PortFacts>& ports,
                       const v1::Survey& survey, const std::string& controller) {
-  v1::Surveyed answer;
-  std::vector<v1::PortFacts*> selected;
-  for (const v1::Survey::Rail& rail : survey.rails()) {
-    v1::Surveyed::Rail& found = *answer.add_rails();
-    found.set_rail(rail.rail());
-    const auto port = std::find_if(ports.begin(), ports.end(), [&](const v1::PortFacts& facts) {
-      return Selects(rail.selector(), facts);
-    });
-    if (port == ports.end()) continue;
-    *found.mutable_facts() = *port;
-    selected.push_back(found.mutable_facts());
-  }
-  *answer.mutable_host() = host.Audit(selected, controller);
-  return answer;
+  return DescribeRails(survey.rails(), ports, [&](const std::vector<v1::PortFacts*>& selected) {
+    return host.Audit(selected, controller);
+  });
 }
 
 // Gives each port its share of an order through `method`, and replies with the merged answers.
@@ -78,7 +38,7 @@ void Scatter(std::map<PortBackend*, Order> shares,
 }  // namespace
 
 Dispatcher::Dispatcher(HostBackend& host, Reply<v1::AgentMessage> send)
-    : host_(host), send_(std::move(send)) {}
+    : host_(host), send_(std::move(send)), upkeep_(host, send_) {}
 
 Dispatcher::~Dispatcher() { EndRun(); }
 
@@ -92,9 +52,11 @@ v1::AgentMessage Dispatcher::Hello(const std::string& host_name) {
 }
 
 void Dispatcher::Handle(const v1::ControllerMessage& message) {
+  upkeep_.Handle(message, controller_);
   if (message.has_survey()) Survey(message);
   if (run_ == nullptr || message.epoch() != run_->epoch || message.run() != run_->id) {
-    LogDebug(absl::StrCat("dropped a stale order of run ", message.run()));
+    if (!Upkeep::Concerns(message))
+      LogDebug(absl::StrCat("dropped a stale order of run ", message.run()));
     return;
   }
   // Releases come first, so that the next round can have their buffers.
@@ -142,6 +104,9 @@ void Dispatcher::Survey(const v1::ControllerMessage& message) {
   }
   if (!run_->survey.frontend().empty()) *answer.mutable_frontend() = OpenFrontend();
   ReplyIn (&v1::AgentMessage::mutable_surveyed)(std::move(answer));
+  if (!run_->survey.has_guard()) return;
+  run_->guard.emplace(host_, SelectPorts(run_->survey.rails(), ports), run_->survey.guard(),
+                      ReplyIn(&v1::AgentMessage::mutable_activity));
 }
 
 v1::Surveyed::Rail Dispatcher::OpenFrontend() {
@@ -255,8 +220,13 @@ void Dispatcher::Start(const v1::Start& order) {
     failed.set_id(flow.id());
     *failed.mutable_problem() = ToProblem(route.status());
   }
-  Scatter<TurnGather>(std::move(shares), &PortBackend::Start, std::move(answer),
-                      ReplyIn(&v1::AgentMessage::mutable_report));
+  Reply<v1::TurnReport> reply =
+      [run = run_.get(), send = ReplyIn(&v1::AgentMessage::mutable_report)](v1::TurnReport report) {
+        // The controller must know of a job before it judges figures that the job may have spoilt.
+        if (run->guard && !report.interim()) run->guard->Check();
+        send(std::move(report));
+      };
+  Scatter<TurnGather>(std::move(shares), &PortBackend::Start, std::move(answer), std::move(reply));
 }
 
 void Dispatcher::Trace(const v1::TraceOrder& order) {
@@ -309,6 +279,7 @@ void Dispatcher::EndRun() {
   while (!run_->routes.empty()) Release(run_->routes.begin()->first);
   run_->rails.clear();
   run_->frontend.backend.reset();
+  run_->guard.reset();
   run_->rereads.reset();
   LogInfo(absl::StrCat("run ", run_->id, " is over"));
   run_.reset();

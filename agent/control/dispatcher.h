@@ -10,7 +10,9 @@
 
 #include "absl/status/statusor.h"
 #include "agent/control/backend.h"
+#include "agent/control/run_guard.h"
 #include "agent/control/task_queue.h"
+#include "agent/control/upkeep.h"
 
 namespace railcheck::agent {
 
@@ -23,7 +25,7 @@ class Dispatcher {
   ~Dispatcher();
 
   v1::AgentMessage Hello(const std::string& host_name);
-  // The IP address at the other end of the stream, for the surveys to come.
+  // The IP address at the other end of the stream, for the surveys and the watch to come.
   void set_controller(std::string address) { controller_ = std::move(address); }
   // Blocks only to audit and open a run's ports, and to free them.
   void Handle(const v1::ControllerMessage& message);
@@ -40,6 +42,7 @@ class Dispatcher {
     std::map<uint32_t, OpenedPort> rails;
     OpenedPort frontend{nullptr, absl::NotFoundError("the frontend was not surveyed")};
     v1::Survey survey;
+    std::optional<RunGuard> guard;
     std::optional<TaskQueue> rereads;  // So that a slow reading delays no round.
   };
 
@@ -64,6 +67,7 @@ class Dispatcher {
   HostBackend& host_;
   const Reply<v1::AgentMessage> send_;
   std::string controller_;
+  Upkeep upkeep_;
   std::unique_ptr<Run> run_;
 };
 

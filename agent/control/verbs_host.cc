@@ -8,8 +8,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "agent/control/verbs_port.h"
+#include "agent/control/verbs_watch.h"
 #include "agent/host/audit.h"
 #include "agent/host/port_basics.h"
+#include "agent/host/port_users.h"
+#include "agent/host/traffic.h"
 #include "agent/verbs/problem.h"
 #include "common/log.h"
 #include "common/status_macros.h"
@@ -99,15 +102,19 @@ std::vector<v1::PortFacts> VerbsHost::ListPorts() {
   return ports;
 }
 
-v1::HostFacts VerbsHost::Audit(const std::vector<v1::PortFacts*>& ports,
-                               const std::string& controller) {
+v1::HostFacts VerbsHost::ReadFacts(const std::vector<v1::PortFacts*>& ports,
+                                   const std::string& controller) const {
   AuditSources sources{options_.sysfs, *options_.kernel, controller};
   sources.rdma_core = absl::NotFoundError("the file name of libibverbs does not give its release");
   if (const std::optional<std::string> release = verbs_.Release()) sources.rdma_core = *release;
   sources.memlock_limit = verbs_.MemlockLimit();
   sources.nics_take_dma_buf = [&] { return AllTakeDmaBuf(verbs_, ports); };
-  v1::HostFacts host = AuditHost(sources, ports);
+  return AuditHost(sources, ports);
+}
 
+v1::HostFacts VerbsHost::Audit(const std::vector<v1::PortFacts*>& ports,
+                               const std::string& controller) {
+  v1::HostFacts host = ReadFacts(ports, controller);
   const std::vector<GpuChoice> gpus = NearestGpus(ports, host);
   const std::lock_guard lock(gpus_mutex_);
   gpus_.clear();
@@ -138,6 +145,36 @@ OpenedPort VerbsHost::Open(const v1::PortFacts& port, uint32_t rail) {
       OpenVerbsPort(*std::move(device), port, rail, options_.sysfs, placement_, GpuOf(port));
   if (!backend.ok()) return {nullptr, backend.status()};
   return {*std::move(backend), usable};
+}
+
+v1::Activity VerbsHost::Observe(const PortsByRail& ports, const v1::Guard& guard,
+                                std::chrono::microseconds window) {
+  std::map<uint32_t, TrafficMeter> meters;
+  for (const auto& [number, port] : ports) {
+    if (window.count() > 0) meters.try_emplace(number, options_.sysfs, *options_.kernel, port);
+  }
+  v1::Activity activity;
+  for (const auto& [number, port] : ports) {
+    v1::Activity::Rail& rail = *activity.add_rails();
+    rail.set_rail(number);
+    if (meters.empty()) continue;
+    if (const std::optional<double> bps = meters.at(number).Finish(window)) rail.set_bps(*bps);
+  }
+  // Last, so that a job that began during the window is seen.
+  PortUsers users(*options_.kernel, guard);
+  for (v1::Activity::Rail& rail : *activity.mutable_rails())
+    users.AddTo(ports.at(rail.rail()), rail);
+  return activity;
+}
+
+absl::StatusOr<std::unique_ptr<WatchBackend>> VerbsHost::OpenWatch(
+    const std::string& controller, const Reply<v1::WatchReport>& report) {
+  const auto read = [this, controller](const RailList& rails) {
+    return DescribeRails(rails, ListPorts(), [&](const std::vector<v1::PortFacts*>& ports) {
+      return ReadFacts(ports, controller);
+    });
+  };
+  return OpenVerbsWatch({verbs_, options_.sysfs, options_.device_glob, read}, report);
 }
 
 }  // namespace railcheck::agent

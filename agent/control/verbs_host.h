@@ -20,7 +20,7 @@
 
 namespace railcheck::agent {
 
-// The RDMA ports of this host. It holds no device open between runs.
+// The RDMA ports of this host. Between runs, only a watch holds any open.
 class VerbsHost final : public HostBackend {
  public:
   struct Options {
@@ -37,11 +37,18 @@ class VerbsHost final : public HostBackend {
   v1::HostFacts Audit(const std::vector<v1::PortFacts*>& ports,
                       const std::string& controller) override;
   OpenedPort Open(const v1::PortFacts& port, uint32_t rail) override;
+  v1::Activity Observe(const PortsByRail& ports, const v1::Guard& guard,
+                       std::chrono::microseconds window) override;
+  absl::StatusOr<std::unique_ptr<WatchBackend>> OpenWatch(
+      const std::string& controller, const Reply<v1::WatchReport>& report) override;
 
  private:
   v1::PortFacts Describe(const std::string& name, int port, const Device* device,
                          const std::optional<InterfaceSet>& default_routes) const;
 
+  // An audit that leaves a run's choice of GPUs alone.
+  v1::HostFacts ReadFacts(const std::vector<v1::PortFacts*>& ports,
+                          const std::string& controller) const;
   GpuOpener GpuOf(const v1::PortFacts& port);
 
   Verbs& verbs_;

@@ -25,6 +25,14 @@ class FrontendHost final : public HostBackend {
   OpenedPort Open(const v1::PortFacts& port, uint32_t rail) override {
     return rails_.Open(port, rail);
   }
+  v1::Activity Observe(const PortsByRail& ports, const v1::Guard& guard,
+                       std::chrono::microseconds window) override {
+    return rails_.Observe(ports, guard, window);
+  }
+  absl::StatusOr<std::unique_ptr<WatchBackend>> OpenWatch(
+      const std::string& controller, const Reply<v1::WatchReport>& report) override {
+    return rails_.OpenWatch(controller, report);
+  }
 
   absl::StatusOr<v1::PortFacts> DescribeFrontend(const std::string& netdev) override;
   OpenedPort OpenFrontend(const v1::PortFacts& port) override;

@@ -1,6 +1,7 @@
 #include "agent/host/counters.h"
 
 #include <algorithm>
+#include <ctime>
 #include <set>
 
 #include "absl/strings/match.h"
@@ -51,6 +52,27 @@ Counters NameStatistics(const DriverStatistics& statistics) {
   };
   for (const CounterSource& source : FindDriverCounters(valid)) {
     counters.Add(MakeCounter(source, statistics.at(source.source)));
+  }
+  return counters;
+}
+
+std::optional<std::chrono::nanoseconds> CounterCacheTime(const std::string& port_folder) {
+  const int64_t lifespan_ms = ReadNumber(port_folder + "/hw_counters/lifespan").value_or(10);
+  if (lifespan_ms <= 0) return std::chrono::nanoseconds(0);
+  if (lifespan_ms > 100) return std::nullopt;
+  // The cache lasts to the end of its last jiffy.
+  timespec jiffy{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
+  return std::chrono::milliseconds(lifespan_ms) + std::chrono::nanoseconds(jiffy.tv_nsec);
+}
+
+absl::StatusOr<Counters> ReadPortBytes(const Sysfs& sysfs, const v1::PortFacts& port) {
+  const std::string folder = sysfs.PortFolder(port.device(), port.port()) + "/";
+  Counters counters;
+  for (const CounterSource& source :
+       FindPortCounters([&](const std::string& file) { return Exists(folder + file); })) {
+    if (!IsBytes(source.name)) continue;
+    ASSIGN_OR_RETURN(*counters.Add(), ReadCounter(folder, source, /*maybe_mlx5=*/false));
   }
   return counters;
 }

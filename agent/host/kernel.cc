@@ -25,6 +25,8 @@ class Running final : public Kernel {
   absl::StatusOr<LldpHearing> Lldp(const std::string& netdev) override {
     return listener_.Heard(netdev);
   }
+  absl::StatusOr<Process> ProcessOf(uint32_t thread) override { return ReadProcessOf(thread); }
+  bool HidesProcesses() override { return InPidNamespace(); }
 
  private:
   LldpListener listener_;
@@ -43,6 +45,8 @@ class Absent final : public Kernel {
     return NotInSysfs();
   }
   absl::StatusOr<LldpHearing> Lldp(const std::string& /*netdev*/) override { return NotInSysfs(); }
+  absl::StatusOr<Process> ProcessOf(uint32_t /*thread*/) override { return NotInSysfs(); }
+  bool HidesProcesses() override { return true; }
 };
 
 }  // namespace

@@ -8,11 +8,12 @@
 #include "agent/host/driver_statistics.h"
 #include "agent/host/lldp_memory.h"
 #include "agent/host/netlink.h"
+#include "agent/host/processes.h"
 #include "agent/host/sysfs.h"
 
 namespace railcheck::agent {
 
-// All that the audit asks of the running kernel beyond sysfs and verbs. Thread-safe.
+// All that the agent asks of the running kernel beyond sysfs and verbs. Thread-safe.
 class Kernel {
  public:
   virtual ~Kernel() = default;
@@ -23,6 +24,9 @@ class Kernel {
   virtual absl::StatusOr<DriverStatistics> Statistics(const std::string& netdev) = 0;
   virtual absl::StatusOr<std::string> DriverVersion(const std::string& netdev) = 0;
   virtual absl::StatusOr<LldpHearing> Lldp(const std::string& netdev) = 0;
+  virtual absl::StatusOr<Process> ProcessOf(uint32_t thread) = 0;
+  // Whether the host may have processes that the agent cannot see.
+  virtual bool HidesProcesses() = 0;
 };
 
 // This machine's. While it lives, it listens for LLDP on the ports of the devices that match.

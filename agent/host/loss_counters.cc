@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <thread>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "agent/host/counter_names.h"
+#include "agent/host/counters.h"
 #include "agent/host/sysfs.h"
 
 namespace railcheck::agent {
@@ -24,7 +24,7 @@ constexpr std::array<absl::string_view, kMeanings> kNames = {"sequence_naks", "t
 // Gaps in read data remain, as it has no other counter for them.
 constexpr char kAllResends[] = "hw_counters/completer_retry_err";
 
-std::optional<uint64_t> ReadCounter(FILE* file) {
+std::optional<uint64_t> ReadOpenCounter(FILE* file) {
   char text[32];
   const ssize_t length = pread(fileno(file), text, sizeof(text), /*offset=*/0);
   uint64_t value = 0;
@@ -55,19 +55,17 @@ LossCounters::LossCounters(const std::string& port_folder) {
     if (file == nullptr) continue;
     counters_.push_back({meaning, source.source == kAllResends, std::move(file)});
   }
-  const int64_t lifespan_ms = ReadNumber(folder + "hw_counters/lifespan").value_or(10);
-  if (counters_.empty() || lifespan_ms <= 0) return;
-  // The cache lasts to the end of its last jiffy. One that outlasts a probe is of no use.
-  timespec jiffy{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
-  cache_time_ = std::chrono::milliseconds(lifespan_ms) + std::chrono::nanoseconds(jiffy.tv_nsec);
-  if (lifespan_ms > 100) counters_.clear();
+  if (const auto cache_time = CounterCacheTime(port_folder)) {
+    cache_time_ = *cache_time;
+  } else {
+    counters_.clear();
+  }
 }
 
 LossCounters::Reading LossCounters::Read() const {
   Reading reading;
   for (const Counter& counter : counters_) {
-    reading.values.push_back(ReadCounter(counter.file.get()));
+    reading.values.push_back(ReadOpenCounter(counter.file.get()));
   }
   reading.time = std::chrono::steady_clock::now();
   return reading;

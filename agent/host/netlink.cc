@@ -35,6 +35,7 @@ int Exchange(const NetlinkMessage& request, NetlinkReplies& replies) {
   std::vector<char> buffer(kReplyBytes);
   int state = MNL_CB_OK;
   while (state == MNL_CB_OK) {
+    if (replies.size() >= request.most_replies()) return 0;
     const ssize_t bytes = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size());
     if (bytes <= 0) return bytes == 0 ? EIO : errno;
     state = mnl_cb_run(buffer.data(), bytes, /*seq=*/0, /*portid=*/0, Collect, &replies);
@@ -53,7 +54,8 @@ NetlinkMessage::NetlinkMessage(int protocol, uint16_t type, absl::string_view he
               header.size());
 }
 
-NetlinkMessage& NetlinkMessage::AskForAll() {
+NetlinkMessage& NetlinkMessage::AskForAll(size_t most_replies) {
+  most_replies_ = most_replies;
   mutable_header()->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
   return *this;
 }

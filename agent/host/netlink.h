@@ -37,12 +37,14 @@ class NetlinkMessage {
   // `header` is that of the family, as an rtmsg.
   NetlinkMessage(int protocol, uint16_t type, absl::string_view header);
 
-  NetlinkMessage& AskForAll();  // Makes it a dump request.
+  // Makes it a dump request. The answer is cut off once it has `most_replies` messages.
+  NetlinkMessage& AskForAll(size_t most_replies = SIZE_MAX);
   NetlinkMessage& Put(uint16_t type, absl::string_view bytes);
   NetlinkMessage& PutText(uint16_t type, const std::string& text);
   NetlinkMessage& Nest(uint16_t type, absl::FunctionRef<void(NetlinkMessage&)> fill);
 
   int protocol() const { return protocol_; }
+  size_t most_replies() const { return most_replies_; }
   const nlmsghdr& header() const;
   absl::string_view payload() const;
 
@@ -50,6 +52,7 @@ class NetlinkMessage {
   nlmsghdr* mutable_header();
 
   int protocol_;
+  size_t most_replies_ = SIZE_MAX;
   alignas(uint64_t) std::array<char, 4096> buffer_ = {};
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <random>
 #include <string>
 #include <utility>
@@ -17,12 +18,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kMostInFlight = 64;  // Eight ports stay within the usual 1,024 descriptors.
+// Of each port. Eight stay within the usual 1,024 descriptors.
+constexpr size_t kMostInFlight = 64;
 
 struct Question {
   TracePacket packet;
   v1::Traced::Peer* peer;
   std::string* answer;
+  Clock::time_point due;
 };
 
 struct InFlight {
@@ -79,21 +82,36 @@ bool Listen(std::vector<InFlight>& in_flight, Clock::time_point until, const Doo
   return fds.back().revents == 0;
 }
 
-void Ask(const std::vector<Question>& questions, const v1::TraceOrder& order,
-         const Doorbell& stop) {
-  const auto interval = std::chrono::nanoseconds(std::chrono::microseconds(order.spread_us())) /
-                        std::ssize(questions);
-  // Ports that all began at once would reach a switch in bursts.
-  Clock::time_point due = Clock::now() + interval * (std::random_device()() % 1024) / 1024;
+// Spaces each port's questions evenly, and returns them all by time.
+std::vector<Question> SpreadOut(const std::map<uint32_t, std::vector<Question>>& by_rail,
+                                uint64_t spread_us) {
+  std::vector<Question> all;
+  for (const auto& [rail, questions] : by_rail) {
+    const auto interval =
+        std::chrono::nanoseconds(std::chrono::microseconds(spread_us)) / std::ssize(questions);
+    // Ports that all began at once would reach a switch in bursts.
+    Clock::time_point due = Clock::now() + interval * (std::random_device()() % 1024) / 1024;
+    for (const Question& question : questions) {
+      all.emplace_back(question).due = due;
+      due += interval;
+    }
+  }
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Question& a, const Question& b) { return a.due < b.due; });
+  return all;
+}
+
+void AskSwitches(const std::vector<Question>& questions, size_t most_in_flight,
+                 const v1::TraceOrder& order, const Doorbell& stop) {
   std::vector<InFlight> in_flight;
   for (size_t next = 0; next < questions.size() || !in_flight.empty();) {
-    const bool may_send = next < questions.size() && in_flight.size() < kMostInFlight;
-    if (!may_send || Clock::now() < due) {
-      if (!Listen(in_flight, may_send ? due : Clock::time_point::max(), stop)) return;
+    const bool may_send = next < questions.size() && in_flight.size() < most_in_flight;
+    const Clock::time_point due = may_send ? questions[next].due : Clock::time_point::max();
+    if (Clock::now() < due) {
+      if (!Listen(in_flight, due, stop)) return;
       continue;
     }
     const Question& question = questions[next++];
-    due += interval;
     absl::StatusOr<TraceSocket> socket = TraceSocket::Send(question.packet);
     if (socket.ok()) {
       in_flight.push_back({*std::move(socket),
@@ -109,21 +127,31 @@ void Ask(const std::vector<Question>& questions, const v1::TraceOrder& order,
 
 v1::Traced TracePaths(const v1::TraceOrder& order, const std::vector<GidEntry>& gids,
                       const Doorbell& stop) {
+  return TraceRails(
+      order, [&](uint32_t /*rail*/) { return gids; }, stop);
+}
+
+v1::Traced TraceRails(const v1::TraceOrder& order, GidsOfRail gids_of, const Doorbell& stop) {
   v1::Traced traced;
-  std::vector<Question> questions;
+  std::map<uint32_t, absl::StatusOr<std::vector<GidEntry>>> tables;
+  std::map<uint32_t, std::vector<Question>> questions;
   for (const v1::TraceOrder::Peer& peer : order.peers()) {
     v1::Traced::Peer& answer = *traced.add_peers();
-    absl::StatusOr<TracePacket> packet = PacketFor(order, peer, gids);
+    answer.set_index(traced.peers_size() - 1);
+    if (!tables.contains(peer.rail())) tables.emplace(peer.rail(), gids_of(peer.rail()));
+    const absl::StatusOr<std::vector<GidEntry>>& gids = tables.at(peer.rail());
+    absl::StatusOr<TracePacket> packet = gids.ok() ? PacketFor(order, peer, *gids) : gids.status();
     if (!packet.ok()) {
       answer.set_error(std::string{packet.status().message()});
       continue;
     }
     for (const uint32_t label : peer.flow_labels()) {
       packet->flow_label = label;
-      questions.push_back({*packet, &answer, answer.add_addresses()});
+      questions[peer.rail()].push_back({*packet, &answer, answer.add_addresses()});
     }
   }
-  if (!questions.empty()) Ask(questions, order, stop);
+  AskSwitches(SpreadOut(questions, order.spread_us()), kMostInFlight * questions.size(), order,
+              stop);
   // Silence would be taken for a sign of a bad path, so a peer that could not be asked has none.
   for (v1::Traced::Peer& peer : *traced.mutable_peers()) {
     if (!peer.error().empty()) peer.clear_addresses();

@@ -96,9 +96,10 @@ absl::StatusOr<std::unique_ptr<BufferChunk>> BufferPool::NewChunk(size_t bytes, 
     if (open_gpu_ != nullptr) gpu_ = std::exchange(open_gpu_, nullptr)();
     RETURN_IF_ERROR(gpu_.status());
   }
+  const auto on_host = kind.small_pages ? RegisteredMemory::OnSmallPages : RegisteredMemory::OnHost;
   ASSIGN_OR_RETURN(std::unique_ptr<RegisteredMemory> memory,
                    kind.gpu ? RegisteredMemory::OnGpu(device_, **gpu_, bytes, kind.relaxed_ordering)
-                            : RegisteredMemory::OnHost(device_, bytes, kind.relaxed_ordering));
+                            : on_host(device_, bytes, kind.relaxed_ordering));
   return std::make_unique<BufferChunk>(std::move(memory), kind);
 }
 

@@ -45,6 +45,7 @@ class Buffer {
 struct MemoryKind {
   bool gpu = false;
   bool relaxed_ordering = false;
+  bool small_pages = false;  // For what is held beside jobs, which have counted their huge pages.
   bool operator==(const MemoryKind&) const = default;
 };
 

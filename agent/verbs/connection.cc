@@ -43,11 +43,13 @@ int Receive(ibv_qp* qp, ibv_recv_wr request) {
 
 }  // namespace
 
-Connection::Connection(const LocalPort& port, const v1::Prepare& round, const v1::Prepare::End& end)
+Connection::Connection(const LocalPort& port, const v1::Prepare& round, const v1::Prepare::End& end,
+                       bool two_way)
     : port_(port),
       end_(end),
+      two_way_(two_way),
       settings_(SettingsOf(round.settings(), end)),
-      layout_(LayoutOf(settings_, end)),
+      layout_(two_way ? TwoWayLayoutOf(settings_) : LayoutOf(settings_, end)),
       gid_policy_{settings_.has_gid_index() ? std::optional(settings_.gid_index()) : std::nullopt,
                   round.allow_link_local()},
       traffic_class_(round.traffic_class()),
@@ -56,14 +58,34 @@ Connection::Connection(const LocalPort& port, const v1::Prepare& round, const v1
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Create(const LocalPort& port,
                                                                const v1::Prepare& round,
                                                                const v1::Prepare::End& end) {
-  std::unique_ptr<Connection> connection(new Connection(port, round, end));
-  ASSIGN_OR_RETURN(const ibv_port_attr attributes, port.device.QueryPort(port.number));
-  RETURN_IF_ERROR(port.device.CheckUsable(port.number, attributes));
-  RETURN_IF_ERROR(CheckSettings(connection->settings_, end, port.device, attributes));
-  RETURN_IF_ERROR(connection->DescribePort(attributes));
-  RETURN_IF_ERROR(connection->CreateBuffer());
-  RETURN_IF_ERROR(connection->CreateQueues());
+  std::unique_ptr<Connection> connection(new Connection(port, round, end, /*two_way=*/false));
+  RETURN_IF_ERROR(connection->Prepare());
   return connection;
+}
+
+absl::StatusOr<std::unique_ptr<Connection>> Connection::CreateTwoWay(const LocalPort& port,
+                                                                     const v1::Prepare& settings,
+                                                                     uint32_t flow_label) {
+  v1::Prepare::End end;
+  end.set_unreliable(true);
+  end.set_flow_label(flow_label);
+  end.set_queue_depth(kTwoWayDepth);
+  std::unique_ptr<Connection> connection(new Connection(port, settings, end, /*two_way=*/true));
+  RETURN_IF_ERROR(connection->Prepare());
+  return connection;
+}
+
+absl::Status Connection::Prepare() {
+  ASSIGN_OR_RETURN(const ibv_port_attr attributes, port_.device.QueryPort(port_.number));
+  RETURN_IF_ERROR(port_.device.CheckUsable(port_.number, attributes));
+  RETURN_IF_ERROR(CheckSettings(settings_, end_, port_.device, attributes));
+  RETURN_IF_ERROR(DescribePort(attributes));
+  RETURN_IF_ERROR(CreateBuffer());
+  return CreateQueues();
+}
+
+QueuePairShape Connection::Shape(uint32_t queue_pair) const {
+  return two_way_ ? kTwoWayShape : ShapeOf(settings_, end_, queue_pair);
 }
 
 absl::StatusOr<std::vector<GidEntry>> Connection::ReadUsableGids() const {
@@ -92,9 +114,10 @@ absl::Status Connection::DescribePort(const ibv_port_attr& attributes) {
 }
 
 absl::Status Connection::CreateBuffer() {
-  ASSIGN_OR_RETURN(buffer_,
-                   port_.buffers.Take(layout_.total_bytes(),
-                                      {settings_.gpu_memory(), settings_.relaxed_ordering()}));
+  const MemoryKind kind{.gpu = settings_.gpu_memory(),
+                        .relaxed_ordering = settings_.relaxed_ordering(),
+                        .small_pages = two_way_};
+  ASSIGN_OR_RETURN(buffer_, port_.buffers.Take(layout_.total_bytes(), kind));
   endpoint_.set_address(buffer_->address());
   endpoint_.set_rkey(buffer_->rkey());
   endpoint_.set_payload_seed(RandomWord());
@@ -106,7 +129,7 @@ absl::Status Connection::CreateQueues() {
   // A failure flushes every request into the completion queue, signalled or not.
   int64_t entries = 0;
   for (uint32_t i = 0; i < settings_.queue_pairs(); ++i) {
-    const QueuePairShape shape = ShapeOf(settings_, end_, i);
+    const QueuePairShape shape = Shape(i);
     entries += shape.sends + (i == 0 || in_ring() ? shape.receives : 0);
   }
   if (entries > device.limits().max_cqe) {
@@ -121,7 +144,7 @@ absl::Status Connection::CreateQueues() {
 
   if (unreliable()) return AddUnreliableQueuePairs();
   for (uint32_t i = 0; i < settings_.queue_pairs(); ++i) {
-    RETURN_IF_ERROR(AddQueuePair(ShapeOf(settings_, end_, i)));
+    RETURN_IF_ERROR(AddQueuePair(Shape(i)));
   }
   return absl::OkStatus();
 }
@@ -142,7 +165,7 @@ absl::Status Connection::AddQueuePair(const QueuePairShape& shape) {
 // Every NIC has UD. Only UC keeps to the flow label, so it is offered second where the NIC has it,
 // and Connect keeps the last that both ends offer.
 absl::Status Connection::AddUnreliableQueuePairs() {
-  QueuePairShape shape = ShapeOf(settings_, end_, 0);
+  QueuePairShape shape = Shape(0);
   shape.type = IBV_QPT_UD;
   RETURN_IF_ERROR(AddQueuePair(shape));
   shape.type = IBV_QPT_UC;
@@ -154,12 +177,12 @@ absl::Status Connection::AddUnreliableQueuePairs() {
 
 // The peer may send before this end's probe starts.
 absl::Status Connection::PostFirstReceives() {
-  const uint32_t receives = ShapeOf(settings_, end_, 0).receives;
+  const uint32_t receives = Shape(0).receives;
   int error = 0;
   for (uint32_t i = 0; i < receives && error == 0; ++i) {
     if (!in_ring() && !unreliable()) {
       if (pings_by_immediate()) error = PostReceive();
-    } else if (!initiator()) {
+    } else if (two_way_ || !initiator()) {
       for (size_t pair = 0; pair < queue_pairs_.size() && error == 0; ++pair) {
         error = in_ring() ? PostRingReceive(pair) : PostHeartbeatReceive(i);
       }

@@ -37,6 +37,10 @@ class Connection {
   static absl::StatusOr<std::unique_ptr<Connection>> Create(const LocalPort& port,
                                                             const v1::Prepare& round,
                                                             const v1::Prepare::End& end);
+  // An unreliable one for the watch, whose ends both send and receive. It locks little memory.
+  static absl::StatusOr<std::unique_ptr<Connection>> CreateTwoWay(const LocalPort& port,
+                                                                  const v1::Prepare& settings,
+                                                                  uint32_t flow_label);
 
   const v1::Endpoint& endpoint() const { return endpoint_; }
   absl::StatusOr<v1::Connected::End> Connect(const v1::Endpoint& peer);
@@ -86,8 +90,11 @@ class Connection {
  private:
   enum class Health { kAlive, kReviving, kDead };
 
-  Connection(const LocalPort& port, const v1::Prepare& round, const v1::Prepare::End& end);
+  Connection(const LocalPort& port, const v1::Prepare& round, const v1::Prepare::End& end,
+             bool two_way);
 
+  absl::Status Prepare();
+  QueuePairShape Shape(uint32_t queue_pair) const;
   absl::StatusOr<std::vector<GidEntry>> ReadUsableGids() const;
   absl::Status DescribePort(const ibv_port_attr& attributes);
   absl::Status CreateBuffer();
@@ -103,6 +110,7 @@ class Connection {
 
   const LocalPort& port_;
   const v1::Prepare::End end_;
+  const bool two_way_;
   const v1::ProbeSettings settings_;
   const BufferLayout layout_;
   const GidPolicy gid_policy_;

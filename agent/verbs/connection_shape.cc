@@ -128,4 +128,8 @@ BufferLayout LayoutOf(const v1::ProbeSettings& settings, const v1::Prepare::End&
   return {settings.message_size(), settings.queue_pairs()};
 }
 
+BufferLayout TwoWayLayoutOf(const v1::ProbeSettings& settings) {
+  return {settings.message_size(), 1, kTwoWayShape.receives + kTwoWayShape.sends, kHeartbeatSlot};
+}
+
 }  // namespace railcheck::agent

@@ -17,6 +17,11 @@ inline constexpr uint32_t kHeartbeatSends = 16;
 inline constexpr uint32_t kHeartbeatReceives = 512;
 // Each heartbeat in flight has a slot of this size for its first bytes. All share the rest.
 inline constexpr uint32_t kHeartbeatSlot = BufferLayout::kLine;
+// Each end of a two-way connection holds this many sends, and as many receives. The receives have
+// the first slots.
+inline constexpr uint32_t kTwoWayDepth = 32;
+inline constexpr QueuePairShape kTwoWayShape{
+    .sends = kTwoWayDepth, .receives = kTwoWayDepth, .pieces = 2};
 
 bool IsMtu(uint32_t bytes);
 
@@ -29,6 +34,7 @@ absl::Status CheckSettings(const v1::ProbeSettings& settings, const v1::Prepare:
 QueuePairShape ShapeOf(const v1::ProbeSettings& settings, const v1::Prepare::End& end,
                        uint32_t index);
 BufferLayout LayoutOf(const v1::ProbeSettings& settings, const v1::Prepare::End& end);
+BufferLayout TwoWayLayoutOf(const v1::ProbeSettings& settings);
 
 }  // namespace railcheck::agent
 

@@ -32,6 +32,11 @@ RegisteredMemory::~RegisteredMemory() {
   if (data_ != nullptr) munmap(data_, bytes_);
 }
 
+RegisteredMemory::Result RegisteredMemory::OnSmallPages(Device& device, size_t bytes,
+                                                        bool relaxed_ordering) {
+  return Map(device, bytes, Access(relaxed_ordering), /*flags=*/0);
+}
+
 RegisteredMemory::Result RegisteredMemory::OnHost(Device& device, size_t bytes,
                                                   bool relaxed_ordering) {
   if (device.verbs().MemlockLimit().value_or(kRoomyLimit) >= kRoomyLimit) {
@@ -39,7 +44,7 @@ RegisteredMemory::Result RegisteredMemory::OnHost(Device& device, size_t bytes,
     Result huge = Map(device, bytes, Access(relaxed_ordering), MAP_HUGETLB | MAP_HUGE_2MB);
     if (huge.ok()) return huge;
   }
-  return Map(device, bytes, Access(relaxed_ordering), /*flags=*/0);
+  return OnSmallPages(device, bytes, relaxed_ordering);
 }
 
 RegisteredMemory::Result RegisteredMemory::Map(Device& device, size_t bytes, unsigned access,

@@ -15,7 +15,9 @@ class RegisteredMemory {
  public:
   using Result = absl::StatusOr<std::unique_ptr<RegisteredMemory>>;
 
-  // Each may round `bytes` up. `device` and `gpu` outlive the result.
+  // `device` and `gpu` outlive the result. The first takes no huge page, and the others may round
+  // `bytes` up.
+  static Result OnSmallPages(Device& device, size_t bytes, bool relaxed_ordering);
   static Result OnHost(Device& device, size_t bytes, bool relaxed_ordering);
   static Result OnGpu(Device& device, Gpu& gpu, size_t bytes, bool relaxed_ordering);
 

@@ -8,7 +8,8 @@ railcheck_test(agent_test
           two_hosts.cc
   DEPS railcheck_agent_inspect railcheck_agent_link railcheck_fake_verbs railcheck_transport)
 
-target_sources(agent_test PRIVATE heartbeat_test.cc ring_test.cc under_load_test.cc)
+target_sources(agent_test PRIVATE busy_test.cc heartbeat_test.cc ring_test.cc under_load_test.cc
+                                  watch_test.cc)
 
 # An agent loads it in place of NVIDIA's with LD_LIBRARY_PATH=build/tests/stand-in.
 add_library(stand_in_cuda SHARED stand_in_cuda.cc)

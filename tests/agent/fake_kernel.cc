@@ -5,6 +5,7 @@
 #include <linux/fib_rules.h>
 #include <linux/genetlink.h>
 #include <linux/rtnetlink.h>
+#include <rdma/rdma_netlink.h>
 
 #include "common/status_macros.h"
 
@@ -17,7 +18,7 @@ absl::Status NotSupported() { return absl::UnimplementedError("Operation not sup
 absl::Status NotPermitted() { return absl::PermissionDeniedError("Operation not permitted"); }
 
 template <typename Header>
-NetlinkMessage Reply(const Header& header) {
+NetlinkMessage ReplyWith(const Header& header) {
   return NetlinkMessage(0, 0, BytesOf(header));
 }
 
@@ -33,12 +34,28 @@ std::string AddressBytes(const std::string& text) {
 absl::StatusOr<NetlinkReplies> DcbOf(const FakeKernel::Netdev& netdev) {
   if (!netdev.pfc) return NotSupported();
   const ieee_pfc pfc{.pfc_cap = 8, .pfc_en = *netdev.pfc};
-  return Only(Reply(dcbmsg{}).Nest(DCB_ATTR_IEEE, [&](NetlinkMessage& ieee) {
+  return Only(ReplyWith(dcbmsg{}).Nest(DCB_ATTR_IEEE, [&](NetlinkMessage& ieee) {
     ieee.Put(DCB_ATTR_IEEE_PFC, BytesOf(pfc))
         .Nest(DCB_ATTR_IEEE_APP_TABLE, [&](NetlinkMessage& table) {
           for (const dcb_app& app : netdev.apps) table.Put(DCB_ATTR_IEEE_APP, BytesOf(app));
         });
   }));
+}
+
+std::string ResourceReply(const FakeKernel::Resource& resource, bool queue_pair) {
+  const auto fill = [&](NetlinkMessage& entry) {
+    entry.Put(RDMA_NLDEV_ATTR_RES_PDN, BytesOf(resource.domain));
+    if (queue_pair) entry.Put(RDMA_NLDEV_ATTR_PORT_INDEX, BytesOf(resource.port));
+    if (!queue_pair) entry.Put(RDMA_NLDEV_ATTR_RES_USECNT, BytesOf(resource.uses));
+    if (resource.of_kernel) entry.PutText(RDMA_NLDEV_ATTR_RES_KERN_NAME, "ib_core");
+    if (resource.thread != 0) entry.Put(RDMA_NLDEV_ATTR_RES_PID, BytesOf(resource.thread));
+  };
+  NetlinkMessage reply(0, 0, "");
+  reply.Nest(
+      queue_pair ? RDMA_NLDEV_ATTR_RES_QP : RDMA_NLDEV_ATTR_RES_PD, [&](NetlinkMessage& table) {
+        table.Nest(queue_pair ? RDMA_NLDEV_ATTR_RES_QP_ENTRY : RDMA_NLDEV_ATTR_RES_PD_ENTRY, fill);
+      });
+  return std::string{reply.payload()};
 }
 
 }  // namespace
@@ -101,20 +118,51 @@ absl::StatusOr<std::string> FakeEeprom::Read(EepromRange range) const {
 }
 
 void FakeKernel::AddAddress(uint32_t ifindex, const std::string& address, uint8_t prefix_length) {
-  addresses_.emplace_back(Reply(ifaddrmsg{.ifa_prefixlen = prefix_length, .ifa_index = ifindex})
+  addresses_.emplace_back(ReplyWith(ifaddrmsg{.ifa_prefixlen = prefix_length, .ifa_index = ifindex})
                               .Put(IFA_ADDRESS, AddressBytes(address))
                               .payload());
 }
 
 void FakeKernel::AddSourceRule(const std::string& address, uint8_t prefix_length, uint32_t table) {
-  rules_.emplace_back(Reply(fib_rule_hdr{.src_len = prefix_length, .action = FR_ACT_TO_TBL})
+  rules_.emplace_back(ReplyWith(fib_rule_hdr{.src_len = prefix_length, .action = FR_ACT_TO_TBL})
                           .Put(FRA_TABLE, BytesOf(table))
                           .Put(FRA_SRC, AddressBytes(address))
                           .payload());
 }
 
 absl::StatusOr<NetlinkReplies> FakeKernel::Ask(const NetlinkMessage& request) {
+  if (request.protocol() == NETLINK_RDMA) return AskRdma(request);
   return request.protocol() == NETLINK_ROUTE ? AskRoute(request) : AskGeneric(request);
+}
+
+absl::StatusOr<NetlinkReplies> FakeKernel::AskRdma(const NetlinkMessage& request) {
+  const std::lock_guard lock(rdma_mutex);
+  if (rdma_devices.empty()) return absl::InvalidArgumentError("Protocol not supported");
+  NetlinkReplies replies;
+  const int command = RDMA_NL_GET_OP(request.header().nlmsg_type);
+  if (command == RDMA_NLDEV_CMD_GET) {
+    for (const RdmaDevice& device : rdma_devices) {
+      replies.emplace_back(NetlinkMessage(0, 0, "")
+                               .Put(RDMA_NLDEV_ATTR_DEV_INDEX, BytesOf<uint32_t>(replies.size()))
+                               .PutText(RDMA_NLDEV_ATTR_DEV_NAME, device.name)
+                               .payload());
+    }
+    return replies;
+  }
+  const RdmaDevice& device = rdma_devices.at(
+      Attributes(request.payload()).Value<uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX).value_or(-1));
+  const bool pairs = command == RDMA_NLDEV_CMD_RES_QP_GET;
+  queue_pair_dumps += pairs;
+  for (const Resource& resource : pairs ? device.queue_pairs : device.domains) {
+    if (replies.size() == request.most_replies()) break;
+    replies.push_back(ResourceReply(resource, pairs));
+  }
+  return replies;
+}
+
+absl::StatusOr<Process> FakeKernel::ProcessOf(uint32_t thread) {
+  if (!threads.contains(thread)) return absl::NotFoundError("the thread has ended");
+  return threads.at(thread);
 }
 
 absl::StatusOr<NetlinkReplies> FakeKernel::AskRoute(const NetlinkMessage& request) {
@@ -124,7 +172,7 @@ absl::StatusOr<NetlinkReplies> FakeKernel::AskRoute(const NetlinkMessage& reques
     case RTM_GETRULE:
       return rules_;
     case RTM_GETLINK:
-      return Only(Reply(ifinfomsg{}));
+      return Only(ReplyWith(ifinfomsg{}));
     case RTM_GETDCB:
       return DcbOf(netdevs.at(
           std::string{Attributes(request.payload(), sizeof(dcbmsg)).Text(DCB_ATTR_IFNAME)}));
@@ -132,7 +180,7 @@ absl::StatusOr<NetlinkReplies> FakeKernel::AskRoute(const NetlinkMessage& reques
       for (const auto& [destination, ifindex] : routes) {
         if (Attributes(request.payload(), sizeof(rtmsg)).Bytes(RTA_DST) ==
             AddressBytes(destination)) {
-          return Only(Reply(rtmsg{}).Put(RTA_OIF, BytesOf(ifindex)));
+          return Only(ReplyWith(rtmsg{}).Put(RTA_OIF, BytesOf(ifindex)));
         }
       }
       return absl::UnavailableError("Network is unreachable");
@@ -142,7 +190,7 @@ absl::StatusOr<NetlinkReplies> FakeKernel::AskRoute(const NetlinkMessage& reques
 }
 
 absl::StatusOr<NetlinkReplies> FakeKernel::AskGeneric(const NetlinkMessage& request) {
-  NetlinkMessage reply = Reply(genlmsghdr{});
+  NetlinkMessage reply = ReplyWith(genlmsghdr{});
   if (request.header().nlmsg_type != kEthtoolFamily) {
     return Only(reply.Put(CTRL_ATTR_FAMILY_ID, BytesOf(kEthtoolFamily)));
   }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,20 @@ class FakeKernel final : public Kernel {
     LldpHearing lldp;
   };
 
+  // A protection domain or a queue pair. A dump has one reply for each.
+  struct Resource {
+    uint32_t domain = 0;
+    uint32_t thread = 0;  // 0: the kernel gives none.
+    bool of_kernel = false;
+    uint64_t uses = 1;  // Of a domain.
+    uint32_t port = 1;  // Of a queue pair.
+  };
+  struct RdmaDevice {
+    std::string name;
+    std::vector<Resource> domains;
+    std::vector<Resource> queue_pairs;
+  };
+
   // `address` is as "10.0.0.1".
   void AddAddress(uint32_t ifindex, const std::string& address, uint8_t prefix_length);
   void AddSourceRule(const std::string& address, uint8_t prefix_length, uint32_t table);
@@ -51,13 +66,22 @@ class FakeKernel final : public Kernel {
   absl::StatusOr<DriverStatistics> Statistics(const std::string& netdev) override;
   absl::StatusOr<std::string> DriverVersion(const std::string& netdev) override;
   absl::StatusOr<LldpHearing> Lldp(const std::string& netdev) override;
+  absl::StatusOr<Process> ProcessOf(uint32_t thread) override;
+  bool HidesProcesses() override { return in_pid_namespace; }
 
   bool privileged = true;
   std::map<std::string, Netdev> netdevs;
   std::map<std::string, std::string> sysctls;
   std::map<std::string, uint32_t> routes;  // The ifindex, by destination.
+  std::map<uint32_t, Process> threads;
+  bool in_pid_namespace = false;
+
+  std::mutex rdma_mutex;                 // Guards these two while an agent is at work.
+  std::vector<RdmaDevice> rdma_devices;  // Without any, the kernel has no RDMA netlink.
+  int queue_pair_dumps = 0;
 
  private:
+  absl::StatusOr<NetlinkReplies> AskRdma(const NetlinkMessage& request);
   absl::StatusOr<NetlinkReplies> AskRoute(const NetlinkMessage& request);
   absl::StatusOr<NetlinkReplies> AskGeneric(const NetlinkMessage& request);
 

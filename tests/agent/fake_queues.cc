@@ -71,7 +71,8 @@ ibv_wc_status SendUnreliably(FakeQp& qp, const ibv_send_wr& request) {
   context.nic->last_send_bytes = LengthOf(request);
   const auto& all = context.fabric->queue_pairs;
   const auto found = all.find(datagram ? request.wr.ud.remote_qpn : qp.attributes.dest_qp_num);
-  if (context.nic->loses_sends || found == all.end()) return IBV_WC_SUCCESS;
+  const bool lost = context.nic->loses_sends || LengthOf(request) > context.nic->longest_send;
+  if (lost || found == all.end()) return IBV_WC_SUCCESS;
   FakeQp& peer = *found->second;
   const bool addressed =
       datagram ? request.wr.ud.remote_qkey == peer.attributes.qkey : Addresses(qp, peer);

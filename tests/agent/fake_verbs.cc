@@ -63,9 +63,12 @@ class Host final : public FakeVerbs {
   }
 
   std::vector<std::string> DeviceNames() override {
+    const std::lock_guard lock(fabric_.mutex);
     std::vector<std::string> names;
     names.reserve(nics.size());
-    for (const auto& [name, nic] : nics) names.push_back(name);
+    for (const auto& [name, nic] : nics) {
+      if (nic.listed) names.push_back(name);
+    }
     return names;
   }
 
@@ -145,6 +148,7 @@ class Host final : public FakeVerbs {
     if (!Lock(bytes)) return Refuse(ENOMEM);
     ++nic.registrations;
     nic.last_access = access;
+    nic.largest_region = std::max(nic.largest_region, bytes);
     return AddRegion(domain, address, address, bytes);
   }
 
@@ -248,7 +252,10 @@ class Host final : public FakeVerbs {
   void Acknowledge(ibv_async_event* /*event*/) override { Forget(live.unacknowledged_events); }
 
   int Destroy(ibv_context* context) override {
-    contexts_.erase(&ContextOf(context));
+    {
+      const std::lock_guard lock(fabric_.mutex);
+      contexts_.erase(&ContextOf(context));
+    }
     delete &ContextOf(context);
     return Forget(live.contexts);
   }

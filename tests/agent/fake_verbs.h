@@ -42,6 +42,7 @@ struct FakeNic {
   bool has_uc = true;
 
   // Faults.
+  bool listed = true;
   int open_error = 0;
   int rtr_error = 0;
   int register_error = 0;
@@ -51,6 +52,7 @@ struct FakeNic {
   uint64_t delivers = UINT64_MAX;        // Requests, after which the rest vanish.
   uint64_t hangs_at = 0;                 // This request vanishes, with its queue pair.
   bool loses_sends = false;              // Those of UC and UD.
+  uint32_t longest_send = UINT32_MAX;    // Longer ones of UC and UD are lost.
   ibv_wc_status fails_with = IBV_WC_SUCCESS;
   std::optional<uint32_t> corrupts_offset;  // Of every payload that lands here.
 
@@ -59,6 +61,7 @@ struct FakeNic {
   int registrations = 0;
   int dma_buf_registrations = 0;
   unsigned last_access = 0;
+  size_t largest_region = 0;
   uint64_t doorbells = 0;
   uint64_t requests = 0;
   uint64_t signalled = 0;

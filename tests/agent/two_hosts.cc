@@ -44,9 +44,10 @@ void FakeSysfs::Link(const std::string& path, const std::string& target) const {
   std::filesystem::create_symlink(root_ / target, root_ / path);
 }
 
-TestAgent::TestAgent(FakeFabric& fabric, int number)
+TestAgent::TestAgent(FakeFabric& fabric, int number, std::shared_ptr<Kernel> kernel)
     : verbs(FakeVerbs::Create(fabric)),
-      host(*verbs, {"mlx5_*", Sysfs(sysfs.root()), [this] { return default_routes; }}),
+      host(*verbs,
+           {"mlx5_*", Sysfs(sysfs.root()), [this] { return default_routes; }, std::move(kernel)}),
       dispatcher(host, [this](v1::AgentMessage message) {
         const std::lock_guard lock(mutex_);
         inbox_.push_back(std::move(message));
@@ -88,7 +89,7 @@ bool TestAgent::Silent() {
   return inbox_.empty();
 }
 
-TwoHosts::TwoHosts() {
+TwoHosts::TwoHosts(std::shared_ptr<Kernel> kernel_of_a) : a_(fabric_, 1, std::move(kernel_of_a)) {
   settings_.set_message_size(8192);
   settings_.set_queue_depth(4);
   settings_.set_queue_pairs(2);

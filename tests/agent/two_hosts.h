@@ -35,7 +35,7 @@ class FakeSysfs {
 // An agent without its stream. Its two NICs, mlx5_0 and mlx5_1, have ConnectX's usual GID table.
 class TestAgent {
  public:
-  TestAgent(FakeFabric& fabric, int number);
+  TestAgent(FakeFabric& fabric, int number, std::shared_ptr<Kernel> kernel = NoKernel());
 
   // Sends an order of epoch 1 and run 1, unless it names others.
   void Send(v1::ControllerMessage message);
@@ -71,7 +71,7 @@ class TwoHosts : public testing::Test {
   static constexpr uint64_t kShortUs = 20'000;
   static constexpr uint64_t kLongUs = 60'000'000;  // Never reached by a test that passes.
 
-  TwoHosts();
+  explicit TwoHosts(std::shared_ptr<Kernel> kernel_of_a = NoKernel());
   // Ends the run, and checks that nothing is left and nothing was misused.
   void TearDown() override;
 
@@ -91,7 +91,7 @@ class TwoHosts : public testing::Test {
   void WaitUntil(const std::function<bool()>& condition);
 
   FakeFabric fabric_;
-  TestAgent a_{fabric_, 1};
+  TestAgent a_;
   TestAgent b_{fabric_, 2};
   v1::Prepare prepare_;  // The model for every round.
   v1::ProbeSettings& settings_ = *prepare_.mutable_settings();
