@@ -10,22 +10,35 @@ build_packages=(
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 test_tool_packages=(
   bsdutils chromium chromium-driver curl ibverbs-utils iperf3 libxml2-utils openssl perftest
+  prometheus
 )
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
 fuzz_packages=(clang libclang-rt-dev llvm)  # llvm puts names in the sanitizers' stacks.
+dashboard_packages=(node-typescript)
+# NodeSource's nodejs brings its own npm, and conflicts with Debian's.
+command -v npm >/dev/null || dashboard_packages+=(nodejs npm)
 # From version 22, clang-tidy leaves system headers alone, which makes it three times as fast.
-lint_packages=(clang-format clang-tidy-22 shellcheck git jq node-typescript)
+lint_packages=(clang-format clang-tidy-22 shellcheck git jq "${dashboard_packages[@]}")
 
-apt_get_as_root() {
-  local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@")
+as_root() {  # COMMAND...
   if ((EUID == 0)); then
-    "${command[@]}"
+    "$@"
   elif command -v sudo >/dev/null; then
-    sudo "${command[@]}"
+    sudo "$@"
   else
-    echo "There is no sudo here. As root, run: apt-get $*" >&2
+    echo "There is no sudo here. As root, run: $*" >&2
     return 1
   fi
+}
+
+apt_get_as_root() {
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@"
+}
+
+# Debian starts a server on installing it, and at every boot. The tests start their own.
+disable_service() {  # NAME
+  as_root service "$1" stop >/dev/null && as_root update-rc.d "$1" disable ||
+    echo "The service $1 may be running, and the tests do not need it." >&2
 }
 
 install_missing() {  # PACKAGE...
@@ -42,5 +55,6 @@ install_missing() {  # PACKAGE...
   echo "Installing ${missing[*]}"
   # One broken source must not stop an installation that the others can serve.
   apt_get_as_root update || true
-  apt_get_as_root install -y --no-install-recommends "${missing[@]}"
+  apt_get_as_root install -y --no-install-recommends "${missing[@]}" || return
+  if [[ " ${missing[*]} " == *" prometheus "* ]]; then disable_service prometheus; fi
 }
