@@ -15,6 +15,11 @@ endif()
 # Line tables give readable stacks and profiles for a fraction of the compile time of full -g.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
 
+# Most of a file's compile time goes on Protobuf's and Abseil's headers, so files are compiled in
+# batches. Names that are private to a file must therefore differ within a target.
+option(CMAKE_UNITY_BUILD "Compile several files at once" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

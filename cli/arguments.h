@@ -28,12 +28,16 @@ struct Arguments {
   std::string waivers;
   std::string earlier_run;  // What `retest` and `diff` start from.
   std::string part;
+  std::string reason;
   std::optional<absl::Duration> duration;
   std::optional<absl::Duration> wait_for_agents;
   uint64_t seed = 1;
   uint32_t limit = 0;
   bool measurements = false;
   bool force = false;
+  bool idle_only = false;
+  bool load_uplinks = false;
+  bool test = false;
   bool json = false;
 };
 

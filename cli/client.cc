@@ -13,6 +13,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "common/transport.h"
+#include "controller/model/profile_names.h"
 #include "railcheck/v1/operator.grpc.pb.h"
 
 namespace railcheck {
@@ -21,8 +22,11 @@ namespace {
 
 using Stub = v1::OperatorService::Stub;
 
-constexpr std::chrono::seconds kCallDeadline(30);
-constexpr std::chrono::seconds kReadingDeadline(600);  // For calls that go through stored runs.
+constexpr absl::Duration kReadingPatience =
+    absl::Minutes(10);  // For calls that go through stored runs.
+constexpr absl::Duration kHealthPatience = absl::Milliseconds(900);
+constexpr absl::Duration kEpilogPatience =
+    absl::Seconds(15);  // To start it, and again for its end.
 
 v1::RunName Named(const std::string& run) {
   v1::RunName name;
@@ -40,10 +44,9 @@ absl::StatusOr<Client> Client::Dial(const Arguments& arguments) {
 
 template <typename Answer, typename Method, typename Question>
 absl::StatusOr<Answer> Client::Call(Method method, const Question& question,
-                                    bool reads_much) const {
+                                    absl::Duration patience) const {
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() +
-                       (reads_much ? kReadingDeadline : kCallDeadline));
+  context.set_deadline(absl::ToChronoTime(absl::Now() + patience));
   Answer answer;
   RETURN_IF_ERROR(Explain((Stub(channel_).*method)(&context, question, &answer)));
   return answer;
@@ -71,8 +74,10 @@ absl::StatusOr<v1::RunSummary> Client::StartRun(const v1::RunRequest& request) c
 }
 
 absl::StatusOr<v1::Report> Client::Watch(
-    const std::string& run, const std::function<void(const v1::RunProgress&)>& on_progress) const {
+    const std::string& run, const std::function<void(const v1::RunProgress&)>& on_progress,
+    absl::Duration patience) const {
   grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + patience));
   Stub stub(channel_);
   const auto reader = stub.WatchRun(&context, Named(run));
   v1::RunProgress progress;
@@ -129,7 +134,7 @@ absl::StatusOr<v1::Discovered> Client::Discover(
 }
 
 absl::StatusOr<v1::ReportDetails> Client::GetDetails(const std::string& run) const {
-  return Call<v1::ReportDetails>(&Stub::GetDetails, Named(run), /*reads_much=*/true);
+  return Call<v1::ReportDetails>(&Stub::GetDetails, Named(run), kReadingPatience);
 }
 
 absl::StatusOr<v1::RunSummary> Client::SetBaseline(const std::string& run) const {
@@ -148,7 +153,33 @@ absl::StatusOr<v1::PartHistory> Client::GetHistory(const std::string& part, uint
   v1::HistoryRequest request;
   request.set_part(Printable(part));
   request.set_limit(limit);
-  return Call<v1::PartHistory>(&Stub::GetHistory, request, /*reads_much=*/true);
+  return Call<v1::PartHistory>(&Stub::GetHistory, request, kReadingPatience);
+}
+
+absl::StatusOr<v1::HostMarks> Client::SetHold(const v1::HoldRequest& request, bool held) const {
+  return Call<v1::HostMarks>(held ? &Stub::Hold : &Stub::Release, request);
+}
+
+absl::StatusOr<v1::OpenFindings> Client::ListFindings() const {
+  return Call<v1::OpenFindings>(&Stub::ListFindings, v1::StatusRequest());
+}
+
+absl::StatusOr<v1::HostHealth> Client::GetHealth(const std::string& host) const {
+  v1::HealthRequest request;
+  request.set_host(Printable(host));
+  return Call<v1::HostHealth>(&Stub::GetHealth, request, kHealthPatience);
+}
+
+absl::StatusOr<v1::Report> Client::CheckAfterJob(const std::string& host) const {
+  v1::RunRequest request;
+  request.set_profile(kEpilog);
+  request.set_hosts(host);
+  request.set_epilog(true);
+  request.set_wait_for_agents_seconds(0);
+  ASSIGN_OR_RETURN(const v1::RunSummary run,
+                   Call<v1::RunSummary>(&Stub::StartRun, request, kEpilogPatience));
+  return Watch(
+      run.run(), [](const v1::RunProgress&) {}, kEpilogPatience);
 }
 
 absl::StatusOr<v1::TopologyFile> Client::GetTopology(const v1::TopologyRequest& request) const {

@@ -28,8 +28,9 @@ class Client {
 
   absl::StatusOr<v1::RunSummary> StartRun(const v1::RunRequest& request) const;
   // Follows the run to its end.
-  absl::StatusOr<v1::Report> Watch(
-      const std::string& run, const std::function<void(const v1::RunProgress&)>& on_progress) const;
+  absl::StatusOr<v1::Report> Watch(const std::string& run,
+                                   const std::function<void(const v1::RunProgress&)>& on_progress,
+                                   absl::Duration patience = absl::InfiniteDuration()) const;
   absl::StatusOr<v1::RunSummary> Cancel(const std::string& run) const;
   absl::StatusOr<v1::Report> GetReport(const std::string& run) const;
   absl::Status GetMeasurements(const std::string& run, const TextSink& sink) const;
@@ -44,6 +45,12 @@ class Client {
   absl::StatusOr<v1::RunSummary> SetBaseline(const std::string& run) const;
   absl::StatusOr<v1::RunDiff> Compare(const std::string& before, const std::string& after) const;
   absl::StatusOr<v1::PartHistory> GetHistory(const std::string& part, uint32_t limit) const;
+  absl::StatusOr<v1::HostMarks> SetHold(const v1::HoldRequest& request, bool held) const;
+  absl::StatusOr<v1::OpenFindings> ListFindings() const;
+  // Gives up within a second.
+  absl::StatusOr<v1::HostHealth> GetHealth(const std::string& host) const;
+  // Runs the epilog check, and gives up after half a minute.
+  absl::StatusOr<v1::Report> CheckAfterJob(const std::string& host) const;
 
  private:
   Client(std::shared_ptr<grpc::Channel> channel, std::string address)
@@ -51,7 +58,7 @@ class Client {
 
   template <typename Answer, typename Method, typename Question>
   absl::StatusOr<Answer> Call(Method method, const Question& question,
-                              bool reads_much = false) const;
+                              absl::Duration patience = absl::Seconds(30)) const;
   absl::Status Explain(const grpc::Status& status) const;
 
   std::shared_ptr<grpc::Channel> channel_;

@@ -29,6 +29,11 @@ CommandResult SetBaselineCommand(const Arguments& arguments);
 CommandResult DiffCommand(const Arguments& arguments);
 CommandResult HistoryCommand(const Arguments& arguments);
 CommandResult TopologyCommand(const Arguments& arguments);
+CommandResult HoldCommand(const Arguments& arguments);
+CommandResult ReleaseCommand(const Arguments& arguments);
+CommandResult FindingsCommand(const Arguments& arguments);
+// Its exit status is a Nagios plugin's, and it fails in no other way.
+CommandResult HealthCommand(const Arguments& arguments);
 
 }  // namespace railcheck
 

@@ -44,6 +44,7 @@ class Grammar {
   void AddTopology();
   void AddProbe();
   void AddRepairLoop();
+  void AddUpkeep();
   void AddWaivers(CLI::App& command);
   void AddWait(CLI::App& command);
   void AddController(CLI::App& command);
@@ -88,6 +89,7 @@ Grammar::Grammar() {
   AddTopology();
   AddProbe();
   AddRepairLoop();
+  AddUpkeep();
 }
 
 CLI::App& Grammar::Add(const char* name, Command command, const char* summary,
@@ -144,6 +146,12 @@ void Grammar::AddControllerCommands() {
   AddWaivers(run);
   AddWait(run);
   AddOut(run);
+  CLI::Option* idle =
+      run.add_flag("--idle-only", arguments_.idle_only,
+                   "Leave jobs alone and compare with the baseline, as a sweep does");
+  run.add_flag("--load-uplinks", arguments_.load_uplinks,
+               "Even so, load uplinks that jobs may be using")
+      ->needs(idle);
 
   CLI::App& status =
       Add("status", StatusCommand, "Show the agents and the runs in progress",
@@ -264,6 +272,32 @@ void Grammar::AddRepairLoop() {
   }
 }
 
+void Grammar::AddUpkeep() {
+  CLI::App& hold = Add("hold", HoldCommand, "Keep hosts out of sweeps, the watch and draining",
+                       "  railcheck hold 'gpu[017-020]' --reason 'new optics'");
+  hold.add_option("--reason", arguments_.reason, "Shown wherever they are skipped")
+      ->option_text("TEXT");
+  CLI::App& release = Add("release", ReleaseCommand, "End a hold", "  railcheck release gpu017");
+  for (CLI::App* command : {&hold, &release})
+    command->add_option("HOSTS", arguments_.hosts, "A Slurm host list or @HOSTFILE")
+        ->required()
+        ->check(NotEmpty());
+  CLI::App& findings =
+      Add("findings", FindingsCommand, "List what is open now, from runs and the watch",
+          "  railcheck findings");
+  CLI::App& health = Add("health", HealthCommand, "Say whether a host is fit for jobs",
+                         "  railcheck health gpu017\n  railcheck health gpu017 --test\n\nExit "
+                         "status: 0 OK, 1 warning, 2 critical, 3 unknown or any error.");
+  health.add_option("HOST", arguments_.hosts, "Its name in the fabric file")
+      ->required()
+      ->check(NotEmpty());
+  health.add_flag("--test", arguments_.test, "First test it against idle hosts, for a few seconds");
+  for (CLI::App* command : {&hold, &release, &findings, &health}) {
+    AddJson(*command);
+    AddController(*command);
+  }
+}
+
 void Grammar::AddWaivers(CLI::App& command) {
   command
       .add_option("--waivers", arguments_.waivers,
@@ -288,9 +322,10 @@ void Grammar::AddController(CLI::App& command) {
 
 void Grammar::AddProfile(CLI::App& command) {
   command
-      .add_option("PROFILE", arguments_.profile,
-                  "quick, acceptance, handover, nightly, all-pairs, soak, failover, or one of the "
-                  "fabric file's")
+      .add_option(
+          "PROFILE", arguments_.profile,
+          "quick, acceptance, handover, nightly, all-pairs, soak, failover, epilog, or one of the "
+          "fabric file's")
       ->required();
   AddTime(command, "--duration", arguments_.duration,
           "The length of a soak [30m] or a failover [5m]");
@@ -329,7 +364,9 @@ int Grammar::Refuse(const CLI::ParseError& error) {
   const std::vector<std::string> rest = app_.remaining();
   if (error.get_exit_code() == 0 || !app_.get_subcommands().empty() || rest.empty() ||
       rest[0].starts_with('-')) {
-    return app_.exit(error) == 0 ? kExitPass : kExitBadInput;
+    if (app_.exit(error) == 0) return kExitPass;
+    // To a health check 2 means critical, and a mistyped flag must not drain a cluster.
+    return app_.got_subcommand("health") ? kNagiosUnknown : kExitBadInput;
   }
   std::vector<std::string> names;
   names.reserve(commands_.size());

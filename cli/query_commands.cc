@@ -25,6 +25,28 @@ namespace railcheck {
 
 namespace {
 
+void AddMarks(const char* heading, const google::protobuf::RepeatedPtrField<v1::HostMark>& marks,
+              std::vector<TableRow>& rows) {
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const v1::HostMark& mark : marks) by_reason[mark.reason()].push_back(mark.host());
+  for (const auto& [reason, hosts] : by_reason)
+    rows.push_back(
+        {heading, absl::StrCat(CompressHostList(hosts), reason.empty() ? "" : ": ", reason)});
+}
+
+void AddUpkeep(const v1::ControllerStatus& status, std::vector<TableRow>& rows) {
+  for (const v1::ControllerStatus::Sweep& sweep : status.sweeps())
+    rows.push_back({absl::StrCat("Sweep ", sweep.name()),
+                    absl::StrCat(sweep.profile(), ", next at ", sweep.next())});
+  if (const v1::ControllerStatus::Watch& watch = status.watch(); status.has_watch())
+    rows.push_back({"Watch", absl::StrCat(watch.state(), ": ", Count(watch.paths(), "path"),
+                                          " over ", Count(watch.ports(), "port"), " and ",
+                                          Count(watch.uplinks(), "uplink"))});
+  AddMarks("Held", status.held(), rows);
+  AddMarks("Drained", status.drained(), rows);
+  AddMarks("Blocked", status.not_drained(), rows);
+}
+
 std::string StatusText(const v1::ControllerStatus& status) {
   std::map<std::string, std::vector<std::string>> hosts_by_state;
   for (const v1::ControllerStatus::Agent& agent : status.agents()) {
@@ -47,6 +69,7 @@ std::string StatusText(const v1::ControllerStatus& status) {
     rows.push_back({has_fabric ? "Not in the fabric file" : "Refused for their names",
                     absl::StrJoin(status.refused_agents(), ", ")});
   }
+  AddUpkeep(status, rows);
   if (!status.discovery().empty()) rows.push_back({"Discovery", status.discovery()});
   for (const v1::RunProgress& run : status.runs())
     rows.push_back({absl::StrCat("Run ", run.run()), ProgressText(run)});

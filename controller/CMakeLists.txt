@@ -9,7 +9,7 @@ railcheck_library(railcheck_fabric
 railcheck_library(railcheck_plan
   SOURCES plan/board.cc plan/cross_rail.cc plan/estimate.cc plan/leaf_pair_loader.cc
           plan/line_rate.cc plan/matrix.cc plan/path_book.cc plan/patterns.cc plan/round_builder.cc
-          plan/scope.cc plan/uplinks.cc
+          plan/rotation.cc plan/scope.cc plan/shared_leaves.cc plan/uplinks.cc
           plan/workloads/design_rates.cc plan/workloads/full_load.cc plan/workloads/shapes.cc
           plan/workloads/timing.cc
   DEPS railcheck_fabric)
@@ -49,7 +49,8 @@ railcheck_library(railcheck_report
           report/documents.cc report/escape.cc report/hardware.cc report/history.cc report/json.cc
           report/junit_xml.cc report/measurements_csv.cc report/out_folder.cc report/rail_matrices.cc
           report/repairs_csv.cc report/report_builder.cc report/report_html.cc report/stored_run.cc
-          report/summary_text.cc report/tested_parts.cc report/workload_text.cc 
+          report/left_alone.cc report/regressions.cc report/summary_text.cc report/tested_parts.cc
+          report/workload_text.cc 
           ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cc
   DEPS railcheck_judge railcheck_store OpenSSL::Crypto ZLIB::ZLIB)
 
@@ -57,12 +58,24 @@ railcheck_library(railcheck_run
   SOURCES run/agenda.cc run/assignment.cc run/debts.cc run/examination.cc run/flow_reports.cc
           run/host_reader.cc run/orders.cc run/pipeline.cc run/retest.cc run/round_driver.cc run/run.cc
           run/run_queue.cc run/trace_driver.cc run/turn_timer.cc
+          run/bookings.cc run/calendar.cc run/host_choice.cc run/lookout.cc
   DEPS railcheck_report)
+
+railcheck_library(railcheck_watch
+  SOURCES watch/mesh.cc watch/mesh_planner.cc watch/path_samples.cc watch/patrol.cc
+          watch/port_reading.cc watch/suspicions.cc watch/watch.cc watch/watch_judge.cc
+  DEPS railcheck_run)
+
+railcheck_library(railcheck_upkeep
+  SOURCES upkeep/drainer.cc upkeep/ledger.cc upkeep/retention.cc upkeep/standing.cc upkeep/steward.cc
+  DEPS railcheck_watch)
 
 railcheck_library(railcheck_serve
   SOURCES serve/agent_service.cc serve/bulletin.cc serve/conductor.cc serve/controller.cc
-          serve/http_server.cc serve/metrics.cc serve/operator_service.cc serve/pages.cc
-  DEPS railcheck_discover railcheck_run railcheck_topology railcheck_grpc railcheck_transport
+          serve/command_runner.cc serve/http_server.cc serve/operator_service.cc serve/pages.cc
+          serve/metrics/metrics.cc serve/metrics/part_metrics.cc serve/metrics/run_metrics.cc
+          serve/metrics/sheet.cc
+  DEPS railcheck_discover railcheck_upkeep railcheck_topology railcheck_grpc railcheck_transport
        PkgConfig::prometheus ${CIVETWEB_CPP} ${CIVETWEB})
 
 railcheck_program(railcheck-controller

@@ -9,7 +9,7 @@ function(generate name suffix)
     DEPENDS ${source})
 endfunction()
 
-foreach(name probe host agent fabric report details store operator plan)
+foreach(name probe host agent fabric report details store upkeep operator plan)
   generate(${name} pb --cpp_out=${out})
   list(APPEND messages ${out}/railcheck/v1/${name}.pb.cc)
 endforeach()
@@ -18,6 +18,7 @@ foreach(name agent operator)
   list(APPEND stubs ${out}/railcheck/v1/${name}.grpc.pb.cc)
 endforeach()
 
+set(CMAKE_UNITY_BUILD OFF)  # Generated files define the same private names.
 add_library(railcheck_proto STATIC ${messages})
 target_include_directories(railcheck_proto SYSTEM PUBLIC ${out})
 target_link_libraries(railcheck_proto PUBLIC protobuf::libprotobuf)

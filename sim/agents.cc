@@ -15,6 +15,8 @@ constexpr absl::Duration kSurveyTime = absl::Milliseconds(50);
 constexpr absl::Duration kSetUpTime = absl::Milliseconds(10);   // Of each of its two steps.
 constexpr absl::Duration kReportTime = absl::Milliseconds(15);  // Counters, and the way back.
 
+constexpr double kJobShare = 0.3;  // Of a busy host's link rate.
+constexpr double kJobMarksPerSecond = 500;
 // How much of a turn without a duration is worked out.
 constexpr absl::Duration kLongestTurn = absl::Hours(24);
 
@@ -49,15 +51,32 @@ Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
       switches_(network),
       neighbours_(network, seed),
       hosts_(network.fabric().hosts().size()),
-      counters_(network.fabric().ports().size()) {}
+      counters_(network.fabric().ports().size()),
+      watchers_(network, Mix(seed, 1)) {}
 
 void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now) {
+  if (message.has_watch()) {
+    watched_since_ = watched_since_.value_or(now);
+    return watchers_.Receive(host, message.epoch(), message.watch(), now);
+  }
+  if (message.has_watch_trace()) {
+    settled_ = std::min(settled_, now + settle_);
+    traces_.emplace_back(host, std::move(message));
+    return;
+  }
+  if (message.has_look()) {
+    v1::AgentMessage& answer = Reply(host, now + absl::Microseconds(message.look().window_us()));
+    answer.set_epoch(message.epoch());
+    answer.set_run(message.run());
+    *answer.mutable_activity() = ActivityOf(host);
+    answer.mutable_activity()->set_answers_look(true);
+  }
   if (message.has_survey()) Open(host, message, now);
   if (message.epoch() != hosts_[host].epoch || message.run() != hosts_[host].run) return;
   for (const uint32_t round : message.release()) hosts_[host].rounds.erase(round);
   if (message.has_stop()) Stop(host, message.stop().round(), now);
   if (message.has_start()) starts_.emplace_back(host, std::move(*message.mutable_start()));
-  if (message.has_trace()) traces_.emplace_back(host, std::move(*message.mutable_trace()));
+  if (message.has_trace()) traces_.emplace_back(host, message);
   if (message.has_start() || message.has_trace()) settled_ = std::min(settled_, now + settle_);
   if (message.has_connect()) Connect(host, message.connect(), now);
   if (message.has_prepare()) Prepare(host, message.prepare(), now);
@@ -69,7 +88,7 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
 }
 
 absl::Time Agents::NextEvent() const {
-  const absl::Time next = std::min(settled_, play_.next_interim);
+  const absl::Time next = std::min({settled_, play_.next_interim, watchers_.NextEvent()});
   return answers_.empty() ? next : std::min(next, answers_.begin()->first);
 }
 
@@ -82,9 +101,47 @@ std::vector<Agents::Answer> Agents::TakeAnswers(absl::Time now) {
   }
   while (play_.next_interim <= now) SendInterims();
   std::vector<Answer> due;
-  while (!answers_.empty() && answers_.begin()->first <= now)
-    due.push_back(std::move(answers_.extract(answers_.begin()).mapped()));
+  while (!answers_.empty() && answers_.begin()->first <= now) {
+    Answer answer = std::move(answers_.extract(answers_.begin()).mapped());
+    if (answer.second.has_report() && hosts_[answer.first].survey.has_guard() &&
+        IsBusy(answer.first)) {
+      v1::AgentMessage& warning = due.emplace_back(answer).second;
+      warning.clear_report();
+      *warning.mutable_activity() = ActivityOf(answer.first);
+    }
+    due.push_back(std::move(answer));
+  }
+  for (Watchers::Due& report : watchers_.TakeReports(now)) {
+    v1::AgentMessage& message = due.emplace_back(report.host, v1::AgentMessage()).second;
+    message.set_epoch(report.epoch);
+    *message.mutable_watch() = std::move(report.report);
+    if (report.reading)
+      *message.mutable_watch()->mutable_reading() =
+          Read(report.host, *report.reading, watched_since_.value_or(now), now);
+  }
   return due;
+}
+
+void Agents::Disconnect(HostId host, absl::Time now) {
+  Leave(host, now);
+  hosts_[host] = {};
+  watchers_.Disconnect(host);
+  std::erase_if(answers_, [&](const auto& answer) { return answer.second.first == host; });
+}
+
+bool Agents::IsBusy(HostId host) const {
+  return network_.Has(network_.fabric().host(host).ports.front(), Fault::Kind::kBusy);
+}
+
+v1::Activity Agents::ActivityOf(HostId host) const {
+  v1::Activity activity;
+  for (const PortId port : network_.fabric().host(host).ports) {
+    v1::Activity::Rail& rail = *activity.add_rails();
+    rail.set_rail(network_.fabric().port(port).rail);
+    rail.set_bps(IsBusy(host) ? kJobShare * network_.fabric().port(port).rate_bps : 0);
+    if (IsBusy(host)) rail.add_processes("train (pid 4242)");
+  }
+  return activity;
 }
 
 v1::AgentMessage& Agents::Reply(HostId host, absl::Time when) {
@@ -107,16 +164,25 @@ void Agents::Open(HostId host, const v1::ControllerMessage& message, absl::Time 
   *Reply(host, now + kSurveyTime).mutable_surveyed() = Survey(host, now);
 }
 
-v1::Surveyed Agents::Survey(HostId host, absl::Time now) const {
-  const v1::Survey& survey = hosts_[host].survey;
+v1::Surveyed Agents::Read(HostId host, const v1::Survey& survey, absl::Time since,
+                          absl::Time now) const {
   v1::Surveyed answer;
   *answer.mutable_host() = HostFactsOf(network_, host);
   for (const v1::Survey::Rail& order : survey.rails()) {
     const PortId port = network_.fabric().FindPort(host, static_cast<int>(order.rail()));
-    PortUse use{.seconds = absl::ToDoubleSeconds(now - hosts_[host].surveyed),
+    PortUse use{.seconds = absl::ToDoubleSeconds(now - since),
                 .run_seconds = absl::ToDoubleSeconds(now - run_began_),
                 .counters = counters_[port]};
     AddTurnSoFar(port, now, use.counters);
+    if (IsBusy(host)) {
+      const double bytes = kJobShare * network_.fabric().port(port).rate_bps / 8;
+      use.counters.Add({.sent_bytes = bytes,
+                        .received_bytes = bytes,
+                        .ecn_marked = kJobMarksPerSecond,
+                        .cnp_sent = kJobMarksPerSecond,
+                        .cnp_handled = kJobMarksPerSecond},
+                       use.seconds);
+    }
     v1::Surveyed::Rail& rail = *answer.add_rails() = SurveyPort(network_, port);
     rail.mutable_facts()->set_pci_address(NicAddress(static_cast<int>(order.rail())));
     AddAuditFacts(network_, port, use, *rail.mutable_facts());
@@ -336,10 +402,13 @@ void Agents::RunTraces(absl::Time now) {
     std::string* answer;
   };
   std::vector<Packet> packets;
-  for (const auto& [host, order] : std::exchange(traces_, {})) {
+  for (const auto& [host, message] : std::exchange(traces_, {})) {
+    const v1::TraceOrder& order = message.has_trace() ? message.trace() : message.watch_trace();
     const absl::Duration spread = absl::Microseconds(order.spread_us());
+    v1::AgentMessage& reply = Reply(host, now + spread + absl::Microseconds(order.timeout_us()));
+    reply.set_epoch(message.epoch());
     v1::Traced& traced =
-        *Reply(host, now + spread + absl::Microseconds(order.timeout_us())).mutable_traced();
+        message.has_trace() ? *reply.mutable_traced() : *reply.mutable_watch_traced();
     traced.set_id(order.id());
     std::map<PortId, std::vector<Packet>> by_port;
     for (int i = 0; i < order.peers_size(); ++i) {

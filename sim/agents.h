@@ -17,6 +17,7 @@
 #include "sim/switch_cpus.h"
 #include "sim/traffic.h"
 #include "sim/turn_reports.h"
+#include "sim/watchers.h"
 
 namespace railcheck::sim {
 
@@ -32,6 +33,10 @@ class Agents {
   // When TakeAnswers next has work.
   absl::Time NextEvent() const;
   std::vector<Answer> TakeAnswers(absl::Time now);
+
+  // The host's stream has ended.
+  void Disconnect(HostId host, absl::Time now);
+  const Watchers& watchers() const { return watchers_; }
 
  private:
   struct End {
@@ -67,7 +72,13 @@ class Agents {
 
   v1::AgentMessage& Reply(HostId host, absl::Time when);
   void Open(HostId host, const v1::ControllerMessage& message, absl::Time now);
-  v1::Surveyed Survey(HostId host, absl::Time now) const;
+  v1::Surveyed Survey(HostId host, absl::Time now) const {
+    return Read(host, hosts_[host].survey, hosts_[host].surveyed, now);
+  }
+  // What counts with time has done so from `since`.
+  v1::Surveyed Read(HostId host, const v1::Survey& survey, absl::Time since, absl::Time now) const;
+  bool IsBusy(HostId host) const;
+  v1::Activity ActivityOf(HostId host) const;
   // What the latest turn has added to a port's counters by `now`.
   void AddTurnSoFar(PortId port, absl::Time now, PortCounters& counters) const;
   // Ends a host's part in the latest turn, and keeps what its ports have counted.
@@ -92,7 +103,9 @@ class Agents {
   std::optional<std::pair<uint64_t, uint64_t>> run_;  // With its epoch.
   absl::Time run_began_;
   std::vector<std::pair<HostId, v1::Start>> starts_;
-  std::vector<std::pair<HostId, v1::TraceOrder>> traces_;
+  std::vector<std::pair<HostId, v1::ControllerMessage>> traces_;
+  Watchers watchers_;
+  std::optional<absl::Time> watched_since_;
   Play play_;
   absl::Time settled_ = absl::InfiniteFuture();
   std::multimap<absl::Time, Answer> answers_;

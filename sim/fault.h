@@ -50,6 +50,9 @@ struct Fault {
     kSlowGpu,
     kSlowArp,
     kSilent,
+    // Only a controller that sweeps or watches meets these. The second is a host's.
+    kPauseStorm,
+    kBusy,
   };
   // Up leads away from the hosts, so it is the direction in which a port sends.
   enum class Direction : uint8_t { kBoth, kUp, kDown };
@@ -70,7 +73,9 @@ struct Fault {
     return kind >= Kind::kOldFirmware && kind <= Kind::kLowMemlock &&
            part.kind != Part::Kind::kSwitch;
   }
-  bool is_of_a_host() const { return kind >= Kind::kMissingGpu && kind <= Kind::kSharedNic; }
+  bool is_of_a_host() const {
+    return (kind >= Kind::kMissingGpu && kind <= Kind::kSharedNic) || kind == Kind::kBusy;
+  }
   bool comes_and_goes() const { return kind >= Kind::kOutage && kind <= Kind::kOverheat; }
   // It acts on the packets on a link, and so may have a direction.
   bool is_of_links() const {

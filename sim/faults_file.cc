@@ -68,8 +68,10 @@ constexpr KindInfo kKinds[] = {{"slow", {kFactor}},
                                {"leak"},
                                {"slow_gpu", {kFactor}},
                                {"slow_arp", {kLength}},
-                               {"silent"}};
-static_assert(std::size(kKinds) == static_cast<size_t>(Kind::kSilent) + 1);
+                               {"silent"},
+                               {"pause_storm"},
+                               {"busy"}};
+static_assert(std::size(kKinds) == static_cast<size_t>(Kind::kBusy) + 1);
 
 std::vector<std::string> PartNames(const Fabric& fabric) {
   std::vector<std::string> names;

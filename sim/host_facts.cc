@@ -78,7 +78,9 @@ void AddCounter(const std::string& name, double value, v1::Counter& counter) {
 }
 
 void AddDeviceCounters(const PortCounters& counters, v1::PortFacts& facts) {
-  for (const auto& [name, value] : {std::pair("sequence_naks", counters.sequence_errors),
+  for (const auto& [name, value] : {std::pair("sent_bytes", counters.sent_bytes),
+                                    {"received_bytes", counters.received_bytes},
+                                    {"sequence_naks", counters.sequence_errors},
                                     {"timeouts", counters.timeouts},
                                     {"out_of_sequence", counters.out_of_sequence},
                                     {"ecn_marked", counters.ecn_marked},
@@ -134,7 +136,9 @@ void AddCounters(const Network& network, PortId id, const PortUse& use, v1::Wire
       network.Has(id, Kind::kCrcErrors) ? kDamagedShare * bits / 8 / kPacketBytes : 0);
   add("discards", use.counters.discards / port.members);
   add("pause_received", use.counters.pause_received / port.members);
-  add("pause_sent", 0);  // The hosts always keep up with their links.
+  const double storming = network.Has(id, Kind::kPauseStorm) ? use.seconds : 0;
+  add("pause_sent", 1e4 * storming);
+  add("pause_storms", std::floor(storming));
   add("link_downs", wire.link_downs());
   const uint32_t used = wire.qos().priority_of_dscp().begin()->second;
   for (const uint32_t priority : std::set{used, network.fabric().spec().qos().priority()})

@@ -25,8 +25,8 @@ void Fabric::AddHosts(const Surveys& surveys) {
       host.ports.push_back(ports_.size());
       ports_.push_back({.host = id,
                         .rail = static_cast<int>(port.rail()),
-                        .plane = static_cast<int>(spec_.plane_of_rail(port.rail()) +
-                                                  port.tenant() * rail_count()),
+                        .plane = port.island() > 0 ? -static_cast<int>(port.island())
+                                                   : CabledPlane(port.rail(), port.tenant()),
                         .tenant = static_cast<int>(port.tenant()),
                         .selector = port.selector(),
                         .link_bps = port.link_bps(),
@@ -61,6 +61,7 @@ void Fabric::AddCables(const Surveys& surveys) {
     const PortId a_port = FindPort(a, binding.rails[i].first);
     if (z == kNone) {
       AddHostCable(i, a_port, kNone);
+      hosts_[a].leaves.push_back(FindSwitch(cable.z().node()));
       continue;
     }
     if (!cable.z().rack().empty()) hosts_[z].rack = cable.z().rack();
@@ -237,7 +238,7 @@ Path Fabric::UntracedPath(PortId src, PortId dst) const {
   const int hops = UplinkHops(src, dst);
   Path path = {Sending(src)};
   if (hops == kNone) {
-    path.push_back(first_opaque_ + 2 * (1 + ports_[src].plane));
+    path.push_back(first_opaque_ + 2 * (1 + CabledPlane(ports_[src].rail, ports_[src].tenant)));
   } else if (hops > 0) {
     path.push_back(GroupUpward(ports_[src].leaf));
     if (hops > 2) path.push_back(first_opaque_);

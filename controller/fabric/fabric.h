@@ -20,12 +20,15 @@ struct Host {
   std::string name;
   std::string rack;
   std::vector<PortId> ports;  // By rising rail.
+  // All that it is cabled to, even where the cables cannot be matched to its rails.
+  std::vector<SwitchId> leaves;
 };
 
 struct Port {
   HostId host = kNone;
   int rail = 0;
-  int plane = 0;  // Ports of one plane reach each other. Each tenant has planes of its own.
+  // Ports of one plane reach each other. Each tenant has planes of its own, and each island is one.
+  int plane = 0;
   int tenant = 0;
   std::string selector;
   double link_bps = 0;
@@ -143,6 +146,9 @@ class Fabric {
   LinkId Enclosing(LinkId link) const;  // The group or opaque link that stands for it if untraced.
 
  private:
+  int CabledPlane(int rail, int tenant) const {
+    return static_cast<int>(spec_.plane_of_rail(rail)) + tenant * rail_count();
+  }
   void AddHosts(const Surveys& surveys);
   void AddCables(const Surveys& surveys);
   void AddHostCable(int cable, PortId port, PortId far_port);

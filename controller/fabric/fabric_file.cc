@@ -15,6 +15,7 @@
 #include "controller/fabric/host_specs.h"
 #include "controller/fabric/ip_address.h"
 #include "controller/fabric/settings.h"
+#include "controller/fabric/upkeep_keys.h"
 #include "controller/fabric/yaml_reader.h"
 
 namespace railcheck {
@@ -131,7 +132,16 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
                                  "limits",
                                  "profiles",
                                  "tenants",
-                                 "frontend"});
+                                 "frontend",
+                                 "sweeps",
+                                 "watch",
+                                 "busy_traffic",
+                                 "ignore_processes",
+                                 "busy_command",
+                                 "drain_command",
+                                 "resume_command",
+                                 "drain_limit",
+                                 "retention"});
 
   v1::FabricSpec spec;
   spec.set_name(
@@ -143,6 +153,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   ReadSettings(file, spec);
   ReadExpectations(file["expect"], spec);
   ReadFrontend(file["frontend"], spec);
+  ReadUpkeep(file, spec);
   const bool hosts_whole = ReadHostSpecs(file, spec);
   const std::optional<v1::Topology> cabled = ReadCabling(file, hosts_whole, spec);
   ReadTopology(file["topology"], cabled, spec);

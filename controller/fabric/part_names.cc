@@ -1,9 +1,12 @@
 #include "controller/fabric/part_names.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "common/host_list.h"
+#include "common/text.h"
 
 namespace railcheck {
 namespace {
@@ -132,7 +135,7 @@ std::string PartPlace(const Fabric& fabric, const Part& part) {
 }
 
 void Cables::Add(const Fabric& fabric, absl::string_view part) {
-  const std::optional<Part> found = FindPart(fabric, part);
+  const std::optional<Part> found = FindWholePart(fabric, part);
   if (!found) return;
   const int index = found->index;
   switch (found->kind) {
@@ -156,6 +159,31 @@ void Cables::Add(const Fabric& fabric, absl::string_view part) {
         if (fabric.port(port).rail == index) ports.insert(port);
       }
   }
+}
+
+std::optional<Part> FindWholePart(const Fabric& fabric, absl::string_view name) {
+  const bool is_port = absl::StartsWith(name, "port:");
+  return FindPart(fabric, is_port ? name.substr(0, name.find('.', name.find('/'))) : name);
+}
+
+HostId HostOf(const Fabric& fabric, const Part& part) {
+  if (part.kind == Part::Kind::kPort) return fabric.port(part.index).host;
+  return part.kind == Part::Kind::kHost ? part.index : kNone;
+}
+
+absl::Status NoSuchHost(const Fabric& fabric, absl::string_view name) {
+  std::vector<std::string> names;
+  names.reserve(fabric.hosts().size());
+  for (const Host& known : fabric.hosts()) names.push_back(known.name);
+  return absl::InvalidArgumentError(
+      absl::StrCat("the fabric file has no host ", Quoted(name), DidYouMean(name, names)));
+}
+
+std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts) {
+  std::vector<std::string> names;
+  names.reserve(hosts.size());
+  for (const HostId host : hosts) names.push_back(fabric.host(host).name);
+  return CompressHostList(names);
 }
 
 std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name) {

@@ -4,7 +4,9 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "controller/fabric/fabric.h"
 
@@ -24,6 +26,18 @@ std::string PartPlace(const Fabric& fabric, const Part& part);
 
 // The inverse of PartName.
 std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name);
+
+// The same, but a member of a bond gives its port, whether or not the fabric knows of the bond.
+std::optional<Part> FindWholePart(const Fabric& fabric, absl::string_view name);
+
+// The host of a port, or the host itself. kNone for any other part.
+HostId HostOf(const Fabric& fabric, const Part& part);
+
+// InvalidArgument, with the nearest name.
+absl::Status NoSuchHost(const Fabric& fabric, absl::string_view name);
+
+// As a Slurm host list.
+std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts);
 
 // The cables that belong to some parts: a host's or a rail's ports, and all that ends at a switch.
 struct Cables {

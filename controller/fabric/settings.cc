@@ -10,6 +10,7 @@
 #include "common/names.h"
 #include "common/text.h"
 #include "controller/model/pattern.h"
+#include "controller/model/profile_names.h"
 
 namespace railcheck {
 namespace {
@@ -149,12 +150,6 @@ void ReadQos(const YamlValue& value, v1::Qos& qos) {
   if (auto lossless = map["lossless"].Bool()) qos.set_lossless(*lossless);
 }
 
-bool IsPlainName(absl::string_view name) {
-  return !name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
-         std::all_of(name.begin(), name.end(),
-                     [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; });
-}
-
 void ReadSkippedChecks(const YamlValue& list, v1::FabricSpec& spec) {
   const Words checks = {"link",     "firmware", "pcie",    "gpu",   "qos",
                         "counters", "optics",   "cabling", "system"};
@@ -259,8 +254,7 @@ v1::Stage ReadStage(const YamlValue& value, const v1::FabricSpec& spec) {
 }
 
 void ReadProfiles(const YamlValue& profiles, v1::FabricSpec& spec) {
-  // A file may have a `soak` or a `failover` of its own, which then replaces the built-in one.
-  const Words built_in = {"quick", "acceptance", "handover", "nightly", "all-pairs"};
+  const Words built_in(kBuiltInProfileNames.begin(), kBuiltInProfileNames.begin() + kFixedProfiles);
   for (const auto& [name, value] : profiles.Entries()) {
     if (std::count(built_in.begin(), built_in.end(), absl::AsciiStrToLower(name)) > 0) {
       value.Complain("a built-in profile has this name; choose another");
@@ -277,6 +271,12 @@ void ReadProfiles(const YamlValue& profiles, v1::FabricSpec& spec) {
 }
 
 }  // namespace
+
+bool IsPlainName(absl::string_view name) {
+  return !name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
+         std::all_of(name.begin(), name.end(),
+                     [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; });
+}
 
 void ReadSettings(const YamlMap& file, v1::FabricSpec& spec) {
   SetDefaults(spec);

@@ -10,6 +10,9 @@ namespace railcheck {
 // What they leave out gets its default.
 void ReadSettings(const YamlMap& file, v1::FabricSpec& spec);
 
+// Up to 64 letters, digits, '-' and '_', as a profile's name is.
+bool IsPlainName(absl::string_view name);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_FABRIC_SETTINGS_H_

@@ -40,6 +40,8 @@ const char* GapReason(v1::Outcome outcome) {
       return "a port was dead or unusable";
     case v1::OUTCOME_SKIPPED:
       return "an earlier probe did not drain in time";
+    case v1::OUTCOME_BUSY:
+      return "a job began";
     case v1::OUTCOME_CANCELLED:
       return "the run was cut short";
     default:

@@ -70,7 +70,8 @@ void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
 
 void Judge::NoteAgent(HostId host, v1::Outcome outcome) {
   agents_[host] = outcome;
-  if (outcome != v1::OUTCOME_OK) host_problems_.NoteAgent(host, outcome);
+  if (outcome != v1::OUTCOME_OK && outcome != v1::OUTCOME_BUSY)
+    host_problems_.NoteAgent(host, outcome);
 }
 
 v1::Outcome Judge::ObstacleOf(PortId port) const {

@@ -53,7 +53,7 @@ class Judge {
     audit_.NoteSightings(std::move(sightings));
   }
   void NoteReread(const v1::Reread& reread) { audit_.NoteReread(reread); }
-  // `outcome` is AGENT_ABSENT, AGENT_LOST or NO_REPORT; or OK, when the agent is back.
+  // `outcome` is AGENT_ABSENT, AGENT_LOST, NO_REPORT or BUSY; or OK, when the agent is back.
   void NoteAgent(HostId host, v1::Outcome outcome);
 
   // Why no flow should be sent to the port, or OK.

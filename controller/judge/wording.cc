@@ -232,6 +232,13 @@ Finding FindingOf(const Fabric& fabric, const Conviction& conviction) {
   return finding;
 }
 
+Symptom SymptomOfKind(absl::string_view kind) {
+  for (const auto& wording : kWordings) {
+    if (wording.kind == kind) return wording.symptom;
+  }
+  return Symptom::kNone;
+}
+
 void Transients::Add(const Observation& observation) {
   Tally& tally = tallies_[observation.grade.symptom];
   ++tally.count;

@@ -12,6 +12,9 @@ namespace railcheck {
 // A conviction as a technician reads it: what is wrong, where, how that is known, and what to do.
 Finding FindingOf(const Fabric& fabric, const Conviction& conviction);
 
+// The symptom whose findings are of that kind, or kNone.
+Symptom SymptomOfKind(absl::string_view kind);
+
 // The bad results that did not come back when they were retested: one warning for each symptom.
 class Transients {
  public:

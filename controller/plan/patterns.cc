@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/text.h"
+#include "controller/model/profile_names.h"
 
 namespace railcheck {
 namespace {
@@ -64,6 +65,13 @@ void Handover(const v1::FabricSpec& spec, v1::Profile& profile) {
   profile.set_needs_firmware(true);
 }
 
+// A week of nights goes through the whole matrix.
+void Nightly(const v1::FabricSpec& spec, v1::Profile& profile) {
+  Quick(spec, profile);
+  v1::Stage& stage = *profile.add_stages() = DefaultStage(spec, v1::PATTERN_PER_RAIL);
+  stage.set_most_rounds(std::max(1, (spec.hosts_size() + 5) / 7));
+}
+
 void AllPairs(const v1::FabricSpec& spec, v1::Profile& profile) {
   Quick(spec, profile);
   AddStages(spec, {v1::PATTERN_ALL_PAIRS}, profile);
@@ -74,25 +82,35 @@ void Only(const v1::FabricSpec& spec, v1::Profile& profile) {
   AddStages(spec, {kPattern}, profile);
 }
 
-constexpr struct BuiltInProfile {
-  const char* name;
-  void (*fill)(const v1::FabricSpec&, v1::Profile&);
-} kBuiltInProfiles[] = {
-    {"quick", Quick},
-    {"acceptance", Acceptance},
-    {"handover", Handover},
-    {"nightly", Quick},
-    {"all-pairs", AllPairs},
-    {"soak", Only<v1::PATTERN_SOAK>},
-    {"failover", Only<v1::PATTERN_FAILOVER>},
-};
+// In the order of kBuiltInProfileNames.
+constexpr void (*kBuiltInProfiles[])(const v1::FabricSpec&, v1::Profile&) = {
+    Quick,
+    Acceptance,
+    Handover,
+    Nightly,
+    AllPairs,
+    Only<v1::PATTERN_SOAK>,
+    Only<v1::PATTERN_FAILOVER>,
+    Only<v1::PATTERN_LINE_RATE>};
+static_assert(std::size(kBuiltInProfiles) == kBuiltInProfileNames.size());
 
-v1::Profile Expand(const v1::FabricSpec& spec, const BuiltInProfile& built_in) {
+v1::Profile BuiltInProfile(const v1::FabricSpec& spec, size_t index) {
   v1::Profile profile;
-  profile.set_name(built_in.name);
+  profile.set_name(kBuiltInProfileNames[index]);
   profile.set_tolerates_unknowns(true);
-  built_in.fill(spec, profile);
+  kBuiltInProfiles[index](spec, profile);
   return profile;
+}
+
+Schedule Sliced(const v1::Stage& stage, Schedule whole) {
+  if (stage.slice().empty()) {
+    if (stage.most_rounds() > 0) whole.rounds = std::min<int>(whole.rounds, stage.most_rounds());
+    return whole;
+  }
+  return {stage.slice_size(), [slice = stage.slice(), whole = std::move(whole)](int round) {
+            return static_cast<int>(slice[round]) < whole.rounds ? whole.pairs(slice[round])
+                                                                 : Pairs();
+          }};
 }
 
 }  // namespace
@@ -125,7 +143,7 @@ Schedule ScheduleStage(const Fabric& fabric, const Scope& scope, const v1::Stage
   if (focused && !info.about_ports) return scope.focus()->pairs.at(stage.pattern());
   std::vector<PortId> ports = scope.AllPorts();
   if (info.about_ports) std::erase_if(ports, [&](PortId port) { return !usable(port); });
-  Schedule schedule = info.schedule(fabric, ports);
+  Schedule schedule = Sliced(stage, info.schedule(fabric, ports));
   if (scope.borrowed_hosts().empty() && !focused) return schedule;
   return {schedule.rounds, [&scope, focused, all = std::move(schedule.pairs)](int round) {
             Pairs pairs = all(round);
@@ -141,8 +159,8 @@ absl::StatusOr<v1::Profile> FindProfile(const v1::FabricSpec& spec, const std::s
   for (const v1::Profile& profile : spec.profiles()) {
     if (profile.name() == name) return profile;
   }
-  for (const BuiltInProfile& built_in : kBuiltInProfiles) {
-    if (built_in.name == name) return Expand(spec, built_in);
+  for (size_t i = 0; i < kBuiltInProfileNames.size(); ++i) {
+    if (kBuiltInProfileNames[i] == name) return BuiltInProfile(spec, i);
   }
   const std::vector<std::string> names = ProfileNames(spec);
   return absl::InvalidArgumentError(absl::StrCat("there is no profile '", Printable(name),
@@ -151,8 +169,7 @@ absl::StatusOr<v1::Profile> FindProfile(const v1::FabricSpec& spec, const std::s
 }
 
 std::vector<std::string> ProfileNames(const v1::FabricSpec& spec) {
-  std::vector<std::string> names;
-  for (const BuiltInProfile& built_in : kBuiltInProfiles) names.emplace_back(built_in.name);
+  std::vector<std::string> names(kBuiltInProfileNames.begin(), kBuiltInProfileNames.end());
   for (const v1::Profile& profile : spec.profiles()) {
     if (std::find(names.begin(), names.end(), profile.name()) == names.end())
       names.push_back(profile.name());

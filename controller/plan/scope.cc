@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
@@ -109,8 +111,7 @@ Scope Scope::OfPair(const Fabric& fabric, PortId a, PortId b) {
 
 bool Scope::BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available) {
   if (subject_hosts_.size() != 1) return true;
-  for (const HostId host : borrowed_hosts_) Assign(fabric, host, Role::kOutside);
-  borrowed_hosts_.clear();
+  Drop(fabric, [](HostId) { return false; });
 
   const HostId subject = subject_hosts_.front();
   std::vector<std::pair<int, HostId>> ranked;
@@ -121,10 +122,51 @@ bool Scope::BorrowPartners(const Fabric& fabric, const std::function<bool(HostId
   std::sort(ranked.begin(), ranked.end());
   for (const auto& [rank, host] : ranked) {
     if (borrowed_hosts_.size() == kBorrowedHosts || !available(host)) continue;
-    borrowed_hosts_.push_back(host);
-    Assign(fabric, host, Role::kBorrowed);
+    Borrow(fabric, host);
   }
   return borrowed_hosts_.size() == std::min(kBorrowedHosts, ranked.size());
+}
+
+void Scope::BorrowLeafMates(const Fabric& fabric, const std::function<bool(HostId)>& available) {
+  const int count = fabric.hosts().size();
+  std::vector<bool> taken(count);
+  for (const HostId host : AllHosts()) taken[host] = true;
+  for (const HostId subject : subject_hosts_) {
+    // Without cabling, neighbours in the host list are the likeliest to share a leaf.
+    const std::vector<SwitchId>& leaves = fabric.host(subject).leaves;
+    std::vector<std::tuple<bool, int, HostId>> mates;
+    for (HostId host = 0; host < count; ++host) {
+      const std::vector<SwitchId>& others = fabric.host(host).leaves;
+      const bool is_mate = leaves.empty()
+                               ? Affinity(fabric, subject, host) > 0
+                               : std::find_first_of(leaves.begin(), leaves.end(), others.begin(),
+                                                    others.end()) != leaves.end();
+      if (is_mate && host != subject &&
+          (taken[host] || (!fabric.IsExcluded(host) && available(host))))
+        mates.emplace_back(!taken[host] && !leaves.empty(), std::abs(host - subject), host);
+    }
+    std::sort(mates.begin(), mates.end());
+    mates.resize(std::min(mates.size(), kBorrowedHosts));
+    for (const auto& [is_new, distance, host] : mates) {
+      if (!taken[host]) Borrow(fabric, host);
+      taken[host] = true;
+    }
+  }
+  if (borrowed_hosts_.empty()) BorrowPartners(fabric, available);
+}
+
+void Scope::Drop(const Fabric& fabric, const std::function<bool(HostId)>& unwanted) {
+  for (const HostId host : std::exchange(borrowed_hosts_, {})) Assign(fabric, host, Role::kOutside);
+  std::erase_if(subject_hosts_, [&](HostId host) {
+    if (!unwanted(host)) return false;
+    Assign(fabric, host, Role::kOutside);
+    return true;
+  });
+}
+
+void Scope::Borrow(const Fabric& fabric, HostId host) {
+  borrowed_hosts_.push_back(host);
+  Assign(fabric, host, Role::kBorrowed);
 }
 
 Scope Scope::WithoutFocus() const {

@@ -35,6 +35,12 @@ class Scope {
   // it, leaf-mates first, and returns whether it got all that the fabric could offer.
   bool BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available);
 
+  // Borrows `available` leaf-mates until each subject has two to talk to, as far as there are any.
+  void BorrowLeafMates(const Fabric& fabric, const std::function<bool(HostId)>& available);
+
+  // Takes out those subjects, and gives back all that was borrowed. No subject need be left.
+  void Drop(const Fabric& fabric, const std::function<bool(HostId)>& unwanted);
+
   bool IsSubject(PortId port) const { return roles_[port] == Role::kSubject; }
   bool Includes(PortId port) const { return roles_[port] != Role::kOutside; }
 
@@ -56,6 +62,8 @@ class Scope {
   enum class Role : uint8_t { kOutside, kBorrowed, kSubject };
 
   void Assign(const Fabric& fabric, HostId host, Role role);
+
+  void Borrow(const Fabric& fabric, HostId host);
 
   std::vector<Role> roles_;
   std::vector<HostId> subject_hosts_;

@@ -53,7 +53,10 @@ double Worsening(const v1::RunDiff::Drift& drift) {
   return std::abs(std::log(drift.after() / drift.before()));
 }
 
-void AddDrifts(const v1::Report& before, const v1::Report& after, v1::RunDiff& diff) {
+}  // namespace
+
+std::vector<v1::RunDiff::Drift> DriftsBetween(const v1::Report& before, const v1::Report& after) {
+  std::vector<v1::RunDiff::Drift> worse;
   std::map<std::string, const v1::PortSummary*> old;
   for (const v1::PortSummary& port : before.ports()) old[PartOf(port)] = &port;
   for (const Figure& figure : kFigures) {
@@ -61,7 +64,7 @@ void AddDrifts(const v1::Report& before, const v1::Report& after, v1::RunDiff& d
     std::vector<double> changes;
     for (const v1::PortSummary& port : after.ports()) {
       const auto then = old.find(PartOf(port));
-      if (then == old.end() || port.verdict() == "fail") continue;
+      if (then == old.end() || port.verdict() == "fail" || port.verdict() == "untested") continue;
       // A result that a retest carried over would make the noise look like none.
       if (port.has_run() &&
           port.run() == (then->second->has_run() ? then->second->run() : before.run()))
@@ -80,12 +83,15 @@ void AddDrifts(const v1::Report& before, const v1::Report& after, v1::RunDiff& d
     const double least =
         std::max(figure.is_rate ? kLeastRateLoss : kLeastLatencyGain, kDeviations * noise);
     for (size_t i = 0; i < drifts.size(); ++i) {
-      if (changes[i] > least) *diff.add_drifts() = std::move(drifts[i]);
+      if (changes[i] > least) worse.push_back(std::move(drifts[i]));
     }
   }
-  std::stable_sort(diff.mutable_drifts()->pointer_begin(), diff.mutable_drifts()->pointer_end(),
-                   [](const auto* a, const auto* b) { return Worsening(*a) > Worsening(*b); });
+  std::stable_sort(worse.begin(), worse.end(),
+                   [](const auto& a, const auto& b) { return Worsening(a) > Worsening(b); });
+  return worse;
 }
+
+namespace {
 
 void AddFindings(const Fabric& fabric, const v1::Report& before, const v1::Report& after,
                  const std::set<std::string>& stale_runs, v1::RunDiff& diff) {
@@ -118,20 +124,19 @@ void AddFindings(const Fabric& fabric, const v1::Report& before, const v1::Repor
   }
 }
 
-bool ProbedAlike(const std::vector<StoredRun>& a, const std::vector<StoredRun>& b) {
-  const v1::Stage& one = a.front().record.profile().stages(0);
-  const v1::Stage& other = b.front().record.profile().stages(0);
-  return one.pattern() == other.pattern() &&
-         one.probe().SerializeAsString() == other.probe().SerializeAsString();
-}
-
 }  // namespace
+
+bool ProbedAlike(const v1::Profile& a, const v1::Profile& b) {
+  return a.stages(0).pattern() == b.stages(0).pattern() &&
+         a.stages(0).probe().SerializeAsString() == b.stages(0).probe().SerializeAsString();
+}
 
 absl::StatusOr<v1::RunDiff> CompareRuns(Store& store, const std::string& before,
                                         const std::string& after) {
   ASSIGN_OR_RETURN(const std::vector<StoredRun> a, LoadChain(store, before));
   ASSIGN_OR_RETURN(const std::vector<StoredRun> b, LoadChain(store, after));
   for (const StoredRun* run : {&a.back(), &b.back()}) {
+    RETURN_IF_ERROR(CheckWhole(run->report));
     if (!run->record.has_fabric())
       return absl::InvalidArgumentError(absl::StrCat(
           "run ", run->report.run(), " has measured nothing; name another, from `railcheck runs`"));
@@ -144,8 +149,9 @@ absl::StatusOr<v1::RunDiff> CompareRuns(Store& store, const std::string& before,
     if (b[i].number <= a.back().number) stale_runs.insert(b[i].report.run());
   }
   AddFindings(FabricOf(b.back().record), a.back().report, b.back().report, stale_runs, diff);
-  if (ProbedAlike(a, b)) {
-    AddDrifts(a.back().report, b.back().report, diff);
+  if (ProbedAlike(a.front().record.profile(), b.front().record.profile())) {
+    for (v1::RunDiff::Drift& drift : DriftsBetween(a.back().report, b.back().report))
+      *diff.add_drifts() = std::move(drift);
   } else {
     diff.add_notes(
         "Rates and latencies were not compared: the runs' first stages differ in pattern or probe "

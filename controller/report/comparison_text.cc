@@ -49,15 +49,17 @@ std::string ChangeText(const v1::HardwareChange& change) {
   return absl::StrCat(change.what(), ": ", change.before(), " -> ", change.after());
 }
 
+TableRow DriftRow(const v1::RunDiff::Drift& drift) {
+  const auto text = absl::EndsWith(drift.figure(), "_gbps") ? Rate : Time;
+  return {drift.part(),
+          absl::StrReplaceAll(drift.figure(), {{"_gbps", ""}, {"_us", ""}, {"_", " "}}),
+          absl::StrCat(text(drift.before()), " -> ", text(drift.after())),
+          absl::StrFormat("%+.1f%%", 100 * (drift.after() / drift.before() - 1))};
+}
+
 std::string DiffText(const v1::RunDiff& diff) {
   std::vector<TableRow> drifts;
-  for (const v1::RunDiff::Drift& drift : diff.drifts()) {
-    const auto text = absl::EndsWith(drift.figure(), "_gbps") ? Rate : Time;
-    drifts.push_back({drift.part(),
-                      absl::StrReplaceAll(drift.figure(), {{"_gbps", ""}, {"_us", ""}, {"_", " "}}),
-                      absl::StrCat(text(drift.before()), " -> ", text(drift.after())),
-                      absl::StrFormat("%+.1f%%", 100 * (drift.after() / drift.before() - 1))});
-  }
+  for (const v1::RunDiff::Drift& drift : diff.drifts()) drifts.push_back(DriftRow(drift));
   std::vector<TableRow> changes;
   for (const v1::HardwareChange& change : diff.changes())
     changes.push_back({change.part(), ChangeText(change)});

@@ -3,9 +3,13 @@
 
 #include <string>
 
+#include "common/table.h"
 #include "railcheck/v1/details.pb.h"
 
 namespace railcheck {
+
+// The part, the figure, both values and the change.
+TableRow DriftRow(const v1::RunDiff::Drift& drift);
 
 // For a terminal.
 std::string DiffText(const v1::RunDiff& diff);

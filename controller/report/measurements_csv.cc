@@ -122,6 +122,7 @@ class RowWriter {
 absl::Status WriteMeasurements(Store& store, RunNumber run, const TextSink& sink) {
   ASSIGN_OR_RETURN(const v1::RunRecord record, store.LoadRecord(run));
   ASSIGN_OR_RETURN(const v1::Report report, store.LoadReport(run));
+  RETURN_IF_ERROR(CheckWhole(report));
   RETURN_IF_ERROR(sink(kHeader));
   RowWriter writer(record, report);
   return store.ForEachRound(run, record,

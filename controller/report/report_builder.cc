@@ -35,13 +35,6 @@ v1::WorkloadResult Tidied(v1::WorkloadResult workload) {
   return workload;
 }
 
-std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts) {
-  std::vector<std::string> names;
-  names.reserve(hosts.size());
-  for (const HostId host : hosts) names.push_back(fabric.host(host).name);
-  return CompressHostList(names);
-}
-
 v1::HostCoverage HostsOf(const Fabric& fabric, const Scope& scope) {
   v1::HostCoverage hosts;
   hosts.set_total(fabric.hosts().size());
@@ -71,21 +64,6 @@ v1::Coverage CoverageOf(const Assessment& assessment) {
   coverage.mutable_uplinks()->set_planned(assessment.uplinks.planned);
   coverage.mutable_uplinks()->set_measured(assessment.uplinks.measured());
   return coverage;
-}
-
-v1::ReportFinding Written(const Fabric& fabric, const v1::Profile& profile,
-                          const Finding& finding) {
-  v1::ReportFinding written;
-  written.set_severity(finding.fails ? "fail" : "warn");
-  written.set_kind(finding.kind);
-  for (const Part& part : finding.suspects) written.add_suspects(PartName(fabric, part));
-  written.set_summary(finding.summary);
-  for (const std::string& line : finding.evidence) written.add_evidence(line);
-  written.set_action(finding.action);
-  for (const std::string& check : finding.checks) written.add_checks(check);
-  if (finding.stage != kNone) written.set_stage(finding.stage + 1);
-  if (finding.waiver != kNone) *written.mutable_waiver() = profile.waivers(finding.waiver);
-  return written;
 }
 
 v1::PortSummary PortSummaryOf(const Fabric& fabric, PortId port, const PortFigures& figures,
@@ -205,10 +183,27 @@ std::string Headline(const v1::Report& report, const Fabric& fabric) {
   if (failures > 0) absl::StrAppend(&headline, "; ", Count(failures, "fault"));
   if (waived > 0) absl::StrAppend(&headline, "; ", waived, " waived");
   if (warnings > 0) absl::StrAppend(&headline, "; ", Count(warnings, "warning"));
+  if (const int skipped = SummaryOf(report).skipped_hosts(); skipped > 0)
+    absl::StrAppend(&headline, "; ", Thousands(skipped), " skipped");
   return headline;
 }
 
 }  // namespace
+
+v1::ReportFinding Written(const Fabric& fabric, const v1::Profile& profile,
+                          const Finding& finding) {
+  v1::ReportFinding written;
+  written.set_severity(finding.fails ? "fail" : "warn");
+  written.set_kind(finding.kind);
+  for (const Part& part : finding.suspects) written.add_suspects(PartName(fabric, part));
+  written.set_summary(finding.summary);
+  for (const std::string& line : finding.evidence) written.add_evidence(line);
+  written.set_action(finding.action);
+  for (const std::string& check : finding.checks) written.add_checks(check);
+  if (finding.stage != kNone) written.set_stage(finding.stage + 1);
+  if (finding.waiver != kNone) *written.mutable_waiver() = profile.waivers(finding.waiver);
+  return written;
+}
 
 v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& scope,
                        const Judge& judge, const std::string& interruption) {

@@ -18,6 +18,9 @@ v1::Report BuildReport(v1::Report heading, const Fabric& fabric, const Scope& sc
 // Brings the verdict, the rails and the headline into line with the findings and the ports.
 void SumUp(const Fabric& fabric, const Scope& scope, v1::Report& report);
 
+// `profile` holds the finding's waiver, if it has one.
+v1::ReportFinding Written(const Fabric& fabric, const v1::Profile& profile, const Finding& finding);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_REPORT_REPORT_BUILDER_H_

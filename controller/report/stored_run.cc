@@ -27,6 +27,13 @@ absl::StatusOr<std::vector<StoredRun>> LoadChain(Store& store, const std::string
   return chain;
 }
 
+absl::Status CheckWhole(const v1::Report& report) {
+  if (!report.thinned()) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      "only the summary and findings of run ", report.run(),
+      " are kept; name a later run, and to keep more, raise `retention` in the fabric file"));
+}
+
 std::vector<Sighting> SightingsOf(const v1::FabricSpec& plan, const Surveys& surveys) {
   if (plan.cables().empty() || IsSkipped(plan, "cabling.neighbour")) return {};
   return SightNeighbours(Fabric(plan, surveys), surveys);

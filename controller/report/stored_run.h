@@ -22,6 +22,9 @@ absl::StatusOr<StoredRun> LoadRun(Store& store, const std::string& name);
 // The runs that a report combines, the oldest first. The named run is the last.
 absl::StatusOr<std::vector<StoredRun>> LoadChain(Store& store, const std::string& name);
 
+// FailedPrecondition if retention has dropped the run's rounds and facts.
+absl::Status CheckWhole(const v1::Report& report);
+
 // What LLDP showed, unless the fabric file has no use for it.
 std::vector<Sighting> SightingsOf(const v1::FabricSpec& plan, const Surveys& surveys);
 

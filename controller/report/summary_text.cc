@@ -86,6 +86,25 @@ std::string CoverageText(const v1::Report& report) {
   return text;
 }
 
+std::string RetestText(const v1::Report& report) {
+  constexpr int kChangesShown = 8;
+  if (report.earlier_runs().empty()) return "";
+  const v1::EarlierRun& first = report.earlier_runs(0);
+  std::string text = absl::StrCat("Retest: ", Count(report.rounds(), "round"), ", combined with ",
+                                  Count(report.earlier_runs_size(), "earlier run"), "; the first, ",
+                                  first.run(), ", took ", Thousands(first.rounds()), "\n");
+  for (int i = 0; i < std::min(kChangesShown, report.changes_size()); ++i)
+    absl::StrAppend(&text, "Changed: ", report.changes(i).part(), " ",
+                    ChangeText(report.changes(i)), "\n");
+  if (report.changes_size() > kChangesShown)
+    absl::StrAppend(&text, "Changed: ", report.changes_size() - kChangesShown, " more\n");
+  for (const v1::ReportFinding& finding : report.earlier_runs().rbegin()->fixed())
+    absl::StrAppend(&text, "Fixed: ", finding.summary(), "\n");
+  return text;
+}
+
+}  // namespace
+
 std::string FindingText(const v1::ReportFinding& finding, const std::string& run) {
   const int shown = std::min(kSuspectsShown, finding.suspects_size());
   std::string text =
@@ -109,25 +128,6 @@ std::string FindingText(const v1::ReportFinding& finding, const std::string& run
     absl::StrAppend(&text, "      from run ", finding.run(), ", and not tested since\n");
   return text;
 }
-
-std::string RetestText(const v1::Report& report) {
-  constexpr int kChangesShown = 8;
-  if (report.earlier_runs().empty()) return "";
-  const v1::EarlierRun& first = report.earlier_runs(0);
-  std::string text = absl::StrCat("Retest: ", Count(report.rounds(), "round"), ", combined with ",
-                                  Count(report.earlier_runs_size(), "earlier run"), "; the first, ",
-                                  first.run(), ", took ", Thousands(first.rounds()), "\n");
-  for (int i = 0; i < std::min(kChangesShown, report.changes_size()); ++i)
-    absl::StrAppend(&text, "Changed: ", report.changes(i).part(), " ",
-                    ChangeText(report.changes(i)), "\n");
-  if (report.changes_size() > kChangesShown)
-    absl::StrAppend(&text, "Changed: ", report.changes_size() - kChangesShown, " more\n");
-  for (const v1::ReportFinding& finding : report.earlier_runs().rbegin()->fixed())
-    absl::StrAppend(&text, "Fixed: ", finding.summary(), "\n");
-  return text;
-}
-
-}  // namespace
 
 std::string SummaryText(const v1::Report& report) {
   std::string text = absl::StrCat(

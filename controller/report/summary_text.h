@@ -10,6 +10,9 @@ namespace railcheck {
 // A report for a terminal: each rail, the coverage, the findings, and last the verdict.
 std::string SummaryText(const v1::Report& report);
 
+// It says which run it came from, unless that is `run`.
+std::string FindingText(const v1::ReportFinding& finding, const std::string& run);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_REPORT_SUMMARY_TEXT_H_

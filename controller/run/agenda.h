@@ -30,6 +30,7 @@ class Agenda {
   const v1::Stage& stage() const { return profile_.stages(stage_); }
 
   void NoteScreened() { ++rounds_done_; }
+  int stages_done() const { return stage_; }
   void DescribeProgress(v1::RunProgress& progress) const;
 
   // Tells the judge of the pairs that have not been given out, and will not be.

@@ -24,12 +24,7 @@ absl::StatusOr<PortId> ResolvePort(const Fabric& fabric, const std::string& writ
     return absl::InvalidArgumentError(
         absl::StrCat(Quoted(written), " is not a port; write HOST/RAIL, as gpu001/0"));
   const HostId host = fabric.MatchHost(halves.first);
-  if (host == kNone) {
-    std::vector<std::string> names;
-    for (const Host& known : fabric.hosts()) names.push_back(known.name);
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the fabric file has no host ", Quoted(halves.first), DidYouMean(halves.first, names)));
-  }
+  if (host == kNone) return NoSuchHost(fabric, halves.first);
   const std::string& name = fabric.host(host).name;
   if (fabric.IsExcluded(host))
     return absl::InvalidArgumentError(

@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/units.h"
 #include "controller/plan/workloads/timing.h"
+#include "controller/report/left_alone.h"
 #include "controller/report/report_builder.h"
 #include "controller/report/stored_run.h"
 #include "controller/store/packing.h"
@@ -29,6 +30,8 @@ Examination::Examination(v1::RunRecord record, Scope scope, RunNumber run, Store
       sightings_(SightingsOf(record.fabric(), surveys_)),
       fabric_(AsBuilt(std::move(*record.mutable_fabric()), sightings_), surveys_),
       scope_(std::move(scope)),
+      shared_(fabric_),
+      avoided_(fabric_),
       paths_(fabric_, record.seed()),
       judge_(fabric_, scope_, profile_, paths_, record.seed()),
       agenda_(fabric_, scope_, profile_, judge_, paths_, record.seed()),
@@ -110,6 +113,25 @@ void Examination::OnDetach(HostId host) {
   NoteAgent(host, v1::OUTCOME_AGENT_LOST);
 }
 
+void Examination::AddJob(HostId host, bool shares_uplinks) {
+  shared_.AddJob(host);
+  if (!shares_uplinks) avoided_.AddJob(host);
+}
+
+void Examination::Leave(HostId host) {
+  left_.ports.insert(fabric_.host(host).ports.begin(), fabric_.host(host).ports.end());
+  if (reread_stored_) return;
+  rereading_.Remove(host);
+  pipeline_.Lose(host, v1::OUTCOME_BUSY);
+  NoteAgent(host, v1::OUTCOME_BUSY);
+}
+
+Cables Examination::Disturbed() const {
+  Cables disturbed = shared_.Exposed(scope_);
+  disturbed.ports.insert(left_.ports.begin(), left_.ports.end());
+  return disturbed;
+}
+
 void Examination::OnStraggler(HostId host) {
   LogWarning(absl::StrCat(fabric_.host(host).name, " did not answer in time"));
   ++missed_deadlines_[host];
@@ -161,6 +183,8 @@ void Examination::DescribeProgress(v1::RunProgress& progress) const {
 v1::Report Examination::MakeReport(v1::Report heading, const std::string& interruption,
                                    const std::optional<Precedent>& precedent) const {
   v1::Report report = BuildReport(std::move(heading), fabric_, scope_, judge_, interruption);
+  if (const Cables disturbed = Disturbed(); !disturbed.ports.empty() || !disturbed.uplinks.empty())
+    ExcuseDisturbed(fabric_, disturbed, left_, report);
   return precedent ? CombineReports(fabric_, scope_, profile_, *precedent, std::move(report))
                    : report;
 }

@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "controller/judge/judge.h"
+#include "controller/plan/shared_leaves.h"
 #include "controller/report/combined_report.h"
 #include "controller/run/agenda.h"
 #include "controller/run/pipeline.h"
@@ -28,6 +29,17 @@ class Examination final : private Pipeline::Listener {
 
   void OnMessage(HostId host, v1::AgentMessage message);
   void OnDetach(HostId host);
+  // A job may be using the host's links. Unless `shares_uplinks`, no flow crosses those from now
+  // on.
+  void AddJob(HostId host, bool shares_uplinks);
+  // Gives the host up to a job or an operator, and counts nothing that it has in flight.
+  void Leave(HostId host);
+  // The parts whose bad results a job could have caused.
+  Cables Disturbed() const;
+  bool HasEndedFirstStage() const { return agenda_.stages_done() > 0; }
+  const Fabric& fabric() const { return fabric_; }
+  const v1::Profile& profile() const { return profile_; }
+
   void Cancel();
 
   void DescribeProgress(v1::RunProgress& progress) const;
@@ -39,6 +51,7 @@ class Examination final : private Pipeline::Listener {
   void OnTraces(const std::vector<Trace>& traces) override;
   void OnReadings(const v1::Readings& readings) override;
   void OnStraggler(HostId host) override;
+  bool IsClear(PortId src, PortId dst) const override { return avoided_.IsClear(src, dst); }
 
   void NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey = nullptr);
   void Append(const v1::JournalEntry& entry);
@@ -52,6 +65,9 @@ class Examination final : private Pipeline::Listener {
   std::vector<Sighting> sightings_;  // Until the judge takes them.
   const Fabric fabric_;              // As built.
   const Scope scope_;
+  SharedLeaves shared_;
+  SharedLeaves avoided_;
+  Cables left_;
   PathBook paths_;
   Judge judge_;
   Agenda agenda_;

@@ -11,13 +11,12 @@ namespace {
 
 void AddRises(const v1::PortFacts& before, const v1::PortFacts& after, double seconds,
               v1::Readings::Port& reading) {
-  Rises rises(before.counters(), after.counters());
+  const Rises rises = RisesBetween(before, after);
   std::optional<double> carrier_losses;
   for (const v1::WireFacts& first : before.wires()) {
     for (const v1::WireFacts& last : after.wires()) {
-      if (last.netdev() != first.netdev()) continue;
-      rises.Add(Rises(first.counters(), last.counters()));
-      if (first.has_link_downs() && last.link_downs() >= first.link_downs())
+      if (last.netdev() == first.netdev() && first.has_link_downs() &&
+          last.link_downs() >= first.link_downs())
         carrier_losses = carrier_losses.value_or(0) + last.link_downs() - first.link_downs();
     }
   }

@@ -32,7 +32,8 @@ Pipeline::Pipeline(const Fabric& fabric, const Surveys& surveys, const Judge& ju
                [&judge](HostId host) { return judge.AgentOf(host); },
                std::vector<bool>(fabric.ports().size()),
                clock,
-               [&judge] { return judge.ExpectsStalls(); }},
+               [&judge] { return judge.ExpectsStalls(); },
+               [&listener](PortId src, PortId dst) { return listener.IsClear(src, dst); }},
       reader_(fabric, surveys) {}
 
 bool Pipeline::waiting() const {

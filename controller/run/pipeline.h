@@ -28,6 +28,8 @@ class Pipeline {
     virtual void OnReadings(const v1::Readings& readings) = 0;
     // The host missed a deadline. The pipeline has already given up on its answer.
     virtual void OnStraggler(HostId host) = 0;
+    // Whether a flow between the two ports would leave every job alone.
+    virtual bool IsClear(PortId src, PortId dst) const = 0;
   };
 
   // All arguments must outlive this.

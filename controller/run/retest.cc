@@ -26,6 +26,8 @@ bool MeasureAlike(v1::Profile a, v1::Profile b) {
   for (v1::Profile* profile : {&a, &b}) {
     profile->clear_waivers();
     for (v1::Stage& stage : *profile->mutable_stages()) stage.clear_length_us();
+    // A retest keeps the slice of the run before, whatever today's would be.
+    if (profile->stages().rbegin()->most_rounds() > 0) profile->mutable_stages()->RemoveLast();
   }
   return a.SerializeAsString() == b.SerializeAsString();
 }
@@ -243,6 +245,7 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
                                              const v1::RunRequest& request) {
   ASSIGN_OR_RETURN(std::vector<StoredRun> chain, LoadChain(store, request.retest_of()));
   const v1::Report named = chain.back().report;
+  RETURN_IF_ERROR(CheckWhole(named));
   if (named.state() == kQueued || named.state() == kRunning)
     return CannotRetest(named, "it has not ended; wait, or cancel it");
   if (!chain.back().record.has_fabric() ||
@@ -254,6 +257,11 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
   const v1::RunRecord& first = chain.front().record;
   if (first.profile().stages(0).pattern() == v1::PATTERN_PROBE)
     return CannotRetest(named, "it is a probe of one pair; name another, from `railcheck runs`");
+  if (first.idle_only())
+    return CannotRetest(
+        named,
+        absl::StrCat("it left jobs alone, which a retest does not; use `railcheck run ",
+                     first.profile().name(), " --idle-only`, or `railcheck health HOST --test`"));
   if (named.hosts().selected() == 1 && BlamesSwitches(chain.back().report))
     return CannotRetest(named,
                         "it blames an uplink or a switch, which a run on one host cannot clear; "

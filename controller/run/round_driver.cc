@@ -41,7 +41,14 @@ int RoundDriver::SideOf(HostId host, uint32_t connection) const {
   return HostAt(connection, 1) == host ? 1 : kNone;
 }
 
+void RoundDriver::YieldToJobs(int connection) {
+  Link& link = links_[connection];
+  if (!link.tcp && !context_.is_clear(PortAt(connection, 0), PortAt(connection, 1)))
+    link.setback.Add(v1::OUTCOME_BUSY, End::kBoth);
+}
+
 bool RoundDriver::IsAlive(int connection) {
+  YieldToJobs(connection);
   Setback& setback = links_[connection].setback;
   for (int side = 0; side < 2 && setback.ok(); ++side) {
     // On the frontend a port only stands for its host.
@@ -278,6 +285,7 @@ void RoundDriver::CloseTurn() {
   }
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
     const auto& [src, dst] = ends[id - turn_begin_];
+    YieldToJobs(flows[id].connection);
     // An agent that went away during the turn spoils even a result that was reported.
     Setback setback = links_[flows[id].connection].setback;
     if (setback.ok() && (src.result == nullptr || dst.result == nullptr)) {

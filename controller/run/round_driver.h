@@ -27,7 +27,8 @@ class RoundDriver {
     std::function<v1::Outcome(HostId)> agent;     // The same for a host.
     std::vector<bool> has_connected;              // By port.
     const Clock& clock;
-    std::function<bool()> expects_stalls;  // A link is known to be bad, and may be in use.
+    std::function<bool()> expects_stalls;          // A link is known to be bad, and may be in use.
+    std::function<bool(PortId, PortId)> is_clear;  // No job may be using a link between them.
     TurnTimer timer;
   };
 
@@ -58,7 +59,7 @@ class RoundDriver {
   absl::Time StopStalledFlows();
 
   void Take(HostId host, v1::AgentMessage message);
-  // Gives up on the host's connections, with AGENT_LOST or NO_REPORT.
+  // Gives up on the host's connections, with AGENT_LOST, NO_REPORT or BUSY.
   void Lose(HostId host, v1::Outcome outcome);
 
   // Releases the round. Flows that have no result yet are cancelled.
@@ -83,6 +84,7 @@ class RoundDriver {
   }
   int SideOf(HostId host, uint32_t connection) const;
   bool IsAlive(int connection);
+  void YieldToJobs(int connection);
 
   void SendPrepare();
   void SendConnect();

@@ -10,9 +10,14 @@
 #include "common/log.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/timestamp.h"
 #include "common/version.h"
 #include "controller/plan/patterns.h"
+#include "controller/plan/shared_leaves.h"
+#include "controller/report/left_alone.h"
+#include "controller/report/regressions.h"
 #include "controller/report/report_builder.h"
+#include "controller/report/stored_run.h"
 #include "controller/run/assignment.h"
 #include "controller/run/lldp_wait.h"
 #include "controller/run/retest.h"
@@ -25,25 +30,25 @@ constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
 constexpr absl::Duration kReportInterval = absl::Seconds(10);
 constexpr char kNotEnded[] = "the run had not reached its end";
 
-std::string Timestamp(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::RunRequest request,
-                                                 uint64_t seed) {
+                                                 uint64_t seed, const SweepTerms& sweep) {
   if (!request.retest_of().empty()) {
     ASSIGN_OR_RETURN(request, ResolveRetest(setting.store, setting.fabric, request));
   }
+  if (request.epilog()) request.set_idle_only(true);
+  if (request.idle_only() && !(request.retest_of().empty() && request.probe_src().empty()))
+    return absl::InvalidArgumentError(
+        "a retest or a probe cannot leave jobs alone; use `railcheck run`");
   ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(setting.fabric, request));
   RETURN_IF_ERROR(CheckRunnable(setting.fabric.spec(), assignment.profile));
   if (!std::isfinite(request.wait_for_agents_seconds()) || request.wait_for_agents_seconds() < 0) {
     return absl::InvalidArgumentError(
         "the time to wait for agents must be finite, and not negative");
   }
-  std::unique_ptr<Run> run(
-      new Run(setting, request, std::move(assignment.profile), std::move(assignment.scope), seed));
+  std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment.profile),
+                                   std::move(assignment.scope), seed, sweep));
   run->report_ = run->MakeReport(kQueued, kNotEnded);
   ASSIGN_OR_RETURN(run->number_, setting.store.AddRun(run->report_));
   run->outbox_.emplace(setting.fleet, setting.fabric.hosts().size(), setting.epoch, run->number_);
@@ -51,14 +56,17 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::
 }
 
 Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile profile, Scope scope,
-         uint64_t seed)
+         uint64_t seed, const SweepTerms& sweep)
     : setting_(setting),
+      request_(request),
+      must_end_(sweep.deadline),
       wait_for_agents_(absl::Seconds(request.has_wait_for_agents_seconds()
                                          ? request.wait_for_agents_seconds()
                                          : kDefaultWaitSeconds)),
       scope_(std::move(scope)),
       surveyed_(setting.fabric.hosts().size()),
-      surveys_(setting.fabric.hosts().size()) {
+      surveys_(setting.fabric.hosts().size()),
+      lookout_(setting_) {
   const absl::Time now = setting.clock.TimeOfDay();
   heading_.set_run(absl::StrFormat("%s%s-%04x", setting.simulated ? "simulated-" : "",
                                    absl::FormatTime("%Y%m%d-%H%M%S", now, absl::UTCTimeZone()),
@@ -74,6 +82,8 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile p
   record_.set_seed(seed);
   record_.set_hosts(request.hosts());
   record_.set_rails(request.rails());
+  record_.set_idle_only(request.idle_only());
+  if (!sweep.name.empty()) heading_.set_sweep(sweep.name);
   if (!request.retest_of().empty()) heading_.set_retest_of(request.retest_of());
   soak_us_ = request.duration_seconds() * 1e6;
 }
@@ -84,21 +94,107 @@ int Run::AbsentHosts() const {
                        [&](HostId host) { return !setting_.fleet.IsConnected(host); });
 }
 
+absl::StatusOr<bool> Run::Join(const std::string& hosts) {
+  if (phase_ > Phase::kLooking) return false;
+  const std::string all = absl::StrCat(record_.hosts(), ",", hosts);
+  ASSIGN_OR_RETURN(scope_, Scope::Select(setting_.fabric, all, record_.rails()));
+  record_.set_hosts(all);
+  return true;
+}
+
+bool Run::IsFreePartner(HostId host) const {
+  if (!setting_.fleet.IsConnected(host) || !HoldOn(setting_, host).empty()) return false;
+  return (request_.idle_only() ? lookout_.DoubtAbout(host) : lookout_.JobOn(host)).empty();
+}
+
 bool Run::HasAllAgents() {
-  const bool has_partners = scope_.BorrowPartners(
-      setting_.fabric, [&](HostId host) { return setting_.fleet.IsConnected(host); });
-  return has_partners && AbsentHosts() == 0;
+  if (AbsentHosts() > 0) return false;
+  return request_.idle_only() || scope_.BorrowPartners(setting_.fabric, [&](HostId host) {
+    return setting_.fleet.IsConnected(host);
+  });
+}
+
+void Run::Begin() {
+  phase_ = Phase::kWaiting;
+  started_ = setting_.clock.Now();
+  heading_.set_started(Timestamp(setting_.clock.TimeOfDay()));
+  deadline_ = started_ + wait_for_agents_;
+  const std::string today =
+      absl::FormatTime("%Y-%m-%d", setting_.clock.TimeOfDay(), absl::UTCTimeZone());
+  for (v1::Waiver& waiver : *record_.mutable_profile()->mutable_waivers())
+    waiver.set_expired(waiver.expires() < today);
+  // Whoever names a held host means to test it.
+  if (request_.hosts().empty() && request_.probe_src().empty())
+    SkipHosts(
+        setting_.fabric, [&](HostId host) { return HoldOn(setting_, host); }, scope_, skipped_);
+}
+
+void Run::ChooseHosts() {
+  const Fabric& fabric = setting_.fabric;
+  const auto is_free = [&](HostId host) { return IsFreePartner(host); };
+  if (request_.idle_only()) {
+    for (HostId host = 0; host < std::ssize(fabric.hosts()); ++host) {
+      const bool is_off = !setting_.fleet.IsConnected(host) &&
+                          (fabric.IsExcluded(host) || !HoldOn(setting_, host).empty());
+      if (!(is_off ? lookout_.JobOn(host) : lookout_.DoubtAbout(host)).empty()) jobs_.insert(host);
+    }
+    SkipHosts(
+        fabric,
+        [&](HostId host) {
+          const std::string hold = HoldOn(setting_, host);
+          return hold.empty() ? lookout_.DoubtAbout(host) : hold;
+        },
+        scope_, skipped_);
+    if (must_end_ != absl::InfiniteFuture() && !scope_.subject_hosts().empty()) {
+      const absl::Status kept = KeepToBudget(setting_, must_end_ - setting_.clock.Now(),
+                                             *record_.mutable_profile(), scope_, skipped_);
+      if (!kept.ok())
+        return End(kInterrupted,
+                   absl::StrCat("earlier results could not be read: ", kept.message()));
+    }
+    scope_.BorrowLeafMates(fabric, is_free);
+  } else {
+    scope_.BorrowPartners(fabric, is_free);
+  }
+  if (scope_.subject_hosts().empty()) {
+    // A full cluster is no failure of the sweep. Not knowing whether it is full is one.
+    const auto is_known = [&](const auto& skipped) {
+      return skipped.second == lookout_.JobOn(skipped.first);
+    };
+    return End(std::any_of(skipped_.begin(), skipped_.end(), is_known) ? kFinished : kCancelled,
+               "no host was free to be tested");
+  }
+  phase_ = Phase::kSurveying;
+  deadline_ = setting_.clock.Now() + kSurveyPatience;
+  for (const HostId host : scope_.AllHosts()) {
+    if (setting_.fleet.IsConnected(host)) SendSurvey(host);
+  }
+}
+
+// Jobs that began since the hosts were chosen, and holds that were made since.
+void Run::YieldToJobs() {
+  for (HostId host = 0; host < std::ssize(surveyed_); ++host) {
+    const std::string job = lookout_.JobOn(host);
+    if (!job.empty() && jobs_.insert(host).second)
+      examination_->AddJob(host, request_.load_uplinks());
+    const std::string reason = job.empty() ? HoldOn(setting_, host) : job;
+    if (reason.empty() || !surveyed_[host]) continue;
+    surveyed_[host] = false;
+    outbox_->Discard(host);
+    outbox_->To(host).set_end_run(true);
+    outbox_->Flush();
+    examination_->Leave(host);
+    skipped_[host] = absl::StrCat("left during the run; ", reason);
+  }
 }
 
 void Run::SendSurvey(HostId host) {
   v1::Survey& survey = *outbox_->To(host).mutable_survey();
   survey.Clear();
-  for (const PortId id : setting_.fabric.host(host).ports) {
-    if (!scope_.Includes(id)) continue;
-    v1::Survey::Rail& rail = *survey.add_rails();
-    rail.set_rail(setting_.fabric.port(id).rail);
-    rail.set_selector(setting_.fabric.port(id).selector);
-  }
+  AddRails(
+      setting_.fabric, host, [&](PortId port) { return scope_.Includes(port); },
+      *survey.mutable_rails());
+  if (request_.idle_only()) *survey.mutable_guard() = lookout_.GuardOrder();
   if (tests_frontend_)
     survey.set_frontend(absl::StrReplaceAll(setting_.fabric.spec().frontend().netdev(),
                                             {{"{host}", setting_.fabric.host(host).name}}));
@@ -121,21 +217,26 @@ std::vector<HostId> Run::HostsAwaitingLldp() const {
 
 absl::Time Run::Advance() {
   const absl::Time now = setting_.clock.Now();
-  if (phase_ == Phase::kQueued) {
-    phase_ = Phase::kWaiting;
-    started_ = now;
-    heading_.set_started(Timestamp(setting_.clock.TimeOfDay()));
-    deadline_ = now + wait_for_agents_;
-    const std::string today =
-        absl::FormatTime("%Y-%m-%d", setting_.clock.TimeOfDay(), absl::UTCTimeZone());
-    for (v1::Waiver& waiver : *record_.mutable_profile()->mutable_waivers())
-      waiver.set_expired(waiver.expires() < today);
+  if (phase_ == Phase::kQueued) Begin();
+  if (now >= must_end_ && phase_ != Phase::kLookingAgain) {
+    // Once its first stage is over, what a run found of the ports stands.
+    Stop(examination_ && examination_->HasEndedFirstStage() ? kFinished : kCancelled,
+         "the sweep's time budget ran out");
+    return now;
   }
   if (phase_ == Phase::kWaiting && (HasAllAgents() || now >= deadline_)) {
-    phase_ = Phase::kSurveying;
-    deadline_ = now + kSurveyPatience;
-    for (const HostId host : scope_.AllHosts()) {
-      if (setting_.fleet.IsConnected(host)) SendSurvey(host);
+    if (request_.idle_only() || scope_.subject_hosts().size() == 1) {
+      phase_ = Phase::kLooking;
+      lookout_.Begin(*outbox_);
+    } else {
+      ChooseHosts();
+    }
+  }
+  if (phase_ == Phase::kLooking) {
+    if (const std::optional<absl::Time> until = lookout_.Waiting()) {
+      deadline_ = *until;
+    } else {
+      ChooseHosts();
     }
   }
   if (phase_ == Phase::kListening && now >= deadline_) {
@@ -153,8 +254,15 @@ absl::Time Run::Advance() {
     }
   }
   const absl::Time next = phase_ == Phase::kExamining ? Examine() : deadline_;
+  if (phase_ == Phase::kLookingAgain) {
+    const std::optional<absl::Time> until = lookout_.Waiting();
+    outbox_->Flush();
+    if (until) return *until;
+    YieldToJobs();
+    Conclude();
+  }
   outbox_->Flush();
-  return next;
+  return std::min(next, must_end_);
 }
 
 void Run::BeginExamination() {
@@ -169,16 +277,37 @@ void Run::BeginExamination() {
       return End(kInterrupted,
                  absl::StrCat("the run before could not be read: ", precedent.status().message()));
     precedent_ = *std::move(precedent);
+  } else {
+    if (!jobs_.empty() && !request_.load_uplinks()) {
+      const Fabric as_built = FabricOf(record_);
+      SharedLeaves shared(as_built);
+      for (const HostId host : jobs_) shared.AddJob(host);
+      shared.MarkIslands({record_.surveys().begin(), record_.surveys().end()},
+                         *record_.mutable_fabric());
+    }
+    if (const absl::Status chosen = ChooseSlices(setting_.store, scope_, record_); !chosen.ok())
+      return End(kInterrupted,
+                 absl::StrCat("earlier results could not be read: ", chosen.message()));
   }
   examination_.emplace(std::move(record_), scope_, number_, setting_.store, setting_.fleet,
                        *outbox_, setting_.clock);
+  for (const HostId host : jobs_) examination_->AddJob(host, request_.load_uplinks());
 }
 
 absl::Time Run::Examine() {
-  const absl::Time next = examination_->Advance();
+  if (request_.idle_only()) YieldToJobs();
+  const absl::Time next =
+      std::min(examination_->Advance(),
+               request_.idle_only() ? lookout_.KeepAsking() : absl::InfiniteFuture());
   absl::Status stored = examination_->store_status();
   if (stored.ok() && examination_->done()) {
-    End(kFinished, "");
+    if (request_.idle_only()) {
+      // The guard sees only queue pairs, and only on the run's own hosts.
+      phase_ = Phase::kLookingAgain;
+      lookout_.Begin(*outbox_);
+    } else {
+      Conclude();
+    }
     return next;
   }
   if (stored.ok() && setting_.clock.Now() >= deadline_) {
@@ -192,14 +321,24 @@ absl::Time Run::Examine() {
   return next;
 }
 
+void Run::Conclude() {
+  End(kFinished, "");
+  const absl::Status stored = RememberSlices(setting_.store, examination_->fabric(), scope_,
+                                             examination_->profile(), report_, skipped_);
+  if (!stored.ok())
+    LogError(absl::StrCat("the next slice may repeat this one: ", stored.message()));
+}
+
 void Run::OnAttach(HostId host) {
   const std::vector<PortId>& ports = setting_.fabric.host(host).ports;
   const bool included =
       std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope_.Includes(port); });
-  if (included && (is_surveying() || phase_ == Phase::kExamining)) SendSurvey(host);
+  if (included && !skipped_.contains(host) && (is_surveying() || phase_ == Phase::kExamining))
+    SendSurvey(host);
 }
 
 void Run::OnDetach(HostId host) {
+  lookout_.Lose(host);
   if (!surveyed_[host]) return;
   surveyed_[host] = false;
   surveys_.Remove(host);
@@ -210,9 +349,14 @@ void Run::OnDetach(HostId host) {
 }
 
 void Run::OnMessage(HostId host, v1::AgentMessage message) {
-  if (message.epoch() != setting_.epoch || message.run() != static_cast<uint64_t>(number_) ||
-      !surveyed_[host])
+  if (message.epoch() != setting_.epoch || message.run() != static_cast<uint64_t>(number_)) return;
+  if (message.has_activity()) {
+    lookout_.Take(host, message.activity());
+    // At once, since the report that closes the turn may be next.
+    if (phase_ == Phase::kExamining && request_.idle_only()) YieldToJobs();
     return;
+  }
+  if (!surveyed_[host]) return;
   if (phase_ == Phase::kExamining) return examination_->OnMessage(host, std::move(message));
   if (is_surveying() && message.has_surveyed() && surveys_.Remove(host)) {
     (*record_.mutable_surveys())[setting_.fabric.host(host).name] =
@@ -225,10 +369,36 @@ v1::Report Run::MakeReport(const char* state, const std::string& interruption) c
   heading.set_state(state);
   if (phase_ != Phase::kQueued)
     heading.set_duration_seconds(absl::ToInt64Milliseconds(setting_.clock.Now() - started_) / 1e3);
-  if (examination_) return examination_->MakeReport(std::move(heading), interruption, precedent_);
-  PathBook paths(setting_.fabric, record_.seed());
-  const Judge untried(setting_.fabric, scope_, record_.profile(), paths, record_.seed());
-  return BuildReport(std::move(heading), setting_.fabric, scope_, untried, interruption);
+  v1::Report report;
+  if (examination_) {
+    report = examination_->MakeReport(std::move(heading), interruption, precedent_);
+  } else {
+    PathBook paths(setting_.fabric, record_.seed());
+    const Judge untried(setting_.fabric, scope_, record_.profile(), paths, record_.seed());
+    report = BuildReport(std::move(heading), setting_.fabric, scope_, untried, interruption);
+  }
+  AddSkippedHosts(setting_.fabric, skipped_, report);
+  if (examination_ && !jobs_.empty() && !request_.load_uplinks() &&
+      setting_.fabric.spec().topology() != v1::TOPOLOGY_SINGLE_SWITCH &&
+      setting_.fabric.spec().topology() != v1::TOPOLOGY_DIRECT) {
+    report.add_notes(absl::StrCat("No uplink that a job may be using was loaded, so ports beside ",
+                                  Count(jobs_.size(), "host"),
+                                  " that may have jobs were tested only against idle leaf-mates."));
+  }
+  if (examination_ && request_.idle_only() && state == absl::string_view(kFinished)) {
+    const Cables disturbed = examination_->Disturbed();
+    const absl::Status compared = AddRegressions(
+        setting_.store, examination_->profile(),
+        [&](const std::string& part) {
+          const std::optional<Part> port = FindPart(setting_.fabric, part);
+          return port && disturbed.ports.contains(port->index);
+        },
+        report);
+    if (!compared.ok())
+      report.add_notes(absl::StrCat("The baseline could not be read: ", compared.message(), "."));
+  }
+  SumUp(setting_.fabric, scope_, report);
+  return report;
 }
 
 void Run::Stop(const char* state, const std::string& reason) {
@@ -263,11 +433,15 @@ v1::RunProgress Run::Progress() const {
                                 ? absl::StrCat("waiting for ", Count(AbsentHosts(), "agent"))
                                 : "waiting for partners");
       break;
+    case Phase::kLooking:
+      progress.set_activity("looking for jobs");
+      break;
     case Phase::kSurveying:
     case Phase::kListening:
       progress.set_activity(HostsAwaitingLldp().empty() ? "checking hosts" : "listening for LLDP");
       break;
     case Phase::kExamining:
+    case Phase::kLookingAgain:
       examination_->DescribeProgress(progress);
       break;
     case Phase::kEnded:

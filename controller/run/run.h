@@ -4,39 +4,41 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "controller/run/examination.h"
 #include "controller/run/fleet.h"
+#include "controller/run/host_choice.h"
+#include "controller/run/lookout.h"
 #include "controller/run/outbox.h"
+#include "controller/run/run_setting.h"
 #include "controller/store/store.h"
 #include "railcheck/v1/operator.pb.h"
 
 namespace railcheck {
 
-// What runs are made from. The references outlive them.
-struct RunSetting {
-  const Fabric& fabric;
-  Store& store;
-  Fleet& fleet;
-  const Clock& clock;
-  uint64_t epoch = 0;
-  bool simulated = false;
-};
-
-// One run, from the queue to its report: it waits for agents, surveys them, and examines the
-// fabric.
+// One run, from the queue to its report: it waits for agents, chooses among them, surveys them, and
+// examines the fabric.
 class Run {
  public:
   // Checks the request, and stores the run as queued.
   static absl::StatusOr<std::unique_ptr<Run>> Create(const RunSetting& setting,
-                                                     v1::RunRequest request, uint64_t seed);
+                                                     v1::RunRequest request, uint64_t seed,
+                                                     const SweepTerms& sweep = {});
 
   const std::string& id() const { return heading_.run(); }
   bool ended() const { return phase_ == Phase::kEnded; }
   const v1::Report& report() const { return report_; }  // As it was last stored.
   v1::RunProgress Progress() const;
+  bool is_epilog() const { return request_.epilog(); }
+  // Whether it may load links beyond the leaves of a few hosts.
+  bool is_wide() const { return !is_epilog() && scope_.subject_hosts().size() > 1; }
+  const Scope& scope() const { return scope_; }
+  bool loads_ports() const { return phase_ >= Phase::kSurveying && !ended(); }
+  // Adds hosts to an epilog check that has not chosen its own. Returns whether it could.
+  absl::StatusOr<bool> Join(const std::string& hosts);
 
   // The first call starts the run. Returns when it must be called again at the latest.
   absl::Time Advance();
@@ -48,13 +50,27 @@ class Run {
   void Stop(const char* state, const std::string& reason);
 
  private:
-  enum class Phase : uint8_t { kQueued, kWaiting, kSurveying, kListening, kExamining, kEnded };
+  enum class Phase : uint8_t {
+    kQueued,
+    kWaiting,
+    kLooking,
+    kSurveying,
+    kListening,
+    kExamining,
+    kLookingAgain,
+    kEnded
+  };
 
   Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile profile, Scope scope,
-      uint64_t seed);
+      uint64_t seed, const SweepTerms& sweep);
 
+  void Begin();
   int AbsentHosts() const;
   bool HasAllAgents();
+  bool IsFreePartner(HostId host) const;
+  void ChooseHosts();
+  void YieldToJobs();
+  void Conclude();
   bool is_surveying() const { return phase_ == Phase::kSurveying || phase_ == Phase::kListening; }
   void SendSurvey(HostId host);
   std::vector<HostId> HostsAwaitingLldp() const;
@@ -64,6 +80,8 @@ class Run {
   void End(const char* state, const std::string& interruption);
 
   const RunSetting setting_;
+  const v1::RunRequest request_;
+  const absl::Time must_end_;
   const absl::Duration wait_for_agents_;
   v1::RunRecord record_;  // Without its fabric. The examination takes it.
   Scope scope_;
@@ -80,6 +98,9 @@ class Run {
   std::optional<Outbox> outbox_;
   std::vector<bool> surveyed_;  // By host: it has been sent this run's survey.
   Awaited surveys_;
+  Lookout lookout_;
+  SkippedHosts skipped_;
+  std::set<HostId> jobs_;  // The hosts that have, or may have, one.
   std::optional<Examination> examination_;
 };
 

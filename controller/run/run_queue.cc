@@ -13,12 +13,22 @@ constexpr size_t kMostRuns = 100;
 
 }  // namespace
 
-absl::StatusOr<v1::RunSummary> RunQueue::Submit(const v1::RunRequest& request, uint64_t seed) {
+absl::StatusOr<v1::RunSummary> RunQueue::Submit(const v1::RunRequest& request, uint64_t seed,
+                                                const SweepTerms& sweep) {
+  if (request.epilog() && request.hosts().empty())
+    return absl::InvalidArgumentError("an epilog check needs a host");
+  // The hosts of one job end together, and none of them can wait behind a sweep.
+  for (size_t i = 0; request.epilog() && i < runs_.size(); ++i) {
+    if (!runs_[i]->is_epilog())
+      return absl::AbortedError(absl::StrCat("run ", runs_[i]->id(), " is in progress"));
+    ASSIGN_OR_RETURN(const bool joined, runs_[i]->Join(request.hosts()));
+    if (joined) return SummaryOf(runs_[i]->report());
+  }
   if (runs_.size() >= kMostRuns) {
     return absl::ResourceExhaustedError(
         absl::StrCat(kMostRuns, " runs are queued already; wait, or cancel some"));
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Run> run, Run::Create(setting_, request, seed));
+  ASSIGN_OR_RETURN(std::unique_ptr<Run> run, Run::Create(setting_, request, seed, sweep));
   return SummaryOf(runs_.emplace_back(std::move(run))->report());
 }
 

@@ -21,7 +21,8 @@ class RunQueue {
   RunQueue(const RunSetting& setting, std::function<void(v1::RunProgress)> on_end)
       : setting_(setting), on_end_(std::move(on_end)) {}
 
-  absl::StatusOr<v1::RunSummary> Submit(const v1::RunRequest& request, uint64_t seed);
+  absl::StatusOr<v1::RunSummary> Submit(const v1::RunRequest& request, uint64_t seed,
+                                        const SweepTerms& sweep = {});
   absl::StatusOr<v1::RunSummary> Cancel(const std::string& id);
   // Ends every run as interrupted.
   void Shutdown();
@@ -34,6 +35,8 @@ class RunQueue {
   absl::Time Advance();
 
   std::vector<v1::RunProgress> Progress() const;
+  // The run whose turn it is, or null.
+  const Run* current() const { return runs_.empty() ? nullptr : runs_.front().get(); }
 
  private:
   const RunSetting setting_;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kAttempts = 3;
 constexpr double kHeadroom = 1.1;  // Hashing is not quite even.
-constexpr absl::Duration kReportPatience = absl::Seconds(10);
+constexpr absl::Duration kTracedPatience = absl::Seconds(10);
 
 // A switch answers from its CPU, which is far slower than its ports.
 absl::Duration AnswerTimeout(const v1::Stage& stage) {
@@ -25,17 +25,18 @@ absl::Duration AnswerTimeout(const v1::Stage& stage) {
 }  // namespace
 
 TraceDriver::TraceDriver(const Fabric& fabric, const Surveys& surveys, const PathBook& paths,
-                         const v1::Stage& stage, const std::vector<FlowKey>& keys)
+                         const v1::Stage& stage, const std::vector<FlowKey>& keys, Hops hops)
     : fabric_(fabric),
       surveys_(surveys),
       paths_(paths),
       stage_(stage),
+      hops_(hops),
       sent_(keys.size()),
       awaited_(fabric.hosts().size()) {
   for (const FlowKey& key : keys) {
-    const int hops = fabric.UplinkHops(key.src, key.dst);
-    traces_.push_back({key, std::vector<std::string>(hops)});
-    longest_ = std::max(longest_, hops);
+    const int length = fabric.UplinkHops(key.src, key.dst);
+    traces_.push_back({key, std::vector<std::string>(length)});
+    longest_ = std::max(longest_, length);
   }
 }
 
@@ -55,7 +56,8 @@ std::vector<int> TraceDriver::Unanswered(const std::function<bool(HostId)>& read
     const Trace& trace = traces_[i];
     if (hop_ < std::ssize(trace.hops) && trace.hops[hop_].empty() &&
         ready(fabric_.port(trace.key.src).host) &&
-        (attempt_ == 0 || (sent_[i] && !paths_.Pins(trace)))) {
+        ((attempt_ == 0 && (hop_ == 0 || hops_ == Hops::kAll)) ||
+         (sent_[i] && !paths_.Pins(trace)))) {
       unanswered.push_back(i);
     }
   }
@@ -86,7 +88,7 @@ absl::Duration TraceDriver::Spread(const std::vector<int>& traces) const {
 
 void TraceDriver::Send(const std::vector<int>& traces, Outbox& outbox) {
   const absl::Duration spread = Spread(traces);
-  patience_ = spread + AnswerTimeout(stage_) + kReportPatience;
+  patience_ = spread + AnswerTimeout(stage_) + kTracedPatience;
   v1::TraceOrder blank;
   blank.set_id(id_);
   blank.set_ttl(kFirstTracedHop + hop_);

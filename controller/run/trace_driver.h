@@ -18,9 +18,13 @@ namespace railcheck {
 // stay silent are asked again, unless the path is known without them.
 class TraceDriver {
  public:
+  // Whether a hop is asked even when the hops before it leave only one path. A run wants to see its
+  // traces arrive.
+  enum class Hops : uint8_t { kAll, kNeeded };
+
   // All arguments but `keys` must outlive this.
   TraceDriver(const Fabric& fabric, const Surveys& surveys, const PathBook& paths,
-              const v1::Stage& stage, const std::vector<FlowKey>& keys);
+              const v1::Stage& stage, const std::vector<FlowKey>& keys, Hops hops = Hops::kAll);
 
   bool waiting() const { return !awaited_.empty(); }
 
@@ -46,6 +50,7 @@ class TraceDriver {
   const Surveys& surveys_;
   const PathBook& paths_;
   const v1::Stage& stage_;
+  const Hops hops_;
   std::vector<Trace> traces_;
   std::vector<bool> sent_;  // By trace: an agent has reported on it.
   int longest_ = 0;

@@ -88,9 +88,36 @@ void Bulletin::PostDiscovery(const std::string& activity) {
   status_.set_discovery(activity);
 }
 
+void Bulletin::PostUpkeep(v1::ControllerStatus upkeep) {
+  const absl::MutexLock lock(&mutex_);
+  upkeep_ = std::move(upkeep);
+}
+
+void Bulletin::PostStanding(std::shared_ptr<const Standing> standing) {
+  const absl::MutexLock lock(&mutex_);
+  standing_ = std::move(standing);
+}
+
+void Bulletin::PostWatch(std::shared_ptr<const WatchView> view) {
+  const absl::MutexLock lock(&mutex_);
+  watch_ = std::move(view);
+}
+
+std::shared_ptr<const Standing> Bulletin::standing() const {
+  const absl::MutexLock lock(&mutex_);
+  return standing_;
+}
+
+std::shared_ptr<const WatchView> Bulletin::watch() const {
+  const absl::MutexLock lock(&mutex_);
+  return watch_;
+}
+
 v1::ControllerStatus Bulletin::Status() const {
   const absl::MutexLock lock(&mutex_);
-  return status_;
+  v1::ControllerStatus status = status_;
+  status.MergeFrom(upkeep_);
+  return status;
 }
 
 std::optional<v1::RunProgress> Bulletin::AwaitProgress(const std::string& run, uint64_t& seen,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "controller/fabric/fabric.h"
+#include "controller/upkeep/standing.h"
+#include "controller/watch/watch_view.h"
 #include "railcheck/v1/operator.pb.h"
 
 namespace railcheck {
@@ -31,6 +34,13 @@ class Bulletin {
   // The last few are kept, so that watchers get a verdict even if the store could not take it.
   void PostEnd(v1::RunProgress last);
   void PostDiscovery(const std::string& activity);
+  // Takes the sweeps, the watch, and the hosts that are held or drained.
+  void PostUpkeep(v1::ControllerStatus upkeep);
+  void PostStanding(std::shared_ptr<const Standing> standing);
+  void PostWatch(std::shared_ptr<const WatchView> view);
+
+  std::shared_ptr<const Standing> standing() const;
+  std::shared_ptr<const WatchView> watch() const;  // Null if it is off.
 
   v1::ControllerStatus Status() const;
 
@@ -45,6 +55,9 @@ class Bulletin {
   std::map<std::string, HostId> enrolled_;
   std::vector<bool> excluded_;
   std::deque<v1::RunProgress> ended_;
+  v1::ControllerStatus upkeep_;
+  std::shared_ptr<const Standing> standing_;
+  std::shared_ptr<const WatchView> watch_;
   uint64_t edition_ = 1;
 };
 

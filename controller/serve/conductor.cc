@@ -1,5 +1,6 @@
 #include "controller/serve/conductor.h"
 
+#include <random>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -19,18 +20,29 @@ absl::Status Stopping() { return absl::UnavailableError("the controller is stopp
 }  // namespace
 
 Conductor::Conductor(const Fabric& fabric, Store& store, Bulletin& bulletin,
-                     std::function<void()> on_end)
+                     std::function<void()> on_news)
     : fabric_(fabric),
       bulletin_(bulletin),
       epoch_(absl::ToUnixMicros(absl::Now())),
       agents_(fabric.hosts().size()),
-      runs_({.fabric = fabric, .store = store, .fleet = *this, .clock = *this, .epoch = epoch_},
-            [this, on_end = std::move(on_end)](v1::RunProgress last) {
-              LogInfo(absl::StrCat("run ", last.run(), ": ", last.report().headline()));
-              on_end();
-              bulletin_.PostEnd(std::move(last));
-            }),
-      thread_([this] { Loop(); }) {}
+      on_news_(std::move(on_news)),
+      commands_([this](Task task) { Post(std::move(task)); }),
+      steward_({.fabric = fabric, .store = store, .fleet = *this, .clock = *this, .epoch = epoch_},
+               commands_, *this, Mix(std::random_device()(), epoch_)) {}
+
+void Conductor::Start() {
+  thread_ = std::thread([this] { Loop(); });
+}
+
+void Conductor::OnRunEnd(v1::RunProgress last) {
+  LogInfo(absl::StrCat("run ", last.run(), ": ", last.report().headline()));
+  bulletin_.PostEnd(std::move(last));
+}
+
+void Conductor::OnStanding(std::shared_ptr<const Standing> standing) {
+  bulletin_.PostStanding(std::move(standing));
+  on_news_();
+}
 
 Conductor::~Conductor() { Shutdown(); }
 
@@ -50,7 +62,7 @@ void Conductor::Attach(HostId host, const std::shared_ptr<AgentStream>& stream, 
         LogDebug(absl::StrCat(name, " attached from ", address));
         agents_[host] = {stream, hello};
         bulletin_.PostAgent(host, hello, address);
-        runs_.OnAttach(host);
+        steward_.OnAttach(host);
         if (discovery_ != nullptr) discovery_->OnAttach(host, hello);
       });
   if (!posted) stream->Close(Stopping());
@@ -68,9 +80,24 @@ void Conductor::Deliver(HostId host, std::shared_ptr<AgentStream> stream,
                         v1::AgentMessage message) {
   Post([this, host, stream = std::move(stream), message = std::move(message)]() mutable {
     if (agents_[host].stream != stream) return;
-    if (discovery_ != nullptr) return discovery_->OnMessage(host, std::move(message));
-    runs_.OnMessage(host, std::move(message));
+    if (discovery_ != nullptr && !IsForTheWatch(message))
+      return discovery_->OnMessage(host, std::move(message));
+    steward_.OnMessage(host, std::move(message));
   });
+}
+
+template <typename Answer>
+absl::StatusOr<Answer> Conductor::Ask(const std::function<absl::StatusOr<Answer>()>& question) {
+  absl::StatusOr<Answer> answer;
+  absl::Notification answered;
+  const bool posted = Post([&] {
+    answer = question();
+    bulletin_.PostRuns(steward_.Progress());  // The caller may go on to watch the run at once.
+    answered.Notify();
+  });
+  if (!posted) return Stopping();
+  answered.WaitForNotification();
+  return answer;
 }
 
 absl::StatusOr<v1::RunSummary> Conductor::Submit(const v1::RunRequest& request) {
@@ -79,11 +106,15 @@ absl::StatusOr<v1::RunSummary> Conductor::Submit(const v1::RunRequest& request) 
         "the controller has no fabric file; write one with `railcheck discover`, and restart the "
         "controller with --fabric fabric.yaml");
   }
-  return Ask([&] { return runs_.Submit(request, seeds_()); });
+  return Ask<v1::RunSummary>([&] { return steward_.Submit(request); });
 }
 
 absl::StatusOr<v1::RunSummary> Conductor::Cancel(const std::string& id) {
-  return Ask([&] { return runs_.Cancel(id); });
+  return Ask<v1::RunSummary>([&] { return steward_.Cancel(id); });
+}
+
+absl::StatusOr<v1::HostMarks> Conductor::SetHold(const v1::HoldRequest& request, bool held) {
+  return Ask<v1::HostMarks>([&] { return steward_.SetHold(request, held); });
 }
 
 std::shared_ptr<DiscoveryWatch> Conductor::Discover(const v1::DiscoverRequest& request) {
@@ -109,7 +140,7 @@ void Conductor::CancelDiscovery(std::shared_ptr<DiscoveryWatch> watch) {
 absl::Status Conductor::BeginDiscovery(const v1::DiscoverRequest& request) {
   if (discovery_ != nullptr)
     return absl::AbortedError("another discovery is in progress; wait for it to end");
-  if (const std::vector<v1::RunProgress> runs = runs_.Progress(); !runs.empty()) {
+  if (const std::vector<v1::RunProgress> runs = steward_.Progress(); !runs.empty()) {
     return absl::AbortedError(absl::StrCat("run ", runs.front().run(),
                                            " is in progress, and a discovery would end it; wait "
                                            "for it, or `railcheck cancel` it"));
@@ -135,7 +166,10 @@ void Conductor::Shutdown() {
     const absl::MutexLock lock(&mutex_);
     stopping_ = true;
   }
-  if (thread_.joinable()) thread_.join();
+  if (thread_.joinable()) return thread_.join();
+  for (const Task& task : std::exchange(tasks_, {}))
+    task();  // It never started, and callers may wait.
+  CloseStreams();
 }
 
 void Conductor::Send(HostId host, v1::ControllerMessage message) {
@@ -154,30 +188,16 @@ bool Conductor::Post(Task task) {
   return true;
 }
 
-absl::StatusOr<v1::RunSummary> Conductor::Ask(
-    const std::function<absl::StatusOr<v1::RunSummary>()>& question) {
-  absl::StatusOr<v1::RunSummary> answer;
-  absl::Notification answered;
-  const bool posted = Post([&] {
-    answer = question();
-    bulletin_.PostRuns(runs_.Progress());  // The caller may go on to watch the run at once.
-    answered.Notify();
-  });
-  if (!posted) return Stopping();
-  answered.WaitForNotification();
-  return answer;
-}
-
 void Conductor::Drop(HostId host, const absl::Status& why) {
   std::exchange(agents_[host].stream, nullptr)->Close(why);
   bulletin_.RemoveAgent(host);
-  runs_.OnDetach(host);
+  steward_.OnDetach(host);
   if (discovery_ != nullptr) discovery_->OnDetach(host);
 }
 
 absl::Time Conductor::Advance() {
-  if (discovery_ == nullptr) return runs_.Advance();
-  const absl::Time next = discovery_->Advance();
+  if (discovery_ == nullptr) return steward_.Advance();
+  const absl::Time next = std::min(discovery_->Advance(), steward_.Advance(/*runs_may_go=*/false));
   const std::string activity = discovery_->ended() ? "" : discovery_->Activity();
   bulletin_.PostDiscovery(activity);
   {
@@ -191,11 +211,11 @@ absl::Time Conductor::Advance() {
                       : absl::StrCat("the discovery was given up: ", status.message()));
   discovery_.reset();
   watch_.reset();
-  return runs_.Advance();
+  return steward_.Advance();
 }
 
 void Conductor::Loop() {
-  absl::Time next = absl::InfiniteFuture();
+  absl::Time next = absl::InfinitePast();
   for (bool stopping = false; !stopping;) {
     std::vector<Task> tasks;
     {
@@ -206,11 +226,16 @@ void Conductor::Loop() {
       stopping = stopping_;
     }
     for (const Task& task : tasks) task();
-    if (stopping) runs_.Shutdown();
+    if (stopping) steward_.Shutdown();
     if (stopping && discovery_ != nullptr) discovery_->Stop(Stopping());
-    next = Advance();
-    bulletin_.PostRuns(runs_.Progress());
+    // A sweep that falls due just now is left to the next controller.
+    if (!stopping || discovery_ != nullptr) next = Advance();
+    bulletin_.PostRuns(steward_.Progress());
   }
+  CloseStreams();
+}
+
+void Conductor::CloseStreams() {
   for (Agent& agent : agents_) {
     if (agent.stream != nullptr) std::exchange(agent.stream, nullptr)->Close(Stopping());
   }

@@ -5,7 +5,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -14,8 +13,9 @@
 #include "absl/synchronization/mutex.h"
 #include "controller/discover/discovery.h"
 #include "controller/run/fleet.h"
-#include "controller/run/run_queue.h"
 #include "controller/serve/bulletin.h"
+#include "controller/serve/command_runner.h"
+#include "controller/upkeep/steward.h"
 
 namespace railcheck {
 
@@ -36,11 +36,18 @@ struct DiscoveryWatch {
 
 // The one thread on which runs and discoveries advance. Any thread may call it; what it is told is
 // queued, so the runs need no locks.
-class Conductor : private Fleet, private Clock {
+class Conductor : private Fleet, private Clock, private Steward::Listener {
  public:
-  // `on_end` is called on the conductor's thread, before anybody is told that the run has ended.
-  Conductor(const Fabric& fabric, Store& store, Bulletin& bulletin, std::function<void()> on_end);
+  // `on_news` is called when the bulletin has a new standing, before anybody is told that a run has
+  // ended.
+  Conductor(const Fabric& fabric, Store& store, Bulletin& bulletin, std::function<void()> on_news);
   ~Conductor() override;
+
+  // Reads what an earlier controller left. Call it first.
+  absl::Status Load() { return steward_.Load(); }
+  // Until then it only queues what it is told, so that a controller that cannot listen uses up no
+  // sweep.
+  void Start();
 
   // A host's newest stream replaces any other, which may belong to an agent that died unnoticed.
   void Attach(HostId host, const std::shared_ptr<AgentStream>& stream, v1::Hello hello,
@@ -50,6 +57,7 @@ class Conductor : private Fleet, private Clock {
 
   absl::StatusOr<v1::RunSummary> Submit(const v1::RunRequest& request);
   absl::StatusOr<v1::RunSummary> Cancel(const std::string& id);
+  absl::StatusOr<v1::HostMarks> SetHold(const v1::HoldRequest& request, bool held);
 
   // A survey ends an agent's run, so this is refused during one, and runs wait until it has ended.
   std::shared_ptr<DiscoveryWatch> Discover(const v1::DiscoverRequest& request);
@@ -70,22 +78,28 @@ class Conductor : private Fleet, private Clock {
   void Send(HostId host, v1::ControllerMessage message) override;
   absl::Time Now() const override;
   absl::Time TimeOfDay() const override { return absl::Now(); }
+  void OnRunEnd(v1::RunProgress last) override;
+  void OnStanding(std::shared_ptr<const Standing> standing) override;
+  void OnWatch(std::shared_ptr<const WatchView> view) override {
+    bulletin_.PostWatch(std::move(view));
+  }
+  void OnUpkeep(v1::ControllerStatus status) override { bulletin_.PostUpkeep(std::move(status)); }
 
   // Returns false after Shutdown.
   bool Post(Task task);
-  absl::StatusOr<v1::RunSummary> Ask(
-      const std::function<absl::StatusOr<v1::RunSummary>()>& question);
+  template <typename Answer>
+  absl::StatusOr<Answer> Ask(const std::function<absl::StatusOr<Answer>()>& question);
   void Drop(HostId host, const absl::Status& why);
   absl::Status BeginDiscovery(const v1::DiscoverRequest& request);
   absl::Time Advance();
   void Loop();
+  void CloseStreams();
 
   const Fabric& fabric_;
   Bulletin& bulletin_;
   const uint64_t epoch_;
   std::vector<Agent> agents_;  // By host. Without a fabric file it grows as they come.
-  std::random_device seeds_;
-  RunQueue runs_;
+  const std::function<void()> on_news_;
   uint64_t discoveries_ = 0;
   std::unique_ptr<Discovery> discovery_;
   std::shared_ptr<DiscoveryWatch> watch_;
@@ -93,6 +107,8 @@ class Conductor : private Fleet, private Clock {
   absl::Mutex mutex_;
   std::vector<Task> tasks_;
   bool stopping_ = false;
+  CommandRunner commands_;  // After the queue, which its threads post to.
+  Steward steward_;
   std::thread thread_;
 };
 

@@ -12,7 +12,7 @@
 #include "common/transport.h"
 #include "controller/serve/agent_service.h"
 #include "controller/serve/http_server.h"
-#include "controller/serve/metrics.h"
+#include "controller/serve/metrics/metrics.h"
 #include "controller/serve/operator_service.h"
 #include "controller/serve/pages.h"
 
@@ -31,13 +31,9 @@ class RunningController : public Controller {
         bulletin_(fabric_),
         metrics_(fabric_, *store_, bulletin_),
         pages_(*store_, bulletin_),
-        conductor_(fabric_, *store_, bulletin_,
-                   [this] {
-                     if (const absl::Status status = metrics_.Refresh(); !status.ok())
-                       LogError(absl::StrCat("the metrics are stale: ", status.message()));
-                   }),
+        conductor_(fabric_, *store_, bulletin_, [this] { metrics_.Outdate(); }),
         agents_(fabric_, conductor_, bulletin_),
-        operators_(*store_, conductor_, bulletin_) {}
+        operators_(fabric_, *store_, conductor_, bulletin_) {}
 
   ~RunningController() override {
     conductor_.Shutdown();
@@ -46,7 +42,7 @@ class RunningController : public Controller {
 
   absl::Status Listen(const ControllerOptions& options) {
     for (const std::string& note : fabric_.cabling_notes()) LogWarning(note);
-    RETURN_IF_ERROR(metrics_.Refresh());
+    RETURN_IF_ERROR(conductor_.Load());
     grpc::ServerBuilder builder;
     RETURN_IF_ERROR(ConfigureListener(options.listen, options.transport, builder, &port_));
     server_ = builder.RegisterService(&agents_).RegisterService(&operators_).BuildAndStart();
@@ -59,6 +55,7 @@ class RunningController : public Controller {
     ASSIGN_OR_RETURN(http_, HttpServer::Start(options.http, [this](const std::string& path) {
                        return Get(path);
                      }));
+    conductor_.Start();
     return absl::OkStatus();
   }
 

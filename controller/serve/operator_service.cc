@@ -6,10 +6,12 @@
 #include "absl/time/clock.h"
 #include "common/grpc_status.h"
 #include "common/status_macros.h"
+#include "controller/fabric/part_names.h"
 #include "controller/report/comparison.h"
 #include "controller/report/details.h"
 #include "controller/report/history.h"
 #include "controller/report/measurements_csv.h"
+#include "controller/report/stored_run.h"
 #include "controller/topology/topology.h"
 
 namespace railcheck {
@@ -145,9 +147,35 @@ grpc::Status OperatorService::GetHistory(grpc::ServerContext* /*context*/,
                 history);
 }
 
+grpc::Status OperatorService::Hold(grpc::ServerContext* /*context*/, const v1::HoldRequest* request,
+                                   v1::HostMarks* held) {
+  return Answer(conductor_.SetHold(*request, /*held=*/true), held);
+}
+
+grpc::Status OperatorService::Release(grpc::ServerContext* /*context*/,
+                                      const v1::HoldRequest* request, v1::HostMarks* held) {
+  return Answer(conductor_.SetHold(*request, /*held=*/false), held);
+}
+
+grpc::Status OperatorService::GetHealth(grpc::ServerContext* /*context*/,
+                                        const v1::HealthRequest* request, v1::HostHealth* health) {
+  const HostId host = fabric_.MatchHost(request->host());
+  if (host == kNone) return ToGrpc(NoSuchHost(fabric_, request->host()));
+  *health = bulletin_.standing()->hosts[host];
+  return grpc::Status::OK;
+}
+
+grpc::Status OperatorService::ListFindings(grpc::ServerContext* /*context*/,
+                                           const v1::StatusRequest* /*request*/,
+                                           v1::OpenFindings* findings) {
+  *findings = bulletin_.standing()->findings;
+  return grpc::Status::OK;
+}
+
 absl::StatusOr<v1::RunSummary> OperatorService::MakeBaseline(const std::string& name) {
   ASSIGN_OR_RETURN(const RunNumber run, store_.FindRun(name));
   ASSIGN_OR_RETURN(const v1::Report report, store_.LoadReport(run));
+  RETURN_IF_ERROR(CheckWhole(report));
   if (report.state() != kFinished)
     return absl::FailedPreconditionError(absl::StrCat("run ", report.run(), " is ", report.state(),
                                                       "; a baseline must be a run that finished"));
@@ -158,6 +186,7 @@ absl::StatusOr<v1::RunSummary> OperatorService::MakeBaseline(const std::string& 
 absl::StatusOr<v1::TopologyFile> OperatorService::MakeTopology(const v1::TopologyRequest& request) {
   ASSIGN_OR_RETURN(const RunNumber run, store_.FindRun(request.run()));
   ASSIGN_OR_RETURN(const v1::Report report, store_.LoadReport(run));
+  RETURN_IF_ERROR(CheckWhole(report));
   ASSIGN_OR_RETURN(const v1::RunRecord record, store_.LoadRecord(run));
   v1::TopologyFile file;
   ASSIGN_OR_RETURN(*file.mutable_text(), TopologyOfRun(record, report, request.format()));

@@ -11,8 +11,9 @@ namespace railcheck {
 // Answers the railcheck command. operator.proto says what each call does.
 class OperatorService : public v1::OperatorService::Service {
  public:
-  OperatorService(Store& store, Conductor& conductor, const Bulletin& bulletin)
-      : store_(store), conductor_(conductor), bulletin_(bulletin) {}
+  OperatorService(const Fabric& fabric, Store& store, Conductor& conductor,
+                  const Bulletin& bulletin)
+      : fabric_(fabric), store_(store), conductor_(conductor), bulletin_(bulletin) {}
 
   grpc::Status StartRun(grpc::ServerContext* context, const v1::RunRequest* request,
                         v1::RunSummary* summary) override;
@@ -40,12 +41,21 @@ class OperatorService : public v1::OperatorService::Service {
                            v1::RunDiff* diff) override;
   grpc::Status GetHistory(grpc::ServerContext* context, const v1::HistoryRequest* request,
                           v1::PartHistory* history) override;
+  grpc::Status Hold(grpc::ServerContext* context, const v1::HoldRequest* request,
+                    v1::HostMarks* held) override;
+  grpc::Status Release(grpc::ServerContext* context, const v1::HoldRequest* request,
+                       v1::HostMarks* held) override;
+  grpc::Status GetHealth(grpc::ServerContext* context, const v1::HealthRequest* request,
+                         v1::HostHealth* health) override;
+  grpc::Status ListFindings(grpc::ServerContext* context, const v1::StatusRequest* request,
+                            v1::OpenFindings* findings) override;
 
  private:
   absl::StatusOr<v1::Report> LoadReport(const std::string& name);
   absl::StatusOr<v1::RunSummary> MakeBaseline(const std::string& name);
   absl::StatusOr<v1::TopologyFile> MakeTopology(const v1::TopologyRequest& request);
 
+  const Fabric& fabric_;
   Store& store_;
   Conductor& conductor_;
   const Bulletin& bulletin_;

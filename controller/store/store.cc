@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/host_list.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/store/packing.h"
@@ -34,6 +35,13 @@ constexpr const char* kMigrations[] = {R"(
                                        R"(
 CREATE TABLE named_runs (name TEXT PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs);
 PRAGMA user_version = 2;
+)",
+                                       R"(
+CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE latest_uplinks (part TEXT PRIMARY KEY, ended INTEGER NOT NULL, summary BLOB NOT NULL);
+ALTER TABLE runs ADD COLUMN keeping TEXT NOT NULL DEFAULT 'for now';
+CREATE INDEX runs_kept_for_now ON runs (number) WHERE keeping = 'for now';
+PRAGMA user_version = 3;
 )"};
 constexpr int64_t kSchemaVersion = std::size(kMigrations);
 
@@ -64,6 +72,11 @@ v1::RunSummary SummaryOf(const v1::Report& report) {
   summary.set_warnings(report.findings_size() - summary.failures());
   *summary.mutable_coverage() = report.coverage();
   summary.set_simulated(report.simulated());
+  if (report.has_sweep()) summary.set_sweep(report.sweep());
+  for (const v1::HostCoverage::Exclusion& skipped : report.hosts().skipped()) {
+    const auto hosts = ExpandHostList(skipped.hosts());
+    summary.set_skipped_hosts(summary.skipped_hosts() + (hosts.ok() ? hosts->size() : 0));
+  }
   for (const v1::WorkloadResult& workload : report.workloads()) {
     v1::WorkloadResult& brief = *summary.add_workloads() = workload;
     brief.clear_rows();
@@ -127,9 +140,10 @@ absl::StatusOr<RunNumber> Store::AddRun(const v1::Report& report) {
   const std::lock_guard lock(mutex_);
   RunNumber run = 0;
   RETURN_IF_ERROR(database_.Transaction([&]() -> absl::Status {
-    ASSIGN_OR_RETURN(run,
-                     database_.Integer("INSERT INTO runs VALUES (NULL, ?, '', '') RETURNING number",
-                                       {report.run()}));
+    ASSIGN_OR_RETURN(
+        run, database_.Integer(
+                 "INSERT INTO runs (id, state, summary) VALUES (?, '', '') RETURNING number",
+                 {report.run()}));
     return WriteReport(run, report);
   }));
   return run;
@@ -182,6 +196,13 @@ absl::Status Store::SaveLastReport(RunNumber run, const v1::Report& report, int6
       RETURN_IF_ERROR(database_.Run(
           statement, {port.host(), port.rail(), ended, Blob{port.SerializeAsString()}}));
     }
+    for (const v1::UplinkSummary& uplink : report.uplinks()) {
+      if ((uplink.has_run() && uplink.run() != report.run()) || uplink.verdict() == "untested" ||
+          (report.state() != kFinished && uplink.verdict() != "fail"))
+        continue;
+      RETURN_IF_ERROR(database_.Run("REPLACE INTO latest_uplinks VALUES (?, ?, ?)",
+                                    {uplink.part(), ended, Blob{uplink.SerializeAsString()}}));
+    }
     return WriteReport(run, report);
   });
 }
@@ -206,6 +227,7 @@ absl::StatusOr<RunNumber> Store::FindRun(const std::string& name) {
 }
 
 absl::Status Store::SetBaseline(RunNumber run) {
+  RETURN_IF_ERROR(KeepForGood(run));
   const std::lock_guard lock(mutex_);
   return database_.Run("REPLACE INTO named_runs VALUES (?, ?)", {kBaseline, run});
 }
@@ -265,6 +287,69 @@ absl::StatusOr<std::vector<Store::PortResult>> Store::LatestPorts() {
     return Parse(row.Bytes(0), ports.emplace_back(PortResult{.ended = row.Integer(1)}).summary);
   }));
   return ports;
+}
+
+absl::StatusOr<std::vector<Store::UplinkResult>> Store::LatestUplinks() {
+  const std::lock_guard lock(mutex_);
+  std::vector<UplinkResult> uplinks;
+  RETURN_IF_ERROR(
+      database_.Run("SELECT summary, ended FROM latest_uplinks", {}, [&](const Row& row) {
+        return Parse(row.Bytes(0),
+                     uplinks.emplace_back(UplinkResult{.ended = row.Integer(1)}).summary);
+      }));
+  return uplinks;
+}
+
+absl::StatusOr<std::vector<Store::ListedRun>> Store::List(const char* query, RunNumber after) {
+  const std::lock_guard lock(mutex_);
+  std::vector<ListedRun> runs;
+  RETURN_IF_ERROR(database_.Run(query, {after}, [&](const Row& row) {
+    return Parse(row.Bytes(0), runs.emplace_back(ListedRun{.number = row.Integer(1)}).summary);
+  }));
+  return runs;
+}
+
+absl::StatusOr<std::vector<Store::ListedRun>> Store::RunsAfter(RunNumber run) {
+  return List("SELECT summary, number FROM runs WHERE number > ? ORDER BY number", run);
+}
+
+absl::StatusOr<std::vector<Store::ListedRun>> Store::RunsKeptForNow() {
+  return List(
+      "SELECT summary, number FROM runs WHERE keeping = 'for now' AND number > ? ORDER BY number",
+      0);
+}
+
+absl::Status Store::KeepForGood(RunNumber run) {
+  const std::lock_guard lock(mutex_);
+  return database_.Run(
+      "UPDATE runs SET keeping = 'for good' WHERE number = ? AND keeping = 'for now'", {run});
+}
+
+absl::Status Store::Thin(RunNumber run, const v1::Report& report) {
+  const std::lock_guard lock(mutex_);
+  return database_.Transaction([&]() -> absl::Status {
+    RETURN_IF_ERROR(database_.Run("DELETE FROM journal WHERE run = ?", {run}));
+    RETURN_IF_ERROR(database_.Run("DELETE FROM records WHERE run = ?", {run}));
+    RETURN_IF_ERROR(database_.Run("UPDATE runs SET keeping = 'thinned' WHERE number = ?", {run}));
+    return WriteReport(run, report);
+  });
+}
+
+absl::StatusOr<int64_t> Store::BytesInUse() {
+  const std::lock_guard lock(mutex_);
+  return database_.Integer(
+      "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, "
+      "pragma_freelist_count, pragma_page_size");
+}
+
+absl::Status Store::SaveState(const char* name, const google::protobuf::MessageLite& value) {
+  const std::lock_guard lock(mutex_);
+  return database_.Run("REPLACE INTO state VALUES (?, ?)", {name, Blob{value.SerializeAsString()}});
+}
+
+absl::Status Store::LoadState(const char* name, google::protobuf::MessageLite& value) {
+  const std::lock_guard lock(mutex_);
+  return database_.Run("SELECT value FROM state WHERE name = ?", {name}, Into(value));
 }
 
 }  // namespace railcheck

@@ -36,6 +36,14 @@ class Store {
     v1::PortSummary summary;
     int64_t ended = 0;  // Unix time.
   };
+  struct UplinkResult {
+    v1::UplinkSummary summary;
+    int64_t ended = 0;
+  };
+  struct ListedRun {
+    RunNumber number = 0;
+    v1::RunSummary summary;
+  };
 
   // Keeps the folder to itself while it is open. Runs that an earlier controller left unfinished
   // become "interrupted", and keep their last report.
@@ -61,12 +69,27 @@ class Store {
                             const std::function<absl::Status(const RoundResult&)>& visit);
   // For each port, what the last run that included it found.
   absl::StatusOr<std::vector<PortResult>> LatestPorts();
+  absl::StatusOr<std::vector<UplinkResult>> LatestUplinks();
+
+  // Both give the oldest first. The second gives those that are neither thinned nor kept for good.
+  absl::StatusOr<std::vector<ListedRun>> RunsAfter(RunNumber run);
+  absl::StatusOr<std::vector<ListedRun>> RunsKeptForNow();
+  absl::Status KeepForGood(RunNumber run);
+  // Drops the run's record and journal, and replaces its report. Later runs reuse the space.
+  absl::Status Thin(RunNumber run, const v1::Report& report);
+  absl::StatusOr<int64_t> BytesInUse();
+
+  // The messages of upkeep.proto, each under a name. Loading one that was never saved changes
+  // nothing.
+  absl::Status SaveState(const char* name, const google::protobuf::MessageLite& value);
+  absl::Status LoadState(const char* name, google::protobuf::MessageLite& value);
 
  private:
   explicit Store(Database database) : database_(std::move(database)) {}
 
   static absl::StatusOr<std::unique_ptr<Store>> OpenFile(const std::string& path);
   absl::Status MarkInterrupted();
+  absl::StatusOr<std::vector<ListedRun>> List(const char* query, RunNumber after);
   absl::Status WriteReport(RunNumber run, const v1::Report& report);
 
   std::mutex mutex_;

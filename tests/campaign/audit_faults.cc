@@ -15,7 +15,7 @@ namespace {
 using sim::Fault;
 using Kind = Fault::Kind;
 
-constexpr size_t kMostFaults = 8;
+constexpr size_t kMostAuditFaults = 8;
 
 constexpr std::pair<Kind, const char*> kChecks[] = {{Kind::kOldFirmware, "firmware.nic"},
                                                     {Kind::kNarrowPcie, "pcie.link"},
@@ -79,7 +79,7 @@ void DrawAuditFaults(const Fabric& fabric, uint64_t seed, std::vector<Fault>& fa
                : kNone;
   };
   // The sound hosts stay a majority.
-  for (size_t i = 0; i < std::min(kMostFaults, (fabric.hosts().size() - 1) / 2); ++i) {
+  for (size_t i = 0; i < std::min(kMostAuditFaults, (fabric.hosts().size() - 1) / 2); ++i) {
     Fault fault{.part = Part::Port(take_port()),
                 .kind = kChecks[chance.Below(std::size(kChecks))].first};
     if (fault.kind == Kind::kSwap) fault.with = Part::Port(take_port());

@@ -1,4 +1,5 @@
 add_subdirectory(fabric)
+add_subdirectory(upkeep)
 
 railcheck_test(discover_test
   SOURCES discover_hosts_test.cc discover_uplinks_test.cc topology_test.cc

@@ -14,7 +14,7 @@
 namespace railcheck {
 namespace {
 
-constexpr size_t kLines = 8;
+constexpr size_t kMostCauseLines = 8;
 // More hosts than this with the same words about their hardware have a common cause.
 constexpr size_t kSeparateHosts = 8;
 
@@ -178,7 +178,8 @@ class Joiner {
       Draft& cause = causes_[index];
       cause.absorbed = cause.check != nullptr;
       finding.fails |= cause.finding.fails;
-      if (causes.size() > 1 && ++lines <= kLines) finding.evidence.push_back(cause.finding.summary);
+      if (causes.size() > 1 && ++lines <= kMostCauseLines)
+        finding.evidence.push_back(cause.finding.summary);
     }
     symptom.defect.problem += words;
     symptom.defect.action = finding.action;
@@ -200,7 +201,7 @@ Finding Together(const Fabric& fabric, const std::vector<Draft*>& alike) {
     const Defect& defect = draft->defect;
     parts.insert(parts.end(), defect.parts.begin(), defect.parts.end());
     same_action &= defect.action == first.action;
-    if (evidence.size() < kLines && !defect.evidence.empty())
+    if (evidence.size() < kMostCauseLines && !defect.evidence.empty())
       evidence.push_back(
           absl::StrCat(Names(fabric, defect.parts), ": ", absl::StrJoin(defect.evidence, "; ")));
   }

@@ -68,4 +68,14 @@ std::optional<double> Rises::UncorrectedErrors() const {
   return std::max(Of("symbol_errors"), Of("uncorrected_blocks"));
 }
 
+Rises RisesBetween(const v1::PortFacts& before, const v1::PortFacts& after) {
+  Rises rises(before.counters(), after.counters());
+  for (const v1::WireFacts& first : before.wires()) {
+    for (const v1::WireFacts& last : after.wires()) {
+      if (last.netdev() == first.netdev()) rises.Add(Rises(first.counters(), last.counters()));
+    }
+  }
+  return rises;
+}
+
 }  // namespace railcheck

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "railcheck/v1/agent.pb.h"
 #include "railcheck/v1/host.pb.h"
 
 namespace railcheck {
@@ -44,6 +45,9 @@ class Rises {
   double assumed_bits_ = 0;
   bool was_reset_ = false;
 };
+
+// Of a port and all its wires.
+Rises RisesBetween(const v1::PortFacts& before, const v1::PortFacts& after);
 
 }  // namespace railcheck
 

@@ -1,0 +1,82 @@
+#include "controller/run/host_choice.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "controller/plan/rotation.h"
+#include "controller/report/stored_run.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr char kPairAgesState[] = "pair_ages";
+constexpr double kPlannedShare = 0.75;  // Of a budget. The rest is for retests.
+
+}  // namespace
+
+std::string HoldOn(const RunSetting& setting, HostId host) {
+  const v1::HostMark* hold = setting.bookings == nullptr ? nullptr : setting.bookings->HoldOf(host);
+  if (hold == nullptr) return "";
+  return hold->reason().empty() ? "held" : absl::StrCat("held, ", hold->reason());
+}
+
+void SkipHosts(const Fabric& fabric, const std::function<std::string(HostId)>& reason, Scope& scope,
+               SkippedHosts& skipped) {
+  scope.Drop(fabric, [&](HostId host) {
+    std::string why = reason(host);
+    return !why.empty() && skipped.insert_or_assign(host, std::move(why)).second;
+  });
+}
+
+absl::Status KeepToBudget(const RunSetting& setting, absl::Duration time, v1::Profile& profile,
+                          Scope& scope, SkippedHosts& skipped) {
+  const Fabric& fabric = setting.fabric;
+  ASSIGN_OR_RETURN(const std::vector<Store::PortResult> results, setting.store.LatestPorts());
+  std::vector<int64_t> by_port(fabric.ports().size());
+  for (const Store::PortResult& result : results) {
+    const PortId port = FindPort(fabric, result.summary);
+    if (port != kNone && result.summary.verdict() != "untested") by_port[port] = result.ended;
+  }
+  std::vector<int64_t> by_host(fabric.hosts().size(), INT64_MAX);
+  for (PortId port = 0; port < std::ssize(by_port); ++port) {
+    int64_t& oldest = by_host[fabric.port(port).host];
+    oldest = std::min(oldest, by_port[port]);
+  }
+  std::vector<bool> left_out(by_host.size());
+  for (const HostId host :
+       FitBudget(fabric, scope, by_host, kPlannedShare * absl::ToDoubleSeconds(time), profile))
+    left_out[host] = true;
+  SkipHosts(
+      fabric, [&](HostId host) { return left_out[host] ? "beyond the time budget" : ""; }, scope,
+      skipped);
+  return absl::OkStatus();
+}
+
+absl::Status ChooseSlices(Store& store, const Scope& scope, v1::RunRecord& record) {
+  if (!IsSliced(record.profile())) return absl::OkStatus();
+  v1::PairAges stored;
+  RETURN_IF_ERROR(store.LoadState(kPairAgesState, stored));
+  const Fabric fabric = FabricOf(record);
+  PairAges(fabric, stored).ChooseSlices(scope, *record.mutable_profile());
+  return absl::OkStatus();
+}
+
+absl::Status RememberSlices(Store& store, const Fabric& fabric, const Scope& scope,
+                            const v1::Profile& profile, const v1::Report& report,
+                            const SkippedHosts& left) {
+  if (!IsSliced(profile) || report.has_retest_of()) return absl::OkStatus();
+  std::vector<bool> tested(fabric.ports().size());
+  for (const v1::PortSummary& port : report.ports()) {
+    const PortId id = FindPort(fabric, port);
+    tested[id] = port.verdict() != "untested" && !left.contains(fabric.port(id).host);
+  }
+  v1::PairAges stored;
+  RETURN_IF_ERROR(store.LoadState(kPairAgesState, stored));
+  PairAges ages(fabric, stored);
+  ages.NoteRun(scope, profile, [&](PortId src, PortId dst) { return tested[src] && tested[dst]; });
+  return store.SaveState(kPairAgesState, ages.Stored());
+}
+
+}  // namespace railcheck

@@ -1,0 +1,55 @@
+#ifndef RAILCHECK_CONTROLLER_UPKEEP_DRAINER_H_
+#define RAILCHECK_CONTROLLER_UPKEEP_DRAINER_H_
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "controller/run/commands.h"
+#include "controller/run/run_setting.h"
+#include "controller/upkeep/standing.h"
+
+namespace railcheck {
+
+// Drains hosts that have a confirmed fault, up to the fabric file's limit, and resumes those that
+// it drained once they are sound. It runs one command at a time.
+class Drainer {
+ public:
+  // The references must outlive this.
+  Drainer(const RunSetting& setting, Commands& commands) : setting_(setting), commands_(commands) {}
+
+  absl::Status Load();
+
+  // Returns when it must be called again at the latest, or else when `standing` changes or a
+  // command ends.
+  absl::Time Advance(const Standing& standing);
+
+  const v1::HostMarks& drained() const { return drained_; }
+  // By host, why it is not drained or resumed, though it is due.
+  const std::map<HostId, std::string>& blocked() const { return blocked_; }
+  // Whether either of those has changed since the last call.
+  bool TakeChanged() { return std::exchange(changed_, false); }
+
+ private:
+  struct Failure {
+    std::string cause;
+    absl::Time retry;
+  };
+
+  void Run(HostId host, bool drains, const std::string& reason);
+  void Record(HostId host, bool drains, const std::string& reason);
+
+  const RunSetting setting_;
+  Commands& commands_;
+  v1::HostMarks drained_;
+  std::map<HostId, absl::Time> due_since_;  // A host whose state has not been what it should be.
+  std::map<HostId, Failure> failures_;
+  std::map<HostId, std::string> blocked_;
+  bool running_ = false;
+  bool changed_ = false;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_UPKEEP_DRAINER_H_

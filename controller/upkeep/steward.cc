@@ -1,0 +1,208 @@
+#include "controller/upkeep/steward.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "common/log.h"
+#include "common/status_macros.h"
+#include "controller/upkeep/ledger.h"
+#include "controller/upkeep/retention.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr char kFindingsState[] = "findings";
+constexpr double kSweepWaitSeconds = 10;
+constexpr absl::Duration kLongestSleep =
+    absl::Seconds(30);  // The time of day may be set meanwhile.
+constexpr absl::Duration kOldestView = absl::Seconds(4);
+constexpr absl::Duration kThinningInterval = absl::Hours(1);
+
+RunSetting With(RunSetting setting, Bookings& bookings) {
+  setting.bookings = &bookings;
+  return setting;
+}
+
+void LogWatchChanges(const std::vector<v1::ReportFinding>& before,
+                     const std::vector<v1::ReportFinding>& after) {
+  const auto is_among = [](const v1::ReportFinding& finding,
+                           const std::vector<v1::ReportFinding>& all) {
+    return std::any_of(all.begin(), all.end(), [&](const v1::ReportFinding& other) {
+      return other.summary() == finding.summary();
+    });
+  };
+  for (const v1::ReportFinding& finding : after) {
+    if (!is_among(finding, before))
+      LogWarning(absl::StrCat("the watch finds that ", finding.summary()));
+  }
+  for (const v1::ReportFinding& finding : before) {
+    if (!is_among(finding, after))
+      LogInfo(absl::StrCat("the watch no longer finds that ", finding.summary()));
+  }
+}
+
+}  // namespace
+
+Steward::Steward(const RunSetting& setting, Commands& commands, Listener& listener, uint64_t seed)
+    : bookings_(setting.fabric, setting.store, commands, setting.clock),
+      setting_(With(setting, bookings_)),
+      listener_(listener),
+      seed_(seed),
+      runs_(setting_, [this](v1::RunProgress last) { OnRunEnd(std::move(last)); }),
+      calendar_(setting.fabric.spec().upkeep(), setting.store),
+      drainer_(setting_, commands) {}
+
+absl::Status Steward::Load() {
+  RETURN_IF_ERROR(bookings_.Load());
+  RETURN_IF_ERROR(calendar_.Load(setting_.clock.TimeOfDay()));
+  RETURN_IF_ERROR(drainer_.Load());
+  RETURN_IF_ERROR(setting_.store.LoadState(kFindingsState, findings_));
+  ASSIGN_OR_RETURN(LatestResults results, LatestResults::Load(setting_.fabric, setting_.store));
+  results_ = std::make_shared<const LatestResults>(std::move(results));
+  if (setting_.fabric.spec().upkeep().has_watch()) {
+    watch_.emplace(setting_, OfTheWatch(findings_));
+  } else {
+    EnterWatch({}, setting_.clock.TimeOfDay(), findings_);  // Nothing would ever clear them.
+  }
+  PublishStanding();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::HostMarks> Steward::SetHold(const v1::HoldRequest& request, bool held) {
+  RETURN_IF_ERROR(held ? bookings_.Hold(request.hosts(), request.reason())
+                       : bookings_.Release(request.hosts()));
+  if (watch_) watch_->OnHoldsChanged();
+  PublishStanding();
+  return bookings_.held();
+}
+
+void Steward::OnAttach(HostId host) {
+  runs_.OnAttach(host);
+  if (watch_) watch_->OnAttach(host);
+}
+
+void Steward::OnDetach(HostId host) {
+  runs_.OnDetach(host);
+  if (watch_) watch_->OnDetach(host);
+}
+
+void Steward::OnMessage(HostId host, v1::AgentMessage message) {
+  if (!IsForTheWatch(message)) return runs_.OnMessage(host, std::move(message));
+  if (watch_) watch_->OnMessage(host, std::move(message));
+}
+
+void Steward::StartSweeps() {
+  const absl::Time planned = calendar_.next();
+  for (const auto& [sweep, budget] : calendar_.TakeDue(setting_.clock.TimeOfDay())) {
+    v1::RunRequest request;
+    request.set_profile(sweep->profile());
+    request.set_wait_for_agents_seconds(
+        std::min(kSweepWaitSeconds, absl::ToDoubleSeconds(budget) / 4));
+    request.set_idle_only(true);
+    request.set_load_uplinks(sweep->loads_uplinks());
+    const absl::StatusOr<v1::RunSummary> run = runs_.Submit(
+        request, Mix(seed_, ++runs_begun_), {sweep->name(), setting_.clock.Now() + budget});
+    if (run.ok()) {
+      LogInfo(absl::StrCat("sweep ", sweep->name(), " is run ", run->run()));
+    } else {
+      LogError(absl::StrCat("sweep ", sweep->name(), " cannot start: ", run.status().message()));
+    }
+  }
+  if (calendar_.next() != planned) PublishUpkeep();
+}
+
+void Steward::OnRunEnd(v1::RunProgress last) {
+  EnterRun(setting_.fabric, last.report(), setting_.clock.TimeOfDay(), findings_);
+  SaveFindings();
+  if (absl::StatusOr<LatestResults> results = LatestResults::Load(setting_.fabric, setting_.store);
+      results.ok()) {
+    results_ = std::make_shared<const LatestResults>(*std::move(results));
+  } else {
+    LogError(absl::StrCat("health and metrics are stale: ", results.status().message()));
+  }
+  PublishStanding();
+  if (last.report().has_sweep()) thinning_due_ = absl::InfinitePast();
+  listener_.OnRunEnd(std::move(last));
+}
+
+void Steward::SaveFindings() {
+  if (const absl::Status stored = setting_.store.SaveState(kFindingsState, findings_); !stored.ok())
+    LogError(absl::StrCat("a restart would lose the latest findings: ", stored.message()));
+}
+
+absl::Time Steward::AdvanceWatch() {
+  if (!watch_) return absl::InfiniteFuture();
+  const Run* const run = runs_.current();
+  if (run == nullptr || !run->loads_ports()) {
+    watch_->SetRun(/*paused=*/false, nullptr);
+  } else {
+    watch_->SetRun(run->is_wide(), &run->scope());
+  }
+  const absl::Time next = watch_->Advance();
+  if (const std::optional<std::vector<v1::ReportFinding>> found = watch_->TakeFindings()) {
+    LogWatchChanges(OfTheWatch(findings_), *found);
+    EnterWatch(*found, setting_.clock.TimeOfDay(), findings_);
+    SaveFindings();
+    PublishStanding();
+  }
+  if (setting_.clock.Now() >= view_due_) {
+    view_due_ = setting_.clock.Now() +
+                std::min(kOldestView,
+                         absl::Microseconds(setting_.fabric.spec().upkeep().watch().reading_us()));
+    view_ = std::make_shared<const WatchView>(watch_->View());
+    listener_.OnWatch(view_);
+    if (view_->leaves != standing_->leaves) PublishStanding();
+    PublishUpkeep();
+  }
+  return std::min(next, view_due_);
+}
+
+absl::Time Steward::Thin() {
+  const absl::Time now = setting_.clock.Now();
+  if (now < thinning_due_) return thinning_due_;
+  const absl::StatusOr<bool> more = ThinOldRuns(setting_.fabric.spec().upkeep().retention(),
+                                                setting_.clock.TimeOfDay(), setting_.store);
+  if (!more.ok())
+    LogError(absl::StrCat("old runs could not be thinned: ", more.status().message()));
+  return thinning_due_ = now + (more.value_or(false) ? absl::Seconds(1) : kThinningInterval);
+}
+
+absl::Time Steward::Advance(bool runs_may_go) {
+  StartSweeps();
+  absl::Time next = runs_may_go ? runs_.Advance() : absl::InfiniteFuture();
+  next = std::min(next, AdvanceWatch());
+  if (drainer_.TakeChanged()) PublishStanding();
+  while (setting_.clock.Now() >= drain_due_) {
+    drain_due_ = drainer_.Advance(*standing_);
+    if (drainer_.TakeChanged()) PublishStanding();
+  }
+  const absl::Duration sleep =
+      std::min(kLongestSleep, calendar_.next() - setting_.clock.TimeOfDay());
+  return std::min({next, drain_due_, Thin(), setting_.clock.Now() + sleep});
+}
+
+void Steward::PublishStanding() {
+  standing_ = std::make_shared<const Standing>(
+      StandingOf(setting_.fabric, results_, findings_, bookings_.held(), drainer_.drained(),
+                 view_ ? view_->leaves : std::vector<SwitchId>()));
+  drain_due_ = absl::InfinitePast();
+  PublishUpkeep();
+  listener_.OnStanding(standing_);
+}
+
+void Steward::PublishUpkeep() {
+  v1::ControllerStatus status;
+  calendar_.Describe(setting_.clock.TimeOfDay(), status);
+  if (view_ != nullptr) *status.mutable_watch() = view_->status;
+  *status.mutable_held() = bookings_.held().hosts();
+  *status.mutable_drained() = drainer_.drained().hosts();
+  for (const auto& [host, reason] : drainer_.blocked()) {
+    v1::HostMark& mark = *status.add_not_drained();
+    mark.set_host(setting_.fabric.host(host).name);
+    mark.set_reason(reason);
+  }
+  listener_.OnUpkeep(std::move(status));
+}
+
+}  // namespace railcheck

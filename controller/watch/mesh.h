@@ -1,0 +1,93 @@
+#ifndef RAILCHECK_CONTROLLER_WATCH_MESH_H_
+#define RAILCHECK_CONTROLLER_WATCH_MESH_H_
+
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "controller/watch/lane.h"
+#include "controller/watch/mesh_planner.h"
+#include "railcheck/v1/agent.pb.h"
+
+namespace railcheck {
+
+// The planned strands as the agents have them: brings each one up, replaces those that fail, and
+// keeps the accounts of their lanes. Times are the watch's own.
+class Mesh {
+ public:
+  struct Packets {
+    uint64_t sent = 0;
+    uint64_t lost = 0;
+  };
+
+  // The references must outlive this.
+  Mesh(const Fabric& fabric, MeshPlanner& planner)
+      : fabric_(fabric),
+        planner_(planner),
+        of_host_(fabric.hosts().size()),
+        ports_(fabric.ports().size()),
+        uplinks_(fabric.uplinks().size()) {}
+
+  // Takes over the planner's strands and paths.
+  void Follow(absl::Time now);
+  // `counts` says whether what the report tells of a strand between two ports is evidence.
+  void Take(HostId host, const v1::WatchReport& report, const std::function<bool(PortId)>& counts,
+            absl::Time now);
+  void Tick(absl::Time now);
+  // Gives the host's beats new ids, since an agent that takes its place has none of their queue
+  // pairs.
+  void Abandon(HostId host);
+  void ForgetLosses(const std::set<LinkId>& links, absl::Time now);
+
+  // The hosts whose orders have changed since the last call.
+  std::set<HostId> TakeChanged() { return std::exchange(changed_, {}); }
+  void AddBeats(HostId host, bool paused, v1::WatchOrder& order) const;
+
+  std::vector<const Lane*> Lanes() const;
+  const std::vector<Packets>& port_packets() const { return ports_; }
+  const std::vector<Packets>& uplink_packets() const { return uplinks_; }
+
+ private:
+  struct End {
+    v1::WatchReport::Beat said;
+    std::string endpoint;
+    uint64_t settled = 0;  // The other end's packets below this number are in the totals.
+    uint64_t settled_lost = 0;
+  };
+  // Arrays hold the initiator and then the other end. A lane is that on which the end sends.
+  struct Beat {
+    uint32_t id = 0;
+    std::array<End, 2> ends;
+    std::array<Lane, 2> lanes;
+    bool running = false;
+    absl::Time replace_at = absl::InfiniteFuture();
+    absl::Time period_began;
+    uint64_t shortest_ns = 0;
+  };
+
+  HostId HostAt(const Beat& beat, int side) const {
+    return fabric_.port(beat.lanes[side].key.src).host;
+  }
+  void Register(Beat& beat);
+  void Unregister(const Beat& beat);
+  void Touch(const Beat& beat) { changed_.insert({HostAt(beat, 0), HostAt(beat, 1)}); }
+  void TakeSetUp(Beat& beat, int side, const v1::WatchReport::Beat& said, absl::Time now);
+  void TakeArrivals(Beat& beat, int side, const v1::WatchReport::Beat& said, bool counts,
+                    absl::Time now);
+
+  const Fabric& fabric_;
+  MeshPlanner& planner_;
+  std::map<Strand, Beat> beats_;
+  std::vector<std::map<uint32_t, Beat*>> of_host_;  // By host and id.
+  std::set<HostId> changed_;
+  uint32_t last_id_ = 0;
+  std::vector<Packets> ports_;
+  std::vector<Packets> uplinks_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_WATCH_MESH_H_

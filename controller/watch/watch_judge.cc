@@ -1,0 +1,233 @@
+#include "controller/watch/watch_judge.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "common/text.h"
+#include "controller/fabric/part_names.h"
+#include "controller/judge/convictions.h"
+#include "controller/judge/merge.h"
+#include "controller/judge/wording.h"
+#include "controller/report/report_builder.h"
+
+namespace railcheck {
+
+namespace {
+
+// After this, a finding on links that no path crosses any more has nothing left to stand on.
+constexpr absl::Duration kLongestUncrossed = absl::Minutes(10);
+constexpr char kFactPrefix[] = "watch: ";
+
+std::vector<Part> CablesAmong(const Fabric& fabric, const std::vector<Part>& parts) {
+  std::vector<Part> cables;
+  for (const Part& part : parts) {
+    const std::vector<Part> own =
+        part.kind <= Part::Kind::kUplinkGroup ? std::vector{part} : MembersOf(fabric, part);
+    cables.insert(cables.end(), own.begin(), own.end());
+  }
+  return cables;
+}
+
+bool IsVague(const std::vector<Part>& suspects) {
+  return suspects.size() > 1 || suspects[0].kind == Part::Kind::kUplinkGroup;
+}
+
+}  // namespace
+
+std::set<LinkId> WatchJudge::LinksOf(const std::vector<Part>& parts) const {
+  std::set<LinkId> links;
+  for (const Part& cable : CablesAmong(fabric_, parts))
+    links.insert({fabric_.LinkOf(cable), Fabric::Opposite(fabric_.LinkOf(cable))});
+  return links;
+}
+
+void WatchJudge::Restore(const v1::ReportFinding& finding, absl::Time now) {
+  Suspicion suspicion{.symptom = SymptomOfKind(finding.kind()),
+                      .fails = finding.severity() == "fail"};
+  suspicion.to_clear = suspicion.symptom == Symptom::kLoss ? kLossWindow : absl::Seconds(35);
+  for (const std::string& line : finding.evidence()) {
+    if (absl::StartsWith(line, kFactPrefix)) suspicion.fact = line.substr(sizeof(kFactPrefix) - 1);
+  }
+  for (const std::string& name : finding.suspects()) {
+    if (const std::optional<Part> part = FindWholePart(fabric_, name))
+      suspicion.suspects.push_back(*part);
+  }
+  if (!suspicion.suspects.empty() && suspicion.symptom != Symptom::kNone)
+    cases_[{suspicion.suspects, suspicion.symptom}] = {suspicion, now, now};
+}
+
+// A vague finding explains nothing, so that its lanes can still lead to a sharper one.
+std::vector<const Lane*> WatchJudge::Unexplained(const std::vector<const Lane*>& lanes,
+                                                 Symptom symptom) const {
+  std::vector<bool> explained(fabric_.link_count());
+  for (const auto& [key, open] : cases_) {
+    if (key.second < symptom || IsVague(key.first)) continue;
+    for (const LinkId link : LinksOf(key.first)) {
+      explained[link] = true;
+      if (fabric_.KindOf(link) == LinkKind::kUplink) explained[fabric_.Enclosing(link)] = true;
+    }
+  }
+  const auto crosses = [&](const Lane* lane) {
+    return lane != nullptr && std::any_of(lane->path.begin(), lane->path.end(),
+                                          [&](LinkId link) { return explained[link]; });
+  };
+  std::vector<const Lane*> rest = lanes;
+  std::erase_if(rest, [&](const Lane* lane) {
+    return crosses(lane) || (symptom == Symptom::kDelay && crosses(lane->back));
+  });
+  return rest;
+}
+
+std::vector<Suspicion> WatchJudge::Suspect(const LaneEvidence& evidence, const Facts& facts) const {
+  std::vector<Suspicion> all = DeadParts(evidence, Unexplained(facts.lanes, Symptom::kUnreachable));
+  // Tracing may yet say which of a leaf's uplinks it is.
+  if (!facts.settled)
+    std::erase_if(all, [](const Suspicion& suspicion) { return IsVague(suspicion.suspects); });
+  for (Suspicion& suspicion : LossyParts(evidence, Unexplained(facts.lanes, Symptom::kLoss)))
+    all.push_back(std::move(suspicion));
+  for (Suspicion& suspicion : LateParts(evidence, Unexplained(facts.lanes, Symptom::kDelay)))
+    all.push_back(std::move(suspicion));
+  for (const auto& [port, cause] : facts.down) {
+    all.push_back({.suspects = {Part::Port(port)},
+                   .symptom = Symptom::kLinkDown,
+                   .fact = cause,
+                   .to_confirm = absl::Seconds(1),
+                   .to_clear = absl::Seconds(3)});
+  }
+  for (const PathSamples::Avoidance& avoided : facts.avoided) {
+    all.push_back(
+        {.suspects = avoided.suspects,
+         .symptom = Symptom::kUnreachable,
+         .fact = absl::StrCat("none of ", Count(avoided.traces, "traced path"), " crossed it"),
+         .to_clear = absl::Seconds(3)});
+  }
+  return all;
+}
+
+bool WatchJudge::Open(const Suspicion& suspicion, absl::Time now) {
+  const Key key(suspicion.suspects, suspicion.symptom);
+  const std::set<LinkId> links = LinksOf(suspicion.suspects);
+  const auto overlaps = [&](const Key& other) {
+    const std::set<LinkId> others = LinksOf(other.first);
+    return std::any_of(links.begin(), links.end(), [&](LinkId link) {
+      return others.contains(link) || (fabric_.KindOf(link) == LinkKind::kUplink &&
+                                       others.contains(fabric_.Enclosing(link)));
+    });
+  };
+  const auto is_alike = [&](const auto& entry) {
+    return entry.first.second == key.second && overlaps(entry.first);
+  };
+  if (IsVague(key.first) && std::any_of(cases_.begin(), cases_.end(), is_alike)) return false;
+  std::erase_if(cases_, [&](const auto& entry) {
+    return (IsVague(entry.first.first) || key.first[0].kind > entry.first.first[0].kind) &&
+           is_alike(entry);
+  });
+  cases_[key] = {suspicion, now, now};
+  return true;
+}
+
+WatchJudge::Conduct WatchJudge::ConductOf(
+    const Case& open, const LaneEvidence& evidence, const Facts& facts,
+    const std::vector<std::vector<const Lane*>>& crossing) const {
+  const Symptom symptom = open.suspicion.symptom;
+  Conduct conduct;
+  bool both_ways =
+      open.suspicion.suspects.size() == 1 && open.suspicion.suspects[0].kind <= Part::Kind::kUplink;
+  for (const LinkId link : LinksOf(open.suspicion.suspects)) {
+    if (fabric_.KindOf(link) == LinkKind::kPort) {
+      const PortId port = fabric_.PartOf(link).index;
+      conduct.crossed = true;  // A port that is not being watched keeps its finding.
+      conduct.good |= symptom == Symptom::kLinkDown && facts.up[port];
+    }
+    if (symptom == Symptom::kLinkDown) continue;
+    bool heard = false;
+    for (const Lane* lane : crossing[link]) {
+      conduct.crossed = true;
+      heard |= evidence.IsHeard(*lane);
+      conduct.bad |= symptom == Symptom::kUnreachable ? lane->dead
+                     : symptom == Symptom::kDelay
+                         ? evidence.IsLate(*lane)
+                         : !lane->losses.empty() && lane->losses.back().time > open.last_bad;
+    }
+    conduct.good |= heard;
+    both_ways &= heard;
+  }
+  // Then whatever stops its other lanes lies elsewhere.
+  if (symptom == Symptom::kUnreachable && both_ways) conduct.bad = false;
+  return conduct;
+}
+
+bool WatchJudge::Close(const LaneEvidence& evidence, const Facts& facts) {
+  if (cases_.empty()) return false;
+  std::vector<std::vector<const Lane*>> crossing(fabric_.link_count());
+  for (const Lane* lane : facts.lanes) {
+    for (const LinkId link : lane->path) crossing[link].push_back(lane);
+  }
+  const size_t before = cases_.size();
+  for (auto entry = cases_.begin(); entry != cases_.end();) {
+    Case& open = entry->second;
+    const Conduct conduct = ConductOf(open, evidence, facts, crossing);
+    if (conduct.crossed || !facts.settled || pending_.contains(entry->first))
+      open.last_crossed = evidence.now;
+    // While routes change, a lane's packets may arrive by another path than it is thought to take.
+    const bool is_unsure = !facts.settled && open.suspicion.suspects[0].kind != Part::Kind::kPort &&
+                           entry->first.second == Symptom::kUnreachable;
+    const bool is_seen =
+        pending_.contains(entry->first) && entry->first.second >= Symptom::kUnreachable;
+    if (conduct.bad || !conduct.good || is_unsure || is_seen) open.last_bad = evidence.now;
+    const bool is_over = evidence.now - open.last_bad >= open.suspicion.to_clear ||
+                         evidence.now - open.last_crossed >= kLongestUncrossed;
+    if (is_over && entry->first.second < Symptom::kUnreachable) {
+      for (const LinkId link : LinksOf(entry->first.first)) acquitted_.insert(link);
+    }
+    entry = is_over ? cases_.erase(entry) : std::next(entry);
+  }
+  return cases_.size() != before;
+}
+
+bool WatchJudge::Judge(const LaneEvidence& evidence, const Facts& facts) {
+  bool changed = false;
+  std::map<Key, absl::Time> pending;
+  for (const Suspicion& suspicion : Suspect(evidence, facts)) {
+    const Key key(suspicion.suspects, suspicion.symptom);
+    const absl::Time since = pending[key] = pending_.contains(key) ? pending_[key] : evidence.now;
+    if (evidence.now - since >= suspicion.to_confirm && !cases_.contains(key))
+      changed |= Open(suspicion, evidence.now);
+  }
+  pending_ = std::move(pending);
+  return Close(evidence, facts) || changed;
+}
+
+std::vector<v1::ReportFinding> WatchJudge::Findings(const LaneEvidence& evidence,
+                                                    const Facts& facts) const {
+  std::vector<bool> carries(fabric_.link_count());
+  for (const Lane* lane : facts.lanes) {
+    for (const LinkId link : lane->path)
+      carries[link] = carries[link] || (evidence.IsHeard(*lane) && lane->losses.empty());
+  }
+  const auto passed = [&](const Part& part) {
+    return part.kind != Part::Kind::kUplinkGroup &&
+           (carries[fabric_.LinkOf(part)] ||
+            (part.kind == Part::Kind::kPort && facts.up[part.index] && !facts.settled));
+  };
+  std::vector<v1::ReportFinding> findings;
+  for (const bool fails : {true, false}) {
+    std::vector<Conviction> convictions;
+    for (const auto& [key, open] : cases_) {
+      if (open.suspicion.fails != fails) continue;
+      convictions.push_back({.suspects = key.first,
+                             .members = CablesAmong(fabric_, key.first),
+                             .symptom = key.second,
+                             .facts = {kFactPrefix + open.suspicion.fact}});
+    }
+    for (const Conviction& conviction : MergeConvictions(fabric_, convictions, passed)) {
+      Finding finding = FindingOf(fabric_, conviction);
+      finding.fails = fails;
+      findings.push_back(Written(fabric_, {}, finding));
+    }
+  }
+  return findings;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,74 @@
+#ifndef RAILCHECK_CONTROLLER_WATCH_WATCH_JUDGE_H_
+#define RAILCHECK_CONTROLLER_WATCH_WATCH_JUDGE_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "controller/watch/path_samples.h"
+#include "controller/watch/suspicions.h"
+#include "railcheck/v1/report.pb.h"
+
+namespace railcheck {
+
+// Makes findings of the suspicions that last, and ends them when their parts are seen to do well.
+// It does no I/O and reads no clock.
+class WatchJudge {
+ public:
+  struct Facts {
+    std::vector<const Lane*> lanes;
+    std::map<PortId, std::string> down;  // As their agents say, with the cause.
+    std::vector<bool> up;                // By port. One that is neither is not being watched.
+    std::vector<PathSamples::Avoidance> avoided;
+    bool settled = false;  // No path is waiting to be traced.
+  };
+
+  // `fabric` must outlive this.
+  explicit WatchJudge(const Fabric& fabric) : fabric_(fabric) {}
+
+  // Of before a restart.
+  void Restore(const v1::ReportFinding& finding, absl::Time now);
+
+  // Returns whether a finding began or ended.
+  bool Judge(const LaneEvidence& evidence, const Facts& facts);
+
+  // The links whose findings of loss or delay have ended since the last call. Their lanes must
+  // forget
+  // what they lost, or it would be held against them again.
+  std::set<LinkId> TakeAcquitted() { return std::exchange(acquitted_, {}); }
+
+  std::vector<v1::ReportFinding> Findings(const LaneEvidence& evidence, const Facts& facts) const;
+
+ private:
+  using Key = std::pair<std::vector<Part>, Symptom>;
+  struct Case {
+    Suspicion suspicion;
+    absl::Time last_bad;
+    absl::Time last_crossed;  // By any lane.
+  };
+  struct Conduct {
+    bool bad = false;
+    bool good = false;
+    bool crossed = false;
+  };
+
+  std::set<LinkId> LinksOf(const std::vector<Part>& parts) const;
+  std::vector<const Lane*> Unexplained(const std::vector<const Lane*>& lanes,
+                                       Symptom symptom) const;
+  std::vector<Suspicion> Suspect(const LaneEvidence& evidence, const Facts& facts) const;
+  Conduct ConductOf(const Case& open, const LaneEvidence& evidence, const Facts& facts,
+                    const std::vector<std::vector<const Lane*>>& crossing) const;
+  bool Open(const Suspicion& suspicion, absl::Time now);
+  bool Close(const LaneEvidence& evidence, const Facts& facts);
+
+  const Fabric& fabric_;
+  std::map<Key, absl::Time> pending_;  // Since when.
+  std::map<Key, Case> cases_;
+  std::set<LinkId> acquitted_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_WATCH_WATCH_JUDGE_H_

@@ -1,0 +1,3 @@
+railcheck_test(upkeep_test
+  SOURCES calendar_test.cc standing_test.cc sweep_test.cc watch_test.cc
+  DEPS railcheck_test_support)
