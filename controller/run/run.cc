@@ -134,8 +134,10 @@ void Run::ChooseHosts() {
   const auto is_free = [&](HostId host) { return IsFreePartner(host); };
   if (request_.idle_only()) {
     for (HostId host = 0; host < std::ssize(fabric.hosts()); ++host) {
+      // A host without an agent may still run jobs, unless somebody can say that it does not.
       const bool is_off = !setting_.fleet.IsConnected(host) &&
-                          (fabric.IsExcluded(host) || !HoldOn(setting_, host).empty());
+                          (fabric.IsExcluded(host) || !HoldOn(setting_, host).empty() ||
+                           !fabric.spec().upkeep().busy_command().empty());
       if (!(is_off ? lookout_.JobOn(host) : lookout_.DoubtAbout(host)).empty()) jobs_.insert(host);
     }
     SkipHosts(

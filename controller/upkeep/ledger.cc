@@ -85,8 +85,10 @@ void EnterRun(const Fabric& fabric, const v1::Report& report, absl::Time now,
   for (const v1::ReportFinding& finding : report.findings()) {
     const bool is_own = !finding.has_run() || finding.run() == report.run();
     const bool is_settled = report.state() == kFinished || finding.severity() == "fail";
-    // Whether an agent is there is known at all times.
-    if (!is_own || !is_settled || absl::StartsWith(finding.kind(), "agent_")) continue;
+    // Whether an agent is there is known at all times, and every large run has a few odd results.
+    const bool is_passing = absl::StartsWith(finding.kind(), "agent_") ||
+                            (finding.kind() == "transient" && finding.severity() != "fail");
+    if (!is_own || !is_settled || is_passing) continue;
     v1::OpenFinding blank;
     blank.set_source(kFromRun);
     blank.set_run(report.run());

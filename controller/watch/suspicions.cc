@@ -80,6 +80,23 @@ std::map<Part, double> Exposure(const Fabric& fabric, const Culprit& culprit,
   return packets;
 }
 
+// Whether the port's leaf loses more on its other untraced lanes than the port does on its own.
+bool IsOneOfMany(const Fabric& fabric, const Part& part, int lost,
+                 const std::vector<const Lane*>& lossy) {
+  if (part.kind != Part::Kind::kPort || fabric.port(part.index).leaf == kNone) return false;
+  const LinkId group = fabric.GroupUpward(fabric.port(part.index).leaf);
+  Losses others;
+  for (const Lane* lane : lossy) {
+    const auto is_group = [&](LinkId link) {
+      return link == group || link == Fabric::Opposite(group);
+    };
+    if (lane->key.src != part.index && lane->key.dst != part.index &&
+        std::any_of(lane->path.begin(), lane->path.end(), is_group))
+      others.Add(*lane);
+  }
+  return others.lost >= lost;
+}
+
 }  // namespace
 
 std::vector<Suspicion> DeadParts(const LaneEvidence& evidence,
@@ -133,7 +150,9 @@ std::vector<Suspicion> LossyParts(const LaneEvidence& evidence,
       losses.Add(*lossy[index]);
       losses.packets += packets_of(*lossy[index]);
     }
-    if (losses.lost < kFewestLosses || losses.last - losses.first < kShortestLossSpan) continue;
+    if (losses.lost < kFewestLosses || losses.last - losses.first < kShortestLossSpan ||
+        IsOneOfMany(fabric, culprit.suspects[0], losses.lost, lossy))
+      continue;
     const std::map<Part, double> exposure =
         Exposure(fabric, culprit, lossy, by_link, losses.packets);
     double fewest = INFINITY;

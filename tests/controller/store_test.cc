@@ -40,19 +40,24 @@ TEST(Store, KeepsRunsAndMarksThoseThatWereCutShort) {
   EXPECT_TRUE(absl::IsNotFound(store->FindRun("third").status()));
 }
 
-TEST(Store, OpensTheFirstSchemaWholeAndKeepsItsBaseline) {
-  const TempFolder folder;
-  ASSERT_TRUE((*Store::Open(folder.path()))->AddRun(ReportNamed("old", kFinished)).ok());
-  ASSERT_TRUE(Database::Open(folder.path() + "/railcheck.db")
-                  ->RunScript("DROP TABLE named_runs; PRAGMA user_version = 1")
-                  .ok());
-  {
+TEST(Store, OpensEachEarlierSchemaWhole) {
+  const std::string to_second =
+      "DROP TABLE state; DROP TABLE latest_uplinks; DROP INDEX runs_kept_for_now; ALTER TABLE runs "
+      "DROP COLUMN keeping;";
+  for (const std::string& script : {to_second + "PRAGMA user_version = 2",
+                                    to_second + "DROP TABLE named_runs; PRAGMA user_version = 1"}) {
+    const TempFolder folder;
+    ASSERT_TRUE((*Store::Open(folder.path()))->AddRun(ReportNamed("old", kFinished)).ok());
+    ASSERT_TRUE(Database::Open(folder.path() + "/railcheck.db")->RunScript(script.c_str()).ok());
+    {
+      const auto store = *Store::Open(folder.path());
+      EXPECT_EQ(store->RunsKeptForNow()->size(), 1);
+      EXPECT_TRUE(store->LatestUplinks()->empty());
+      ASSERT_TRUE(store->SetBaseline(*store->FindRun("old")).ok());
+    }
     const auto store = *Store::Open(folder.path());
-    EXPECT_TRUE(absl::IsNotFound(store->FindRun(kBaseline).status()));
-    ASSERT_TRUE(store->SetBaseline(*store->FindRun("old")).ok());
+    EXPECT_EQ(store->LoadReport(*store->FindRun(kBaseline))->run(), "old");
   }
-  const auto store = *Store::Open(folder.path());
-  EXPECT_EQ(store->LoadReport(*store->FindRun(kBaseline))->run(), "old");
 }
 
 TEST(Store, AFailedPortStaysFailedUntilItIsTested) {

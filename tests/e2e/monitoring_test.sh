@@ -7,10 +7,10 @@ source "$(dirname "$0")/harness.sh"
 # shellcheck source=monitoring.sh
 source "$here/monitoring.sh"
 
-# Rail 0 is on leaf001 and leaf002, and rail 1 on leaf003 and leaf004. There are 32 ports and as
-# many uplinks, which is more than any panel may list. The limits leave room for a regression, and
+# Rail 0 is on leaf001 to leaf003, and rail 1 on leaf004 to leaf006. There are 48 ports and 24
+# uplinks, which is more than any panel may list. The limits leave room for a regression, and
 # the other settings make the retests short.
-make-fabric . --hosts 16 --rails 2 --hosts-per-leaf 8 --spines 4
+make-fabric . --hosts 24 --rails 2 --hosts-per-leaf 8 --spines 4
 cat >>fabric.yaml <<YAML
 probe: {duration: 20ms, ack_timeout: 8, latency_samples: 20}
 limits: {bandwidth: 70%, duplex_bandwidth: 60%}
@@ -30,20 +30,21 @@ cat >faults.yaml <<YAML
 - {part: "port:gpu012/0", fault: loss, rate: 0.3}
 - {part: "host:gpu015", fault: down}
 - {part: "host:gpu016", fault: down}
-- {part: "uplink:leaf001/swp11", fault: slow, factor: 0.3}
-- {part: "uplink:leaf003/swp10", fault: loss, rate: 0.1}
+- {part: "uplink:leaf002/swp11", fault: slow, factor: 0.3}
+- {part: "uplink:leaf005/swp10", fault: loss, rate: 0.1}
 YAML
 
 # The baseline leaves out the hosts that the sweep will miss too, so that they are never tested.
 stage_faults() {
   start_controller --fabric fabric.yaml
   start_agents healthy.yaml
-  exits 0 railcheck run nightly --hosts 'gpu[001-004,006-014]' --wait-for-agents 30s || return
+  exits 0 railcheck run nightly --hosts 'gpu[001-004,006-014,017-024]' --wait-for-agents 30s || return
   exits 0 railcheck baseline set latest
   stop TERM "$controller"
   cat >>fabric.yaml <<YAML
 sweeps:
-  - {name: night, profile: nightly, at: "$(date -u +%H:%M)", time_zone: UTC, budget: 10m, load_uplinks: true}
+  - {name: night, profile: nightly, at: "$(date -u +%H:%M)", time_zone: UTC, budget: 10m}
+busy_command: ["true"]
 watch: {read_every: 1s}
 drain_command: ["true", "{host}"]
 resume_command: ["true", "{host}"]
@@ -92,7 +93,7 @@ settle() {
   eventually has_data 'railcheck_drains_blocked > 0'
   eventually has_data 'max_over_time(railcheck_watch_paused[2s]) == 0'
   eventually has_data 'increase(railcheck_port_link_downs_total[2m]) > 0'
-  eventually has_data 'increase(railcheck_uplink_watch_lost_packets_total{leaf="leaf003", port="swp10"}[2m]) > 0'
+  eventually has_data 'increase(railcheck_uplink_watch_lost_packets_total{leaf="leaf005", port="swp10"}[2m]) > 0'
 }
 
 metrics_page() {
@@ -120,10 +121,10 @@ overview() {
   shows 'Failed uplinks' value exactly 2
   shows 'Lost agents' value exactly 1
   shows 'Open findings' part/kind/severity includes port:gpu001/1/low_bandwidth/fail \
-    port:gpu002/0/regression/warn uplink:leaf001/swp11/low_bandwidth/fail
+    port:gpu002/0/regression/warn uplink:leaf002/swp11/low_bandwidth/fail
   shows 'Ports with loss' host/rail includes gpu012/0
   shows 'Ports with loss' host/rail highest gpu012/0 gpu009/1
-  shows 'Uplinks with loss' leaf/port includes leaf003/swp10
+  shows 'Uplinks with loss' leaf/port includes leaf005/swp10
   shows 'Hosts out of service' host/why includes 'gpu015/no agent' gpu016/held
   shows 'Last runs' profile/verdict exactly nightly/fail
 }
@@ -140,30 +141,32 @@ report_links() {
 
 rail_and_leaf() {
   open_whole leaf
-  shows 'Slowest ports' host/rail/leaf includes gpu001/1/leaf003
+  shows 'Slowest ports' host/rail/leaf includes gpu001/1/leaf004
   shows 'Highest latencies' host/rail highest gpu011/1 gpu012/0
-  shows 'Failed uplinks' leaf/port/upper exactly leaf001/swp11/spine03 leaf003/swp10/spine02
+  shows 'Failed uplinks' leaf/port/upper exactly leaf002/swp11/spine03 leaf005/swp10/spine02
   shows 'Loss, worst ports' host/rail highest gpu012/0 gpu009/1
   shows 'Round trip, worst ports' host/rail highest gpu011/1
   open_dashboard leaf rail=1
   shows 'Slowest ports' host/rail lowest gpu001/1
-  shows 'Slowest leaves' leaf lowest leaf003
+  shows 'Slowest leaves' leaf lowest leaf004
   shows 'Highest latencies' host/rail highest gpu011/1
-  shows 'Failed uplinks' leaf/port exactly leaf003/swp10
-  shows 'Loss, worst uplinks' leaf/port includes leaf003/swp10
+  shows 'Failed uplinks' leaf/port exactly leaf005/swp10
+  shows 'Loss, worst uplinks' leaf/port includes leaf005/swp10
   open_dashboard leaf leaf=leaf001
-  shows 'Slowest uplinks' leaf/port lowest leaf001/swp11
   shows 'Slowest ports' host/rail lowest gpu002/0
-  shows 'Open findings' part includes uplink:leaf001/swp11 port:gpu006/0
-  shows 'Leaves with parts that do not pass' leaf/parts/state/value includes leaf001/uplinks/fail/1
-  none "rows of other leaves" '.[].rows[] | select(.leaf and .leaf != "leaf001") | tojson' answers.json
+  shows 'Open findings' part includes port:gpu006/0
+  open_dashboard leaf leaf=leaf002
+  shows 'Slowest uplinks' leaf/port lowest leaf002/swp11
+  shows 'Open findings' part includes uplink:leaf002/swp11
+  shows 'Leaves with parts that do not pass' leaf/parts/state/value includes leaf002/uplinks/fail/1
+  none "rows of other leaves" '.[].rows[] | select(.leaf and .leaf != "leaf002") | tojson' answers.json
 }
 
 host_and_port() {
   open_whole host
   shows 'Health' host/value exactly gpu001/2
   shows 'Open findings' part exactly port:gpu001/1
-  shows 'Ports' rail/device/leaf/verdict exactly 0/mlx5_0/leaf001/pass 1/mlx5_1/leaf003/fail
+  shows 'Ports' rail/device/leaf/verdict exactly 0/mlx5_0/leaf001/pass 1/mlx5_1/leaf004/fail
   shows 'Tested bandwidth' rail lowest 1
   open_dashboard host host=gpu009
   shows 'Link up' rail lowest 1
@@ -174,14 +177,14 @@ congestion() {
   shows 'Pause storms' host/rail exactly gpu003/0
   shows 'Pauses by leaf' leaf exactly leaf001
   shows 'Pauses sent, worst ports' host/rail highest gpu003/0
-  shows 'ECN marks by leaf' leaf exactly leaf001 leaf003
+  shows 'ECN marks by leaf' leaf exactly leaf001 leaf004
   shows 'ECN marks, worst ports' host highest gpu005
   shows 'CNPs handled, worst ports' host highest gpu005
 }
 
 optics() {
   open_whole optics
-  shows 'Ports down' host/rail/leaf exactly gpu009/1/leaf004
+  shows 'Ports down' host/rail/leaf exactly gpu009/1/leaf005
   shows 'Link flaps' host/rail exactly gpu004/1
   shows 'CRC errors' host/rail exactly gpu005/1
   shows 'Errors after FEC' host/rail exactly gpu005/1
@@ -215,7 +218,7 @@ one_alert_for_each_fault() {
     'port:gpu004/1 Railcheck(FailingFinding|LinkFlapping)'
     'port:gpu005/1 Railcheck(FailingFinding|BitErrors)'
     port:gpu0{06/0,07/1,09/1,11/1,12/0}' RailcheckFailingFinding'
-    uplink:leaf00{1/swp11,3/swp10}' RailcheckFailingFinding'
+    uplink:leaf00{2/swp11,5/swp10}' RailcheckFailingFinding'
     'gpu015 RailcheckAgentLost'
     'fabric RailcheckDrainsBlocked'
   )

@@ -1,11 +1,12 @@
 // Attaches a simulated agent for each host to a real controller, in real time. It ends when the
-// controller does, or after two minutes.
+// controller does, or after $AGENT_SECONDS, which is 120 unless it is set.
 //
 //   simulated_agents CONTROLLER FABRIC_FILE FAULTS_FILE [TLS_DIR]
 
 #include <grpcpp/channel.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <iostream>
 #include <memory>
 #include <thread>
@@ -31,6 +32,9 @@ struct Attachment {
 };
 
 void Serve(v1::AgentService::Stub& stub, const sim::Network& network) {
+  const char* const given =
+      std::getenv("AGENT_SECONDS");  // NOLINT(concurrency-mt-unsafe): no thread has begun.
+  const int seconds = given == nullptr ? 120 : std::stoi(given);
   absl::Mutex mutex;
   sim::Agents agents(network, 1, absl::Milliseconds(30));
   int open = 0;
@@ -38,7 +42,8 @@ void Serve(v1::AgentService::Stub& stub, const sim::Network& network) {
   for (HostId host = 0; host < std::ssize(attachments); ++host) {
     if (!network.IsUp(host)) continue;
     Attachment& attachment = attachments[host];
-    attachment.context.set_deadline(std::chrono::system_clock::now() + std::chrono::minutes(2));
+    attachment.context.set_deadline(std::chrono::system_clock::now() +
+                                    std::chrono::seconds(seconds));
     attachment.context.set_wait_for_ready(true);
     attachment.stream = stub.Attach(&attachment.context);
     v1::AgentMessage hello;

@@ -27,6 +27,11 @@ TEST_F(FabricFileTest, ThreeKeysAreEnough) {
     uplink_bps: 4e11
     plane_of_rail: 0
     icmp_replies_per_second: 100
+    upkeep {
+      busy_bps: 1e7
+      drain_limit: 3
+      retention { seconds: 2592000 bytes: 10737418240 }
+    }
     qos { dscp: 26 priority: 3 lossless: true }
     probe {
       duration_us: 200000
@@ -110,6 +115,11 @@ frontend: {netdev: "{host}fe", link_speed: 25G, streams: 2}
     skip_checks: [ "optics", "qos.ecn" ]
     allow_default_route: true
     icmp_replies_per_second: 5
+    upkeep {
+      busy_bps: 1e7
+      drain_limit: 3
+      retention { seconds: 2592000 bytes: 10737418240 }
+    }
     probe {
       duration_us: 1000000
       message_size: 4096

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "controller/report/regressions.h"
 #include "controller/report/stored_run.h"
 #include "tests/controller/upkeep/pods.h"
 
@@ -205,6 +206,21 @@ TEST(Sweep, WarnsOfWhatIsWorseThanTheBaselineUntilItIsAsGoodAgain) {
   cluster.SetFaults("");
   cluster.NextReport();
   EXPECT_THAT(cluster.Open(), IsEmpty());
+}
+
+TEST(Sweep, TakesOneOddFigureForNoRegression) {
+  Cluster cluster(SmallPod(kNightly));
+  v1::Report report = cluster.Run(RequestFor("quick"));
+  ASSERT_TRUE(cluster.store->SetBaseline(*cluster.store->FindRun("latest")).ok());
+  report.clear_findings();
+  report.mutable_ports(0)->set_write_send_gbps(375);
+  report.mutable_ports(1)->set_write_send_gbps(375);
+  report.mutable_ports(1)->set_read_send_gbps(375);
+  ASSERT_TRUE(AddRegressions(
+                  *cluster.store, LoadRun(*cluster.store, "latest")->record.profile(),
+                  [](const std::string&) { return false; }, report)
+                  .ok());
+  EXPECT_THAT(Findings(report, "warn"), ElementsAre("regression port:gpu001/1"));
 }
 
 TEST(Holds, OutliveARestartAndYieldToWhoeverNamesTheHost) {

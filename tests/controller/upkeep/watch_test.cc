@@ -161,7 +161,7 @@ TEST(Watch, WorksOnOtherShapes) {
                         {"fail unreachable port:gpu001/0", "fail unreachable port:gpu002/0"},
                         absl::Seconds(15));
 
-  Cluster three_tiers(MadeFabric({.hosts = 16,
+  Cluster three_tiers(MadeFabric({.hosts = 24,
                                   .rails = 1,
                                   .hosts_per_leaf = 4,
                                   .spines = 2,

@@ -1,0 +1,107 @@
+#!/usr/bin/env bash
+# A controller that sweeps, watches and drains, with real commands and the real clock.
+source_dir=$(realpath "$(dirname "$0")/../..")
+source "$(dirname "$0")/harness.sh"
+
+# It writes each argument on a line, so that any splitting or expansion would show.
+cat >record <<'SCRIPT'
+#!/bin/sh
+printf '%s\n' "$@" >>recorded
+SCRIPT
+chmod +x record
+cp fabric.yaml plain.yaml
+cat >>fabric.yaml <<YAML
+probe: {duration: 20ms, latency_samples: 20}
+sweeps: [{at: "$(date -u +%H:%M)", budget: 10m}]
+busy_command: [echo, "gpu00[6-7]"]
+drain_command: [./record, "{host}", "{reason}", "\$(touch expanded); *"]
+YAML
+
+sweep() {
+  start_controller --fabric fabric.yaml
+  start_agents slow.yaml
+  eventually test -s recorded
+  exits 0 railcheck show latest --json
+  printed_json '.sweep == "nightly" and .hosts.skipped == [{hosts: "gpu006", reason: "busy, by busy_command"}]'
+  eventually status_is '.drained[0].host == "gpu002" and .watch.ports == 12'
+  # shellcheck disable=SC2016  # No shell may expand it.
+  expect test "$(<recorded)" = "$(printf '%s\n' gpu002 'low_bandwidth on port:gpu002/1' '$(touch expanded); *')"
+  exits 0 railcheck status && said 'Sweep nightly +nightly, next at' && said 'Drained +gpu002: low_bandwidth'
+  exits 0 railcheck findings && said 'part: port:gpu002/1' && said 'since: .*; from run 2'
+}
+
+health() {
+  exits 0 railcheck health gpu001 && said '^OK: gpu001: 2 ports passed'
+  exits 2 railcheck health GPU002.example.org && said '^CRITICAL: gpu002: gpu002/1 is slow'
+  exits 3 railcheck health gpu006 --json && printed_json '.status == "unknown" and .untested_ports == 2'
+  exits 3 railcheck health gpu009 && said "^UNKNOWN: .*no host 'gpu009'"
+  exits 3 railcheck health gpu001 --tset
+  exits 3 railcheck health
+  exits 0 railcheck health gpu003 --test
+  exits 0 railcheck show latest && said 'epilog on .* 1 of 6 hosts'
+  exits 3 railcheck health gpu006 --test && said 'not tested now: busy, by busy_command'
+}
+
+holds() {
+  exits 0 railcheck hold 'gpu[003-004]' --reason 'new optics' && said 'Held: gpu\[003-004\]'
+  exits 2 railcheck hold gpu001,gpu007 && said "no host 'gpu007'"
+  exits 0 railcheck release gpu004 --json && printed_json '[.hosts[] | [.host, .reason]] == [["gpu003", "new optics"]]'
+  exits 3 railcheck health gpu003 --test && said 'not tested now: held, new optics'
+}
+
+stored_series() { page /metrics | grep -E '^railcheck_(port_(verdict|last)|uplink_(band|last)|leaf_|rail_|finding|host_|run_|runs_total|sweep_)'; }
+
+restart() {
+  local runs
+  stored_series >before
+  runs=$(railcheck runs)
+  stop KILL "$controller"
+  exits 3 railcheck health gpu002 && said '^UNKNOWN: gpu002: no controller answers'
+  start_controller --fabric fabric.yaml
+  exits 2 railcheck health gpu002
+  expect diff before <(stored_series)
+  expect grep -q '^railcheck_finding_info{host="gpu002",kind="low_bandwidth",leaf="leaf003",part="port:gpu002/1"' before
+  expect test "$(railcheck runs)" = "$runs"
+  expect test "$(wc -l <recorded)" = 3
+  stop TERM "$controller"
+}
+
+failing_commands() {
+  local command
+  for command in '[./absent]=cannot run ..\/absent.: No such file' '[ls, absent]=exited with status 2: ls: cannot access' '[yes]=printed more than'; do
+    { cat plain.yaml; echo "busy_command: ${command%%=*}"; } >fabric.yaml
+    start_controller --fabric fabric.yaml
+    exits 3 railcheck run quick --idle-only --wait-for-agents 0s && said "busy_command failed: .*${command#*=}"
+    stop TERM "$controller"
+  done
+}
+
+# The scheduler's commands are stand-ins, which say $STATE and record the rest.
+schedulers() {
+  local deploy=$source_dir/deploy
+  mkdir stand-ins
+  cat >stand-ins/sinfo <<'SCRIPT'
+#!/bin/sh
+case $1 in --noheader | get) echo "$STATE" ;; *) echo "$*" ;; esac
+SCRIPT
+  chmod +x stand-ins/sinfo
+  ln -s sinfo stand-ins/scontrol
+  ln -s sinfo stand-ins/kubectl
+  local PATH=$PWD/stand-ins:$PATH
+  STATE=none exits 0 "$deploy/slurm/railcheck-drain" drain gpu1 why && said 'NodeName=gpu1 State=DRAIN Reason=railcheck: why'
+  STATE='bad DIMM' exits 1 "$deploy/slurm/railcheck-drain" drain gpu1 why && said 'bad DIMM'
+  STATE='railcheck: why' exits 0 "$deploy/slurm/railcheck-drain" resume gpu1 && said State=RESUME
+  STATE='bad DIMM' exits 0 "$deploy/slurm/railcheck-drain" resume gpu1 && expect test ! -s stdout
+  STATE=: exits 0 "$deploy/kubernetes/railcheck-cordon" drain gpu1 why && said '^cordon gpu1'
+  STATE=true: exits 1 "$deploy/kubernetes/railcheck-cordon" drain gpu1 why
+  STATE='true:link_down on port:gpu1/0' exits 0 "$deploy/kubernetes/railcheck-cordon" resume gpu1 && said '^uncordon gpu1'
+  STATE=true: exits 0 "$deploy/kubernetes/railcheck-cordon" resume gpu1 && expect test ! -s stdout
+  SLURMD_NODENAME=gpu001 exits 0 "$deploy/slurm/railcheck-epilog" && said UNKNOWN
+}
+
+scenario "a sweep starts, skips a busy host, and a faulty one is drained" sweep
+scenario "health exits as a Nagios plugin does" health
+scenario "hosts are held and released" holds
+scenario "a restart keeps the metrics, and repeats neither the sweep nor the drain" restart
+scenario "a busy_command that fails keeps every host out, and says why" failing_commands
+scenario "the examples touch only the nodes that railcheck drained" schedulers
