@@ -50,7 +50,7 @@ railcheck_library(railcheck_report
           report/junit_xml.cc report/measurements_csv.cc report/out_folder.cc report/rail_matrices.cc
           report/repairs_csv.cc report/report_builder.cc report/report_html.cc report/stored_run.cc
           report/left_alone.cc report/regressions.cc report/summary_text.cc report/tested_parts.cc
-          report/workload_text.cc 
+          report/latest_results.cc report/workload_text.cc
           ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cc
   DEPS railcheck_judge railcheck_store OpenSSL::Crypto ZLIB::ZLIB)
 
@@ -62,8 +62,9 @@ railcheck_library(railcheck_run
   DEPS railcheck_report)
 
 railcheck_library(railcheck_watch
-  SOURCES watch/mesh.cc watch/mesh_planner.cc watch/path_samples.cc watch/patrol.cc
-          watch/port_reading.cc watch/suspicions.cc watch/watch.cc watch/watch_judge.cc
+  SOURCES watch/lossy_parts.cc watch/mesh.cc watch/mesh_planner.cc watch/path_samples.cc
+          watch/patrol.cc watch/port_reading.cc watch/suspicions.cc watch/watch.cc
+          watch/watch_judge.cc
   DEPS railcheck_run)
 
 railcheck_library(railcheck_upkeep

@@ -59,17 +59,20 @@ Path WithPorts(const FlowKey& key, const Path& uplinks) {
 
 }  // namespace
 
+bool KnowsSwitchAddresses(const Fabric& fabric) {
+  return !fabric.spec().switch_addresses().empty() ||
+         std::any_of(fabric.uplinks().begin(), fabric.uplinks().end(), [&](const Uplink& uplink) {
+           const v1::CableSpec& cable = fabric.spec().cables(uplink.cable);
+           return !cable.a().ip().empty() || !cable.z().ip().empty();
+         });
+}
+
 PathBook::PathBook(const Fabric& fabric, uint64_t seed)
     : fabric_(fabric),
       seed_(seed),
+      has_addresses_(KnowsSwitchAddresses(fabric)),
       crossing_(fabric.link_count()),
-      switches_(fabric.switches().size()) {
-  has_addresses_ = !fabric.spec().switch_addresses().empty();
-  for (const Uplink& uplink : fabric.uplinks()) {
-    const v1::CableSpec& cable = fabric.spec().cables(uplink.cable);
-    has_addresses_ = has_addresses_ || !cable.a().ip().empty() || !cable.z().ip().empty();
-  }
-}
+      switches_(fabric.switches().size()) {}
 
 bool PathBook::IsForced(SwitchId from, SwitchId to) const {
   const auto [entry, added] = forced_.try_emplace(PairKey(from, to));

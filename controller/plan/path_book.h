@@ -88,6 +88,9 @@ class PathBook {
   std::vector<SwitchRecord> switches_;
 };
 
+// Without some, no trace can be read.
+bool KnowsSwitchAddresses(const Fabric& fabric);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_PLAN_PATH_BOOK_H_

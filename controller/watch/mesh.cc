@@ -2,6 +2,11 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "controller/fabric/part_names.h"
+
 namespace railcheck {
 
 namespace {
@@ -9,6 +14,8 @@ namespace {
 // One may be in flight, and the next lost by chance.
 constexpr uint64_t kMissingWhenDead = 3;
 constexpr absl::Duration kReplacementPause = absl::Seconds(3);
+// Queue pairs keep the addresses that they were made with, and a repair may have changed those.
+constexpr absl::Duration kLongestDead = absl::Seconds(30);
 constexpr absl::Duration kRoundTripPeriod = absl::Seconds(30);
 
 // An agent's counts never fall, but they are not taken on trust.
@@ -54,8 +61,12 @@ void Mesh::Follow(absl::Time now) {
 }
 
 void Mesh::Tick(absl::Time now) {
+  if (std::exchange(unpinned_, false)) Follow(now);
   for (auto& [strand, beat] : beats_) {
-    if (now >= beat.replace_at) {
+    const auto is_long_dead = [&, began = beat.began](const Lane& lane) {
+      return lane.running && lane.dead && now - std::max(lane.heard, began) >= kLongestDead;
+    };
+    if (now >= beat.replace_at || std::any_of(beat.lanes.begin(), beat.lanes.end(), is_long_dead)) {
       Unregister(beat);
       Register(beat);
     }
@@ -91,7 +102,7 @@ void Mesh::ForgetLosses(const std::set<LinkId>& links, absl::Time now) {
 
 void Mesh::TakeSetUp(Beat& beat, int side, const v1::WatchReport::Beat& said, absl::Time now) {
   End& end = beat.ends[side];
-  if (said.unpinned()) planner_.Unpin(beat.lanes[side].key.src);
+  if (said.unpinned()) unpinned_ |= planner_.Unpin(beat.lanes[side].key.src);
   if (end.endpoint.empty() && !said.endpoint().empty()) {
     end.endpoint = said.endpoint();
     changed_.insert(HostAt(beat, 1 - side));
@@ -99,24 +110,38 @@ void Mesh::TakeSetUp(Beat& beat, int side, const v1::WatchReport::Beat& said, ab
   end.said.set_connected(said.connected());
   if (!beat.ends[0].said.connected() || !beat.ends[1].said.connected()) return;
   beat.running = beat.lanes[0].running = beat.lanes[1].running = true;
-  beat.period_began = now;
+  beat.began = beat.period_began = now;
   Touch(beat);
+}
+
+void Mesh::TakeProblem(Beat& beat, int side, const v1::Problem& problem, absl::Time now) {
+  beat.replace_at = now + kReplacementPause;
+  beat.lanes[0].running = beat.lanes[1].running = false;
+  const v1::Outcome outcome = problem.outcome();
+  Lane& lane = beat.lanes[side];
+  lane.dead |= outcome == v1::OUTCOME_NEIGHBOUR_UNRESOLVED || outcome == v1::OUTCOME_NO_GID ||
+               outcome == v1::OUTCOME_NO_ROUTE;
+  if (logged_.emplace(lane.key.src, outcome).second) {
+    LogWarning(absl::StrCat("the watch cannot use a path from ", PortName(fabric_, lane.key.src),
+                            ", and tries again: ", Printable(problem.detail())));
+  }
 }
 
 void Mesh::TakeArrivals(Beat& beat, int side, const v1::WatchReport::Beat& said, bool counts,
                         absl::Time now) {
   End& end = beat.ends[side];
   Lane& lane = beat.lanes[1 - side];
-  // The sender's count is from an earlier report than this one.
+  const bool has_heard = said.heard_up_to() > end.said.heard_up_to();
+  // The sender's count is from an earlier report than this one, unless this one was held up.
   const uint64_t missing = Rise(said.heard_up_to(), beat.ends[1 - side].said.sent());
-  const uint64_t overdue = missing >= kMissingWhenDead ? missing - 1 : 0;
+  const uint64_t overdue = !has_heard && missing >= kMissingWhenDead ? missing - 1 : 0;
   const Packets more{.sent = Rise(end.settled, said.heard_up_to() + overdue),
                      .lost = Rise(end.settled_lost, said.lost() + overdue)};
   end.settled += more.sent;
   end.settled_lost += more.lost;
   const uint64_t skipped = Rise(end.said.lost(), said.lost());
   const uint64_t skipped_full = Rise(end.said.lost_full(), said.lost_full());
-  const bool has_heard = said.heard_up_to() > end.said.heard_up_to();
+
   end.said = said;
   if (!counts) return;
 
@@ -148,9 +173,7 @@ void Mesh::Take(HostId host, const v1::WatchReport& report,
     Beat& beat = *found->second;
     const int side = HostAt(beat, 0) == host ? 0 : 1;
     if (said.has_problem()) {
-      beat.replace_at = now + kReplacementPause;
-      beat.lanes[0].running = beat.lanes[1].running = false;
-      beat.lanes[side].dead |= said.problem().outcome() == v1::OUTCOME_NEIGHBOUR_UNRESOLVED;
+      TakeProblem(beat, side, said.problem(), now);
     } else if (!beat.running) {
       TakeSetUp(beat, side, said, now);
     } else {

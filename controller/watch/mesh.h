@@ -64,6 +64,7 @@ class Mesh {
     std::array<Lane, 2> lanes;
     bool running = false;
     absl::Time replace_at = absl::InfiniteFuture();
+    absl::Time began;
     absl::Time period_began;
     uint64_t shortest_ns = 0;
   };
@@ -75,6 +76,7 @@ class Mesh {
   void Unregister(const Beat& beat);
   void Touch(const Beat& beat) { changed_.insert({HostAt(beat, 0), HostAt(beat, 1)}); }
   void TakeSetUp(Beat& beat, int side, const v1::WatchReport::Beat& said, absl::Time now);
+  void TakeProblem(Beat& beat, int side, const v1::Problem& problem, absl::Time now);
   void TakeArrivals(Beat& beat, int side, const v1::WatchReport::Beat& said, bool counts,
                     absl::Time now);
 
@@ -84,6 +86,8 @@ class Mesh {
   std::vector<std::map<uint32_t, Beat*>> of_host_;  // By host and id.
   std::set<HostId> changed_;
   uint32_t last_id_ = 0;
+  bool unpinned_ = false;  // The planner has changed since Follow.
+  std::set<std::pair<PortId, v1::Outcome>> logged_;
   std::vector<Packets> ports_;
   std::vector<Packets> uplinks_;
 };

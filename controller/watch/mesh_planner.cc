@@ -40,11 +40,8 @@ MeshPlanner::MeshPlanner(const Fabric& fabric, uint64_t seed)
       live_(fabric.ports().size()),
       unpinned_(fabric.ports().size()),
       load_(fabric.ports().size()),
-      samples_(fabric) {
-  has_addresses_ = !fabric.spec().switch_addresses().empty();
-  for (const v1::CableSpec& cable : fabric.spec().cables())
-    has_addresses_ |= !cable.a().ip().empty() || !cable.z().ip().empty();
-}
+      samples_(fabric),
+      has_addresses_(KnowsSwitchAddresses(fabric)) {}
 
 bool MeshPlanner::CanTrace(const FlowKey& key) const {
   return has_addresses_ && !fabric_.spec().adaptive_routing() && live_[key.src] && live_[key.dst] &&
@@ -74,17 +71,22 @@ void MeshPlanner::Remove(const std::function<bool(const Strand&, bool added)>& w
 
 void MeshPlanner::SetLive(std::vector<bool> live) {
   live_ = std::move(live);
+  // A port that comes back may be another NIC.
+  for (size_t port = 0; port < live_.size(); ++port)
+    unpinned_[port] = unpinned_[port] && live_[port];
+  samples_.KeepBetween(live_);
   Remove(
       [&](const Strand& strand, bool) { return !live_[strand.out.src] || !live_[strand.out.dst]; });
   AddBasicStrands();
 }
 
-void MeshPlanner::Unpin(PortId port) {
-  if (unpinned_[port]) return;
+bool MeshPlanner::Unpin(PortId port) {
+  if (unpinned_[port]) return false;
   unpinned_[port] = true;
   Remove([&](const Strand& strand, bool added) {
     return added && (strand.out.src == port || strand.out.dst == port);
   });
+  return true;
 }
 
 PortId MeshPlanner::ChoosePartner(PortId port, const Ports& among,

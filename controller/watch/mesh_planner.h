@@ -37,8 +37,8 @@ class MeshPlanner {
 
   // By port. Strands between ports that stay are kept.
   void SetLive(std::vector<bool> live);
-  // The port's packets take a path that its label does not choose.
-  void Unpin(PortId port);
+  // The port's packets take a path that its label does not choose. Returns whether that is news.
+  bool Unpin(PortId port);
 
   const std::map<Strand, bool>& strands() const { return strands_; }  // With whether it is added.
   const PathSamples& samples() const { return samples_; }
@@ -75,7 +75,7 @@ class MeshPlanner {
   std::vector<int> load_;  // By port: its strands.
   std::map<Strand, bool> strands_;
   PathSamples samples_;
-  bool has_addresses_ = false;
+  const bool has_addresses_;
   // Of a patrol: its new labels, which are kept only if they cross one of the missing links.
   absl::flat_hash_set<FlowKey> scouts_;
   std::set<UplinkId> missing_;

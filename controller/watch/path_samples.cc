@@ -10,6 +10,19 @@ namespace {
 constexpr double kCertainlyAvoided = 18;
 constexpr size_t kFewestLinksOfADeadSwitch = 3;
 
+std::set<SwitchId> OnTheWayUp(const Fabric& fabric, const PathSamples::LeafPair& leaves) {
+  std::set<SwitchId> nodes = {leaves.first};
+  for (std::vector<SwitchId> next = {leaves.first}; !next.empty();) {
+    const SwitchId at = next.back();
+    next.pop_back();
+    for (const LinkId link : fabric.NextLinks(at, leaves.second)) {
+      if (Fabric::LeadsUp(link) && nodes.insert(fabric.To(link)).second)
+        next.push_back(fabric.To(link));
+    }
+  }
+  return nodes;
+}
+
 }  // namespace
 
 // Of the upward choices.
@@ -17,7 +30,8 @@ struct PathSamples::Tally {
   std::vector<int> crossed;                           // By link.
   std::map<LinkId, std::map<SwitchId, double>> owed;  // By link, and the leaf that they went to.
   std::map<SwitchId, int> shown;                      // By the switch that chose.
-  std::map<SwitchId, int> unshown;                    // By the leaf that they left.
+  // Those that showed nothing and lose nothing, by each switch that may have chosen.
+  std::map<SwitchId, int> unshown;
 };
 
 void PathSamples::Add(const FlowKey& key, Path path) {
@@ -37,21 +51,31 @@ bool PathSamples::WasTried(const FlowKey& key) const {
   return bucket != samples_.end() && bucket->second.contains(key);
 }
 
-PathSamples::Tally PathSamples::Count() const {
+void PathSamples::KeepBetween(const std::vector<bool>& ports) {
+  for (auto& [leaves, paths] : samples_) {
+    absl::erase_if(paths, [&](const auto& sample) {
+      return !ports[sample.first.src] || !ports[sample.first.dst];
+    });
+  }
+}
+
+PathSamples::Tally PathSamples::Count(const std::set<SwitchId>& losing) const {
   Tally tally{.crossed = std::vector<int>(fabric_.link_count())};
   for (const auto& [leaves, paths] : samples_) {
     std::map<SwitchId, int> choices;
+    int unshown = 0;
     for (const auto& [key, path] : paths) {
-      if (path.empty()) {
-        ++tally.unshown[leaves.first];
-        ++choices[leaves.first];
-      }
+      unshown += path.empty() ? 1 : 0;
       for (const LinkId link : path) {
         if (fabric_.KindOf(link) != LinkKind::kUplink || !Fabric::LeadsUp(link)) continue;
         ++tally.crossed[link];
         ++tally.shown[fabric_.From(link)];
         ++choices[fabric_.From(link)];
       }
+    }
+    if (unshown > 0) choices[leaves.first] += unshown;
+    if (unshown > 0 && !losing.contains(leaves.first)) {
+      for (const SwitchId node : OnTheWayUp(fabric_, leaves)) tally.unshown[node] += unshown;
     }
     for (const auto& [at, count] : choices) {
       const std::vector<LinkId> links = fabric_.NextLinks(at, leaves.second);
@@ -62,7 +86,7 @@ PathSamples::Tally PathSamples::Count() const {
 }
 
 std::vector<PathSamples::Avoidance> PathSamples::Avoided(const std::set<SwitchId>& losing) const {
-  Tally tally = Count();
+  Tally tally = Count(losing);
   const auto owed = [&](LinkId link, const std::set<SwitchId>& but) {
     double sum = 0;
     for (const auto& [leaf, share] : tally.owed[link]) sum += but.contains(leaf) ? 0 : share;
@@ -76,7 +100,7 @@ std::vector<PathSamples::Avoidance> PathSamples::Avoided(const std::set<SwitchId
     if (tally.crossed[link] > 0) {
       reached.insert(fabric_.To(link));
     } else if (expected >= kCertainlyAvoided && tally.shown[lower] > 0 &&
-               (tally.unshown[lower] < expected / 4 || losing.contains(lower))) {
+               tally.unshown[lower] < expected / 4) {
       by_upper[fabric_.To(link)].push_back(link);
     }
   }

@@ -36,6 +36,8 @@ class PathSamples {
   const Path* Find(const FlowKey& key) const;
   bool WasTried(const FlowKey& key) const;
   void Forget(const LeafPair& leaves) { samples_.erase(leaves); }
+  // Forgets the keys with an end that is not among `ports`, which is by port.
+  void KeepBetween(const std::vector<bool>& ports);
 
   const std::map<LeafPair, absl::flat_hash_map<FlowKey, Path>>& all() const { return samples_; }
 
@@ -46,7 +48,7 @@ class PathSamples {
  private:
   struct Tally;
 
-  Tally Count() const;
+  Tally Count(const std::set<SwitchId>& losing) const;
 
   const Fabric& fabric_;
   std::map<LeafPair, absl::flat_hash_map<FlowKey, Path>> samples_;

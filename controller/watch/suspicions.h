@@ -36,11 +36,12 @@ struct LaneEvidence {
   }
 };
 
+// As ", such as gpu1/0 -> gpu2/0".
+std::string SuchAs(const Fabric& fabric, const Lane& lane);
+
 // Each takes the lanes that no finding of that symptom, or a graver one, accounts for.
 std::vector<Suspicion> DeadParts(const LaneEvidence& evidence,
                                  const std::vector<const Lane*>& lanes);
-std::vector<Suspicion> LossyParts(const LaneEvidence& evidence,
-                                  const std::vector<const Lane*>& lanes);
 std::vector<Suspicion> LateParts(const LaneEvidence& evidence,
                                  const std::vector<const Lane*>& lanes);
 

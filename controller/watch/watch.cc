@@ -22,6 +22,25 @@ bool IsDown(v1::Outcome outcome) {
   return outcome == v1::OUTCOME_PORT_DOWN || outcome == v1::OUTCOME_NO_DEVICE;
 }
 
+// The leaves of the dead lanes whose paths are unknown, and whose ports do well on others.
+std::set<SwitchId> LeavesLosingUntraced(const LaneEvidence& evidence,
+                                        const std::vector<const Lane*>& lanes) {
+  const Fabric& fabric = evidence.fabric;
+  std::vector<bool> sends(fabric.ports().size());
+  std::vector<bool> hears(fabric.ports().size());
+  for (const Lane* lane : lanes) {
+    if (evidence.IsHeard(*lane)) sends[lane->key.src] = hears[lane->key.dst] = true;
+  }
+  std::set<SwitchId> leaves;
+  for (const Lane* lane : lanes) {
+    const FlowKey& key = lane->key;
+    if (lane->dead && sends[key.src] && hears[key.dst] &&
+        lane->path == fabric.UntracedPath(key.src, key.dst))
+      leaves.insert({fabric.port(key.src).leaf, fabric.port(key.dst).leaf});
+  }
+  return leaves;
+}
+
 }  // namespace
 
 Watch::Watch(const RunSetting& setting, const std::vector<v1::ReportFinding>& open_findings)
@@ -138,11 +157,8 @@ void Watch::Judge() {
     if (outcome && IsDown(*outcome) && !IsKeptOut(fabric_.port(port).host))
       facts.down[port] = ports_[port].cause;
   }
-  std::set<SwitchId> losing;
-  for (const Lane* lane : facts.lanes) {
-    if (lane->dead)
-      losing.insert({fabric_.port(lane->key.src).leaf, fabric_.port(lane->key.dst).leaf});
-  }
+  const LaneEvidence evidence{fabric_, time_, beat_};
+  const std::set<SwitchId> losing = LeavesLosingUntraced(evidence, facts.lanes);
   review_ |= std::exchange(losing_, losing) != losing;
   if (facts.settled && std::exchange(review_, false)) {
     avoided_ = planner_.samples().Avoided(losing);
@@ -153,7 +169,6 @@ void Watch::Judge() {
     missing_ = std::move(missing.uplinks);
   }
   facts.avoided = avoided_;
-  const LaneEvidence evidence{fabric_, time_, beat_};
   if (judge_.Judge(evidence, facts)) findings_ = judge_.Findings(evidence, facts);
   mesh_.ForgetLosses(judge_.TakeAcquitted(), time_);
 }

@@ -10,6 +10,7 @@
 #include "controller/judge/merge.h"
 #include "controller/judge/wording.h"
 #include "controller/report/report_builder.h"
+#include "controller/watch/lossy_parts.h"
 
 namespace railcheck {
 
@@ -54,7 +55,8 @@ void WatchJudge::Restore(const v1::ReportFinding& finding, absl::Time now) {
       suspicion.suspects.push_back(*part);
   }
   if (!suspicion.suspects.empty() && suspicion.symptom != Symptom::kNone)
-    cases_[{suspicion.suspects, suspicion.symptom}] = {suspicion, now, now};
+    cases_[{suspicion.suspects, suspicion.symptom}] = {suspicion, LinksOf(suspicion.suspects), now,
+                                                       now};
 }
 
 // A vague finding explains nothing, so that its lanes can still lead to a sharper one.
@@ -63,7 +65,7 @@ std::vector<const Lane*> WatchJudge::Unexplained(const std::vector<const Lane*>&
   std::vector<bool> explained(fabric_.link_count());
   for (const auto& [key, open] : cases_) {
     if (key.second < symptom || IsVague(key.first)) continue;
-    for (const LinkId link : LinksOf(key.first)) {
+    for (const LinkId link : open.links) {
       explained[link] = true;
       if (fabric_.KindOf(link) == LinkKind::kUplink) explained[fabric_.Enclosing(link)] = true;
     }
@@ -79,13 +81,23 @@ std::vector<const Lane*> WatchJudge::Unexplained(const std::vector<const Lane*>&
   return rest;
 }
 
-std::vector<Suspicion> WatchJudge::Suspect(const LaneEvidence& evidence, const Facts& facts) const {
+std::vector<Suspicion> WatchJudge::Suspect(const LaneEvidence& evidence, const Facts& facts) {
   std::vector<Suspicion> all = DeadParts(evidence, Unexplained(facts.lanes, Symptom::kUnreachable));
   // Tracing may yet say which of a leaf's uplinks it is.
   if (!facts.settled)
     std::erase_if(all, [](const Suspicion& suspicion) { return IsVague(suspicion.suspects); });
-  for (Suspicion& suspicion : LossyParts(evidence, Unexplained(facts.lanes, Symptom::kLoss)))
-    all.push_back(std::move(suspicion));
+  // Findings of loss explain nothing here, so that more losses can correct them.
+  blamed_.clear();
+  for (const Lane* lane : facts.lanes) {
+    if (!lane->losses.empty()) blamed_[lane] = {};
+  }
+  const std::vector<const Lane*> rest = Unexplained(facts.lanes, Symptom::kBlackHole);
+  for (const Lane* lane : rest) blamed_.erase(lane);
+  for (LossSuspicion& loss : LossyParts(evidence, rest)) {
+    for (const Lane* lane : loss.lanes)
+      blamed_[lane] = {loss.suspicion.suspects, loss.suspicion.symptom};
+    all.push_back(std::move(loss.suspicion));
+  }
   for (Suspicion& suspicion : LateParts(evidence, Unexplained(facts.lanes, Symptom::kDelay)))
     all.push_back(std::move(suspicion));
   for (const auto& [port, cause] : facts.down) {
@@ -108,23 +120,31 @@ std::vector<Suspicion> WatchJudge::Suspect(const LaneEvidence& evidence, const F
 bool WatchJudge::Open(const Suspicion& suspicion, absl::Time now) {
   const Key key(suspicion.suspects, suspicion.symptom);
   const std::set<LinkId> links = LinksOf(suspicion.suspects);
-  const auto overlaps = [&](const Key& other) {
-    const std::set<LinkId> others = LinksOf(other.first);
+  const auto overlaps = [&](const std::set<LinkId>& others) {
     return std::any_of(links.begin(), links.end(), [&](LinkId link) {
       return others.contains(link) || (fabric_.KindOf(link) == LinkKind::kUplink &&
                                        others.contains(fabric_.Enclosing(link)));
     });
   };
   const auto is_alike = [&](const auto& entry) {
-    return entry.first.second == key.second && overlaps(entry.first);
+    return entry.first.second == key.second && overlaps(entry.second.links);
   };
   if (IsVague(key.first) && std::any_of(cases_.begin(), cases_.end(), is_alike)) return false;
   std::erase_if(cases_, [&](const auto& entry) {
     return (IsVague(entry.first.first) || key.first[0].kind > entry.first.first[0].kind) &&
            is_alike(entry);
   });
-  cases_[key] = {suspicion, now, now};
+  cases_[key] = {suspicion, links, now, now};
   return true;
+}
+
+bool WatchJudge::IsLossOfAnother(const Lane& lane, const Case& open) const {
+  const auto blamed = blamed_.find(&lane);
+  if (open.suspicion.symptom != Symptom::kLoss || blamed == blamed_.end()) return false;
+  const auto& [parts, symptom] = blamed->second;
+  const std::vector<Part>& own = open.suspicion.suspects;
+  return symptom != Symptom::kLoss ||
+         std::find_first_of(parts.begin(), parts.end(), own.begin(), own.end()) == parts.end();
 }
 
 WatchJudge::Conduct WatchJudge::ConductOf(
@@ -132,29 +152,36 @@ WatchJudge::Conduct WatchJudge::ConductOf(
     const std::vector<std::vector<const Lane*>>& crossing) const {
   const Symptom symptom = open.suspicion.symptom;
   Conduct conduct;
-  bool both_ways =
-      open.suspicion.suspects.size() == 1 && open.suspicion.suspects[0].kind <= Part::Kind::kUplink;
-  for (const LinkId link : LinksOf(open.suspicion.suspects)) {
+  std::set<bool> ways_heard;
+  std::set<bool> losses_are_own;
+  for (const LinkId link : open.links) {
     if (fabric_.KindOf(link) == LinkKind::kPort) {
       const PortId port = fabric_.PartOf(link).index;
       conduct.crossed = true;  // A port that is not being watched keeps its finding.
       conduct.good |= symptom == Symptom::kLinkDown && facts.up[port];
     }
     if (symptom == Symptom::kLinkDown) continue;
-    bool heard = false;
     for (const Lane* lane : crossing[link]) {
       conduct.crossed = true;
-      heard |= evidence.IsHeard(*lane);
-      conduct.bad |= symptom == Symptom::kUnreachable ? lane->dead
-                     : symptom == Symptom::kDelay
-                         ? evidence.IsLate(*lane)
-                         : !lane->losses.empty() && lane->losses.back().time > open.last_bad;
+      if (evidence.IsHeard(*lane)) ways_heard.insert(Fabric::LeadsUp(link));
+      if (symptom == Symptom::kUnreachable) {
+        conduct.bad |= lane->dead;
+      } else if (symptom == Symptom::kDelay) {
+        conduct.bad |= evidence.IsLate(*lane);
+      } else if (!lane->losses.empty()) {
+        const bool is_own = !IsLossOfAnother(*lane, open);
+        conduct.bad |= is_own && lane->losses.back().time > open.last_bad;
+        // A lane that a graver finding hides says nothing either way.
+        if (is_own || !blamed_.at(lane).first.empty()) losses_are_own.insert(is_own);
+      }
     }
-    conduct.good |= heard;
-    both_ways &= heard;
   }
+  conduct.good |= !ways_heard.empty();
+  conduct.mistaken = losses_are_own == std::set{false};
   // Then whatever stops its other lanes lies elsewhere.
-  if (symptom == Symptom::kUnreachable && both_ways) conduct.bad = false;
+  if (symptom == Symptom::kUnreachable && !IsVague(open.suspicion.suspects) &&
+      ways_heard.size() == 2)
+    conduct.bad = false;
   return conduct;
 }
 
@@ -179,9 +206,9 @@ bool WatchJudge::Close(const LaneEvidence& evidence, const Facts& facts) {
     const bool is_over = evidence.now - open.last_bad >= open.suspicion.to_clear ||
                          evidence.now - open.last_crossed >= kLongestUncrossed;
     if (is_over && entry->first.second < Symptom::kUnreachable) {
-      for (const LinkId link : LinksOf(entry->first.first)) acquitted_.insert(link);
+      acquitted_.insert(open.links.begin(), open.links.end());
     }
-    entry = is_over ? cases_.erase(entry) : std::next(entry);
+    entry = is_over || conduct.mistaken ? cases_.erase(entry) : std::next(entry);
   }
   return cases_.size() != before;
 }

@@ -35,8 +35,7 @@ class WatchJudge {
   bool Judge(const LaneEvidence& evidence, const Facts& facts);
 
   // The links whose findings of loss or delay have ended since the last call. Their lanes must
-  // forget
-  // what they lost, or it would be held against them again.
+  // forget what they lost, or it would be held against them again.
   std::set<LinkId> TakeAcquitted() { return std::exchange(acquitted_, {}); }
 
   std::vector<v1::ReportFinding> Findings(const LaneEvidence& evidence, const Facts& facts) const;
@@ -45,6 +44,7 @@ class WatchJudge {
   using Key = std::pair<std::vector<Part>, Symptom>;
   struct Case {
     Suspicion suspicion;
+    std::set<LinkId> links;
     absl::Time last_bad;
     absl::Time last_crossed;  // By any lane.
   };
@@ -52,12 +52,14 @@ class WatchJudge {
     bool bad = false;
     bool good = false;
     bool crossed = false;
+    bool mistaken = false;  // Other parts account for all that its lanes have lost.
   };
 
   std::set<LinkId> LinksOf(const std::vector<Part>& parts) const;
   std::vector<const Lane*> Unexplained(const std::vector<const Lane*>& lanes,
                                        Symptom symptom) const;
-  std::vector<Suspicion> Suspect(const LaneEvidence& evidence, const Facts& facts) const;
+  std::vector<Suspicion> Suspect(const LaneEvidence& evidence, const Facts& facts);
+  bool IsLossOfAnother(const Lane& lane, const Case& open) const;
   Conduct ConductOf(const Case& open, const LaneEvidence& evidence, const Facts& facts,
                     const std::vector<std::vector<const Lane*>>& crossing) const;
   bool Open(const Suspicion& suspicion, absl::Time now);
@@ -66,6 +68,8 @@ class WatchJudge {
   const Fabric& fabric_;
   std::map<Key, absl::Time> pending_;  // Since when.
   std::map<Key, Case> cases_;
+  // Of the latest judgement: what accounts for a lane's losses. No suspects: a graver finding.
+  std::map<const Lane*, Key> blamed_;
   std::set<LinkId> acquitted_;
 };
 

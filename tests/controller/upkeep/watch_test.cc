@@ -1,5 +1,8 @@
 // The watch, on simulated packets.
 
+#include <deque>
+#include <set>
+
 #include "tests/controller/upkeep/pods.h"
 
 namespace railcheck {
@@ -97,6 +100,119 @@ TEST(Watch, KeepsSeveralFaultsApart) {
                         {"fail link_down port:gpu001/0", "fail packet_loss uplink:leaf001/swp5",
                          "fail packet_loss uplink:leaf001/swp8"},
                         absl::Minutes(5));
+}
+
+TEST(Watch, HoldsNoBurstAgainstAPartThatSharesPathsWithALossyOne) {
+  for (const char* uplink : {"uplink:leaf001/swp3", "uplink:leaf002/swp4", "uplink:leaf003/swp3"}) {
+    Cluster cluster(MadeFabric(
+        {.hosts = 4, .rails = 2, .hosts_per_leaf = 2, .spines = 2, .more_keys = "watch: true"}));
+    cluster.Pass(kSettling);
+    for (const char* part : {"port:gpu001/0", "switch:spine01"}) {
+      cluster.SetFaults(FaultOn(part, "loss, rate: 0.5"));
+      cluster.Pass(absl::Seconds(1));
+      cluster.SetFaults("");
+      cluster.Pass(absl::Seconds(15));
+    }
+    ExpectNamedAndCleared(cluster, FaultOn(uplink, "loss, rate: 0.05"),
+                          {absl::StrCat("fail packet_loss ", uplink)}, absl::Minutes(2));
+  }
+}
+
+TEST(Watch, ClearsARepairedPartWhileAnotherOnItsPathsIsStillBad) {
+  for (const auto& [first, fault, kind] :
+       std::vector<std::array<std::string, 3>>{{"port:gpu001/0", "loss, rate: 0.05", "packet_loss"},
+                                               {"switch:spine02", "blackhole", "unreachable"}}) {
+    Cluster cluster(SmallPod("watch: true"));
+    cluster.Pass(kSettling);
+    cluster.SetFaults(FaultOn(first, fault));
+    cluster.Pass(absl::Minutes(1));
+    ASSERT_THAT(cluster.Open(), ElementsAre(absl::StrCat("fail ", kind, " ", first)));
+    cluster.SetFaults(FaultOn("uplink:leaf001/swp6", fault));
+    cluster.Pass(absl::Minutes(6));
+    EXPECT_THAT(cluster.Open(), ElementsAre(absl::StrCat("fail ", kind, " uplink:leaf001/swp6")));
+  }
+}
+
+TEST(Watch, TakesNoLateReportForLoss) {
+  Cluster cluster(SmallPod("watch: true"));
+  cluster.Pass(kSettling);
+  std::deque<v1::AgentMessage> held;
+  cluster.on_answer = [&](HostId host, v1::AgentMessage& message) {
+    if (host != 0 || !message.has_watch()) return;
+    // Its reports come four seconds late.
+    held.push_back(message);
+    if (held.size() <= 4) return message.mutable_watch()->clear_beats();
+    message = held.front();
+    held.pop_front();
+  };
+  EXPECT_EQ(cluster.Until([&] { return !cluster.Open().empty(); }, absl::Minutes(2)),
+            absl::InfiniteDuration());
+  EXPECT_EQ(cluster.view->ports[0].packets.lost, 0);
+}
+
+TEST(Watch, MakesDeadPathsAnew) {
+  Cluster cluster(SmallPod("watch: true"));
+  cluster.Pass(kSettling);
+  int waiting = 0;
+  cluster.on_order = [&](HostId host, const v1::ControllerMessage& order) {
+    for (const v1::WatchOrder::Beat& beat : order.watch().beats())
+      waiting += host == 0 && beat.rail() == 0 && !beat.running() ? 1 : 0;
+  };
+  cluster.SetFaults(FaultOn("port:gpu001/0", "blackhole"));
+  cluster.Pass(absl::Seconds(25));
+  EXPECT_EQ(waiting, 0);
+  cluster.Pass(absl::Seconds(15));
+  EXPECT_GE(waiting, 4);
+  EXPECT_THAT(cluster.Open(), ElementsAre("fail unreachable port:gpu001/0"));
+}
+
+TEST(Watch, NamesAPortWithoutAnAddress) {
+  Cluster cluster(SmallPod("watch: true"));
+  cluster.on_answer = [&](HostId, v1::AgentMessage& message) {
+    if (!message.has_watch()) return;
+    for (v1::WatchReport::Beat& beat : *message.mutable_watch()->mutable_beats()) {
+      // A simulated endpoint is its port's number.
+      if (beat.endpoint() == "0") beat.mutable_problem()->set_outcome(v1::OUTCOME_NO_GID);
+    }
+  };
+  cluster.Pass(kSettling);
+  EXPECT_THAT(cluster.Open(), ElementsAre("fail unreachable port:gpu001/0"));
+  cluster.on_answer = nullptr;
+  cluster.Pass(kSettling);
+  EXPECT_THAT(cluster.Open(), IsEmpty());
+}
+
+TEST(Watch, BlamesNoSwitchThatOnlyIgnoresTraces) {
+  const v1::FabricSpec spec = MadeFabric({.hosts = 24,
+                                          .rails = 1,
+                                          .hosts_per_leaf = 4,
+                                          .spines = 2,
+                                          .leaves_per_pod = 2,
+                                          .cores_per_spine = 2,
+                                          .more_keys = "watch: true"});
+  for (const char* silent : {"core01", "spine01"}) {
+    std::set<std::string> addresses;
+    for (const v1::CableSpec& cable : spec.cables()) {
+      for (const auto& end : {cable.a(), cable.z()}) {
+        if (end.node() == silent) addresses.insert(end.ip());
+      }
+    }
+    Cluster cluster(spec);
+    int silenced = 0;
+    cluster.on_answer = [&](HostId, v1::AgentMessage& message) {
+      if (!message.has_watch_traced()) return;
+      for (v1::Traced::Peer& peer : *message.mutable_watch_traced()->mutable_peers()) {
+        for (std::string& address : *peer.mutable_addresses()) {
+          if (!addresses.contains(address)) continue;
+          address.clear();
+          ++silenced;
+        }
+      }
+    };
+    cluster.Until([&] { return !cluster.Open().empty(); }, absl::Minutes(3));
+    EXPECT_THAT(cluster.Open(), IsEmpty()) << silent;
+    EXPECT_GT(silenced, 0) << silent;
+  }
 }
 
 TEST(Watch, FindsWhatWasDeadBeforeItBeganAndRemembersItAcrossARestart) {
