@@ -34,6 +34,24 @@ const std::vector<PortId>& Along(const Ring& ring, SwitchId from, bool far) {
 
 }  // namespace
 
+// The paths that cross one link.
+class MeshPlanner::LinkCover {
+ public:
+  void Add(const PathSamples::LeafPair& leaves) {
+    if (paths_++ == 0) first_ = leaves;
+    varied_ |= leaves != first_;
+  }
+  bool enough() const { return paths_ >= kWantedCover && varied_; }
+  bool GainsBy(const PathSamples::LeafPair& leaves) const {
+    return paths_ < kWantedCover || (!varied_ && leaves != first_);
+  }
+
+ private:
+  int paths_ = 0;
+  PathSamples::LeafPair first_;
+  bool varied_ = false;
+};
+
 MeshPlanner::MeshPlanner(const Fabric& fabric, uint64_t seed)
     : fabric_(fabric),
       seed_(seed),
@@ -145,22 +163,20 @@ void MeshPlanner::AddBasicStrands() {
   }
 }
 
-std::vector<int> MeshPlanner::Cover() const {
-  std::vector<int> cover(fabric_.link_count());
+std::vector<MeshPlanner::LinkCover> MeshPlanner::Cover() const {
+  std::vector<LinkCover> cover(fabric_.link_count());
   for (const auto& [strand, added] : strands_) {
     for (const FlowKey& key : {strand.out, strand.back}) {
-      for (const LinkId link : PathOf(key)) ++cover[link];
+      for (const LinkId link : PathOf(key)) cover[link].Add(samples_.LeavesOf(key));
     }
   }
   return cover;
 }
 
-void MeshPlanner::AddCoveringStrands(std::vector<int>& cover) {
+void MeshPlanner::AddCoveringStrands(std::vector<LinkCover>& cover) {
   absl::flat_hash_set<FlowKey> used;
   for (const auto& [strand, added] : strands_) used.insert({strand.out, strand.back});
-  const auto lacks = [&](LinkId link) {
-    return IsUplink(fabric_, link) && cover[link] < kWantedCover;
-  };
+  const auto lacks = [&](LinkId link) { return IsUplink(fabric_, link) && !cover[link].enough(); };
   std::map<LinkId, std::vector<FlowKey>> crossing;
   absl::flat_hash_map<uint64_t, std::vector<FlowKey>> between;
   for (const auto& [leaves, paths] : samples_.all()) {
@@ -186,8 +202,11 @@ void MeshPlanner::AddCoveringStrands(std::vector<int>& cover) {
     }
     return best;
   };
-  for (const auto& [link, keys] : crossing) {
+  for (auto& [link, keys] : crossing) {
     while (lacks(link)) {
+      std::erase_if(keys, [&, at = link](const FlowKey& key) {
+        return !cover[at].GainsBy(samples_.LeavesOf(key));
+      });
       const std::optional<FlowKey> out = best_of(keys);
       if (!out) break;
       const Strand strand{
@@ -195,7 +214,7 @@ void MeshPlanner::AddCoveringStrands(std::vector<int>& cover) {
       Add(strand, /*added=*/true);
       for (const FlowKey& key : {strand.out, strand.back}) {
         used.insert(key);
-        for (const LinkId crossed : PathOf(key)) ++cover[crossed];
+        for (const LinkId crossed : PathOf(key)) cover[crossed].Add(samples_.LeavesOf(key));
       }
     }
   }
@@ -234,11 +253,11 @@ std::vector<FlowKey> MeshPlanner::NextTraces() {
   }
   if (!keys.empty()) return keys;
 
-  std::vector<int> cover = Cover();
+  std::vector<LinkCover> cover = Cover();
   AddCoveringStrands(cover);
   std::set<std::pair<SwitchId, bool>> lacking;  // A switch, and whether it is its way up.
   for (LinkId link = 0; link < fabric_.link_count(); ++link) {
-    if (IsUplink(fabric_, link) && cover[link] < kWantedCover)
+    if (IsUplink(fabric_, link) && !cover[link].enough())
       lacking.emplace(fabric_.uplinks()[fabric_.PartOf(link).index].lower, Fabric::LeadsUp(link));
   }
   std::set<std::pair<SwitchId, bool>> wanting;

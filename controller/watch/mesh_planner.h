@@ -28,8 +28,9 @@ struct Strand {
 };
 
 // Chooses the watch's strands, and what to trace. Every port gets partners on other leaves; then
-// strands are added until three paths cross each uplink each way, which is what it takes to tell a
-// lossy link from the others on its paths. It does no I/O and reads no clock.
+// strands are added until three paths cross each uplink each way, not all between the same two
+// leaves. That is what it takes to tell a lossy link from the others on its paths. It does no I/O
+// and reads no clock.
 class MeshPlanner {
  public:
   // `fabric` must outlive this.
@@ -54,6 +55,7 @@ class MeshPlanner {
 
  private:
   using Ports = std::vector<PortId>;
+  class LinkCover;
 
   bool CanTrace(const FlowKey& key) const;
   FlowKey NewKey(PortId src, PortId dst) { return {src, dst, FlowLabel(Mix(seed_, ++labels_))}; }
@@ -61,8 +63,8 @@ class MeshPlanner {
   void Remove(const std::function<bool(const Strand&, bool added)>& which);
   void AddBasicStrands();
   PortId ChoosePartner(PortId port, const Ports& among, const std::set<PortId>& taken) const;
-  std::vector<int> Cover() const;
-  void AddCoveringStrands(std::vector<int>& cover);
+  std::vector<LinkCover> Cover() const;
+  void AddCoveringStrands(std::vector<LinkCover>& cover);
   void AddFreshKeys(SwitchId leaf, bool from_it, int count, std::vector<FlowKey>& keys);
   std::vector<SwitchId> LeavesBelow(SwitchId node) const;
   void ForgetAround(const std::set<SwitchId>& leaves);
