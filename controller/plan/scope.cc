@@ -7,11 +7,13 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "common/host_list.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "controller/fabric/part_names.h"
 
 namespace railcheck {
 namespace {
@@ -39,19 +41,18 @@ absl::StatusOr<std::vector<int>> SelectRails(const Fabric& fabric, const std::st
 }
 
 absl::StatusOr<std::set<HostId>> SelectHosts(const Fabric& fabric, const std::string& list) {
-  std::vector<std::string> known;
-  for (const Host& host : fabric.hosts()) known.push_back(host.name);
-  std::vector<std::string> names = known;
-  if (!list.empty()) {
+  std::vector<std::string> names;
+  if (list.empty()) {
+    for (const Host& host : fabric.hosts()) names.push_back(host.name);
+  } else {
     ASSIGN_OR_RETURN(names, ExpandHostList(list));
   }
   std::set<HostId> hosts;
   for (const std::string& name : names) {
     const HostId host = fabric.MatchHost(name);
-    if (host == kNone) {
-      return absl::InvalidArgumentError(absl::StrFormat(
-          "--hosts: the fabric file has no host '%s'%s", Printable(name), DidYouMean(name, known)));
-    }
+    if (host == kNone)
+      return absl::InvalidArgumentError(
+          absl::StrCat("--hosts: ", NoSuchHost(fabric, name).message()));
     if (!fabric.IsExcluded(host)) hosts.insert(host);
   }
   if (hosts.empty()) {

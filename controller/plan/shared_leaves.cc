@@ -28,6 +28,10 @@ std::string HeardLeaf(const Fabric& fabric, const Surveys& surveys, PortId id) {
 
 }  // namespace
 
+bool MayHaveUplinks(const v1::FabricSpec& spec) {
+  return spec.topology() != v1::TOPOLOGY_DIRECT && spec.topology() != v1::TOPOLOGY_SINGLE_SWITCH;
+}
+
 void SharedLeaves::AddJob(HostId host) {
   any_job_ = true;
   const std::vector<SwitchId>& leaves = fabric_.host(host).leaves;
@@ -35,14 +39,9 @@ void SharedLeaves::AddJob(HostId host) {
   if (leaves.empty()) shared_.assign(shared_.size(), true);  // It could be anywhere.
 }
 
-bool SharedLeaves::HasUplinks() const {
-  const v1::Topology topology = fabric_.spec().topology();
-  return topology == v1::TOPOLOGY_CLOS || topology == v1::TOPOLOGY_UNKNOWN;
-}
-
 bool SharedLeaves::IsClear(PortId src, PortId dst) const {
   const int hops = fabric_.UplinkHops(src, dst);
-  if (!any_job_ || !HasUplinks() || hops == 0) return true;
+  if (!any_job_ || !MayHaveUplinks(fabric_.spec()) || hops == 0) return true;
   const Port& from = fabric_.port(src);
   const Port& to = fabric_.port(dst);
   if (hops == kNone) return from.plane < 0 && from.plane == to.plane;
@@ -50,7 +49,7 @@ bool SharedLeaves::IsClear(PortId src, PortId dst) const {
 }
 
 void SharedLeaves::MarkIslands(const Surveys& surveys, v1::FabricSpec& spec) const {
-  if (!any_job_ || !HasUplinks()) return;
+  if (!any_job_ || !MayHaveUplinks(fabric_.spec())) return;
   const auto place_of = [&](PortId id) {
     const SwitchId leaf = fabric_.port(id).leaf;
     if (leaf == kNone) {

@@ -9,6 +9,9 @@
 
 namespace railcheck {
 
+// False only where the topology rules them out.
+bool MayHaveUplinks(const v1::FabricSpec& spec);
+
 // Which links jobs may be using. A leaf's uplinks carry only what its own hosts send and receive,
 // and the links above the spines may carry anything.
 class SharedLeaves {
@@ -30,8 +33,6 @@ class SharedLeaves {
   Cables Exposed(const Scope& scope) const;
 
  private:
-  bool HasUplinks() const;
-
   const Fabric& fabric_;
   std::vector<bool> shared_;  // By switch.
   bool any_job_ = false;

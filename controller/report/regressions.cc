@@ -39,8 +39,7 @@ absl::Status AddRegressions(Store& store, const v1::Profile& profile,
       worse[drift.part()].push_back(absl::StrJoin(DriftRow(drift), " "));
   }
   // A figure may rest on one measurement, and one in a thousand of those is odd. A real change
-  // shows
-  // in writes and reads, or in both directions.
+  // shows in writes and reads, or in both directions.
   std::erase_if(worse, [](const auto& port) { return port.second.size() < 2; });
   const bool separately = worse.size() <= kSeparatePorts;
   v1::ReportFinding* finding = nullptr;

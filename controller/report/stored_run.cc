@@ -27,6 +27,15 @@ absl::StatusOr<std::vector<StoredRun>> LoadChain(Store& store, const std::string
   return chain;
 }
 
+absl::Status AdoptBaselineWaivers(Store& store, v1::Profile& profile) {
+  const absl::StatusOr<RunNumber> baseline = store.FindRun(kBaseline);
+  if (absl::IsNotFound(baseline.status())) return absl::OkStatus();
+  RETURN_IF_ERROR(baseline.status());
+  ASSIGN_OR_RETURN(const v1::Report report, store.LoadReport(*baseline));
+  *profile.mutable_waivers() = report.waivers();
+  return absl::OkStatus();
+}
+
 absl::Status CheckWhole(const v1::Report& report) {
   if (!report.thinned()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(

@@ -22,6 +22,9 @@ absl::StatusOr<StoredRun> LoadRun(Store& store, const std::string& name);
 // The runs that a report combines, the oldest first. The named run is the last.
 absl::StatusOr<std::vector<StoredRun>> LoadChain(Store& store, const std::string& name);
 
+// Gives the profile the waivers of the baseline, if there is one.
+absl::Status AdoptBaselineWaivers(Store& store, v1::Profile& profile);
+
 // FailedPrecondition if retention has dropped the run's rounds and facts.
 absl::Status CheckWhole(const v1::Report& report);
 

@@ -89,14 +89,20 @@ absl::Status Bookings::Release(const std::string& hosts) {
 void Bookings::Ask() {
   const auto& command = fabric_.spec().upkeep().busy_command();
   if (command.empty() || std::exchange(asking_, true)) return;
+  asked_ = clock_.Now();
   commands_.Start({command.begin(), command.end()},
-                  [this, began = clock_.Now()](const absl::StatusOr<std::string>& output) {
+                  [this](const absl::StatusOr<std::string>& output) {
                     asking_ = false;
-                    answer_began_ = began;
+                    answer_began_ = asked_;
                     const std::string failure{TakeListing(output).message()};
                     if (std::exchange(failure_, failure) != failure && !failure.empty())
                       LogWarning(absl::StrCat("busy_command: ", failure));
                   });
+}
+
+absl::Time Bookings::AskEvery(absl::Duration interval) {
+  if (clock_.Now() >= asked_ + interval) Ask();
+  return asking_ ? absl::InfiniteFuture() : asked_ + interval;
 }
 
 // A scheduler also knows hosts that the fabric file does not.
@@ -113,6 +119,7 @@ absl::Status Bookings::TakeListing(const absl::StatusOr<std::string>& output) {
     }
   }
   listed_ = std::move(listed);
+  listed_at_ = clock_.Now();
   return absl::OkStatus();
 }
 

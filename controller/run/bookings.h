@@ -38,12 +38,16 @@ class Bookings {
 
   // Runs `busy_command`, unless there is none or it is running.
   void Ask();
+  // The same, once `interval` has passed since the last one began. Returns when to call it again,
+  // or else when the command ends.
+  absl::Time AskEvery(absl::Duration interval);
   // Whether a command that was started then, or later, has ended. True if there is none.
   bool HasAnswerSince(absl::Time time) const;
   // Why the last one failed, or "".
   const std::string& failure() const { return failure_; }
   // By the last one that succeeded.
   bool IsListed(HostId host) const { return listed_[host]; }
+  absl::Time listed_at() const { return listed_at_; }
 
  private:
   absl::StatusOr<std::vector<std::string>> NamesIn(const std::string& hosts, bool must_exist) const;
@@ -60,6 +64,8 @@ class Bookings {
   std::vector<bool> listed_;
   std::string failure_;
   bool asking_ = false;
+  absl::Time asked_ = absl::InfinitePast();
+  absl::Time listed_at_ = absl::InfinitePast();
   absl::Time answer_began_ = absl::InfinitePast();
 };
 

@@ -9,6 +9,12 @@
 
 namespace railcheck {
 
+// Whether a program that failed so was ended from outside, and may have done its work before.
+inline bool WasKilled(const absl::Status& failure) {
+  return absl::IsDeadlineExceeded(failure) || absl::IsOutOfRange(failure) ||
+         absl::IsAborted(failure);
+}
+
 // Runs the site's own programs, without a shell.
 class Commands {
  public:

@@ -37,6 +37,7 @@ Examination::Examination(v1::RunRecord record, Scope scope, RunNumber run, Store
       agenda_(fabric_, scope_, profile_, judge_, paths_, record.seed()),
       pipeline_(fabric_, surveys_, judge_, paths_, agenda_, outbox, clock, *this),
       missed_deadlines_(fabric_.hosts().size()),
+      reached_(fabric_.hosts().size() * fabric_.hosts().size()),
       outbox_(outbox),
       clock_(clock),
       began_(clock.Now()),
@@ -115,7 +116,9 @@ void Examination::OnDetach(HostId host) {
 
 void Examination::AddJob(HostId host, bool shares_uplinks) {
   shared_.AddJob(host);
-  if (!shares_uplinks) avoided_.AddJob(host);
+  if (shares_uplinks) return;
+  avoided_.AddJob(host);
+  pipeline_.StopForJobs();
 }
 
 void Examination::Leave(HostId host) {
@@ -123,6 +126,7 @@ void Examination::Leave(HostId host) {
   if (reread_stored_) return;
   rereading_.Remove(host);
   pipeline_.Lose(host, v1::OUTCOME_BUSY);
+  pipeline_.StopForJobs();
   NoteAgent(host, v1::OUTCOME_BUSY);
 }
 
@@ -143,7 +147,22 @@ void Examination::OnRound(const RoundResult& result) {
   *entry.mutable_round() = PackRound(result);
   Append(entry);
   judge_.Fold(result);
-  if (!result.round.retest) agenda_.NoteScreened();
+  if (result.round.retest) return;
+  agenda_.NoteScreened();
+  if (profile_.stages(result.round.stage).most_rounds() > 0) NoteReached(result);
+}
+
+void Examination::NoteReached(const RoundResult& result) {
+  const Round& round = result.round;
+  std::vector<bool> missed(round.connections.size());
+  for (size_t i = 0; i < round.flows.size(); ++i) {
+    if (!WasMeasured(result.measurements[i].outcome)) missed[round.flows[i].connection] = true;
+  }
+  for (size_t i = 0; i < missed.size(); ++i) {
+    const Connection& pair = round.connections[i];
+    if (!missed[i])
+      reached_[IndexOf(fabric_.port(pair.src).host, fabric_.port(pair.dst).host)] = true;
+  }
 }
 
 void Examination::OnTraces(const std::vector<Trace>& traces) {
@@ -161,6 +180,7 @@ void Examination::OnReadings(const v1::Readings& readings) {
 }
 
 void Examination::Cancel() {
+  if (std::exchange(cancelled_, true)) return;
   pipeline_.Cancel();
   agenda_.Abandon();
 }

@@ -37,9 +37,12 @@ class Examination final : private Pipeline::Listener {
   // The parts whose bad results a job could have caused.
   Cables Disturbed() const;
   bool HasEndedFirstStage() const { return agenda_.stages_done() > 0; }
+  // Whether a sliced stage has had all its probes from one host to the other, on some rail.
+  bool HasReached(HostId src, HostId dst) const { return reached_[IndexOf(src, dst)]; }
   const Fabric& fabric() const { return fabric_; }
   const v1::Profile& profile() const { return profile_; }
 
+  // Stops all flows. What is known of jobs may still be added.
   void Cancel();
 
   void DescribeProgress(v1::RunProgress& progress) const;
@@ -56,6 +59,8 @@ class Examination final : private Pipeline::Listener {
   void NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey = nullptr);
   void Append(const v1::JournalEntry& entry);
   absl::Time Reread();
+  size_t IndexOf(HostId src, HostId dst) const { return src * fabric_.hosts().size() + dst; }
+  void NoteReached(const RoundResult& result);
 
   const v1::Profile profile_;
   const RunNumber run_;
@@ -73,6 +78,8 @@ class Examination final : private Pipeline::Listener {
   Agenda agenda_;
   Pipeline pipeline_;
   std::vector<int> missed_deadlines_;  // By host.
+  std::vector<bool> reached_;          // By pair of hosts.
+  bool cancelled_ = false;
 
   Outbox& outbox_;
   const Clock& clock_;

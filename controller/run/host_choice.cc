@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "controller/plan/rotation.h"
+#include "controller/report/latest_results.h"
 #include "controller/report/stored_run.h"
 
 namespace railcheck {
@@ -33,16 +34,11 @@ void SkipHosts(const Fabric& fabric, const std::function<std::string(HostId)>& r
 absl::Status KeepToBudget(const RunSetting& setting, absl::Duration time, v1::Profile& profile,
                           Scope& scope, SkippedHosts& skipped) {
   const Fabric& fabric = setting.fabric;
-  ASSIGN_OR_RETURN(const std::vector<Store::PortResult> results, setting.store.LatestPorts());
-  std::vector<int64_t> by_port(fabric.ports().size());
-  for (const Store::PortResult& result : results) {
-    const PortId port = FindPort(fabric, result.summary);
-    if (port != kNone && result.summary.verdict() != "untested") by_port[port] = result.ended;
-  }
+  ASSIGN_OR_RETURN(const LatestResults results, LatestResults::Load(fabric, setting.store));
   std::vector<int64_t> by_host(fabric.hosts().size(), INT64_MAX);
-  for (PortId port = 0; port < std::ssize(by_port); ++port) {
+  for (PortId port = 0; port < std::ssize(fabric.ports()); ++port) {
     int64_t& oldest = by_host[fabric.port(port).host];
-    oldest = std::min(oldest, by_port[port]);
+    oldest = std::min(oldest, results.TestedAt(port));
   }
   std::vector<bool> left_out(by_host.size());
   for (const HostId host :
@@ -65,17 +61,17 @@ absl::Status ChooseSlices(Store& store, const Scope& scope, v1::RunRecord& recor
 
 absl::Status RememberSlices(Store& store, const Fabric& fabric, const Scope& scope,
                             const v1::Profile& profile, const v1::Report& report,
-                            const SkippedHosts& left) {
+                            const std::function<bool(HostId, HostId)>& reached) {
   if (!IsSliced(profile) || report.has_retest_of()) return absl::OkStatus();
   std::vector<bool> tested(fabric.ports().size());
-  for (const v1::PortSummary& port : report.ports()) {
-    const PortId id = FindPort(fabric, port);
-    tested[id] = port.verdict() != "untested" && !left.contains(fabric.port(id).host);
-  }
+  for (const v1::PortSummary& port : report.ports())
+    tested[FindPort(fabric, port)] = port.verdict() != "untested";
   v1::PairAges stored;
   RETURN_IF_ERROR(store.LoadState(kPairAgesState, stored));
   PairAges ages(fabric, stored);
-  ages.NoteRun(scope, profile, [&](PortId src, PortId dst) { return tested[src] && tested[dst]; });
+  ages.NoteRun(scope, profile, [&](PortId src, PortId dst) {
+    return tested[src] && tested[dst] && reached(fabric.port(src).host, fabric.port(dst).host);
+  });
   return store.SaveState(kPairAgesState, ages.Stored());
 }
 

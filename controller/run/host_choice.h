@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_RUN_HOST_CHOICE_H_
 #define RAILCHECK_CONTROLLER_RUN_HOST_CHOICE_H_
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -32,10 +33,10 @@ absl::Status KeepToBudget(const RunSetting& setting, absl::Duration time, v1::Pr
 // Gives the record's sliced stages their rounds.
 absl::Status ChooseSlices(Store& store, const Scope& scope, v1::RunRecord& record);
 
-// Remembers the pairs of a run that reached its end.
+// Remembers the slices' pairs whose ports were tested, and whose hosts `reached` admits.
 absl::Status RememberSlices(Store& store, const Fabric& fabric, const Scope& scope,
                             const v1::Profile& profile, const v1::Report& report,
-                            const SkippedHosts& left);
+                            const std::function<bool(HostId, HostId)>& reached);
 
 }  // namespace railcheck
 

@@ -1,5 +1,7 @@
 #include "controller/run/lookout.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 
@@ -10,7 +12,9 @@ namespace {
 constexpr absl::Duration kTrafficWindow = absl::Milliseconds(300);
 constexpr absl::Duration kLookPatience = absl::Seconds(3);
 constexpr absl::Duration kListingPatience = absl::Seconds(15);
-constexpr absl::Duration kListingInterval = absl::Seconds(2);
+constexpr absl::Duration kAskingInterval = absl::Seconds(2);
+constexpr char kListingIsLate[] = "busy_command did not end in time";
+constexpr char kListingFailed[] = "busy_command failed: ";
 
 }  // namespace
 
@@ -30,43 +34,81 @@ v1::Guard Lookout::GuardOrder() const {
   return guard;
 }
 
+bool Lookout::HasCommand() const {
+  return setting_.bookings != nullptr && !setting_.fabric.spec().upkeep().busy_command().empty();
+}
+
+void Lookout::Ask(HostId host, Outbox& outbox) {
+  if (!setting_.fleet.IsConnected(host)) return;
+  v1::Look& look = *outbox.To(host).mutable_look();
+  look.Clear();
+  AddRails(
+      setting_.fabric, host, [](PortId) { return true; }, *look.mutable_rails());
+  *look.mutable_guard() = GuardOrder();
+  look.set_window_us(absl::ToInt64Microseconds(kTrafficWindow));
+  signs_[host].asked = setting_.clock.Now();
+  awaited_.Add(host);
+}
+
 void Lookout::Begin(Outbox& outbox) {
-  began_ = asked_ = setting_.clock.Now();
-  for (HostId host = 0; host < std::ssize(signs_); ++host) {
-    if (!setting_.fleet.IsConnected(host)) continue;
-    v1::Look& look = *outbox.To(host).mutable_look();
-    AddRails(
-        setting_.fabric, host, [](PortId) { return true; }, *look.mutable_rails());
-    *look.mutable_guard() = GuardOrder();
-    look.set_window_us(absl::ToInt64Microseconds(kTrafficWindow));
-    awaited_.Add(host);
-  }
+  began_ = setting_.clock.Now();
+  next_look_ = began_ + kAskingInterval;
+  for (HostId host = 0; host < std::ssize(signs_); ++host) Ask(host, outbox);
 }
 
-std::optional<absl::Time> Lookout::Waiting() {
+std::optional<absl::Time> Lookout::Waiting(absl::Time limit) {
   const absl::Time now = setting_.clock.Now();
-  Bookings* const bookings = setting_.bookings;
-  const bool listed =
-      bookings == nullptr || bookings->HasAnswerSince(began_) || now >= began_ + kListingPatience;
-  if (!listed) bookings->Ask();
-  if (!awaited_.empty() && now < began_ + kLookPatience) return began_ + kLookPatience;
-  return listed ? std::nullopt : std::optional(began_ + kListingPatience);
+  const absl::Time answers_due = std::min(limit, began_ + kLookPatience);
+  const absl::Time listing_due = std::min(limit, began_ + kListingPatience);
+  const bool awaits_listing = HasCommand() && lost_listing_.empty() && now < listing_due &&
+                              !setting_.bookings->HasAnswerSince(began_);
+  if (awaits_listing) setting_.bookings->Ask();
+  if (!awaited_.empty() && now < answers_due) return answers_due;
+  if (awaits_listing) return listing_due;
+  for (HostId host = 0; host < std::ssize(signs_); ++host) {
+    signs_[host].silent |=
+        awaited_.contains(host) || (setting_.fleet.IsConnected(host) && !signs_[host].answered);
+  }
+  return std::nullopt;
 }
 
-absl::Time Lookout::KeepAsking() {
-  if (setting_.bookings == nullptr || setting_.fabric.spec().upkeep().busy_command().empty())
-    return absl::InfiniteFuture();
-  if (setting_.clock.Now() >= asked_ + kListingInterval) {
-    asked_ = setting_.clock.Now();
-    setting_.bookings->Ask();
+absl::Time Lookout::KeepListing() {
+  if (!HasCommand()) return absl::InfiniteFuture();
+  Bookings& bookings = *setting_.bookings;
+  const absl::Time stale = bookings.listed_at() + kListingPatience;
+  if (setting_.clock.Now() >= stale && lost_listing_.empty()) {
+    lost_listing_ = bookings.failure().empty() ? kListingIsLate
+                                               : absl::StrCat(kListingFailed, bookings.failure());
   }
-  return asked_ + kListingInterval;
+  return lost_listing_.empty() ? std::min(stale, bookings.AskEvery(kAskingInterval))
+                               : absl::InfiniteFuture();
+}
+
+absl::Time Lookout::KeepAsking(const std::function<bool(HostId)>& unguarded, Outbox& outbox) {
+  const absl::Time now = setting_.clock.Now();
+  if (now >= next_look_) {
+    next_look_ = now + kAskingInterval;
+    for (HostId host = 0; host < std::ssize(signs_); ++host) {
+      if (awaited_.contains(host)) {
+        signs_[host].silent |= now >= signs_[host].asked + kLookPatience;
+      } else if (unguarded(host)) {
+        Ask(host, outbox);
+      }
+    }
+  }
+  return std::min(next_look_, KeepListing());
+}
+
+void Lookout::Lose(HostId host) {
+  awaited_.Remove(host);
+  signs_[host].lost = true;
 }
 
 void Lookout::Take(HostId host, const v1::Activity& activity) {
   if (activity.answers_look()) awaited_.Remove(host);
   Signs& signs = signs_[host];
   signs.answered = true;
+  signs.lost = false;
   for (const v1::Activity::Rail& rail : activity.rails()) {
     if (!rail.processes().empty()) {
       // Without its pid, so that the hosts of one job are listed together.
@@ -87,20 +129,37 @@ std::string Lookout::JobOn(HostId host) const {
   return bookings != nullptr && bookings->IsListed(host) ? "busy, by busy_command" : "";
 }
 
+std::string Lookout::DoubtOfListing() const {
+  if (!HasCommand()) return "";
+  if (!setting_.bookings->HasAnswerSince(began_)) return kListingIsLate;
+  const std::string& failure = setting_.bookings->failure();
+  return failure.empty() ? "" : absl::StrCat(kListingFailed, failure);
+}
+
+std::string Lookout::ReasonToLeave(HostId host) const {
+  std::string job = JobOn(host);
+  return job.empty() && !signs_[host].blindness.empty() ? lost_listing_ : job;
+}
+
+bool Lookout::MayHaveJob(HostId host) const {
+  const Signs& signs = signs_[host];
+  if (signs.silent || !JobOn(host).empty()) return true;
+  if (HasCommand() && lost_listing_.empty()) return false;
+  if (setting_.fleet.IsConnected(host) && !signs.lost) return !signs.blindness.empty();
+  // A host without an agent may still run jobs, unless somebody can say that it does not.
+  return !setting_.fabric.IsExcluded(host) &&
+         (setting_.bookings == nullptr || setting_.bookings->HoldOf(host) == nullptr);
+}
+
 std::string Lookout::DoubtAbout(HostId host) const {
-  const Bookings* const bookings = setting_.bookings;
-  if (bookings != nullptr && !bookings->HasAnswerSince(began_))
-    return "busy_command did not end in time";
-  if (bookings != nullptr && !bookings->failure().empty())
-    return absl::StrCat("busy_command failed: ", bookings->failure());
+  if (std::string doubt = DoubtOfListing(); !doubt.empty()) return doubt;
   if (std::string job = JobOn(host); !job.empty()) return job;
   if (!signs_[host].answered) {
     return setting_.fleet.IsConnected(host)
                ? "the agent did not say whether the host is idle; it may be too old"
                : "no agent was connected";
   }
-  if (signs_[host].blindness.empty() || !setting_.fabric.spec().upkeep().busy_command().empty())
-    return "";
+  if (signs_[host].blindness.empty() || HasCommand()) return "";
   return absl::StrCat("the agent can see neither traffic nor queue pairs (", signs_[host].blindness,
                       "); add a busy_command");
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "controller/plan/shared_leaves.h"
+
 namespace railcheck {
 
 uint32_t TrafficClass(const v1::FabricSpec& spec) {
@@ -47,8 +49,7 @@ v1::Prepare BlankPrepare(const Fabric& fabric, const v1::Stage& stage, uint32_t 
   *order.mutable_settings() = stage.probe();
   order.set_traffic_class(TrafficClass(spec));
   order.set_service_level(spec.qos().priority());
-  order.set_allow_link_local(spec.topology() == v1::TOPOLOGY_DIRECT ||
-                             spec.topology() == v1::TOPOLOGY_SINGLE_SWITCH);
+  order.set_allow_link_local(!MayHaveUplinks(spec));
   return order;
 }
 

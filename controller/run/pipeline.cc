@@ -142,6 +142,10 @@ void Pipeline::Lose(HostId host, v1::Outcome outcome) {
   for (auto& [number, round] : rounds_) round.Lose(host, outcome);
 }
 
+void Pipeline::StopForJobs() {
+  if (probing()) rounds_.front().second.StopForJobs();
+}
+
 void Pipeline::Cancel() {
   tracer_.reset();
   for (auto& [number, round] : rounds_) listener_.OnRound(round.Finish());

@@ -44,6 +44,8 @@ class Pipeline {
 
   void Take(HostId host, v1::AgentMessage message);
   void Lose(HostId host, v1::Outcome outcome);
+  // Call it when a host has been lost to a job, or fewer pairs are clear.
+  void StopForJobs();
 
   // Hands over the rounds in flight as they stand.
   void Cancel();

@@ -14,6 +14,8 @@ constexpr absl::Duration kSetUpPatience = absl::Seconds(10);
 // An unresolved neighbour blocks a port's set-up for two seconds, one connection after another.
 constexpr absl::Duration kPatiencePerEnd = absl::Milliseconds(2500);
 constexpr absl::Duration kReportPatience = absl::Seconds(5);
+// A turn that ends this soon is not stopped for a job, which would cost all its other results.
+constexpr absl::Duration kSoonOver = absl::Seconds(1);
 
 End EndOf(int side) { return side == 0 ? End::kSource : End::kDestination; }
 
@@ -128,6 +130,9 @@ void RoundDriver::StartTurn() {
   const v1::ProbeSettings& settings = stage_.probe();
   const absl::Duration duration = absl::Microseconds(settings.duration_us());
   patience_ = duration + Grace(duration) + kReportPatience;
+  turn_over_ = context_.clock.Now() + duration;
+  stopped_for_jobs_ = false;
+  started_.clear();
   v1::Start blank;
   blank.set_round(number_);
   blank.set_turn(first.turn);
@@ -145,6 +150,7 @@ void RoundDriver::StartTurn() {
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
     const Flow& flow = flows[id];
     if (!IsAlive(flow.connection)) continue;
+    started_.push_back(flow.connection);
     const Link& link = links_[flow.connection];
     for (const int side : {0, 1}) {
       const HostId host = HostAt(flow.connection, side);
@@ -164,14 +170,27 @@ void RoundDriver::StartTurn() {
   }
 }
 
-absl::Time RoundDriver::StopStalledFlows() {
-  if (!hurries_ || !waiting()) return absl::InfiniteFuture();
-  if (context_.clock.Now() < context_.timer.due()) return context_.timer.due();
-  hurries_ = false;
+void RoundDriver::SendStop() {
   for (const HostId host : Stragglers())
     context_.outbox.ToWithout(host, &v1::ControllerMessage::has_start)
         .mutable_stop()
         ->set_round(number_);
+}
+
+void RoundDriver::StopForJobs() {
+  if (stopped_for_jobs_ || context_.clock.Now() + kSoonOver >= turn_over_) return;
+  stopped_for_jobs_ = std::any_of(started_.begin(), started_.end(), [&](int connection) {
+    YieldToJobs(connection);
+    return links_[connection].setback.outcome == v1::OUTCOME_BUSY;
+  });
+  if (stopped_for_jobs_) SendStop();
+}
+
+absl::Time RoundDriver::StopStalledFlows() {
+  if (!hurries_ || !waiting()) return absl::InfiniteFuture();
+  if (context_.clock.Now() < context_.timer.due()) return context_.timer.due();
+  hurries_ = false;
+  SendStop();
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
     Flow& flow = result_.round.flows[id];
     flow.hurried = awaited_.contains(HostAt(flow.connection, 0)) ||
@@ -288,6 +307,8 @@ void RoundDriver::CloseTurn() {
     YieldToJobs(flows[id].connection);
     // An agent that went away during the turn spoils even a result that was reported.
     Setback setback = links_[flows[id].connection].setback;
+    if (stopped_for_jobs_) setback.Add(v1::OUTCOME_BUSY, End::kBoth);
+    if (setback.outcome == v1::OUTCOME_BUSY) result_.stories.erase(id);
     if (setback.ok() && (src.result == nullptr || dst.result == nullptr)) {
       setback.Add(v1::OUTCOME_NO_REPORT, EndOf(src.result == nullptr ? 0 : 1));
     }

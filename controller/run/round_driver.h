@@ -58,6 +58,10 @@ class RoundDriver {
   // over. Returns when to call this again.
   absl::Time StopStalledFlows();
 
+  // Stops a long turn that has a flow in a job's way. An agent stops all its flows or none, and
+  // their partners would then look bad, so none of the turn's flows counts. Requires is_probing().
+  void StopForJobs();
+
   void Take(HostId host, v1::AgentMessage message);
   // Gives up on the host's connections, with AGENT_LOST, NO_REPORT or BUSY.
   void Lose(HostId host, v1::Outcome outcome);
@@ -89,6 +93,7 @@ class RoundDriver {
   void SendPrepare();
   void SendConnect();
   void StartTurn();
+  void SendStop();
   void TakePrepared(HostId host, v1::Prepared& answer);
   void TakeConnected(HostId host, const v1::Connected& answer);
   void EndWait();
@@ -108,6 +113,9 @@ class RoundDriver {
   absl::Duration patience_;
   size_t turn_begin_ = 0;  // The flows of the turn that was started last.
   size_t turn_end_ = 0;
+  std::vector<int> started_;  // The connections that have a flow in it.
+  absl::Time turn_over_;
+  bool stopped_for_jobs_ = false;
   bool is_timed_ = false;
   bool hurries_ = false;
   bool hides_set_up_ = false;

@@ -28,6 +28,10 @@ namespace {
 constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is back within three.
 constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
 constexpr absl::Duration kReportInterval = absl::Seconds(10);
+// For the run's own traffic to cease, which would be taken for a job's.
+constexpr absl::Duration kSettlingTime = absl::Milliseconds(500);
+constexpr absl::Duration kTimeToLookAgain = absl::Seconds(2);
+constexpr char kOutOfTime[] = "the sweep's time budget ran out";
 constexpr char kNotEnded[] = "the run had not reached its end";
 
 }  // namespace
@@ -42,6 +46,9 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::
     return absl::InvalidArgumentError(
         "a retest or a probe cannot leave jobs alone; use `railcheck run`");
   ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(setting.fabric, request));
+  // Otherwise a fault that was accepted at handover would drain its host on the first night.
+  if (request.idle_only() && !request.has_waivers())
+    RETURN_IF_ERROR(AdoptBaselineWaivers(setting.store, assignment.profile));
   RETURN_IF_ERROR(CheckRunnable(setting.fabric.spec(), assignment.profile));
   if (!std::isfinite(request.wait_for_agents_seconds()) || request.wait_for_agents_seconds() < 0) {
     return absl::InvalidArgumentError(
@@ -60,6 +67,7 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile p
     : setting_(setting),
       request_(request),
       must_end_(sweep.deadline),
+      must_stop_(sweep.deadline - kTimeToLookAgain),
       wait_for_agents_(absl::Seconds(request.has_wait_for_agents_seconds()
                                          ? request.wait_for_agents_seconds()
                                          : kDefaultWaitSeconds)),
@@ -123,8 +131,8 @@ void Run::Begin() {
       absl::FormatTime("%Y-%m-%d", setting_.clock.TimeOfDay(), absl::UTCTimeZone());
   for (v1::Waiver& waiver : *record_.mutable_profile()->mutable_waivers())
     waiver.set_expired(waiver.expires() < today);
-  // Whoever names a held host means to test it.
-  if (request_.hosts().empty() && request_.probe_src().empty())
+  // Whoever names a held host means to test it, and a retest must account for every fault.
+  if (request_.hosts().empty() && request_.probe_src().empty() && request_.retest_of().empty())
     SkipHosts(
         setting_.fabric, [&](HostId host) { return HoldOn(setting_, host); }, scope_, skipped_);
 }
@@ -134,11 +142,7 @@ void Run::ChooseHosts() {
   const auto is_free = [&](HostId host) { return IsFreePartner(host); };
   if (request_.idle_only()) {
     for (HostId host = 0; host < std::ssize(fabric.hosts()); ++host) {
-      // A host without an agent may still run jobs, unless somebody can say that it does not.
-      const bool is_off = !setting_.fleet.IsConnected(host) &&
-                          (fabric.IsExcluded(host) || !HoldOn(setting_, host).empty() ||
-                           !fabric.spec().upkeep().busy_command().empty());
-      if (!(is_off ? lookout_.JobOn(host) : lookout_.DoubtAbout(host)).empty()) jobs_.insert(host);
+      if (lookout_.MayHaveJob(host)) jobs_.insert(host);
     }
     SkipHosts(
         fabric,
@@ -161,7 +165,7 @@ void Run::ChooseHosts() {
   if (scope_.subject_hosts().empty()) {
     // A full cluster is no failure of the sweep. Not knowing whether it is full is one.
     const auto is_known = [&](const auto& skipped) {
-      return skipped.second == lookout_.JobOn(skipped.first);
+      return request_.idle_only() && lookout_.IsKnownBusy(skipped.first);
     };
     return End(std::any_of(skipped_.begin(), skipped_.end(), is_known) ? kFinished : kCancelled,
                "no host was free to be tested");
@@ -173,21 +177,31 @@ void Run::ChooseHosts() {
   }
 }
 
+// The agents of the run's own hosts tell of a job unasked. The others' leaves are loaded too.
+absl::Time Run::KeepLookingOut() {
+  if (!request_.idle_only()) return absl::InfiniteFuture();
+  return lookout_.KeepAsking([&](HostId host) { return !surveyed_[host] && !jobs_.contains(host); },
+                             *outbox_);
+}
+
 // Jobs that began since the hosts were chosen, and holds that were made since.
 void Run::YieldToJobs() {
-  for (HostId host = 0; host < std::ssize(surveyed_); ++host) {
-    const std::string job = lookout_.JobOn(host);
-    if (!job.empty() && jobs_.insert(host).second)
-      examination_->AddJob(host, request_.load_uplinks());
-    const std::string reason = job.empty() ? HoldOn(setting_, host) : job;
-    if (reason.empty() || !surveyed_[host]) continue;
-    surveyed_[host] = false;
-    outbox_->Discard(host);
-    outbox_->To(host).set_end_run(true);
-    outbox_->Flush();
-    examination_->Leave(host);
-    skipped_[host] = absl::StrCat("left during the run; ", reason);
-  }
+  for (HostId host = 0; host < std::ssize(surveyed_); ++host) YieldToJobOn(host);
+}
+
+void Run::YieldToJobOn(HostId host) {
+  if (lookout_.MayHaveJob(host) && jobs_.insert(host).second)
+    examination_->AddJob(host, request_.load_uplinks());
+  if (!surveyed_[host]) return;
+  std::string reason = lookout_.ReasonToLeave(host);
+  if (reason.empty()) reason = HoldOn(setting_, host);
+  if (reason.empty()) return;
+  surveyed_[host] = false;
+  examination_->Leave(host);
+  outbox_->Discard(host);
+  outbox_->To(host).set_end_run(true);
+  outbox_->Flush();
+  skipped_[host] = absl::StrCat("left during the run; ", reason);
 }
 
 void Run::SendSurvey(HostId host) {
@@ -220,10 +234,8 @@ std::vector<HostId> Run::HostsAwaitingLldp() const {
 absl::Time Run::Advance() {
   const absl::Time now = setting_.clock.Now();
   if (phase_ == Phase::kQueued) Begin();
-  if (now >= must_end_ && phase_ != Phase::kLookingAgain) {
-    // Once its first stage is over, what a run found of the ports stands.
-    Stop(examination_ && examination_->HasEndedFirstStage() ? kFinished : kCancelled,
-         "the sweep's time budget ran out");
+  if (now >= must_stop_ && phase_ < Phase::kExamining) {
+    Stop(kCancelled, kOutOfTime);
     return now;
   }
   if (phase_ == Phase::kWaiting && (HasAllAgents() || now >= deadline_)) {
@@ -235,7 +247,7 @@ absl::Time Run::Advance() {
     }
   }
   if (phase_ == Phase::kLooking) {
-    if (const std::optional<absl::Time> until = lookout_.Waiting()) {
+    if (const std::optional<absl::Time> until = lookout_.Waiting(absl::InfiniteFuture())) {
       deadline_ = *until;
     } else {
       ChooseHosts();
@@ -255,16 +267,12 @@ absl::Time Run::Advance() {
       BeginExamination();
     }
   }
-  const absl::Time next = phase_ == Phase::kExamining ? Examine() : deadline_;
-  if (phase_ == Phase::kLookingAgain) {
-    const std::optional<absl::Time> until = lookout_.Waiting();
-    outbox_->Flush();
-    if (until) return *until;
-    YieldToJobs();
-    Conclude();
-  }
+  absl::Time next = phase_ == Phase::kExamining ? Examine() : deadline_;
+  if (is_surveying()) next = std::min(next, KeepLookingOut());
+  next = phase_ == Phase::kSettling || phase_ == Phase::kLookingAgain ? LookAgain()
+                                                                      : std::min(next, must_stop_);
   outbox_->Flush();
-  return std::min(next, must_end_);
+  return next;
 }
 
 void Run::BeginExamination() {
@@ -297,16 +305,23 @@ void Run::BeginExamination() {
 }
 
 absl::Time Run::Examine() {
+  absl::Time next = KeepLookingOut();
   if (request_.idle_only()) YieldToJobs();
-  const absl::Time next =
-      std::min(examination_->Advance(),
-               request_.idle_only() ? lookout_.KeepAsking() : absl::InfiniteFuture());
+  if (!lookout_.lost_listing().empty()) {
+    CutShort(kCancelled, lookout_.lost_listing());
+    return next;
+  }
+  if (setting_.clock.Now() >= must_stop_) {
+    // Once its first stage is over, what a run found of the ports stands.
+    CutShort(examination_->HasEndedFirstStage() ? kFinished : kCancelled, kOutOfTime);
+    return next;
+  }
+  next = std::min(next, examination_->Advance());
   absl::Status stored = examination_->store_status();
   if (stored.ok() && examination_->done()) {
     if (request_.idle_only()) {
-      // The guard sees only queue pairs, and only on the run's own hosts.
-      phase_ = Phase::kLookingAgain;
-      lookout_.Begin(*outbox_);
+      phase_ = Phase::kSettling;
+      deadline_ = absl::InfinitePast();  // Every flow has ended.
     } else {
       Conclude();
     }
@@ -323,10 +338,36 @@ absl::Time Run::Examine() {
   return next;
 }
 
+void Run::CutShort(const char* state, const std::string& reason) {
+  examination_->Cancel();
+  last_state_ = state;
+  interruption_ = reason;
+  phase_ = Phase::kSettling;
+  deadline_ = setting_.clock.Now() + kSettlingTime;
+}
+
+// A guard sees only queue pairs. Traffic shows only while the run sends none.
+absl::Time Run::LookAgain() {
+  if (phase_ == Phase::kSettling) {
+    if (setting_.clock.Now() < deadline_) return deadline_;
+    phase_ = Phase::kLookingAgain;
+    lookout_.Begin(*outbox_);
+  }
+  if (const std::optional<absl::Time> until = lookout_.Waiting(must_end_)) return *until;
+  YieldToJobs();
+  Conclude();
+  return absl::InfiniteFuture();
+}
+
 void Run::Conclude() {
-  End(kFinished, "");
-  const absl::Status stored = RememberSlices(setting_.store, examination_->fabric(), scope_,
-                                             examination_->profile(), report_, skipped_);
+  End(last_state_, interruption_);
+  if (report_.state() != kFinished) return;
+  const absl::Status stored =
+      RememberSlices(setting_.store, examination_->fabric(), scope_, examination_->profile(),
+                     report_, [&](HostId src, HostId dst) {
+                       return !skipped_.contains(src) && !skipped_.contains(dst) &&
+                              (interruption_.empty() || examination_->HasReached(src, dst));
+                     });
   if (!stored.ok())
     LogError(absl::StrCat("the next slice may repeat this one: ", stored.message()));
 }
@@ -355,7 +396,7 @@ void Run::OnMessage(HostId host, v1::AgentMessage message) {
   if (message.has_activity()) {
     lookout_.Take(host, message.activity());
     // At once, since the report that closes the turn may be next.
-    if (phase_ == Phase::kExamining && request_.idle_only()) YieldToJobs();
+    if (phase_ == Phase::kExamining && request_.idle_only()) YieldToJobOn(host);
     return;
   }
   if (!surveyed_[host]) return;
@@ -381,8 +422,7 @@ v1::Report Run::MakeReport(const char* state, const std::string& interruption) c
   }
   AddSkippedHosts(setting_.fabric, skipped_, report);
   if (examination_ && !jobs_.empty() && !request_.load_uplinks() &&
-      setting_.fabric.spec().topology() != v1::TOPOLOGY_SINGLE_SWITCH &&
-      setting_.fabric.spec().topology() != v1::TOPOLOGY_DIRECT) {
+      MayHaveUplinks(setting_.fabric.spec())) {
     report.add_notes(absl::StrCat("No uplink that a job may be using was loaded, so ports beside ",
                                   Count(jobs_.size(), "host"),
                                   " that may have jobs were tested only against idle leaf-mates."));
@@ -443,6 +483,7 @@ v1::RunProgress Run::Progress() const {
       progress.set_activity(HostsAwaitingLldp().empty() ? "checking hosts" : "listening for LLDP");
       break;
     case Phase::kExamining:
+    case Phase::kSettling:
     case Phase::kLookingAgain:
       examination_->DescribeProgress(progress);
       break;

@@ -57,6 +57,7 @@ class Run {
     kSurveying,
     kListening,
     kExamining,
+    kSettling,
     kLookingAgain,
     kEnded
   };
@@ -69,7 +70,11 @@ class Run {
   bool HasAllAgents();
   bool IsFreePartner(HostId host) const;
   void ChooseHosts();
+  absl::Time KeepLookingOut();
   void YieldToJobs();
+  void YieldToJobOn(HostId host);
+  void CutShort(const char* state, const std::string& reason);
+  absl::Time LookAgain();
   void Conclude();
   bool is_surveying() const { return phase_ == Phase::kSurveying || phase_ == Phase::kListening; }
   void SendSurvey(HostId host);
@@ -82,6 +87,7 @@ class Run {
   const RunSetting setting_;
   const v1::RunRequest request_;
   const absl::Time must_end_;
+  const absl::Time must_stop_;  // Loading, so that there is time to look for jobs again.
   const absl::Duration wait_for_agents_;
   v1::RunRecord record_;  // Without its fabric. The examination takes it.
   Scope scope_;
@@ -92,8 +98,10 @@ class Run {
   v1::Report report_;
   RunNumber number_ = 0;
   Phase phase_ = Phase::kQueued;
+  const char* last_state_ = kFinished;  // With the next, what it will end as after that look.
+  std::string interruption_;
   absl::Time started_;
-  absl::Time deadline_;  // Of the wait or the survey; later, of the next stored report.
+  absl::Time deadline_;  // Of the phase; while examining, of the next stored report.
   absl::Time lldp_deadline_ = absl::InfiniteFuture();
   std::optional<Outbox> outbox_;
   std::vector<bool> surveyed_;  // By host: it has been sent this run's survey.

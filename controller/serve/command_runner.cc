@@ -103,7 +103,8 @@ absl::StatusOr<std::string> RunProgram(const std::vector<std::string>& arguments
         absl::StrCat(name, " did not end within ", FormatDuration(patience)));
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return TextOf(output, kMostOutput);
   const std::string said = TextOf(errors, kLongestComplaint);
-  return absl::UnknownError(
+  return absl::Status(
+      WIFEXITED(status) ? absl::StatusCode::kUnknown : absl::StatusCode::kAborted,
       absl::StrCat(name, WIFEXITED(status) ? " exited with status " : " was ended by signal ",
                    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
                    said.empty() ? "" : ": ", Printable(absl::StripAsciiWhitespace(said))));

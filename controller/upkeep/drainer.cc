@@ -5,8 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "common/log.h"
+#include "common/status_macros.h"
 #include "common/timestamp.h"
-#include "controller/fabric/part_names.h"
 #include "controller/upkeep/ledger.h"
 
 namespace railcheck {
@@ -14,20 +14,10 @@ namespace railcheck {
 namespace {
 
 constexpr char kDrainedState[] = "drained";
+constexpr char kUnsureState[] = "maybe_drained";
 // A link that is down for a moment, or good for a moment, must not move a node in and out.
 constexpr absl::Duration kSteadyFor = absl::Minutes(1);
 constexpr absl::Duration kRetryPause = absl::Minutes(1);
-
-// A run's before the watch's, or null.
-const v1::OpenFinding* OwnFault(const Fabric& fabric, HostId host, const v1::HostHealth& health) {
-  const v1::OpenFinding* found = nullptr;
-  for (const v1::OpenFinding& open : health.findings()) {
-    if (IsConfirmed(open) && HostOf(fabric, *FindWholePart(fabric, open.part())) == host &&
-        (found == nullptr || found->source() == kFromWatch))
-      found = &open;
-  }
-  return found;
-}
 
 bool IsSound(const v1::HostHealth& health) {
   return health.status() != "critical" &&
@@ -38,7 +28,15 @@ bool IsSound(const v1::HostHealth& health) {
 
 }  // namespace
 
-absl::Status Drainer::Load() { return setting_.store.LoadState(kDrainedState, drained_); }
+absl::Status Drainer::Load() {
+  v1::HostMarks unsure;
+  RETURN_IF_ERROR(setting_.store.LoadState(kUnsureState, unsure));
+  for (const v1::HostMark& mark : unsure.hosts()) {
+    if (const HostId host = setting_.fabric.FindHost(mark.host()); host != kNone)
+      unsure_.insert(host);
+  }
+  return setting_.store.LoadState(kDrainedState, drained_);
+}
 
 absl::Time Drainer::Advance(const Standing& standing) {
   const Fabric& fabric = setting_.fabric;
@@ -47,31 +45,34 @@ absl::Time Drainer::Advance(const Standing& standing) {
   const absl::Time now = setting_.clock.Now();
   absl::Time next = absl::InfiniteFuture();
   std::map<HostId, std::string> blocked;
-  const uint32_t drained =
-      std::count_if(standing.hosts.begin(), standing.hosts.end(),
-                    [](const v1::HostHealth& health) { return health.drained(); });
+  const auto is_ours = [&](HostId host) {
+    return standing.hosts[host].drained() || unsure_.contains(host);
+  };
+  uint32_t drained = 0;
+  for (HostId host = 0; host < std::ssize(standing.hosts); ++host) drained += is_ours(host) ? 1 : 0;
   for (HostId host = 0; host < std::ssize(standing.hosts); ++host) {
     const v1::HostHealth& health = standing.hosts[host];
     const v1::OpenFinding* fault = OwnFault(fabric, host, health);
+    const bool drains = fault != nullptr && (!health.drained() || unsure_.contains(host));
     if (health.held() || fabric.IsExcluded(host) ||
-        (health.drained() ? !IsSound(health) : fault == nullptr)) {
-      due_since_.erase(host);
-      failures_.erase(host);
+        !(drains || (is_ours(host) && IsSound(health)))) {
+      tasks_.erase(host);
       continue;
     }
-    absl::Time due = due_since_.emplace(host, now).first->second;
-    if (health.drained() || fault->source() == kFromWatch) due += kSteadyFor;
-    if (const auto failure = failures_.find(host); failure != failures_.end()) {
-      blocked[host] = failure->second.cause;
-      due = failure->second.retry;
+    const absl::Time due = drains && fault->source() != kFromWatch ? now : now + kSteadyFor;
+    Task& task = tasks_.try_emplace(host, Task{drains, due}).first->second;
+    if (task.drains != drains) task = {drains, due};
+    if (task.failure.empty()) {
+      task.due = std::min(task.due, due);  // A run may confirm what the watch found.
+    } else {
+      blocked[host] = task.failure;
     }
-    if (now < due) {
-      next = std::min(next, due);
-    } else if (!health.drained() && drained >= upkeep.drain_limit()) {
+    if (now < task.due) {
+      next = std::min(next, task.due);
+    } else if (!is_ours(host) && drained >= upkeep.drain_limit()) {
       blocked[host] = absl::StrCat("not drained: drain_limit is ", upkeep.drain_limit());
     } else if (!running_ && !changed_) {
-      Run(host, !health.drained(),
-          health.drained() ? "" : absl::StrCat(fault->finding().kind(), " on ", fault->part()));
+      Run(host, drains, drains ? absl::StrCat(fault->finding().kind(), " on ", fault->part()) : "");
     }
   }
   changed_ |= std::exchange(blocked_, blocked) != blocked;
@@ -86,14 +87,17 @@ void Drainer::Run(HostId host, bool drains, const std::string& reason) {
     arguments.push_back(absl::StrReplaceAll(word, {{"{host}", name}, {"{reason}", reason}}));
   if (arguments.empty()) return Record(host, drains, reason);  // The operators resume by hand.
   running_ = true;
+  const bool was_unsure = unsure_.contains(host);
+  SetUnsure(host, true);  // The controller may stop before the command does.
   commands_.Start(std::move(arguments), [=, this](const absl::StatusOr<std::string>& output) {
     running_ = false;
     changed_ = true;
     if (output.ok()) return Record(host, drains, reason);
     const std::string cause = absl::StrCat(drains ? "drain_command" : "resume_command",
                                            " failed: ", output.status().message());
-    if (failures_[host].cause != cause) LogError(absl::StrCat(name, ": ", cause));
-    failures_[host] = {cause, setting_.clock.Now() + kRetryPause};
+    if (tasks_[host].failure != cause) LogError(absl::StrCat(name, ": ", cause));
+    tasks_[host] = {drains, setting_.clock.Now() + kRetryPause, cause};
+    SetUnsure(host, was_unsure || WasKilled(output.status()));
   });
 }
 
@@ -111,12 +115,23 @@ void Drainer::Record(HostId host, bool drains, const std::string& reason) {
     mark.set_reason(reason);
     mark.set_since(Timestamp(setting_.clock.TimeOfDay()));
   }
-  due_since_.erase(host);
-  failures_.erase(host);
+  tasks_.erase(host);
   changed_ = true;
-  if (const absl::Status stored = setting_.store.SaveState(kDrainedState, drained_); !stored.ok())
-    LogError(
-        absl::StrCat("a restart would forget what happened to ", name, ": ", stored.message()));
+  Save(kDrainedState, drained_, host);
+  SetUnsure(host, false);
+}
+
+void Drainer::SetUnsure(HostId host, bool unsure) {
+  if (unsure ? !unsure_.insert(host).second : unsure_.erase(host) == 0) return;
+  v1::HostMarks marks;
+  for (const HostId id : unsure_) marks.add_hosts()->set_host(setting_.fabric.host(id).name);
+  Save(kUnsureState, marks, host);
+}
+
+void Drainer::Save(const char* name, const v1::HostMarks& marks, HostId changed) {
+  if (const absl::Status stored = setting_.store.SaveState(name, marks); !stored.ok())
+    LogError(absl::StrCat("a restart would forget what happened to ",
+                          setting_.fabric.host(changed).name, ": ", stored.message()));
 }
 
 }  // namespace railcheck

@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_UPKEEP_DRAINER_H_
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -32,19 +33,25 @@ class Drainer {
   bool TakeChanged() { return std::exchange(changed_, false); }
 
  private:
-  struct Failure {
-    std::string cause;
-    absl::Time retry;
+  // A host whose state is not what it should be.
+  struct Task {
+    bool drains = false;
+    absl::Time due;
+    std::string failure;  // Of the last attempt.
   };
 
   void Run(HostId host, bool drains, const std::string& reason);
   void Record(HostId host, bool drains, const std::string& reason);
+  void SetUnsure(HostId host, bool unsure);
+  void Save(const char* name, const v1::HostMarks& marks, HostId changed);
 
   const RunSetting setting_;
   Commands& commands_;
   v1::HostMarks drained_;
-  std::map<HostId, absl::Time> due_since_;  // A host whose state has not been what it should be.
-  std::map<HostId, Failure> failures_;
+  // A command for them was begun, and not seen to end. They count as drained for the limit and for
+  // resuming, and as not drained for draining.
+  std::set<HostId> unsure_;
+  std::map<HostId, Task> tasks_;
   std::map<HostId, std::string> blocked_;
   bool running_ = false;
   bool changed_ = false;

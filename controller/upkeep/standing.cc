@@ -4,11 +4,9 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "common/status_macros.h"
 #include "common/text.h"
 #include "common/timestamp.h"
 #include "controller/fabric/part_names.h"
-#include "controller/report/stored_run.h"
 #include "controller/upkeep/ledger.h"
 
 namespace railcheck {
@@ -49,13 +47,11 @@ void Conclude(const Fabric& fabric, HostId host, const LatestResults& results,
   if (fabric.IsExcluded(host)) return set("unknown", "it is excluded in the fabric file");
 
   const auto& findings = health.findings();
-  const auto own = std::find_if(findings.begin(), findings.end(), [&](const v1::OpenFinding& open) {
-    return IsConfirmed(open) && HostOf(fabric, *FindWholePart(fabric, open.part())) == host;
-  });
+  const v1::OpenFinding* const own = OwnFault(fabric, host, health);
   const std::string more =
       findings.size() > 1 ? absl::StrCat(" (and ", Count(findings.size() - 1, "more finding"), ")")
                           : "";
-  if (own != findings.end()) return set("critical", own->finding().summary() + more);
+  if (own != nullptr) return set("critical", own->finding().summary() + more);
   // As after an upgrade, which brings the ports' verdicts and no open findings.
   if (failed != kNone && (findings.empty() || findings[0].finding().severity() != "fail"))
     return set("critical", absl::StrCat(PortName(fabric, failed), " failed its last test"));
@@ -69,21 +65,14 @@ void Conclude(const Fabric& fabric, HostId host, const LatestResults& results,
 
 }  // namespace
 
-absl::StatusOr<LatestResults> LatestResults::Load(const Fabric& fabric, Store& store) {
-  LatestResults latest;
-  latest.ports.resize(fabric.ports().size());
-  latest.uplinks.resize(fabric.uplinks().size());
-  ASSIGN_OR_RETURN(std::vector<Store::PortResult> ports, store.LatestPorts());
-  for (Store::PortResult& result : ports) {
-    if (const PortId port = FindPort(fabric, result.summary); port != kNone)
-      latest.ports[port] = std::move(result);
+const v1::OpenFinding* OwnFault(const Fabric& fabric, HostId host, const v1::HostHealth& health) {
+  const v1::OpenFinding* found = nullptr;
+  for (const v1::OpenFinding& open : health.findings()) {
+    if (IsConfirmed(open) && HostOf(fabric, *FindWholePart(fabric, open.part())) == host &&
+        (found == nullptr || found->source() == kFromWatch))
+      found = &open;
   }
-  ASSIGN_OR_RETURN(std::vector<Store::UplinkResult> uplinks, store.LatestUplinks());
-  for (Store::UplinkResult& result : uplinks) {
-    if (const std::optional<Part> part = FindPart(fabric, result.summary.part()))
-      latest.uplinks[part->index] = std::move(result);
-  }
-  return latest;
+  return found;
 }
 
 Standing StandingOf(const Fabric& fabric, std::shared_ptr<const LatestResults> results,

@@ -2,29 +2,14 @@
 #define RAILCHECK_CONTROLLER_UPKEEP_STANDING_H_
 
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "controller/fabric/fabric.h"
-#include "controller/store/store.h"
+#include "controller/report/latest_results.h"
 #include "railcheck/v1/operator.pb.h"
 #include "railcheck/v1/upkeep.pb.h"
 
 namespace railcheck {
-
-// The latest results of a fabric's ports and uplinks, by their ids.
-struct LatestResults {
-  static absl::StatusOr<LatestResults> Load(const Fabric& fabric, Store& store);
-
-  // When it was last tested, in Unix time, or 0.
-  int64_t TestedAt(PortId port) const {
-    return ports[port] && ports[port]->summary.verdict() != "untested" ? ports[port]->ended : 0;
-  }
-
-  std::vector<std::optional<Store::PortResult>> ports;
-  std::vector<std::optional<Store::UplinkResult>> uplinks;
-};
 
 // How the fabric stands at one moment. It is never changed, so any thread may read it.
 struct Standing {
@@ -33,6 +18,9 @@ struct Standing {
   std::vector<v1::HostHealth> hosts;  // By id.
   std::vector<SwitchId> leaves;       // By port.
 };
+
+// A confirmed failure of the host itself or one of its ports, a run's before the watch's. Or null.
+const v1::OpenFinding* OwnFault(const Fabric& fabric, HostId host, const v1::HostHealth& health);
 
 // `leaves` may be empty: then they are those that the cabling file alone gives.
 Standing StandingOf(const Fabric& fabric, std::shared_ptr<const LatestResults> results,

@@ -63,6 +63,7 @@ void Cluster::Send(HostId host, v1::ControllerMessage message) {
 
 void Cluster::Start(std::vector<std::string> arguments, Done done) {
   commands.push_back(absl::StrJoin(arguments, "|"));
+  if (commands_hang) return;
   endings_.emplace_back(
       [done = std::move(done), output = on_command(commands.back())] { done(output); });
 }

@@ -53,6 +53,7 @@ class Cluster final : private Fleet, private Clock, private Commands, private St
   std::vector<std::string> commands;  // Those that were run, with their words joined by '|'.
   std::function<absl::StatusOr<std::string>(const std::string& command)> on_command =
       [](const std::string&) { return ""; };
+  bool commands_hang = false;  // Those that are started never end.
   std::function<void(HostId, const v1::ControllerMessage&)> on_order;
   std::function<void(HostId, v1::AgentMessage&)> on_answer;
 

@@ -186,10 +186,35 @@ TEST(Sweep, EndsWithItsBudgetAndKeepsWhatItsFirstStageFound) {
       SmallPod("profiles: {slow: [{pattern: line_rate}, {pattern: soak, duration: 1h}]}\nsweeps: "
                "[{at: '02:30', profile: slow, budget: 30s}]\nwatch: false"));
   const v1::Report report = cluster.NextReport();
-  EXPECT_EQ(report.duration_seconds(), 30);
+  EXPECT_LE(report.duration_seconds(), 30);
+  EXPECT_GE(report.duration_seconds(), 28);
   EXPECT_EQ(report.verdict(), "incomplete");
   EXPECT_THAT(report.gaps(), Contains("the sweep's time budget ran out"));
   EXPECT_EQ(cluster.Health("gpu001").status(), "ok");
+}
+
+TEST(Sweep, GoesOnToTheNextSliceThoughItsBudgetRanOut) {
+  Cluster cluster(SmallPod("sweeps: [{at: '02:30', budget: 22s}]\nwatch: false"));
+  cluster.on_answer = [](HostId, v1::AgentMessage& answer) { answer.clear_reread(); };
+  HostPairs pairs;
+  for (int night = 0; night < 2; ++night) {
+    ASSERT_THAT(cluster.NextReport().gaps(), Contains("the sweep's time budget ran out"));
+    const size_t before = pairs.size();
+    pairs.merge(Measured(cluster, v1::PATTERN_PER_RAIL));
+    EXPECT_GT(pairs.size(), before);
+  }
+}
+
+TEST(Sweep, TakesNoPairForTestedThatItsBudgetDidNotReach) {
+  Cluster cluster(SmallPod("sweeps: [{at: '02:30', budget: 21s}]\nwatch: false"));
+  cluster.on_answer = [](HostId host, v1::AgentMessage& answer) {
+    if (host == 11) answer.clear_surveyed();  // The wait for it is not in the plan.
+  };
+  ASSERT_EQ(cluster.NextReport().state(), "finished");
+  ASSERT_THAT(Measured(cluster, v1::PATTERN_PER_RAIL), IsEmpty());
+  v1::PairAges ages;
+  ASSERT_TRUE(cluster.store->LoadState("pair_ages", ages).ok());
+  EXPECT_THAT(ages.ages(), Not(Contains('\0')));
 }
 
 TEST(Sweep, WarnsOfWhatIsWorseThanTheBaselineUntilItIsAsGoodAgain) {
@@ -274,6 +299,18 @@ TEST(Retest, RefusesASweepAndKeepsTheSliceOfANightlyRun) {
   const v1::Report report = cluster.Run(retest);
   EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
   EXPECT_THAT(cluster.Open(), IsEmpty());
+}
+
+TEST(Retest, TestsAHostThatHasBeenHeldSince) {
+  Cluster cluster(SmallPod(""));
+  cluster.SetFaults(SlowAt("port:gpu002/0"));
+  cluster.Run(RequestFor("quick"));
+  cluster.Hold("gpu002", true);
+  v1::RunRequest retest;
+  retest.set_retest_of("latest");
+  EXPECT_THAT(Findings(cluster.Run(retest)), ElementsAre("low_bandwidth port:gpu002/0"));
+  cluster.SetFaults("");
+  EXPECT_EQ(cluster.Run(retest).verdict(), "pass");
 }
 
 }  // namespace
