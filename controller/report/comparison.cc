@@ -114,12 +114,14 @@ void AddFindings(const Fabric& fabric, const v1::Report& before, const v1::Repor
       unusable.Add(fabric, finding.suspects(i));
   }
   const TestedParts tested(fabric, after, stale_runs);
+  Cables wanted = TestedParts(fabric, before).tested();
+  std::erase_if(wanted.ports, [&](PortId id) { return fabric.IsExcluded(fabric.port(id).host); });
   for (const v1::ReportFinding& finding : before.findings()) {
     const Cables cables = CablesOf(fabric, finding);
     if (Overlap(cables, is[finding.kind()])) continue;
     const bool fixed = !Overlap(cables, unusable) &&
                        tested.Retested(finding, PatternOf(before, finding)) &&
-                       !tested.Skipped(finding);
+                       tested.Covers(finding, wanted) && !tested.Skipped(finding);
     *(fixed ? diff.add_fixed_findings() : diff.add_untested_findings()) = finding;
   }
 }

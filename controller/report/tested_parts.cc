@@ -54,6 +54,13 @@ TestedParts::TestedParts(const Fabric& fabric, const v1::Report& report,
   rated_.uplinks = timed_.uplinks = tested_.uplinks;
 }
 
+bool TestedParts::Covers(const v1::ReportFinding& finding, const Cables& wanted) const {
+  Cables missed = CablesOf(fabric_, finding);
+  std::erase_if(missed.ports, [&](PortId id) { return tested_.ports.contains(id); });
+  std::erase_if(missed.uplinks, [&](UplinkId id) { return tested_.uplinks.contains(id); });
+  return !Overlap(missed, wanted);
+}
+
 bool TestedParts::Skipped(const v1::ReportFinding& finding) const {
   return std::any_of(report_.checks().begin(), report_.checks().end(),
                      [&](const v1::CheckSummary& check) {

@@ -27,7 +27,12 @@ class TestedParts {
   // that found it, or empty.
   bool Retested(const v1::ReportFinding& finding, const std::string& pattern) const;
 
-  // Whether the fabric file has since turned off a check that it came from.
+  // Whether it tested every one of the finding's cables that is among `wanted`. Retested looks only
+  // at those that the run included.
+  bool Covers(const v1::ReportFinding& finding, const Cables& wanted) const;
+  const Cables& tested() const { return tested_; }
+
+  // Whether the run left out a check that it came from.
   bool Skipped(const v1::ReportFinding& finding) const;
 
  private:

@@ -8,6 +8,7 @@
 #include "common/host_list.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "controller/model/profile_names.h"
 #include "controller/store/packing.h"
 
 namespace railcheck {
@@ -207,6 +208,20 @@ absl::Status Store::SaveLastReport(RunNumber run, const v1::Report& report, int6
   });
 }
 
+absl::StatusOr<RunNumber> Store::Latest() {
+  ASSIGN_OR_RETURN(const RunNumber newest, database_.Integer("SELECT max(number) FROM runs"));
+  for (RunNumber run = newest; run > searched_; --run) {
+    v1::RunSummary summary;
+    RETURN_IF_ERROR(
+        database_.Run("SELECT summary FROM runs WHERE number = ?", {run}, Into(summary)));
+    if (summary.profile() == kEpilog) continue;
+    latest_ = run;
+    break;
+  }
+  searched_ = newest;
+  return latest_;
+}
+
 absl::StatusOr<RunNumber> Store::FindRun(const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (name == kBaseline) {
@@ -217,10 +232,12 @@ absl::StatusOr<RunNumber> Store::FindRun(const std::string& name) {
         "there is no baseline; choose one with `railcheck baseline set RUN`");
   }
   const bool latest = name == "latest";
-  ASSIGN_OR_RETURN(const RunNumber run,
-                   latest ? database_.Integer("SELECT max(number) FROM runs")
-                          : database_.Integer("SELECT number FROM runs WHERE id = ?", {name}));
+  ASSIGN_OR_RETURN(
+      const RunNumber run,
+      latest ? Latest() : database_.Integer("SELECT number FROM runs WHERE id = ?", {name}));
   if (run != 0) return run;
+  if (latest && searched_ > 0)
+    return absl::NotFoundError("there have been only epilog checks; `railcheck runs` lists them");
   return absl::NotFoundError(
       latest ? "there has been no run yet; start one with `railcheck run quick`"
              : absl::StrCat("there is no run ", Quoted(name), "; `railcheck runs` lists them"));

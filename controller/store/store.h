@@ -57,7 +57,8 @@ class Store {
   // Also makes the report's ports the latest results.
   absl::Status SaveLastReport(RunNumber run, const v1::Report& report, int64_t ended);
 
-  // `name` is a run's id, "latest" or "baseline". Fails with NotFound.
+  // `name` is a run's id, "baseline", or "latest", which is never an epilog check. Fails with
+  // NotFound.
   absl::StatusOr<RunNumber> FindRun(const std::string& name);
   absl::Status SetBaseline(RunNumber run);
   // Newest first. A limit of 0 is none.
@@ -89,11 +90,14 @@ class Store {
 
   static absl::StatusOr<std::unique_ptr<Store>> OpenFile(const std::string& path);
   absl::Status MarkInterrupted();
+  absl::StatusOr<RunNumber> Latest();
   absl::StatusOr<std::vector<ListedRun>> List(const char* query, RunNumber after);
   absl::Status WriteReport(RunNumber run, const v1::Report& report);
 
   std::mutex mutex_;
   Database database_;
+  RunNumber latest_ = 0;  // Among the runs up to the next. A busy cluster has many epilog checks.
+  RunNumber searched_ = 0;
 };
 
 }  // namespace railcheck

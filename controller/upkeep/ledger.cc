@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <tuple>
 
 #include "absl/strings/match.h"
 #include "common/timestamp.h"
+#include "controller/judge/checks/audit.h"
+#include "controller/plan/uplinks.h"
 #include "controller/report/stored_run.h"
 #include "controller/report/tested_parts.h"
 
@@ -65,16 +68,25 @@ void Merge(std::map<Identity, v1::OpenFinding> found,
   }
 }
 
-// A switch may stand for its uplinks, which a test of its ports says nothing of.
-bool LacksUplinks(const Fabric& fabric, const v1::Report& report, const std::string& part) {
-  Cables cables;
-  cables.Add(fabric, part);
-  return !cables.uplinks.empty() &&
-         std::none_of(report.uplinks().begin(), report.uplinks().end(),
-                      [&](const v1::UplinkSummary& uplink) {
-                        const std::optional<Part> tested = FindPart(fabric, uplink.part());
-                        return tested && cables.uplinks.contains(tested->index);
-                      });
+// All that a run on the whole fabric would test.
+Cables TestableCables(const Fabric& fabric) {
+  const absl::StatusOr<Scope> scope = Scope::Select(fabric, "", "");
+  if (!scope.ok()) return {};
+  const std::vector<PortId> ports = scope->AllPorts();
+  const std::vector<UplinkId> uplinks = UplinksInScope(fabric, *scope);
+  return {{ports.begin(), ports.end()}, {uplinks.begin(), uplinks.end()}};
+}
+
+// The entry's finding for its own part alone, without the checks that the fabric file turns off.
+v1::ReportFinding AsItApplies(const Fabric& fabric, const v1::OpenFinding& open) {
+  v1::ReportFinding own = open.finding();
+  own.clear_suspects();
+  own.add_suspects(open.part());
+  own.clear_checks();
+  for (const std::string& check : open.finding().checks()) {
+    if (!IsSkipped(fabric.spec(), check)) own.add_checks(check);
+  }
+  return own;
 }
 
 }  // namespace
@@ -99,17 +111,19 @@ void EnterRun(const Fabric& fabric, const v1::Report& report, absl::Time now,
   std::set<std::string> earlier;
   for (const v1::EarlierRun& run : report.earlier_runs()) earlier.insert(run.run());
   const TestedParts tested(fabric, report, earlier);
+  std::optional<Cables> testable;
   Merge(
       std::move(found),
       [&](const v1::OpenFinding& old) {
         if (old.source() != kFromRun) return false;
-        v1::ReportFinding own = old.finding();
-        own.clear_suspects();
-        own.add_suspects(old.part());
+        const v1::ReportFinding own = AsItApplies(fabric, old);
+        if (own.checks().empty() && !old.finding().checks().empty()) return true;
         if (own.kind() == "regression" && !report.has_baseline()) return false;
-
-        return tested.Skipped(own) ||
-               (tested.Retested(own, old.pattern()) && !LacksUplinks(fabric, report, old.part()));
+        if (tested.Skipped(own) || !tested.Retested(own, old.pattern())) return false;
+        // A retest takes all that the run before took of the part.
+        if (earlier.contains(old.run()) && IsFault(own)) return true;
+        if (!testable) testable = TestableCables(fabric);
+        return tested.Covers(own, *testable);
       },
       open);
 }

@@ -10,7 +10,7 @@ namespace railcheck {
 
 // Thins the oldest runs that are past the age, or while the store is above the size: each keeps its
 // summary and findings. Baselines, acceptance runs, retests with the runs that they combine, and
-// the newest run stay whole. It stops after a few, and returns whether more are due.
+// the run "latest" stay whole. It stops after a few, and returns whether more are due.
 absl::StatusOr<bool> ThinOldRuns(const v1::Upkeep::Retention& retention, absl::Time now,
                                  Store& store);
 
