@@ -38,7 +38,15 @@ health() {
   exits 3 railcheck health gpu001 --tset
   exits 3 railcheck health
   exits 0 railcheck health gpu003 --test
-  exits 0 railcheck show latest && said 'epilog on .* 1 of 6 hosts'
+  exits 0 railcheck runs --limit 1 --json && printed_json '.runs[0].headline | test("epilog on .* 1 of 6 hosts")'
+  exits 0 railcheck show latest && said 'nightly on '
+  SLURMD_NODENAME=gpu002 exits 0 "$source_dir/deploy/slurm/railcheck-epilog" && said ^CRITICAL
+  SLURMD_NODENAME=gpu002 exits 1 "$source_dir/deploy/slurm/railcheck-epilog" --drain
+  # NHC evaluates what follows the first `||`, and fails a node on any status but 0.
+  local check
+  check=$(sed -n 's/^\* || //p' "$source_dir/docs/upkeep.md")
+  HOSTNAME=gpu002 exits 1 bash -c "$check"
+  HOSTNAME=gpu006 exits 0 bash -c "$check" && said ^UNKNOWN
   exits 3 railcheck health gpu006 --test && said 'not tested now: busy, by busy_command'
 }
 
@@ -96,7 +104,7 @@ SCRIPT
   STATE=true: exits 1 "$deploy/kubernetes/railcheck-cordon" drain gpu1 why
   STATE='true:link_down on port:gpu1/0' exits 0 "$deploy/kubernetes/railcheck-cordon" resume gpu1 && said '^uncordon gpu1'
   STATE=true: exits 0 "$deploy/kubernetes/railcheck-cordon" resume gpu1 && expect test ! -s stdout
-  SLURMD_NODENAME=gpu001 exits 0 "$deploy/slurm/railcheck-epilog" && said UNKNOWN
+  SLURMD_NODENAME=gpu001 exits 0 "$deploy/slurm/railcheck-epilog" --drain && said UNKNOWN
 }
 
 scenario "a sweep starts, skips a busy host, and a faulty one is drained" sweep
