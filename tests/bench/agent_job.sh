@@ -1,16 +1,17 @@
 # shellcheck shell=bash
-# The guest's half of agent.sh.
+# The guest's half of agent.sh. It writes an agent's percent of a core, its KiB, and the yardstick.
 source "$LAB/railcheck.sh"
+source tests/bench/yardstick.sh
 
-nanoseconds() { cat "/proc/${agent_pid[0]}"/task/*/schedstat | awk '{sum += $1} END {printf "%.0f", sum}'; }
+ticks() { awk '{print $14 + $15}' "/proc/${agent_pid[0]}/stat"; }
+
+yardstick=$(yardstick_seconds)
 write_fabric_file
 echo "watch: true" >>"$OUT/fabric.yaml"
 start_railcheck
+sleep 30
+railcheck status --insecure | grep 'watching: .* over 16 ports and 16 uplinks' || exit 1
+before=$(ticks)
 sleep 60
-railcheck status --insecure
-for t in /proc/"${agent_pid[0]}"/task/*; do echo "$t $(cat "$t/comm" "$t/schedstat" | tr '\n' ' ')"; done >"$OUT/a"
-before=$(nanoseconds)
-sleep 60
-echo "$((($(nanoseconds) - before) / 60000)) ppm; $(grep -E 'VmHWM|VmPin' "/proc/${agent_pid[0]}/status")"
-for t in /proc/"${agent_pid[0]}"/task/*; do echo "$t $(cat "$t/comm" "$t/schedstat" | tr '\n' ' ')"; done >"$OUT/b"
-paste "$OUT/a" "$OUT/b" | awk '{print $2, ($8-$3)/1e6, $10-$5}'
+echo "$(jq -n "($(ticks) - $before) / 60")" \
+  "$(awk '/^VmHWM/ {print $2}' "/proc/${agent_pid[0]}/status")" "$yardstick" >"$OUT/figures"

@@ -5,6 +5,9 @@
 source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
 
+# Only its reads can sleep between completions, which leaves the emulated CPUs to the agents.
+job=(-x 1 -F -s 16384 -t 4 -Q 1 -u 18 -e -n 1000000)
+
 ask() { railcheck "$@" --insecure; }
 metrics() { curl -sS --noproxy '*' -m 10 http://127.0.0.1:9470/metrics; }
 open_findings() { metrics | sed -n 's/^railcheck_finding_info{.*kind="\([^"]*\)".*part="\([^"]*\)".*source="watch".*/\1:\2/p'; }
@@ -23,40 +26,43 @@ await_log() {  # SECONDS TEXT: leaves the time that it took in `took`
 
 sweep() {
   local server client
-  timeout 240 ib_write_bw -d rxe_gpu0r0 -x 1 -s 16384 -t 4 -Q 1 -u 18 -e -n 1000000 >"$OUT/perftest.log" 2>&1 &
+  timeout 240 ib_read_bw -d rxe_gpu0r0 "${job[@]}" >"$OUT/perftest.log" 2>&1 &
   server=$!
   sleep 2
-  timeout 240 ib_write_bw -d rxe_gpu1r0 -x 1 -s 16384 -t 4 -Q 1 -u 18 -e -n 1000000 127.0.0.1 >>"$OUT/perftest.log" 2>&1 &
+  timeout 240 ib_read_bw -d rxe_gpu1r0 "${job[@]}" 127.0.0.1 >>"$OUT/perftest.log" 2>&1 &
   client=$!
   await_log 200 "nightly on lab"
   expect kill "$client" "$server"
   ask report latest --out "$OUT/sweep" --measurements
   expect_between "seconds late" $(($(date -d "$(jq -r .started "$OUT/sweep/report.json")" +%s) - due)) 0 2
   expect_json sweep '.sweep == "nightly" and .verdict == "incomplete" and .coverage.ports == {planned: 4, measured: 4}'
-  expect_json sweep '.hosts.skipped == [{hosts: "gpu[0-1]", reason: "busy, ib_write_bw holds queue pairs"}]'
+  expect_json sweep '.hosts.skipped == [{hosts: "gpu[0-1]", reason: "busy, ib_read_bw holds queue pairs"}]'
   expect_json sweep '[.ports[].verdict] | all(. == "pass" or . == "warn")'
   expect_not grep -q ',gpu[01],' "$OUT/sweep/measurements.csv"
 }
 
 job_starts() {
-  local run server
+  local run server deadline=$((SECONDS + 60))
   run_command left run rails --idle-only &
   run=$!
-  until ask status | grep -q per_rail; do sleep 1; done
-  timeout 60 ib_write_bw -d rxe_gpu3r1 -x 1 -e >/dev/null 2>&1 &
+  until [[ $(ask status) == *per_rail* ]]; do
+    ((SECONDS < deadline)) || fail "the run did not begin" || return
+    sleep 1
+  done
+  timeout 60 ib_read_bw -d rxe_gpu3r1 "${job[@]}" >/dev/null 2>&1 &
   server=$!
   # The server makes its queue pair only once a client has dialled.
   sleep 1
-  timeout 20 ib_write_bw -d rxe_gpu2r1 -x 1 -s 16384 -t 4 -Q 1 -u 18 -e -n 1000000 127.0.0.1 >/dev/null 2>&1
+  timeout 20 ib_read_bw -d rxe_gpu2r1 "${job[@]}" 127.0.0.1 >/dev/null 2>&1
   wait "$run" "$server"
   expect_exit left 3
-  expect_json left '.hosts.skipped == [{hosts: "gpu[2-3]", reason: "left during the run; busy, ib_write_bw holds queue pairs"}]'
+  expect_json left '.hosts.skipped == [{hosts: "gpu[2-3]", reason: "left during the run; busy, ib_read_bw holds queue pairs"}]'
 }
 
 covers() {
   sleep 10
   expect grep -q 'watching: .* over 8 ports and 8 uplinks' <(ask status)
-  expect_between "a round trip" "$(metrics | awk '/^railcheck_port_watch_round_trip_seconds/ {print $2; exit}')" 0.00001 0.1
+  expect_between "a round trip" "$(metrics | awk '/^railcheck_port_watch_round_trip_seconds/ && !seen++ {print $2}')" 0.00001 0.1
   expect test -z "$(open_findings)"
 }
 
