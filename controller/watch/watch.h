@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "controller/plan/scope.h"
 #include "controller/run/run_setting.h"
 #include "controller/watch/mesh.h"
 #include "controller/watch/patrol.h"
