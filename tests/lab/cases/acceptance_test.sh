@@ -11,7 +11,14 @@ accepted() {
   expect_exit accepted 0
   expect_json accepted '[.workloads[] | [.pattern, .status]] ==
     [["allreduce", "pass"], ["bisection", "pass"], ["incast", "pass"], ["frontend", "pass"]]'
-  expect_json accepted '.workloads[0].rows[].figures | .share >= 0.9 and .share < 1.02 and .checked > 0'
+}
+
+# One pause of the emulated guest costs a ring a tenth of its short window. With 90% as the stage's
+# own limit, such a ring is measured again.
+ring() {
+  run_profile allreduce ring
+  expect_exit ring 0
+  expect_json ring '[.workloads[0].rows[].figures | .share >= 0.9 and .share < 1.02 and .checked > 0] == [true, true]'
 }
 
 one_pair() {
@@ -22,7 +29,9 @@ one_pair() {
 
 build_frontend "$MBIT" || exit 125
 write_fabric_file
+add_profiles "allreduce, duplex_bandwidth: 90%"
 echo "frontend: {netdev: \"{host}fe\", link_speed: ${MBIT}M}" >>"$OUT/fabric.yaml"
 start_railcheck
-scenario "acceptance passes, and the all-reduce reaches 90% of theoretical" accepted
+scenario "acceptance passes" accepted
+scenario "the all-reduce reaches 90% of theoretical" ring
 scenario "railcheck probe sweeps one pair and traces it" one_pair
