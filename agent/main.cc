@@ -123,8 +123,8 @@ int RunInspect(Flags flags) {
 int Run(const Flags& flags) {
   const StopSignals signals;
 
-  const auto channel = DialController(flags.controller, flags.transport);
-  if (!channel.ok()) {
+  const auto dial = [&flags] { return DialController(flags.controller, flags.transport); };
+  if (const auto channel = dial(); !channel.ok()) {
     std::cerr << "railcheck-agent: " << channel.status().message() << "\n";
     return kExitBadInput;
   }
@@ -138,7 +138,7 @@ int Run(const Flags& flags) {
                        flags.controller, "; RDMA ports: ", ports));
   if (ports == 0) LogWarning(absl::StrCat("no RDMA device matches '", flags.devices, "'"));
 
-  ControllerLink link(*channel, flags.name, host);
+  ControllerLink link(dial, flags.name, host);
   std::thread serving([&link] { link.Run(); });
   signals.Wait();
   LogInfo("stopping");

@@ -29,8 +29,11 @@ struct Arguments {
   std::string earlier_run;  // What `retest` and `diff` start from.
   std::string part;
   std::string reason;
+  std::string kind;
+  std::string certs_dir = "certs";
   std::optional<absl::Duration> duration;
   std::optional<absl::Duration> wait_for_agents;
+  std::optional<absl::Duration> wait_for_controller;
   uint64_t seed = 1;
   uint32_t limit = 0;
   bool measurements = false;
@@ -38,6 +41,7 @@ struct Arguments {
   bool idle_only = false;
   bool load_uplinks = false;
   bool test = false;
+  bool epilog = false;
   bool json = false;
 };
 

@@ -57,10 +57,10 @@ absl::Status Client::Explain(const grpc::Status& status) const {
   if (code != grpc::StatusCode::UNAVAILABLE && code != grpc::StatusCode::DEADLINE_EXCEEDED &&
       code != grpc::StatusCode::UNIMPLEMENTED)
     return FromGrpc(status);
-  return absl::UnavailableError(absl::StrCat("no controller answers at ", address_, " (",
-                                             Printable(status.error_message()),
-                                             "); start railcheck-controller, or check --controller "
-                                             "and that both sides use --tls-dir or neither"));
+  return absl::UnavailableError(
+      absl::StrCat("no controller answers at ", address_, " (", Printable(status.error_message()),
+                   "); start railcheck-controller, or check --controller "
+                   "and that both sides use --tls-dir, with one authority, or neither"));
 }
 
 double Client::AwaitController(absl::Duration patience) const {
@@ -84,10 +84,15 @@ absl::StatusOr<v1::Report> Client::Watch(
   while (reader->Read(&progress) && !progress.has_report()) on_progress(progress);
   const grpc::Status status = reader->Finish();
   if (progress.has_report()) return std::move(*progress.mutable_report());
-  return absl::UnavailableError(absl::StrCat("lost the controller at ", address_, " during run ",
-                                             run, " (", Printable(status.error_message()),
-                                             "); what was measured is stored: see `railcheck show ",
-                                             run, "` once it is back"));
+  if (status.error_code() == grpc::StatusCode::NOT_FOUND ||
+      status.error_code() == grpc::StatusCode::PERMISSION_DENIED)
+    return absl::AbortedError(
+        absl::StrCat("cannot follow run ", run, ": ", status.error_message()));
+  return absl::UnavailableError(
+      absl::StrCat("lost the controller at ", address_, " during run ", run, " (",
+                   Printable(status.error_message()),
+                   "); what was measured is stored, and the run may go on: see `railcheck show ",
+                   run, "` once it is back"));
 }
 
 absl::StatusOr<v1::RunSummary> Client::Cancel(const std::string& run) const {
@@ -98,15 +103,26 @@ absl::StatusOr<v1::Report> Client::GetReport(const std::string& run) const {
   return Call<v1::Report>(&Stub::GetReport, Named(run));
 }
 
-absl::Status Client::GetMeasurements(const std::string& run, const TextSink& sink) const {
+template <typename Chunk, typename Method, typename Question>
+absl::Status Client::Download(Method method, const Question& question,
+                              const std::string& (Chunk::*bytes)() const,
+                              const TextSink& sink) const {
   grpc::ClientContext context;
   Stub stub(channel_);
-  const auto reader = stub.GetMeasurements(&context, Named(run));
+  const auto reader = (stub.*method)(&context, question);
   absl::Status written;
-  for (v1::CsvChunk chunk; written.ok() && reader->Read(&chunk);) written = sink(chunk.text());
+  for (Chunk chunk; written.ok() && reader->Read(&chunk);) written = sink((chunk.*bytes)());
   if (!written.ok()) context.TryCancel();
   written.Update(Explain(reader->Finish()));
   return written;
+}
+
+absl::Status Client::GetMeasurements(const std::string& run, const TextSink& sink) const {
+  return Download(&Stub::GetMeasurements, Named(run), &v1::CsvChunk::text, sink);
+}
+
+absl::Status Client::Backup(const TextSink& sink) const {
+  return Download(&Stub::Backup, v1::StatusRequest(), &v1::FileChunk::data, sink);
 }
 
 absl::StatusOr<v1::RunList> Client::ListRuns(uint32_t limit) const {

@@ -47,6 +47,7 @@ class Client {
   absl::StatusOr<v1::PartHistory> GetHistory(const std::string& part, uint32_t limit) const;
   absl::StatusOr<v1::HostMarks> SetHold(const v1::HoldRequest& request, bool held) const;
   absl::StatusOr<v1::OpenFindings> ListFindings() const;
+  absl::Status Backup(const TextSink& sink) const;
   // Gives up within a second.
   absl::StatusOr<v1::HostHealth> GetHealth(const std::string& host) const;
   // Runs the epilog check, and gives up after half a minute.
@@ -59,6 +60,9 @@ class Client {
   template <typename Answer, typename Method, typename Question>
   absl::StatusOr<Answer> Call(Method method, const Question& question,
                               absl::Duration patience = absl::Seconds(30)) const;
+  template <typename Chunk, typename Method, typename Question>
+  absl::Status Download(Method method, const Question& question,
+                        const std::string& (Chunk::*bytes)() const, const TextSink& sink) const;
   absl::Status Explain(const grpc::Status& status) const;
 
   std::shared_ptr<grpc::Channel> channel_;

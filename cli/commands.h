@@ -17,6 +17,7 @@ absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments);
 CommandResult CheckCommand(const Arguments& arguments);
 CommandResult PlanCommand(const Arguments& arguments);
 CommandResult SimulateCommand(const Arguments& arguments);
+CommandResult CertsCommand(const Arguments& arguments);
 
 CommandResult DiscoverCommand(const Arguments& arguments);
 CommandResult RunCommand(const Arguments& arguments);
@@ -32,6 +33,7 @@ CommandResult TopologyCommand(const Arguments& arguments);
 CommandResult HoldCommand(const Arguments& arguments);
 CommandResult ReleaseCommand(const Arguments& arguments);
 CommandResult FindingsCommand(const Arguments& arguments);
+CommandResult BackupCommand(const Arguments& arguments);
 // Its exit status is a Nagios plugin's, and it fails in no other way.
 CommandResult HealthCommand(const Arguments& arguments);
 

@@ -12,6 +12,12 @@
 
 namespace railcheck {
 
+namespace {
+
+constexpr int kMostRewrites = 3;
+
+}  // namespace
+
 absl::Status PrepareOutput(const Arguments& arguments) {
   if (!arguments.out.empty()) return PrepareOutFolder(arguments.out);
   if (arguments.measurements)
@@ -43,8 +49,13 @@ absl::Status WriteOutput(const Arguments& arguments, const v1::Report& report,
 CommandResult Conclude(const Arguments& arguments, const v1::Report& report,
                        const RunSource& source) {
   std::cout << (arguments.json ? ToJson(report) : SummaryText(report)) << std::flush;
-  const absl::Status written =
+  absl::Status written =
       arguments.out.empty() ? absl::OkStatus() : WriteOutput(arguments, report, source);
+  // A controller that was told to reload does so just as the run ends.
+  for (int i = 0; i < kMostRewrites && absl::IsUnavailable(written) && source.await_return &&
+                  source.await_return();
+       ++i)
+    written = WriteOutput(arguments, report, source);
   if (!written.ok()) std::cerr << "railcheck: " << written.message() << "\n";
   if (report.verdict() == "fail") return kExitFail;
   return written.ok() && report.verdict() == "pass" ? kExitPass : kExitIncomplete;

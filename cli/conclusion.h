@@ -13,6 +13,8 @@ namespace railcheck {
 struct RunSource {
   std::function<absl::StatusOr<v1::ReportDetails>()> details;
   FileWriter measurements;
+  std::function<bool()>
+      await_return;  // Optional. Waits for a source that was lost; false if in vain.
 };
 
 // `client` must outlive it.

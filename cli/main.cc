@@ -45,8 +45,10 @@ class Grammar {
   void AddProbe();
   void AddRepairLoop();
   void AddUpkeep();
+  void AddAdministration();
   void AddWaivers(CLI::App& command);
   void AddWait(CLI::App& command);
+  void AddWaits(CLI::App& command);
   void AddController(CLI::App& command);
   void AddProfile(CLI::App& command);
   void AddFabric(CLI::App& command);
@@ -90,6 +92,7 @@ Grammar::Grammar() {
   AddProbe();
   AddRepairLoop();
   AddUpkeep();
+  AddAdministration();
 }
 
 CLI::App& Grammar::Add(const char* name, Command command, const char* summary,
@@ -144,7 +147,7 @@ void Grammar::AddControllerCommands() {
           "  railcheck run quick --hosts 'gpu[017-020]' --rails 0,3");
   AddProfile(run);
   AddWaivers(run);
-  AddWait(run);
+  AddWaits(run);
   AddOut(run);
   CLI::Option* idle =
       run.add_flag("--idle-only", arguments_.idle_only,
@@ -220,7 +223,7 @@ void Grammar::AddProbe() {
       ->required()
       ->check(NotEmpty());
   probe.add_option("DST", arguments_.dst, "Its target")->required()->check(NotEmpty());
-  AddWait(probe);
+  AddWaits(probe);
   AddOut(probe);
   AddJson(probe);
   AddController(probe);
@@ -237,7 +240,7 @@ void Grammar::AddRepairLoop() {
   AddTime(retest, "--duration", arguments_.duration,
           "How long repaired parts are soaked [1m, or the profile's soak]");
   AddWaivers(retest);
-  AddWait(retest);
+  AddWaits(retest);
   AddOut(retest);
 
   CLI::App& baseline =
@@ -298,6 +301,39 @@ void Grammar::AddUpkeep() {
   }
 }
 
+void Grammar::AddAdministration() {
+  CLI::App& certs = Add("certs", CertsCommand, "Make an authority, or certificates for --tls-dir",
+                        "  railcheck certs ca\n"
+                        "  railcheck certs controller head01,10.0.0.5\n"
+                        "  railcheck certs agent 'gpu[001-512]'\n"
+                        "  railcheck certs operator ops\n"
+                        "  railcheck certs viewer grafana --valid-for 90d");
+  certs.add_option("KIND", arguments_.kind, "What to make; a fleet certificate serves every agent")
+      ->required()
+      ->check(CLI::IsMember({"ca", "controller", "agent", "fleet", "operator", "viewer"}));
+  certs
+      .add_option("NAMES", arguments_.hosts,
+                  "What the controller is dialled as; or whom each is for, as a Slurm host list or "
+                  "@HOSTFILE")
+      ->check(NotEmpty());
+  certs
+      .add_option("--dir", arguments_.certs_dir,
+                  "Holds the authority, and gets the folders [certs]")
+      ->option_text("DIR")
+      ->check(NotEmpty());
+  AddTime(certs, "--valid-for", arguments_.duration,
+          "Its life [365d, and 3650d for the authority]");
+  certs.add_flag("--epilog", arguments_.epilog,
+                 "Let hosts run `railcheck health --test` on themselves");
+  certs.add_flag("--force", arguments_.force, "Replace certificates that exist");
+
+  CLI::App& backup = Add("backup", BackupCommand, "Copy the running controller's database",
+                         "  railcheck backup railcheck.db");
+  backup.add_option("FILE", arguments_.out, "Where to write it")->required()->check(NotEmpty());
+  backup.add_flag("--force", arguments_.force, "Replace the file if it exists");
+  AddController(backup);
+}
+
 void Grammar::AddWaivers(CLI::App& command) {
   command
       .add_option("--waivers", arguments_.waivers,
@@ -309,6 +345,12 @@ void Grammar::AddWaivers(CLI::App& command) {
 void Grammar::AddWait(CLI::App& command) {
   AddTime(command, "--wait-for-agents", arguments_.wait_for_agents,
           "Wait this long for the controller and the agents, then go on [5s for the agents]");
+}
+
+void Grammar::AddWaits(CLI::App& command) {
+  AddWait(command);
+  AddTime(command, "--wait-for-controller", arguments_.wait_for_controller,
+          "Wait this long for a controller that is lost during the run [10m]");
 }
 
 void Grammar::AddController(CLI::App& command) {
@@ -393,7 +435,7 @@ int Grammar::Run(int argc, char** argv) {
   const bool located = error.message().find(": ") < error.message().find(' ');
   std::cerr << (located ? "" : "railcheck: ") << error.message() << "\n";
   const bool bad_input = absl::IsInvalidArgument(error) || absl::IsNotFound(error) ||
-                         absl::IsFailedPrecondition(error);
+                         absl::IsFailedPrecondition(error) || absl::IsPermissionDenied(error);
   return bad_input ? kExitBadInput : kExitIncomplete;
 }
 

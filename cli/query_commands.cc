@@ -69,6 +69,8 @@ std::string StatusText(const v1::ControllerStatus& status) {
     rows.push_back({has_fabric ? "Not in the fabric file" : "Refused for their names",
                     absl::StrJoin(status.refused_agents(), ", ")});
   }
+  for (const v1::HostMark& refusal : status.refusals())
+    rows.push_back({absl::StrCat("Refused ", refusal.host()), refusal.reason()});
   AddUpkeep(status, rows);
   if (!status.discovery().empty()) rows.push_back({"Discovery", status.discovery()});
   for (const v1::RunProgress& run : status.runs())

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 #include <iostream>
+#include <optional>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
@@ -16,12 +17,15 @@
 #include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "controller/fabric/waivers_file.h"
 #include "controller/report/out_folder.h"
 
 namespace railcheck {
 
 namespace {
+
+constexpr absl::Duration kRestartPatience = absl::Minutes(10);
 
 std::atomic<bool> interrupted = false;
 
@@ -43,8 +47,37 @@ v1::Report LostReport(const v1::RunSummary& run, const absl::Status& cause) {
   return report;
 }
 
+absl::StatusOr<v1::Report> WatchAcrossRestarts(const Client& client, const std::string& run,
+                                               absl::Duration patience) {
+  ProgressView view;
+  for (std::optional<absl::Time> lost;; absl::SleepFor(absl::Milliseconds(100))) {
+    absl::StatusOr<v1::Report> report = client.Watch(run, [&](const v1::RunProgress& progress) {
+      lost.reset();
+      view.Show(progress);
+    });
+    if (!absl::IsUnavailable(report.status()) || interrupted ||
+        absl::Now() >= lost.value_or(absl::Now()) + patience)
+      return report;
+    if (!lost) {
+      lost = absl::Now();
+      std::cerr << "\nlost the controller; waiting up to " << FormatDuration(patience)
+                << " for it\n";
+    }
+    client.AwaitController(absl::Milliseconds(400));
+  }
+}
+
+bool AwaitReturn(const Client& client, absl::Duration patience) {
+  for (const absl::Time end = absl::Now() + patience; !interrupted && absl::Now() < end;) {
+    absl::SleepFor(absl::Milliseconds(500));
+    if (client.GetStatus().ok()) return true;
+  }
+  return false;
+}
+
 // The first Ctrl-C cancels the run, whose report then arrives as usual. The second leaves at once.
-absl::StatusOr<v1::Report> WatchAndCancelOnSignal(const Client& client, const std::string& run) {
+absl::StatusOr<v1::Report> WatchAndCancelOnSignal(const Client& client, const std::string& run,
+                                                  absl::Duration patience) {
   std::atomic<bool> watching = true;
   std::thread canceller([&] {
     while (watching && !interrupted) absl::SleepFor(absl::Milliseconds(50));
@@ -56,8 +89,7 @@ absl::StatusOr<v1::Report> WatchAndCancelOnSignal(const Client& client, const st
     watching = false;
     canceller.join();
   };
-  ProgressView view;
-  return client.Watch(run, [&](const v1::RunProgress& progress) { view.Show(progress); });
+  return WatchAcrossRestarts(client, run, patience);
 }
 
 }  // namespace
@@ -92,8 +124,14 @@ CommandResult RunCommand(const Arguments& arguments) {
   std::cerr << "run " << started.run() << "\n";
   // If this run is lost, an earlier run's verdict must not be read as its own.
   if (!arguments.out.empty()) ClearOutFolder(arguments.out);
-  const absl::StatusOr<v1::Report> report = WatchAndCancelOnSignal(client, started.run());
-  if (report.ok()) return Conclude(arguments, *report, SourceOf(client, started.run()));
+  const absl::Duration patience = arguments.wait_for_controller.value_or(kRestartPatience);
+  const absl::StatusOr<v1::Report> report = WatchAndCancelOnSignal(client, started.run(), patience);
+  if (report.ok()) {
+    RunSource source = SourceOf(client, started.run());
+    if (report->state() == kFinished)
+      source.await_return = [&] { return AwaitReturn(client, patience); };
+    return Conclude(arguments, *report, source);
+  }
   if (!arguments.out.empty())
     WriteOutFolder(arguments.out, LostReport(started, report.status()), {}, nullptr).IgnoreError();
   return report.status();

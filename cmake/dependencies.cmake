@@ -11,6 +11,7 @@ find_package(ZLIB REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 find_library(CIVETWEB civetweb REQUIRED)
 find_library(CIVETWEB_CPP civetweb-cpp REQUIRED)
+find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # These ship CMake files that are empty or pull in packages that railcheck does not use.
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)

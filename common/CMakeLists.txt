@@ -5,4 +5,6 @@ railcheck_library(railcheck_common
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS RAILCHECK_VERSION="${PROJECT_VERSION}")
 
-railcheck_library(railcheck_transport SOURCES transport.cc DEPS PkgConfig::grpc)
+railcheck_library(railcheck_transport
+  SOURCES certificate.cc served_certificate.cc transport.cc
+  DEPS railcheck_common PkgConfig::grpc OpenSSL::Crypto)

@@ -11,16 +11,26 @@ namespace railcheck {
 // that the signals are blocked, so that only Wait receives them.
 class StopSignals {
  public:
-  StopSignals() {
+  // With `hangup`, SIGHUP is one of them.
+  explicit StopSignals(bool hangup = false) {
     sigemptyset(&signals_);
     sigaddset(&signals_, SIGINT);
     sigaddset(&signals_, SIGTERM);
+    if (hangup) sigaddset(&signals_, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   }
 
-  void Wait() const {
+  int Wait() const {
     int signal = 0;
     sigwait(&signals_, &signal);
+    return signal;
+  }
+
+  // Gives 0 if none came.
+  int WaitBriefly() const {
+    const timespec time{.tv_nsec = 200'000'000};
+    const int signal = sigtimedwait(&signals_, nullptr, &time);
+    return signal < 0 ? 0 : signal;
   }
 
  private:

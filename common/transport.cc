@@ -6,13 +6,11 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
-#include <fstream>
-#include <sstream>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "common/served_certificate.h"
 #include "common/status_macros.h"
 
 namespace railcheck {
@@ -27,31 +25,6 @@ constexpr std::pair<const char*, int> kSharedArguments[] = {
     {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
 };
-
-struct TlsFiles {
-  std::string ca;
-  std::string certificate;
-  std::string key;
-};
-
-absl::StatusOr<std::string> ReadPem(const std::string& folder, const char* name) {
-  const std::string path = absl::StrCat(folder, "/", name);
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  if (!absl::StrContains(text.str(), "-----BEGIN ")) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        path, " is missing, unreadable or not PEM; --tls-dir needs ca.crt, tls.crt and tls.key"));
-  }
-  return text.str();
-}
-
-absl::StatusOr<TlsFiles> ReadTlsFiles(const std::string& folder) {
-  TlsFiles files;
-  ASSIGN_OR_RETURN(files.ca, ReadPem(folder, "ca.crt"));
-  ASSIGN_OR_RETURN(files.certificate, ReadPem(folder, "tls.crt"));
-  ASSIGN_OR_RETURN(files.key, ReadPem(folder, "tls.key"));
-  return files;
-}
 
 bool IsLoopback(const std::string& host) {
   in_addr address{};
@@ -97,24 +70,24 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string&
   return grpc::CreateCustomChannel(address, credentials, arguments);
 }
 
-absl::Status ConfigureListener(const std::string& address, const TransportOptions& options,
-                               grpc::ServerBuilder& builder, int* bound_port) {
-  RETURN_IF_ERROR(CheckAddress(address, options));
+void ConfigureListener(const std::string& address, const ServedCertificate* certificate,
+                       grpc::ServerBuilder& builder, int* bound_port) {
   auto credentials = grpc::InsecureServerCredentials();
-  if (!options.tls_dir.empty()) {
-    ASSIGN_OR_RETURN(const TlsFiles files, ReadTlsFiles(options.tls_dir));
-    grpc::SslServerCredentialsOptions tls(
-        GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-    tls.pem_root_certs = files.ca;
-    tls.pem_key_cert_pairs.push_back({files.key, files.certificate});
-    credentials = grpc::SslServerCredentials(tls);
+  if (certificate != nullptr) {
+    grpc::experimental::TlsServerCredentialsOptions tls(
+        std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+            certificate->identity_path(), certificate->identity_path(), certificate->ca_path(),
+            /*refresh_interval_sec=*/1));
+    tls.watch_root_certs();
+    tls.watch_identity_key_cert_pairs();
+    tls.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+    credentials = grpc::experimental::TlsServerCredentials(tls);
   }
   for (const auto& [name, value] : kSharedArguments) builder.AddChannelArgument(name, value);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // A second controller must fail.
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   builder.AddListeningPort(address, credentials, bound_port);
-  return absl::OkStatus();
 }
 
 }  // namespace railcheck

@@ -14,6 +14,8 @@ class ServerBuilder;
 
 namespace railcheck {
 
+class ServedCertificate;
+
 // Fails with InvalidArgument unless `address` is HOST:PORT and the options allow its use.
 absl::Status CheckAddress(const std::string& address, const TransportOptions& options);
 
@@ -23,9 +25,9 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string&
                                                               const TransportOptions& options);
 
 // Makes `builder` listen on `address`. Once the server has started, `bound_port` holds the port,
-// or 0 if it could not be bound.
-absl::Status ConfigureListener(const std::string& address, const TransportOptions& options,
-                               grpc::ServerBuilder& builder, int* bound_port);
+// or 0 if it could not be bound. Without a certificate it is plaintext.
+void ConfigureListener(const std::string& address, const ServedCertificate* certificate,
+                       grpc::ServerBuilder& builder, int* bound_port);
 
 }  // namespace railcheck
 

@@ -59,6 +59,7 @@ railcheck_library(railcheck_run
           run/host_reader.cc run/orders.cc run/pipeline.cc run/retest.cc run/round_driver.cc run/run.cc
           run/run_queue.cc run/trace_driver.cc run/turn_timer.cc
           run/bookings.cc run/calendar.cc run/host_choice.cc run/lookout.cc
+          run/examination_replay.cc run/run_resumption.cc
   DEPS railcheck_report)
 
 railcheck_library(railcheck_watch
@@ -75,9 +76,9 @@ railcheck_library(railcheck_serve
   SOURCES serve/agent_service.cc serve/bulletin.cc serve/conductor.cc serve/controller.cc
           serve/command_runner.cc serve/http_server.cc serve/operator_service.cc serve/pages.cc
           serve/metrics/metrics.cc serve/metrics/part_metrics.cc serve/metrics/run_metrics.cc
-          serve/metrics/sheet.cc
+          serve/metrics/sheet.cc serve/caller.cc serve/tls_front.cc
   DEPS railcheck_discover railcheck_upkeep railcheck_topology railcheck_grpc railcheck_transport
-       PkgConfig::prometheus ${CIVETWEB_CPP} ${CIVETWEB})
+       PkgConfig::prometheus ${CIVETWEB_CPP} ${CIVETWEB} ${GRPC_REFLECTION} OpenSSL::SSL)
 
 railcheck_program(railcheck-controller
   SOURCES main.cc

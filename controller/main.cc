@@ -6,8 +6,10 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "common/certificate.h"
 #include "common/exit_code.h"
 #include "common/log.h"
+#include "common/status_macros.h"
 #include "common/stop_signals.h"
 #include "common/transport_flags.h"
 #include "common/version.h"
@@ -47,6 +49,8 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
   app.add_option("--http", flags.options.http,
                  absl::StrCat("For /metrics and /healthz [", flags.options.http, "]"))
       ->option_text("HOST:PORT");
+  app.add_flag("--http-tls", flags.options.http_tls,
+               "Serve that port over TLS, with the certificate of --tls-dir");
   AddTransportFlags(app, flags.options.transport);
   try {
     app.parse(argc, argv);
@@ -56,26 +60,75 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
   return std::nullopt;
 }
 
-int Serve(const Flags& flags) {
-  const StopSignals signals;
-  const absl::StatusOr<v1::FabricSpec> spec =
+absl::StatusOr<std::unique_ptr<Controller>> Start(const v1::FabricSpec& spec, const Flags& flags) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Controller> controller, Controller::Start(spec, flags.options));
+  LogInfo(absl::StrCat("railcheck-controller ", Version(),
+                       flags.fabric ? " for " + spec.name() : " without a fabric file",
+                       " listens on port ", controller->port(), ", with HTTP on port ",
+                       controller->http_port()));
+  return controller;
+}
+
+// Reads all that a new start would need.
+absl::StatusOr<v1::FabricSpec> Reread(const Flags& flags) {
+  if (!flags.fabric)
+    return absl::FailedPreconditionError("there is none; restart the controller with --fabric");
+  if (const std::string& folder = flags.options.transport.tls_dir; !folder.empty())
+    RETURN_IF_ERROR(ReadTlsFiles(folder).status());
+  return LoadFabricFile(*flags.fabric);
+}
+
+// Gives the fabric to go on with, once the controller is idle; or nothing, if it is told to stop.
+std::optional<v1::FabricSpec> AwaitNewFabric(const StopSignals& signals, const Flags& flags,
+                                             Controller& controller) {
+  std::optional<v1::FabricSpec> next;
+  while (!next || !controller.RetireIfIdle()) {
+    const int signal = next ? signals.WaitBriefly() : signals.Wait();
+    if (signal == 0) continue;
+    if (signal != SIGHUP) return std::nullopt;
+    if (absl::StatusOr<v1::FabricSpec> spec = Reread(flags); spec.ok()) {
+      LogInfo("the fabric file takes effect as soon as no run is in progress");
+      next = *std::move(spec);
+    } else {
+      LogError(absl::StrCat("the fabric file was not reloaded: ", spec.status().message()));
+    }
+  }
+  return next;
+}
+
+// A port of 0 must stay the one that it became.
+void KeepPort(int port, std::string& address) {
+  address = absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
+}
+
+int Serve(Flags flags) {
+  const StopSignals signals(/*hangup=*/true);
+  absl::StatusOr<v1::FabricSpec> spec =
       flags.fabric ? LoadFabricFile(*flags.fabric) : v1::FabricSpec();
   if (!spec.ok()) {
     std::cerr << spec.status().message() << "\n";
     return kExitBadInput;
   }
-  const auto controller = Controller::Start(*spec, flags.options);
-  if (!controller.ok()) {
-    std::cerr << "railcheck-controller: " << controller.status().message() << "\n";
-    return kExitBadInput;
+  absl::StatusOr<std::unique_ptr<Controller>> controller = Start(*spec, flags);
+  while (controller.ok()) {
+    KeepPort((*controller)->port(), flags.options.listen);
+    KeepPort((*controller)->http_port(), flags.options.http);
+    std::optional<v1::FabricSpec> next = AwaitNewFabric(signals, flags, **controller);
+    if (!next) {
+      LogInfo("stopping");
+      return kExitPass;
+    }
+    controller->reset();
+    controller = Start(*next, flags);
+    if (controller.ok()) {
+      spec = *std::move(next);
+    } else {
+      LogError(absl::StrCat("the fabric file was not reloaded: ", controller.status().message()));
+      controller = Start(*spec, flags);
+    }
   }
-  LogInfo(absl::StrCat("railcheck-controller ", Version(),
-                       flags.fabric ? " for " + spec->name() : " without a fabric file",
-                       " listens on port ", (*controller)->port(), ", with HTTP on port ",
-                       (*controller)->http_port()));
-  signals.Wait();
-  LogInfo("stopping");
-  return kExitPass;
+  std::cerr << "railcheck-controller: " << controller.status().message() << "\n";
+  return kExitBadInput;
 }
 
 }  // namespace

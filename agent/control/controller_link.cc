@@ -13,6 +13,7 @@
 #include "absl/strings/strip.h"
 #include "agent/control/dispatcher.h"
 #include "agent/control/task_queue.h"
+#include "common/grpc_status.h"
 #include "common/log.h"
 #include "railcheck/v1/agent.grpc.pb.h"
 
@@ -23,8 +24,6 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr Seconds kFirstPause(0.2);
 constexpr Seconds kLongestPause(3);
-// Two agents with one name would otherwise replace each other all through a run.
-constexpr Seconds kPauseWhenReplaced(600);
 
 }  // namespace
 
@@ -38,9 +37,8 @@ std::string AddressOfPeer(const std::string& peer) {
   return std::string{mapped ? absl::StripPrefix(address, "::ffff:") : absl::string_view(address)};
 }
 
-ControllerLink::ControllerLink(std::shared_ptr<grpc::Channel> channel, std::string host_name,
-                               HostBackend& host)
-    : channel_(std::move(channel)), host_name_(std::move(host_name)), host_(host) {}
+ControllerLink::ControllerLink(Dial dial, std::string host_name, HostBackend& host)
+    : dial_(std::move(dial)), host_name_(std::move(host_name)), host_(host) {}
 
 void ControllerLink::Run() {
   // The jitter keeps a cluster's agents from all dialling a restarted controller at once.
@@ -66,9 +64,8 @@ void ControllerLink::Run() {
     if (std::exchange(last_reason_, reason) != reason) {
       LogWarning(absl::StrCat("not attached to the controller: ", reason, "; trying again"));
     }
-    const bool replaced = status.error_code() == grpc::StatusCode::ABORTED;
-    shutdown_called_.wait_for(lock, replaced ? kPauseWhenReplaced : pause * jitter(generator),
-                              [this] { return shutdown_; });
+
+    shutdown_called_.wait_for(lock, pause * jitter(generator), [this] { return shutdown_; });
     pause = std::min(2 * pause, kLongestPause);
   }
 }
@@ -81,7 +78,9 @@ void ControllerLink::Shutdown() {
 }
 
 grpc::Status ControllerLink::Serve(grpc::ClientContext& context) {
-  const auto stub = v1::AgentService::NewStub(channel_);
+  const absl::StatusOr<std::shared_ptr<grpc::Channel>> channel = dial_();
+  if (!channel.ok()) return ToGrpc(channel.status());
+  const auto stub = v1::AgentService::NewStub(*channel);
   const auto stream = stub->Attach(&context);
   {
     TaskQueue writer;  // A write can block, and the ports' threads must not.
@@ -90,7 +89,7 @@ grpc::Status ControllerLink::Serve(grpc::ClientContext& context) {
     };
     Dispatcher dispatcher(host_, send);
     // Without a connection the stream has failed already, and the devices need not be opened.
-    if (channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY) {
+    if ((*channel)->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY) {
       LogDebug("reached the controller");
       send(dispatcher.Hello(host_name_));
     } else {

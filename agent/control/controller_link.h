@@ -2,10 +2,12 @@
 #define RAILCHECK_AGENT_CONTROL_CONTROLLER_LINK_H_
 
 #include <condition_variable>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 
+#include "absl/status/statusor.h"
 #include "agent/control/backend.h"
 
 namespace grpc {
@@ -22,7 +24,10 @@ std::string AddressOfPeer(const std::string& peer);
 // Keeps one stream to the controller open, and dials again whenever it ends or is refused.
 class ControllerLink {
  public:
-  ControllerLink(std::shared_ptr<grpc::Channel> channel, std::string host_name, HostBackend& host);
+  // Called for each new stream, so that renewed certificates are used.
+  using Dial = std::function<absl::StatusOr<std::shared_ptr<grpc::Channel>>()>;
+
+  ControllerLink(Dial dial, std::string host_name, HostBackend& host);
 
   // Serves until Shutdown is called.
   void Run();
@@ -32,7 +37,7 @@ class ControllerLink {
  private:
   grpc::Status Serve(grpc::ClientContext& context);
 
-  const std::shared_ptr<grpc::Channel> channel_;
+  const Dial dial_;
   const std::string host_name_;
   HostBackend& host_;
   std::string last_reason_;  // Why the last stream ended, so that it is logged once.

@@ -47,6 +47,7 @@ v1::AgentMessage Dispatcher::Hello(const std::string& host_name) {
   v1::Hello& hello = *message.mutable_hello();
   hello.set_host(host_name);
   hello.set_version(Version());
+  hello.set_protocol(kAgentProtocol);
   for (v1::PortFacts& port : host_.ListPorts()) *hello.add_ports() = std::move(port);
   return message;
 }

@@ -58,6 +58,7 @@ void Agenda::KeepKeysToSend(std::vector<FlowKey>& keys) {
 }
 
 Step Agenda::Next(bool idle) {
+  asks_.push_back(idle);
   while (!done()) {
     if (!idle && (phase_ != Phase::kScreening || !held_traces_.empty())) break;
     if (!held_traces_.empty()) return {.traces = std::exchange(held_traces_, {})};

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "controller/judge/judge.h"
@@ -25,6 +26,9 @@ class Agenda {
   // `idle` means that every step so far has been carried out and judged. Without that, only
   // screening rounds can be given, and a finished step means "not yet".
   Step Next(bool idle);
+  // The arguments of the calls since this was last called. The same calls, between the same
+  // results, give the same steps.
+  std::vector<bool> TakeAsks() { return std::exchange(asks_, {}); }
 
   bool done() const { return stage_ == profile_.stages_size(); }
   const v1::Stage& stage() const { return profile_.stages(stage_); }
@@ -53,6 +57,7 @@ class Agenda {
   const std::vector<StageEstimate> estimates_;
 
   int stage_ = 0;
+  std::vector<bool> asks_;
   Phase phase_ = Phase::kNotBegun;
   Schedule schedule_;
   int next_round_ = 0;

@@ -21,11 +21,11 @@ constexpr absl::Duration kRereadPatience = absl::Seconds(15);
 }  // namespace
 
 Examination::Examination(v1::RunRecord record, Scope scope, RunNumber run, Store& store,
-                         const Fleet& fleet, Outbox& outbox, const Clock& clock)
+                         Outbox& outbox, const Clock& clock, absl::Time began)
     : profile_(record.profile()),
       run_(run),
       store_(store),
-      store_status_(store.SaveRecord(run, record)),
+
       surveys_(record.surveys().begin(), record.surveys().end()),
       sightings_(SightingsOf(record.fabric(), surveys_)),
       fabric_(AsBuilt(std::move(*record.mutable_fabric()), sightings_), surveys_),
@@ -40,15 +40,20 @@ Examination::Examination(v1::RunRecord record, Scope scope, RunNumber run, Store
       reached_(fabric_.hosts().size() * fabric_.hosts().size()),
       outbox_(outbox),
       clock_(clock),
-      began_(clock.Now()),
+      began_(began),
       rereading_(fabric_.hosts().size()) {
   judge_.NoteSightings(std::move(sightings_));
   for (const HostId host : scope_.AllHosts()) {
     if (const auto survey = surveys_.find(fabric_.host(host).name); survey != surveys_.end()) {
       judge_.NoteSurvey(host, survey->second);
-    } else {
-      NoteAgent(host, fleet.IsConnected(host) ? v1::OUTCOME_NO_REPORT : v1::OUTCOME_AGENT_ABSENT);
     }
+  }
+}
+
+void Examination::Begin(const Fleet& fleet) {
+  for (const HostId host : scope_.AllHosts()) {
+    if (!surveys_.contains(fabric_.host(host).name))
+      NoteAgent(host, fleet.IsConnected(host) ? v1::OUTCOME_NO_REPORT : v1::OUTCOME_AGENT_ABSENT);
   }
 }
 
@@ -79,7 +84,8 @@ absl::Time Examination::Reread() {
   return absl::InfiniteFuture();
 }
 
-void Examination::Append(const v1::JournalEntry& entry) {
+void Examination::Append(v1::JournalEntry& entry) {
+  for (const bool idle : agenda_.TakeAsks()) entry.add_asks(idle);
   if (store_status_.ok()) store_status_ = store_.Append(run_, entry);
 }
 
@@ -90,10 +96,15 @@ void Examination::NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed
   event.set_outcome(outcome);
   if (survey != nullptr) *event.mutable_survey() = *survey;
   Append(entry);
-  judge_.NoteAgent(host, outcome);
-  if (survey == nullptr) return;
-  surveys_[fabric_.host(host).name] = *survey;
-  judge_.NoteSurvey(host, *survey);
+  Fold(event);
+}
+
+void Examination::Fold(const v1::AgentEvent& event) {
+  const auto host = static_cast<HostId>(event.host());
+  judge_.NoteAgent(host, event.outcome());
+  if (!event.has_survey()) return;
+  surveys_[fabric_.host(host).name] = event.survey();
+  judge_.NoteSurvey(host, event.survey());
 }
 
 void Examination::OnMessage(HostId host, v1::AgentMessage message) {
@@ -146,6 +157,10 @@ void Examination::OnRound(const RoundResult& result) {
   v1::JournalEntry entry;
   *entry.mutable_round() = PackRound(result);
   Append(entry);
+  Fold(result);
+}
+
+void Examination::Fold(const RoundResult& result) {
   judge_.Fold(result);
   if (result.round.retest) return;
   agenda_.NoteScreened();

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_RUN_EXAMINATION_H_
 #define RAILCHECK_CONTROLLER_RUN_EXAMINATION_H_
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,18 @@ namespace railcheck {
 // The measuring part of a run. Whatever the agents report is stored first, and then judged.
 class Examination final : private Pipeline::Listener {
  public:
-  // `record` holds the surveys so far; the scope's other hosts are absent, or silent if `fleet`
-  // has them. The references must outlive this.
-  Examination(v1::RunRecord record, Scope scope, RunNumber run, Store& store, const Fleet& fleet,
-              Outbox& outbox, const Clock& clock);
+  // `record` holds the surveys that were made at `began`. The references must outlive this.
+  Examination(v1::RunRecord record, Scope scope, RunNumber run, Store& store, Outbox& outbox,
+              const Clock& clock, absl::Time began);
+
+  // One of these two comes first. The hosts without a survey are absent, or silent if `fleet` has
+  // them.
+  void Begin(const Fleet& fleet);
+  // Goes through the run's journal, and takes up again the steps that were in flight at its end.
+  absl::Status Replay(const v1::RunRecord& record);
+
+  int rounds() const { return judge_.rounds(); }
+  bool HasAgent(HostId host) const { return judge_.AgentOf(host) == v1::OUTCOME_OK; }
 
   absl::Time Advance();
   bool done() const { return pipeline_.done() && reread_stored_; }
@@ -57,7 +66,11 @@ class Examination final : private Pipeline::Listener {
   bool IsClear(PortId src, PortId dst) const override { return avoided_.IsClear(src, dst); }
 
   void NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey = nullptr);
-  void Append(const v1::JournalEntry& entry);
+  void Append(v1::JournalEntry& entry);
+  void Fold(const RoundResult& result);
+  void Fold(const v1::AgentEvent& event);
+  absl::Status ReplayEntry(const v1::JournalEntry& entry, const v1::RunRecord& record,
+                           std::deque<Step>& in_flight);
   absl::Time Reread();
   size_t IndexOf(HostId src, HostId dst) const { return src * fabric_.hosts().size() + dst; }
   void NoteReached(const RoundResult& result);

@@ -52,7 +52,7 @@ absl::Time Pipeline::Advance() {
       AdvanceTracer();
     } else if (!rounds_.empty()) {
       AdvanceRounds();
-    } else if (!Admit(agenda_.Next(/*idle=*/true))) {
+    } else if (!Admit(std::exchange(resumed_, {})) && !Admit(agenda_.Next(/*idle=*/true))) {
       return absl::InfiniteFuture();
     }
   }
@@ -102,6 +102,14 @@ void Pipeline::SetUpLaterRounds() {
   for (size_t i = 1; i < rounds_.size(); ++i) {
     RoundDriver& round = rounds_[i].second;
     if (!round.waiting() && !round.set_up()) round.Proceed();
+  }
+}
+
+void Pipeline::Resume(Step step) {
+  if (step.round) {
+    Admit(std::move(step));
+  } else {
+    resumed_ = std::move(step);
   }
 }
 

@@ -42,6 +42,9 @@ class Pipeline {
   bool tracing() const { return tracer_.has_value(); }
   bool probing() const { return !rounds_.empty() && rounds_.front().second.is_probing(); }
 
+  // Takes on a step that an earlier controller had in flight. Nothing is sent before Advance.
+  void Resume(Step step);
+
   void Take(HostId host, v1::AgentMessage message);
   void Lose(HostId host, v1::Outcome outcome);
   // Call it when a host has been lost to a job, or fewer pairs are clear.
@@ -69,6 +72,7 @@ class Pipeline {
   std::deque<std::pair<uint32_t, RoundDriver>> rounds_;  // With their numbers.
   std::optional<TraceDriver> tracer_;
   HostReader reader_;
+  Step resumed_;  // Finished, unless it waits to be admitted.
   uint32_t next_number_ = 1;
   // Of the tracer or the first round. A later round's set-up may be queued behind that one's, so
   // its time starts when it comes first.

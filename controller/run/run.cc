@@ -57,7 +57,15 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::
   std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment.profile),
                                    std::move(assignment.scope), seed, sweep));
   run->report_ = run->MakeReport(kQueued, kNotEnded);
-  ASSIGN_OR_RETURN(run->number_, setting.store.AddRun(run->report_));
+  // By the time of a restart, jobs may have the hosts that were idle.
+  if (!request.idle_only()) {
+    *run->resumption_.emplace().mutable_request() = request;
+    run->resumption_->set_seed(seed);
+    run->resumption_->set_alive_unix(absl::ToUnixSeconds(setting.clock.TimeOfDay()));
+  }
+  ASSIGN_OR_RETURN(
+      run->number_,
+      setting.store.AddRun(run->report_, run->resumption_ ? &*run->resumption_ : nullptr));
   run->outbox_.emplace(setting.fleet, setting.fabric.hosts().size(), setting.epoch, run->number_);
   return run;
 }
@@ -267,12 +275,13 @@ absl::Time Run::Advance() {
       BeginExamination();
     }
   }
+  if (phase_ == Phase::kRejoining) Rejoin();
   absl::Time next = phase_ == Phase::kExamining ? Examine() : deadline_;
   if (is_surveying()) next = std::min(next, KeepLookingOut());
   next = phase_ == Phase::kSettling || phase_ == Phase::kLookingAgain ? LookAgain()
                                                                       : std::min(next, must_stop_);
   outbox_->Flush();
-  return next;
+  return std::min(next, NoteAlive());
 }
 
 void Run::BeginExamination() {
@@ -299,8 +308,19 @@ void Run::BeginExamination() {
       return End(kInterrupted,
                  absl::StrCat("earlier results could not be read: ", chosen.message()));
   }
-  examination_.emplace(std::move(record_), scope_, number_, setting_.store, setting_.fleet,
-                       *outbox_, setting_.clock);
+  absl::Status stored;
+  if (resumption_) {
+    resumption_->clear_skipped();
+    resumption_->set_surveyed_unix_ms(absl::ToUnixMillis(setting_.clock.TimeOfDay()));
+    for (const auto& [host, reason] : skipped_) (*resumption_->mutable_skipped())[host] = reason;
+    stored = setting_.store.SaveResumption(number_, *resumption_);
+  }
+  if (stored.ok()) stored = setting_.store.SaveRecord(number_, record_);
+  if (!stored.ok())
+    return End(kInterrupted, absl::StrCat("results could not be stored: ", stored.message()));
+  examination_.emplace(std::move(record_), scope_, number_, setting_.store, *outbox_,
+                       setting_.clock, setting_.clock.Now());
+  examination_->Begin(setting_.fleet);
   for (const HostId host : jobs_) examination_->AddJob(host, request_.load_uplinks());
 }
 
@@ -376,7 +396,8 @@ void Run::OnAttach(HostId host) {
   const std::vector<PortId>& ports = setting_.fabric.host(host).ports;
   const bool included =
       std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope_.Includes(port); });
-  if (included && !skipped_.contains(host) && (is_surveying() || phase_ == Phase::kExamining))
+  if (included && !skipped_.contains(host) && phase_ >= Phase::kSurveying &&
+      phase_ <= Phase::kExamining)
     SendSurvey(host);
 }
 
@@ -400,6 +421,8 @@ void Run::OnMessage(HostId host, v1::AgentMessage message) {
     return;
   }
   if (!surveyed_[host]) return;
+  if (phase_ == Phase::kRejoining && message.has_surveyed() && surveys_.Remove(host))
+    return examination_->OnMessage(host, std::move(message));
   if (phase_ == Phase::kExamining) return examination_->OnMessage(host, std::move(message));
   if (is_surveying() && message.has_surveyed() && surveys_.Remove(host)) {
     (*record_.mutable_surveys())[setting_.fabric.host(host).name] =
@@ -439,6 +462,10 @@ v1::Report Run::MakeReport(const char* state, const std::string& interruption) c
     if (!compared.ok())
       report.add_notes(absl::StrCat("The baseline could not be read: ", compared.message(), "."));
   }
+  if (resumption_ && resumption_->restarts() > 0)
+    report.add_notes(absl::StrCat("The run was carried on after ",
+                                  Count(resumption_->restarts(), "restart"),
+                                  " of the controller."));
   SumUp(setting_.fabric, scope_, report);
   return report;
 }
@@ -458,8 +485,10 @@ void Run::End(const char* state, const std::string& interruption) {
   const absl::Status stored = setting_.store.SaveLastReport(
       number_, report_, absl::ToUnixSeconds(setting_.clock.TimeOfDay()));
   if (stored.ok()) return;
-  report_.add_notes(
-      absl::StrCat("The controller could not store this report: ", stored.message(), "."));
+  report_.add_notes(absl::StrCat(
+      "The controller could not store this report: ", stored.message(),
+      resumption_ ? ". If it restarts soon, it may take the run for unfinished, and carry it on."
+                  : "."));
   LogError(*report_.notes().rbegin());
 }
 
@@ -481,6 +510,9 @@ v1::RunProgress Run::Progress() const {
     case Phase::kSurveying:
     case Phase::kListening:
       progress.set_activity(HostsAwaitingLldp().empty() ? "checking hosts" : "listening for LLDP");
+      break;
+    case Phase::kRejoining:
+      progress.set_activity("waiting for agents after a restart");
       break;
     case Phase::kExamining:
     case Phase::kSettling:

@@ -28,6 +28,12 @@ class Run {
                                                      v1::RunRequest request, uint64_t seed,
                                                      const SweepTerms& sweep = {});
 
+  // Carries on a run that an earlier controller left. Fails with the reason why it cannot.
+  static absl::StatusOr<std::unique_ptr<Run>> Resume(const RunSetting& setting, RunNumber number,
+                                                     v1::Resumption resumption, bool is_first);
+  // For a controller that resumed it, and then could not start.
+  void UncountRestart();
+
   const std::string& id() const { return heading_.run(); }
   bool ended() const { return phase_ == Phase::kEnded; }
   const v1::Report& report() const { return report_; }  // As it was last stored.
@@ -56,6 +62,7 @@ class Run {
     kLooking,
     kSurveying,
     kListening,
+    kRejoining,
     kExamining,
     kSettling,
     kLookingAgain,
@@ -80,6 +87,9 @@ class Run {
   void SendSurvey(HostId host);
   std::vector<HostId> HostsAwaitingLldp() const;
   void BeginExamination();
+  absl::Status ResumeExamination(const v1::RunRecord& record);
+  void Rejoin();
+  absl::Time NoteAlive();
   absl::Time Examine();
   v1::Report MakeReport(const char* state, const std::string& interruption) const;
   void End(const char* state, const std::string& interruption);
@@ -89,7 +99,8 @@ class Run {
   const absl::Time must_end_;
   const absl::Time must_stop_;  // Loading, so that there is time to look for jobs again.
   const absl::Duration wait_for_agents_;
-  v1::RunRecord record_;  // Without its fabric. The examination takes it.
+  v1::RunRecord record_;                      // Without its fabric. The examination takes it.
+  std::optional<v1::Resumption> resumption_;  // Unset if it must not outlive its controller.
   Scope scope_;
   bool tests_frontend_ = false;
   uint64_t soak_us_ = 0;  // Of a retest, as the next is.
@@ -103,6 +114,7 @@ class Run {
   absl::Time started_;
   absl::Time deadline_;  // Of the phase; while examining, of the next stored report.
   absl::Time lldp_deadline_ = absl::InfiniteFuture();
+  absl::Time alive_due_ = absl::InfinitePast();
   std::optional<Outbox> outbox_;
   std::vector<bool> surveyed_;  // By host: it has been sent this run's survey.
   Awaited surveys_;

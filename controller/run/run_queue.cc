@@ -4,14 +4,44 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/log.h"
 #include "common/status_macros.h"
+#include "common/units.h"
 
 namespace railcheck {
 namespace {
 
 constexpr size_t kMostRuns = 100;
+// After longer than this, nobody may be expecting the fabric to be loaded.
+constexpr absl::Duration kLongestAbsence = absl::Minutes(30);
 
 }  // namespace
+
+absl::Status RunQueue::Load() {
+  Store& store = setting_.store;
+  ASSIGN_OR_RETURN(const auto left, store.Resumptions());
+  absl::Time last_stored = absl::InfinitePast();
+  for (const auto& [number, resumption] : left)
+    last_stored = std::max(last_stored, absl::FromUnixSeconds(resumption.alive_unix()));
+  const bool is_recent = setting_.clock.TimeOfDay() - last_stored <= kLongestAbsence;
+  for (const auto& [number, resumption] : left) {
+    absl::StatusOr<std::unique_ptr<Run>> run =
+        is_recent ? Run::Resume(setting_, number, resumption, runs_.empty())
+                  : absl::DeadlineExceededError(absl::StrCat("it was away for more than ",
+                                                             FormatDuration(kLongestAbsence)));
+    if (run.ok()) {
+      LogInfo(absl::StrCat("run ", (*run)->id(), " is carried on"));
+      runs_.push_back(*std::move(run));
+      continue;
+    }
+    const std::string reason =
+        absl::StrCat("the controller stopped during the run, and could not carry it on: ",
+                     run.status().message(), "; run it again");
+    LogWarning(reason);
+    RETURN_IF_ERROR(store.Interrupt(number, reason));
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<v1::RunSummary> RunQueue::Submit(const v1::RunRequest& request, uint64_t seed,
                                                 const SweepTerms& sweep) {

@@ -21,6 +21,14 @@ class RunQueue {
   RunQueue(const RunSetting& setting, std::function<void(v1::RunProgress)> on_end)
       : setting_(setting), on_end_(std::move(on_end)) {}
 
+  // Takes over the runs that an earlier controller left, or ends them as interrupted.
+  absl::Status Load();
+  // Leaves them to the next controller, as if this one had not been.
+  void Unload() {
+    if (!runs_.empty()) runs_.front()->UncountRestart();
+    runs_.clear();
+  }
+
   absl::StatusOr<v1::RunSummary> Submit(const v1::RunRequest& request, uint64_t seed,
                                         const SweepTerms& sweep = {});
   absl::StatusOr<v1::RunSummary> Cancel(const std::string& id);

@@ -10,8 +10,11 @@
 #include "absl/strings/str_cat.h"
 #include "common/grpc_status.h"
 #include "common/log.h"
+#include "common/status_macros.h"
 #include "common/text.h"
+#include "common/version.h"
 #include "controller/discover/found_names.h"
+#include "controller/serve/caller.h"
 
 namespace railcheck {
 
@@ -29,15 +32,20 @@ class AgentService::Reactor
     : public grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>,
       public AgentStream {
  public:
-  static Reactor* Open(AgentService& service, std::string address) {
-    auto reactor = std::make_shared<Reactor>(service, std::move(address));
+  static Reactor* Open(AgentService& service, std::string address, Caller caller) {
+    auto reactor = std::make_shared<Reactor>(service, std::move(address), std::move(caller));
     reactor->self_ = reactor;
     reactor->StartRead(&reactor->incoming_);
     return reactor.get();
   }
 
-  Reactor(AgentService& service, std::string address)
-      : service_(service), address_(std::move(address)) {}
+  Reactor(AgentService& service, std::string address, Caller caller)
+      : service_(service), address_(std::move(address)), caller_(std::move(caller)) {}
+
+  std::optional<absl::Time> CertificateExpiry() const override {
+    if (!caller_.certificate()) return std::nullopt;
+    return caller_.certificate()->expires;
+  }
 
   void Send(v1::ControllerMessage message) override {
     const std::lock_guard lock(mutex_);
@@ -93,27 +101,41 @@ class AgentService::Reactor
   absl::Status Admit() {
     if (!incoming_.has_hello())
       return absl::InvalidArgumentError("an agent's first message must be its hello");
-    const std::string& said = incoming_.hello().host();
+    absl::Status admitted = Identify(incoming_.hello());
+    if (admitted.ok()) {
+      service_.conductor_.Attach(host_, self_, incoming_.hello(), address_);
+    } else if (const std::string name = Printable(incoming_.hello().host().substr(0, 64));
+               absl::IsNotFound(admitted) ? service_.bulletin_.PostRefused(name)
+                                          : service_.bulletin_.PostRefusal(name, admitted)) {
+      LogWarning(absl::StrCat("refused the agent at ", address_, ": ", admitted.message()));
+    }
+    return admitted;
+  }
+
+  absl::Status Identify(const v1::Hello& hello) {
+    const std::string& said = hello.host();
+    RETURN_IF_ERROR(caller_.MaySpeakFor(said));
+    if (hello.protocol() != kAgentProtocol) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("the agent, of version ", Quoted(hello.version()), ", speaks protocol ",
+                       hello.protocol(), ", and the controller, of version ", Version(),
+                       ", speaks ", kAgentProtocol, "; upgrade the older one"));
+    }
     const bool admits_any = service_.fabric_.hosts().empty();
     host_ = admits_any && IsHostName(said) ? service_.bulletin_.Enrol(said)
                                            : service_.fabric_.MatchHost(said);
-    if (host_ != kNone) {
-      service_.conductor_.Attach(host_, self_, incoming_.hello(), address_);
-      return absl::OkStatus();
-    }
+    if (host_ != kNone) return absl::OkStatus();
     const std::string name = Printable(said.substr(0, 64));
-    const std::string why =
+    return absl::NotFoundError(
         admits_any ? absl::StrCat("a fabric file cannot hold the host '", name,
                                   "'; give the agent a --name of letters, digits, '-', '_' and '.'")
                    : absl::StrCat("the fabric file has no host '", name,
-                                  "'; add it under hosts, or give the agent --name");
-    if (service_.bulletin_.PostRefused(name))
-      LogWarning(absl::StrCat("refused the agent at ", address_, ": ", why));
-    return absl::NotFoundError(why);
+                                  "'; add it under hosts, or give the agent --name"));
   }
 
   AgentService& service_;
   const std::string address_;
+  const Caller caller_;
   std::shared_ptr<Reactor> self_;
   HostId host_ = kNone;
   v1::AgentMessage incoming_;
@@ -126,7 +148,7 @@ class AgentService::Reactor
 grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>* AgentService::Attach(
     grpc::CallbackServerContext* context) {
   const std::string peer = context->peer();  // As "ipv4:10.0.0.1:51234".
-  return Reactor::Open(*this, peer.substr(peer.find(':') + 1));
+  return Reactor::Open(*this, peer.substr(peer.find(':') + 1), Caller(fabric_, tls_, *context));
 }
 
 }  // namespace railcheck

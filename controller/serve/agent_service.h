@@ -11,8 +11,8 @@ namespace railcheck {
 // thread each.
 class AgentService : public v1::AgentService::CallbackService {
  public:
-  AgentService(const Fabric& fabric, Conductor& conductor, Bulletin& bulletin)
-      : fabric_(fabric), conductor_(conductor), bulletin_(bulletin) {}
+  AgentService(const Fabric& fabric, Conductor& conductor, Bulletin& bulletin, bool tls)
+      : fabric_(fabric), conductor_(conductor), bulletin_(bulletin), tls_(tls) {}
 
   grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>* Attach(
       grpc::CallbackServerContext* context) override;
@@ -23,6 +23,7 @@ class AgentService : public v1::AgentService::CallbackService {
   const Fabric& fabric_;
   Conductor& conductor_;
   Bulletin& bulletin_;
+  const bool tls_;
 };
 
 }  // namespace railcheck

@@ -5,6 +5,7 @@
 
 #include "common/host_list.h"
 #include "common/text.h"
+#include "common/timestamp.h"
 #include "common/version.h"
 #include "controller/plan/patterns.h"
 
@@ -41,13 +42,20 @@ HostId Bulletin::Enrol(const std::string& name) {
   return enrolled_[name] = status_.agents_size() - 1;
 }
 
-void Bulletin::PostAgent(HostId host, const v1::Hello& hello, const std::string& address) {
+void Bulletin::PostAgent(HostId host, const v1::Hello& hello, const std::string& address,
+                         std::optional<absl::Time> certificate_expires) {
   const absl::MutexLock lock(&mutex_);
   v1::ControllerStatus::Agent& agent = *status_.mutable_agents(host);
   if (!excluded_[host]) agent.set_state("connected");
   agent.set_version(Printable(hello.version()));
   agent.set_address(address);
   agent.set_ports(hello.ports_size());
+  if (certificate_expires) agent.set_certificate_expires(Timestamp(*certificate_expires));
+  auto& refusals = *status_.mutable_refusals();
+  refusals.erase(
+      std::remove_if(refusals.begin(), refusals.end(),
+                     [&](const v1::HostMark& mark) { return mark.host() == hello.host(); }),
+      refusals.end());
 }
 
 void Bulletin::RemoveAgent(HostId host) {
@@ -57,6 +65,13 @@ void Bulletin::RemoveAgent(HostId host) {
   agent.clear_version();
   agent.clear_address();
   agent.clear_ports();
+  agent.clear_certificate_expires();
+}
+
+void Bulletin::PostCertificates(absl::Time expires, absl::Time authority_expires) {
+  const absl::MutexLock lock(&mutex_);
+  status_.set_certificate_expires(Timestamp(expires));
+  status_.set_authority_expires(Timestamp(authority_expires));
 }
 
 bool Bulletin::PostRefused(const std::string& name) {
@@ -67,6 +82,19 @@ bool Bulletin::PostRefused(const std::string& name) {
     return false;
   status_.add_refused_agents(name);
   return true;
+}
+
+bool Bulletin::PostRefusal(const std::string& name, const absl::Status& why) {
+  const absl::MutexLock lock(&mutex_);
+  auto& refusals = *status_.mutable_refusals();
+  auto found = std::find_if(refusals.begin(), refusals.end(),
+                            [&](const v1::HostMark& mark) { return mark.host() == name; });
+  const bool is_new = found == refusals.end();
+  if (is_new && refusals.size() >= kMostRefusedNames) return false;
+  v1::HostMark& mark = is_new ? *refusals.Add() : *found;
+  mark.set_host(name);
+  mark.set_reason(std::string(why.message()));
+  return is_new;
 }
 
 void Bulletin::PostRuns(std::vector<v1::RunProgress> runs) {

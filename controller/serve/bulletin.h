@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "controller/fabric/fabric.h"
@@ -26,10 +27,13 @@ class Bulletin {
 
   // Adds a host that no fabric file names, unless it is there. Gives kNone if there is no room.
   HostId Enrol(const std::string& name);
-  void PostAgent(HostId host, const v1::Hello& hello, const std::string& address);
+  void PostAgent(HostId host, const v1::Hello& hello, const std::string& address,
+                 std::optional<absl::Time> certificate_expires);
   void RemoveAgent(HostId host);
+  void PostCertificates(absl::Time expires, absl::Time authority_expires);
   // Returns whether the name is new.
   bool PostRefused(const std::string& name);
+  bool PostRefusal(const std::string& name, const absl::Status& why);
   void PostRuns(std::vector<v1::RunProgress> runs);
   // The last few are kept, so that watchers get a verdict even if the store could not take it.
   void PostEnd(v1::RunProgress last);

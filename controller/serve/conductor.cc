@@ -30,6 +30,12 @@ Conductor::Conductor(const Fabric& fabric, Store& store, Bulletin& bulletin,
       steward_({.fabric = fabric, .store = store, .fleet = *this, .clock = *this, .epoch = epoch_},
                commands_, *this, Mix(std::random_device()(), epoch_)) {}
 
+absl::Status Conductor::Load() {
+  RETURN_IF_ERROR(steward_.Load());
+  bulletin_.PostRuns(steward_.Progress());  // Their watchers are back as soon as it listens.
+  return absl::OkStatus();
+}
+
 void Conductor::Start() {
   thread_ = std::thread([this] { Loop(); });
 }
@@ -53,15 +59,18 @@ void Conductor::Attach(HostId host, const std::shared_ptr<AgentStream>& stream, 
         const std::string& name = hello.host();
         if (host >= std::ssize(agents_)) agents_.resize(host + 1);
         if (IsConnected(host)) {
-          LogWarning(absl::StrCat("a second agent, at ", address, ", calls itself ", name,
-                                  " and replaces the first"));
-          Drop(host,
-               absl::AbortedError(absl::StrCat("another agent, at ", address, ", has attached as ",
-                                               name, "; give each host its own --name")));
+          const absl::Status why = absl::AlreadyExistsError(
+              absl::StrCat("another agent is attached as ", name,
+                           "; stop that one, or give each host its own --name"));
+          if (bulletin_.PostRefusal(name, why))
+            LogWarning(absl::StrCat("refused the agent at ", address, ": ", why.message()));
+          // If the first died with its host, this makes the host reset its connection.
+          Send(host, {});
+          return stream->Close(why);
         }
         LogDebug(absl::StrCat(name, " attached from ", address));
         agents_[host] = {stream, hello};
-        bulletin_.PostAgent(host, hello, address);
+        bulletin_.PostAgent(host, hello, address, stream->CertificateExpiry());
         steward_.OnAttach(host);
         if (discovery_ != nullptr) discovery_->OnAttach(host, hello);
       });
@@ -106,7 +115,12 @@ absl::StatusOr<v1::RunSummary> Conductor::Submit(const v1::RunRequest& request) 
         "the controller has no fabric file; write one with `railcheck discover`, and restart the "
         "controller with --fabric fabric.yaml");
   }
-  return Ask<v1::RunSummary>([&] { return steward_.Submit(request); });
+  return Ask<v1::RunSummary>([&] { return retired_ ? Stopping() : steward_.Submit(request); });
+}
+
+bool Conductor::RetireIfIdle() {
+  return Ask<bool>([&] { return retired_ = discovery_ == nullptr && steward_.Progress().empty(); })
+      .value_or(true);
 }
 
 absl::StatusOr<v1::RunSummary> Conductor::Cancel(const std::string& id) {
@@ -138,6 +152,7 @@ void Conductor::CancelDiscovery(std::shared_ptr<DiscoveryWatch> watch) {
 }
 
 absl::Status Conductor::BeginDiscovery(const v1::DiscoverRequest& request) {
+  if (retired_) return Stopping();
   if (discovery_ != nullptr)
     return absl::AbortedError("another discovery is in progress; wait for it to end");
   if (const std::vector<v1::RunProgress> runs = steward_.Progress(); !runs.empty()) {
@@ -167,6 +182,7 @@ void Conductor::Shutdown() {
     stopping_ = true;
   }
   if (thread_.joinable()) return thread_.join();
+  steward_.Unload();
   for (const Task& task : std::exchange(tasks_, {}))
     task();  // It never started, and callers may wait.
   CloseStreams();
@@ -196,6 +212,7 @@ void Conductor::Drop(HostId host, const absl::Status& why) {
 }
 
 absl::Time Conductor::Advance() {
+  if (retired_) return absl::InfiniteFuture();
   if (discovery_ == nullptr) return steward_.Advance();
   const absl::Time next = std::min(discovery_->Advance(), steward_.Advance(/*runs_may_go=*/false));
   const std::string activity = discovery_->ended() ? "" : discovery_->Activity();

@@ -25,6 +25,7 @@ class AgentStream {
   virtual ~AgentStream() = default;
   virtual void Send(v1::ControllerMessage message) = 0;
   virtual void Close(const absl::Status& why) = 0;
+  virtual std::optional<absl::Time> CertificateExpiry() const = 0;
 };
 
 // Where the conductor leaves a discovery's news for the one who asked for it.
@@ -44,12 +45,12 @@ class Conductor : private Fleet, private Clock, private Steward::Listener {
   ~Conductor() override;
 
   // Reads what an earlier controller left. Call it first.
-  absl::Status Load() { return steward_.Load(); }
+  absl::Status Load();
   // Until then it only queues what it is told, so that a controller that cannot listen uses up no
   // sweep.
   void Start();
 
-  // A host's newest stream replaces any other, which may belong to an agent that died unnoticed.
+  // Closes the stream if the host has another.
   void Attach(HostId host, const std::shared_ptr<AgentStream>& stream, v1::Hello hello,
               std::string address);
   void Detach(HostId host, std::shared_ptr<AgentStream> stream);
@@ -62,6 +63,8 @@ class Conductor : private Fleet, private Clock, private Steward::Listener {
   // A survey ends an agent's run, so this is refused during one, and runs wait until it has ended.
   std::shared_ptr<DiscoveryWatch> Discover(const v1::DiscoverRequest& request);
   void CancelDiscovery(std::shared_ptr<DiscoveryWatch> watch);
+
+  bool RetireIfIdle();
 
   // Ends every run as interrupted, and closes every stream.
   void Shutdown();
@@ -101,6 +104,7 @@ class Conductor : private Fleet, private Clock, private Steward::Listener {
   std::vector<Agent> agents_;  // By host. Without a fabric file it grows as they come.
   const std::function<void()> on_news_;
   uint64_t discoveries_ = 0;
+  bool retired_ = false;
   std::unique_ptr<Discovery> discovery_;
   std::shared_ptr<DiscoveryWatch> watch_;
 

@@ -1,5 +1,7 @@
 #include "controller/serve/controller.h"
 
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -15,6 +17,7 @@
 #include "controller/serve/metrics/metrics.h"
 #include "controller/serve/operator_service.h"
 #include "controller/serve/pages.h"
+#include "controller/serve/tls_front.h"
 
 namespace railcheck {
 
@@ -25,15 +28,15 @@ constexpr std::chrono::seconds kShutdownGrace(2);
 
 class RunningController : public Controller {
  public:
-  RunningController(v1::FabricSpec spec, std::unique_ptr<Store> store)
+  RunningController(v1::FabricSpec spec, std::unique_ptr<Store> store, bool tls)
       : fabric_(std::move(spec)),
         store_(std::move(store)),
         bulletin_(fabric_),
         metrics_(fabric_, *store_, bulletin_),
         pages_(*store_, bulletin_),
         conductor_(fabric_, *store_, bulletin_, [this] { metrics_.Outdate(); }),
-        agents_(fabric_, conductor_, bulletin_),
-        operators_(fabric_, *store_, conductor_, bulletin_) {}
+        agents_(fabric_, conductor_, bulletin_, tls),
+        operators_(fabric_, *store_, conductor_, bulletin_, tls) {}
 
   ~RunningController() override {
     conductor_.Shutdown();
@@ -42,25 +45,35 @@ class RunningController : public Controller {
 
   absl::Status Listen(const ControllerOptions& options) {
     for (const std::string& note : fabric_.cabling_notes()) LogWarning(note);
+    if (const std::string& folder = options.transport.tls_dir; !folder.empty()) {
+      ASSIGN_OR_RETURN(certificate_, ServedCertificate::Open(folder, [this](const TlsFiles& files) {
+                         bulletin_.PostCertificates(files.expires, files.ca_expires);
+                       }));
+    }
     RETURN_IF_ERROR(conductor_.Load());
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    RETURN_IF_ERROR(ConfigureListener(options.listen, options.transport, builder, &port_));
+    ConfigureListener(options.listen, certificate_.get(), builder, &port_);
     server_ = builder.RegisterService(&agents_).RegisterService(&operators_).BuildAndStart();
     if (server_ == nullptr || port_ == 0) {
       return absl::UnavailableError(absl::StrCat(
-          "cannot listen on ", options.listen, ": it is in use, or not an address of this host",
-          options.transport.tls_dir.empty() ? "" : ", or tls.key does not belong to tls.crt",
-          "; give another with --listen"));
+          "cannot listen on ", options.listen,
+          ": it is in use, or not an address of this host; give another with --listen"));
     }
-    ASSIGN_OR_RETURN(http_, HttpServer::Start(options.http, [this](const std::string& path) {
-                       return Get(path);
-                     }));
+    ASSIGN_OR_RETURN(http_,
+                     HttpServer::Start(options.http_tls ? "127.0.0.1:0" : options.http,
+                                       [this](const std::string& path) { return Get(path); }));
+    if (options.http_tls) {
+      ASSIGN_OR_RETURN(https_, TlsFront::Start(options.http, *certificate_, http_->port()));
+    }
     conductor_.Start();
     return absl::OkStatus();
   }
 
+  bool RetireIfIdle() override { return conductor_.RetireIfIdle(); }
   int port() const override { return port_; }
-  int http_port() const override { return http_->port(); }
+  int http_port() const override { return https_ != nullptr ? https_->port() : http_->port(); }
 
  private:
   HttpServer::Response Get(const std::string& path) {
@@ -72,6 +85,7 @@ class RunningController : public Controller {
   const Fabric fabric_;
   const std::unique_ptr<Store> store_;
   Bulletin bulletin_;
+  std::unique_ptr<ServedCertificate> certificate_;
   Metrics metrics_;
   Pages pages_;
   Conductor conductor_;
@@ -80,6 +94,7 @@ class RunningController : public Controller {
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<HttpServer> http_;
+  std::unique_ptr<TlsFront> https_;
 };
 
 }  // namespace
@@ -88,8 +103,11 @@ absl::StatusOr<std::unique_ptr<Controller>> Controller::Start(v1::FabricSpec spe
                                                               const ControllerOptions& options) {
   RETURN_IF_ERROR(CheckAddress(options.listen, options.transport));
   RETURN_IF_ERROR(CheckAddress(options.http, options.transport));
+  if (options.http_tls && options.transport.tls_dir.empty())
+    return absl::InvalidArgumentError("--http-tls needs a certificate; give --tls-dir");
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, Store::Open(options.state_dir));
-  auto controller = std::make_unique<RunningController>(std::move(spec), std::move(store));
+  auto controller = std::make_unique<RunningController>(std::move(spec), std::move(store),
+                                                        !options.transport.tls_dir.empty());
   RETURN_IF_ERROR(controller->Listen(options));
   return controller;
 }

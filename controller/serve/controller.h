@@ -14,6 +14,7 @@ struct ControllerOptions {
   std::string state_dir;
   std::string listen = kDefaultController;
   std::string http = "127.0.0.1:9470";
+  bool http_tls = false;
   TransportOptions transport;
 };
 
@@ -27,6 +28,9 @@ class Controller {
   virtual ~Controller() = default;
   virtual int port() const = 0;
   virtual int http_port() const = 0;
+
+  // Unless a run or a discovery is in progress, it begins none from now on. Returns whether so.
+  virtual bool RetireIfIdle() = 0;
 };
 
 }  // namespace railcheck

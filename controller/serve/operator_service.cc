@@ -7,12 +7,19 @@
 #include "common/grpc_status.h"
 #include "common/status_macros.h"
 #include "controller/fabric/part_names.h"
+#include "controller/model/profile_names.h"
 #include "controller/report/comparison.h"
 #include "controller/report/details.h"
 #include "controller/report/history.h"
 #include "controller/report/measurements_csv.h"
 #include "controller/report/stored_run.h"
+#include "controller/serve/caller.h"
 #include "controller/topology/topology.h"
+
+// Every call begins with this.
+#define REFUSE_UNLESS(permission)                                                             \
+  if (const absl::Status allowed = Caller(fabric_, tls_, *context).permission; !allowed.ok()) \
+  return ToGrpc(allowed)
 
 namespace railcheck {
 
@@ -33,16 +40,21 @@ grpc::Status Answer(absl::StatusOr<Message> result, Message* answer) {
 
 }  // namespace
 
-grpc::Status OperatorService::StartRun(grpc::ServerContext* /*context*/,
-                                       const v1::RunRequest* request, v1::RunSummary* summary) {
+grpc::Status OperatorService::StartRun(grpc::ServerContext* context, const v1::RunRequest* request,
+                                       v1::RunSummary* summary) {
+  REFUSE_UNLESS(MayStart(*request));
   return Answer(conductor_.Submit(*request), summary);
 }
 
 grpc::Status OperatorService::WatchRun(grpc::ServerContext* context, const v1::RunName* name,
                                        grpc::ServerWriter<v1::RunProgress>* writer) {
+  REFUSE_UNLESS(May(Caller::Right::kFollowRun));
   absl::StatusOr<v1::Report> report = LoadReport(name->run());
   if (!report.ok()) return ToGrpc(report.status());
   const std::string id = report->run();
+  if (report->profile() != kEpilog) {
+    REFUSE_UNLESS(May(Caller::Right::kRead));
+  }
   uint64_t seen = 0;
   while (const auto progress = bulletin_.AwaitProgress(id, seen, kLongestSilence)) {
     if (context->IsCancelled() || !writer->Write(*progress)) return grpc::Status::CANCELLED;
@@ -61,20 +73,22 @@ grpc::Status OperatorService::WatchRun(grpc::ServerContext* context, const v1::R
   return grpc::Status::OK;
 }
 
-grpc::Status OperatorService::CancelRun(grpc::ServerContext* /*context*/, const v1::RunName* name,
+grpc::Status OperatorService::CancelRun(grpc::ServerContext* context, const v1::RunName* name,
                                         v1::RunSummary* summary) {
+  REFUSE_UNLESS(May(Caller::Right::kOperate));
   const absl::StatusOr<v1::Report> report = LoadReport(name->run());
   return report.ok() ? Answer(conductor_.Cancel(report->run()), summary) : ToGrpc(report.status());
 }
 
-grpc::Status OperatorService::GetReport(grpc::ServerContext* /*context*/, const v1::RunName* name,
+grpc::Status OperatorService::GetReport(grpc::ServerContext* context, const v1::RunName* name,
                                         v1::Report* report) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   return Answer(LoadReport(name->run()), report);
 }
 
-grpc::Status OperatorService::GetMeasurements(grpc::ServerContext* /*context*/,
-                                              const v1::RunName* name,
+grpc::Status OperatorService::GetMeasurements(grpc::ServerContext* context, const v1::RunName* name,
                                               grpc::ServerWriter<v1::CsvChunk>* writer) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   const absl::StatusOr<RunNumber> run = store_.FindRun(name->run());
   if (!run.ok()) return ToGrpc(run.status());
   return ToGrpc(WriteMeasurements(store_, *run, [&](const std::string& text) {
@@ -84,17 +98,19 @@ grpc::Status OperatorService::GetMeasurements(grpc::ServerContext* /*context*/,
   }));
 }
 
-grpc::Status OperatorService::ListRuns(grpc::ServerContext* /*context*/,
+grpc::Status OperatorService::ListRuns(grpc::ServerContext* context,
                                        const v1::ListRunsRequest* request, v1::RunList* list) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   auto runs = store_.ListRuns(request->limit());
   if (!runs.ok()) return ToGrpc(runs.status());
   for (v1::RunSummary& run : *runs) *list->add_runs() = std::move(run);
   return grpc::Status::OK;
 }
 
-grpc::Status OperatorService::GetStatus(grpc::ServerContext* /*context*/,
+grpc::Status OperatorService::GetStatus(grpc::ServerContext* context,
                                         const v1::StatusRequest* /*request*/,
                                         v1::ControllerStatus* status) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   *status = bulletin_.Status();
   return grpc::Status::OK;
 }
@@ -102,6 +118,7 @@ grpc::Status OperatorService::GetStatus(grpc::ServerContext* /*context*/,
 grpc::Status OperatorService::Discover(grpc::ServerContext* context,
                                        const v1::DiscoverRequest* request,
                                        grpc::ServerWriter<v1::DiscoveryProgress>* writer) {
+  REFUSE_UNLESS(May(Caller::Right::kOperate));
   const std::shared_ptr<DiscoveryWatch> watch = conductor_.Discover(*request);
   for (v1::DiscoveryProgress progress; !context->IsCancelled(); absl::SleepFor(kShortestSilence)) {
     absl::ReleasableMutexLock lock(&watch->mutex);
@@ -117,59 +134,79 @@ grpc::Status OperatorService::Discover(grpc::ServerContext* context,
   return grpc::Status::CANCELLED;
 }
 
-grpc::Status OperatorService::GetTopology(grpc::ServerContext* /*context*/,
+grpc::Status OperatorService::GetTopology(grpc::ServerContext* context,
                                           const v1::TopologyRequest* request,
                                           v1::TopologyFile* file) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   return Answer(MakeTopology(*request), file);
 }
 
-grpc::Status OperatorService::GetDetails(grpc::ServerContext* /*context*/, const v1::RunName* name,
+grpc::Status OperatorService::GetDetails(grpc::ServerContext* context, const v1::RunName* name,
                                          v1::ReportDetails* details) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   return Answer(BuildDetails(store_, name->run()), details);
 }
 
-grpc::Status OperatorService::SetBaseline(grpc::ServerContext* /*context*/, const v1::RunName* name,
+grpc::Status OperatorService::SetBaseline(grpc::ServerContext* context, const v1::RunName* name,
                                           v1::RunSummary* summary) {
+  REFUSE_UNLESS(May(Caller::Right::kOperate));
   return Answer(MakeBaseline(name->run()), summary);
 }
 
-grpc::Status OperatorService::CompareRuns(grpc::ServerContext* /*context*/,
+grpc::Status OperatorService::CompareRuns(grpc::ServerContext* context,
                                           const v1::CompareRequest* request, v1::RunDiff* diff) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   return Answer(railcheck::CompareRuns(store_, request->before(), request->after()), diff);
 }
 
-grpc::Status OperatorService::GetHistory(grpc::ServerContext* /*context*/,
+grpc::Status OperatorService::GetHistory(grpc::ServerContext* context,
                                          const v1::HistoryRequest* request,
                                          v1::PartHistory* history) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   return Answer(HistoryOf(store_, request->part(),
                           request->limit() == 0 ? kRunsInHistory
                                                 : std::min<uint32_t>(request->limit(), INT32_MAX)),
                 history);
 }
 
-grpc::Status OperatorService::Hold(grpc::ServerContext* /*context*/, const v1::HoldRequest* request,
+grpc::Status OperatorService::Hold(grpc::ServerContext* context, const v1::HoldRequest* request,
                                    v1::HostMarks* held) {
+  REFUSE_UNLESS(May(Caller::Right::kOperate));
   return Answer(conductor_.SetHold(*request, /*held=*/true), held);
 }
 
-grpc::Status OperatorService::Release(grpc::ServerContext* /*context*/,
-                                      const v1::HoldRequest* request, v1::HostMarks* held) {
+grpc::Status OperatorService::Release(grpc::ServerContext* context, const v1::HoldRequest* request,
+                                      v1::HostMarks* held) {
+  REFUSE_UNLESS(May(Caller::Right::kOperate));
   return Answer(conductor_.SetHold(*request, /*held=*/false), held);
 }
 
-grpc::Status OperatorService::GetHealth(grpc::ServerContext* /*context*/,
+grpc::Status OperatorService::GetHealth(grpc::ServerContext* context,
                                         const v1::HealthRequest* request, v1::HostHealth* health) {
+  REFUSE_UNLESS(May(Caller::Right::kAskHealth));
   const HostId host = fabric_.MatchHost(request->host());
   if (host == kNone) return ToGrpc(NoSuchHost(fabric_, request->host()));
   *health = bulletin_.standing()->hosts[host];
   return grpc::Status::OK;
 }
 
-grpc::Status OperatorService::ListFindings(grpc::ServerContext* /*context*/,
+grpc::Status OperatorService::ListFindings(grpc::ServerContext* context,
                                            const v1::StatusRequest* /*request*/,
                                            v1::OpenFindings* findings) {
+  REFUSE_UNLESS(May(Caller::Right::kRead));
   *findings = bulletin_.standing()->findings;
   return grpc::Status::OK;
+}
+
+grpc::Status OperatorService::Backup(grpc::ServerContext* context,
+                                     const v1::StatusRequest* /*request*/,
+                                     grpc::ServerWriter<v1::FileChunk>* writer) {
+  REFUSE_UNLESS(May(Caller::Right::kOperate));
+  return ToGrpc(store_.Backup([&](const std::string& data) {
+    v1::FileChunk chunk;
+    chunk.set_data(data);
+    return writer->Write(chunk) ? absl::OkStatus() : absl::CancelledError("the reader went away");
+  }));
 }
 
 absl::StatusOr<v1::RunSummary> OperatorService::MakeBaseline(const std::string& name) {

@@ -12,8 +12,8 @@ namespace railcheck {
 class OperatorService : public v1::OperatorService::Service {
  public:
   OperatorService(const Fabric& fabric, Store& store, Conductor& conductor,
-                  const Bulletin& bulletin)
-      : fabric_(fabric), store_(store), conductor_(conductor), bulletin_(bulletin) {}
+                  const Bulletin& bulletin, bool tls)
+      : fabric_(fabric), store_(store), conductor_(conductor), bulletin_(bulletin), tls_(tls) {}
 
   grpc::Status StartRun(grpc::ServerContext* context, const v1::RunRequest* request,
                         v1::RunSummary* summary) override;
@@ -49,6 +49,8 @@ class OperatorService : public v1::OperatorService::Service {
                          v1::HostHealth* health) override;
   grpc::Status ListFindings(grpc::ServerContext* context, const v1::StatusRequest* request,
                             v1::OpenFindings* findings) override;
+  grpc::Status Backup(grpc::ServerContext* context, const v1::StatusRequest* request,
+                      grpc::ServerWriter<v1::FileChunk>* writer) override;
 
  private:
   absl::StatusOr<v1::Report> LoadReport(const std::string& name);
@@ -59,6 +61,7 @@ class OperatorService : public v1::OperatorService::Service {
   Store& store_;
   Conductor& conductor_;
   const Bulletin& bulletin_;
+  const bool tls_;
 };
 
 }  // namespace railcheck

@@ -251,4 +251,20 @@ v1::PackedTraces PackTraces(const std::vector<Trace>& traces) {
   return packed;
 }
 
+absl::StatusOr<std::vector<Trace>> UnpackTraces(const v1::PackedTraces& packed) {
+  std::vector<Trace> traces;
+  traces.reserve(packed.paths_size());
+  for (const v1::PackedTraces::Path& path : packed.paths()) {
+    Trace& trace = traces.emplace_back(Trace{
+        .key = {static_cast<PortId>(path.src()), static_cast<PortId>(path.dst()), path.label()}});
+    for (const uint32_t hop : path.hops()) {
+      if (int64_t{hop} >= packed.addresses_size())
+        return absl::DataLossError(
+            "a stored trace is damaged; restore the state folder from a backup");
+      trace.hops.push_back(packed.addresses(static_cast<int>(hop)));
+    }
+  }
+  return traces;
+}
+
 }  // namespace railcheck

@@ -16,6 +16,7 @@ v1::PackedRound PackRound(const RoundResult& result);
 absl::StatusOr<RoundResult> UnpackRound(const v1::PackedRound& packed, const v1::RunRecord& record);
 
 v1::PackedTraces PackTraces(const std::vector<Trace>& traces);
+absl::StatusOr<std::vector<Trace>> UnpackTraces(const v1::PackedTraces& packed);
 
 }  // namespace railcheck
 

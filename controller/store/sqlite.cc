@@ -2,6 +2,9 @@
 
 #include <sqlite3.h>
 
+#include <chrono>
+#include <thread>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
@@ -93,6 +96,24 @@ absl::StatusOr<int64_t> Database::Integer(const char* sql, Values values) {
     return absl::OkStatus();
   }));
   return result;
+}
+
+absl::Status Database::CopyTo(const std::string& path, std::mutex& mutex) {
+  constexpr int kPagesAtOnce = 1024;
+  ASSIGN_OR_RETURN(Database copy, Open(path));
+  RETURN_IF_ERROR(copy.RunScript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"));
+  std::unique_lock lock(mutex);
+  sqlite3_backup* backup = sqlite3_backup_init(copy.handle_.get(), "main", handle_.get(), "main");
+  if (backup == nullptr) return copy.LastError();
+  // What this connection writes meanwhile reaches the copy too.
+  int code = SQLITE_OK;
+  while ((code = sqlite3_backup_step(backup, kPagesAtOnce)) == SQLITE_OK) {
+    lock.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    lock.lock();
+  }
+  sqlite3_backup_finish(backup);
+  return code == SQLITE_DONE ? absl::OkStatus() : copy.LastError();
 }
 
 absl::Status Database::Transaction(const std::function<absl::Status()>& work) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <variant>
 
@@ -41,11 +42,15 @@ class Database {
   // Runs one statement, with `values` for its question marks.
   absl::Status Run(const char* sql, Values values = {}, const RowReader& read = nullptr);
   absl::Status RunScript(const char* sql);
+  const std::string& path() const { return path_; }
   // The first column of the last row, or 0 if there is no row.
   absl::StatusOr<int64_t> Integer(const char* sql, Values values = {});
 
   // Commits what `work` did, unless it fails.
   absl::Status Transaction(const std::function<absl::Status()>& work);
+  // Copies the database to a new file, a little at a time. `mutex` is the one that guards this
+  // object, and is free in between.
+  absl::Status CopyTo(const std::string& path, std::mutex& mutex);
 
  private:
   struct Closer {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "common/host_list.h"
 #include "common/status_macros.h"
@@ -43,6 +45,10 @@ CREATE TABLE latest_uplinks (part TEXT PRIMARY KEY, ended INTEGER NOT NULL, summ
 ALTER TABLE runs ADD COLUMN keeping TEXT NOT NULL DEFAULT 'for now';
 CREATE INDEX runs_kept_for_now ON runs (number) WHERE keeping = 'for now';
 PRAGMA user_version = 3;
+)",
+                                       R"(
+CREATE TABLE resumptions (run INTEGER PRIMARY KEY REFERENCES runs, resumption BLOB NOT NULL);
+PRAGMA user_version = 4;
 )"};
 constexpr int64_t kSchemaVersion = std::size(kMigrations);
 
@@ -123,21 +129,52 @@ absl::StatusOr<std::unique_ptr<Store>> Store::OpenFile(const std::string& path) 
 
 absl::Status Store::MarkInterrupted() {
   std::vector<RunNumber> runs;
-  RETURN_IF_ERROR(database_.Run("SELECT number FROM runs WHERE state IN (?, ?)",
-                                {kQueued, kRunning}, [&](const Row& row) {
-                                  runs.push_back(row.Integer(0));
-                                  return absl::OkStatus();
-                                }));
-  for (const RunNumber run : runs) {
-    ASSIGN_OR_RETURN(v1::Report report, LoadReport(run));
-    report.set_state(kInterrupted);
-    report.add_gaps("the controller stopped during the run; run it again");
-    RETURN_IF_ERROR(SaveReport(run, report));
-  }
+  RETURN_IF_ERROR(
+      database_.Run("SELECT number FROM runs WHERE state IN (?, ?) AND number NOT IN (SELECT run "
+                    "FROM resumptions)",
+                    {kQueued, kRunning}, [&](const Row& row) {
+                      runs.push_back(row.Integer(0));
+                      return absl::OkStatus();
+                    }));
+  for (const RunNumber run : runs)
+    RETURN_IF_ERROR(Interrupt(run, "the controller stopped during the run; run it again"));
   return absl::OkStatus();
 }
 
-absl::StatusOr<RunNumber> Store::AddRun(const v1::Report& report) {
+absl::Status Store::Interrupt(RunNumber run, const std::string& reason) {
+  ASSIGN_OR_RETURN(v1::Report report, LoadReport(run));
+  report.set_state(kInterrupted);
+  report.add_gaps(reason);
+  const std::lock_guard lock(mutex_);
+  return database_.Transaction([&] { return WriteEnd(run, report); });
+}
+
+absl::Status Store::WriteEnd(RunNumber run, const v1::Report& report) {
+  RETURN_IF_ERROR(database_.Run("DELETE FROM resumptions WHERE run = ?", {run}));
+  return WriteReport(run, report);
+}
+
+absl::Status Store::WriteResumption(RunNumber run, const v1::Resumption& resumption) {
+  return database_.Run("REPLACE INTO resumptions VALUES (?, ?)",
+                       {run, Blob{resumption.SerializeAsString()}});
+}
+
+absl::Status Store::SaveResumption(RunNumber run, const v1::Resumption& resumption) {
+  const std::lock_guard lock(mutex_);
+  return WriteResumption(run, resumption);
+}
+
+absl::StatusOr<std::map<RunNumber, v1::Resumption>> Store::Resumptions() {
+  const std::lock_guard lock(mutex_);
+  std::map<RunNumber, v1::Resumption> all;
+  RETURN_IF_ERROR(database_.Run("SELECT resumption, run FROM resumptions", {}, [&](const Row& row) {
+    return Parse(row.Bytes(0), all[row.Integer(1)]);
+  }));
+  return all;
+}
+
+absl::StatusOr<RunNumber> Store::AddRun(const v1::Report& report,
+                                        const v1::Resumption* resumption) {
   const std::lock_guard lock(mutex_);
   RunNumber run = 0;
   RETURN_IF_ERROR(database_.Transaction([&]() -> absl::Status {
@@ -145,6 +182,7 @@ absl::StatusOr<RunNumber> Store::AddRun(const v1::Report& report) {
         run, database_.Integer(
                  "INSERT INTO runs (id, state, summary) VALUES (?, '', '') RETURNING number",
                  {report.run()}));
+    if (resumption != nullptr) RETURN_IF_ERROR(WriteResumption(run, *resumption));
     return WriteReport(run, report);
   }));
   return run;
@@ -204,7 +242,7 @@ absl::Status Store::SaveLastReport(RunNumber run, const v1::Report& report, int6
       RETURN_IF_ERROR(database_.Run("REPLACE INTO latest_uplinks VALUES (?, ?, ?)",
                                     {uplink.part(), ended, Blob{uplink.SerializeAsString()}}));
     }
-    return WriteReport(run, report);
+    return WriteEnd(run, report);
   });
 }
 
@@ -277,6 +315,15 @@ absl::StatusOr<v1::RunRecord> Store::LoadRecord(RunNumber run) {
 
 absl::Status Store::ForEachRound(RunNumber run, const v1::RunRecord& record,
                                  const std::function<absl::Status(const RoundResult&)>& visit) {
+  return ForEachEntry(run, [&](const v1::JournalEntry& entry) -> absl::Status {
+    if (!entry.has_round()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const RoundResult result, UnpackRound(entry.round(), record));
+    return visit(result);
+  });
+}
+
+absl::Status Store::ForEachEntry(
+    RunNumber run, const std::function<absl::Status(const v1::JournalEntry&)>& visit) {
   for (int64_t position = 0;;) {
     const int64_t previous = position;
     v1::JournalEntry entry;
@@ -291,9 +338,7 @@ absl::Status Store::ForEachRound(RunNumber run, const v1::RunRecord& record,
                         }));
     }
     if (position == previous) return absl::OkStatus();
-    if (!entry.has_round()) continue;
-    ASSIGN_OR_RETURN(const RoundResult result, UnpackRound(entry.round(), record));
-    RETURN_IF_ERROR(visit(result));
+    RETURN_IF_ERROR(visit(entry));
   }
 }
 
@@ -357,6 +402,23 @@ absl::StatusOr<int64_t> Store::BytesInUse() {
   return database_.Integer(
       "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, "
       "pragma_freelist_count, pragma_page_size");
+}
+
+absl::Status Store::Backup(const std::function<absl::Status(const std::string&)>& sink) {
+  const std::unique_lock lock(backup_mutex_, std::try_to_lock);
+  if (!lock) return absl::AbortedError("another backup is in progress; wait for it to end");
+  const std::string path = database_.path() + "-copy";
+  const auto remove = [&path] {
+    std::error_code ignored;
+    std::filesystem::remove(path, ignored);
+  };
+  remove();  // A crash may have left one.
+  const absl::Cleanup remove_afterwards = remove;
+  RETURN_IF_ERROR(database_.CopyTo(path, mutex_));
+  std::ifstream file(path, std::ios::binary);
+  for (std::string piece(1 << 20, 0); file.read(piece.data(), std::ssize(piece)).gcount() > 0;)
+    RETURN_IF_ERROR(sink(piece.substr(0, file.gcount())));
+  return file.eof() ? absl::OkStatus() : absl::DataLossError(absl::StrCat("cannot read ", path));
 }
 
 absl::Status Store::SaveState(const char* name, const google::protobuf::MessageLite& value) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -46,11 +47,17 @@ class Store {
   };
 
   // Keeps the folder to itself while it is open. Runs that an earlier controller left unfinished
-  // become "interrupted", and keep their last report.
+  // become "interrupted", unless they have a resumption.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& folder);
   static absl::StatusOr<std::unique_ptr<Store>> OpenTemporary();
 
-  absl::StatusOr<RunNumber> AddRun(const v1::Report& report);
+  // A resumption is kept until the run's last report.
+  absl::StatusOr<RunNumber> AddRun(const v1::Report& report,
+                                   const v1::Resumption* resumption = nullptr);
+  absl::Status SaveResumption(RunNumber run, const v1::Resumption& resumption);
+  absl::StatusOr<std::map<RunNumber, v1::Resumption>> Resumptions();
+  // Ends a run that cannot be carried on. It keeps its last report.
+  absl::Status Interrupt(RunNumber run, const std::string& reason);
   absl::Status SaveRecord(RunNumber run, const v1::RunRecord& record);
   absl::Status Append(RunNumber run, const v1::JournalEntry& entry);
   absl::Status SaveReport(RunNumber run, const v1::Report& report);
@@ -65,7 +72,9 @@ class Store {
   absl::StatusOr<std::vector<v1::RunSummary>> ListRuns(int64_t limit);
   absl::StatusOr<v1::Report> LoadReport(RunNumber run);
   absl::StatusOr<v1::RunRecord> LoadRecord(RunNumber run);
-  // Reads one round at a time, and calls `visit` without holding the store.
+  // Each reads one at a time, and calls `visit` without holding the store.
+  absl::Status ForEachEntry(RunNumber run,
+                            const std::function<absl::Status(const v1::JournalEntry&)>& visit);
   absl::Status ForEachRound(RunNumber run, const v1::RunRecord& record,
                             const std::function<absl::Status(const RoundResult&)>& visit);
   // For each port, what the last run that included it found.
@@ -79,6 +88,8 @@ class Store {
   // Drops the run's record and journal, and replaces its report. Later runs reuse the space.
   absl::Status Thin(RunNumber run, const v1::Report& report);
   absl::StatusOr<int64_t> BytesInUse();
+  // Gives the bytes of a consistent copy, which lies beside the database meanwhile.
+  absl::Status Backup(const std::function<absl::Status(const std::string&)>& sink);
 
   // The messages of upkeep.proto, each under a name. Loading one that was never saved changes
   // nothing.
@@ -93,9 +104,12 @@ class Store {
   absl::StatusOr<RunNumber> Latest();
   absl::StatusOr<std::vector<ListedRun>> List(const char* query, RunNumber after);
   absl::Status WriteReport(RunNumber run, const v1::Report& report);
+  absl::Status WriteResumption(RunNumber run, const v1::Resumption& resumption);
+  absl::Status WriteEnd(RunNumber run, const v1::Report& report);
 
   std::mutex mutex_;
   Database database_;
+  std::mutex backup_mutex_;
   RunNumber latest_ = 0;  // Among the runs up to the next. A busy cluster has many epilog checks.
   RunNumber searched_ = 0;
 };

@@ -57,6 +57,7 @@ absl::Status Steward::Load() {
   RETURN_IF_ERROR(bookings_.Load());
   RETURN_IF_ERROR(calendar_.Load(setting_.clock.TimeOfDay()));
   RETURN_IF_ERROR(drainer_.Load());
+  RETURN_IF_ERROR(runs_.Load());
   RETURN_IF_ERROR(setting_.store.LoadState(kFindingsState, findings_));
   ASSIGN_OR_RETURN(LatestResults results, LatestResults::Load(setting_.fabric, setting_.store));
   results_ = std::make_shared<const LatestResults>(std::move(results));

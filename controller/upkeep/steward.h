@@ -36,6 +36,7 @@ class Steward {
 
   // Reads what an earlier controller left. Call it first.
   absl::Status Load();
+  void Unload() { runs_.Unload(); }  // For a controller that could not start.
 
   absl::StatusOr<v1::RunSummary> Submit(const v1::RunRequest& request) {
     return runs_.Submit(request, Mix(seed_, ++runs_begun_));

@@ -141,3 +141,11 @@ groups:
         annotations:
           summary: "Hosts that could not be drained or resumed: {{ $value }}"
           runbook: docs/monitoring.md#railcheckdrainsblocked
+
+      - alert: RailcheckCertificateExpiring
+        expr: count without (host) (railcheck_certificate_expiry_timestamp_seconds < time() + 21 * 86400)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.holder }} certificates that expire within 21 days: {{ $value }}"
+          runbook: docs/monitoring.md#railcheckcertificateexpiring

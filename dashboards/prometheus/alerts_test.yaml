@@ -219,3 +219,19 @@ tests:
             exp_annotations:
               summary: "Hosts that could not be drained or resumed: 2"
               runbook: docs/monitoring.md#railcheckdrainsblocked
+
+  - name: certificates alert once for each kind of holder, three weeks before they expire
+    interval: 1m
+    input_series:
+      - {series: 'railcheck_certificate_expiry_timestamp_seconds{holder="agent", host="a"}', values: 1815000x30}
+      - {series: 'railcheck_certificate_expiry_timestamp_seconds{holder="agent", host="b"}', values: 1815000x30}
+      - {series: 'railcheck_certificate_expiry_timestamp_seconds{holder="controller"}', values: 9000000x30}
+    alert_rule_test:
+      - {alertname: RailcheckCertificateExpiring, eval_time: 15m, exp_alerts: []}
+      - alertname: RailcheckCertificateExpiring
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, holder: agent}
+            exp_annotations:
+              summary: "agent certificates that expire within 21 days: 2"
+              runbook: docs/monitoring.md#railcheckcertificateexpiring

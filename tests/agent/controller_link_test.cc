@@ -57,15 +57,14 @@ TEST(ControllerLink, DialsAgainAndFreesTheRunWhenAStreamEnds) {
   FickleController controller;
   grpc::ServerBuilder builder;
   int port = 0;
-  ASSERT_TRUE(ConfigureListener("127.0.0.1:0", {}, builder, &port).ok());
+  ConfigureListener("127.0.0.1:0", nullptr, builder, &port);
   const auto server = builder.RegisterService(&controller).BuildAndStart();
-  const auto channel = DialController("127.0.0.1:" + std::to_string(port), {});
-  ASSERT_TRUE(channel.ok());
+  const auto dial = [port] { return DialController("127.0.0.1:" + std::to_string(port), {}); };
 
   FakeFabric fabric;
   TestAgent agent(fabric, 1);
   agent.sysfs.Write("class/infiniband/mlx5_0/ports/1/gid_attrs/ndevs/0", "eth0");
-  ControllerLink link(*channel, "gpu1", agent.host);
+  ControllerLink link(dial, "gpu1", agent.host);
   std::thread serving([&link] { link.Run(); });
   EXPECT_EQ(controller.third_stream.get_future().wait_for(std::chrono::seconds(60)),
             std::future_status::ready);

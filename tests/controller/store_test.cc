@@ -3,6 +3,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
 #include "absl/strings/str_split.h"
 #include "controller/report/json.h"
 #include "controller/report/measurements_csv.h"
@@ -41,11 +45,14 @@ TEST(Store, KeepsRunsAndMarksThoseThatWereCutShort) {
 }
 
 TEST(Store, OpensEachEarlierSchemaWhole) {
+  const std::string to_third = "DROP TABLE resumptions;";
   const std::string to_second =
+      to_third +
       "DROP TABLE state; DROP TABLE latest_uplinks; DROP INDEX runs_kept_for_now; ALTER TABLE runs "
       "DROP COLUMN keeping;";
-  for (const std::string& script : {to_second + "PRAGMA user_version = 2",
-                                    to_second + "DROP TABLE named_runs; PRAGMA user_version = 1"}) {
+  for (const std::string& script :
+       {to_third + "PRAGMA user_version = 3", to_second + "PRAGMA user_version = 2",
+        to_second + "DROP TABLE named_runs; PRAGMA user_version = 1"}) {
     const TempFolder folder;
     ASSERT_TRUE((*Store::Open(folder.path()))->AddRun(ReportNamed("old", kFinished)).ok());
     ASSERT_TRUE(Database::Open(folder.path() + "/railcheck.db")->RunScript(script.c_str()).ok());
@@ -53,11 +60,50 @@ TEST(Store, OpensEachEarlierSchemaWhole) {
       const auto store = *Store::Open(folder.path());
       EXPECT_EQ(store->RunsKeptForNow()->size(), 1);
       EXPECT_TRUE(store->LatestUplinks()->empty());
+      EXPECT_TRUE(store->Resumptions()->empty());
       ASSERT_TRUE(store->SetBaseline(*store->FindRun("old")).ok());
     }
     const auto store = *Store::Open(folder.path());
     EXPECT_EQ(store->LoadReport(*store->FindRun(kBaseline))->run(), "old");
   }
+}
+
+TEST(Store, IsCopiedWhileItIsWritten) {
+  const TempFolder folder;
+  const TempFolder restored;
+  const auto store = *Store::Open(folder.path());
+  const RunNumber run = *store->AddRun(ReportNamed("first", kFinished));
+  v1::JournalEntry entry;
+  entry.mutable_traces()->add_addresses(std::string(1 << 20, 'x'));
+  for (int i = 0; i < 20; ++i) ASSERT_TRUE(store->Append(run, entry).ok());
+  std::thread writer([&] {
+    for (int i = 0; i < 20; ++i) EXPECT_TRUE(store->Append(run, entry).ok());
+  });
+  std::ofstream copy(restored.path() + "/railcheck.db");
+  EXPECT_TRUE(store
+                  ->Backup([&](const std::string& bytes) {
+                    copy << bytes;
+                    return absl::OkStatus();
+                  })
+                  .ok());
+  writer.join();
+  copy.close();
+  EXPECT_FALSE(std::filesystem::exists(folder.path() + "/railcheck.db-copy"));
+  EXPECT_EQ(*Database::Open(restored.path() + "/railcheck.db")
+                 ->Integer("SELECT integrity_check = 'ok' FROM pragma_integrity_check"),
+            1);
+  int entries = 0;
+  EXPECT_TRUE((*Store::Open(restored.path()))
+                  ->ForEachEntry(run,
+                                 [&](const v1::JournalEntry& read) {
+                                   entries +=
+                                       read.traces().addresses(0) == entry.traces().addresses(0)
+                                           ? 1
+                                           : 0;
+                                   return absl::OkStatus();
+                                 })
+                  .ok());
+  EXPECT_GE(entries, 20);
 }
 
 TEST(Store, AFailedPortStaysFailedUntilItIsTested) {

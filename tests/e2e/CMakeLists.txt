@@ -4,7 +4,7 @@ railcheck_program(simulated_agents
 set_target_properties(simulated_agents
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
-foreach(name offline controller discover handover browser upkeep monitoring)
+foreach(name offline controller discover handover browser upkeep monitoring tls restart)
   add_test(NAME ${name}_e2e COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh ${PROJECT_BINARY_DIR})
   set_tests_properties(${name}_e2e PROPERTIES LABELS e2e TIMEOUT 300)
 endforeach()

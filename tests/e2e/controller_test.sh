@@ -13,8 +13,8 @@ YAML
 has_metric() { page /metrics | grep -xF -- "railcheck_$1" >/dev/null; }
 
 # Returns once its first stage has been measured.
-start_endless_run() {  # FOLDER
-  railcheck run endless --wait-for-agents 30s --out "$1" --measurements >"$1.log" 2>&1 &
+start_endless_run() {  # FOLDER [FLAG...]
+  railcheck run endless --wait-for-agents 30s --out "$1" --measurements "${@:2}" >"$1.log" 2>&1 &
   run=$!
   eventually status_is '.runs[0].activity == "per_rail"'
 }
@@ -127,15 +127,16 @@ agents_die() {
 controller_dies() {
   start_agents healthy.yaml
   cp -r slow crashed
-  start_endless_run crashed
+  start_endless_run crashed --wait-for-controller 1s
   stop KILL "$controller"
   expect_run_ends 3
   expect grep -q 'what was measured is stored' crashed.log
   expect_json crashed '.verdict == "incomplete" and .findings == []'
   expect grep -q '<error' crashed/junit.xml
+  echo "skip_checks: [optics]" >>fabric.yaml
   start_controller --fabric fabric.yaml
   exits 0 railcheck report latest --out crashed --measurements
-  expect_json crashed '.state == "interrupted" and .verdict == "incomplete"'
+  expect_json crashed '.state == "interrupted" and .verdict == "incomplete" and (.gaps[-1] | test("file has changed"))'
   expect grep -q '^line_rate,write_lat,.*,ok,' crashed/measurements.csv
   expect has_metric 'runs_total{profile="quick",verdict="fail"} 1'
 }
@@ -146,17 +147,6 @@ controller_stops() {
   expect stop TERM "$controller"
   expect_run_ends 3
   expect_json stopped '.state == "interrupted" and .coverage.ports.measured == 12'
-}
-
-mutual_tls() {
-  mkdir tls
-  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=railcheck \
-    -addext subjectAltName=IP:127.0.0.1 -keyout tls/tls.key -out tls/tls.crt 2>/dev/null
-  cp tls/tls.crt tls/ca.crt
-  start_controller --fabric fabric.yaml --tls-dir tls
-  start_agents healthy.yaml tls
-  exits 0 railcheck run quick --tls-dir tls --wait-for-agents 30s
-  exits 3 railcheck status && said --tls-dir
 }
 
 start_controller --fabric fabric.yaml
@@ -170,6 +160,5 @@ scenario "a reader that goes away loses no report" closed_pipe
 scenario "a terminal shows a progress bar" terminal
 scenario "runs queue, and a cancelled one keeps its results" queue_and_cancel
 scenario "agents that die are not blamed on the fabric" agents_die
-scenario "a controller that is killed loses no round" controller_dies
+scenario "a run that cannot be carried on loses no round" controller_dies
 scenario "a controller that is stopped still reports" controller_stops
-scenario "mutual TLS" mutual_tls

@@ -44,7 +44,7 @@ eventually() {  # COMMAND...
 # shellcheck disable=SC2034  # The tests use what it sets.
 start_controller() {  # [FLAG...]
   : >controller.log
-  railcheck-controller --state-dir state --listen 127.0.0.1:0 --http 127.0.0.1:0 "$@" \
+  railcheck-controller --state-dir state --listen "${LISTEN:-127.0.0.1:0}" --http 127.0.0.1:0 "$@" \
     2>controller.log &
   controller=$!
   eventually grep -q 'listens on port' controller.log
@@ -55,6 +55,8 @@ start_controller() {  # [FLAG...]
 
 # shellcheck disable=SC2034
 start_agents() {  # FAULTS_FILE [TLS_DIR]
+  # The controller refuses them while it thinks that their predecessors are attached.
+  (($# > 1)) || eventually status_is 'all(.agents[]; .state != "connected")'
   simulated_agents "$RAILCHECK_CONTROLLER" fabric.yaml "$@" &
   agents=$!
 }
@@ -62,3 +64,12 @@ start_agents() {  # FAULTS_FILE [TLS_DIR]
 stop() { kill "-$1" "$2" && wait "$2" 2>/dev/null; }  # SIGNAL PID
 status_is() { railcheck status --json | jq -e "$1" >/dev/null; }
 page() { curl -fsS --noproxy '*' -m 10 "http://$http$1"; }  # PATH
+
+# Leaves the headers and trailers of a gRPC call's answer in `stdout`, and its bytes in `answer`.
+call_raw() {  # URL MESSAGE_IN_ESCAPES [CURL_FLAG...]
+  local length
+  length=$(printf %b "$2" | wc -c)
+  printf %b "\\0\\0\\0\\0\\x$(printf %02x "$length")$2" |
+    curl -sS --noproxy '*' -m 10 --http2-prior-knowledge -H 'content-type: application/grpc' \
+      -H 'te: trailers' --data-binary @- -D stdout -o answer "${@:3}" "$1" 2>stderr
+}

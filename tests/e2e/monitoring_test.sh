@@ -102,7 +102,7 @@ metrics_page() {
   local name
   while read -r name; do
     expect grep -q "^${name}[{ ]" page.txt
-  done < <(grep -oP '(?<!:)\brailcheck_\w+' alerts.yaml | sort -u)
+  done < <(grep -oP '(?<!:)\brailcheck_\w+' alerts.yaml | sort -u | grep -v certificate)  # tls_test.sh has those.
 }
 
 # With the variables that it opens with, every query has an answer, and a short one.

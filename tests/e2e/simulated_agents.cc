@@ -15,6 +15,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/transport.h"
+#include "common/version.h"
 #include "controller/fabric/fabric_file.h"
 #include "railcheck/v1/agent.grpc.pb.h"
 #include "sim/agents.h"
@@ -47,6 +48,7 @@ void Serve(v1::AgentService::Stub& stub, const sim::Network& network) {
     attachment.context.set_wait_for_ready(true);
     attachment.stream = stub.Attach(&attachment.context);
     v1::AgentMessage hello;
+    hello.mutable_hello()->set_protocol(kAgentProtocol);
     hello.mutable_hello()->set_host(network.fabric().host(host).name);
     for (const PortId port : network.fabric().host(host).ports)
       *hello.mutable_hello()->add_ports() = sim::SurveyPort(network, port).facts();

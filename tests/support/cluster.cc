@@ -27,9 +27,13 @@ void Cluster::Restart(absl::Duration down) {
   now_ += down;
   endings_.clear();
   view = nullptr;
+  // The hosts live on, with their counters.
+  for (HostId host = 0; host < std::ssize(attached_); ++host) {
+    if (attached_[host]) agents_->Disconnect(host, now_);
+  }
   attached_.assign(attached_.size(), false);
   ++epoch_;
-  agents_.emplace(*network_, epoch_, absl::Milliseconds(1));
+  if (!agents_) agents_.emplace(*network_, epoch_, absl::Milliseconds(1));
   steward.emplace(RunSetting{.fabric = fabric,
                              .store = *store,
                              .fleet = *this,

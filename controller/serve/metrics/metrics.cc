@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
+#include "common/timestamp.h"
 #include "controller/serve/metrics/part_metrics.h"
 
 namespace railcheck {
@@ -66,7 +67,15 @@ std::string Metrics::Page() const {
   sheet.Set("runs_active", "Runs that are running or queued.", {}, status.runs_size());
   sheet.Set("drains_blocked", "Hosts that should be drained or resumed, and are not.", {},
             status.not_drained_size());
+  const auto expiry = [&](const char* holder, const std::string& host, const std::string& time) {
+    if (time.empty()) return;
+    sheet.Set("certificate_expiry_timestamp_seconds", "When a certificate in use expires.",
+              {{"holder", holder}, {"host", host}}, absl::ToUnixSeconds(TimeOf(time)));
+  };
+  expiry("controller", "", status.certificate_expires());
+  expiry("authority", "", status.authority_expires());
   for (const v1::ControllerStatus::Agent& agent : status.agents()) {
+    expiry("agent", agent.host(), agent.certificate_expires());
     if (agent.state() == "excluded") continue;
     sheet.Set("agent_connected", "1 if the host's agent is connected.", {{"host", agent.host()}},
               agent.state() == "connected" ? 1 : 0);

@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# A controller that is killed during a run, and its backup.
+source "$(dirname "$0")/harness.sh"
+
+cat >>fabric.yaml <<YAML
+probe: {duration: 60ms}
+profiles:
+  several: [{pattern: line_rate}, {pattern: uplinks}, {pattern: per_rail}, {pattern: allreduce}]
+YAML
+
+restart() {
+  stop KILL "$controller"
+  wait "$agents"
+  LISTEN=$RAILCHECK_CONTROLLER start_controller --fabric fabric.yaml
+  start_agents faults.yaml
+}
+
+killed() {
+  local run activity
+  railcheck run several --wait-for-agents 30s --out killed --measurements >killed.log 2>&1 &
+  run=$!
+  for activity in line_rate uplinks per_rail allreduce; do
+    eventually status_is ".runs[0].activity | startswith(\"$activity\")" 2>/dev/null
+    restart
+  done
+  wait "$run"
+  expect_between "the run's exit status" $? 1 1
+  expect grep -q 'lost the controller; waiting' killed.log
+  expect_json killed '.state == "finished" and (.notes | any(test("after 4 restarts")))'
+  expect_failing killed low_bandwidth:port:gpu002/1 packet_loss:uplink:leaf001/swp5
+  expect_json killed '.coverage.pairs | .measured == .planned'
+  # Two rails of 30 pairs, with four probes each.
+  expect test "$(grep -c ^per_rail, killed/measurements.csv)" = 240
+  expect test "$(grep ^per_rail, killed/measurements.csv | cut -d, -f1-6 | sort -u | wc -l)" = 240
+}
+
+backup() {
+  mkdir restored
+  exits 0 railcheck backup restored/railcheck.db
+  exits 2 railcheck backup restored/railcheck.db && said --force
+  exits 2 railcheck backup absent/railcheck.db && said absent/railcheck.db
+  railcheck show latest --json >before.json
+  stop TERM "$controller"
+  rm -r state
+  mv restored state
+  start_controller --fabric fabric.yaml
+  exits 0 railcheck show latest --json
+  expect cmp before.json stdout
+}
+
+reload() {
+  local run
+  start_agents healthy.yaml
+  eventually status_is '.agents[0].state == "connected"'
+  cp fabric.yaml good.yaml
+  echo 'link_sped: 400G' >>fabric.yaml
+  kill -HUP "$controller"
+  eventually grep -q "not reloaded: .*did you mean 'link_speed'" controller.log
+  railcheck run quick --wait-for-agents 30s --out during --measurements >during.log 2>&1 &
+  run=$!
+  eventually status_is '.runs[0].activity == "line_rate"' 2>/dev/null
+  { cat good.yaml; echo '  added: [{pattern: line_rate}]'; } >fabric.yaml
+  kill -HUP "$controller"
+  eventually grep -q 'takes effect' controller.log
+  expect status_is '.profiles | index("added") | not'
+  expect wait "$run"
+  eventually status_is '.profiles | index("added")' 2>/dev/null
+  eventually page /healthz >/dev/null 2>&1
+}
+
+standard_services() {
+  call_raw "http://$RAILCHECK_CONTROLLER/grpc.health.v1.Health/Check" ''
+  expect test "$(od -An -tx1 answer)" = ' 00 00 00 00 02 08 01'  # SERVING
+  call_raw "http://$RAILCHECK_CONTROLLER/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo" '\x3a\x00'
+  expect grep -qa railcheck.v1.OperatorService answer
+}
+
+cat slow.yaml - >faults.yaml <<<'- {part: "uplink:leaf001/swp5", fault: loss, rate: 0.01}'
+start_controller --fabric fabric.yaml
+start_agents faults.yaml
+scenario "a run and its command carry on through four kills" killed
+scenario "a backup restores" backup
+scenario "SIGHUP takes a good fabric file after the run, and no bad one" reload
+scenario "gRPC health and reflection" standard_services
