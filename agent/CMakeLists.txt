@@ -35,7 +35,7 @@ railcheck_library(railcheck_agent_inspect
   DEPS railcheck_agent_verbs)
 
 railcheck_library(railcheck_agent_link
-  SOURCES control/controller_link.cc
+  SOURCES control/controller_link.cc control/lease.cc
   DEPS railcheck_agent_dispatch railcheck_grpc)
 
 railcheck_program(railcheck-agent

@@ -59,6 +59,7 @@ std::string StatusText(const v1::ControllerStatus& status) {
       {"Controller", has_fabric ? absl::StrCat(status.version(), ", fabric ", status.fabric())
                                 : absl::StrCat(status.version(), ", without a fabric file; ",
                                                "`railcheck discover` writes one")}};
+  if (status.has_store_problem()) rows.push_back({"Database", status.store_problem()});
   if (has_fabric) rows.push_back({"Profiles", absl::StrJoin(status.profiles(), ", ")});
   if (status.agents().empty()) rows.push_back({"Agents", "none connected"});
   for (const auto& [state, hosts] : hosts_by_state) {

@@ -24,7 +24,7 @@ railcheck_library(railcheck_judge
           judge/checks/counter_rises.cc judge/checks/counters.cc judge/checks/firmware.cc
           judge/checks/gpu.cc judge/checks/inventory.cc judge/checks/link.cc judge/checks/optics.cc
           judge/checks/pcie.cc judge/checks/qos.cc judge/checks/system.cc
-          judge/first_contacts.cc judge/gpu_paths.cc
+          judge/arrears.cc judge/first_contacts.cc judge/gpu_paths.cc
           judge/workloads/all_to_all.cc judge/workloads/allreduce.cc judge/workloads/bisection.cc
           judge/workloads/blame.cc judge/workloads/dips.cc judge/workloads/failover.cc
           judge/workloads/figures.cc judge/workloads/frontend.cc judge/workloads/incast.cc
@@ -76,7 +76,7 @@ railcheck_library(railcheck_serve
   SOURCES serve/agent_service.cc serve/bulletin.cc serve/conductor.cc serve/controller.cc
           serve/command_runner.cc serve/http_server.cc serve/operator_service.cc serve/pages.cc
           serve/metrics/metrics.cc serve/metrics/part_metrics.cc serve/metrics/run_metrics.cc
-          serve/metrics/sheet.cc serve/caller.cc serve/tls_front.cc
+          serve/metrics/sheet.cc serve/caller.cc serve/tls_front.cc serve/pacemaker.cc
   DEPS railcheck_discover railcheck_upkeep railcheck_topology railcheck_grpc railcheck_transport
        PkgConfig::prometheus ${CIVETWEB_CPP} ${CIVETWEB} ${GRPC_REFLECTION} OpenSSL::SSL)
 

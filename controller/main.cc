@@ -1,6 +1,7 @@
 // railcheck-controller: schedules runs over the agents, judges and stores them, and serves metrics.
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 #include <optional>
 #include <string>
@@ -103,6 +104,7 @@ void KeepPort(int port, std::string& address) {
 
 int Serve(Flags flags) {
   const StopSignals signals(/*hangup=*/true);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then told as a full disk is.
   absl::StatusOr<v1::FabricSpec> spec =
       flags.fabric ? LoadFabricFile(*flags.fabric) : v1::FabricSpec();
   if (!spec.ok()) {

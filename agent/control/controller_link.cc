@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "agent/control/dispatcher.h"
+#include "agent/control/lease.h"
 #include "agent/control/task_queue.h"
 #include "common/grpc_status.h"
 #include "common/log.h"
@@ -82,6 +83,7 @@ grpc::Status ControllerLink::Serve(grpc::ClientContext& context) {
   if (!channel.ok()) return ToGrpc(channel.status());
   const auto stub = v1::AgentService::NewStub(*channel);
   const auto stream = stub->Attach(&context);
+  Lease lease([&context] { context.TryCancel(); });
   {
     TaskQueue writer;  // A write can block, and the ports' threads must not.
     const auto send = [&](v1::AgentMessage message) {
@@ -95,14 +97,20 @@ grpc::Status ControllerLink::Serve(grpc::ClientContext& context) {
     } else {
       stream->WritesDone();
     }
-    for (v1::ControllerMessage message; stream->Read(&message);) {
+    for (v1::ControllerMessage message; stream->Read(&message); lease.Listen()) {
+      lease.Hear(message);
+      if (message.epoch() == 0 && message.ByteSizeLong() == 0) continue;
       if (message.has_survey() || message.has_watch()) {
         dispatcher.set_controller(AddressOfPeer(context.peer()));
       }
       dispatcher.Handle(message);
     }
   }
-  return stream->Finish();
+  const grpc::Status status = stream->Finish();
+  if (!lease.expired()) return status;
+  return {grpc::StatusCode::UNAVAILABLE,
+          "it fell silent during a run, so all probes were stopped; it is frozen, or the network "
+          "to it is cut"};
 }
 
 }  // namespace railcheck::agent

@@ -90,7 +90,8 @@ std::vector<Finding> Judge::Findings(const Assessment& so_far,
   const auto add = [&](std::vector<Finding> more) {
     std::move(more.begin(), more.end(), std::back_inserter(findings));
   };
-  add(host_problems_.Findings([&](PortId port) { return ports_.of(port).measured; }));
+  add(host_problems_.PortFindings([&](PortId port) { return ports_.of(port).measured; }));
+  add(host_problems_.AgentFindings(/*excuses_absence=*/!profile_.fails_intermittent()));
   add(std::move(of_workloads));
   AddDefects(fabric_, audit().results, findings);
   add(ports_.LatencyOutliers(
@@ -174,6 +175,8 @@ void Judge::AssessPairs(Assessment& assessment) const {
   if (const int64_t missed = assessment.pairs_planned - assessment.pairs_measured; missed > 0) {
     std::set<std::string> reasons;
     for (const auto& [outcome, count] : pairs_.gaps()) reasons.insert(GapReason(outcome));
+    if (pairs_.arrears().OwedPairs().size() > 0)
+      reasons.insert("an agent went away or fell silent");
     assessment.gaps.push_back(absl::StrCat(
         "not measured: ", Thousands(missed), " of ", Count(assessment.pairs_planned, "pair"),
         reasons.empty() ? "" : "; ", absl::StrJoin(reasons, ", or ")));

@@ -52,7 +52,8 @@ constexpr Wording kWordings[] = {
      "Look at the agent's log and the host's, restart it, and run again. The probes that it cut "
      "short are not counted against its peers."},
     {v1::OUTCOME_NO_REPORT, false, "agent_unresponsive", "the agent did not answer in time",
-     "Look for a frozen or overloaded host, or a driver call that hangs (dmesg), and run again."},
+     "Look for a frozen or overloaded host, a driver call that hangs (dmesg), or a cut in the "
+     "network to the controller, and run again."},
 };
 
 // More hosts than this with one failing problem have a common cause, and get one finding.
@@ -121,7 +122,13 @@ void HostProblems::NoteSurvey(HostId host, const v1::Surveyed& survey, uint32_t 
 }
 
 void HostProblems::NoteAgent(HostId host, v1::Outcome outcome) {
-  agent_problems_[outcome].insert(host);
+  if (outcome == v1::OUTCOME_OK && !absences_.contains(host)) return;
+  Absence& absence = absences_.try_emplace(host, Absence{.first = outcome}).first->second;
+  absence.is_back = outcome == v1::OUTCOME_OK;
+}
+
+void HostProblems::WriteOffAbsentAgents() {
+  for (auto& [host, absence] : absences_) absence.written_off |= !absence.is_back;
 }
 
 void HostProblems::NoteFlow(const Connection& connection, const Measurement& measurement,
@@ -145,7 +152,8 @@ void HostProblems::NotePort(PortId port, v1::Outcome outcome, Entry entry) {
   if (!added && known->second.mutual && !entry.mutual) known->second = std::move(entry);
 }
 
-std::vector<Finding> HostProblems::Findings(const std::function<bool(PortId)>& connected) const {
+std::vector<Finding> HostProblems::PortFindings(
+    const std::function<bool(PortId)>& connected) const {
   std::vector<Finding> findings;
   for (const auto& [outcome, ports] : port_problems_) {
     std::map<HostId, std::vector<PortId>> by_host;
@@ -171,8 +179,26 @@ std::vector<Finding> HostProblems::Findings(const std::function<bool(PortId)>& c
       }
     }
   }
-  for (const auto& [outcome, hosts] : agent_problems_)
-    findings.push_back(HostFinding(fabric_, outcome, hosts));
+  return findings;
+}
+
+std::vector<Finding> HostProblems::AgentFindings(bool excuses_absence) const {
+  std::map<std::pair<v1::Outcome, bool>, std::set<HostId>> groups;
+  for (const auto& [host, absence] : absences_)
+    groups[{absence.first,
+            absence.is_back && !absence.written_off && absence.first != v1::OUTCOME_AGENT_ABSENT}]
+        .insert(host);
+  std::vector<Finding> findings;
+  for (const auto& [group, hosts] : groups) {
+    const auto& [outcome, came_back] = group;
+    Finding& finding = findings.emplace_back(HostFinding(fabric_, outcome, hosts));
+    if (!came_back) continue;
+    absl::StrAppend(&finding.summary, ", and came back");
+    finding.action =
+        "Look for the cause in the logs of the agent, the host and the controller. A host that "
+        "restarts under load is faulty.";
+    finding.kept_from_probing = !excuses_absence;
+  }
   return findings;
 }
 

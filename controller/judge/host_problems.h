@@ -23,8 +23,10 @@ class HostProblems {
   // `mtu` is the largest that the profile expects.
   void NoteSurvey(HostId host, const v1::Surveyed& survey, uint32_t mtu);
 
-  // For AGENT_ABSENT, AGENT_LOST and NO_REPORT.
+  // For AGENT_ABSENT, AGENT_LOST and NO_REPORT; and OK, when it is back.
   void NoteAgent(HostId host, v1::Outcome outcome);
+  // The agents that are away now will have missed something that cannot be made up.
+  void WriteOffAbsentAgents();
 
   // For a flow that could not be set up.
   void NoteFlow(const Connection& connection, const Measurement& measurement,
@@ -35,12 +37,21 @@ class HostProblems {
   bool HasProblem(PortId port) const { return troubled_.contains(port); }
 
   // `connected` says whether a port has ever been measured, which clears it of a mismatch.
-  std::vector<Finding> Findings(const std::function<bool(PortId)>& connected) const;
+  std::vector<Finding> PortFindings(const std::function<bool(PortId)>& connected) const;
+  // With `excuses_absence`, one that came back in time does not by itself keep the run from
+  // passing.
+  std::vector<Finding> AgentFindings(bool excuses_absence) const;
 
  private:
   struct Entry {
     std::string detail;
     bool mutual = false;  // Both ends reported it, so it may be the other's.
+  };
+  struct Absence {
+    v1::Outcome first = v1::OUTCOME_UNSPECIFIED;  // A silent agent is often lost later.
+
+    bool is_back = true;
+    bool written_off = false;
   };
 
   void NotePort(PortId port, v1::Outcome outcome, Entry entry);
@@ -53,7 +64,7 @@ class HostProblems {
   std::set<PortId> troubled_;
   std::set<std::pair<PortId, Symptom>> convicted_;
   std::map<v1::Outcome, std::map<PortId, Entry>> port_problems_;
-  std::map<v1::Outcome, std::set<HostId>> agent_problems_;
+  std::map<HostId, Absence> absences_;
 };
 
 }  // namespace railcheck

@@ -14,6 +14,7 @@ namespace {
 struct PairOutcome {
   const Observation* worst = nullptr;
   ProbeSet to_repeat;
+  ProbeSet without_result;
   v1::Outcome gap = v1::OUTCOME_OK;
   double offered_bps = 0;
 };
@@ -70,8 +71,7 @@ void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
 
 void Judge::NoteAgent(HostId host, v1::Outcome outcome) {
   agents_[host] = outcome;
-  if (outcome != v1::OUTCOME_OK && outcome != v1::OUTCOME_BUSY)
-    host_problems_.NoteAgent(host, outcome);
+  if (outcome != v1::OUTCOME_BUSY) host_problems_.NoteAgent(host, outcome);
 }
 
 v1::Outcome Judge::ObstacleOf(PortId port) const {
@@ -94,6 +94,10 @@ bool Judge::IsSound(LinkId link) const {
 void Judge::BeginStage(int index, const Schedule& schedule) {
   stage_ = &profile_.stages(index);
   pairs_.Plan(schedule);
+  // A host that is away then has no first survey, or no pairs planned that could be made up.
+  if (index == stages_begun_ && (index == 0 || InfoOf(stage_->pattern()).about_ports))
+    host_problems_.WriteOffAbsentAgents();
+  stages_begun_ = std::max(stages_begun_, index + 1);
   localiser_.BeginStage(*stage_);
   gpu_paths_.BeginStage(*stage_);
   localising_ = !IsWorkload(stage_->pattern());
@@ -108,6 +112,11 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
                                                                     : nullptr;
                            },
                            profile_.fails_intermittent() || focused, Mix(seed_, index)});
+}
+
+std::vector<Arrears::Batch> Judge::TakeArrears(int stage) {
+  return pairs_.arrears().Take(
+      stage, [this](PortId port) { return AgentOf(fabric_.port(port).host) == v1::OUTCOME_OK; });
 }
 
 bool Judge::FailsQos(PortId port) const {
@@ -219,13 +228,23 @@ void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation
     // A probe that was skipped after a failure of the pair is part of that failure.
     const bool accounted =
         WasMeasured(ending) || (ending == v1::OUTCOME_SKIPPED && failed[flow.connection]);
-    if (!accounted && outcome.gap == v1::OUTCOME_OK) outcome.gap = ending;
+    if (accounted) continue;
+    outcome.without_result.Add(flow.probe);
+    if (outcome.gap == v1::OUTCOME_OK || outcome.gap == v1::OUTCOME_SKIPPED) outcome.gap = ending;
   }
+  Arrears::Batch owed;
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Connection& connection = round.connections[i];
     const PairOutcome& outcome = outcomes[i];
-    if (CountsPairs()) {
-      if (InfoOf(stage_->pattern()).schedule == nullptr) pairs_.Plan(connection);
+    if (InfoOf(stage_->pattern()).schedule != nullptr) {
+      const bool is_owed = MayBeMadeUp(outcome.gap);
+      pairs_.Screened(connection, is_owed ? v1::OUTCOME_OK : outcome.gap);
+      pairs_.arrears().Settle(round.stage, {connection.src, connection.dst});
+      if (is_owed) owed.push_back({{connection.src, connection.dst}, outcome.without_result});
+    } else if (CountsPairs() &&
+               !(stage_->pattern() == v1::PATTERN_UPLINKS && MayBeMadeUp(outcome.gap))) {
+      // That stage owes links and not pairs, and its ledger has the missed ones tested.
+      pairs_.Plan(connection);
       pairs_.Screened(connection, outcome.gap);
     }
     const bool missing = outcome.gap == v1::OUTCOME_SKIPPED;
@@ -239,6 +258,7 @@ void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation
                                                                       paths_.RouteOf(connection)},
                                  .missing = missing});
   }
+  pairs_.arrears().Add(round.stage, std::move(owed));
 }
 
 void Judge::OnComplaintEnd(const Complaint& complaint, Complaints::Ending ending) {

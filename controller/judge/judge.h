@@ -64,6 +64,8 @@ class Judge {
   bool ExpectsStalls() const { return convictions_.HoldsUpSmallPackets(); }
 
   void BeginStage(int index, const Schedule& schedule);
+  // The probes of a stage that agents missed, and are back for. Begin the stage again to run them.
+  std::vector<Arrears::Batch> TakeArrears(int stage);
   void Fold(const RoundResult& result);
   void NoteReadings(const v1::Readings& readings);
 
@@ -111,6 +113,7 @@ class Judge {
   const v1::Stage* stage_ = nullptr;
   bool retesting_ = false;
   int rounds_ = 0;
+  int stages_begun_ = 0;
   std::vector<v1::Outcome> agents_;  // By host.
   Convictions convictions_;
   HostProblems host_problems_;

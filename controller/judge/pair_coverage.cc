@@ -27,8 +27,10 @@ void PairCoverage::Abandon(const Schedule& schedule, int first) {
 }
 
 int64_t PairCoverage::measured() const {
-  // Whatever a running stage has missed, it has also screened.
-  return screened_.CountNotIn(missed_) - missed_in_stage_.CountNotIn(missed_);
+  PairSet missing = arrears_.OwedPairs();
+  missing.InsertAll(missed_);
+  missing.InsertAll(missed_in_stage_);
+  return screened_.CountNotIn(missing);
 }
 
 }  // namespace railcheck

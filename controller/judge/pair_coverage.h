@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "controller/judge/arrears.h"
 #include "controller/model/measurement.h"
 #include "controller/model/pair_set.h"
 #include "controller/plan/schedule.h"
@@ -20,6 +21,10 @@ class PairCoverage {
   // For a pair of a screening round: `gap` is why a probe of it has no result, or OK.
   void Screened(const Connection& pair, v1::Outcome gap);
   void MadeUp(const Connection& pair) { missed_in_stage_.Erase(pair.src, pair.dst); }
+
+  // What is in arrears is not measured.
+  Arrears& arrears() { return arrears_; }
+  const Arrears& arrears() const { return arrears_; }
 
   void SlowAndShared(const Connection& pair, v1::Probe probe) {
     unjudged_[IsRead(probe)].Insert(pair.src, pair.dst);
@@ -45,6 +50,7 @@ class PairCoverage {
   PairSet screened_;
   PairSet missed_;
   PairSet missed_in_stage_;  // A retest may still make these up.
+  Arrears arrears_;
   std::array<PairSet, 2> unjudged_;
   std::map<v1::Outcome, int64_t> gaps_;
 };

@@ -19,7 +19,8 @@ Agenda::Agenda(const Fabric& fabric, const Scope& scope, const v1::Profile& prof
       judge_(judge),
       paths_(paths),
       seed_(seed),
-      estimates_(EstimateStages(fabric, scope, profile)) {}
+      estimates_(EstimateStages(fabric, scope, profile)),
+      make_ups_(profile.stages_size()) {}
 
 Schedule Agenda::ScheduleOf(int stage) const {
   return ScheduleStage(fabric_, scope_, profile_.stages(stage),
@@ -28,7 +29,7 @@ Schedule Agenda::ScheduleOf(int stage) const {
 
 void Agenda::BeginStage() {
   phase_ = Phase::kScreening;
-  schedule_ = ScheduleOf(stage_);
+  schedule_ = arrears_.empty() ? ScheduleOf(stage_) : Schedule();
   next_round_ = rounds_done_ = 0;
   judge_.BeginStage(stage_, schedule_);
   uplinks_.reset();
@@ -39,7 +40,33 @@ void Agenda::BeginStage() {
   }
 }
 
+// No probe that has a result is run again.
+Round Agenda::MakeUpRound(const Arrears::Batch& batch) const {
+  Pairs pairs;
+  for (const Arrears::Entry& entry : batch) pairs.push_back(entry.pair);
+  Round round =
+      ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(), Mix(seed_, stage_));
+  std::erase_if(round.flows,
+                [&](const Flow& flow) { return !batch[flow.connection].probes.Has(flow.probe); });
+  AssignTurns(stage().probe().max_parallel_latency(), round);
+  return round;
+}
+
+void Agenda::EndStage() {
+  constexpr int kMostMakeUps = 8;  // Of one stage, for an agent that keeps failing.
+  phase_ = Phase::kNotBegun;
+  stages_done_ = std::max(stages_done_, stage_ + 1);
+  arrears_.clear();
+  for (stage_ = 0; stage_ < stages_done_; ++stage_) {
+    if (make_ups_[stage_] < kMostMakeUps) arrears_ = judge_.TakeArrears(stage_);
+    if (arrears_.empty()) continue;
+    ++make_ups_[stage_];
+    return;
+  }
+}
+
 Step Agenda::NextScreening() {
+  if (next_round_ < std::ssize(arrears_)) return {.round = MakeUpRound(arrears_[next_round_++])};
   if (uplinks_) return uplinks_->Next();
   while (next_round_ < schedule_.rounds) {
     const Pairs pairs = schedule_.pairs(next_round_++);
@@ -76,8 +103,7 @@ Step Agenda::Next(bool idle) {
     } else if (phase_ == Phase::kScreening) {
       phase_ = Phase::kRetesting;
     } else {
-      phase_ = Phase::kNotBegun;
-      ++stage_;
+      EndStage();
     }
   }
   return {};
@@ -88,9 +114,13 @@ void Agenda::DescribeProgress(v1::RunProgress& progress) const {
   double past = 0;
   for (int i = 0; i < profile_.stages_size(); ++i) {
     total += estimates_[i].seconds;
-    if (i < stage_) past += estimates_[i].seconds;
+    if (i < stages_done_) past += estimates_[i].seconds;
   }
-  if (!done() && phase_ != Phase::kNotBegun) {
+  if (!arrears_.empty()) {
+    progress.set_activity(absl::StrCat(PatternName(stage().pattern()), ", making up missed pairs"));
+    progress.set_rounds_done(rounds_done_);
+    progress.set_rounds(arrears_.size());
+  } else if (!done() && phase_ != Phase::kNotBegun) {
     const bool retesting = phase_ == Phase::kRetesting && judge_.IsRetesting();
     const int rounds = std::max(estimates_[stage_].rounds, rounds_done_);
     progress.set_activity(
@@ -107,7 +137,7 @@ void Agenda::DescribeProgress(v1::RunProgress& progress) const {
 }
 
 void Agenda::Abandon() {
-  for (int i = stage_; i < profile_.stages_size(); ++i) {
+  for (int i = stages_done_; i < profile_.stages_size(); ++i) {
     if (i == stage_ && phase_ != Phase::kNotBegun) {
       judge_.Abandon(schedule_, next_round_);
     } else {

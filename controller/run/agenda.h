@@ -15,8 +15,8 @@
 
 namespace railcheck {
 
-// What a run does next: each stage's screening rounds, and then the retests that the judge asks
-// for.
+// What a run does next: each stage's screening rounds, the retests that the judge asks for, and
+// then the same for what agents missed in any stage so far.
 class Agenda {
  public:
   // All arguments must outlive this.
@@ -34,7 +34,7 @@ class Agenda {
   const v1::Stage& stage() const { return profile_.stages(stage_); }
 
   void NoteScreened() { ++rounds_done_; }
-  int stages_done() const { return stage_; }
+  int stages_done() const { return stages_done_; }
   void DescribeProgress(v1::RunProgress& progress) const;
 
   // Tells the judge of the pairs that have not been given out, and will not be.
@@ -46,6 +46,8 @@ class Agenda {
   Schedule ScheduleOf(int stage) const;
   void BeginStage();
   Step NextScreening();
+  Round MakeUpRound(const Arrears::Batch& batch) const;
+  void EndStage();
   void KeepKeysToSend(std::vector<FlowKey>& keys);
 
   const Fabric& fabric_;
@@ -57,6 +59,9 @@ class Agenda {
   const std::vector<StageEstimate> estimates_;
 
   int stage_ = 0;
+  int stages_done_ = 0;
+  std::vector<Arrears::Batch> arrears_;  // If there are any, the stage is being made up.
+  std::vector<int> make_ups_;            // By stage.
   std::vector<bool> asks_;
   Phase phase_ = Phase::kNotBegun;
   Schedule schedule_;

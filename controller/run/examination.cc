@@ -58,7 +58,7 @@ void Examination::Begin(const Fleet& fleet) {
 }
 
 absl::Time Examination::Advance() {
-  const absl::Time next = pipeline_.Advance();
+  const absl::Time next = pipeline_.Advance(absentees_.awaited_until());
   return pipeline_.done() ? Reread() : next;
 }
 
@@ -114,12 +114,17 @@ void Examination::OnMessage(HostId host, v1::AgentMessage message) {
         std::move(*message.mutable_reread());
     return;
   }
-  if (message.has_surveyed()) return NoteAgent(host, v1::OUTCOME_OK, &message.surveyed());
+  if (message.has_surveyed()) {
+    absentees_.Remove(host);
+    return NoteAgent(host, v1::OUTCOME_OK, &message.surveyed());
+  }
   if (judge_.AgentOf(host) == v1::OUTCOME_NO_REPORT) NoteAgent(host, v1::OUTCOME_OK);
   pipeline_.Take(host, std::move(message));
 }
 
-void Examination::OnDetach(HostId host) {
+void Examination::OnDetach(HostId host, bool awaited) {
+  if (awaited) absentees_.Add(host, clock_.Now());
+  missed_deadlines_[host] = 0;  // Its next agent may do better.
   rereading_.Remove(host);
   pipeline_.Lose(host, v1::OUTCOME_AGENT_LOST);
   NoteAgent(host, v1::OUTCOME_AGENT_LOST);
@@ -148,7 +153,10 @@ Cables Examination::Disturbed() const {
 }
 
 void Examination::OnStraggler(HostId host) {
-  LogWarning(absl::StrCat(fabric_.host(host).name, " did not answer in time"));
+  LogWarning(absl::StrCat(
+      fabric_.host(host).name,
+      " did not answer in time; it is frozen or overloaded, or the network to it is cut"));
+  outbox_.fleet().NoteSilent(host);
   ++missed_deadlines_[host];
   NoteAgent(host, v1::OUTCOME_NO_REPORT);
 }
@@ -211,6 +219,9 @@ void Examination::DescribeProgress(v1::RunProgress& progress) const {
     progress.clear_rounds();
     progress.clear_seconds_left();
   }
+  if (clock_.Now() < absentees_.awaited_until())
+    absl::StrAppend(progress.mutable_activity(), progress.activity().empty() ? "" : ", ",
+                    "waiting for lost agents");
   if (pipeline_.done()) progress.set_activity("reading counters");
   progress.set_faults(judge_.fault_count());
 }

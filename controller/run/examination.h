@@ -9,6 +9,7 @@
 #include "controller/judge/judge.h"
 #include "controller/plan/shared_leaves.h"
 #include "controller/report/combined_report.h"
+#include "controller/run/absentees.h"
 #include "controller/run/agenda.h"
 #include "controller/run/pipeline.h"
 #include "controller/store/store.h"
@@ -37,7 +38,8 @@ class Examination final : private Pipeline::Listener {
   const absl::Status& store_status() const { return store_status_; }
 
   void OnMessage(HostId host, v1::AgentMessage message);
-  void OnDetach(HostId host);
+  // With `awaited`, the run waits a little for its return.
+  void OnDetach(HostId host, bool awaited);
   // A job may be using the host's links. Unless `shares_uplinks`, no flow crosses those from now
   // on.
   void AddJob(HostId host, bool shares_uplinks);
@@ -90,6 +92,7 @@ class Examination final : private Pipeline::Listener {
   Judge judge_;
   Agenda agenda_;
   Pipeline pipeline_;
+  Absentees absentees_;
   std::vector<int> missed_deadlines_;  // By host.
   std::vector<bool> reached_;          // By pair of hosts.
   bool cancelled_ = false;

@@ -16,6 +16,8 @@ class Fleet {
   virtual bool IsConnected(HostId host) const = 0;
   // A message for a host without an agent is dropped.
   virtual void Send(HostId host, v1::ControllerMessage message) = 0;
+  // The host missed a deadline. That holds until it is next heard.
+  virtual void NoteSilent(HostId /*host*/) {}
 };
 
 class Clock {

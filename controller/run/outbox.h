@@ -31,6 +31,7 @@ class Outbox {
   }
 
   void Discard(HostId host) { drafts_[host].Clear(); }
+  Fleet& fleet() const { return fleet_; }
 
   void Flush() {
     for (const HostId host : std::exchange(addressed_, {})) Send(host);

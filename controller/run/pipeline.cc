@@ -41,11 +41,12 @@ bool Pipeline::waiting() const {
   return tracer_ ? tracer_->waiting() : !rounds_.empty() && rounds_.front().second.waiting();
 }
 
-absl::Time Pipeline::Advance() {
+absl::Time Pipeline::Advance(absl::Time not_before) {
   if (waiting() && clock_.Now() >= deadline_) GiveUpOnStragglers();
   if (waiting()) return NextCall();
   while (!waiting()) {
-    if (clock_.Now() < paused_until_) return paused_until_;
+    if (const absl::Time until = std::max(paused_until_, not_before); clock_.Now() < until)
+      return until;
     if (reader_.begun()) {
       listener_.OnReadings(reader_.Finish(clock_.TimeOfDay()));
     } else if (tracer_) {

@@ -36,8 +36,9 @@ class Pipeline {
   Pipeline(const Fabric& fabric, const Surveys& surveys, const Judge& judge, const PathBook& paths,
            Agenda& agenda, Outbox& outbox, const Clock& clock, Listener& listener);
 
-  // Does all that can be done now. Returns when it must be called again at the latest.
-  absl::Time Advance();
+  // Does all that can be done now, but begins nothing before `not_before`. Returns when it must be
+  // called again at the latest.
+  absl::Time Advance(absl::Time not_before);
   bool done() const { return agenda_.done(); }
   bool tracing() const { return tracer_.has_value(); }
   bool probing() const { return !rounds_.empty() && rounds_.front().second.is_probing(); }

@@ -408,7 +408,8 @@ void Run::OnDetach(HostId host) {
   surveys_.Remove(host);
   // Orders for the old stream must not reach an agent that takes its place.
   outbox_->Discard(host);
-  if (phase_ == Phase::kExamining) examination_->OnDetach(host);
+  // Sweeps and epilog checks have a time to keep.
+  if (phase_ == Phase::kExamining) examination_->OnDetach(host, /*awaited=*/!request_.idle_only());
   if (is_surveying()) record_.mutable_surveys()->erase(setting_.fabric.host(host).name);
 }
 
@@ -485,10 +486,8 @@ void Run::End(const char* state, const std::string& interruption) {
   const absl::Status stored = setting_.store.SaveLastReport(
       number_, report_, absl::ToUnixSeconds(setting_.clock.TimeOfDay()));
   if (stored.ok()) return;
-  report_.add_notes(absl::StrCat(
-      "The controller could not store this report: ", stored.message(),
-      resumption_ ? ". If it restarts soon, it may take the run for unfinished, and carry it on."
-                  : "."));
+  report_.add_notes(absl::StrCat("The controller could not store this report: ", stored.message(),
+                                 ". It keeps trying until it is stopped."));
   LogError(*report_.notes().rbegin());
 }
 

@@ -117,7 +117,7 @@ void Run::Rejoin() {
     return !examination_->HasAgent(host) || (surveyed_[host] && !surveys_.contains(host));
   });
   if (!missing.empty() && now < deadline_) return;
-  for (const HostId host : missing) examination_->OnDetach(host);
+  for (const HostId host : missing) examination_->OnDetach(host, /*awaited=*/false);
   phase_ = Phase::kExamining;
   deadline_ = absl::InfinitePast();
 }

@@ -30,11 +30,13 @@ constexpr size_t kMostUnsent = 1000;
 // is closed, and touches nothing of gRPC's.
 class AgentService::Reactor
     : public grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>,
-      public AgentStream {
+      public AgentStream,
+      public Pacemaker::Stream {
  public:
   static Reactor* Open(AgentService& service, std::string address, Caller caller) {
     auto reactor = std::make_shared<Reactor>(service, std::move(address), std::move(caller));
     reactor->self_ = reactor;
+    service.pacemaker_.Add(reactor);
     reactor->StartRead(&reactor->incoming_);
     return reactor.get();
   }
@@ -49,11 +51,15 @@ class AgentService::Reactor
 
   void Send(v1::ControllerMessage message) override {
     const std::lock_guard lock(mutex_);
-    if (ending_.has_value()) return;
-    if (unsent_.size() >= kMostUnsent)
-      return Close(absl::ResourceExhaustedError("this agent has stopped reading its orders"));
-    unsent_.push_back(std::move(message));
-    if (unsent_.size() == 1) StartWrite(&unsent_.front());
+    const bool opens_run = message.has_survey() && !message.end_run();
+    run_is_open_ = opens_run || (run_is_open_ && !message.end_run());
+    Write(std::move(message));
+    if (opens_run) Write({});  // The agent expects pulses once it has had one.
+  }
+
+  void Tick() override {
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(has_written_, false) && run_is_open_ && unsent_.empty()) Write({});
   }
 
   // What is queued is still written, so that an agent hears the end of its run.
@@ -65,6 +71,15 @@ class AgentService::Reactor
   }
 
  private:
+  void Write(v1::ControllerMessage message) {
+    if (ending_.has_value()) return;
+    if (unsent_.size() >= kMostUnsent)
+      return Close(absl::ResourceExhaustedError("this agent has stopped reading its orders"));
+    has_written_ = true;
+    unsent_.push_back(std::move(message));
+    if (unsent_.size() == 1) StartWrite(&unsent_.front());
+  }
+
   void OnReadDone(bool ok) override {
     if (!ok) {
       if (host_ != kNone) service_.conductor_.Detach(host_, self_);
@@ -140,9 +155,11 @@ class AgentService::Reactor
   HostId host_ = kNone;
   v1::AgentMessage incoming_;
 
-  std::recursive_mutex mutex_;                // Send may close.
+  std::recursive_mutex mutex_;                // Write may close.
   std::deque<v1::ControllerMessage> unsent_;  // The first is being written.
   std::optional<grpc::Status> ending_;
+  bool run_is_open_ = false;
+  bool has_written_ = false;  // Since the last tick.
 };
 
 grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>* AgentService::Attach(

@@ -3,6 +3,7 @@
 
 #include "controller/serve/bulletin.h"
 #include "controller/serve/conductor.h"
+#include "controller/serve/pacemaker.h"
 #include "railcheck/v1/agent.grpc.pb.h"
 
 namespace railcheck {
@@ -24,6 +25,7 @@ class AgentService : public v1::AgentService::CallbackService {
   Conductor& conductor_;
   Bulletin& bulletin_;
   const bool tls_;
+  Pacemaker pacemaker_;
 };
 
 }  // namespace railcheck

@@ -68,6 +68,12 @@ void Bulletin::RemoveAgent(HostId host) {
   agent.clear_certificate_expires();
 }
 
+void Bulletin::PostSilence(HostId host, bool silent) {
+  const absl::MutexLock lock(&mutex_);
+  if (!excluded_[host])
+    status_.mutable_agents(host)->set_state(silent ? "unresponsive" : "connected");
+}
+
 void Bulletin::PostCertificates(absl::Time expires, absl::Time authority_expires) {
   const absl::MutexLock lock(&mutex_);
   status_.set_certificate_expires(Timestamp(expires));

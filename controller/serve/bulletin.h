@@ -30,6 +30,7 @@ class Bulletin {
   void PostAgent(HostId host, const v1::Hello& hello, const std::string& address,
                  std::optional<absl::Time> certificate_expires);
   void RemoveAgent(HostId host);
+  void PostSilence(HostId host, bool silent);
   void PostCertificates(absl::Time expires, absl::Time authority_expires);
   // Returns whether the name is new.
   bool PostRefused(const std::string& name);
@@ -38,7 +39,7 @@ class Bulletin {
   // The last few are kept, so that watchers get a verdict even if the store could not take it.
   void PostEnd(v1::RunProgress last);
   void PostDiscovery(const std::string& activity);
-  // Takes the sweeps, the watch, and the hosts that are held or drained.
+  // Takes what Steward::Listener::OnUpkeep gives.
   void PostUpkeep(v1::ControllerStatus upkeep);
   void PostStanding(std::shared_ptr<const Standing> standing);
   void PostWatch(std::shared_ptr<const WatchView> view);

@@ -1,10 +1,12 @@
 #include "controller/serve/conductor.h"
 
+#include <algorithm>
 #include <random>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
 #include "common/log.h"
 #include "common/status_macros.h"
 
@@ -14,6 +16,12 @@ namespace {
 
 // Agents know a discovery as a run. The store's numbers stay far below this.
 constexpr uint64_t kFirstDiscovery = 1'000'000'000;
+
+// A longer gap between two turns of the loop than kStall means that the process was frozen or busy.
+// What the agents said meanwhile must arrive before any of them is held to a deadline.
+constexpr absl::Duration kLongestNap = absl::Milliseconds(500);
+constexpr absl::Duration kStall = absl::Seconds(2);
+constexpr absl::Duration kTimeToCatchUp = absl::Milliseconds(300);
 
 absl::Status Stopping() { return absl::UnavailableError("the controller is stopping"); }
 
@@ -89,6 +97,7 @@ void Conductor::Deliver(HostId host, std::shared_ptr<AgentStream> stream,
                         v1::AgentMessage message) {
   Post([this, host, stream = std::move(stream), message = std::move(message)]() mutable {
     if (agents_[host].stream != stream) return;
+    if (std::exchange(agents_[host].silent, false)) bulletin_.PostSilence(host, false);
     if (discovery_ != nullptr && !IsForTheWatch(message))
       return discovery_->OnMessage(host, std::move(message));
     steward_.OnMessage(host, std::move(message));
@@ -192,6 +201,11 @@ void Conductor::Send(HostId host, v1::ControllerMessage message) {
   if (IsConnected(host)) agents_[host].stream->Send(std::move(message));
 }
 
+void Conductor::NoteSilent(HostId host) {
+  if (IsConnected(host) && !std::exchange(agents_[host].silent, true))
+    bulletin_.PostSilence(host, true);
+}
+
 // Deadlines must not move when the time of day is set.
 absl::Time Conductor::Now() const {
   return absl::UnixEpoch() + absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
@@ -233,16 +247,22 @@ absl::Time Conductor::Advance() {
 
 void Conductor::Loop() {
   absl::Time next = absl::InfinitePast();
+  absl::Time last_turn = Now();
   for (bool stopping = false; !stopping;) {
     std::vector<Task> tasks;
     {
       const absl::MutexLock lock(&mutex_);
       const auto has_work = [this] { return stopping_ || !tasks_.empty(); };
-      mutex_.AwaitWithTimeout(absl::Condition(&has_work), next - Now());
+      mutex_.AwaitWithTimeout(absl::Condition(&has_work), std::min(next - Now(), kLongestNap));
       tasks.swap(tasks_);
       stopping = stopping_;
     }
     for (const Task& task : tasks) task();
+    if (Now() - std::exchange(last_turn, Now()) > kStall && !stopping) {
+      absl::SleepFor(kTimeToCatchUp);
+      next = absl::InfinitePast();
+      continue;
+    }
     if (stopping) steward_.Shutdown();
     if (stopping && discovery_ != nullptr) discovery_->Stop(Stopping());
     // A sweep that falls due just now is left to the next controller.

@@ -75,10 +75,12 @@ class Conductor : private Fleet, private Clock, private Steward::Listener {
   struct Agent {
     std::shared_ptr<AgentStream> stream;
     v1::Hello hello;
+    bool silent = false;
   };
 
   bool IsConnected(HostId host) const override { return agents_[host].stream != nullptr; }
   void Send(HostId host, v1::ControllerMessage message) override;
+  void NoteSilent(HostId host) override;
   absl::Time Now() const override;
   absl::Time TimeOfDay() const override { return absl::Now(); }
   void OnRunEnd(v1::RunProgress last) override;

@@ -28,6 +28,23 @@ struct Binder {
   }
 };
 
+absl::Status Explained(int code, const std::string& cause) {
+  switch (code) {
+    case SQLITE_BUSY:
+      return absl::FailedPreconditionError(
+          absl::StrCat(cause, "; is another controller using this state folder?"));
+    case SQLITE_FULL:
+      return absl::ResourceExhaustedError(absl::StrCat(cause, "; free some space there"));
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+      return absl::DataLossError(
+          absl::StrCat(cause, "; restore it from a backup, or move it aside"));
+    default:
+      return absl::InternalError(
+          absl::StrCat(cause, "; it needs a writable folder on a local disk with room"));
+  }
+}
+
 }  // namespace
 
 void Database::Closer::operator()(sqlite3* handle) const noexcept { sqlite3_close_v2(handle); }
@@ -50,22 +67,17 @@ absl::StatusOr<Database> Database::Open(const std::string& path) {
   return database;
 }
 
-absl::Status Database::LastError() const {
-  const std::string cause = absl::StrCat(path_, ": ", sqlite3_errmsg(handle_.get()));
-  switch (sqlite3_errcode(handle_.get())) {
-    case SQLITE_BUSY:
-      return absl::FailedPreconditionError(
-          absl::StrCat(cause, "; is another controller using this state folder?"));
-    case SQLITE_FULL:
-      return absl::ResourceExhaustedError(absl::StrCat(cause, "; free some space there"));
-    case SQLITE_CORRUPT:
-    case SQLITE_NOTADB:
-      return absl::DataLossError(
-          absl::StrCat(cause, "; restore it from a backup, or move it aside"));
-    default:
-      return absl::InternalError(
-          absl::StrCat(cause, "; it needs a writable folder on a local disk with room"));
-  }
+absl::Status Database::LastError() {
+  const int code = sqlite3_errcode(handle_.get());
+  absl::Status error = Explained(code, absl::StrCat(path_, ": ", sqlite3_errmsg(handle_.get())));
+  const bool lasts = absl::IsDataLoss(error) || code == SQLITE_FULL || code == SQLITE_IOERR ||
+                     code == SQLITE_READONLY;
+  if (lasts && !absl::IsDataLoss(problem_)) problem_ = error;
+  return error;
+}
+
+void Database::ForgetDiskProblem() {
+  if (!absl::IsDataLoss(problem_)) problem_ = absl::OkStatus();
 }
 
 absl::Status Database::Run(const char* sql, Values values, const RowReader& read) {

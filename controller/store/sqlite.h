@@ -43,6 +43,9 @@ class Database {
   absl::Status Run(const char* sql, Values values = {}, const RowReader& read = nullptr);
   absl::Status RunScript(const char* sql);
   const std::string& path() const { return path_; }
+  // The last failure of the disk, until it is forgotten; or the first sign of damage, for good.
+  const absl::Status& problem() const { return problem_; }
+  void ForgetDiskProblem();
   // The first column of the last row, or 0 if there is no row.
   absl::StatusOr<int64_t> Integer(const char* sql, Values values = {});
 
@@ -58,10 +61,11 @@ class Database {
   };
 
   Database(sqlite3* handle, std::string path) : handle_(handle), path_(std::move(path)) {}
-  absl::Status LastError() const;
+  absl::Status LastError();
 
   std::unique_ptr<sqlite3, Closer> handle_;
   std::string path_;
+  absl::Status problem_;
 };
 
 }  // namespace railcheck

@@ -62,6 +62,20 @@ Database::RowReader Into(google::protobuf::MessageLite& message) {
   return [&message](const Row& row) { return Parse(row.Bytes(0), message); };
 }
 
+// A larger database would take too long to read. Its damage shows when it is met.
+absl::Status CheckForDamage(Database& database) {
+  constexpr int64_t kLargestChecked = int64_t{1} << 30;
+  ASSIGN_OR_RETURN(
+      const int64_t bytes,
+      database.Integer("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
+  if (bytes > kLargestChecked) return absl::OkStatus();
+  return database.Run("PRAGMA quick_check(1)", {}, [&](const Row& row) {
+    if (row.Bytes(0) == "ok") return absl::OkStatus();
+    return absl::DataLossError(
+        absl::StrCat(database.path(), " is damaged; restore it from a backup, or move it aside"));
+  });
+}
+
 }  // namespace
 
 v1::RunSummary SummaryOf(const v1::Report& report) {
@@ -115,6 +129,7 @@ absl::StatusOr<std::unique_ptr<Store>> Store::OpenFile(const std::string& path) 
         absl::StrCat(path, " has schema version ", version, ", and this railcheck knows ",
                      kSchemaVersion, "; use a newer railcheck, or another state folder"));
   }
+  RETURN_IF_ERROR(CheckForDamage(database));
   RETURN_IF_ERROR(database.RunScript(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"));
   RETURN_IF_ERROR(database.Transaction([&]() -> absl::Status {
@@ -223,6 +238,29 @@ absl::Status Store::SaveReport(RunNumber run, const v1::Report& report) {
 
 absl::Status Store::SaveLastReport(RunNumber run, const v1::Report& report, int64_t ended) {
   const std::lock_guard lock(mutex_);
+  absl::Status stored = WriteLastReport(run, report, ended);
+  if (!stored.ok()) unsaved_[run] = {report, ended};
+  return stored;
+}
+
+absl::Status Store::Problem() {
+  const std::lock_guard lock(mutex_);
+  return database_.problem();
+}
+
+void Store::Recover() {
+  const std::lock_guard lock(mutex_);
+  // A trial write, of more than a full disk may have left in the write-ahead log.
+  if (!database_.Run("REPLACE INTO state VALUES ('trial', randomblob(65536))").ok() ||
+      !database_.Run("DELETE FROM state WHERE name = 'trial'").ok())
+    return;
+  for (auto last = unsaved_.begin(); last != unsaved_.end(); last = unsaved_.erase(last)) {
+    if (!WriteLastReport(last->first, last->second.first, last->second.second).ok()) return;
+  }
+  database_.ForgetDiskProblem();
+}
+
+absl::Status Store::WriteLastReport(RunNumber run, const v1::Report& report, int64_t ended) {
   return database_.Transaction([&]() -> absl::Status {
     for (const v1::PortSummary& port : report.ports()) {
       if (port.has_run() && port.run() != report.run()) continue;  // A retest carried it over.
@@ -293,11 +331,17 @@ absl::StatusOr<std::vector<v1::RunSummary>> Store::ListRuns(int64_t limit) {
   RETURN_IF_ERROR(database_.Run(
       "SELECT summary FROM runs ORDER BY number DESC LIMIT ?", {limit == 0 ? -1 : limit},
       [&](const Row& row) { return Parse(row.Bytes(0), runs.emplace_back()); }));
+  for (const auto& [number, last] : unsaved_) {
+    for (v1::RunSummary& run : runs) {
+      if (run.run() == last.first.run()) run = SummaryOf(last.first);
+    }
+  }
   return runs;
 }
 
 absl::StatusOr<v1::Report> Store::LoadReport(RunNumber run) {
   const std::lock_guard lock(mutex_);
+  if (const auto last = unsaved_.find(run); last != unsaved_.end()) return last->second.first;
   v1::Report report;
   RETURN_IF_ERROR(database_.Run("SELECT report FROM reports WHERE run = ?", {run}, Into(report)));
   RETURN_IF_ERROR(

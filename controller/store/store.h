@@ -61,8 +61,14 @@ class Store {
   absl::Status SaveRecord(RunNumber run, const v1::RunRecord& record);
   absl::Status Append(RunNumber run, const v1::JournalEntry& entry);
   absl::Status SaveReport(RunNumber run, const v1::Report& report);
-  // Also makes the report's ports the latest results.
+  // Also makes the report's ports the latest results. If that fails, the report is served from
+  // memory until Recover has stored it.
   absl::Status SaveLastReport(RunNumber run, const v1::Report& report, int64_t ended);
+
+  // Why the disk cannot be written, or that the database is damaged.
+  absl::Status Problem();
+  // Tries the disk again.
+  void Recover();
 
   // `name` is a run's id, "baseline", or "latest", which is never an epilog check. Fails with
   // NotFound.
@@ -106,9 +112,11 @@ class Store {
   absl::Status WriteReport(RunNumber run, const v1::Report& report);
   absl::Status WriteResumption(RunNumber run, const v1::Resumption& resumption);
   absl::Status WriteEnd(RunNumber run, const v1::Report& report);
+  absl::Status WriteLastReport(RunNumber run, const v1::Report& report, int64_t ended);
 
   std::mutex mutex_;
   Database database_;
+  std::map<RunNumber, std::pair<v1::Report, int64_t>> unsaved_;  // With when they ended.
   std::mutex backup_mutex_;
   RunNumber latest_ = 0;  // Among the runs up to the next. A busy cluster has many epilog checks.
   RunNumber searched_ = 0;

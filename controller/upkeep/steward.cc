@@ -1,6 +1,7 @@
 #include "controller/upkeep/steward.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
@@ -18,6 +19,7 @@ constexpr absl::Duration kLongestSleep =
     absl::Seconds(30);  // The time of day may be set meanwhile.
 constexpr absl::Duration kOldestView = absl::Seconds(4);
 constexpr absl::Duration kThinningInterval = absl::Hours(1);
+constexpr absl::Duration kRecoveryInterval = absl::Seconds(5);
 
 RunSetting With(RunSetting setting, Bookings& bookings) {
   setting.bookings = &bookings;
@@ -113,15 +115,19 @@ void Steward::StartSweeps() {
   if (calendar_.next() != planned) PublishUpkeep();
 }
 
-void Steward::OnRunEnd(v1::RunProgress last) {
-  EnterRun(setting_.fabric, last.report(), setting_.clock.TimeOfDay(), findings_);
-  SaveFindings();
+void Steward::LoadResults() {
   if (absl::StatusOr<LatestResults> results = LatestResults::Load(setting_.fabric, setting_.store);
       results.ok()) {
     results_ = std::make_shared<const LatestResults>(*std::move(results));
   } else {
     LogError(absl::StrCat("health and metrics are stale: ", results.status().message()));
   }
+}
+
+void Steward::OnRunEnd(v1::RunProgress last) {
+  EnterRun(setting_.fabric, last.report(), setting_.clock.TimeOfDay(), findings_);
+  SaveFindings();
+  LoadResults();
   PublishStanding();
   if (last.report().has_sweep()) thinning_due_ = absl::InfinitePast();
   listener_.OnRunEnd(std::move(last));
@@ -169,6 +175,27 @@ absl::Time Steward::Thin() {
   return thinning_due_ = now + (more.value_or(false) ? absl::Seconds(1) : kThinningInterval);
 }
 
+absl::Time Steward::TendStore() {
+  if (setting_.clock.Now() >= recovery_due_) {
+    setting_.store.Recover();
+    recovery_due_ = absl::InfiniteFuture();
+  }
+  const absl::Status before = std::exchange(store_problem_, setting_.store.Problem());
+  if (store_problem_ != before && store_problem_.ok()) {
+    LogInfo("the database can be written again");
+    SaveFindings();
+    LoadResults();
+    PublishStanding();
+  } else if (store_problem_ != before) {
+    LogError(store_problem_.message());
+    PublishUpkeep();
+  }
+  // Damage does not heal.
+  if (!store_problem_.ok() && !absl::IsDataLoss(store_problem_))
+    recovery_due_ = std::min(recovery_due_, setting_.clock.Now() + kRecoveryInterval);
+  return recovery_due_;
+}
+
 absl::Time Steward::Advance(bool runs_may_go) {
   StartSweeps();
   absl::Time next = runs_may_go ? runs_.Advance() : absl::InfiniteFuture();
@@ -180,7 +207,7 @@ absl::Time Steward::Advance(bool runs_may_go) {
   }
   const absl::Duration sleep =
       std::min(kLongestSleep, calendar_.next() - setting_.clock.TimeOfDay());
-  return std::min({next, drain_due_, Thin(), setting_.clock.Now() + sleep});
+  return std::min({next, drain_due_, Thin(), TendStore(), setting_.clock.Now() + sleep});
 }
 
 void Steward::PublishStanding() {
@@ -203,6 +230,7 @@ void Steward::PublishUpkeep() {
     mark.set_host(setting_.fabric.host(host).name);
     mark.set_reason(reason);
   }
+  if (!store_problem_.ok()) status.set_store_problem(std::string{store_problem_.message()});
   listener_.OnUpkeep(std::move(status));
 }
 

@@ -27,7 +27,8 @@ class Steward {
     virtual void OnRunEnd(v1::RunProgress last) = 0;
     virtual void OnStanding(std::shared_ptr<const Standing> standing) = 0;
     virtual void OnWatch(std::shared_ptr<const WatchView> view) = 0;
-    // Holds only the sweeps, the watch, and the hosts that are held or drained.
+    // Holds only the sweeps, the watch, the hosts that are held or drained, and the store's
+    // problem.
     virtual void OnUpkeep(v1::ControllerStatus status) = 0;
   };
 
@@ -59,6 +60,8 @@ class Steward {
   void OnRunEnd(v1::RunProgress last);
   absl::Time AdvanceWatch();
   absl::Time Thin();
+  absl::Time TendStore();
+  void LoadResults();
   void SaveFindings();
   void PublishStanding();
   void PublishUpkeep();
@@ -76,6 +79,8 @@ class Steward {
   std::shared_ptr<const LatestResults> results_;
   std::shared_ptr<const Standing> standing_;
   std::shared_ptr<const WatchView> view_;
+  absl::Status store_problem_;
+  absl::Time recovery_due_ = absl::InfiniteFuture();
   absl::Time view_due_ = absl::InfinitePast();
   absl::Time drain_due_ = absl::InfinitePast();
   absl::Time thinning_due_ = absl::InfinitePast();

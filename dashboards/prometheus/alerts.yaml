@@ -149,3 +149,11 @@ groups:
         annotations:
           summary: "{{ $labels.holder }} certificates that expire within 21 days: {{ $value }}"
           runbook: docs/monitoring.md#railcheckcertificateexpiring
+
+      - alert: RailcheckStoreFailing
+        expr: railcheck_store_healthy == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The controller's database cannot be written, or is damaged
+          runbook: docs/monitoring.md#railcheckstorefailing

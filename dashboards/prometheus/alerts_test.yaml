@@ -235,3 +235,17 @@ tests:
             exp_annotations:
               summary: "agent certificates that expire within 21 days: 2"
               runbook: docs/monitoring.md#railcheckcertificateexpiring
+
+  - name: a failing store alerts after two minutes
+    interval: 1m
+    input_series:
+      - {series: railcheck_store_healthy, values: 1x5 0x5}
+    alert_rule_test:
+      - {alertname: RailcheckStoreFailing, eval_time: 7m, exp_alerts: []}
+      - alertname: RailcheckStoreFailing
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The controller's database cannot be written, or is damaged
+              runbook: docs/monitoring.md#railcheckstorefailing

@@ -6,6 +6,7 @@
 #include <future>
 #include <thread>
 
+#include "agent/control/lease.h"
 #include "common/transport.h"
 #include "railcheck/v1/agent.grpc.pb.h"
 #include "tests/agent/two_hosts.h"
@@ -42,6 +43,32 @@ class FickleController final : public v1::AgentService::Service {
  private:
   std::atomic<int> attempts_ = 0;
 };
+
+TEST(Lease, ExpiresOnlyWhenAPulsingControllerFallsSilentInARun) {
+  v1::ControllerMessage survey;
+  survey.mutable_survey();
+  v1::ControllerMessage end;
+  end.set_end_run(true);
+  const v1::ControllerMessage pulse;
+  std::promise<void> expiry;
+  Lease without_pulses([] {});
+  Lease after_the_run([] {});
+  Lease busy([] {});
+  Lease silent([&] { expiry.set_value(); });
+  without_pulses.Hear(survey);
+  for (Lease* lease : {&after_the_run, &busy, &silent}) {
+    lease->Hear(survey);
+    lease->Hear(pulse);
+  }
+  after_the_run.Hear(end);
+  without_pulses.Listen();
+  after_the_run.Listen();
+  std::this_thread::sleep_for(Lease::kTerm / 4);  // The others would then expire first.
+  silent.Listen();
+  EXPECT_EQ(expiry.get_future().wait_for(std::chrono::seconds(60)), std::future_status::ready);
+  EXPECT_TRUE(silent.expired());
+  EXPECT_FALSE(without_pulses.expired() || after_the_run.expired() || busy.expired());
+}
 
 TEST(ControllerLink, FindsTheAddressInAPeersName) {
   const std::pair<const char*, const char*> cases[] = {

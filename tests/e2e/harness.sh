@@ -13,7 +13,7 @@ echo '- {part: "port:gpu002/1", fault: slow, factor: 0.5}' >slow.yaml
 
 end_harness() {
   local job status=0
-  for job in $(jobs -p); do kill "$job" 2>/dev/null; done
+  for job in $(jobs -p); do kill "$job" 2>/dev/null && kill -CONT "$job" 2>/dev/null; done
   wait
   [[ -s scenarios && ! -s failures ]] || status=1
   rm -rf "$OUT"
@@ -59,6 +59,13 @@ start_agents() {  # FAULTS_FILE [TLS_DIR]
   (($# > 1)) || eventually status_is 'all(.agents[]; .state != "connected")'
   simulated_agents "$RAILCHECK_CONTROLLER" fabric.yaml "$@" &
   agents=$!
+}
+
+# A process for each host, with the agent's real control code.
+# shellcheck disable=SC2034
+start_host() {  # NUMBER FAULTS_FILE
+  simulated_hosts "$RAILCHECK_CONTROLLER" fabric.yaml "$2" "gpu00$1" 2>>"gpu00$1.log" &
+  host_pid[$1]=$!
 }
 
 stop() { kill "-$1" "$2" && wait "$2" 2>/dev/null; }  # SIGNAL PID

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/text.h"
+#include "controller/judge/arrears.h"
 #include "controller/judge/casebook.h"
 #include "controller/judge/workloads/figures.h"
 #include "controller/model/pattern.h"
@@ -18,6 +19,7 @@ namespace {
 
 constexpr int kMostRetests = 256;  // Rounds.
 constexpr size_t kAlarmsToConvict = 3;
+constexpr int kMostInterruptions = 2;  // Of one unit, by agents that may be back for the next try.
 
 }  // namespace
 
@@ -154,6 +156,9 @@ void LoadTest::Judge(const RoundResult& result) {
       return !WasMeasured(seen.measurement.outcome);
     });
     Unit& unit = units_[id];
+    if (missing != flows.end() && MayBeMadeUp(missing->measurement.outcome) &&
+        ++unit.interruptions <= kMostInterruptions)
+      continue;
     unit.connections.clear();
     if (missing != flows.end()) {
       unit.state = State::kUnmeasured;

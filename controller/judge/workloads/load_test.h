@@ -56,6 +56,7 @@ class LoadTest : public Workload {
     bool owns_leaves = false;  // In the screen too.
     State state = State::kPending;
     int failures = 0;
+    int interruptions = 0;
     bool checked = false;
     std::vector<Connection> connections;  // Of the last attempt, while it is failing.
     std::string obstacle;                 // Why it is unmeasured.

@@ -67,6 +67,8 @@ std::string Metrics::Page() const {
   sheet.Set("runs_active", "Runs that are running or queued.", {}, status.runs_size());
   sheet.Set("drains_blocked", "Hosts that should be drained or resumed, and are not.", {},
             status.not_drained_size());
+  sheet.Set("store_healthy", "0 while the database cannot be written, or is damaged.", {},
+            status.has_store_problem() ? 0 : 1);
   const auto expiry = [&](const char* holder, const std::string& host, const std::string& time) {
     if (time.empty()) return;
     sheet.Set("certificate_expiry_timestamp_seconds", "When a certificate in use expires.",

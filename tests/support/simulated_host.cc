@@ -1,0 +1,201 @@
+#include "tests/support/simulated_host.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "sim/host_facts.h"
+#include "sim/port_facts.h"
+#include "sim/traffic.h"
+#include "sim/turn_reports.h"
+
+namespace railcheck {
+
+namespace {
+
+class SimulatedPort final : public agent::PortBackend {
+ public:
+  SimulatedPort(SimulatedWorld& world, PortId port) : world_(world), port_(port) {}
+  ~SimulatedPort() override {
+    const std::lock_guard lock(world_.mutex);
+    rounds_.clear();
+    alive_.reset();
+  }
+
+  void Prepare(v1::Prepare order, agent::Reply<v1::Prepared> reply) override {
+    const std::lock_guard lock(world_.mutex);
+    Round& round = *(rounds_[order.round()] = std::make_shared<Round>());
+    round.settings = order.settings();
+    v1::Prepared answer;
+    for (const v1::Prepare::End& end : order.ends()) {
+      round.ends[end.connection()].order = end;
+      v1::Endpoint endpoint;
+      endpoint.add_queue_pairs(port_);
+      endpoint.set_first_psn(end.flow_label());
+      v1::Prepared::End& prepared = *answer.add_ends();
+      prepared.set_connection(end.connection());
+      prepared.set_endpoint(endpoint.SerializeAsString());
+    }
+    reply(std::move(answer));
+  }
+
+  void Connect(v1::Connect order, agent::Reply<v1::Connected> reply) override {
+    const std::lock_guard lock(world_.mutex);
+    Round& round = *rounds_.at(order.round());
+    v1::Connected answer;
+    for (const v1::Connect::End& end : order.ends()) {
+      round.ends.at(end.connection()).peer.ParseFromString(end.peer());
+      v1::Connected::End& connected = *answer.add_ends();
+      connected.set_connection(end.connection());
+      connected.set_mtu(round.settings.mtu());
+    }
+    reply(std::move(answer));
+  }
+
+  void Start(v1::Start order, agent::Reply<v1::TurnReport> reply) override {
+    const std::lock_guard lock(world_.mutex);
+    const std::shared_ptr<Round>& round = rounds_.at(order.round());
+    sim::Cast cast{.ports = {port_}};
+    std::vector<sim::Attempt> attempts;
+    for (const v1::Start::Flow& flow : order.flows()) {
+      const End& end = round->ends.at(flow.connection());
+      cast.roles.push_back(
+          {flow.id(), flow.connection(), static_cast<int>(attempts.size()), end.order.initiator()});
+      attempts.push_back(AttemptOf(round->settings, end, flow));
+    }
+    const sim::TurnResult turn = sim::RunTurn(world_.network,
+                                              {.probe = round->settings,
+                                               .seconds = order.duration_us() / 1e6,
+                                               .grace_seconds = order.grace_us() / 1e6},
+                                              attempts, world_.chance);
+    double seconds = 0;
+    for (const sim::AttemptResult& attempt : turn.attempts)
+      seconds = std::max(seconds, attempt.seconds);
+    ReplyAfter(seconds, round, std::move(reply), sim::FinalReport(world_.network, cast, turn, 1));
+  }
+
+  void Stop(uint32_t /*round*/) override {}  // The turn reports at its usual time.
+
+  void Release(uint32_t round) override {
+    const std::lock_guard lock(world_.mutex);
+    rounds_.erase(round);
+  }
+
+  void Trace(v1::TraceOrder order, agent::Reply<v1::Traced> reply) override {
+    const std::lock_guard lock(world_.mutex);
+    const auto answer = std::make_shared<v1::Traced>();
+    int packets = 0;
+    for (const v1::TraceOrder::Peer& peer : order.peers()) packets += peer.flow_labels_size();
+    const double interval = order.spread_us() / 1e6 / std::max(packets, 1);
+    double sent = interval * world_.chance.Between(0, 1);
+    for (const v1::TraceOrder::Peer& peer : order.peers()) {
+      v1::Traced::Peer& traced = *answer->add_peers();
+      for (const uint32_t label : peer.flow_labels()) {
+        world_.After(sent, [&world = world_, answer, address = traced.add_addresses(), src = port_,
+                            dst = sim::PortOfGid(peer.gids(0)), label, ttl = order.ttl()] {
+          *address = world.switches.Answer(src, dst, label, ttl, absl::Now(), world.chance);
+        });
+        sent += interval;
+      }
+    }
+    world_.After(order.spread_us() / 1e6,
+                 [owner = std::weak_ptr(alive_), reply = std::move(reply), answer] {
+                   if (!owner.expired()) reply(*answer);
+                 });
+  }
+
+ private:
+  struct End {
+    v1::Prepare::End order;
+    v1::Endpoint peer;  // Its queue pair number is its port, and its first number its label.
+  };
+  struct Round {
+    v1::ProbeSettings settings;
+    std::map<uint32_t, End> ends;
+  };
+
+  sim::Attempt AttemptOf(const v1::ProbeSettings& settings, const End& end,
+                         const v1::Start::Flow& flow) const {
+    sim::Attempt attempt{.initiator = port_,
+                         .target = static_cast<PortId>(end.peer.queue_pairs(0)),
+                         .initiator_label = end.order.flow_label(),
+                         .target_label = end.peer.first_psn(),
+                         .spread = end.order.spread(),
+                         .queue_pairs = end.order.queue_pairs() > 0 ? end.order.queue_pairs()
+                                                                    : settings.queue_pairs(),
+                         .queue_depth = end.order.queue_depth() > 0 ? end.order.queue_depth()
+                                                                    : settings.queue_depth(),
+                         .probe = flow.probe(),
+                         .pace_bps = flow.pace_bps()};
+    if (end.order.initiator()) return attempt;
+    std::swap(attempt.initiator, attempt.target);
+    std::swap(attempt.initiator_label, attempt.target_label);
+    return attempt;
+  }
+
+  void ReplyAfter(double seconds, const std::shared_ptr<Round>& round,
+                  agent::Reply<v1::TurnReport> reply, v1::TurnReport report) {
+    world_.After(seconds, [owner = std::weak_ptr(round), reply = std::move(reply),
+                           report = std::move(report)]() mutable {
+      if (!owner.expired()) reply(std::move(report));
+    });
+  }
+
+  SimulatedWorld& world_;
+  const PortId port_;
+  std::map<uint32_t, std::shared_ptr<Round>> rounds_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+}  // namespace
+
+SimulatedWorld::~SimulatedWorld() {
+  {
+    const std::lock_guard lock(mutex);
+    ending_ = true;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void SimulatedWorld::After(double seconds, std::function<void()> task) {
+  const auto timer = timers_.emplace(
+      std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(absl::Seconds(seconds)),
+      std::move(task));
+  if (timer == timers_.begin()) changed_.notify_one();
+}
+
+void SimulatedWorld::Loop() {
+  std::unique_lock lock(mutex);
+  while (!ending_) {
+    if (timers_.empty()) {
+      changed_.wait(lock);
+    } else if (const auto due = timers_.begin()->first; std::chrono::steady_clock::now() < due) {
+      changed_.wait_until(lock, due);
+    } else {
+      timers_.extract(timers_.begin()).mapped()();
+    }
+  }
+}
+
+std::vector<v1::PortFacts> SimulatedHost::ListPorts() {
+  std::vector<v1::PortFacts> ports;
+  for (const PortId port : world_.network.fabric().host(host_).ports) {
+    v1::PortFacts& facts = ports.emplace_back(sim::SurveyPort(world_.network, port).facts());
+    facts.set_pci_address(sim::NicAddress(world_.network.fabric().port(port).rail));
+  }
+  return ports;
+}
+
+v1::HostFacts SimulatedHost::Audit(const std::vector<v1::PortFacts*>& ports,
+                                   const std::string& /*controller*/) {
+  for (v1::PortFacts* facts : ports)
+    sim::AddAuditFacts(world_.network, sim::PortOfGid(facts->gids(0)), {}, *facts);
+  return sim::HostFactsOf(world_.network, host_);
+}
+
+agent::OpenedPort SimulatedHost::Open(const v1::PortFacts& port, uint32_t /*rail*/) {
+  return {std::make_unique<SimulatedPort>(world_, sim::PortOfGid(port.gids(0))), absl::OkStatus()};
+}
+
+}  // namespace railcheck
