@@ -71,10 +71,10 @@ write_fabric_file
 } >>"$OUT/fabric.yaml"
 # As udev does on a real host. The checkout may be in a folder that others cannot enter.
 chmod 666 /dev/infiniband/uverbs*
-install -D -t /dev/shm/bin "$(command -v railcheck-agent)"
+install -D -t "$TMPDIR/bin" "$(command -v railcheck-agent)"
 start_controller
 for ((h = 0; h < HOSTS; h++)); do
-  PATH=/dev/shm/bin:$PATH start_agent "$h" prlimit --memlock=unlimited \
+  PATH=$TMPDIR/bin:$PATH start_agent "$h" prlimit --memlock=unlimited \
     setpriv --reuid 65534 --regid 65534 --clear-groups
 done
 scenario "agents pass without root" without_root
