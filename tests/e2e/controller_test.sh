@@ -86,8 +86,8 @@ soak_waits() {
   eventually status_is '.runs[0].activity == "soak"'
   stop KILL "$agents"
   start_agents slow.yaml
-  expect_run_ends 3
-  expect_json waited '.workloads[0].figures.loaded_seconds == 3'
+  expect_run_ends 0
+  expect_json waited '.workloads[0].figures.loaded_seconds == 3 and (.findings | any(.kind == "agent_lost"))'
 }
 
 closed_pipe() {

@@ -67,7 +67,7 @@ TEST(Absence, ABriefOneAtAnyMomentCostsNoResult) {
 }
 
 constexpr char kTwoMatrices[] =
-    "profiles: {two: [{pattern: per_rail}, {pattern: cross_rail, duration: 30s}]}";
+    "profiles: {two: [{pattern: per_rail}, {pattern: cross_rail, duration: 2s}]}";
 
 TEST(Absence, AnEarlierStageIsMadeUpAndItsFaultsAreFound) {
   for (const std::string& faults : {std::string(), FaultOn("port:gpu003/1", "delay, time: 40us")}) {

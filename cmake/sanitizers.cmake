@@ -1,0 +1,16 @@
+# The builds of ./dev sanitize. Warnings are left to the ordinary build: with instrumented code,
+# GCC sees values as uninitialised that are not.
+if(RAILCHECK_SANITIZE STREQUAL "address")
+  set(CMAKE_CXX_FLAGS_RELEASE
+    "-Og -g1 -DNDEBUG -w -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
+elseif(RAILCHECK_SANITIZE STREQUAL "thread")
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -DNDEBUG -w -fsanitize=thread")
+  add_library(railcheck_tsan_abseil OBJECT tests/support/tsan_abseil.cc)
+  link_libraries($<TARGET_OBJECTS:railcheck_tsan_abseil> ${CMAKE_DL_LIBS})
+else()
+  # Listed only so that it is linted.
+  add_library(railcheck_tsan_abseil OBJECT EXCLUDE_FROM_ALL tests/support/tsan_abseil.cc)
+  if(RAILCHECK_SANITIZE)
+    message(FATAL_ERROR "RAILCHECK_SANITIZE is address or thread, not ${RAILCHECK_SANITIZE}")
+  endif()
+endif()

@@ -1,0 +1,87 @@
+// Debian's Abseil is built without ThreadSanitizer, which therefore cannot see its locks, and would
+// report all that they guard. These definitions come before the library's, and tell it of them.
+
+#include <dlfcn.h>
+
+#include "absl/synchronization/mutex.h"
+#include "absl/synchronization/notification.h"
+
+extern "C" {
+void TsanAcquire(const void* address) __asm__("__tsan_acquire");
+void TsanRelease(const void* address) __asm__("__tsan_release");
+}
+
+namespace {
+
+template <typename Function>
+Function* Original(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+}  // namespace
+
+void absl::Mutex::Lock() {
+  static auto* const original = Original<void(Mutex*)>("_ZN4absl7debian35Mutex4LockEv");
+  original(this);
+  TsanAcquire(this);
+}
+
+bool absl::Mutex::TryLock() {
+  static auto* const original = Original<bool(Mutex*)>("_ZN4absl7debian35Mutex7TryLockEv");
+  if (!original(this)) return false;
+  TsanAcquire(this);
+  return true;
+}
+
+void absl::Mutex::Unlock() {
+  static auto* const original = Original<void(Mutex*)>("_ZN4absl7debian35Mutex6UnlockEv");
+  TsanRelease(this);
+  original(this);
+}
+
+bool absl::Mutex::AwaitWithTimeout(const Condition& cond, Duration timeout) {
+  static auto* const original = Original<bool(Mutex*, const Condition&, Duration)>(
+      "_ZN4absl7debian35Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE");
+  // The library tests the condition under the lock, on whichever thread last had that.
+  const auto holds = [&] {
+    TsanAcquire(this);
+    const bool result = cond.Eval();
+    TsanRelease(this);
+    return result;
+  };
+  TsanRelease(this);
+  const bool result = original(this, Condition(&holds), timeout);
+  TsanAcquire(this);
+  return result;
+}
+
+void absl::CondVar::Wait(Mutex* mu) {
+  static auto* const original =
+      Original<void(CondVar*, Mutex*)>("_ZN4absl7debian37CondVar4WaitEPNS0_5MutexE");
+  TsanRelease(mu);
+  original(this, mu);
+  TsanAcquire(mu);
+}
+
+bool absl::CondVar::WaitWithDeadline(Mutex* mu, Time deadline) {
+  static auto* const original = Original<bool(CondVar*, Mutex*, Time)>(
+      "_ZN4absl7debian37CondVar16WaitWithDeadlineEPNS0_5MutexENS0_4TimeE");
+  TsanRelease(mu);
+  const bool timed_out = original(this, mu, deadline);
+  TsanAcquire(mu);
+  return timed_out;
+}
+
+void absl::Notification::Notify() {
+  static auto* const original =
+      Original<void(Notification*)>("_ZN4absl7debian312Notification6NotifyEv");
+  TsanRelease(this);
+  original(this);
+}
+
+void absl::Notification::WaitForNotification() const {
+  static auto* const original =
+      Original<void(const Notification*)>("_ZNK4absl7debian312Notification19WaitForNotificationEv");
+  original(this);
+  TsanAcquire(this);
+}
