@@ -1,0 +1,33 @@
+# One image with all three programs. From the repository's root:
+#
+#   docker build --file deploy/docker/Dockerfile --tag railcheck .
+
+FROM debian:12-slim AS build
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /source
+# By itself, so that a change to the sources does not install the packages again.
+COPY tools/packages.sh tools/
+RUN source tools/packages.sh && install_missing "${build_packages[@]}"
+COPY . .
+RUN cmake -S . -B /build -G Ninja -DRAILCHECK_TESTS=OFF -DCMAKE_INSTALL_PREFIX=/usr/local \
+    && cmake --build /build --parallel "$(nproc)" \
+    && DESTDIR=/staged cmake --install /build --strip
+
+FROM debian:12-slim
+# ibverbs-providers has the NICs' user-space drivers, and tzdata the time zones of sweeps.
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        ibverbs-providers libabsl20220623 libcivetweb1 libgrpc++1.51 libhwloc15 libibverbs1 libmnl0 \
+        libprometheus-cpp-core1.0 libprotobuf32 libspdlog1.10 libsqlite3-0 libssl3 libyaml-cpp0.7 \
+        tzdata \
+    && rm -rf /var/lib/apt/lists/*
+RUN groupadd --gid 65532 railcheck \
+    && useradd --uid 65532 --gid 65532 --home-dir /var/lib/railcheck --shell /usr/sbin/nologin railcheck \
+    && install -d -o 65532 -g 65532 /var/lib/railcheck
+COPY --from=build /staged/usr/local/bin /usr/local/bin
+COPY --from=build /staged/usr/local/lib/railcheck /usr/local/lib/railcheck
+# As a number, which is how Kubernetes can tell that it is not root.
+USER 65532:65532
+WORKDIR /var/lib/railcheck
+EXPOSE 7470 9470
+CMD ["railcheck", "--help"]
