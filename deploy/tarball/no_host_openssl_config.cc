@@ -1,5 +1,6 @@
-// Linked into every program. The host's openssl.cnf is for the host's OpenSSL, and may name providers
-// and engines that a bundled one must not load. With the host's own OpenSSL it applies as usual.
+// Linked into every program. The host's openssl.cnf is for the host's OpenSSL, and may name
+// providers and engines that a bundled one must not load. With the host's own OpenSSL it applies as
+// usual.
 
 #include <dlfcn.h>
 #include <openssl/crypto.h>
@@ -11,7 +12,8 @@ namespace {
 
 bool OpensslIsBundled() {
   Dl_info library{};
-  // The text lies in the library, whereas a function's address may be that of a stub in the program.
+  // The text lies in the library, whereas a function's address may be that of a stub in the
+  // program.
   return dladdr(OpenSSL_version(OPENSSL_VERSION), &library) != 0 &&
          std::string_view(library.dli_fname).find("/lib/railcheck/libcrypto.") !=
              std::string_view::npos;

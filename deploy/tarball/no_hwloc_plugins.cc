@@ -1,14 +1,14 @@
-// Linked into the agent. hwloc loads every plugin in the host's folder, though they may be of another
-// version than a bundled hwloc, and they wake GPU drivers. The agent needs none of them.
+// Linked into the agent. hwloc loads every plugin in the host's folder, though they may be of
+// another version than a bundled hwloc, and they wake GPU drivers. The agent needs none of them.
 
 #include <cstdlib>
 
 namespace railcheck {
 namespace {
 
-// Before main, while there is only one thread.
 [[gnu::constructor]] void HideHwlocPlugins() {
-  setenv("HWLOC_PLUGINS_PATH", "/dev/null", /*replace=*/1);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): before main there is only one thread.
+  setenv("HWLOC_PLUGINS_PATH", "/dev/null", 1);
 }
 
 }  // namespace
