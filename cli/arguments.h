@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/time/time.h"
+#include "cli/launch/launch_options.h"
 #include "common/transport_options.h"
 
 namespace railcheck {
@@ -14,6 +15,8 @@ namespace railcheck {
 struct Arguments {
   std::string controller = kDefaultController;
   TransportOptions transport;
+  LaunchOptions launch;
+  std::string state_dir;
 
   std::string profile;
   std::string run;

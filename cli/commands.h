@@ -1,6 +1,8 @@
 #ifndef RAILCHECK_CLI_COMMANDS_H_
 #define RAILCHECK_CLI_COMMANDS_H_
 
+#include <functional>
+
 #include "absl/status/statusor.h"
 #include "cli/arguments.h"
 #include "railcheck/v1/operator.pb.h"
@@ -9,9 +11,17 @@ namespace railcheck {
 
 // A command's exit status, or why it could not do its work.
 using CommandResult = absl::StatusOr<int>;
+using Command = CommandResult (*)(const Arguments&);
 
 // What `plan`, `simulate`, `run`, `retest` and `probe` are asked to do.
 absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments);
+
+// RunCommand, with a say in the report before it is printed and written.
+CommandResult RunAndAmend(const Arguments& arguments,
+                          const std::function<void(v1::Report&)>& amend);
+
+// Checks that `discover` may write its files, so that it is not begun in vain.
+absl::Status PrepareDiscovery(const Arguments& arguments);
 
 // These need no controller.
 CommandResult CheckCommand(const Arguments& arguments);

@@ -34,13 +34,17 @@ absl::Status Write(const std::filesystem::path& path, const std::string& text) {
 
 }  // namespace
 
+absl::Status PrepareDiscovery(const Arguments& arguments) {
+  RETURN_IF_ERROR(PrepareOutFolder(arguments.out.empty() ? "." : arguments.out));
+  return arguments.force ? absl::OkStatus() : RefuseToOverwrite(arguments.out);
+}
+
 CommandResult DiscoverCommand(const Arguments& arguments) {
   const std::filesystem::path folder = arguments.out;
   ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
   v1::DiscoverRequest request;
   ASSIGN_OR_RETURN(*request.mutable_hosts(), ResolveHostsFlag(arguments.hosts));
-  RETURN_IF_ERROR(PrepareOutFolder(folder.empty() ? "." : arguments.out));
-  if (!arguments.force) RETURN_IF_ERROR(RefuseToOverwrite(folder));
+  RETURN_IF_ERROR(PrepareDiscovery(arguments));
   if (arguments.wait_for_agents.has_value())
     request.set_wait_for_agents_seconds(client.AwaitController(*arguments.wait_for_agents));
   ASSIGN_OR_RETURN(const v1::Discovered found,
@@ -59,8 +63,13 @@ CommandResult DiscoverCommand(const Arguments& arguments) {
             << Printable((folder / kFoundCablingFile).string()) << ".\n";
   if (const absl::Status valid = LoadFabricFile(fabric).status(); !valid.ok())
     return absl::InternalError(absl::StrCat("the files need correcting:\n", valid.message()));
-  std::cout << "Next, restart the controller with --fabric " << Printable(fabric)
-            << ", and then: railcheck run quick\n";
+  if (arguments.launch.method.empty()) {
+    std::cout << "Next, restart the controller with --fabric " << Printable(fabric)
+              << ", and then: railcheck run quick\n";
+  } else {
+    std::cout << "Next: railcheck run quick --fabric " << Printable(fabric) << " --launch "
+              << arguments.launch.method << "\n";
+  }
   return found.excluded_hosts().empty() ? kExitPass : kExitIncomplete;
 }
 

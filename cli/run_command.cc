@@ -1,7 +1,4 @@
-#include <unistd.h>
-
 #include <atomic>
-#include <csignal>
 #include <iostream>
 #include <optional>
 #include <thread>
@@ -12,8 +9,8 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/conclusion.h"
+#include "cli/interruption.h"
 #include "cli/progress_view.h"
-#include "common/exit_code.h"
 #include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
@@ -26,12 +23,6 @@ namespace railcheck {
 namespace {
 
 constexpr absl::Duration kRestartPatience = absl::Minutes(10);
-
-std::atomic<bool> interrupted = false;
-
-void OnStopSignal(int /*signal*/) {
-  if (interrupted.exchange(true)) _exit(kExitIncomplete);
-}
 
 // So that whoever reads the folder finds a verdict.
 v1::Report LostReport(const v1::RunSummary& run, const absl::Status& cause) {
@@ -55,7 +46,7 @@ absl::StatusOr<v1::Report> WatchAcrossRestarts(const Client& client, const std::
       lost.reset();
       view.Show(progress);
     });
-    if (!absl::IsUnavailable(report.status()) || interrupted ||
+    if (!absl::IsUnavailable(report.status()) || WasInterrupted() ||
         absl::Now() >= lost.value_or(absl::Now()) + patience)
       return report;
     if (!lost) {
@@ -68,7 +59,7 @@ absl::StatusOr<v1::Report> WatchAcrossRestarts(const Client& client, const std::
 }
 
 bool AwaitReturn(const Client& client, absl::Duration patience) {
-  for (const absl::Time end = absl::Now() + patience; !interrupted && absl::Now() < end;) {
+  for (const absl::Time end = absl::Now() + patience; !WasInterrupted() && absl::Now() < end;) {
     absl::SleepFor(absl::Milliseconds(500));
     if (client.GetStatus().ok()) return true;
   }
@@ -80,7 +71,7 @@ absl::StatusOr<v1::Report> WatchAndCancelOnSignal(const Client& client, const st
                                                   absl::Duration patience) {
   std::atomic<bool> watching = true;
   std::thread canceller([&] {
-    while (watching && !interrupted) absl::SleepFor(absl::Milliseconds(50));
+    while (watching && !WasInterrupted()) absl::SleepFor(absl::Milliseconds(50));
     if (!watching) return;
     std::cerr << "\ncancelling; what was measured is kept\n";
     client.Cancel(run).IgnoreError();  // The watch reports an unreachable controller.
@@ -113,20 +104,26 @@ absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments) {
 }
 
 CommandResult RunCommand(const Arguments& arguments) {
+  return RunAndAmend(arguments, [](v1::Report&) {});
+}
+
+CommandResult RunAndAmend(const Arguments& arguments,
+                          const std::function<void(v1::Report&)>& amend) {
   ASSIGN_OR_RETURN(v1::RunRequest request, RequestOf(arguments));
   ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
   RETURN_IF_ERROR(PrepareOutput(arguments));
 
   if (arguments.wait_for_agents.has_value())
     request.set_wait_for_agents_seconds(client.AwaitController(*arguments.wait_for_agents));
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, OnStopSignal);
+  CatchInterruptions();
   ASSIGN_OR_RETURN(const v1::RunSummary started, client.StartRun(request));
   std::cerr << "run " << started.run() << "\n";
   // If this run is lost, an earlier run's verdict must not be read as its own.
   if (!arguments.out.empty()) ClearOutFolder(arguments.out);
   const absl::Duration patience = arguments.wait_for_controller.value_or(kRestartPatience);
-  const absl::StatusOr<v1::Report> report = WatchAndCancelOnSignal(client, started.run(), patience);
+  absl::StatusOr<v1::Report> report = WatchAndCancelOnSignal(client, started.run(), patience);
   if (report.ok()) {
+    amend(*report);
     RunSource source = SourceOf(client, started.run());
     if (report->state() == kFinished)
       source.await_return = [&] { return AwaitReturn(client, patience); };

@@ -30,6 +30,8 @@ constexpr char kExamples[] = R"(Examples:
 struct Flags {
   std::optional<std::string> fabric;
   ControllerOptions options;
+  bool temporary = false;
+  bool no_busy_command = false;
 };
 
 // Returns the exit status, if the program should end now.
@@ -52,6 +54,9 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
       ->option_text("HOST:PORT");
   app.add_flag("--http-tls", flags.options.http_tls,
                "Serve that port over TLS, with the certificate of --tls-dir");
+  app.add_flag("--temporary", flags.temporary,
+               "Leave out the fabric file's sweeps, watch, draining and retention");
+  app.add_flag("--no-busy-command", flags.no_busy_command, "Leave out its busy_command");
   AddTransportFlags(app, flags.options.transport);
   try {
     app.parse(argc, argv);
@@ -59,6 +64,21 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
     return app.exit(error) == 0 ? kExitPass : kExitBadInput;
   }
   return std::nullopt;
+}
+
+absl::StatusOr<v1::FabricSpec> LoadFabric(const Flags& flags) {
+  if (!flags.fabric) return v1::FabricSpec();
+  ASSIGN_OR_RETURN(v1::FabricSpec spec, LoadFabricFile(*flags.fabric));
+  v1::Upkeep& upkeep = *spec.mutable_upkeep();
+  if (flags.temporary) {
+    upkeep.clear_sweeps();
+    upkeep.clear_watch();
+    upkeep.clear_drain_command();
+    upkeep.clear_resume_command();
+    upkeep.clear_retention();
+  }
+  if (flags.no_busy_command) upkeep.clear_busy_command();
+  return spec;
 }
 
 absl::StatusOr<std::unique_ptr<Controller>> Start(const v1::FabricSpec& spec, const Flags& flags) {
@@ -76,7 +96,7 @@ absl::StatusOr<v1::FabricSpec> Reread(const Flags& flags) {
     return absl::FailedPreconditionError("there is none; restart the controller with --fabric");
   if (const std::string& folder = flags.options.transport.tls_dir; !folder.empty())
     RETURN_IF_ERROR(ReadTlsFiles(folder).status());
-  return LoadFabricFile(*flags.fabric);
+  return LoadFabric(flags);
 }
 
 // Gives the fabric to go on with, once the controller is idle; or nothing, if it is told to stop.
@@ -105,8 +125,7 @@ void KeepPort(int port, std::string& address) {
 int Serve(Flags flags) {
   const StopSignals signals(/*hangup=*/true);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then told as a full disk is.
-  absl::StatusOr<v1::FabricSpec> spec =
-      flags.fabric ? LoadFabricFile(*flags.fabric) : v1::FabricSpec();
+  absl::StatusOr<v1::FabricSpec> spec = LoadFabric(flags);
   if (!spec.ok()) {
     std::cerr << spec.status().message() << "\n";
     return kExitBadInput;
