@@ -106,7 +106,7 @@ grpc::Status ControllerLink::Serve(grpc::ClientContext& context) {
       dispatcher.Handle(message);
     }
   }
-  const grpc::Status status = stream->Finish();
+  grpc::Status status = stream->Finish();
   if (!lease.expired()) return status;
   return {grpc::StatusCode::UNAVAILABLE,
           "it fell silent during a run, so all probes were stopped; it is frozen, or the network "

@@ -72,6 +72,7 @@ check_run() {  # ID
   expect_json "$1" ".profile != \"matrix\" or .coverage.pairs.measured == $whole"
   ((missing == 0)) || expect_json "$1" '.gaps | any(test("^not measured: .* pairs"))'
   # The slow port is the only fault. It is named, unless the run admits to a gap.
+  # shellcheck disable=SC2016  # jq expands it.
   expect_json "$1" '[.findings[] | select(.severity == "fail") | .suspects] as $blamed
     | $blamed == [["port:gpu002/1"]] or ($blamed == [] and .verdict == "incomplete")'
 }
