@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "controller/fabric/part_names.h"
 #include "controller/judge/checks/inventory.h"
-#include "controller/judge/workloads/figures.h"
 #include "controller/plan/patterns.h"
 #include "controller/run/host_choice.h"
 #include "controller/run/lookout.h"
@@ -200,7 +199,7 @@ absl::Time Watch::Advance() {
 WatchView Watch::View() const {
   WatchView view{.ports = std::vector<WatchView::Port>(ports_.size()),
                  .uplinks = mesh_.uplink_packets()};
-  std::vector<std::vector<double>> round_trips(ports_.size());
+
   std::set<int> crossed[2];  // Ports, and uplinks.
   for (const Lane* lane : mesh_.Lanes()) {
     if (!lane->running) continue;
@@ -211,8 +210,12 @@ WatchView Watch::View() const {
         crossed[kind == LinkKind::kUplink ? 1 : 0].insert(fabric_.PartOf(link).index);
     }
     if (lane->round_trip_ns == 0) continue;
-    for (const PortId port : {lane->key.src, lane->key.dst})
-      round_trips[port].push_back(lane->round_trip_ns / 1e9);
+    // A port's own delay is on all its paths, and a partner's only on some.
+    for (const PortId port : {lane->key.src, lane->key.dst}) {
+      double& shortest = view.ports[port].round_trip_seconds;
+      if (shortest == 0 || lane->round_trip_ns / 1e9 < shortest)
+        shortest = lane->round_trip_ns / 1e9;
+    }
   }
   view.status.set_state(paused_ ? "paused" : "watching");
   view.status.set_ports(crossed[0].size());
@@ -224,7 +227,7 @@ WatchView Watch::View() const {
     if (outcome && (*outcome == v1::OUTCOME_OK || IsDown(*outcome)))
       port.up = *outcome == v1::OUTCOME_OK;
     port.packets = mesh_.port_packets()[id];
-    if (!round_trips[id].empty()) port.round_trip_seconds = Median(std::move(round_trips[id]));
+
     port.reading = ports_[id].reading;
     view.leaves.push_back(fabric_.port(id).leaf);
   }

@@ -87,7 +87,7 @@ const loss = graph({
 
 const roundTrip = graph({
   title: 'Round trip',
-  about: 'The median of the shortest round trips on the watch\'s paths.',
+  about: 'The shortest round trip on the watch\'s paths.',
   lines: {'rail {{rail}}': port('watch_round_trip_seconds')},
   unit: 'seconds',
 });

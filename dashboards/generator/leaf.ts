@@ -90,7 +90,7 @@ const uplinkLoss = graph({
 
 const roundTrips = graph({
   title: 'Round trip, worst ports',
-  about: 'The median of the shortest round trips on the watch\'s paths.',
+  about: 'The shortest round trip on the watch\'s paths.',
   lines: {[q.PORT_LEGEND]: q.worstPorts(q.gauge('port_watch_round_trip_seconds', 'avg'))},
   unit: 'seconds',
 });

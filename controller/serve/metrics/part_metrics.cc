@@ -273,9 +273,8 @@ void AddWatch(const Fabric& fabric, const WatchView& view, MetricSheet& sheet) {
     if (port.up) sheet.Set("port_up", "1 if the port's link is up.", labels, *port.up ? 1 : 0);
     AddPackets("port", port.packets, labels, sheet);
     if (port.round_trip_seconds > 0)
-      sheet.Set("port_watch_round_trip_seconds",
-                "The median of the shortest round trips on the port's paths.", labels,
-                port.round_trip_seconds);
+      sheet.Set("port_watch_round_trip_seconds", "The shortest round trip on the port's paths.",
+                labels, port.round_trip_seconds);
     AddReading(port.reading, labels, sheet);
   }
   for (UplinkId id = 0; id < std::ssize(view.uplinks); ++id)

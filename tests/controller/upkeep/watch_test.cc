@@ -90,6 +90,16 @@ TEST(Watch, TellsASmallMtuAndADelayFromLoss) {
                         {"warn high_latency port:gpu004/0"}, absl::Minutes(2));
 }
 
+TEST(Watch, ShowsADelayOnItsPortAndNotOnItsPartners) {
+  Cluster cluster(SmallPod("watch: true"));
+  for (int host = 0; host < 9; ++host) {
+    cluster.SetFaults(FaultOn("port:gpu00" + std::to_string(host + 1) + "/0", "delay, time: 40us"));
+    cluster.Pass(kSettling + absl::Minutes(1));
+    for (int port = 0; port < std::ssize(cluster.view->ports); ++port)
+      EXPECT_EQ(cluster.view->ports[port].round_trip_seconds > 60e-6, port == 2 * host) << port;
+  }
+}
+
 TEST(Watch, KeepsSeveralFaultsApart) {
   Cluster cluster(SmallPod("watch: true"));
   cluster.Pass(kSettling);
