@@ -8,6 +8,12 @@ target_link_libraries(railcheck_defaults INTERFACE
   absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::status
   absl::statusor absl::str_format absl::strings absl::synchronization absl::time Threads::Threads)
 
+if(RAILCHECK_SANITIZE)
+  set(unit_timeout 2400)
+else()
+  set(unit_timeout 300)
+endif()
+
 # railcheck_library(NAME SOURCES file... DEPS target...)
 function(railcheck_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;DEPS" ${ARGN})
@@ -29,7 +35,7 @@ function(railcheck_test name)
   target_compile_options(${name} PRIVATE -O0)  # Halves the time that a test takes to compile.
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT ${unit_timeout})
 endfunction()
 
 # railcheck_benchmark(NAME SOURCES file... DEPS target...): run by ./dev bench, never by ctest.

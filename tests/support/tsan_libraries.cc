@@ -1,7 +1,9 @@
-// Debian's Abseil is built without ThreadSanitizer, which therefore cannot see its locks, and would
-// report all that they guard. These definitions come before the library's, and tell it of them.
+// Debian's Abseil and gRPC are built without ThreadSanitizer, which therefore cannot see their
+// locks and queues, and would report all that those guard. These definitions come before the
+// libraries', and tell it of them.
 
 #include <dlfcn.h>
+#include <grpc/grpc.h>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
@@ -16,6 +18,16 @@ namespace {
 template <typename Function>
 Function* Original(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+// It keeps its graph under a lock that cannot be reached from here.
+[[gnu::constructor]] void TurnDeadlockDetectionOff() {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+}
+
+grpc_event Acquired(grpc_event event) {
+  if (event.type == GRPC_OP_COMPLETE) TsanAcquire(event.tag);
+  return event;
 }
 
 }  // namespace
@@ -84,4 +96,26 @@ void absl::Notification::WaitForNotification() const {
       Original<void(const Notification*)>("_ZNK4absl7debian312Notification19WaitForNotificationEv");
   original(this);
   TsanAcquire(this);
+}
+
+// What precedes the start of an operation precedes its completion.
+grpc_call_error grpc_call_start_batch(grpc_call* call, const grpc_op* ops, size_t nops, void* tag,
+                                      void* reserved) {
+  static auto* const original = Original<decltype(grpc_call_start_batch)>("grpc_call_start_batch");
+  TsanRelease(tag);
+  return original(call, ops, nops, tag, reserved);
+}
+
+grpc_event grpc_completion_queue_next(grpc_completion_queue* cq, gpr_timespec deadline,
+                                      void* reserved) {
+  static auto* const original =
+      Original<decltype(grpc_completion_queue_next)>("grpc_completion_queue_next");
+  return Acquired(original(cq, deadline, reserved));
+}
+
+grpc_event grpc_completion_queue_pluck(grpc_completion_queue* cq, void* tag, gpr_timespec deadline,
+                                       void* reserved) {
+  static auto* const original =
+      Original<decltype(grpc_completion_queue_pluck)>("grpc_completion_queue_pluck");
+  return Acquired(original(cq, tag, deadline, reserved));
 }
