@@ -6,6 +6,7 @@ if(RAILCHECK_SANITIZE STREQUAL "address")
 elseif(RAILCHECK_SANITIZE STREQUAL "thread")
   set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -DNDEBUG -w -fsanitize=thread")
   add_library(railcheck_tsan_libraries OBJECT tests/support/tsan_libraries.cc)
+  set_target_properties(railcheck_tsan_libraries PROPERTIES POSITION_INDEPENDENT_CODE ON)
   link_libraries($<TARGET_OBJECTS:railcheck_tsan_libraries> ${CMAKE_DL_LIBS})
 else()
   # Listed only so that it is linted.

@@ -4,6 +4,9 @@
 
 #include <dlfcn.h>
 #include <grpc/grpc.h>
+#include <grpcpp/support/server_callback.h>
+
+#include <thread>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
@@ -118,4 +121,11 @@ grpc_event grpc_completion_queue_pluck(grpc_completion_queue* cq, void* tag, gpr
   static auto* const original =
       Original<decltype(grpc_completion_queue_pluck)>("grpc_completion_queue_pluck");
   return Acquired(original(cq, tag, deadline, reserved));
+}
+
+// The library hands this to its executor, by a way that cannot be reached from here.
+void grpc::internal::ServerCallbackCall::ScheduleOnDone(bool inline_ondone) {
+  TsanAcquire(&callbacks_outstanding_);
+  if (inline_ondone) return CallOnDone();
+  std::thread([this] { CallOnDone(); }).detach();
 }
