@@ -10,6 +10,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "common/served_certificate.h"
 #include "common/status_macros.h"
 
@@ -25,6 +26,12 @@ constexpr std::pair<const char*, int> kSharedArguments[] = {
     {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
 };
+
+// Debian's Abseil checks the order of all locks, which gRPC takes many of for each message. The
+// check holds one lock for the whole process.
+void StopCheckingLockOrder() {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+}
 
 bool IsLoopback(const std::string& host) {
   in_addr address{};
@@ -55,6 +62,7 @@ absl::Status CheckAddress(const std::string& address, const TransportOptions& op
 absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string& address,
                                                               const TransportOptions& options) {
   RETURN_IF_ERROR(CheckAddress(address, options));
+  StopCheckingLockOrder();
   auto credentials = grpc::InsecureChannelCredentials();
   if (!options.tls_dir.empty()) {
     ASSIGN_OR_RETURN(const TlsFiles files, ReadTlsFiles(options.tls_dir));
@@ -72,6 +80,7 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string&
 
 void ConfigureListener(const std::string& address, const ServedCertificate* certificate,
                        grpc::ServerBuilder& builder, int* bound_port) {
+  StopCheckingLockOrder();
   auto credentials = grpc::InsecureServerCredentials();
   if (certificate != nullptr) {
     grpc::experimental::TlsServerCredentialsOptions tls(

@@ -56,5 +56,11 @@ install_missing() {  # PACKAGE...
   # One broken source must not stop an installation that the others can serve.
   apt_get_as_root update || true
   apt_get_as_root install -y --no-install-recommends "${missing[@]}" || return
-  if [[ " ${missing[*]} " == *" prometheus "* ]]; then disable_service prometheus; fi
+  for package in "${missing[@]}"; do
+    case $package in
+      lldpd | munge | prometheus) disable_service "$package" ;;
+      openssh-server) disable_service ssh ;;
+      slurm-wlm) disable_service slurmctld && disable_service slurmd ;;
+    esac
+  done
 }

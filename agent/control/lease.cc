@@ -38,15 +38,16 @@ bool Lease::expired() {
 }
 
 void Lease::Count() {
-  constexpr std::chrono::steady_clock::duration kTick = std::chrono::milliseconds(50);
+  constexpr std::chrono::steady_clock::duration kTick = std::chrono::milliseconds(200);
   std::unique_lock lock(mutex_);
   while (silence_ < kTerm) {
     changed_.wait(lock, [this] { return ending_ || run_is_open_; });
-    if (changed_.wait_for(lock, kTick, [this] { return ending_; })) return;
+    if (changed_.wait_for(lock, std::min(kTick, kTerm - silence_), [this] { return ending_; }))
+      return;
     if (!listening_ || !run_is_open_) continue;
     // A time in which this process did not run says nothing of the controller.
     const auto now = std::chrono::steady_clock::now();
-    silence_ += std::min(now - std::exchange(counted_, now), 4 * kTick);
+    silence_ += std::min(now - std::exchange(counted_, now), 2 * kTick);
   }
   expired_ = true;
   lock.unlock();
