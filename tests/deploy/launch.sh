@@ -76,7 +76,7 @@ start_sshd() {  # PORT [COMMAND_THAT_CHANGES_ITS_MOUNTS]
   fi
   unshare --mount sh -ec "${2:-}
     exec /usr/sbin/sshd -D -e -f '$OUT/sshd_config' -p $1" 2>"sshd$1.log" &
-  eventually grep -q 'Server listening' "sshd$1.log"
+  eventually grep -qs 'Server listening' "sshd$1.log"
 }
 
 # shellcheck disable=SC2034  # The tests use what it sets.
