@@ -7,10 +7,22 @@ source "$LAB/railcheck.sh"
 
 count() { rdma resource show "$1" | grep -c railcheck-agent; }  # KIND
 
+# gRPC grows its own pools of threads, up to a bound, whenever they are all busy.
 descriptors_and_threads() {
-  local pid entries=()
-  for pid in "${agent_pid[@]}"; do entries+=("/proc/$pid"/{fd,task}/*); done
+  local pid task name entries=()
+  for pid in "${agent_pid[@]}"; do
+    entries+=("/proc/$pid"/fd/*)
+    for task in "/proc/$pid"/task/*; do
+      read -r name 2>/dev/null <"$task/comm" || continue
+      [[ $name =~ ^(grpc_global_tim|default-executo|resolver-execut|event_engine)$ ]] || entries+=("$task")
+    done
+  done
   echo "${#entries[@]}"
+}
+
+list_holdings() {  # FILE
+  local pid
+  for pid in "${agent_pid[@]}"; do readlink "/proc/$pid"/fd/*; cat "/proc/$pid"/task/*/comm; done | sort >"$OUT/$1"
 }
 
 holdings() { echo "$(count qp) $(count mr) $(count cq) $(count pd) $(descriptors_and_threads)"; }
@@ -38,6 +50,7 @@ many_probes() {
   sleep 2
   idle="0 0 0 0 $(descriptors_and_threads)"
   expect_holdings "$idle"
+  list_holdings before
   run_profile many many &
   run=$!
   while [[ -d /proc/$run ]]; do
@@ -56,6 +69,8 @@ many_probes() {
   expect_json many '.state == "finished"'
   expect_between "good probes" "$(grep -c '^all_pairs,.*,ok,' "$OUT/many/measurements.csv")" 10000 20000
   expect_holdings "$idle"
+  list_holdings after
+  diff "$OUT/before" "$OUT/after" || true
 }
 
 write_fabric_file

@@ -25,7 +25,8 @@ all_to_all() {
   heal
   expect_exit slow-receiver 1
   expect_failing slow-receiver low_bandwidth:port:gpu2/1
-  expect_json slow-receiver '.workloads[0].summary | test("gpu2/1 receives")'
+  # The acknowledgements of what it sends wait in the same queue, so either direction may be the slower.
+  expect_json slow-receiver '.workloads[0].summary | test("gpu2/1 (receives|sends)")'
 }
 
 halved_uplinks() {
