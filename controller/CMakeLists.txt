@@ -33,7 +33,7 @@ railcheck_library(railcheck_judge
   DEPS railcheck_plan)
 
 railcheck_library(railcheck_store
-  SOURCES store/packing.cc store/sqlite.cc store/store.cc
+  SOURCES store/packing.cc store/schema.cc store/sqlite.cc store/store.cc
   DEPS railcheck_common railcheck_proto SQLite::SQLite3)
 
 # The scripts share one scope, in this order.
@@ -59,7 +59,7 @@ railcheck_library(railcheck_run
           run/host_reader.cc run/orders.cc run/pipeline.cc run/retest.cc run/round_driver.cc run/run.cc
           run/run_queue.cc run/trace_driver.cc run/turn_timer.cc
           run/bookings.cc run/calendar.cc run/host_choice.cc run/lookout.cc
-          run/examination_replay.cc run/run_resumption.cc
+          run/examination_replay.cc run/run_account.cc run/run_hosts.cc run/run_resumption.cc
   DEPS railcheck_report)
 
 railcheck_library(railcheck_watch

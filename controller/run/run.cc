@@ -9,14 +9,10 @@
 #include "absl/strings/str_replace.h"
 #include "common/log.h"
 #include "common/status_macros.h"
-#include "common/text.h"
 #include "common/timestamp.h"
 #include "common/version.h"
 #include "controller/plan/patterns.h"
 #include "controller/plan/shared_leaves.h"
-#include "controller/report/left_alone.h"
-#include "controller/report/regressions.h"
-#include "controller/report/report_builder.h"
 #include "controller/report/stored_run.h"
 #include "controller/run/assignment.h"
 #include "controller/run/lldp_wait.h"
@@ -28,8 +24,6 @@ namespace {
 constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is back within three.
 constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
 constexpr absl::Duration kReportInterval = absl::Seconds(10);
-// For the run's own traffic to cease, which would be taken for a job's.
-constexpr absl::Duration kSettlingTime = absl::Milliseconds(500);
 constexpr absl::Duration kTimeToLookAgain = absl::Seconds(2);
 constexpr char kOutOfTime[] = "the sweep's time budget ran out";
 constexpr char kNotEnded[] = "the run had not reached its end";
@@ -110,19 +104,6 @@ int Run::AbsentHosts() const {
                        [&](HostId host) { return !setting_.fleet.IsConnected(host); });
 }
 
-absl::StatusOr<bool> Run::Join(const std::string& hosts) {
-  if (phase_ > Phase::kLooking) return false;
-  const std::string all = absl::StrCat(record_.hosts(), ",", hosts);
-  ASSIGN_OR_RETURN(scope_, Scope::Select(setting_.fabric, all, record_.rails()));
-  record_.set_hosts(all);
-  return true;
-}
-
-bool Run::IsFreePartner(HostId host) const {
-  if (!setting_.fleet.IsConnected(host) || !HoldOn(setting_, host).empty()) return false;
-  return (request_.idle_only() ? lookout_.DoubtAbout(host) : lookout_.JobOn(host)).empty();
-}
-
 bool Run::HasAllAgents() {
   if (AbsentHosts() > 0) return false;
   return request_.idle_only() || scope_.BorrowPartners(setting_.fabric, [&](HostId host) {
@@ -145,71 +126,12 @@ void Run::Begin() {
         setting_.fabric, [&](HostId host) { return HoldOn(setting_, host); }, scope_, skipped_);
 }
 
-void Run::ChooseHosts() {
-  const Fabric& fabric = setting_.fabric;
-  const auto is_free = [&](HostId host) { return IsFreePartner(host); };
-  if (request_.idle_only()) {
-    for (HostId host = 0; host < std::ssize(fabric.hosts()); ++host) {
-      if (lookout_.MayHaveJob(host)) jobs_.insert(host);
-    }
-    SkipHosts(
-        fabric,
-        [&](HostId host) {
-          const std::string hold = HoldOn(setting_, host);
-          return hold.empty() ? lookout_.DoubtAbout(host) : hold;
-        },
-        scope_, skipped_);
-    if (must_end_ != absl::InfiniteFuture() && !scope_.subject_hosts().empty()) {
-      const absl::Status kept = KeepToBudget(setting_, must_end_ - setting_.clock.Now(),
-                                             *record_.mutable_profile(), scope_, skipped_);
-      if (!kept.ok())
-        return End(kInterrupted,
-                   absl::StrCat("earlier results could not be read: ", kept.message()));
-    }
-    scope_.BorrowLeafMates(fabric, is_free);
-  } else {
-    scope_.BorrowPartners(fabric, is_free);
-  }
-  if (scope_.subject_hosts().empty()) {
-    // A full cluster is no failure of the sweep. Not knowing whether it is full is one.
-    const auto is_known = [&](const auto& skipped) {
-      return request_.idle_only() && lookout_.IsKnownBusy(skipped.first);
-    };
-    return End(std::any_of(skipped_.begin(), skipped_.end(), is_known) ? kFinished : kCancelled,
-               "no host was free to be tested");
-  }
+void Run::BeginSurvey() {
   phase_ = Phase::kSurveying;
   deadline_ = setting_.clock.Now() + kSurveyPatience;
   for (const HostId host : scope_.AllHosts()) {
     if (setting_.fleet.IsConnected(host)) SendSurvey(host);
   }
-}
-
-// The agents of the run's own hosts tell of a job unasked. The others' leaves are loaded too.
-absl::Time Run::KeepLookingOut() {
-  if (!request_.idle_only()) return absl::InfiniteFuture();
-  return lookout_.KeepAsking([&](HostId host) { return !surveyed_[host] && !jobs_.contains(host); },
-                             *outbox_);
-}
-
-// Jobs that began since the hosts were chosen, and holds that were made since.
-void Run::YieldToJobs() {
-  for (HostId host = 0; host < std::ssize(surveyed_); ++host) YieldToJobOn(host);
-}
-
-void Run::YieldToJobOn(HostId host) {
-  if (lookout_.MayHaveJob(host) && jobs_.insert(host).second)
-    examination_->AddJob(host, request_.load_uplinks());
-  if (!surveyed_[host]) return;
-  std::string reason = lookout_.ReasonToLeave(host);
-  if (reason.empty()) reason = HoldOn(setting_, host);
-  if (reason.empty()) return;
-  surveyed_[host] = false;
-  examination_->Leave(host);
-  outbox_->Discard(host);
-  outbox_->To(host).set_end_run(true);
-  outbox_->Flush();
-  skipped_[host] = absl::StrCat("left during the run; ", reason);
 }
 
 void Run::SendSurvey(HostId host) {
@@ -358,27 +280,6 @@ absl::Time Run::Examine() {
   return next;
 }
 
-void Run::CutShort(const char* state, const std::string& reason) {
-  examination_->Cancel();
-  last_state_ = state;
-  interruption_ = reason;
-  phase_ = Phase::kSettling;
-  deadline_ = setting_.clock.Now() + kSettlingTime;
-}
-
-// A guard sees only queue pairs. Traffic shows only while the run sends none.
-absl::Time Run::LookAgain() {
-  if (phase_ == Phase::kSettling) {
-    if (setting_.clock.Now() < deadline_) return deadline_;
-    phase_ = Phase::kLookingAgain;
-    lookout_.Begin(*outbox_);
-  }
-  if (const std::optional<absl::Time> until = lookout_.Waiting(must_end_)) return *until;
-  YieldToJobs();
-  Conclude();
-  return absl::InfiniteFuture();
-}
-
 void Run::Conclude() {
   End(last_state_, interruption_);
   if (report_.state() != kFinished) return;
@@ -431,46 +332,6 @@ void Run::OnMessage(HostId host, v1::AgentMessage message) {
   }
 }
 
-v1::Report Run::MakeReport(const char* state, const std::string& interruption) const {
-  v1::Report heading = heading_;
-  heading.set_state(state);
-  if (phase_ != Phase::kQueued)
-    heading.set_duration_seconds(absl::ToInt64Milliseconds(setting_.clock.Now() - started_) / 1e3);
-  v1::Report report;
-  if (examination_) {
-    report = examination_->MakeReport(std::move(heading), interruption, precedent_);
-  } else {
-    PathBook paths(setting_.fabric, record_.seed());
-    const Judge untried(setting_.fabric, scope_, record_.profile(), paths, record_.seed());
-    report = BuildReport(std::move(heading), setting_.fabric, scope_, untried, interruption);
-  }
-  AddSkippedHosts(setting_.fabric, skipped_, report);
-  if (examination_ && !jobs_.empty() && !request_.load_uplinks() &&
-      MayHaveUplinks(setting_.fabric.spec())) {
-    report.add_notes(absl::StrCat("No uplink that a job may be using was loaded, so ports beside ",
-                                  Count(jobs_.size(), "host"),
-                                  " that may have jobs were tested only against idle leaf-mates."));
-  }
-  if (examination_ && request_.idle_only() && state == absl::string_view(kFinished)) {
-    const Cables disturbed = examination_->Disturbed();
-    const absl::Status compared = AddRegressions(
-        setting_.store, examination_->profile(),
-        [&](const std::string& part) {
-          const std::optional<Part> port = FindPart(setting_.fabric, part);
-          return port && disturbed.ports.contains(port->index);
-        },
-        report);
-    if (!compared.ok())
-      report.add_notes(absl::StrCat("The baseline could not be read: ", compared.message(), "."));
-  }
-  if (resumption_ && resumption_->restarts() > 0)
-    report.add_notes(absl::StrCat("The run was carried on after ",
-                                  Count(resumption_->restarts(), "restart"),
-                                  " of the controller."));
-  SumUp(setting_.fabric, scope_, report);
-  return report;
-}
-
 void Run::Stop(const char* state, const std::string& reason) {
   if (examination_) examination_->Cancel();
   End(state, reason);
@@ -489,42 +350,6 @@ void Run::End(const char* state, const std::string& interruption) {
   report_.add_notes(absl::StrCat("The controller could not store this report: ", stored.message(),
                                  ". It keeps trying until it is stopped."));
   LogError(*report_.notes().rbegin());
-}
-
-v1::RunProgress Run::Progress() const {
-  v1::RunProgress progress;
-  progress.set_run(id());
-  switch (phase_) {
-    case Phase::kQueued:
-      progress.set_activity("queued behind another run");
-      break;
-    case Phase::kWaiting:
-      progress.set_activity(AbsentHosts() > 0
-                                ? absl::StrCat("waiting for ", Count(AbsentHosts(), "agent"))
-                                : "waiting for partners");
-      break;
-    case Phase::kLooking:
-      progress.set_activity("looking for jobs");
-      break;
-    case Phase::kSurveying:
-    case Phase::kListening:
-      progress.set_activity(HostsAwaitingLldp().empty() ? "checking hosts" : "listening for LLDP");
-      break;
-    case Phase::kRejoining:
-      progress.set_activity("waiting for agents after a restart");
-      break;
-    case Phase::kExamining:
-    case Phase::kSettling:
-    case Phase::kLookingAgain:
-      examination_->DescribeProgress(progress);
-      break;
-    case Phase::kEnded:
-      progress.set_activity(report_.state());
-      progress.set_share_done(1);
-      *progress.mutable_report() = report_;
-      break;
-  }
-  return progress;
 }
 
 }  // namespace railcheck

@@ -84,6 +84,7 @@ class Run {
   absl::Time LookAgain();
   void Conclude();
   bool is_surveying() const { return phase_ == Phase::kSurveying || phase_ == Phase::kListening; }
+  void BeginSurvey();
   void SendSurvey(HostId host);
   std::vector<HostId> HostsAwaitingLldp() const;
   void BeginExamination();
