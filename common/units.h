@@ -24,9 +24,6 @@ std::string FormatSize(uint64_t bytes);          // "64 KiB".
 std::string DurationText(absl::Duration time);
 inline constexpr auto& FormatDuration = DurationText;
 
-// perftest prints MiB/s unless it is told otherwise.
-constexpr double MibPerSecondToBps(double mib_per_second) { return mib_per_second * (1 << 20) * 8; }
-
 }  // namespace railcheck
 
 #endif  // RAILCHECK_COMMON_UNITS_H_

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "controller/fabric/rail_name.h"
 
 namespace railcheck {
 namespace {
@@ -32,10 +33,8 @@ int NamedRail(const v1::HostSpec& host, const v1::Surveyed* survey, absl::string
   for (const v1::PortSpec& port : host.ports()) {
     if (absl::EqualsIgnoreCase(port.selector(), name)) return port.rail();
   }
-  absl::string_view number = name.substr(0, name.find('.'));
-  if (int rail = 0; absl::ConsumePrefix(&number, "rail") && absl::SimpleAtoi(number, &rail)) {
-    return rail;
-  }
+  if (const std::optional<RailName> named = ParseRailName(name))
+    return static_cast<int>(named->rail);
   if (survey == nullptr) return kNone;
   for (const v1::Surveyed::Rail& rail : survey->rails()) {
     if (HasName(rail.facts(), name)) return rail.rail();

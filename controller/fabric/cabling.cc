@@ -16,6 +16,7 @@
 #include "common/host_finder.h"
 #include "common/host_list.h"
 #include "common/text.h"
+#include "controller/fabric/rail_name.h"
 
 namespace railcheck {
 namespace {
@@ -30,25 +31,6 @@ std::string Series(absl::string_view name) {
     if (shape != '#' || !absl::EndsWith(series, "#")) series += shape;
   }
   return series;
-}
-
-// A port written railN, or railN.M for a member of a bond.
-struct RailName {
-  uint32_t rail = 0;
-  std::optional<uint32_t> member;
-};
-
-std::optional<RailName> ParseRailName(absl::string_view port) {
-  if (!absl::ConsumePrefix(&port, "rail") || port.find_first_not_of("0123456789.") != port.npos) {
-    return std::nullopt;
-  }
-  const size_t dot = port.find('.');
-  RailName name;
-  if (!absl::SimpleAtoi(port.substr(0, dot), &name.rail)) return std::nullopt;
-  if (dot != port.npos && !absl::SimpleAtoi(port.substr(dot + 1), &name.member.emplace())) {
-    return std::nullopt;
-  }
-  return name;
 }
 
 // Tells the hosts among the cabling's nodes.

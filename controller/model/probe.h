@@ -27,9 +27,6 @@ constexpr bool IsTcp(v1::Probe probe) {
 constexpr bool GivesRate(v1::Probe probe) {
   return IsBandwidth(probe) || probe == v1::PROBE_RING || probe == v1::PROBE_TCP_STREAM;
 }
-constexpr bool GivesLatency(v1::Probe probe) {
-  return IsLatency(probe) || probe == v1::PROBE_TCP_RR;
-}
 
 constexpr bool IsRead(v1::Probe probe) {
   return probe == v1::PROBE_READ_BW || probe == v1::PROBE_READ_LAT;

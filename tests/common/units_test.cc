@@ -51,7 +51,7 @@ TEST(UnitsTest, APercentageNeedsItsSign) {
 
 TEST(UnitsTest, Formats) {
   const std::pair<std::string, const char*> kCases[] = {
-      {FormatRate(MibPerSecondToBps(46'000)), "385.9 Gb/s"},
+      {FormatRate(385.876e9), "385.9 Gb/s"},
       {FormatRate(4e11), "400 Gb/s"},
       {FormatRate(19.66e6), "19.7 Mb/s"},
       {FormatRate(999.99e6), "1 Gb/s"},

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "controller/judge/checks/check.h"
+#include "controller/plan/shared_leaves.h"
 
 namespace railcheck {
 namespace {
@@ -85,9 +86,7 @@ void Mtu(const Inventory& inventory, Sheet& sheet) {
 }
 
 void Gid(const Inventory& inventory, Sheet& sheet) {
-  const v1::Topology topology = inventory.fabric.spec().topology();
-  const bool link_local_will_do =
-      topology == v1::TOPOLOGY_DIRECT || topology == v1::TOPOLOGY_SINGLE_SWITCH;
+  const bool link_local_will_do = !MayHaveUplinks(inventory.fabric.spec());
   for (const PortView* port : inventory.ports) {
     if (!port->facts->gids().empty() || port->figures->measured) {
       sheet.Pass(port->part());
