@@ -6,14 +6,6 @@ source "$LAB/railcheck.sh"
 root=$TMPDIR/root
 operator=(--tls-dir "$TMPDIR/certs/operators/ops")
 
-eventually() {  # COMMAND...
-  local end=$((SECONDS + 60))
-  until "$@"; do
-    ((SECONDS < end)) || fail "never succeeded: $*" || return
-    sleep 0.5
-  done
-}
-
 inside() { nsenter --target "$systemd" --mount --pid --uts "$@"; }  # COMMAND...
 property() { inside systemctl show --value --property "$2" "railcheck-$1"; }  # SERVICE NAME
 property_is() { [[ $(property "$1" "$2") == "$3" ]]; }  # SERVICE NAME VALUE

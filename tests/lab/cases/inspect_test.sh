@@ -22,14 +22,6 @@ expect_facts() {  # NAME JQ_EXPRESSION
     fail "not true of $1.json: $2"
 }
 
-eventually() {  # COMMAND...
-  local end=$((SECONDS + 40))
-  until "$@"; do
-    ((SECONDS < end)) || return 1
-    sleep 1
-  done
-}
-
 listens_on() { grep -q " $1 .* 0180c200000e" /proc/net/dev_mcast; }  # NETDEV
 
 as_root() {
@@ -93,7 +85,7 @@ hardware_requests() {
 later_bond() {
   local member
   DEVICES='rxe_late' start_agent 0
-  expect eventually grep -q 'no RDMA device matches' "$OUT/gpu0.log"
+  eventually grep -q 'no RDMA device matches' "$OUT/gpu0.log"
   ip link add late type bond mode active-backup miimon 100 || return
   for member in 0 1; do
     ip link add "late$member" type veth peer name swp9 netns "leaf$member" &&
@@ -101,8 +93,8 @@ later_bond() {
   done
   ip link set late up && ip address add 198.18.9.1/24 dev late &&
     rdma link add rxe_late type rxe netdev late || return
-  expect eventually listens_on late0
-  expect eventually listens_on late1
+  eventually listens_on late0
+  eventually listens_on late1
   expect_not listens_on gpu0r0
   kill "${agent_pid[0]}" && expect wait "${agent_pid[0]}"
   expect_not listens_on late0
@@ -131,7 +123,7 @@ lost_carrier() {
     ip link set silent_end up && rdma link add rxe_gpu9r1 type rxe netdev silent || return
   inspect cut --devices 'rxe_gpu?r1' --lldp-wait 100s &
   pid=$!
-  expect eventually listens_on silent
+  eventually listens_on silent
   sleep 5
   cut_link leaf1 swp0
   ip link set silent_end down
