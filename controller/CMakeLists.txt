@@ -9,7 +9,7 @@ railcheck_library(railcheck_fabric
 railcheck_library(railcheck_plan
   SOURCES plan/board.cc plan/cross_rail.cc plan/estimate.cc plan/leaf_pair_loader.cc
           plan/line_rate.cc plan/matrix.cc plan/path_book.cc plan/patterns.cc plan/round_builder.cc
-          plan/rotation.cc plan/scope.cc plan/shared_leaves.cc plan/uplinks.cc
+          plan/rotation.cc plan/scope.cc plan/shared_leaves.cc plan/tracing.cc plan/uplinks.cc
           plan/workloads/design_rates.cc plan/workloads/full_load.cc plan/workloads/shapes.cc
           plan/workloads/timing.cc
   DEPS railcheck_fabric)

@@ -106,10 +106,15 @@ void Fabric::AssignTiers() {
   }
   const std::vector<int8_t> tiers = DistancesFrom(leaves);
   distances_.resize(switches_.size());
+  std::map<std::vector<SwitchId>, SwitchId> first_with;
   for (SwitchId id = 0; id < std::ssize(switches_); ++id) {
     switches_[id].tier =
         tiers[id] == kNone ? std::numeric_limits<int8_t>::max() : static_cast<uint8_t>(tiers[id]);
-    if (tiers[id] == 0) distances_[id] = DistancesFrom({id});
+    if (tiers[id] != 0) continue;
+    // Leaves with the same neighbours differ only in their distances from each other.
+    const SwitchId twin = first_with.try_emplace(neighbours_[id], id).first->second;
+    distances_[id] = twin == id ? DistancesFrom({id}) : distances_[twin];
+    std::swap(distances_[id][id], distances_[id][twin]);
   }
   for (Uplink& uplink : uplinks_) {
     if (switches_[uplink.lower].tier <= switches_[uplink.upper].tier) continue;
@@ -208,6 +213,12 @@ std::vector<LinkId> Fabric::NextLinks(SwitchId from, SwitchId leaf) const {
     if (distances[To(link)] == distances[from] - 1) links.push_back(link);
   }
   return links;
+}
+
+bool Fabric::LiesBetween(LinkId link, SwitchId from, SwitchId to) const {
+  const int before = Distance(From(link), from);
+  const int after = Distance(To(link), to);
+  return before != kNone && after != kNone && Distance(from, to) == before + 1 + after;
 }
 
 void Fabric::ForEachLeafPairAcross(LinkId link, const std::vector<SwitchId>& leaves,

@@ -114,6 +114,9 @@ class Fabric {
   // The links out of `from` on shortest paths to `leaf`, among which ECMP chooses.
   std::vector<LinkId> NextLinks(SwitchId from, SwitchId leaf) const;
 
+  // Whether a shortest path between two leaves crosses an uplink's `link`.
+  bool LiesBetween(LinkId link, SwitchId from, SwitchId to) const;
+
   // Calls `visit` with each two of `leaves` that have a shortest path over an uplink's `link`,
   // until it returns false.
   void ForEachLeafPairAcross(LinkId link, const std::vector<SwitchId>& leaves,

@@ -9,36 +9,52 @@
 #include "controller/plan/path_book.h"
 #include "controller/plan/patterns.h"
 #include "controller/plan/round_builder.h"
+#include "controller/plan/tracing.h"
 #include "controller/plan/uplinks.h"
 #include "controller/plan/workloads/timing.h"
 
 namespace railcheck {
 namespace {
 
-constexpr double kTurnOverheadSeconds = 0.02;  // Messages, and the wait for fresh counters.
-constexpr double kStageOverheadSeconds = 0.2;  // The first round's set-up, which nothing hides.
+// The parts for each host come from tests/bench/scale.sh, where the agents share the controller's
+// two cores, so they err on the long side.
+struct Overhead {
+  double fixed_seconds;
+  double seconds_per_host;
+
+  double On(const Scope& scope) const {
+    return fixed_seconds + seconds_per_host * scope.AllHosts().size();
+  }
+};
+
+constexpr Overhead kTurnOverhead = {0.02, 0.00013};  // Messages, and the wait for fresh counters.
+// The first round's set-up, retests of stray results, and a share of the survey and the report.
+constexpr Overhead kStageOverhead = {0.2, 0.003};
+
 constexpr double kUsualShareOfLatencyLimit = 0.25;
 constexpr int kSampledRounds = 8;
-constexpr double kLabelsPerLink = 6;
 
 Schedule HealthySchedule(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
   return ScheduleStage(fabric, scope, stage, [](PortId) { return true; });
 }
 
-double TurnSeconds(const v1::Stage& stage, v1::Probe probe) {
+double TurnSeconds(const Scope& scope, const v1::Stage& stage, v1::Probe probe) {
   const double duration = stage.probe().duration_us() / 1e6;
-  if (IsBandwidth(probe)) return duration + kTurnOverheadSeconds;
+  if (IsBandwidth(probe)) return duration + kTurnOverhead.On(scope);
   const double round_trip_ns =
       IsRead(probe) ? stage.limits().read_latency_ns() : 2.0 * stage.limits().write_latency_ns();
-  return kTurnOverheadSeconds + std::min(duration, stage.probe().latency_samples() * round_trip_ns /
-                                                       1e9 * kUsualShareOfLatencyLimit);
+  return kTurnOverhead.On(scope) +
+         std::min(duration, stage.probe().latency_samples() * round_trip_ns / 1e9 *
+                                kUsualShareOfLatencyLimit);
 }
 
-double RoundSeconds(const Fabric& fabric, const v1::Stage& stage, const Pairs& pairs) {
+double RoundSeconds(const Fabric& fabric, const Scope& scope, const v1::Stage& stage,
+                    const Pairs& pairs) {
   double seconds = 0;
   int turn = kNone;
   for (const Flow& flow : ScreeningRound(fabric, pairs, ProbesOf(stage), stage.probe(), 0).flows) {
-    if (std::exchange(turn, flow.turn) != flow.turn) seconds += TurnSeconds(stage, flow.probe);
+    if (std::exchange(turn, flow.turn) != flow.turn)
+      seconds += TurnSeconds(scope, stage, flow.probe);
   }
   return seconds;
 }
@@ -53,11 +69,11 @@ StageEstimate EstimateSchedule(const Fabric& fabric, const Scope& scope, const v
     if (pairs.empty()) continue;
     estimate.pairs += pairs.size();
     if (estimate.rounds++ % stride != 0) continue;
-    estimate.seconds += RoundSeconds(fabric, stage, pairs);
+    estimate.seconds += RoundSeconds(fabric, scope, stage, pairs);
     ++sampled;
   }
   if (sampled > 0)
-    estimate.seconds = kStageOverheadSeconds + estimate.seconds * estimate.rounds / sampled;
+    estimate.seconds = kStageOverhead.On(scope) + estimate.seconds * estimate.rounds / sampled;
   return estimate;
 }
 
@@ -73,9 +89,7 @@ StageEstimate EstimateUplinks(const Fabric& fabric, const Scope& scope, const v1
     ++links[fabric.uplinks()[uplink].upper];
   }
   int passes = 1;
-  int busiest = 0;
   for (const auto& [node, count] : links) {
-    busiest = std::max(busiest, count);
     if (demand[node] > 0)
       passes = std::max<int>(
           passes, std::ceil(count * fabric.spec().uplink_bps() * kFullLoad / demand[node]));
@@ -85,12 +99,11 @@ StageEstimate EstimateUplinks(const Fabric& fabric, const Scope& scope, const v1
   const int latency_turns = cap == 0 ? 1 : (scope.AllPorts().size() / 2 + cap - 1) / cap;
   for (const v1::Probe probe : kProbes) {
     if (ProbesOf(stage).Has(probe))
-      estimate.seconds +=
-          estimate.rounds * TurnSeconds(stage, probe) * (IsBandwidth(probe) ? 1 : latency_turns);
+      estimate.seconds += estimate.rounds * TurnSeconds(scope, stage, probe) *
+                          (IsBandwidth(probe) ? 1 : latency_turns);
   }
-  estimate.seconds += kStageOverheadSeconds;
-  if (!fabric.spec().adaptive_routing())
-    estimate.seconds += kLabelsPerLink * busiest / fabric.spec().icmp_replies_per_second();
+  estimate.seconds += kStageOverhead.On(scope);
+  estimate.seconds += TracingSeconds(fabric, stage, uplinks, estimate.rounds);
   return estimate;
 }
 

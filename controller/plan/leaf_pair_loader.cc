@@ -4,14 +4,10 @@
 #include <cmath>
 
 #include "controller/plan/round_builder.h"
+#include "controller/plan/tracing.h"
 
 namespace railcheck {
 namespace {
-
-// Traced labels, for each link or pair (whichever are more): at first, then each time, and at most.
-constexpr int kFirstLabels = 4;
-constexpr int kMoreLabels = 2;
-constexpr int kMostLabels = 14;
 
 constexpr int kSeveral = -2;
 
@@ -50,9 +46,21 @@ bool LeafPairLoader::IsSound(const Path& path) const {
   return std::all_of(path.begin(), path.end(), sound_);
 }
 
+absl::Span<const LeafPairLoader::Use> LeafPairLoader::Crossing(LinkId link) const {
+  const auto [first, last] =
+      std::equal_range(uses_.begin(), uses_.end(), Use(link, 0),
+                       [](const Use& a, const Use& b) { return a.first < b.first; });
+  return {uses_.data() + (first - uses_.begin()), static_cast<size_t>(last - first)};
+}
+
+bool LeafPairLoader::CanLoadAny(const std::vector<bool>& owed) const {
+  return std::any_of(uses_.begin(), uses_.end(), [&](const Use& use) { return owed[use.first]; });
+}
+
 void LeafPairLoader::CollectCandidates() {
   candidates_.clear();
-  crossing_.clear();
+  uses_.clear();
+  if (!IsPinned()) return;
   for (int pair = 0; pair < std::ssize(pairs_); ++pair) {
     const auto [src, dst] = pairs_[pair];
     const absl::Span<const FlowKey> returns = paths_->Between(dst, src);
@@ -64,10 +72,11 @@ void LeafPairLoader::CollectCandidates() {
       const Path path = paths_->PathOf(key);
       if (!IsSound(path)) continue;
       Path uplinks(path.begin() + 1, path.end() - 1);
-      for (const LinkId link : uplinks) crossing_[link].push_back(candidates_.size());
+      for (const LinkId link : uplinks) uses_.emplace_back(link, candidates_.size());
       candidates_.push_back({pair, {src, dst, key.label, back->label}, std::move(uplinks)});
     }
   }
+  std::sort(uses_.begin(), uses_.end());
 }
 
 std::vector<LinkId> LeafPairLoader::Targets(const std::vector<bool>& owed, bool sending) const {
@@ -110,20 +119,20 @@ int LeafPairLoader::SoleBlocker(const Candidate& candidate, const LinkLoads& loa
 // Puts one more flow on `target`, moving others along an augmenting path if it must.
 bool LeafPairLoader::Augment(LinkId target, const std::vector<bool>& owed, LinkLoads& loads,
                              std::vector<bool>& moved) {
-  std::vector<int> choices = crossing_.at(target);
-  const auto gain = [&](int id) {
-    int points = 0;  // Finishing a link that is partly filled beats starting on another.
+  absl::InlinedVector<std::pair<int, int>, 16> choices;  // The best first.
+  for (const auto& [crossed, id] : Crossing(target)) {
+    int gain = 0;  // Finishing a link that is partly filled beats starting on another.
     for (const LinkId link : candidates_[id].uplinks)
-      points += owed[link] ? 1 + (loads[link] > 1 ? 1 : 0) : 0;
-    return points;
-  };
-  std::stable_sort(choices.begin(), choices.end(), [&](int a, int b) { return gain(a) > gain(b); });
-  for (const int id : choices) {
+      gain += owed[link] ? 1 + (loads[link] > 1 ? 1 : 0) : 0;
+    choices.emplace_back(-gain, id);
+  }
+  std::sort(choices.begin(), choices.end());
+  for (const auto& [rank, id] : choices) {
     if (SoleBlocker(candidates_[id], loads) != kNone) continue;
     Set(candidates_[id].pair, {id, target}, loads);
     return true;
   }
-  for (const int id : choices) {
+  for (const auto& [rank, id] : choices) {
     const int blocker = SoleBlocker(candidates_[id], loads);
     if (blocker < 0 || moved[blocker] || placed_[blocker].target == target) continue;
     moved[blocker] = true;
@@ -156,9 +165,8 @@ void LeafPairLoader::Fill(LinkId target, const std::vector<bool>& owed, LinkLoad
 
 bool LeafPairLoader::Place(const std::vector<bool>& owed, LinkLoads& loads) {
   placed_.assign(pairs_.size(), {});
-  crossing_.clear();
+  if (!std::exchange(knows_candidates_, true)) CollectCandidates();
   if (!IsPinned()) return true;
-  CollectCandidates();
   size_t most_owed = 0;
   size_t most_filled = 0;
   for (const bool sending : {true, false}) {
@@ -166,8 +174,10 @@ bool LeafPairLoader::Place(const std::vector<bool>& owed, LinkLoads& loads) {
     for (const LinkId link : targets) Fill(link, owed, loads);
     most_owed = std::max(most_owed, targets.size());
   }
-  for (const auto& [link, candidates] : crossing_) {
-    if (owed[link]) Fill(link, owed, loads);  // Spare ports go to the upper tiers.
+  LinkId last = kNone;
+  for (const auto& [link, candidate] : uses_) {
+    // Spare ports go to the upper tiers.
+    if (std::exchange(last, link) != link && owed[link]) Fill(link, owed, loads);
   }
   for (const bool sending : {true, false}) {
     const std::vector<LinkId> targets = Targets(owed, sending);
@@ -178,24 +188,27 @@ bool LeafPairLoader::Place(const std::vector<bool>& owed, LinkLoads& loads) {
   return most_filled >= std::min(most_owed, pairs_.size() / flows_per_link_);
 }
 
-void LeafPairLoader::Explore(std::vector<FlowKey>& keys) {
+void LeafPairLoader::Explore(bool forth, bool back, std::vector<FlowKey>& keys) {
+  const size_t before = keys.size();
   const int links =
       std::max(fabric_->NextLinks(from_, to_).size(), fabric_->NextLinks(to_, from_).size());
   const int pairs = pairs_.size();
   const auto for_each_pair = [&](int labels) {
     return (labels * std::max(links * flows_per_link_, pairs) + pairs - 1) / pairs;
   };
-  for (const auto& [src, dst] : pairs_) {
-    if (!paths_->CanPin(src, dst)) continue;
+  const auto explore = [&](PortId src, PortId dst, int more) {
     const int had = paths_->HandedOut(src, dst);
-    const int wanted = std::clamp(had + for_each_pair(kMoreLabels), for_each_pair(kFirstLabels),
+    const int wanted = std::clamp(had + for_each_pair(more), for_each_pair(kFirstLabels),
                                   for_each_pair(kMostLabels));
     for (int i = had; i < wanted; ++i) keys.push_back(paths_->FreshKey(src, dst));
+  };
+  for (const auto& [src, dst] : pairs_) {
+    if (!paths_->CanPin(src, dst)) continue;
+    explore(src, dst, forth ? kMoreLabels : 0);
     // These give the acknowledgements a known way back, and serve again in the opposite round.
-    for (int i = paths_->HandedOut(dst, src); i < for_each_pair(kFirstLabels); ++i) {
-      keys.push_back(paths_->FreshKey(dst, src));
-    }
+    explore(dst, src, back ? kMoreLabels : 0);
   }
+  if (keys.size() > before) knows_candidates_ = false;
 }
 
 std::vector<LeafPairLoader::Load> LeafPairLoader::Flows(uint64_t seed) const {

@@ -2,7 +2,7 @@
 #define RAILCHECK_CONTROLLER_PLAN_LEAF_PAIR_LOADER_H_
 
 #include <functional>
-#include <map>
+#include <utility>
 #include <vector>
 
 #include "controller/plan/path_book.h"
@@ -29,11 +29,15 @@ class LeafPairLoader {
   // could place more.
   bool Place(const std::vector<bool>& owed, LinkLoads& loads);
 
-  // Adds more keys to trace, unless it has tried enough.
-  void Explore(std::vector<FlowKey>& keys);
+  // Adds keys to trace: the first ones in both directions, and more in those that are asked for,
+  // unless it has tried enough.
+  void Explore(bool forth, bool back, std::vector<FlowKey>& keys);
+
+  int flows_per_link() const { return flows_per_link_; }
 
   // These describe the last placement.
-  bool CanLoad(LinkId link) const { return crossing_.contains(link); }
+  bool CanLoad(LinkId link) const { return !Crossing(link).empty(); }
+  bool CanLoadAny(const std::vector<bool>& owed) const;
   std::vector<Load> Flows(uint64_t seed) const;
 
  private:
@@ -47,6 +51,9 @@ class LeafPairLoader {
     LinkId target = kNone;
   };
 
+  using Use = std::pair<LinkId, int>;  // A link, and a candidate that crosses it.
+
+  absl::Span<const Use> Crossing(LinkId link) const;
   bool IsPinned() const;
   bool IsSound(const Path& path) const;
   void CollectCandidates();
@@ -66,7 +73,8 @@ class LeafPairLoader {
   int flows_per_link_ = 1;
   double offered_bps_ = 0;
   std::vector<Candidate> candidates_;
-  std::map<LinkId, std::vector<int>> crossing_;
+  std::vector<Use> uses_;  // Sorted.
+  bool knows_candidates_ = false;
   std::vector<Placed> placed_;  // By pair.
 };
 

@@ -10,45 +10,70 @@ namespace {
 constexpr int kHopelessTraces = 48;
 constexpr size_t kMostDeadLeaves = 2;
 
+using Responders = std::vector<Responder>;
+using Paths = absl::InlinedVector<Path, 2>;
+
 // Finds up to two paths of uplinks that fit what answered at each hop.
 class PathSearch {
  public:
-  PathSearch(const Fabric& fabric, SwitchId from, SwitchId to, std::vector<Responder> hops)
+  PathSearch(const Fabric& fabric, SwitchId from, SwitchId to, Responders hops)
       : fabric_(fabric), to_(to), hops_(std::move(hops)) {
     hops_.resize(fabric.Distance(from, to));
     Extend(from);
   }
 
-  const std::vector<Path>& found() const { return found_; }
+  const Paths& found() const { return found_; }
 
  private:
+  void Follow(SwitchId at, LinkId link) {
+    const SwitchId next = fabric_.To(link);
+    if (found_.size() > 1 || fabric_.From(link) != at ||
+        fabric_.Distance(next, to_) != fabric_.Distance(at, to_) - 1) {
+      return;
+    }
+    path_.push_back(link);
+    Extend(next);
+    path_.pop_back();
+  }
+
   void Extend(SwitchId at) {
     if (at == to_) {
       found_.push_back(path_);
       return;
     }
-    const Responder& hop = hops_[path_.size()];
-    const auto follow = [&](LinkId link) {
-      const SwitchId next = fabric_.To(link);
-      if (found_.size() > 1 || fabric_.From(link) != at ||
-          (hop.node != kNone && hop.node != next) ||
-          fabric_.Distance(next, to_) != fabric_.Distance(at, to_) - 1) {
-        return;
-      }
-      path_.push_back(link);
-      Extend(next);
-      path_.pop_back();
-    };
-    if (hop.inbound != kNone) return follow(hop.inbound);
-    for (const LinkId link : fabric_.node(at).links_out) follow(link);
+    const size_t step = path_.size();
+    if (hops_[step].inbound != kNone) return Follow(at, hops_[step].inbound);
+    const LinkId onward = step + 1 < hops_.size() ? hops_[step + 1].inbound : kNone;
+    const SwitchId next =
+        hops_[step].node == kNone && onward != kNone ? fabric_.From(onward) : hops_[step].node;
+    for (const LinkId link : fabric_.node(at).links_out) {
+      if (next == kNone || fabric_.To(link) == next) Follow(at, link);
+    }
   }
 
   const Fabric& fabric_;
   SwitchId to_;
-  std::vector<Responder> hops_;
+  Responders hops_;
   Path path_;
-  std::vector<Path> found_;
+  Paths found_;
 };
+
+Responders RespondersOf(const Fabric& fabric, const Trace& trace) {
+  Responders hops;
+  for (const std::string& address : trace.hops)
+    hops.push_back(address.empty() ? Responder() : fabric.FindResponder(address));
+  return hops;
+}
+
+Paths PathsFitting(const Fabric& fabric, const FlowKey& key, Responders hops) {
+  const SwitchId from = fabric.port(key.src).leaf;
+  const SwitchId to = fabric.port(key.dst).leaf;
+  Paths paths = PathSearch(fabric, from, to, hops).found();
+  if (!paths.empty()) return paths;
+  // Some switches answer from the port by which the answer leaves, which names only the switch.
+  for (Responder& hop : hops) hop.inbound = kNone;
+  return PathSearch(fabric, from, to, hops).found();
+}
 
 Path WithPorts(const FlowKey& key, const Path& uplinks) {
   Path path = {Fabric::Sending(key.src)};
@@ -71,13 +96,19 @@ PathBook::PathBook(const Fabric& fabric, uint64_t seed)
     : fabric_(fabric),
       seed_(seed),
       has_addresses_(KnowsSwitchAddresses(fabric)),
+      ways_(fabric.switches().size()),
       crossing_(fabric.link_count()),
       switches_(fabric.switches().size()) {}
 
 bool PathBook::IsForced(SwitchId from, SwitchId to) const {
-  const auto [entry, added] = forced_.try_emplace(PairKey(from, to));
-  if (added) entry->second = PathSearch(fabric_, from, to, {}).found().size() == 1;
-  return entry->second;
+  std::vector<Ways>& ways = ways_[to];
+  ways.resize(fabric_.switches().size());
+  if (ways[from] == Ways::kUnknown) {
+    const std::vector<LinkId> next = fabric_.NextLinks(from, to);
+    const bool one = from == to || (next.size() == 1 && IsForced(fabric_.To(next.front()), to));
+    ways[from] = one ? Ways::kOne : Ways::kOther;
+  }
+  return ways[from] == Ways::kOne;
 }
 
 bool PathBook::CanPin(PortId src, PortId dst) const {
@@ -101,28 +132,31 @@ bool PathBook::LearnIfForced(const FlowKey& key) {
   return true;
 }
 
-std::vector<Path> PathBook::PathsFitting(const Trace& trace) const {
+bool PathBook::Pins(const Trace& trace) const {
+  return PathsFitting(fabric_, trace.key, RespondersOf(fabric_, trace)).size() == 1;
+}
+
+bool PathBook::IsComplete(const Trace& trace) const {
   const SwitchId from = fabric_.port(trace.key.src).leaf;
   const SwitchId to = fabric_.port(trace.key.dst).leaf;
-  std::vector<Responder> hops;
-  hops.reserve(trace.hops.size());
-  for (const std::string& address : trace.hops) hops.push_back(fabric_.FindResponder(address));
-  std::vector<Path> paths = PathSearch(fabric_, from, to, hops).found();
-  if (!paths.empty()) return paths;
-  // Some switches answer from the port by which the answer leaves, which names only the switch.
-  for (Responder& hop : hops) hop.inbound = kNone;
-  return PathSearch(fabric_, from, to, hops).found();
+  const Responders hops = RespondersOf(fabric_, trace);
+  if (hops.size() < 2 || hops.back().node != to) return false;
+  const size_t top = hops.size() / 2 - 1;
+  const SwitchId node = hops[top].node;
+  return node != kNone && fabric_.Distance(node, from) == static_cast<int>(top) + 1 &&
+         fabric_.Distance(node, to) == static_cast<int>(hops.size() - top) - 1 &&
+         IsForced(node, from) && IsForced(node, to);
 }
 
 void PathBook::Learn(const Trace& trace) {
   const SwitchId from = fabric_.port(trace.key.src).leaf;
+  const Responders hops = RespondersOf(fabric_, trace);
   bool stranger = false;
-  for (const std::string& address : trace.hops) {
-    const SwitchId node = fabric_.FindResponder(address).node;
-    if (node != kNone) switches_[node].has_answered = true;
-    stranger = stranger || (!address.empty() && node == kNone);
+  for (size_t i = 0; i < hops.size(); ++i) {
+    if (hops[i].node != kNone) switches_[hops[i].node].has_answered = true;
+    stranger = stranger || (!trace.hops[i].empty() && hops[i].node == kNone);
   }
-  const std::vector<Path> paths = PathsFitting(trace);
+  const Paths paths = PathsFitting(fabric_, trace.key, hops);
   Entry entry;
   if (trace.hops.empty()) {
     entry.end = TraceEnd::kFailed;

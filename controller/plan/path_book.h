@@ -36,7 +36,11 @@ class PathBook {
   void Learn(const Trace& trace);
 
   // Whether the answers so far leave exactly one path.
-  bool Pins(const Trace& trace) const { return PathsFitting(trace).size() == 1; }
+  bool Pins(const Trace& trace) const;
+
+  // Whether it has arrived, and the switches that answered leave one path. Their ports are not
+  // trusted for this, as some switches answer from the one by which the answer leaves.
+  bool IsComplete(const Trace& trace) const;
 
   TraceEnd EndOf(const FlowKey& key) const;
 
@@ -62,6 +66,7 @@ class PathBook {
   double ShareCrossing(SwitchId from, SwitchId to, LinkId link) const;
 
  private:
+  enum class Ways : uint8_t { kUnknown, kOne, kOther };  // From a switch to a leaf.
   struct Entry {
     TraceEnd end = TraceEnd::kUntried;
     Path path;
@@ -74,7 +79,7 @@ class PathBook {
   };
 
   bool IsForced(SwitchId from, SwitchId to) const;
-  std::vector<Path> PathsFitting(const Trace& trace) const;
+
   void Record(const FlowKey& key, Entry entry);
 
   const Fabric& fabric_;
@@ -83,7 +88,7 @@ class PathBook {
   absl::flat_hash_map<FlowKey, Entry> entries_;
   absl::flat_hash_map<uint64_t, std::vector<FlowKey>> between_;
   absl::flat_hash_map<uint64_t, uint32_t> handed_out_;
-  mutable absl::flat_hash_map<uint64_t, bool> forced_;
+  mutable std::vector<std::vector<Ways>> ways_;  // [leaf][switch]
   std::vector<std::vector<FlowKey>> crossing_;
   std::vector<SwitchRecord> switches_;
 };

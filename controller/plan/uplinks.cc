@@ -18,8 +18,13 @@ std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
   std::vector<bool> used(fabric.uplinks().size());
   for (const auto& [plane, members] : planes) {
     const std::vector<SwitchId> leaves(members.begin(), members.end());
+    // The two leaves that use one uplink mostly use the next too, which saves a search.
+    std::pair<SwitchId, SwitchId> users(leaves.front(), leaves.front());
     for (UplinkId uplink = 0; uplink < std::ssize(used); ++uplink) {
-      fabric.ForEachLeafPairAcross(fabric.Upward(uplink), leaves, [&](SwitchId, SwitchId) {
+      if (fabric.LiesBetween(fabric.Upward(uplink), users.first, users.second)) used[uplink] = true;
+      if (used[uplink]) continue;
+      fabric.ForEachLeafPairAcross(fabric.Upward(uplink), leaves, [&](SwitchId from, SwitchId to) {
+        users = {from, to};
         used[uplink] = true;
         return false;
       });
@@ -134,35 +139,96 @@ void UplinkPlanner::MatchLeaves() {
   }
 }
 
+// Each batch of traces takes a second or so, so the way back is explored in the same ones.
+std::vector<FlowKey> UplinkPlanner::KeysForUntracedLinks() {
+  size_t wanted = 1;
+  for (const Match& match : matches_)
+    wanted = std::max<size_t>(wanted, match.loader.flows_per_link());
+  // By the switch that sends.
+  std::vector<std::vector<LinkId>> untraced(fabric_.switches().size());
+  for (LinkId link = 0; link < fabric_.link_count(); ++link) {
+    if (owed_[link] && paths_.Crossing(link).size() < wanted)
+      untraced[fabric_.From(link)].push_back(link);
+  }
+  const auto lacks = [&](SwitchId from, SwitchId to) {
+    for (SwitchId at = 0; at < std::ssize(untraced); ++at) {
+      if (fabric_.Distance(at, from) + fabric_.Distance(at, to) != fabric_.Distance(from, to))
+        continue;
+      for (const LinkId link : untraced[at]) {
+        if (fabric_.LiesBetween(link, from, to)) return true;
+      }
+    }
+    return false;
+  };
+  std::vector<FlowKey> keys;
+  for (Match& match : matches_) {
+    const bool forth = lacks(match.from, match.to);
+    const bool back = lacks(match.to, match.from);
+    if (forth || back) match.loader.Explore(forth, back, keys);
+  }
+  return keys;
+}
+
 Step UplinkPlanner::Next() {
   while (true) {
-    if (matches_.empty()) MatchLeaves();
+    if (matches_.empty()) {
+      MatchLeaves();
+      is_traced_ = false;
+    }
     if (matches_.empty()) return {};
     Step step;
+    if (partner_ == Partner::kSame && !is_traced_) step.traces = KeysForUntracedLinks();
+    if (!step.traces.empty()) return step;
+    is_traced_ = true;
     LinkLoads loads(fabric_.link_count());
     for (Match& match : matches_) {
-      if (!match.loader.Place(owed_, loads)) match.loader.Explore(step.traces);
+      // Where pods compete for the links above them, another round is cheaper than more traces.
+      if (!match.loader.Place(owed_, loads) && !(Lasts(match) && match.loader.CanLoadAny(owed_)))
+        match.loader.Explore(/*forth=*/true, /*back=*/false, step.traces);
     }
     if (!step.traces.empty()) return step;
-    Round round = Finish(loads);
+    Round round = RoundOfMatches();
+    Settle(loads);
     if (!round.flows.empty()) return {.round = std::move(round)};
   }
 }
 
-Round UplinkPlanner::Finish(const LinkLoads& loads) {
+// Strikes off the links that were filled, and those that cannot be, and ends the matches that have
+// no more to do.
+void UplinkPlanner::Settle(const LinkLoads& loads) {
+  const auto owed_by = [&](const Match& match) {
+    return Owed(match.from, true) + Owed(match.to, false);
+  };
+  std::vector<int> owed_before;
+  owed_before.reserve(matches_.size());
+  for (const Match& match : matches_) owed_before.push_back(owed_by(match));
+  bool filled_any = false;
+  for (LinkId link = 0; link < fabric_.link_count(); ++link) {
+    if (!owed_[link] || loads[link] < fabric_.RateOf(link) * kFullLoad) continue;
+    owed_[link] = false;
+    filled_any = true;
+  }
+  std::vector<Match> lasting;
+  for (size_t i = 0; i < matches_.size(); ++i) {
+    Match& match = matches_[i];
+    const auto give_up = [&](const std::function<bool(LinkId)>& which) {
+      GiveUp(match.from, true, which);
+      GiveUp(match.to, false, which);
+    };
+    give_up([&](LinkId link) { return !match.loader.CanLoad(link); });
+    if (Lasts(match) && filled_any && match.loader.CanLoadAny(owed_)) {
+      lasting.push_back(std::move(match));
+    } else if (owed_by(match) == owed_before[i]) {
+      give_up([](LinkId) { return true; });
+    }
+  }
+  matches_ = std::move(lasting);
+}
+
+Round UplinkPlanner::RoundOfMatches() const {
   Round round;
   const ProbeSet probes = ProbesOf(stage_);
-  const auto full = [&](LinkId link) { return loads[link] >= fabric_.RateOf(link) * kFullLoad; };
   for (const Match& match : matches_) {
-    const int owed = Owed(match.from, true) + Owed(match.to, false);
-    for (const bool sending : {true, false}) {
-      GiveUp(sending ? match.from : match.to, sending,
-             [&](LinkId link) { return full(link) || !match.loader.CanLoad(link); });
-    }
-    if (Owed(match.from, true) + Owed(match.to, false) == owed) {
-      GiveUp(match.from, true, [](LinkId) { return true; });
-      GiveUp(match.to, false, [](LinkId) { return true; });
-    }
     for (const LeafPairLoader::Load& load : match.loader.Flows(seed_)) {
       for (const v1::Probe probe : kProbes) {
         if (!probes.Has(probe)) continue;
@@ -181,9 +247,6 @@ Round UplinkPlanner::Finish(const LinkLoads& loads) {
       if (probes.Has(v1::PROBE_READ_BW)) round.connections.push_back(load.connection.Reversed());
     }
   }
-  for (LinkId link = 0; link < fabric_.link_count(); ++link)
-    owed_[link] = owed_[link] && !full(link);
-  matches_.clear();
   AssignTurns(stage_.probe().max_parallel_latency(), round);
   return round;
 }

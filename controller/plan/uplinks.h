@@ -19,12 +19,12 @@ bool HasUnknownUplinks(const Fabric& fabric, const Scope& scope);
 
 // Plans the `uplinks` pattern. Each round pairs whole leaves, one sending and one receiving, and
 // picks traced labels that fill their links without overfilling any. A 1:1 fabric takes two rounds.
+// Leaves of different pods stay paired for further rounds, until the tiers above them are loaded.
 // Links that it cannot reach this way are left for the localiser, which finds them in doubt.
 class UplinkPlanner {
  public:
   // Whom a leaf meets for the way back. The same leaf needs fewer traces; with another, a fault
-  // that
-  // cannot be retested is the only part that its flows have in common.
+  // that cannot be retested is the only part that its flows have in common.
   enum class Partner : uint8_t { kSame, kOther };
 
   // `sound` says whether a link may be used. All arguments must outlive this.
@@ -46,7 +46,12 @@ class UplinkPlanner {
   int Owed(SwitchId leaf, bool sending) const;
   void MatchLeaves();
   void GiveUp(SwitchId leaf, bool sending, const std::function<bool(LinkId)>& which);
-  Round Finish(const LinkLoads& loads);
+  bool Lasts(const Match& match) const {
+    return partner_ == Partner::kSame && fabric_.Distance(match.from, match.to) > 2;
+  }
+  std::vector<FlowKey> KeysForUntracedLinks();
+  Round RoundOfMatches() const;
+  void Settle(const LinkLoads& loads);
 
   const Fabric& fabric_;
   const Scope& scope_;
@@ -58,6 +63,7 @@ class UplinkPlanner {
   std::vector<bool> owed_;  // By link: not yet loaded to its rate.
   std::map<SwitchId, SwitchId> last_partner_;
   std::vector<Match> matches_;
+  bool is_traced_ = false;  // The matches have no more keys for untraced links.
 };
 
 }  // namespace railcheck

@@ -7,20 +7,15 @@
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "controller/judge/checks/inventory.h"
+#include "controller/plan/tracing.h"
 #include "controller/run/orders.h"
 
 namespace railcheck {
 namespace {
 
 constexpr int kAttempts = 3;
-constexpr double kHeadroom = 1.1;  // Hashing is not quite even.
 constexpr absl::Duration kTracedPatience = absl::Seconds(10);
-
-// A switch answers from its CPU, which is far slower than its ports.
-absl::Duration AnswerTimeout(const v1::Stage& stage) {
-  return std::clamp(absl::Nanoseconds(stage.limits().write_latency_ns()) * 25,
-                    absl::Milliseconds(100), absl::Seconds(2));
-}
 
 }  // namespace
 
@@ -32,57 +27,52 @@ TraceDriver::TraceDriver(const Fabric& fabric, const Surveys& surveys, const Pat
       stage_(stage),
       hops_(hops),
       sent_(keys.size()),
+      complete_(keys.size()),
       awaited_(fabric.hosts().size()) {
+  int longest = 0;
+  traces_.reserve(keys.size());
   for (const FlowKey& key : keys) {
     const int length = fabric.UplinkHops(key.src, key.dst);
     traces_.push_back({key, std::vector<std::string>(length)});
-    longest_ = std::max(longest_, length);
+    longest = std::max(longest, length);
+  }
+  if (longest > 2 && hops == Hops::kAll) order_ = {longest / 2 - 1, longest - 1};
+  for (int hop = 0; hop < longest; ++hop) {
+    if (std::find(order_.begin(), order_.end(), hop) == order_.end()) order_.push_back(hop);
   }
 }
 
 const v1::PortFacts& TraceDriver::FactsOf(PortId id) const {
   const Port& port = fabric_.port(id);
-  if (const auto survey = surveys_.find(fabric_.host(port.host).name); survey != surveys_.end()) {
-    for (const v1::Surveyed::Rail& rail : survey->second.rails()) {
-      if (static_cast<int>(rail.rail()) == port.rail) return rail.facts();
-    }
-  }
-  return v1::PortFacts::default_instance();
+  const auto survey = surveys_.find(fabric_.host(port.host).name);
+  const v1::PortFacts* facts =
+      survey == surveys_.end() ? nullptr : FactsOfRail(survey->second, port.rail);
+  return facts == nullptr ? v1::PortFacts::default_instance() : *facts;
+}
+
+bool TraceDriver::IsWanted(int index) const {
+  const Trace& trace = traces_[index];
+  if (complete_[index] || hop_ >= std::ssize(trace.hops) || !trace.hops[hop_].empty()) return false;
+  if (attempt_ > 0 || (hops_ == Hops::kNeeded && hop_ > 0))
+    return sent_[index] && !paths_.Pins(trace);
+  return true;
 }
 
 std::vector<int> TraceDriver::Unanswered(const std::function<bool(HostId)>& ready) const {
   std::vector<int> unanswered;
   for (int i = 0; i < std::ssize(traces_); ++i) {
-    const Trace& trace = traces_[i];
-    if (hop_ < std::ssize(trace.hops) && trace.hops[hop_].empty() &&
-        ready(fabric_.port(trace.key.src).host) &&
-        ((attempt_ == 0 && (hop_ == 0 || hops_ == Hops::kAll)) ||
-         (sent_[i] && !paths_.Pins(trace)))) {
-      unanswered.push_back(i);
-    }
+    if (IsWanted(i) && ready(fabric_.port(traces_[i].key.src).host)) unanswered.push_back(i);
   }
   return unanswered;
 }
 
 absl::Duration TraceDriver::Spread(const std::vector<int>& traces) const {
-  std::map<std::pair<SwitchId, SwitchId>, int> between;
-  for (const int i : traces)
-    ++between[{fabric_.port(traces_[i].key.src).leaf, fabric_.port(traces_[i].key.dst).leaf}];
-  std::map<SwitchId, double> answers;
-  for (const auto& [leaves, count] : between) {
-    std::map<SwitchId, double> front = {{leaves.first, count}};
-    for (int hop = 0; hop <= hop_; ++hop) {
-      for (const auto& [at, packets] : std::exchange(front, {})) {
-        const std::vector<LinkId> choices = fabric_.NextLinks(at, leaves.second);
-        for (const LinkId link : choices) front[fabric_.To(link)] += packets / choices.size();
-      }
-    }
-    for (const auto& [node, packets] : front) answers[node] += packets;
-  }
-  double busiest = 0;
-  for (const auto& [node, packets] : answers) busiest = std::max(busiest, packets);
+  std::vector<FlowKey> keys;
+  keys.reserve(traces.size());
+  for (const int i : traces) keys.push_back(traces_[i].key);
+  const double busiest = BusiestAnswers(fabric_, keys, hop_);
   // What went unanswered may all belong to one switch that is stricter than the fabric file says.
-  const double caution = attempt_ == 0 ? kHeadroom : 2 * attempt_;
+  const double caution = attempt_ == 0 ? kTraceHeadroom : 2 * attempt_;
   return absl::Seconds(caution * busiest / fabric_.spec().icmp_replies_per_second());
 }
 
@@ -120,9 +110,13 @@ void TraceDriver::Send(const std::vector<int>& traces, Outbox& outbox) {
 bool TraceDriver::Proceed(uint32_t id, const std::function<bool(HostId)>& ready, Outbox& outbox) {
   id_ = id;
   while (true) {
-    if (++hop_ >= longest_) {
-      hop_ = 0;
+    if (++pass_ >= std::ssize(order_)) {
+      pass_ = 0;
       if (++attempt_ == kAttempts || !any_answer_) return false;
+    }
+    hop_ = order_[pass_];
+    if (attempt_ == 0 && pass_ == 2 && hops_ == Hops::kAll) {
+      for (size_t i = 0; i < traces_.size(); ++i) complete_[i] = paths_.IsComplete(traces_[i]);
     }
     const std::vector<int> traces = Unanswered(ready);
     if (traces.empty()) continue;

@@ -15,7 +15,8 @@
 namespace railcheck {
 
 // Traces a set of flows one hop at a time, no faster than the busiest switch may answer. Hops that
-// stay silent are asked again, unless the path is known without them.
+// stay silent are asked again, unless the path is known without them. On long paths the top and the
+// end are asked first, as they mostly tell the rest.
 class TraceDriver {
  public:
   // Whether a hop is asked even when the hops before it leave only one path. A run wants to see its
@@ -42,6 +43,7 @@ class TraceDriver {
 
  private:
   const v1::PortFacts& FactsOf(PortId port) const;
+  bool IsWanted(int index) const;
   std::vector<int> Unanswered(const std::function<bool(HostId)>& ready) const;
   absl::Duration Spread(const std::vector<int>& traces) const;
   void Send(const std::vector<int>& traces, Outbox& outbox);
@@ -52,9 +54,11 @@ class TraceDriver {
   const v1::Stage& stage_;
   const Hops hops_;
   std::vector<Trace> traces_;
-  std::vector<bool> sent_;  // By trace: an agent has reported on it.
-  int longest_ = 0;
+  std::vector<bool> sent_;      // By trace: an agent has reported on it.
+  std::vector<bool> complete_;  // By trace: its other hops can tell nothing more.
   int attempt_ = 0;
+  std::vector<int> order_;  // Of the hops.
+  int pass_ = kNone;        // An index into that.
   int hop_ = kNone;
   bool any_answer_ = false;
   uint32_t id_ = 0;

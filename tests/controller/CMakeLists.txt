@@ -15,4 +15,5 @@ railcheck_test(handover_test
 
 railcheck_test(controller_test
   SOURCES checks_test.cc checks_unread_test.cc judge_test.cc plan_test.cc store_test.cc
+    tracing_test.cc
   DEPS railcheck_test_support rapidcheck)
