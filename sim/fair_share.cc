@@ -5,44 +5,76 @@
 #include <queue>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 
 namespace railcheck::sim {
 
 namespace {
 
-// A wire, or one demand's own limit.
+// A wire that several demands cross, or the tightest limit that one demand has to itself.
 struct Bottleneck {
   double left_bps = 0;
   double shares = 0;  // Of the demands that still rise.
-  std::vector<int> demands;
+  absl::InlinedVector<int, 4> demands;
 
   double Level() const { return std::max(0.0, left_bps) / shares; }
 };
 
 constexpr double kNoShare = 1e-6;
 
+std::vector<int> CountCrossings(const std::vector<Demand>& demands) {
+  std::vector<int> crossings;
+  for (const Demand& demand : demands) {
+    for (const Crossing& crossing : *demand.course) {
+      if (crossing.wire >= std::ssize(crossings)) crossings.resize(crossing.wire + 1);
+      ++crossings[crossing.wire];
+    }
+  }
+  return crossings;
+}
+
 }  // namespace
 
 std::vector<double> FairRates(const std::vector<Demand>& demands,
                               const std::function<double(WireId)>& capacity) {
+  const std::vector<int> crossings = CountCrossings(demands);
+  std::vector<int> of_wire(crossings.size(), kNone);
   std::vector<Bottleneck> bottlenecks;
-  absl::flat_hash_map<WireId, int> of_wire;
+  bottlenecks.reserve(2 * demands.size());
+  std::vector<double> rates(demands.size(), -1);
+  size_t rising = 0;
   for (int i = 0; i < std::ssize(demands); ++i) {
-    bottlenecks.push_back({demands[i].most_bps, 1, {i}});
+    double own_bps = demands[i].most_bps;
+    bool is_alone = true;
     for (const Crossing& crossing : *demands[i].course) {
-      const auto [entry, added] = of_wire.try_emplace(crossing.wire, bottlenecks.size());
-      if (added) bottlenecks.push_back({capacity(crossing.wire)});
-      bottlenecks[entry->second].shares += crossing.share;
-      bottlenecks[entry->second].demands.push_back(i);
+      if (crossings[crossing.wire] == 1) {
+        if (crossing.share >= kNoShare)
+          own_bps = std::min(own_bps, capacity(crossing.wire) / crossing.share);
+        continue;
+      }
+      is_alone = false;
+      int& index = of_wire[crossing.wire];
+      if (index == kNone) {
+        index = bottlenecks.size();
+        bottlenecks.push_back({capacity(crossing.wire)});
+      }
+      bottlenecks[index].shares += crossing.share;
+      bottlenecks[index].demands.push_back(i);
+    }
+    if (is_alone) {
+      rates[i] = own_bps;
+    } else {
+      bottlenecks.push_back({own_bps, 1, {i}});
+      ++rising;
     }
   }
   // A bottleneck's level only rises, so a stale entry is put back when it comes up.
   using Entry = std::pair<double, int>;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> lowest;
-  for (int i = 0; i < std::ssize(bottlenecks); ++i) lowest.emplace(bottlenecks[i].Level(), i);
-  std::vector<double> rates(demands.size(), -1);
-  for (size_t rising = demands.size(); rising > 0;) {
+  std::vector<Entry> entries;
+  entries.reserve(bottlenecks.size());
+  for (int i = 0; i < std::ssize(bottlenecks); ++i) entries.emplace_back(bottlenecks[i].Level(), i);
+  std::priority_queue lowest(std::greater<>(), std::move(entries));
+  while (rising > 0) {
     const auto [level, index] = lowest.top();
     lowest.pop();
     if (bottlenecks[index].shares < kNoShare) continue;
@@ -55,6 +87,7 @@ std::vector<double> FairRates(const std::vector<Demand>& demands,
       rates[demand] = level;
       --rising;
       for (const Crossing& crossing : *demands[demand].course) {
+        if (of_wire[crossing.wire] == kNone) continue;
         Bottleneck& wire = bottlenecks[of_wire[crossing.wire]];
         wire.left_bps -= level * crossing.share;
         wire.shares -= crossing.share;

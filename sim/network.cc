@@ -13,8 +13,7 @@ Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_
       seed_(seed),
       wires_out_(fabric.switches().size()),
       hosts_down_(fabric.hosts().size()),
-      frontend_factors_(fabric.hosts().size(), 1),
-      routes_(fabric.switches().size()) {
+      frontend_factors_(fabric.hosts().size(), 1) {
   for (PortId id = 0; id < std::ssize(fabric.ports()); ++id) {
     const Port& port = fabric.port(id);
     first_wires_.push_back(wires_.size());
@@ -24,14 +23,22 @@ Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_
     }
   }
   first_wires_.push_back(wires_.size());
+  answers_from_.resize(wires_.size());
   for (UplinkId id = 0; id < std::ssize(fabric.uplinks()); ++id) AddUplink(id);
   // A switch that has a loopback address answers from it, which tells a tracer the least.
   for (const v1::SwitchAddress& loopback : fabric.spec().switch_addresses()) {
     const SwitchId node = fabric.FindSwitch(loopback.name());
     if (node == kNone) continue;
-    for (const WireId out : wires_out_[node]) wires_[out ^ 1].answers_from = loopback.ip();
+    for (const WireId out : wires_out_[node]) answers_from_[out ^ 1] = loopback.ip();
   }
   for (const Fault& fault : faults) Apply(fault);
+  std::vector<std::vector<Routing::Hop>> live(wires_out_.size());
+  for (size_t node = 0; node < live.size(); ++node) {
+    for (const WireId out : wires_out_[node]) {
+      if (!wires_[out].down) live[node].push_back({out, wires_[out].to});
+    }
+  }
+  routing_ = Routing(std::move(live));
 }
 
 void Network::AddUplink(UplinkId id) {
@@ -43,11 +50,10 @@ void Network::AddUplink(UplinkId id) {
     const std::string& ip =
         (cable.a().node() == fabric_.node(to).name ? cable.a() : cable.z()).ip();
     wires_out_[from].push_back(wires_.size());
-    wires_.push_back(
-        {.rate_bps = fabric_.spec().uplink_bps(),
-         .tunnel_bytes = is_tunnelled() ? kVxlanBytes : 0,
-         .to = to,
-         .answers_from = ip.empty() ? absl::StrCat("198.18.", to / 256, ".", to % 256) : ip});
+    wires_.push_back({.rate_bps = fabric_.spec().uplink_bps(),
+                      .tunnel_bytes = is_tunnelled() ? kVxlanBytes : 0,
+                      .to = to});
+    answers_from_.push_back(ip.empty() ? absl::StrCat("198.18.", to / 256, ".", to % 256) : ip);
   }
 }
 
@@ -159,28 +165,6 @@ std::vector<int> Network::LiveMembers(PortId port) const {
   return live;
 }
 
-const std::vector<WireId>& Network::NextWires(SwitchId from, SwitchId leaf) const {
-  std::vector<std::vector<WireId>>& routes = routes_[leaf];
-  if (!routes.empty()) return routes[from];
-  routes.resize(wires_out_.size());
-  std::vector<int> distances(wires_out_.size(), kNone);
-  distances[leaf] = 0;
-  std::vector<SwitchId> queue = {leaf};
-  for (size_t i = 0; i < queue.size(); ++i) {
-    const int distance = distances[queue[i]] + 1;
-    for (const WireId out : wires_out_[queue[i]]) {
-      const SwitchId next = wires_[out].to;
-      if (wires_[out].down) continue;
-      if (distances[next] == kNone) {
-        distances[next] = distance;
-        queue.push_back(next);
-      }
-      if (distances[next] == distance) routes[next].push_back(out ^ 1);
-    }
-  }
-  return routes[from];
-}
-
 WireId Network::HashMember(PortId port, uint64_t hash) const {
   if (fabric_.port(port).members == 1) return SendingWire(port, 0);
   const std::vector<int> live = LiveMembers(port);
@@ -189,13 +173,13 @@ WireId Network::HashMember(PortId port, uint64_t hash) const {
 
 bool Network::Forward(SwitchId from, PortId dst, uint64_t hash, Course& course) const {
   const SwitchId leaf = fabric_.port(dst).leaf;
-  for (SwitchId at = from; at != leaf && at != kNone && leaf != kNone;
-       at = wires_[course.back().wire].to) {
-    const std::vector<WireId>& choices = NextWires(at, leaf);
-    if (choices.empty()) return false;
-    const size_t used =
-        SwitchHas(at, Fault::Kind::kPolarised) ? (choices.size() + 1) / 2 : choices.size();
-    course.push_back({choices[Mix(hash, at) % used]});
+  for (SwitchId at = from; at != leaf && at != kNone && leaf != kNone;) {
+    const size_t choices = routing_.Choices(at, leaf);
+    if (choices == 0) return false;
+    const size_t used = SwitchHas(at, Fault::Kind::kPolarised) ? (choices + 1) / 2 : choices;
+    const Routing::Hop hop = routing_.Choice(at, leaf, Mix(hash, at) % used);
+    course.push_back({hop.wire});
+    at = hop.to;
   }
   course.push_back({HashMember(dst, hash) ^ 1});
   return true;
@@ -222,10 +206,13 @@ Course Network::FlowCourse(PortId src, PortId dst, uint32_t label) const {
   for (std::map<SwitchId, double> front = {{fabric_.port(src).leaf, 1}}; !front.contains(leaf);) {
     for (const auto& [at, share] : std::exchange(front, {})) {
       double total = 0;
-      for (const WireId next : NextWires(at, leaf)) total += wires_[next].rate_bps;
-      for (const WireId next : NextWires(at, leaf)) {
-        course.push_back({next, static_cast<float>(share * wires_[next].rate_bps / total)});
-        front[wires_[next].to] += course.back().share;
+      const size_t choices = routing_.Choices(at, leaf);
+      for (size_t i = 0; i < choices; ++i)
+        total += wires_[routing_.Choice(at, leaf, i).wire].rate_bps;
+      for (size_t i = 0; i < choices; ++i) {
+        const Routing::Hop hop = routing_.Choice(at, leaf, i);
+        course.push_back({hop.wire, static_cast<float>(share * wires_[hop.wire].rate_bps / total)});
+        front[hop.to] += course.back().share;
       }
     }
   }

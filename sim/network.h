@@ -14,10 +14,9 @@
 #include "absl/time/time.h"
 #include "controller/fabric/fabric.h"
 #include "sim/fault.h"
+#include "sim/routing.h"
 
 namespace railcheck::sim {
-
-using WireId = int;
 
 // One direction of one cable, as it really is.
 struct Wire {
@@ -30,8 +29,6 @@ struct Wire {
   bool down = false;
   PortId port = kNone;  // For a host's cable.
   SwitchId to = kNone;  // Unless it ends at a host, or at a switch that no cabling file names.
-  std::string
-      answers_from;  // The address that `to` gives when a packet from here runs out of hops.
 
   double LossOf(uint32_t packet_bytes) const {
     return down || packet_bytes + tunnel_bytes > mtu ? 1 : loss;
@@ -67,7 +64,8 @@ class Network {
   const Fabric& fabric() const { return fabric_; }
   const std::vector<Wire>& wires() const { return wires_; }
   const Wire& wire(WireId id) const { return wires_[id]; }
-  // The opposite direction of any wire is `id ^ 1`.
+  // The address that a switch gives when a packet from this wire runs out of hops.
+  const std::string& AnswersFrom(WireId id) const { return answers_from_[id]; }
   WireId SendingWire(PortId port, int member) const { return first_wires_[port] + 2 * member; }
   WireId UpwardWire(UplinkId uplink) const { return first_wires_.back() + 2 * uplink; }
   std::vector<WireId> WiresOf(const Part& part) const;
@@ -97,15 +95,13 @@ class Network {
   void Apply(const Fault& fault);
   void Apply(const Fault& fault, WireId id);
   bool Admits(PortId src, PortId dst) const;
-  // The live wires out of `from` on the shortest ways to `leaf`. Routing knows nothing of faults
-  // that leave a link up.
-  const std::vector<WireId>& NextWires(SwitchId from, SwitchId leaf) const;
   WireId HashMember(PortId port, uint64_t hash) const;
   bool Forward(SwitchId from, PortId dst, uint64_t hash, Course& course) const;
 
   const Fabric& fabric_;
   const uint64_t seed_;
   std::vector<Wire> wires_;
+  std::vector<std::string> answers_from_;
   std::vector<WireId> first_wires_;             // For each port, and then for the uplinks.
   std::vector<std::vector<WireId>> wires_out_;  // By switch, towards other switches.
   std::vector<bool> hosts_down_;
@@ -114,8 +110,7 @@ class Network {
   std::vector<Episode> episodes_;
   std::vector<double> frontend_factors_;  // By host.
   std::map<PortId, absl::Duration> arp_delays_;
-  mutable std::vector<std::vector<std::vector<WireId>>>
-      routes_;  // [leaf][switch], when first used.
+  Routing routing_;  // It knows nothing of faults that leave a link up.
 };
 
 }  // namespace railcheck::sim

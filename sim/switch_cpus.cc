@@ -34,7 +34,9 @@ std::string SwitchCpus::Answer(PortId src, PortId dst, uint32_t label, uint32_t 
   const Wire& last = network_.wire(out[ttl - 1].wire);
   if (last.to == kNone || !TakeToken(last.to, now)) return "";
   const Course back = network_.AnswerCourse(last.to, src);
-  return back.empty() || std::any_of(back.begin(), back.end(), drops) ? "" : last.answers_from;
+  return back.empty() || std::any_of(back.begin(), back.end(), drops)
+             ? ""
+             : network_.AnswersFrom(out[ttl - 1].wire);
 }
 
 bool SwitchCpus::TakeToken(SwitchId node, absl::Time now) {

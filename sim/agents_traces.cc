@@ -1,0 +1,57 @@
+// How the simulated agents trace paths. All their packets meet the switches in order of time.
+
+#include <algorithm>
+#include <string>
+
+#include "sim/agents.h"
+#include "sim/port_facts.h"
+
+namespace railcheck::sim {
+
+void Agents::RunTraces(absl::Time now) {
+  struct Packet {
+    absl::Time sent;
+    PortId src;
+    PortId dst;
+    uint32_t label;
+    uint32_t ttl;
+    std::string* answer;
+  };
+  std::vector<Packet> packets;
+  for (const auto& [host, message] : std::exchange(traces_, {})) {
+    const v1::TraceOrder& order = message.has_trace() ? message.trace() : message.watch_trace();
+    const absl::Duration spread = absl::Microseconds(order.spread_us());
+    v1::AgentMessage& reply = Reply(host, now + spread + absl::Microseconds(order.timeout_us()));
+    reply.set_epoch(message.epoch());
+    v1::Traced& traced =
+        message.has_trace() ? *reply.mutable_traced() : *reply.mutable_watch_traced();
+    traced.set_id(order.id());
+    std::map<PortId, std::vector<Packet>> by_port;
+    for (int i = 0; i < order.peers_size(); ++i) {
+      const v1::TraceOrder::Peer& peer = order.peers(i);
+      v1::Traced::Peer& answer = *traced.add_peers();
+      answer.set_index(i);
+      if (peer.gids().empty()) {
+        answer.set_error("the other port has no address");
+        continue;
+      }
+      const PortId src = network_.fabric().FindPort(host, static_cast<int>(peer.rail()));
+      for (const uint32_t label : peer.flow_labels())
+        by_port[src].push_back(
+            {now, src, PortOfGid(peer.gids(0)), label, order.ttl(), answer.add_addresses()});
+    }
+    for (auto& [port, own] : by_port) {
+      const double phase = chance_.Between(0, 1);
+      for (int i = 0; i < std::ssize(own); ++i)
+        own[i].sent += spread * ((i + phase) / static_cast<double>(own.size()));
+      packets.insert(packets.end(), own.begin(), own.end());
+    }
+  }
+  std::stable_sort(packets.begin(), packets.end(),
+                   [](const Packet& a, const Packet& b) { return a.sent < b.sent; });
+  for (const Packet& packet : packets)
+    *packet.answer =
+        switches_.Answer(packet.src, packet.dst, packet.label, packet.ttl, packet.sent, chance_);
+}
+
+}  // namespace railcheck::sim
