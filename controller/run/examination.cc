@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "common/log.h"
+#include "common/names.h"
 #include "common/units.h"
 #include "controller/plan/workloads/timing.h"
 #include "controller/report/left_alone.h"
@@ -77,7 +79,7 @@ absl::Time Examination::Reread() {
   }
   if (!rereading_.empty() && clock_.Now() < *reread_deadline_) return *reread_deadline_;
   if (!std::exchange(reread_stored_, true) && reread_.has_reread()) {
-    reread_.mutable_reread()->set_seconds(absl::ToDoubleSeconds(clock_.Now() - began_));
+    reread_.mutable_reread()->set_seconds(SecondsIn());
     Append(reread_);
     judge_.NoteReread(reread_.reread());
   }
@@ -162,6 +164,11 @@ void Examination::OnStraggler(HostId host) {
 }
 
 void Examination::OnRound(const RoundResult& result) {
+  LogDebug(absl::StrFormat("%.3f s: a %s of %s, with %d flows in %d turns", SecondsIn(),
+                           result.round.retest ? "retest" : "round",
+                           PatternName(profile_.stages(result.round.stage).pattern()),
+                           result.round.flows.size(),
+                           result.round.flows.empty() ? 0 : result.round.flows.back().turn + 1));
   v1::JournalEntry entry;
   *entry.mutable_round() = PackRound(result);
   Append(entry);
@@ -189,6 +196,7 @@ void Examination::NoteReached(const RoundResult& result) {
 }
 
 void Examination::OnTraces(const std::vector<Trace>& traces) {
+  LogDebug(absl::StrFormat("%.3f s: %d traces", SecondsIn(), traces.size()));
   v1::JournalEntry entry;
   *entry.mutable_traces() = PackTraces(traces);
   Append(entry);

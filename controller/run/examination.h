@@ -73,6 +73,7 @@ class Examination final : private Pipeline::Listener {
   void Fold(const v1::AgentEvent& event);
   absl::Status ReplayEntry(const v1::JournalEntry& entry, const v1::RunRecord& record,
                            std::deque<Step>& in_flight);
+  double SecondsIn() const { return absl::ToDoubleSeconds(clock_.Now() - began_); }
   absl::Time Reread();
   size_t IndexOf(HostId src, HostId dst) const { return src * fabric_.hosts().size() + dst; }
   void NoteReached(const RoundResult& result);

@@ -88,13 +88,22 @@ void Pipeline::AdvanceTracer() {
 void Pipeline::AdvanceRounds() {
   RoundDriver& first = rounds_.front().second;
   if (first.done()) {
-    const RoundResult result = first.Finish();
+    unjudged_ = first.Finish();
     rounds_.pop_front();
-    return listener_.OnRound(result);
+    if (rounds_.empty() || !rounds_.front().second.is_ready_to_load()) HandOverResult();
+    return;
   }
   const bool starts_turn = first.set_up();
   first.Proceed();
-  if (!starts_turn || first.turn_hides_set_up()) SetUpLaterRounds();
+  if (starts_turn && !first.turn_hides_set_up()) return;
+  if (starts_turn) context_.outbox.Flush();  // The agents need not wait for the rest.
+  HandOverResult();
+  SetUpLaterRounds();
+}
+
+void Pipeline::HandOverResult() {
+  if (const std::optional<RoundResult> result = std::exchange(unjudged_, std::nullopt))
+    listener_.OnRound(*result);
 }
 
 // Admits one more round, and takes each of the later ones one phase on.
@@ -157,6 +166,7 @@ void Pipeline::StopForJobs() {
 
 void Pipeline::Cancel() {
   tracer_.reset();
+  HandOverResult();
   for (auto& [number, round] : rounds_) listener_.OnRound(round.Finish());
   rounds_.clear();
 }

@@ -15,8 +15,8 @@
 
 namespace railcheck {
 
-// Carries out the agenda's steps. While one round measures, the next is connected and the one after
-// it prepared. Traces, readings, retests and workloads run alone.
+// Carries out the agenda's steps. While one round measures, the last is stored and judged, the next
+// is connected and the one after it prepared. Traces, readings, retests and workloads run alone.
 class Pipeline {
  public:
   // Where the results go, in the order in which the steps were given.
@@ -60,6 +60,7 @@ class Pipeline {
   void GiveUpOnStragglers();
   void AdvanceTracer();
   void AdvanceRounds();
+  void HandOverResult();
   void SetUpLaterRounds();
   bool Admit(Step step);
 
@@ -71,6 +72,7 @@ class Pipeline {
   Listener& listener_;
   RoundDriver::Context context_;
   std::deque<std::pair<uint32_t, RoundDriver>> rounds_;  // With their numbers.
+  std::optional<RoundResult> unjudged_;  // Until the next round's first bandwidth turn has begun.
   std::optional<TraceDriver> tracer_;
   HostReader reader_;
   Step resumed_;  // Finished, unless it waits to be admitted.

@@ -41,6 +41,10 @@ class RoundDriver {
     return phase_ == Phase::kTurns && !waiting() && turn_end_ == result_.round.flows.size();
   }
   bool is_retest() const { return result_.round.retest; }
+  // It is set up, and has a bandwidth turn. Those come last.
+  bool is_ready_to_load() const {
+    return set_up() && !done() && IsBandwidth(result_.round.flows.back().probe);
+  }
   bool is_probing() const { return phase_ == Phase::kTurns && waiting(); }
 
   // Sends the orders of the next phase or turn. Requires that it is neither waiting nor done.
