@@ -14,4 +14,4 @@ railcheck_program(railcheck
           launch/rendezvous.cc launch/ssh_launcher.cc launch/temporary_controller.cc
           launch/crew.cc launch/session.cc launch/slurm_launcher.cc ${launch_scripts}
   DEPS railcheck_sim railcheck_fabric_file railcheck_topology railcheck_grpc railcheck_transport
-       CLI11::CLI11)
+       CLI11::CLI11 ${ALLOCATOR})

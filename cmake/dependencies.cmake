@@ -21,6 +21,13 @@ pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
 
+# The controller and the simulator make and free millions of small messages, which takes glibc's
+# allocator a third of their time. Sanitizers bring their own.
+if(NOT RAILCHECK_SANITIZE AND NOT RAILCHECK_FUZZ)
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  set(ALLOCATOR PkgConfig::jemalloc)
+endif()
+
 if(RAILCHECK_TESTS)
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)

@@ -82,4 +82,4 @@ railcheck_library(railcheck_serve
 
 railcheck_program(railcheck-controller
   SOURCES main.cc
-  DEPS railcheck_serve railcheck_fabric_file CLI11::CLI11)
+  DEPS ${ALLOCATOR} railcheck_serve railcheck_fabric_file CLI11::CLI11)
