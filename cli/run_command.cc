@@ -1,10 +1,10 @@
-#include <atomic>
 #include <iostream>
 #include <optional>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "cli/client.h"
 #include "cli/commands.h"
@@ -69,15 +69,16 @@ bool AwaitReturn(const Client& client, absl::Duration patience) {
 // The first Ctrl-C cancels the run, whose report then arrives as usual. The second leaves at once.
 absl::StatusOr<v1::Report> WatchAndCancelOnSignal(const Client& client, const std::string& run,
                                                   absl::Duration patience) {
-  std::atomic<bool> watching = true;
+  absl::Notification watched;
   std::thread canceller([&] {
-    while (watching && !WasInterrupted()) absl::SleepFor(absl::Milliseconds(50));
-    if (!watching) return;
+    do {
+      if (watched.WaitForNotificationWithTimeout(absl::Milliseconds(50))) return;
+    } while (!WasInterrupted());
     std::cerr << "\ncancelling; what was measured is kept\n";
     client.Cancel(run).IgnoreError();  // The watch reports an unreachable controller.
   });
   const absl::Cleanup join = [&] {
-    watching = false;
+    watched.Notify();
     canceller.join();
   };
   return WatchAcrossRestarts(client, run, patience);
