@@ -2,8 +2,8 @@ railcheck_program(simulated_agents
   SOURCES simulated_agents.cc
   DEPS railcheck_sim railcheck_grpc railcheck_transport)
 railcheck_program(simulated_hosts
-  SOURCES simulated_hosts.cc ../support/simulated_host.cc
-  DEPS railcheck_agent_link railcheck_sim railcheck_transport)
+  SOURCES simulated_hosts.cc ../support/simulated_host.cc ../support/simulated_world.cc
+  DEPS railcheck_agent_link railcheck_sim railcheck_transport ${ALLOCATOR})
 set_target_properties(simulated_agents simulated_hosts
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 

@@ -1,12 +1,14 @@
 // Runs the agent's real control code for each of some hosts, over simulated NICs, until it is told
-// to stop or half an hour has passed.
+// to stop or half an hour has passed. $TURN_LOG names a file for the times of the turns.
 //
 //   simulated_hosts CONTROLLER FABRIC_FILE FAULTS_FILE HOST_LIST [TLS_DIR]
 
 #include <grpcpp/channel.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <deque>
+#include <fstream>
 #include <iostream>
 #include <string>
 #include <thread>
@@ -18,6 +20,7 @@
 #include "common/transport.h"
 #include "controller/fabric/fabric_file.h"
 #include "sim/faults_file.h"
+#include "tests/support/many_threads.h"
 #include "tests/support/simulated_host.h"
 
 namespace railcheck {
@@ -28,9 +31,14 @@ constexpr unsigned kLongestLifeSeconds = 1800;
 
 void ServeHosts(const std::string& controller, const sim::Network& network,
                 const std::vector<std::string>& names, const std::string& tls_dir) {
+  MakeRoomForManyThreads();
   const StopSignals signals;
   alarm(kLongestLifeSeconds);
-  SimulatedWorld world(network);
+  const char* const log_path =
+      std::getenv("TURN_LOG");  // NOLINT(concurrency-mt-unsafe): no thread has begun.
+  std::ofstream log;
+  if (log_path != nullptr) log.open(log_path, std::ios::app);
+  SimulatedWorld world(network, log.is_open() ? &log : nullptr);
   std::deque<SimulatedHost> hosts;
   std::deque<agent::ControllerLink> links;
   std::vector<std::jthread> threads;

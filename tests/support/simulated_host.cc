@@ -1,13 +1,13 @@
 #include "tests/support/simulated_host.h"
 
 #include <algorithm>
+#include <map>
+#include <memory>
 #include <utility>
 
 #include "absl/time/clock.h"
 #include "sim/host_facts.h"
 #include "sim/port_facts.h"
-#include "sim/traffic.h"
-#include "sim/turn_reports.h"
 
 namespace railcheck {
 
@@ -23,7 +23,6 @@ class SimulatedPort final : public agent::PortBackend {
   }
 
   void Prepare(v1::Prepare order, agent::Reply<v1::Prepared> reply) override {
-    const std::lock_guard lock(world_.mutex);
     Round& round = *(rounds_[order.round()] = std::make_shared<Round>());
     round.settings = order.settings();
     v1::Prepared answer;
@@ -40,7 +39,6 @@ class SimulatedPort final : public agent::PortBackend {
   }
 
   void Connect(v1::Connect order, agent::Reply<v1::Connected> reply) override {
-    const std::lock_guard lock(world_.mutex);
     Round& round = *rounds_.at(order.round());
     v1::Connected answer;
     for (const v1::Connect::End& end : order.ends()) {
@@ -53,33 +51,23 @@ class SimulatedPort final : public agent::PortBackend {
   }
 
   void Start(v1::Start order, agent::Reply<v1::TurnReport> reply) override {
-    const std::lock_guard lock(world_.mutex);
     const std::shared_ptr<Round>& round = rounds_.at(order.round());
-    sim::Cast cast{.ports = {port_}};
-    std::vector<sim::Attempt> attempts;
+    SimulatedWorld::Player player{
+        .settings = std::shared_ptr<const v1::ProbeSettings>(round, &round->settings),
+        .cast = {.ports = {port_}},
+        .reply = std::move(reply)};
     for (const v1::Start::Flow& flow : order.flows()) {
       const End& end = round->ends.at(flow.connection());
-      cast.roles.push_back(
-          {flow.id(), flow.connection(), static_cast<int>(attempts.size()), end.order.initiator()});
-      attempts.push_back(AttemptOf(round->settings, end, flow));
+      player.cast.roles.push_back(
+          {.flow = flow.id(), .connection = flow.connection(), .initiator = end.order.initiator()});
+      player.attempts.push_back(AttemptOf(round->settings, end, flow));
     }
-    const sim::TurnResult turn = sim::RunTurn(world_.network,
-                                              {.probe = round->settings,
-                                               .seconds = order.duration_us() / 1e6,
-                                               .grace_seconds = order.grace_us() / 1e6},
-                                              attempts, world_.chance);
-    double seconds = 0;
-    for (const sim::AttemptResult& attempt : turn.attempts)
-      seconds = std::max(seconds, attempt.seconds);
-    ReplyAfter(seconds, round, std::move(reply), sim::FinalReport(world_.network, cast, turn, 1));
+    world_.Play(order, std::move(player));
   }
 
   void Stop(uint32_t /*round*/) override {}  // The turn reports at its usual time.
 
-  void Release(uint32_t round) override {
-    const std::lock_guard lock(world_.mutex);
-    rounds_.erase(round);
-  }
+  void Release(uint32_t round) override { rounds_.erase(round); }
 
   void Trace(v1::TraceOrder order, agent::Reply<v1::Traced> reply) override {
     const std::lock_guard lock(world_.mutex);
@@ -116,6 +104,7 @@ class SimulatedPort final : public agent::PortBackend {
 
   sim::Attempt AttemptOf(const v1::ProbeSettings& settings, const End& end,
                          const v1::Start::Flow& flow) const {
+    const v1::Ring& ring = end.order.ring();
     sim::Attempt attempt{.initiator = port_,
                          .target = static_cast<PortId>(end.peer.queue_pairs(0)),
                          .initiator_label = end.order.flow_label(),
@@ -126,19 +115,13 @@ class SimulatedPort final : public agent::PortBackend {
                          .queue_depth = end.order.queue_depth() > 0 ? end.order.queue_depth()
                                                                     : settings.queue_depth(),
                          .probe = flow.probe(),
-                         .pace_bps = flow.pace_bps()};
+                         .pace_bps = flow.pace_bps(),
+                         .ring = {ring.rank(), ring.size(), ring.chunk_bytes(), ring.reduce()},
+                         .margin_seconds = flow.margin_us() / 1e6};
     if (end.order.initiator()) return attempt;
     std::swap(attempt.initiator, attempt.target);
     std::swap(attempt.initiator_label, attempt.target_label);
     return attempt;
-  }
-
-  void ReplyAfter(double seconds, const std::shared_ptr<Round>& round,
-                  agent::Reply<v1::TurnReport> reply, v1::TurnReport report) {
-    world_.After(seconds, [owner = std::weak_ptr(round), reply = std::move(reply),
-                           report = std::move(report)]() mutable {
-      if (!owner.expired()) reply(std::move(report));
-    });
   }
 
   SimulatedWorld& world_;
@@ -148,35 +131,6 @@ class SimulatedPort final : public agent::PortBackend {
 };
 
 }  // namespace
-
-SimulatedWorld::~SimulatedWorld() {
-  {
-    const std::lock_guard lock(mutex);
-    ending_ = true;
-  }
-  changed_.notify_one();
-  thread_.join();
-}
-
-void SimulatedWorld::After(double seconds, std::function<void()> task) {
-  const auto timer = timers_.emplace(
-      std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(absl::Seconds(seconds)),
-      std::move(task));
-  if (timer == timers_.begin()) changed_.notify_one();
-}
-
-void SimulatedWorld::Loop() {
-  std::unique_lock lock(mutex);
-  while (!ending_) {
-    if (timers_.empty()) {
-      changed_.wait(lock);
-    } else if (const auto due = timers_.begin()->first; std::chrono::steady_clock::now() < due) {
-      changed_.wait_until(lock, due);
-    } else {
-      timers_.extract(timers_.begin()).mapped()();
-    }
-  }
-}
 
 std::vector<v1::PortFacts> SimulatedHost::ListPorts() {
   std::vector<v1::PortFacts> ports;
@@ -189,8 +143,13 @@ std::vector<v1::PortFacts> SimulatedHost::ListPorts() {
 
 v1::HostFacts SimulatedHost::Audit(const std::vector<v1::PortFacts*>& ports,
                                    const std::string& /*controller*/) {
-  for (v1::PortFacts* facts : ports)
-    sim::AddAuditFacts(world_.network, sim::PortOfGid(facts->gids(0)), {}, *facts);
+  for (v1::PortFacts* facts : ports) {
+    const PortId port = sim::PortOfGid(facts->gids(0));
+    std::unique_lock lock(world_.mutex);
+    const sim::PortUse use{.counters = world_.CountersOf(port)};
+    lock.unlock();
+    sim::AddAuditFacts(world_.network, port, use, *facts);
+  }
   return sim::HostFactsOf(world_.network, host_);
 }
 

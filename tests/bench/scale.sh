@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# The reference fabric in real time: the real controller with mutual TLS and its database, and 512
+# agents' real control code, each on its own connection, over simulated NICs.
+#
+#   tests/bench/scale.sh [overhead|reconnection|quick|acceptance]...
+here=$(dirname "$(realpath "$0")")
+parts=("$@")
+((${#parts[@]} > 0)) || parts=(overhead reconnection quick acceptance)
+set -- "$(realpath "${BUILD_DIR:-build}")"
+source "$here/../e2e/harness.sh"
+source "$here/rows.sh"
+ulimit -n "$(ulimit -Hn)"
+
+operator=(--tls-dir certs/operators/ops)
+make-fabric .
+echo 'profiles: {writes: [{pattern: per_rail, probes: [write_bw]}]}' >>fabric.yaml
+for subject in ca "controller localhost" fleet "operator ops"; do
+  # shellcheck disable=SC2086  # It is two words.
+  railcheck certs $subject >/dev/null
+done
+
+all_attached() {
+  [[ $(railcheck status "${operator[@]}" --json | jq '[.agents[] | select(.state == "connected")] | length') == 512 ]]
+}
+
+start_afresh() {
+  rm -rf state turns
+  start_controller --fabric fabric.yaml --tls-dir certs/controller
+  SPDLOG_LEVEL=off TURN_LOG=turns simulated_hosts "$RAILCHECK_CONTROLLER" fabric.yaml healthy.yaml 'gpu[001-512]' certs/fleet &
+  hosts=$!
+  eventually all_attached
+}
+
+stop_all() { stop TERM "$hosts" && stop TERM "$controller"; }
+
+bare_milliseconds() {
+  local port milliseconds
+  { read -r port && bare_exchange answer 512 certs/fleet "$port" && read -r milliseconds; } \
+    < <(bare_exchange ask 512 certs/controller)
+  echo "$milliseconds"
+}
+
+has_played() { [[ -f turns ]] && (($(wc -l <turns) >= $1)); }  # TURNS
+
+# All the time between two rounds' starts in which the first was not measuring.
+overhead() {
+  local before after ours run
+  before=$(bare_milliseconds)
+  start_afresh || return
+  timeout 120 railcheck run writes "${operator[@]}" >/dev/null 2>&1 &
+  run=$!
+  until has_played 102 || ! kill -0 "$run"; do sleep 1; done
+  stop TERM "$run"
+  stop_all
+  ours=$(awk 'NR > 2 && NR <= 102 { sum += $3 - $2 } END { if (NR >= 102) printf "%.1f", 10 * sum }' turns)
+  after=$(bare_milliseconds)
+  figure "A bare exchange with 512 streams, before and after, ms" "$(calculate "($before + $after) / 2")" " ($before, $after)"
+  figure "Control overhead for a round of write_bw, ms" "$ours"
+  row "  as a multiple of that" "$(calculate "2 * $ours / ($before + $after)")" 0 2.5
+}
+
+# The agents have been without a controller for long enough to dial at their slowest.
+reconnection() {
+  local start
+  start_afresh || return
+  stop KILL "$controller"
+  sleep 8
+  start=$EPOCHREALTIME
+  LISTEN=$RAILCHECK_CONTROLLER start_controller --fabric fabric.yaml --tls-dir certs/controller
+  eventually all_attached
+  row "From a controller's start until 512 agents are back, s" "$(seconds_since "$start")" 0 10
+  stop_all
+}
+
+timed_run() {  # PROFILE MOST_SECONDS
+  local start=$EPOCHREALTIME seconds planned
+  timeout 1200 railcheck run "$1" "${operator[@]}" --out "$1" >stdout 2>stderr ||
+    fail "$1 did not pass: $(tail -n 30 stdout)"
+  seconds=$(seconds_since "$start")
+  after_last_turn=$(calculate "$EPOCHREALTIME - $(stat -c %.3Y turns)")
+  row "$1, from the command to its files, s" "$seconds" 0 "$2"
+  figure "  in which probes ran" "$(awk '{ sum += $2 } END { printf "%.1f", sum }' turns)"
+  planned=$(railcheck plan "$1" --fabric fabric.yaml --json | jq '.expected_seconds * 10 | round / 10')
+  figure "  as railcheck plan predicts" "$planned"
+  row "  the prediction over the time" "$(calculate "$planned / $seconds")" 0.9 1.1
+}
+
+quick() { start_afresh && timed_run quick 60; stop_all; }
+
+acceptance() {
+  local measurements start
+  start_afresh && timed_run acceptance 600
+  row "From the last turn's start to the files, s" "$after_last_turn" 0 10
+  start=$EPOCHREALTIME
+  timeout 300 railcheck report latest "${operator[@]}" --out whole --measurements >/dev/null
+  figure "Writing them again with measurements.csv, s" "$(seconds_since "$start")"
+  measurements=$(($(wc -l <whole/measurements.csv) - 1))
+  row "Measurements" "$measurements" 8400000 9000000
+  row "The controller's peak memory, MiB" "$(awk '/^VmHWM/ { printf "%d", $2 / 1024 }' "/proc/$controller/status")" 0 512
+  stop_all
+  row "The state folder, in bytes a measurement" "$(calculate "$(du -sb state | cut -f1) / $measurements")" 0 24
+}
+
+echo "Measured on $(nproc) cores, over simulated NICs and switches"
+for part in "${parts[@]}"; do scenario "$part" "$part"; done
