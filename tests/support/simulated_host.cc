@@ -1,6 +1,7 @@
 #include "tests/support/simulated_host.h"
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <memory>
 #include <utility>
@@ -143,10 +144,12 @@ std::vector<v1::PortFacts> SimulatedHost::ListPorts() {
 
 v1::HostFacts SimulatedHost::Audit(const std::vector<v1::PortFacts*>& ports,
                                    const std::string& /*controller*/) {
+  // A NIC counts bits from the machine's start, whenever its agent started.
+  const std::chrono::duration<double> uptime = std::chrono::steady_clock::now().time_since_epoch();
   for (v1::PortFacts* facts : ports) {
     const PortId port = sim::PortOfGid(facts->gids(0));
     std::unique_lock lock(world_.mutex);
-    const sim::PortUse use{.counters = world_.CountersOf(port)};
+    const sim::PortUse use{.seconds = uptime.count(), .counters = world_.CountersOf(port)};
     lock.unlock();
     sim::AddAuditFacts(world_.network, port, use, *facts);
   }
