@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "absl/strings/str_cat.h"
 #include "controller/plan/estimate.h"
 #include "controller/plan/path_book.h"
 #include "controller/plan/patterns.h"
@@ -90,9 +91,9 @@ TEST(ThreeTiers, AFaultIsNamedOnEitherTier) {
                                                        {"down", "unreachable"}};
   for (const std::string part : {"uplink:leaf006/swp7", "uplink:spine10/swp6"}) {
     for (const auto& [fault, kind] : kinds) {
-      const std::string entry = "{part: \"" + part + "\", fault: " + fault + "}";
+      const std::string entry = absl::StrCat("{part: \"", part, "\", fault: ", fault, "}");
       EXPECT_THAT(Findings(sim::Simulate(ScenarioOf(MadeFabric(Pods()), entry))->report),
-                  testing::ElementsAre(kind + " " + part))
+                  testing::ElementsAre(absl::StrCat(kind, " ", part)))
           << entry;
     }
   }
