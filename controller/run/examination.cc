@@ -159,7 +159,8 @@ void Examination::OnStraggler(HostId host) {
       fabric_.host(host).name,
       " did not answer in time; it is frozen or overloaded, or the network to it is cut"));
   outbox_.fleet().NoteSilent(host);
-  ++missed_deadlines_[host];
+  // If it wakes to find its rounds released, it has nothing else to answer, and would stay out.
+  if (++missed_deadlines_[host] < kMostMissedDeadlines) outbox_.To(host).set_reread(true);
   NoteAgent(host, v1::OUTCOME_NO_REPORT);
 }
 

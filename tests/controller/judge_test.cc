@@ -265,6 +265,34 @@ TEST(Verdict, AnAbsentAgentIsIncompleteAndAFailureOutranksThat) {
             "fail");
 }
 
+// From gpu002's first turn on, `lost` of its reports never come, and all else does.
+v1::Report WithReportsLost(int lost) {
+  const sim::Shape shape = {
+      .hosts = 6,
+      .rails = 2,
+      .spines = 0,
+      .more_keys = "profiles: {matrix: [{pattern: per_rail, probes: [write_bw]}]}"};
+  sim::Scenario scenario = ScenarioOf(MadeFabric(shape), "", "matrix");
+  scenario.on_answer = [&](HostId host, v1::AgentMessage& answer) {
+    if (host == 1 && answer.has_report() && lost-- > 0) answer.Clear();
+  };
+  return ReportOf(scenario);
+}
+
+TEST(Verdict, AnAgentThatWakesWithNothingToReportIsTakenBack) {
+  const v1::Report report = WithReportsLost(1);
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+  EXPECT_EQ(report.coverage().pairs().measured(), 60);
+  EXPECT_THAT(Findings(report, "warn"), Contains("agent_unresponsive host:gpu002"));
+}
+
+TEST(Verdict, AnAgentWhoseProbesAlwaysHangIsIncomplete) {
+  const v1::Report report = WithReportsLost(1000);
+  EXPECT_EQ(report.verdict(), "incomplete") << SummaryText(report);
+  EXPECT_EQ(report.coverage().pairs().measured(), 40);
+  EXPECT_THAT(Findings(report), IsEmpty());
+}
+
 }  // namespace
 
 }  // namespace railcheck
