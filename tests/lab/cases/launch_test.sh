@@ -2,6 +2,7 @@
 # --launch ssh with the real tarball, on real verbs, as a user who is not root.
 # lab: LAB_SECONDS=400
 # full-only
+# packages: openssh-server openssh-client procps
 source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
 
