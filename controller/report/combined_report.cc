@@ -236,9 +236,12 @@ class Combiner {
       count.set_measured(count.planned() - missed);
     };
     const int added = report_.ports_size() - earlier_.ports_size();
+    const uint32_t most_pairs = before.pairs().measured() + coverage.pairs().measured();
     widen(*coverage.mutable_ports(), int64_t{before.ports().planned()} + added);
     widen(*coverage.mutable_pairs(),
           added == 0 ? std::max<int64_t>(before.pairs().planned(), whole_pairs) : whole_pairs);
+    // line_rate plans around absent hosts, so their pairs are missing without having been missed.
+    coverage.mutable_pairs()->set_measured(std::min(coverage.pairs().measured(), most_pairs));
     widen(*coverage.mutable_uplinks(), report_.uplinks_size());
   }
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "absl/strings/str_format.h"
 #include "tests/controller/site.h"
 
 namespace railcheck {
@@ -19,6 +20,7 @@ void ExpectWholePass(const v1::Report& report, const v1::Report& first) {
   EXPECT_EQ(report.coverage().ports().measured(), first.coverage().ports().planned());
   EXPECT_EQ(report.coverage().uplinks().measured(), first.coverage().uplinks().planned());
   EXPECT_GE(report.coverage().pairs().measured(), first.coverage().pairs().planned());
+  EXPECT_EQ(report.coverage().pairs().measured(), report.coverage().pairs().planned());
   for (const v1::PortSummary& port : report.ports())
     EXPECT_THAT(port.verdict(), testing::AnyOf("pass", "warn"));
   for (const v1::UplinkSummary& uplink : report.uplinks())
@@ -93,6 +95,21 @@ TEST(Retest, MakesUpForAHostThatWasAbsent) {
   const v1::Report last = site.Retest();
   ExpectWholePass(last, first);
   EXPECT_THAT(PortsFrom(last), ElementsAre("gpu007/0", "gpu007/1"));
+}
+
+TEST(Retest, CountsNoPairWhileEveryHostIsAbsent) {
+  std::string absent;
+  for (int host = 1; host <= Pod().hosts; ++host)
+    absl::StrAppendFormat(&absent, R"({part: "host:gpu%03d", fault: down},)", host);
+  absent.pop_back();
+  for (const char* profile : {"quick", "acceptance"}) {
+    SCOPED_TRACE(profile);
+    Site site;
+    const v1::Report first = site.Run(profile, absent);
+    ASSERT_EQ(first.coverage().ports().measured(), 0);
+    EXPECT_EQ(site.Retest(absent).coverage().pairs().measured(), 0);
+    ExpectWholePass(site.Retest(), first);
+  }
 }
 
 TEST(Retest, KeepsAFaultWhoseHostCannotBeTested) {
