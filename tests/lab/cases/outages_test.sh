@@ -63,6 +63,7 @@ outage() {
   expect_json outage '.workloads[0].figures | .outages == 1 and .outage_seconds > 1.8 and .outage_seconds < 2.2'
 }
 
+let_acks_overtake || exit
 start_railcheck
 scenario "a quiet soak" quiet_soak
 scenario "a quiet failover" quiet_failover
