@@ -236,12 +236,13 @@ class Combiner {
       count.set_measured(count.planned() - missed);
     };
     const int added = report_.ports_size() - earlier_.ports_size();
-    const uint32_t most_pairs = before.pairs().measured() + coverage.pairs().measured();
     widen(*coverage.mutable_ports(), int64_t{before.ports().planned()} + added);
-    widen(*coverage.mutable_pairs(),
-          added == 0 ? std::max<int64_t>(before.pairs().planned(), whole_pairs) : whole_pairs);
-    // line_rate plans around absent hosts, so their pairs are missing without having been missed.
-    coverage.mutable_pairs()->set_measured(std::min(coverage.pairs().measured(), most_pairs));
+    int64_t pairs = before.pairs().planned();
+    if (added != 0) pairs = std::min(pairs, whole_pairs);
+    // line_rate plans around a missing port, so until none is, no run has planned the whole.
+    if (coverage.ports().measured() == coverage.ports().planned())
+      pairs = std::max(pairs, whole_pairs);
+    widen(*coverage.mutable_pairs(), pairs);
     widen(*coverage.mutable_uplinks(), report_.uplinks_size());
   }
 

@@ -112,6 +112,19 @@ TEST(Retest, CountsNoPairWhileEveryHostIsAbsent) {
   }
 }
 
+TEST(Retest, LetsNoRepeatedPairStandInForAnAbsentHost) {
+  const std::string absent = R"({part: "host:gpu007", fault: down})";
+  for (const char* stages : {"{pattern: line_rate}", "{pattern: line_rate}, {pattern: per_rail}"}) {
+    SCOPED_TRACE(stages);
+    Site site(Pod(absl::StrCat("profiles: {mine: [", stages, "]}")));
+    const v1::Report first = site.Run("mine", absl::StrCat(absent, ",", kSlowPort));
+    const v1::Report second = site.Retest(absent);
+    EXPECT_EQ(second.verdict(), "incomplete");
+    EXPECT_EQ(second.coverage().pairs().measured(), first.coverage().pairs().measured());
+    ExpectWholePass(site.Retest(), first);
+  }
+}
+
 TEST(Retest, KeepsAFaultWhoseHostCannotBeTested) {
   Site site;
   const v1::Report first = site.Run("quick", kSlowPort);
