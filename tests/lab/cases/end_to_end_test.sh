@@ -13,11 +13,17 @@ per_rail() {
   run_profile rails rails
   expect_exit rails 0
   expect_json rails '.coverage.pairs | .planned == 24 and .measured == 24'
-  # The shaper lets 19.7 Mb/s of payload through.
-  expect_json rails '.ports[] | .write_send_gbps, .read_send_gbps | . > 0.0185 and . < 0.0205'
   for probe in write_bw read_bw write_lat read_lat; do
     expect_between "good $probe rows" "$(good_rows rails $probe)" 24 24
   done
+}
+
+# A matrix has twice as many flows at once, and the emulated CPUs cannot always fill their links.
+line_rate() {
+  run_profile line_rate rates
+  expect_exit rates 0
+  # The shaper lets 19.7 Mb/s of payload through.
+  expect_json rates '.ports[] | .write_send_gbps, .read_send_gbps | . > 0.0185 and . < 0.0205'
 }
 
 all_pairs() {
@@ -50,11 +56,13 @@ idle() {
 }
 
 write_fabric_file
+add_profiles 'line_rate, probes: [write_bw, read_bw]'
 # Soft-RoCE leaves a latency probe's retransmit timer running. If that fires just as the next probe
 # starts, it resends though nothing was lost. This timeout outlasts all of a round's latency turns.
 sed -i 's/ack_timeout: 17/ack_timeout: 20/' "$OUT/fabric.yaml"
 start_railcheck
 scenario "per_rail measures 24 pairs with four probes" per_rail
+scenario "every port is measured at its link's rate" line_rate
 scenario "all_pairs measures 48 pairs" all_pairs
 scenario "a slow cable is named, in the report and the metrics" slow_cable
 scenario "an agent holds nothing after a run" idle
