@@ -33,7 +33,7 @@ railcheck_library(railcheck_judge
   DEPS railcheck_plan)
 
 railcheck_library(railcheck_store
-  SOURCES store/packing.cc store/schema.cc store/sqlite.cc store/store.cc
+  SOURCES store/packing.cc store/schema.cc store/sqlite.cc store/state_folder.cc store/store.cc
   DEPS railcheck_common railcheck_proto SQLite::SQLite3)
 
 # The scripts share one scope, in this order.

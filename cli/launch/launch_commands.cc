@@ -200,8 +200,11 @@ CommandResult LaunchDiscovery(Arguments arguments) {
 CommandResult WithStoredRuns(Command command, const Arguments& arguments) {
   const std::string folder = StateFolderIn(arguments.state_dir);
   if (!HoldsDatabase(folder)) return NoStoredRuns(arguments.state_dir);
+  // A controller upgrades its database, and ends the runs that it finds unfinished.
+  TemporaryController::Options options;
+  (command == BaselineCommand ? options.state_dir : options.copy_of) = folder;
   ASSIGN_OR_RETURN(const std::unique_ptr<TemporaryController> controller,
-                   TemporaryController::Start({.state_dir = folder}));
+                   TemporaryController::Start(std::move(options)));
   return command(controller->Redirect(arguments));
 }
 

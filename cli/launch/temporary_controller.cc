@@ -18,6 +18,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/report/out_folder.h"
+#include "controller/store/state_folder.h"
 
 namespace railcheck {
 
@@ -46,6 +47,8 @@ absl::StatusOr<std::unique_ptr<TemporaryController>> TemporaryController::Start(
   std::unique_ptr<TemporaryController> controller(new TemporaryController(std::move(options)));
   ASSIGN_OR_RETURN(controller->program_, FindController());
   RETURN_IF_ERROR(controller->MakePrivateFolder());
+  if (const Options& given = controller->options_; !given.copy_of.empty())
+    RETURN_IF_ERROR(CopyStateFolder(given.copy_of, given.state_dir));
   RETURN_IF_ERROR(controller->MakeCertificates());
   std::promise<absl::Status> listening;
   std::future<absl::Status> outcome = listening.get_future();

@@ -23,6 +23,7 @@ class TemporaryController {
  public:
   struct Options {
     std::string state_dir;  // Empty: nothing is kept. The same holds for the log.
+    std::string copy_of;    // A state folder to start from, which stays as it is.
     std::string log;
     std::vector<std::string> flags;
     Rendezvous rendezvous;

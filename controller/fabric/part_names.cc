@@ -11,6 +11,9 @@
 namespace railcheck {
 namespace {
 
+// Unlike a vector, which is empty for an empty view, a pair always has both.
+using Halves = std::pair<absl::string_view, absl::string_view>;
+
 std::string WithRack(absl::string_view place, absl::string_view rack) {
   return rack.empty() ? std::string{place} : absl::StrCat(place, " (rack ", rack, ")");
 }
@@ -64,15 +67,15 @@ Wording WordingOf(Part::Kind kind) {
 // `rail` is "3", or "3.1" for a member of a bond.
 std::optional<Part> FindPortPart(const Fabric& fabric, absl::string_view host_name,
                                  absl::string_view rail) {
-  const std::vector<absl::string_view> numbers = absl::StrSplit(rail, absl::MaxSplits('.', 1));
+  const Halves numbers = absl::StrSplit(rail, absl::MaxSplits('.', 1));
   const HostId host = fabric.FindHost(host_name);
   int number = 0;
-  if (host == kNone || !absl::SimpleAtoi(numbers[0], &number)) return std::nullopt;
+  if (host == kNone || !absl::SimpleAtoi(numbers.first, &number)) return std::nullopt;
   Part part = Part::Port(fabric.FindPort(host, number));
   if (part.index == kNone) return std::nullopt;
-  if (numbers.size() == 1) return part;
+  if (numbers.first == rail) return part;
   const int members = fabric.port(part.index).members;
-  if (members == 1 || !absl::SimpleAtoi(numbers[1], &part.member) || part.member < 0 ||
+  if (members == 1 || !absl::SimpleAtoi(numbers.second, &part.member) || part.member < 0 ||
       part.member >= members)
     return std::nullopt;
   return part;
@@ -187,7 +190,6 @@ std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts) {
 }
 
 std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name) {
-  using Halves = std::pair<absl::string_view, absl::string_view>;
   const Halves typed = absl::StrSplit(name, absl::MaxSplits(':', 1));
   const Halves path = absl::StrSplit(typed.second, absl::MaxSplits('/', 1));
   if (typed.first == "uplink") return FindUplink(fabric, path.first, path.second);

@@ -12,9 +12,6 @@
 namespace railcheck {
 namespace {
 
-constexpr uint32_t kPairsFormat = 1;
-constexpr uint32_t kWorkloadFormat = 2;
-
 // Numbers each different text, in a list that grows as they come.
 class TextTable {
  public:
@@ -177,7 +174,6 @@ bool UnpackExtras(const v1::PackedRound& packed, int64_t ports, RoundResult& res
 v1::PackedRound PackRound(const RoundResult& result) {
   const Round& round = result.round;
   v1::PackedRound packed;
-  packed.set_format(round.workload || round.checks_pairs ? kWorkloadFormat : kPairsFormat);
   packed.set_checks_pairs(round.checks_pairs);
   if (round.workload) *packed.mutable_workload() = *round.workload;
   packed.mutable_contact_ms()->Add(result.contact_ms.begin(), result.contact_ms.end());
@@ -219,10 +215,6 @@ v1::PackedRound PackRound(const RoundResult& result) {
 
 absl::StatusOr<RoundResult> UnpackRound(const v1::PackedRound& packed,
                                         const v1::RunRecord& record) {
-  if (packed.format() != kPairsFormat && packed.format() != kWorkloadFormat) {
-    return absl::DataLossError(absl::StrCat("a stored round has format ", packed.format(),
-                                            ", which this railcheck cannot read; use a newer one"));
-  }
   int64_t ports = 0;
   for (const v1::HostSpec& host : record.fabric().hosts()) ports += host.ports_size();
   RoundResult result{.round = {.stage = static_cast<int>(packed.stage()),

@@ -10,10 +10,11 @@ namespace railcheck {
 namespace {
 
 // Blobs are the messages of store.proto and report.proto. A report's findings have their own table.
-// Each script takes the schema from the version of its index to the next.
-constexpr const char* kMigrations[] = {R"(
+constexpr char kTables[] = R"(
   CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, state TEXT NOT NULL,
-                     summary BLOB NOT NULL);
+                     summary BLOB NOT NULL, keeping TEXT NOT NULL DEFAULT 'for now');
+  CREATE INDEX runs_kept_for_now ON runs (number) WHERE keeping = 'for now';
+  CREATE TABLE named_runs (name TEXT PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs);
   CREATE TABLE records (run INTEGER PRIMARY KEY REFERENCES runs, record BLOB NOT NULL);
   CREATE TABLE reports (run INTEGER PRIMARY KEY REFERENCES runs, report BLOB NOT NULL);
   CREATE TABLE findings (run INTEGER NOT NULL REFERENCES runs, position INTEGER NOT NULL,
@@ -21,26 +22,17 @@ constexpr const char* kMigrations[] = {R"(
   CREATE TABLE journal (position INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs,
                         entry BLOB NOT NULL);
   CREATE INDEX journal_by_run ON journal (run);
+  CREATE TABLE resumptions (run INTEGER PRIMARY KEY REFERENCES runs, resumption BLOB NOT NULL);
   CREATE TABLE latest_ports (host TEXT NOT NULL, rail INTEGER NOT NULL, ended INTEGER NOT NULL,
                              summary BLOB NOT NULL, PRIMARY KEY (host, rail));
-  PRAGMA user_version = 1;
-)",
-                                       R"(
-CREATE TABLE named_runs (name TEXT PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs);
-PRAGMA user_version = 2;
-)",
-                                       R"(
-CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL);
-CREATE TABLE latest_uplinks (part TEXT PRIMARY KEY, ended INTEGER NOT NULL, summary BLOB NOT NULL);
-ALTER TABLE runs ADD COLUMN keeping TEXT NOT NULL DEFAULT 'for now';
-CREATE INDEX runs_kept_for_now ON runs (number) WHERE keeping = 'for now';
-PRAGMA user_version = 3;
-)",
-                                       R"(
-CREATE TABLE resumptions (run INTEGER PRIMARY KEY REFERENCES runs, resumption BLOB NOT NULL);
-PRAGMA user_version = 4;
-)"};
-constexpr int64_t kSchemaVersion = std::size(kMigrations);
+  CREATE TABLE latest_uplinks (part TEXT PRIMARY KEY, ended INTEGER NOT NULL, summary BLOB NOT NULL);
+  CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+)";
+
+// Version 5 has the tables of version 4. Its runs also hold their grades and coverage, which a
+// controller of version 4 would misread.
+constexpr int64_t kOldestVersion = 4;
+constexpr int64_t kSchemaVersion = 5;
 
 // A larger database would take too long to read. Its damage shows when it is met.
 absl::Status CheckForDamage(Database& database) {
@@ -69,13 +61,17 @@ absl::StatusOr<Database> OpenWithSchema(const std::string& path) {
         absl::StrCat(path, " has schema version ", version, ", and this railcheck knows ",
                      kSchemaVersion, "; use a newer railcheck, or another state folder"));
   }
+  if (version != 0 && version < kOldestVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(path, " has schema version ", version,
+                     ", which no release wrote; use another state folder"));
+  }
   RETURN_IF_ERROR(CheckForDamage(database));
   RETURN_IF_ERROR(database.RunScript(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"));
   RETURN_IF_ERROR(database.Transaction([&]() -> absl::Status {
-    for (int64_t from = std::max<int64_t>(version, 0); from < kSchemaVersion; ++from)
-      RETURN_IF_ERROR(database.RunScript(kMigrations[from]));
-    return absl::OkStatus();
+    if (version == 0) RETURN_IF_ERROR(database.RunScript(kTables));
+    return database.RunScript(absl::StrCat("PRAGMA user_version = ", kSchemaVersion).c_str());
   }));
   return database;
 }

@@ -17,3 +17,7 @@ railcheck_test(controller_test
   SOURCES checks_test.cc checks_unread_test.cc judge_test.cc plan_test.cc store_test.cc
     tracing_test.cc
   DEPS railcheck_test_support rapidcheck)
+
+railcheck_test(operator_test
+  SOURCES operator_calls_test.cc
+  DEPS railcheck_serve railcheck_test_support)

@@ -44,27 +44,14 @@ TEST(Store, KeepsRunsAndMarksThoseThatWereCutShort) {
   EXPECT_TRUE(absl::IsNotFound(store->FindRun("third").status()));
 }
 
-TEST(Store, OpensEachEarlierSchemaWhole) {
-  const std::string to_third = "DROP TABLE resumptions;";
-  const std::string to_second =
-      to_third +
-      "DROP TABLE state; DROP TABLE latest_uplinks; DROP INDEX runs_kept_for_now; ALTER TABLE runs "
-      "DROP COLUMN keeping;";
-  for (const std::string& script :
-       {to_third + "PRAGMA user_version = 3", to_second + "PRAGMA user_version = 2",
-        to_second + "DROP TABLE named_runs; PRAGMA user_version = 1"}) {
+TEST(Store, RefusesAVersionThatNoReleaseWroteOrALaterOne) {
+  for (const auto& [script, advice] :
+       {std::pair("PRAGMA user_version = 3", "no release wrote"),
+        std::pair("PRAGMA user_version = 99", "a newer railcheck")}) {
     const TempFolder folder;
-    ASSERT_TRUE((*Store::Open(folder.path()))->AddRun(ReportNamed("old", kFinished)).ok());
-    ASSERT_TRUE(Database::Open(folder.path() + "/railcheck.db")->RunScript(script.c_str()).ok());
-    {
-      const auto store = *Store::Open(folder.path());
-      EXPECT_EQ(store->RunsKeptForNow()->size(), 1);
-      EXPECT_TRUE(store->LatestUplinks()->empty());
-      EXPECT_TRUE(store->Resumptions()->empty());
-      ASSERT_TRUE(store->SetBaseline(*store->FindRun("old")).ok());
-    }
-    const auto store = *Store::Open(folder.path());
-    EXPECT_EQ(store->LoadReport(*store->FindRun(kBaseline))->run(), "old");
+    ASSERT_TRUE(Store::Open(folder.path()).ok());
+    ASSERT_TRUE(Database::Open(folder.path() + "/railcheck.db")->RunScript(script).ok());
+    EXPECT_THAT(Store::Open(folder.path()).status().ToString(), HasSubstr(advice));
   }
 }
 
