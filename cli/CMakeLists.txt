@@ -12,7 +12,7 @@ railcheck_program(railcheck
           run_command.cc simulate_command.cc topology_command.cc upkeep_commands.cc
           launch/briefing.cc launch/child.cc launch/failure_text.cc launch/launch_commands.cc
           launch/rendezvous.cc launch/ssh_launcher.cc launch/temporary_controller.cc
-          launch/crew.cc launch/session.cc launch/slurm_launcher.cc allocator.cc
+          launch/agent_launcher.cc launch/session.cc launch/slurm_launcher.cc allocator.cc
           ${launch_scripts}
-  DEPS railcheck_sim railcheck_fabric_file railcheck_topology railcheck_grpc railcheck_transport
+  DEPS railcheck_sim railcheck_config railcheck_topology railcheck_grpc railcheck_transport
        CLI11::CLI11 ${ALLOCATOR})

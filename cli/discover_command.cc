@@ -8,8 +8,8 @@
 #include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "controller/config/fabric_file.h"
 #include "controller/discover/found_files.h"
-#include "controller/fabric/fabric_file.h"
 #include "controller/report/out_folder.h"
 
 namespace railcheck {

@@ -15,12 +15,12 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "controller/fabric/fabric_file.h"
+#include "controller/config/fabric_file.h"
+#include "controller/exec/assignment.h"
 #include "controller/model/pattern.h"
-#include "controller/plan/estimate.h"
-#include "controller/plan/patterns.h"
 #include "controller/report/json.h"
-#include "controller/run/assignment.h"
+#include "controller/stages/estimate.h"
+#include "controller/stages/patterns.h"
 #include "railcheck/v1/plan.pb.h"
 
 namespace railcheck {

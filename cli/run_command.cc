@@ -15,7 +15,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "controller/fabric/waivers_file.h"
+#include "controller/config/waivers_file.h"
 #include "controller/report/out_folder.h"
 
 namespace railcheck {

@@ -6,7 +6,7 @@
 #include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
-#include "controller/fabric/fabric_file.h"
+#include "controller/config/fabric_file.h"
 #include "controller/report/details.h"
 #include "sim/faults_file.h"
 #include "sim/simulation.h"

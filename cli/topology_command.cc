@@ -5,8 +5,8 @@
 #include "common/exit_code.h"
 #include "common/status_macros.h"
 #include "common/text.h"
-#include "controller/fabric/fabric_file.h"
-#include "controller/topology/topology.h"
+#include "controller/config/fabric_file.h"
+#include "controller/topology/export.h"
 
 namespace railcheck {
 

@@ -14,8 +14,8 @@
 #include "common/stop_signals.h"
 #include "common/transport_flags.h"
 #include "common/version.h"
-#include "controller/fabric/fabric_file.h"
-#include "controller/serve/controller.h"
+#include "controller/config/fabric_file.h"
+#include "controller/server/controller.h"
 
 namespace railcheck {
 

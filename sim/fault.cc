@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "controller/fabric/fabric.h"
+#include "controller/topology/fabric.h"
 
 namespace railcheck::sim {
 

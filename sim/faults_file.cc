@@ -8,8 +8,8 @@
 #include "absl/strings/str_join.h"
 #include "common/status_macros.h"
 #include "common/text.h"
-#include "controller/fabric/part_names.h"
-#include "controller/fabric/yaml_reader.h"
+#include "controller/config/yaml_reader.h"
+#include "controller/topology/part_names.h"
 
 namespace railcheck::sim {
 

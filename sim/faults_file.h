@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "controller/fabric/fabric.h"
+#include "controller/topology/fabric.h"
 #include "sim/fault.h"
 
 namespace railcheck::sim {

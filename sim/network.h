@@ -12,7 +12,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/time/time.h"
-#include "controller/fabric/fabric.h"
+#include "controller/topology/fabric.h"
 #include "sim/fault.h"
 #include "sim/routing.h"
 

@@ -5,7 +5,7 @@
 
 #include "absl/time/clock.h"
 #include "common/status_macros.h"
-#include "controller/run/run_queue.h"
+#include "controller/exec/run_queue.h"
 #include "sim/agents.h"
 
 namespace railcheck::sim {

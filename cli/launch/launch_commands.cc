@@ -11,16 +11,16 @@
 #include "absl/strings/str_cat.h"
 #include "cli/conclusion.h"
 #include "cli/interruption.h"
+#include "cli/launch/agent_launcher.h"
 #include "cli/launch/briefing.h"
-#include "cli/launch/crew.h"
 #include "cli/launch/failure_text.h"
 #include "common/host_list.h"
 #include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
-#include "controller/fabric/fabric_file.h"
-#include "controller/run/assignment.h"
-#include "controller/run/retest.h"
+#include "controller/config/fabric_file.h"
+#include "controller/exec/assignment.h"
+#include "controller/exec/retest.h"
 
 namespace railcheck {
 
@@ -35,7 +35,7 @@ constexpr rlim_t kSpareDescriptors = 64;
 struct Expedition {
   std::unique_ptr<Launcher> launcher;
   std::unique_ptr<TemporaryController> controller;
-  std::unique_ptr<Crew> crew;
+  std::unique_ptr<AgentLauncher> agents;
 };
 
 bool HoldsDatabase(const std::string& folder) {
@@ -85,16 +85,16 @@ absl::StatusOr<Expedition> SetOut(const Arguments& arguments, size_t hosts,
   CatchInterruptions();
   ASSIGN_OR_RETURN(expedition.controller, TemporaryController::Start(std::move(controller)));
   ASSIGN_OR_RETURN(Client client, Client::Dial(expedition.controller->Redirect(arguments)));
-  expedition.crew =
-      std::make_unique<Crew>(Crew::Setting{*expedition.launcher, *expedition.controller,
-                                           std::move(tarball), options, log, patience},
-                             std::move(client));
+  expedition.agents = std::make_unique<AgentLauncher>(
+      AgentLauncher::Setting{*expedition.launcher, *expedition.controller, std::move(tarball),
+                             options, log, patience},
+      std::move(client));
   return expedition;
 }
 
 // Tells who is missing, and gives the arguments with which to go on without them.
 Arguments GoOn(const Expedition& expedition, const Arguments& arguments) {
-  for (const std::string& line : DescribeFailures(expedition.crew->Failures()))
+  for (const std::string& line : DescribeFailures(expedition.agents->Failures()))
     std::cerr << line + "\n";
   Arguments redirected = expedition.controller->Redirect(arguments);
   redirected.wait_for_agents = absl::ZeroDuration();
@@ -127,7 +127,7 @@ absl::StatusOr<Scope> ScopeOfRun(const Fabric& fabric, const Arguments& argument
 absl::Status LaunchScope(const Expedition& expedition, const Fabric& fabric, const Scope& subjects,
                          bool idle_only) {
   for (int choice = 0; choice < kMostPartnerChoices; ++choice) {
-    const std::map<std::string, std::string> failures = expedition.crew->Failures();
+    const std::map<std::string, std::string> failures = expedition.agents->Failures();
     const auto is_available = [&](HostId host) {
       const std::string& name = fabric.host(host).name;
       return !failures.contains(name) && expedition.launcher->ObstacleTo(name).empty();
@@ -140,7 +140,7 @@ absl::Status LaunchScope(const Expedition& expedition, const Fabric& fabric, con
     }
     std::vector<std::string> names;
     for (const HostId host : scope.AllHosts()) names.push_back(fabric.host(host).name);
-    RETURN_IF_ERROR(expedition.crew->Launch(names));
+    RETURN_IF_ERROR(expedition.agents->Launch(names));
   }
   return absl::OkStatus();
 }
@@ -164,7 +164,7 @@ CommandResult LaunchRun(Arguments arguments) {
                    SetOut(arguments, scope.subject_hosts().size(), std::move(controller)));
   RETURN_IF_ERROR(LaunchScope(expedition, fabric, scope, arguments.idle_only));
   CommandResult result = RunAndAmend(GoOn(expedition, arguments), [&](v1::Report& report) {
-    for (const std::string& line : DescribeFailures(expedition.crew->Failures()))
+    for (const std::string& line : DescribeFailures(expedition.agents->Failures()))
       *(report.verdict() == "pass" ? report.add_notes() : report.add_gaps()) = line;
   });
   if (result.ok())
@@ -185,7 +185,7 @@ CommandResult LaunchDiscovery(Arguments arguments) {
   ASSIGN_OR_RETURN(const std::vector<std::string> hosts, ExpandHostList(arguments.hosts));
   RETURN_IF_ERROR(PrepareDiscovery(arguments));
   ASSIGN_OR_RETURN(const Expedition expedition, SetOut(arguments, hosts.size(), {}));
-  RETURN_IF_ERROR(expedition.crew->Launch(hosts));
+  RETURN_IF_ERROR(expedition.agents->Launch(hosts));
   std::future<CommandResult> result =
       std::async(std::launch::async, DiscoverCommand, GoOn(expedition, arguments));
   while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
@@ -202,7 +202,7 @@ CommandResult WithStoredRuns(Command command, const Arguments& arguments) {
   if (!HoldsDatabase(folder)) return NoStoredRuns(arguments.state_dir);
   // A controller upgrades its database, and ends the runs that it finds unfinished.
   TemporaryController::Options options;
-  (command == BaselineCommand ? options.state_dir : options.copy_of) = folder;
+  (command == SetBaselineCommand ? options.state_dir : options.copy_of) = folder;
   ASSIGN_OR_RETURN(const std::unique_ptr<TemporaryController> controller,
                    TemporaryController::Start(std::move(options)));
   return command(controller->Redirect(arguments));

@@ -16,7 +16,7 @@
 #include "controller/discover/host_cables.h"
 #include "controller/discover/nic_choice.h"
 #include "controller/discover/rail_choice.h"
-#include "controller/run/lldp_wait.h"
+#include "controller/exec/lldp_wait.h"
 
 namespace railcheck {
 namespace {
@@ -144,7 +144,7 @@ void Discovery::TakeStep() {
       return BeginSurveys();
     case Phase::kSurveying:
       if (HostsAwaitingLldp().empty() || setting_.clock.Now() >= lldp_deadline_)
-        return BeginErrands();
+        return BeginSteps();
       phase_ = Phase::kPausing;
       deadline_ = setting_.clock.Now() + kLldpPause;
       return;
@@ -220,7 +220,7 @@ void Discovery::ListHosts() {
        refused);
 }
 
-void Discovery::BeginErrands() {
+void Discovery::BeginSteps() {
   ListHosts();
   if (layout_.hosts.empty()) {
     return End(absl::AbortedError(
@@ -234,8 +234,8 @@ void Discovery::BeginErrands() {
   planes_.emplace(layout_);
 }
 
-bool Discovery::Proceed(Errand& errand) {
-  const std::optional<absl::Duration> patience = errand.Proceed(*outbox_, awaited_);
+bool Discovery::Proceed(DiscoveryStep& step) {
+  const std::optional<absl::Duration> patience = step.Proceed(*outbox_, awaited_);
   if (patience) deadline_ = setting_.clock.Now() + *patience;
   return patience.has_value();
 }

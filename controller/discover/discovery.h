@@ -14,8 +14,8 @@
 #include "controller/discover/layout.h"
 #include "controller/discover/path_survey.h"
 #include "controller/discover/plane_finder.h"
-#include "controller/run/fleet.h"
-#include "controller/run/outbox.h"
+#include "controller/exec/fleet.h"
+#include "controller/exec/outbox.h"
 #include "railcheck/v1/fabric.pb.h"
 #include "railcheck/v1/operator.pb.h"
 
@@ -70,8 +70,8 @@ class Discovery {
   void BeginSurveys();
   void Survey(const std::vector<HostId>& hosts);
   void ListHosts();
-  void BeginErrands();
-  bool Proceed(Errand& errand);
+  void BeginSteps();
+  bool Proceed(DiscoveryStep& step);
   void Lose(HostId host);
   void Finish();
   void End(absl::StatusOr<v1::Discovered> result);

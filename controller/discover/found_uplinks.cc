@@ -9,7 +9,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/discover/found_names.h"
-#include "controller/discover/tally.h"
+#include "controller/model/votes.h"
 
 namespace railcheck {
 namespace {
@@ -42,7 +42,7 @@ absl::Status CheckWhole(const Tracing& tracing, const Layout& layout) {
   }
   std::vector<std::string> apart;
   for (const auto& [plane, leaves] : LeavesBy(layout, /*by_plane=*/true)) {
-    Tally<int> parts;
+    Votes<int> parts;
     for (const int leaf : leaves) parts.Add(joined.Find(leaf));
     for (const int leaf : leaves) {
       if (!linked.contains(leaf) || joined.Find(leaf) != parts.winner())

@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "controller/discover/found_names.h"
-#include "controller/discover/tally.h"
+#include "controller/model/votes.h"
 
 namespace railcheck {
 namespace {
@@ -96,7 +96,7 @@ class CablePlacer {
       }
     }
     // By leaf, rail and member: where the hosts on that leaf have that cable.
-    std::map<std::tuple<int, int, size_t>, Tally<int>> habits;
+    std::map<std::tuple<int, int, size_t>, Votes<int>> habits;
     for (const FoundPort& port : layout_.ports) {
       for (size_t i = 0; i < port.cables.size(); ++i) {
         if (port.cables[i].leaf == kNone) continue;
@@ -107,7 +107,7 @@ class CablePlacer {
     for (FoundPort& port : layout_.ports) {
       for (size_t i = 0; i < port.cables.size(); ++i) {
         if (port.cables[i].leaf != kNone) continue;
-        Tally<int> likely;
+        Votes<int> likely;
         for (const int leaf : leaves_of_host[port.host]) likely.Add(habits[{leaf, port.rail, i}]);
         if (!likely.has_majority()) continue;
         port.cables[i] = {likely.winner(),

@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "controller/discover/tally.h"
+#include "controller/model/votes.h"
 
 namespace railcheck {
 namespace {
@@ -66,7 +66,7 @@ std::string SelectorOf(const v1::PortFacts& facts) {
 }
 
 std::pair<std::string, double> MainKind(const Nics& nics) {
-  Tally<std::pair<double, std::string>> kinds;
+  Votes<std::pair<double, std::string>> kinds;
   for (const auto& [selector, nic] : nics) {
     const v1::PortFacts& facts = nic.surveyed->facts();
     if (nic.objection.empty() && IsUp(facts)) kinds.Add({facts.speed_gbps(), facts.board_id()});

@@ -7,8 +7,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "controller/config/ip_address.h"
 #include "controller/discover/found_names.h"
-#include "controller/fabric/ip_address.h"
 #include "controller/model/round.h"
 #include "controller/model/trace.h"
 
@@ -110,16 +110,16 @@ std::vector<bool> PathSurvey::OpenPairs() const {
   const auto link_of = [&](const Flow& flow, int hop) {
     return std::pair<int, absl::string_view>(hop == 0 ? LeafOf(flow.src) : kNone, flow.hops[hop]);
   };
-  absl::flat_hash_map<std::pair<int, absl::string_view>, int> sightings;
+  absl::flat_hash_map<std::pair<int, absl::string_view>, int> crossings;
   for (const Flow& flow : flows_) {
-    for (int hop = 0; hop < kMostHops && !flow.repeats; ++hop) ++sightings[link_of(flow, hop)];
+    for (int hop = 0; hop < kMostHops && !flow.repeats; ++hop) ++crossings[link_of(flow, hop)];
   }
   std::vector<bool> open(pairs_.size());
   for (const Flow& flow : flows_) {
     const LeafPair& pair = pairs_[flow.pair];
     for (int hop = 0; hop < pair.length && pair.HasLength(); ++hop) {
       if (pair.flows < kFewestFlows ||
-          (!flow.hops[hop].empty() && sightings[link_of(flow, hop)] < kEnoughSightings))
+          (!flow.hops[hop].empty() && crossings[link_of(flow, hop)] < kEnoughSightings))
         open[flow.pair] = true;
     }
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/discover/errand.h"
+#include "controller/discover/discovery_step.h"
 #include "controller/discover/layout.h"
 #include "controller/discover/switch_graph.h"
 
@@ -13,7 +13,7 @@ namespace railcheck {
 
 // Traces flows between leaves, in growing batches, until they reveal no new link. Each pass asks
 // for one hop, no faster than the busiest switch may answer, as far as the switches are known.
-class PathSurvey : public Errand {
+class PathSurvey : public DiscoveryStep {
  public:
   // The layout must be cabled, and outlive this.
   explicit PathSurvey(const Layout& layout);

@@ -9,10 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "controller/config/host_specs.h"
 #include "controller/discover/found_names.h"
 #include "controller/discover/nic_choice.h"
-#include "controller/discover/tally.h"
-#include "controller/fabric/host_specs.h"
+#include "controller/model/votes.h"
 
 namespace railcheck {
 namespace {
@@ -89,7 +89,7 @@ class RailNumbers {
   Names Assign(const Family& family) {
     std::multimap<int, std::pair<std::string, int>, std::greater<>> claims;
     for (const std::string& selector : family.selectors) {
-      Tally<int> rails;
+      Votes<int> rails;
       for (const std::string& leaf : LeavesOf(family, selector)) {
         if (!rails_on_leaf_[leaf].has_majority()) continue;
         rails.Add(rails_on_leaf_[leaf].winner());
@@ -140,7 +140,7 @@ class RailNumbers {
   }
 
   const std::vector<Nics>& nics_;
-  std::map<std::string, Tally<int>> rails_on_leaf_;
+  std::map<std::string, Votes<int>> rails_on_leaf_;
   std::map<std::string, int> rail_of_name_;
   int rail_count_ = 0;
 };
@@ -148,8 +148,8 @@ class RailNumbers {
 // Hosts with the same boards should have the same speed, whatever a few of them report.
 std::map<double, std::vector<int>> SplitBySpeed(const Family& family,
                                                 const std::vector<Nics>& nics) {
-  Tally<double> overall;
-  std::map<std::string, Tally<double>> by_board;
+  Votes<double> overall;
+  std::map<std::string, Votes<double>> by_board;
   for (const int host : family.hosts) {
     const auto [board, gbps] = MainKind(nics[host]);
     if (!std::isfinite(gbps) || gbps < 0.001) continue;
@@ -158,7 +158,7 @@ std::map<double, std::vector<int>> SplitBySpeed(const Family& family,
   }
   std::map<double, std::vector<int>> hosts;
   for (const int host : family.hosts) {
-    const Tally<double>& like = by_board[MainKind(nics[host]).first];
+    const Votes<double>& like = by_board[MainKind(nics[host]).first];
     hosts[(like.empty() ? overall : like).winner()].push_back(host);
   }
   return hosts;

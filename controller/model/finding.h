@@ -8,6 +8,8 @@
 
 namespace railcheck {
 
+inline constexpr size_t kEvidenceLines = 6;  // Of each sort, in one finding.
+
 struct Finding {
   bool fails = false;  // Otherwise it is a warning.
   std::string kind;

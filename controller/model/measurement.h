@@ -50,6 +50,11 @@ constexpr bool IsSetUpProblem(v1::Outcome outcome) {
   return outcome >= v1::OUTCOME_NO_DEVICE && outcome <= v1::OUTCOME_NO_GPU_MEMORY;
 }
 
+// Whether a probe lacked only an agent that had been there, and may come back.
+constexpr bool MayBeMadeUp(v1::Outcome outcome) {
+  return outcome == v1::OUTCOME_AGENT_LOST || outcome == v1::OUTCOME_NO_REPORT;
+}
+
 // What one end of a connection settled on.
 struct PortSetUp {
   PortId port = kNone;

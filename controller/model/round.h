@@ -41,7 +41,7 @@ struct Flow {
   bool paced = false;      // The initiator offers no more than that.
   bool duplex = false;     // One of its ports sends and receives at once.
   bool shared = false;     // Another flow of the turn may share one of its links.
-  int trial = kNone;       // In a retest or a workload, the experiment that it belongs to.
+  int test = kNone;        // In a retest or a workload, the experiment that it belongs to.
   bool hurried = false;    // Its turn was stopped early, so it may have had no time to start.
 
   friend bool operator==(const Flow&, const Flow&) = default;

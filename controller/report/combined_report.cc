@@ -4,11 +4,11 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "controller/judge/waivers.h"
-#include "controller/plan/uplinks.h"
 #include "controller/report/report_builder.h"
 #include "controller/report/stored_run.h"
 #include "controller/report/tested_parts.h"
+#include "controller/results/waivers.h"
+#include "controller/stages/uplink_planner.h"
 
 namespace railcheck {
 
@@ -45,17 +45,17 @@ class Combiner {
     NameRun(report_);
   }
 
-  v1::Report Combine(const v1::Profile& profile, const Precedent& precedent) && {
+  v1::Report Combine(const v1::Profile& profile, const PriorRun& prior) && {
     *report_.mutable_earlier_runs() = earlier_.earlier_runs();
     AddUnjudgedPairs();
     v1::EarlierRun& last = *report_.add_earlier_runs() = Brief();
     *report_.mutable_changes() = earlier_.changes();
-    report_.mutable_changes()->Add(precedent.changes.begin(), precedent.changes.end());
+    report_.mutable_changes()->Add(prior.changes.begin(), prior.changes.end());
     AddFindings(profile, last);
     AddPorts();
     AddUplinks();
     AddWorkloads(profile);
-    AddCoverage(precedent.pairs);
+    AddCoverage(prior.pairs);
     SumUp(fabric_, scope_, report_);
     return std::move(report_);
   }
@@ -269,8 +269,8 @@ class Combiner {
 }  // namespace
 
 v1::Report CombineReports(const Fabric& fabric, const Scope& scope, const v1::Profile& profile,
-                          const Precedent& precedent, v1::Report retest) {
-  return Combiner(fabric, scope, precedent.report, std::move(retest)).Combine(profile, precedent);
+                          const PriorRun& prior, v1::Report retest) {
+  return Combiner(fabric, scope, prior.report, std::move(retest)).Combine(profile, prior);
 }
 
 }  // namespace railcheck

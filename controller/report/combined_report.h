@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "controller/fabric/fabric.h"
-#include "controller/plan/scope.h"
+#include "controller/topology/fabric.h"
+#include "controller/topology/scope.h"
 #include "railcheck/v1/report.pb.h"
 
 namespace railcheck {
 
 // What a retest starts from.
-struct Precedent {
+struct PriorRun {
   v1::Report report;                        // Itself combined, if it is a retest's.
   std::vector<v1::HardwareChange> changes;  // Since then.
   int64_t pairs = 0;                        // That the whole profile has now.
@@ -19,7 +19,7 @@ struct Precedent {
 // Fills in what the retest's own report leaves out, and decides the verdict anew. An earlier fault
 // stays until its parts have been tested again.
 v1::Report CombineReports(const Fabric& fabric, const Scope& scope, const v1::Profile& profile,
-                          const Precedent& precedent, v1::Report retest);
+                          const PriorRun& prior, v1::Report retest);
 
 }  // namespace railcheck
 

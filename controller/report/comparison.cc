@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
-#include "controller/judge/workloads/figures.h"
 #include "controller/report/hardware.h"
 #include "controller/report/tested_parts.h"
+#include "controller/stages/figures.h"
 
 namespace railcheck {
 

@@ -8,11 +8,11 @@
 #include "absl/strings/str_split.h"
 #include "common/status_macros.h"
 #include "common/units.h"
-#include "controller/fabric/part_names.h"
 #include "controller/model/pattern.h"
 #include "controller/model/wire.h"
 #include "controller/report/hardware.h"
 #include "controller/report/rail_matrices.h"
+#include "controller/topology/part_names.h"
 
 namespace railcheck {
 

@@ -19,9 +19,9 @@ std::optional<Part> FindWritten(const Fabric& fabric, const std::string& written
   return std::nullopt;
 }
 
-class Tally {
+class EntryBuilder {
  public:
-  explicit Tally(const v1::Report& report) : run_(report.run()) {
+  explicit EntryBuilder(const v1::Report& report) : run_(report.run()) {
     entry_.set_run(report.run());
     entry_.set_started(report.started());
     entry_.set_profile(report.profile());
@@ -57,7 +57,7 @@ class Tally {
 // Without a verdict if the run did not test the part.
 v1::PartHistory::Entry EntryOf(const Fabric& fabric, const Cables& cables,
                                const v1::Report& report) {
-  Tally tally(report);
+  EntryBuilder tally(report);
   for (const v1::PortSummary& port : report.ports()) {
     if (!tally.IsOwn(port) || !cables.ports.contains(FindPort(fabric, port))) continue;
     tally.AddVerdict(port.verdict());

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "common/status_macros.h"
-#include "controller/fabric/part_names.h"
 #include "controller/report/stored_run.h"
+#include "controller/topology/part_names.h"
 
 namespace railcheck {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "controller/fabric/fabric.h"
 #include "controller/store/store.h"
+#include "controller/topology/fabric.h"
 
 namespace railcheck {
 

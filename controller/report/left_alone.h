@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "controller/fabric/fabric.h"
-#include "controller/fabric/part_names.h"
+#include "controller/topology/fabric.h"
+#include "controller/topology/part_names.h"
 #include "railcheck/v1/report.pb.h"
 
 namespace railcheck {

@@ -6,13 +6,13 @@
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/status_macros.h"
-#include "controller/fabric/fabric.h"
-#include "controller/judge/grade.h"
+#include "controller/diagnosis/grade.h"
 #include "controller/model/pattern.h"
 #include "controller/model/probe.h"
 #include "controller/model/wire.h"
 #include "controller/report/escape.h"
 #include "controller/report/stored_run.h"
+#include "controller/topology/fabric.h"
 
 namespace railcheck {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "controller/judge/grade.h"
+#include "controller/diagnosis/grade.h"
 
 namespace railcheck {
 

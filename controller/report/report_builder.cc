@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "common/host_list.h"
 #include "common/text.h"
-#include "controller/fabric/part_names.h"
 #include "controller/store/store.h"
+#include "controller/topology/part_names.h"
 
 namespace railcheck {
 namespace {

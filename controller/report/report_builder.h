@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "controller/fabric/fabric.h"
-#include "controller/judge/judge.h"
-#include "controller/plan/scope.h"
+#include "controller/results/judge.h"
+#include "controller/topology/fabric.h"
+#include "controller/topology/scope.h"
 #include "railcheck/v1/report.pb.h"
 
 namespace railcheck {

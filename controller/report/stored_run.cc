@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
-#include "controller/judge/checks/audit.h"
+#include "controller/checks/audit.h"
 #include "controller/model/wire.h"
 
 namespace railcheck {
@@ -43,14 +43,14 @@ absl::Status CheckWhole(const v1::Report& report) {
       " are kept; name a later run, and to keep more, raise `retention` in the fabric file"));
 }
 
-std::vector<Sighting> SightingsOf(const v1::FabricSpec& plan, const Surveys& surveys) {
+std::vector<LldpNeighbor> LldpNeighborsOf(const v1::FabricSpec& plan, const Surveys& surveys) {
   if (plan.cables().empty() || IsSkipped(plan, "cabling.neighbour")) return {};
-  return SightNeighbours(Fabric(plan, surveys), surveys);
+  return MatchLldpNeighbors(Fabric(plan, surveys), surveys);
 }
 
 Fabric FabricOf(const v1::RunRecord& record) {
   const Surveys surveys(record.surveys().begin(), record.surveys().end());
-  return Fabric(AsBuilt(record.fabric(), SightingsOf(record.fabric(), surveys)), surveys);
+  return Fabric(AsBuilt(record.fabric(), LldpNeighborsOf(record.fabric(), surveys)), surveys);
 }
 
 std::vector<PortId> PortsIn(const Fabric& fabric, const v1::FabricSpec& earlier) {

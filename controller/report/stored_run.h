@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "controller/fabric/as_built.h"
-#include "controller/fabric/fabric.h"
 #include "controller/store/store.h"
+#include "controller/topology/as_built.h"
+#include "controller/topology/fabric.h"
 
 namespace railcheck {
 
@@ -29,7 +29,7 @@ absl::Status AdoptBaselineWaivers(Store& store, v1::Profile& profile);
 absl::Status CheckWhole(const v1::Report& report);
 
 // What LLDP showed, unless the fabric file has no use for it.
-std::vector<Sighting> SightingsOf(const v1::FabricSpec& plan, const Surveys& surveys);
+std::vector<LldpNeighbor> LldpNeighborsOf(const v1::FabricSpec& plan, const Surveys& surveys);
 
 // The fabric as that run's judge saw it.
 Fabric FabricOf(const v1::RunRecord& record);

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "controller/fabric/part_names.h"
+#include "controller/topology/part_names.h"
 #include "railcheck/v1/report.pb.h"
 
 namespace railcheck {

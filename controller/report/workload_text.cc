@@ -11,7 +11,7 @@
 #include "absl/strings/strip.h"
 #include "common/table.h"
 #include "common/units.h"
-#include "controller/judge/workloads/figures.h"
+#include "controller/stages/figures.h"
 
 namespace railcheck {
 namespace {

@@ -62,7 +62,7 @@ void PackFlows(const Round& round, v1::PackedRound& packed) {
     }
     packed.add_shape(entry->second);
     packed.add_connection_step(flow.connection - std::exchange(connection, flow.connection));
-    if (round.retest || round.workload) packed.add_trial(flow.trial);
+    if (round.retest || round.workload) packed.add_trial(flow.test);
   }
 }
 
@@ -102,7 +102,7 @@ bool UnpackConnections(const v1::PackedRound& packed, int64_t ports, Round& roun
 
 bool UnpackFlows(const v1::PackedRound& packed, Round& round) {
   Column steps(packed.connection_step());
-  Column trials(packed.trial());
+  Column tests(packed.trial());
   int64_t connection = 0;
   for (const uint32_t index : packed.shape()) {
     connection += steps.Next();
@@ -110,13 +110,12 @@ bool UnpackFlows(const v1::PackedRound& packed, Round& round) {
         int64_t{index} >= packed.shapes_size())
       return false;
     const v1::PackedRound::Shape& shape = packed.shapes(index);
-    round.flows.push_back({static_cast<int>(connection), shape.probe(),
-                           static_cast<int>(shape.turn()), shape.offered_bps(), shape.paced(),
-                           shape.duplex(), shape.shared(),
-                           round.retest || round.workload ? static_cast<int>(trials.Next()) : kNone,
-                           shape.hurried()});
+    round.flows.push_back(
+        {static_cast<int>(connection), shape.probe(), static_cast<int>(shape.turn()),
+         shape.offered_bps(), shape.paced(), shape.duplex(), shape.shared(),
+         round.retest || round.workload ? static_cast<int>(tests.Next()) : kNone, shape.hurried()});
   }
-  return steps.used_up() && trials.used_up();
+  return steps.used_up() && tests.used_up();
 }
 
 bool UnpackMeasurements(const v1::PackedRound& packed, RoundResult& result) {

@@ -187,7 +187,7 @@ absl::Status Store::Problem() {
 
 void Store::Recover() {
   const std::lock_guard lock(mutex_);
-  // A trial write, of more than a full disk may have left in the write-ahead log.
+  // A test write, of more than a full disk may have left in the write-ahead log.
   if (!database_.Run("REPLACE INTO state VALUES ('trial', randomblob(65536))").ok() ||
       !database_.Run("DELETE FROM state WHERE name = 'trial'").ok())
     return;
@@ -368,7 +368,7 @@ absl::Status Store::KeepForGood(RunNumber run) {
       "UPDATE runs SET keeping = 'for good' WHERE number = ? AND keeping = 'for now'", {run});
 }
 
-absl::Status Store::Thin(RunNumber run, const v1::Report& report) {
+absl::Status Store::Prune(RunNumber run, const v1::Report& report) {
   const std::lock_guard lock(mutex_);
   return database_.Transaction([&]() -> absl::Status {
     RETURN_IF_ERROR(database_.Run("DELETE FROM journal WHERE run = ?", {run}));

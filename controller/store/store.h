@@ -92,7 +92,7 @@ class Store {
   absl::StatusOr<std::vector<ListedRun>> RunsKeptForNow();
   absl::Status KeepForGood(RunNumber run);
   // Drops the run's record and journal, and replaces its report. Later runs reuse the space.
-  absl::Status Thin(RunNumber run, const v1::Report& report);
+  absl::Status Prune(RunNumber run, const v1::Report& report);
   absl::StatusOr<int64_t> BytesInUse();
   // Gives the bytes of a consistent copy, which lies beside the database meanwhile.
   absl::Status Backup(const std::function<absl::Status(const std::string&)>& sink);

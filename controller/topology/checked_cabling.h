@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/fabric/fabric.h"
+#include "controller/topology/fabric.h"
 
 namespace railcheck {
 

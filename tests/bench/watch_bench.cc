@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "controller/fabric/part_names.h"
+#include "controller/topology/part_names.h"
 #include "tests/support/cluster.h"
 #include "tests/support/made_fabric.h"
 

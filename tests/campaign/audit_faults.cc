@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "controller/fabric/part_names.h"
+#include "controller/topology/part_names.h"
 #include "sim/chance.h"
 #include "sim/faults_file.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "controller/fabric/fabric.h"
+#include "controller/topology/fabric.h"
 #include "sim/fault.h"
 
 namespace railcheck {

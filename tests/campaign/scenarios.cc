@@ -5,7 +5,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "controller/fabric/part_names.h"
+#include "controller/topology/part_names.h"
 #include "sim/chance.h"
 #include "sim/faults_file.h"
 #include "tests/campaign/audit_faults.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/fabric/fabric.h"
+#include "controller/topology/fabric.h"
 #include "sim/fabric_maker.h"
 #include "sim/fault.h"
 

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "controller/fabric/part_names.h"
+#include "controller/topology/part_names.h"
 #include "sim/simulation.h"
 #include "tests/campaign/audit_faults.h"
 #include "tests/campaign/oracle.h"

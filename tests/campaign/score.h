@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/fabric/fabric.h"
+#include "controller/topology/fabric.h"
 #include "railcheck/v1/report.pb.h"
 #include "sim/fault.h"
 #include "tests/campaign/scenarios.h"

@@ -1,5 +1,5 @@
-add_subdirectory(fabric)
-add_subdirectory(upkeep)
+add_subdirectory(config)
+add_subdirectory(ops)
 
 railcheck_test(discover_test
   SOURCES discover_hosts_test.cc discover_uplinks_test.cc topology_test.cc
@@ -20,4 +20,4 @@ railcheck_test(controller_test
 
 railcheck_test(operator_test
   SOURCES operator_calls_test.cc
-  DEPS railcheck_serve railcheck_test_support)
+  DEPS railcheck_server railcheck_test_support)

@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "controller/config/fabric_file.h"
 #include "controller/discover/discovery.h"
-#include "controller/fabric/fabric_file.h"
 #include "sim/agents.h"
 #include "sim/host_facts.h"
 #include "sim/port_facts.h"

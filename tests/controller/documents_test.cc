@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "controller/fabric/waivers_file.h"
+#include "controller/config/waivers_file.h"
 #include "controller/report/details.h"
 #include "controller/report/escape.h"
 #include "controller/report/out_folder.h"

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
-#include "controller/serve/controller.h"
+#include "controller/server/controller.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "railcheck/v1/operator.grpc.pb.h"

@@ -7,9 +7,9 @@
 #include <set>
 
 #include "controller/model/wire.h"
-#include "controller/plan/estimate.h"
-#include "controller/plan/patterns.h"
-#include "controller/plan/round_builder.h"
+#include "controller/paths/round_builder.h"
+#include "controller/stages/estimate.h"
+#include "controller/stages/patterns.h"
 #include "tests/support/made_fabric.h"
 
 namespace railcheck {

@@ -1,13 +1,12 @@
 // The topology as it is exported for Slurm and as a dot file.
 
-#include "controller/topology/topology.h"
-
 #include <gmock/gmock.h>
 
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "controller/topology/export.h"
 #include "tests/controller/discovery_site.h"
 
 namespace railcheck {

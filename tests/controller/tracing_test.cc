@@ -1,13 +1,12 @@
-#include "controller/plan/tracing.h"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "absl/strings/str_cat.h"
-#include "controller/plan/estimate.h"
-#include "controller/plan/path_book.h"
-#include "controller/plan/patterns.h"
+#include "controller/paths/path_cache.h"
+#include "controller/paths/trace_plan.h"
 #include "controller/report/summary_text.h"
+#include "controller/stages/estimate.h"
+#include "controller/stages/patterns.h"
 #include "tests/support/made_fabric.h"
 #include "tests/support/reports.h"
 
@@ -46,7 +45,7 @@ Trace Answered(const Fabric& fabric, const std::vector<std::string>& switches) {
 
 TEST(ThreeTiers, ATraceIsCompleteWithItsCoreAndItsLastLeaf) {
   const Fabric fabric(MadeFabric(Pods()));
-  PathBook paths(fabric, 1);
+  PathCache paths(fabric, 1);
   const Trace trace = Answered(fabric, {"", "core06", "", "leaf015"});
   EXPECT_TRUE(paths.IsComplete(trace));
   paths.Learn(trace);
@@ -67,7 +66,7 @@ TEST(ThreeTiers, ParallelLinksNeedEveryHop) {
   sim::Shape shape = Pods();
   shape.links_per_spine = 2;
   const Fabric fabric(MadeFabric(shape));
-  EXPECT_FALSE(PathBook(fabric, 1).IsComplete(Answered(fabric, {"", "core06", "", "leaf015"})));
+  EXPECT_FALSE(PathCache(fabric, 1).IsComplete(Answered(fabric, {"", "core06", "", "leaf015"})));
 }
 
 TEST(ThreeTiers, AnswersAreSharedAmongTheSwitchesOfAHop) {

@@ -16,7 +16,7 @@
 #include "absl/time/clock.h"
 #include "common/transport.h"
 #include "common/version.h"
-#include "controller/fabric/fabric_file.h"
+#include "controller/config/fabric_file.h"
 #include "railcheck/v1/agent.grpc.pb.h"
 #include "sim/agents.h"
 #include "sim/faults_file.h"

@@ -18,7 +18,7 @@
 #include "common/host_list.h"
 #include "common/stop_signals.h"
 #include "common/transport.h"
-#include "controller/fabric/fabric_file.h"
+#include "controller/config/fabric_file.h"
 #include "sim/faults_file.h"
 #include "tests/support/many_threads.h"
 #include "tests/support/simulated_host.h"

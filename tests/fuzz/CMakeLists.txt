@@ -67,8 +67,8 @@ railcheck_fuzzer(eeprom LIBRARIES railcheck_agent_parsers
 
 set(cabling_sources cabling.cc cabling_dot.cc cabling_file.cc cabling_rows.cc cabling_sheet.cc
   csv.cc dot_lexer.cc ip_address.cc spreadsheet_damage.cc)
-list(TRANSFORM cabling_sources PREPEND controller/fabric/)
+list(TRANSFORM cabling_sources PREPEND controller/config/)
 foreach(format csv dot)
-  railcheck_fuzzer(${format} LIBRARIES railcheck_fabric_file PROTOS fabric probe
+  railcheck_fuzzer(${format} LIBRARIES railcheck_config PROTOS fabric probe
     SOURCES ${text_sources} ${cabling_sources} common/host_finder.cc common/host_list.cc)
 endforeach()

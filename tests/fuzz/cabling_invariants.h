@@ -8,9 +8,9 @@
 
 #include "common/text.h"
 #include "common/text_file.h"
-#include "controller/fabric/cabling.h"
-#include "controller/fabric/cabling_dot.h"
-#include "controller/fabric/cabling_file.h"
+#include "controller/config/cabling.h"
+#include "controller/config/cabling_dot.h"
+#include "controller/config/cabling_file.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace railcheck {

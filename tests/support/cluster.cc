@@ -34,14 +34,15 @@ void Cluster::Restart(absl::Duration down) {
   attached_.assign(attached_.size(), false);
   ++epoch_;
   if (!agents_) agents_.emplace(*network_, epoch_, absl::Milliseconds(1));
-  steward.emplace(RunSetting{.fabric = fabric,
+  manager.emplace(RunSetting{.fabric = fabric,
                              .store = *store,
                              .fleet = *this,
                              .clock = *this,
                              .epoch = epoch_,
                              .simulated = true},
-                  static_cast<Commands&>(*this), static_cast<Steward::Listener&>(*this), epoch_);
-  if (const absl::Status loaded = steward->Load(); !loaded.ok())
+                  static_cast<Commands&>(*this), static_cast<FabricManager::Listener&>(*this),
+                  epoch_);
+  if (const absl::Status loaded = manager->Load(); !loaded.ok())
     throw std::runtime_error(loaded.ToString());
   Attach();
 }
@@ -51,10 +52,10 @@ void Cluster::Attach() {
     if (attached_[host] == network_->IsUp(host)) continue;
     attached_[host] = !attached_[host];
     if (attached_[host]) {
-      steward->OnAttach(host);
+      manager->OnAttach(host);
     } else {
       agents_->Disconnect(host, now_);
-      steward->OnDetach(host);
+      manager->OnDetach(host);
     }
   }
 }
@@ -75,7 +76,7 @@ void Cluster::Start(std::vector<std::string> arguments, Done done) {
 absl::Duration Cluster::Until(const std::function<bool()>& condition, absl::Duration limit) {
   const absl::Time began = now_;
   while (true) {
-    const absl::Time next = steward->Advance();
+    const absl::Time next = manager->Advance();
     if (condition()) return now_ - began;
     if (now_ >= began + limit) return absl::InfiniteDuration();
     const absl::Time until =
@@ -85,7 +86,7 @@ absl::Duration Cluster::Until(const std::function<bool()>& condition, absl::Dura
     for (const auto& ending : std::exchange(endings_, {})) ending();
     for (auto& [host, answer] : agents_->TakeAnswers(now_)) {
       if (on_answer) on_answer(host, answer);
-      steward->OnMessage(host, std::move(answer));
+      manager->OnMessage(host, std::move(answer));
     }
   }
 }
@@ -99,13 +100,13 @@ v1::Report Cluster::NextReport() {
 }
 
 v1::Report Cluster::Run(const v1::RunRequest& request) {
-  steward->Submit(request).value();
+  manager->Submit(request).value();
   return NextReport();
 }
 
 std::vector<std::string> Cluster::Open() const {
   std::vector<std::string> lines;
-  for (const v1::OpenFinding& open : standing->findings.findings())
+  for (const v1::OpenFinding& open : fabric_health->findings.findings())
     lines.push_back(
         absl::StrCat(open.finding().severity(), " ", open.finding().kind(), " ", open.part()));
   return lines;
@@ -114,7 +115,7 @@ std::vector<std::string> Cluster::Open() const {
 void Cluster::Hold(const std::string& hosts, bool held) {
   v1::HoldRequest request;
   request.set_hosts(hosts);
-  steward->SetHold(request, held).value();
+  manager->SetHold(request, held).value();
 }
 
 }  // namespace railcheck

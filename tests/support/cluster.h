@@ -7,14 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "controller/upkeep/steward.h"
+#include "controller/ops/fabric_manager.h"
 #include "sim/agents.h"
 
 namespace railcheck {
 
-// A controller's steward on a simulated fabric, in virtual time. Faults may come and go, and the
+// A controller's manager on a simulated fabric, in virtual time. Faults may come and go, and the
 // controller may be restarted on the same store.
-class Cluster final : private Fleet, private Clock, private Commands, private Steward::Listener {
+class Cluster final : private Fleet,
+                      private Clock,
+                      private Commands,
+                      private FabricManager::Listener {
  public:
   // `start` is in RFC 3339. An empty `state_dir` gives a temporary store.
   explicit Cluster(const v1::FabricSpec& spec, const std::string& start = "2027-01-04T00:00:00Z",
@@ -38,16 +41,16 @@ class Cluster final : private Fleet, private Clock, private Commands, private St
   // As "SEVERITY KIND PART".
   std::vector<std::string> Open() const;
   const v1::HostHealth& Health(const std::string& host) const {
-    return standing->hosts.at(fabric.FindHost(host));
+    return fabric_health->hosts.at(fabric.FindHost(host));
   }
   void Hold(const std::string& hosts, bool held);
   uint64_t watch_packets() const { return agents_->watchers().packets(); }
 
   const Fabric fabric;
   const std::unique_ptr<Store> store;
-  std::optional<Steward> steward;
+  std::optional<FabricManager> manager;
   std::vector<v1::Report> reports;
-  std::shared_ptr<const Standing> standing;
+  std::shared_ptr<const FabricHealth> fabric_health;
   std::shared_ptr<const WatchView> view;
   v1::ControllerStatus status;
   std::vector<std::string> commands;  // Those that were run, with their words joined by '|'.
@@ -64,7 +67,9 @@ class Cluster final : private Fleet, private Clock, private Commands, private St
   absl::Time TimeOfDay() const override { return now_ + offset_; }
   void Start(std::vector<std::string> arguments, Done done) override;
   void OnRunEnd(v1::RunProgress last) override { reports.push_back(last.report()); }
-  void OnStanding(std::shared_ptr<const Standing> latest) override { standing = std::move(latest); }
+  void OnHealth(std::shared_ptr<const FabricHealth> latest) override {
+    fabric_health = std::move(latest);
+  }
   void OnWatch(std::shared_ptr<const WatchView> latest) override { view = std::move(latest); }
   void OnUpkeep(v1::ControllerStatus latest) override { status = std::move(latest); }
   void Attach();

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "controller/fabric/fabric_file.h"
+#include "controller/config/fabric_file.h"
 
 namespace railcheck {
 

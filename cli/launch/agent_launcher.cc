@@ -1,0 +1,182 @@
+#include "cli/launch/agent_launcher.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <iostream>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "cli/interruption.h"
+#include "cli/launch/briefing.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr int kMostCopyingAtOnce = 32;
+constexpr int kMostRetries = 5;
+constexpr absl::Duration kTick = absl::Milliseconds(100);
+constexpr absl::Duration kLeavingPatience = absl::Seconds(15);
+constexpr absl::Duration kNewsInterval = absl::Seconds(5);
+
+}  // namespace
+
+AgentLauncher::AgentLauncher(Setting setting, Client client)
+    : setting_(std::move(setting)),
+      client_(std::move(client)),
+      log_(setting_.log, std::ios::app),
+      pump_([this] { Pump(); }),
+      follower_([this] { FollowController(); }) {}
+
+AgentLauncher::~AgentLauncher() {
+  leaving_ = true;
+  pump_.join();
+  follower_.join();
+}
+
+absl::Status AgentLauncher::Launch(const std::vector<std::string>& hosts) {
+  std::unique_lock lock(mutex_);
+  std::vector<std::string> reachable;
+  for (const std::string& host : hosts) {
+    const auto [launch, is_new] = launches_.try_emplace(host);
+    if (!is_new) continue;
+    if (std::string obstacle = setting_.launcher.ObstacleTo(host); obstacle.empty()) {
+      reachable.push_back(host);
+    } else {
+      launch->second = {.stage = HostLaunch::Stage::kFailed, .reason = std::move(obstacle)};
+    }
+  }
+  if (reachable.empty()) return absl::OkStatus();
+  std::cerr << absl::StrCat("starting ", Count(std::ssize(reachable), "agent"), " through ",
+                            setting_.options.method, "\n");
+  Enqueue(reachable, absl::ZeroDuration());
+  for (absl::Time news_due = absl::Now() + kNewsInterval; !WasInterrupted();) {
+    const int64_t left = std::count_if(launches_.begin(), launches_.end(),
+                                       [](const auto& host) { return !host.second.is_settled(); });
+    if (left == 0) return absl::OkStatus();
+    lock.unlock();
+    if (absl::Now() >= news_due) {
+      std::cerr << absl::StrCat("waiting for ", Count(left, "agent"), "\n");
+      news_due += kNewsInterval;
+    }
+    absl::SleepFor(kTick / 2);
+    lock.lock();
+  }
+  return absl::CancelledError("interrupted while the agents were starting; nothing was measured");
+}
+
+std::map<std::string, std::string> AgentLauncher::Failures() const {
+  const std::lock_guard lock(mutex_);
+  std::map<std::string, std::string> failures;
+  for (const auto& [host, launch] : launches_) {
+    if (launch.stage == HostLaunch::Stage::kFailed) failures[host] = launch.reason;
+  }
+  return failures;
+}
+
+void AgentLauncher::Enqueue(const std::vector<std::string>& hosts, absl::Duration delay) {
+  for (Delivery& delivery : setting_.launcher.Reach(hosts))
+    turns_.push_back({std::move(delivery), absl::Now() + delay});
+}
+
+absl::Status AgentLauncher::Begin(const Delivery& delivery) {
+  ASSIGN_OR_RETURN(
+      std::string briefing,
+      WriteBriefing(delivery, setting_.options, setting_.controller, setting_.tarball.size()));
+  ASSIGN_OR_RETURN(std::unique_ptr<Child> child, Child::Start(delivery.command));
+  sessions_.emplace_back(delivery, std::move(child), std::move(briefing), setting_.tarball,
+                         setting_.patience, launches_, log_);
+  return absl::OkStatus();
+}
+
+void AgentLauncher::BeginSessions() {
+  int64_t copying = std::count_if(sessions_.begin(), sessions_.end(),
+                                  [](const Session& session) { return session.is_copying(); });
+  for (; copying < kMostCopyingAtOnce && !turns_.empty() && turns_[0].not_before <= absl::Now();
+       turns_.pop_front(), ++copying) {
+    const absl::Status begun = Begin(turns_[0].delivery);
+    if (begun.ok()) continue;
+    for (const std::string& host : turns_[0].delivery.hosts)
+      launches_[host] = {.stage = HostLaunch::Stage::kFailed,
+                         .reason = std::string{begun.message()}};
+  }
+}
+
+void AgentLauncher::RetryHosts() {
+  std::vector<std::string> hosts;
+  int retries = 0;
+  for (auto& [host, launch] : launches_) {
+    if (launch.stage != HostLaunch::Stage::kToBeRetried) continue;
+    if (++retries_[host] > kMostRetries) {
+      launch.stage = HostLaunch::Stage::kFailed;
+      continue;
+    }
+    launch = {};
+    hosts.push_back(host);
+    retries = std::max(retries, retries_[host]);
+  }
+  Enqueue(hosts, absl::Seconds(retries));
+}
+
+void AgentLauncher::AdvanceSessions() {
+  const std::lock_guard lock(mutex_);
+  for (Session& session : sessions_) {
+    if (leaving_) session.Dismiss();
+    session.Advance(attached_);
+  }
+  sessions_.remove_if([](const Session& session) { return session.ended(); });
+  log_.flush();
+  if (leaving_) return;
+  RetryHosts();
+  BeginSessions();
+}
+
+void AgentLauncher::ExchangeUntil(absl::Time end) {
+  while (absl::Now() < end) {
+    std::vector<pollfd> interests;
+    for (const Session& session : sessions_) {
+      for (const pollfd& interest : session.Interests()) interests.push_back(interest);
+    }
+    poll(interests.data(), interests.size(),
+         std::max<int64_t>(1, absl::ToInt64Milliseconds(end - absl::Now())));
+    const std::lock_guard lock(mutex_);
+    const pollfd* own = interests.data();
+    for (Session& session : sessions_) {
+      if (own[0].revents != 0 || own[1].revents != 0) session.Exchange();
+      own += 2;
+    }
+  }
+}
+
+void AgentLauncher::Pump() {
+  for (; !leaving_; ExchangeUntil(absl::Now() + kTick)) AdvanceSessions();
+  for (const absl::Time end = absl::Now() + kLeavingPatience; absl::Now() < end;
+       ExchangeUntil(absl::Now() + kTick / 4)) {
+    AdvanceSessions();
+    if (sessions_.empty()) return;
+  }
+  std::cerr << "some hosts do not answer; each ends its agent by itself within a minute\n";
+  sessions_.clear();
+}
+
+void AgentLauncher::FollowController() {
+  while (!leaving_) {
+    std::set<std::string> attached;
+    if (const absl::StatusOr<v1::ControllerStatus> status = client_.GetStatus(); status.ok()) {
+      for (const v1::ControllerStatus::Agent& agent : status->agents()) {
+        if (agent.state() == "connected") attached.insert(agent.host());
+      }
+    }
+    {
+      const std::lock_guard lock(mutex_);
+      attached_ = std::move(attached);
+    }
+    absl::SleepFor(2 * kTick);
+  }
+}
+
+}  // namespace railcheck

@@ -1,0 +1,180 @@
+#include "controller/checks/audit.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/text.h"
+#include "controller/topology/part_names.h"
+
+namespace railcheck {
+namespace {
+
+// Symptoms come before their causes.
+const std::vector<Check>& AllChecks() {
+  static const std::vector<Check> checks = [] {
+    std::vector<Check> all;
+    for (const auto some : {LinkChecks, CounterChecks, QosChecks, PcieChecks, GpuChecks,
+                            OpticsChecks, CablingChecks, FirmwareChecks, SystemChecks}) {
+      for (Check& check : some()) all.push_back(std::move(check));
+    }
+    return all;
+  }();
+  return checks;
+}
+
+// Items that are unknown for one cause share a message.
+class UnknownList {
+ public:
+  void Add(const Check& check, const Obstacle& obstacle, const std::set<Part>& parts) {
+    // Reasons name files and netdevs, so those of one item are told by the first.
+    const bool told = obstacle.second.empty() && ++reasons_[check.name] > kReasonsOfAnItem;
+    Entry& entry = entries_[told                      ? Obstacle("there are other reasons too", "")
+                            : obstacle.second.empty() ? obstacle
+                                                      : Obstacle("", obstacle.second)];
+    entry.items.insert(check.name);
+    entry.parts.insert(parts.begin(), parts.end());
+  }
+
+  std::vector<std::string> Messages(const Fabric& fabric) const {
+    std::vector<std::string> messages;
+    for (const auto& [obstacle, entry] : entries_) {
+      const std::string items = absl::StrJoin(entry.items, ", ");
+      messages.push_back(absl::StrCat(
+          items, " at ", PartPhrase(fabric, *entry.parts.begin()),
+          entry.parts.size() > 1 ? absl::StrCat(" and ", Thousands(entry.parts.size() - 1), " more")
+                                 : "",
+          ": ",
+          obstacle.second.empty()
+              ? absl::StrCat(obstacle.first, ". To go without, add")
+              : absl::StrCat("the agent lacks ", obstacle.second, ". Grant that, or add"),
+          " `skip_checks: [", items, "]`"));
+    }
+    return messages;
+  }
+
+ private:
+  static constexpr int kReasonsOfAnItem = 3;
+
+  struct Entry {
+    std::set<std::string> items;
+    std::set<Part> parts;
+  };
+
+  std::map<std::string, int> reasons_;
+  std::map<Obstacle, Entry> entries_;
+};
+
+// What hosts say reaches terminals and reports.
+void MakePrintable(Defect& defect) {
+  defect.problem = Printable(defect.problem);
+  defect.action = Printable(defect.action);
+  for (std::string& line : defect.evidence) line = Printable(line);
+}
+
+void NoteIdleSkips(const v1::FabricSpec& spec, std::vector<std::string>& notes) {
+  std::vector<std::string> items = {kEachUplink};
+  for (const Check& check : AllChecks()) items.emplace_back(check.name);
+  for (const std::string& name : spec.skip_checks()) {
+    if (std::none_of(items.begin(), items.end(),
+                     [&](const std::string& item) { return NamesCheck(name, item); }))
+      notes.push_back(absl::StrCat("`skip_checks` names ", Quoted(name),
+                                   ", which is no check, so it skips nothing",
+                                   DidYouMean(name, items)));
+  }
+}
+
+bool PulledCableFails(const Check& check) {
+  const absl::string_view name = check.name;
+  return name == "link.flaps" || absl::StartsWith(name, "counters.");
+}
+
+}  // namespace
+
+void Audit::NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors) {
+  neighbors_ = std::move(neighbors);
+  outcome_.reset();
+}
+
+void Audit::NoteSurvey(HostId host, const v1::Surveyed& survey) {
+  if (before_.try_emplace(host, survey).second) outcome_.reset();
+}
+
+void Audit::NoteReread(const v1::Reread& reread) {
+  after_ = reread;
+  outcome_.reset();
+}
+
+const Audit::Outcome& Audit::outcome() const {
+  if (!outcome_) outcome_ = Run();
+  return *outcome_;
+}
+
+bool Audit::IsSubject(const Part& part) const {
+  if (part.kind == Part::Kind::kPort) return scope_.IsSubject(part.index);
+  const std::vector<PortId>& ports = part.kind == Part::Kind::kHost
+                                         ? fabric_.host(part.index).ports
+                                         : fabric_.node(part.index).ports;
+  return std::any_of(ports.begin(), ports.end(),
+                     [&](PortId port) { return scope_.IsSubject(port); });
+}
+
+Audit::Outcome Audit::Run() const {
+  Inventory inventory{fabric_, neighbors_, path_mtu_};
+  std::vector<HostId> too_old;
+  for (const auto& [host, survey] : before_) {
+    const auto after = after_.hosts().find(fabric_.host(host).name);
+    if (survey.has_host()) {
+      inventory.hosts.push_back(ViewOf(fabric_, host, survey,
+                                       after == after_.hosts().end() ? nullptr : &after->second,
+                                       after_.seconds(), figures_));
+    } else {
+      too_old.push_back(host);
+    }
+  }
+  Outcome outcome;
+  for (const HostView& host : inventory.hosts) {
+    inventory.any_model |= host.facts->has_model();
+    for (const PortView& port : host.ports) {
+      inventory.ports.push_back(&port);
+      outcome.rises[port.id] = port.rises;
+    }
+  }
+
+  UnknownList unknowns;
+  for (const Check& check : AllChecks()) {
+    Sheet sheet([this](const Part& part) { return IsSubject(part); });
+    if (IsSkipped(fabric_.spec(), check.name) || (disturbed_ && PulledCableFails(check))) {
+      outcome.summaries.emplace_back(sheet.Summary(check.name)).set_status("skipped");
+      continue;
+    }
+    check.run(inventory, sheet);
+    for (const HostId host : too_old)
+      sheet.Unknown(Part::Host(host), "the agent is too old to audit its host; upgrade it");
+    outcome.summaries.push_back(sheet.Summary(check.name));
+    for (const auto& [obstacle, parts] : sheet.obstacles()) {
+      unknowns.Add(check, obstacle, parts);
+      for (const Part& part : parts)
+        outcome.summaries.back().add_unknown_parts(PartName(fabric_, part));
+    }
+    for (const std::string& note : sheet.notes()) outcome.notes.push_back(Printable(note));
+    if (sheet.defects().empty()) continue;
+    for (Defect& defect :
+         outcome.results.emplace_back(CheckResult{&check, sheet.defects()}).defects)
+      MakePrintable(defect);
+  }
+  for (const std::string& message : unknowns.Messages(fabric_))
+    outcome.unknowns.push_back(Printable(message));
+  if (disturbed_)
+    outcome.notes.emplace_back(
+        "Link flaps and counters were not judged, since a failover test disturbs them.");
+  NoteIdleSkips(fabric_.spec(), outcome.notes);
+  std::vector<Finding> findings;
+  AddDefects(fabric_, outcome.results, findings);
+  outcome.failures = std::count_if(findings.begin(), findings.end(),
+                                   [](const Finding& finding) { return finding.fails; });
+  return outcome;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,68 @@
+#ifndef RAILCHECK_CONTROLLER_CHECKS_AUDIT_H_
+#define RAILCHECK_CONTROLLER_CHECKS_AUDIT_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/checks/causes.h"
+#include "controller/model/skipped_checks.h"
+#include "controller/topology/scope.h"
+#include "railcheck/v1/store.pb.h"
+
+namespace railcheck {
+
+// Applies every check to what the hosts say about themselves.
+class Audit {
+ public:
+  struct Outcome {
+    std::vector<CheckResult> results;
+    std::vector<v1::CheckSummary> summaries;
+    std::vector<std::string> unknowns;  // What could not be checked, why, and what to do.
+    std::vector<std::string> notes;
+    std::map<PortId, Rises> rises;
+    int failures = 0;
+  };
+
+  // The references must outlive this. In a `disturbed` run the operator takes links away on
+  // purpose.
+  Audit(const Fabric& fabric, const Scope& scope, const PortTable& figures, uint32_t path_mtu,
+        bool disturbed = false)
+      : fabric_(fabric),
+        scope_(scope),
+        figures_(figures),
+        path_mtu_(path_mtu),
+        disturbed_(disturbed) {}
+
+  void NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors);
+  // A host's first survey stands: counters are measured from it.
+  void NoteSurvey(HostId host, const v1::Surveyed& survey);
+  void NoteReread(const v1::Reread& reread);
+
+  // Null if the host has not answered one.
+  const v1::Surveyed* SurveyOf(HostId host) const {
+    return before_.contains(host) ? &before_.at(host) : nullptr;
+  }
+
+  // As of the latest facts, with the probes' figures as they were when it was first asked for.
+  const Outcome& outcome() const;
+
+ private:
+  bool IsSubject(const Part& part) const;
+  Outcome Run() const;
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  const PortTable& figures_;
+  const uint32_t path_mtu_;
+  const bool disturbed_;
+  std::vector<LldpNeighbor> neighbors_;
+  std::map<HostId, v1::Surveyed> before_;
+  v1::Reread after_;
+  mutable std::optional<Outcome> outcome_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_CHECKS_AUDIT_H_

@@ -1,0 +1,108 @@
+#ifndef RAILCHECK_CONTROLLER_CHECKS_CHECK_H_
+#define RAILCHECK_CONTROLLER_CHECKS_CHECK_H_
+
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "controller/checks/inventory.h"
+#include "railcheck/v1/report.pb.h"
+
+namespace railcheck {
+
+// What a check has against one or more parts.
+struct Defect {
+  std::vector<Part> parts;
+  std::string problem;  // Follows the parts' names, or a symptom: "its PCIe link is x8 of x16".
+  std::string action;
+  std::vector<std::string> evidence;
+  bool fails = true;
+};
+
+// Why a check could not be applied: the reason, and the privilege that the agent lacks, if any.
+using Obstacle = std::pair<std::string, std::string>;
+using Unknowns = google::protobuf::RepeatedPtrField<v1::Unknown>;
+
+// Takes one check's result for each part. Parts outside the run are ignored.
+class Sheet {
+ public:
+  explicit Sheet(std::function<bool(const Part&)> is_subject)
+      : is_subject_(std::move(is_subject)) {}
+
+  void Pass(const Part& part);
+  void NotApplicable(const Part& part);
+  void Fail(Defect defect);
+  void Warn(Defect defect);
+  // For a fault that the probes' own set-up reports.
+  void FailedElsewhere(const Part& part);
+  void Unknown(const Part& part, const std::string& reason, const std::string& privilege = "");
+  // For a fact that is unset: unknown if the agent could not read it or the message that holds it,
+  // both named in `facts`, and otherwise not applicable.
+  void Missing(const Part& part, const Unknowns& unknowns,
+               std::initializer_list<const char*> facts);
+  // For a check that found no failure in what was read: unknown if any of `facts` was not read,
+  // since a warning must not hide that. Returns whether it was so.
+  bool NoteIfUnread(const Part& part, const Unknowns& unknowns,
+                    std::initializer_list<const char*> facts);
+  // For a check of each cable: does nothing if the port has any.
+  void NoteIfNoWires(const PortView& port);
+  // For a check of the way from the port to a GPU, where none is known: unknown if that is for
+  // want of facts, and otherwise not applicable.
+  void MissingGpuPath(const PortView& port);
+  // For a check over the run, on a port whose facts were not read again.
+  void NotReread(const Part& part);
+  // The same, on one whose counters fell.
+  void WasReset(const Part& part);
+  // For a comparison with like hosts, on a host whose model is unknown.
+  void NoLike(const Part& part);
+  void Note(std::string note) { notes_.push_back(std::move(note)); }
+
+  v1::CheckSummary Summary(const std::string& name) const;
+  const std::vector<Defect>& defects() const { return defects_; }
+  const std::map<Obstacle, std::set<Part>>& obstacles() const { return obstacles_; }
+  const std::vector<std::string>& notes() const { return notes_; }
+
+ private:
+  std::function<bool(const Part&)> is_subject_;
+  int passed_ = 0;
+  int warned_ = 0;
+  int failed_ = 0;
+  int not_applicable_ = 0;
+  std::vector<Defect> defects_;
+  std::map<Obstacle, std::set<Part>> obstacles_;
+  std::vector<std::string> notes_;
+};
+
+// Null if none of `facts` is among them.
+const v1::Unknown* FindUnknown(const Unknowns& unknowns, std::initializer_list<const char*> facts);
+
+struct Check {
+  // A setting is wrong for one reason wherever it is wrong, so its parts share a finding.
+  enum Nature : uint8_t { kSetting, kHardware };
+
+  const char* name;  // As `skip_checks` writes it.
+  const char* kind;  // Of its findings.
+  Nature nature;
+  void (*run)(const Inventory&, Sheet&);
+  // The kinds of finding that it can be the cause of: the probes', and earlier checks'.
+  std::vector<std::string> explains;
+};
+
+// One file each.
+std::vector<Check> LinkChecks();
+std::vector<Check> CounterChecks();
+std::vector<Check> QosChecks();
+std::vector<Check> PcieChecks();
+std::vector<Check> GpuChecks();
+std::vector<Check> OpticsChecks();
+std::vector<Check> CablingChecks();
+std::vector<Check> FirmwareChecks();
+std::vector<Check> SystemChecks();
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_CHECKS_CHECK_H_

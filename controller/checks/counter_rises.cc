@@ -1,0 +1,81 @@
+#include "controller/checks/counter_rises.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace railcheck {
+namespace {
+
+const v1::Counter* FindSame(const v1::Counter& wanted, const Counters& counters) {
+  const auto found =
+      std::find_if(counters.begin(), counters.end(), [&](const v1::Counter& counter) {
+        return counter.source() == wanted.source() && counter.name() == wanted.name();
+      });
+  return found == counters.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+Rises::Rises(const Counters& before, const Counters& after) {
+  constexpr uint32_t kTooWideToWrap = 48;
+  for (const v1::Counter& last : after) {
+    if (FindSame(last, before) == nullptr) read_once_.insert(last.name());
+  }
+  for (const v1::Counter& first : before) {
+    const v1::Counter* last = FindSame(first, after);
+    if (last == nullptr) {
+      read_once_.insert(first.name());
+      continue;
+    }
+    if (last->value() >= first.value()) {
+      rises_[first.name()] += last->value() - first.value();
+      continue;
+    }
+    const double range = std::ldexp(1, std::min(first.bits(), kTooWideToWrap));
+    if (first.bits() == 0 || first.bits() >= kTooWideToWrap || first.value() < range / 2) {
+      rises_.clear();
+      was_reset_ = true;
+      return;
+    }
+    rises_[first.name()] += range - (first.value() - last->value());
+  }
+}
+
+void Rises::Add(const Rises& other) {
+  was_reset_ |= other.was_reset_;
+  read_once_.insert(other.read_once_.begin(), other.read_once_.end());
+  assumed_bits_ += other.assumed_bits_;
+  for (const auto& [name, rise] : other.rises_) rises_[name] += rise;
+  if (was_reset_) rises_.clear();
+}
+
+std::optional<double> Rises::Of(const std::string& name) const {
+  const auto found = rises_.find(name);
+  return found == rises_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<double> Rises::PerBit(std::optional<double> errors) const {
+  const double bits = Of("received_bits").value_or(assumed_bits_);
+  return errors && bits > 0 ? std::optional(*errors / bits) : std::nullopt;
+}
+
+std::optional<double> Rises::RawBer() const { return PerBit(Of("corrected_bits")); }
+
+std::optional<double> Rises::EffectiveBer() const { return PerBit(UncorrectedErrors()); }
+
+// Both count the same events, in different units.
+std::optional<double> Rises::UncorrectedErrors() const {
+  return std::max(Of("symbol_errors"), Of("uncorrected_blocks"));
+}
+
+Rises RisesBetween(const v1::PortFacts& before, const v1::PortFacts& after) {
+  Rises rises(before.counters(), after.counters());
+  for (const v1::WireFacts& first : before.wires()) {
+    for (const v1::WireFacts& last : after.wires()) {
+      if (last.netdev() == first.netdev()) rises.Add(Rises(first.counters(), last.counters()));
+    }
+  }
+  return rises;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,225 @@
+// Sequence errors and timeouts are not judged here. They rise at the ends of a path for a fault
+// anywhere on it, so it takes the probes to say whose they are.
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/text.h"
+#include "controller/checks/check.h"
+
+namespace railcheck {
+namespace {
+
+constexpr double kRawBerLimit = 1e-5;
+
+constexpr char kMendCable[] =
+    "Clean and reseat both ends of the cable; if errors go on, replace it or its optics.";
+
+// The counters of a port, or of one member of a bond.
+struct Source {
+  const v1::Expectations& expect;
+  bool lossless = false;
+  Part part;
+  const Rises& rises;
+};
+
+// A rule records the last two in the sheet itself. Only kSettled leaves nothing more to say.
+enum class Result : uint8_t { kNoCounters, kClean, kWarned, kSettled };
+
+Result Tell(Defect defect, Sheet& sheet) {
+  const Result result = defect.fails ? Result::kSettled : Result::kWarned;
+  sheet.Fail(std::move(defect));
+  return result;
+}
+
+struct Rule {
+  Result (*judge)(const Source&, Sheet&);
+  std::vector<std::string> counters;
+  bool of_cable =
+      true;  // Its counters come from each cable's driver, and not from the RDMA device.
+  bool essential = false;  // Without them, a hardware NIC's check is unknown.
+};
+
+// `whole` takes an Unknown of all the counters for one of the rule's own.
+const v1::Unknown* UnreadableAmong(const Rule& rule, const Unknowns& unknowns, bool whole) {
+  for (const std::string& name : rule.counters) {
+    if (const v1::Unknown* unknown = FindUnknown(unknowns, {("counters." + name).c_str()}))
+      return unknown;
+  }
+  return whole ? FindUnknown(unknowns, {"counters", "wires"}) : nullptr;
+}
+
+const v1::Unknown* Unreadable(const Rule& rule, const PortView& port, int wire, bool none_read) {
+  for (const v1::PortFacts* facts : {port.facts, port.after}) {
+    const v1::Unknown* unknown = UnreadableAmong(rule, facts->unknowns(), none_read);
+    if (unknown == nullptr && rule.of_cable) {
+      unknown = wire < facts->wires_size()
+                    ? UnreadableAmong(rule, facts->wires(wire).unknowns(), /*whole=*/true)
+                    : FindUnknown(facts->unknowns(), {"wires"});
+    }
+    if (unknown != nullptr) return unknown;
+  }
+  return nullptr;
+}
+
+void Apply(const Rule& rule, const PortView& port, int wire, const Source& source, Sheet& sheet) {
+  if (port.after == nullptr) return sheet.NotReread(source.part);
+  if (source.rises.was_reset()) return sheet.WasReset(source.part);
+  const Result result = rule.judge(source, sheet);
+  if (result == Result::kSettled) return;
+  if (const v1::Unknown* unknown = Unreadable(rule, port, wire, result == Result::kNoCounters))
+    return sheet.Unknown(source.part, unknown->reason(), unknown->privilege());
+  for (const std::string& name : rule.counters) {
+    if (source.rises.WasReadOnce(name))
+      return sheet.Unknown(source.part, name + " was read at only one end of the run");
+  }
+  if (result == Result::kWarned) return;
+  if (result == Result::kClean) return sheet.Pass(source.part);
+  if (rule.essential && port.is_roce_hardware())
+    return sheet.Unknown(source.part, "the driver has no such counter");
+  sheet.NotApplicable(source.part);
+}
+
+void ForEachSource(const Rule& rule, const Inventory& inventory, Sheet& sheet) {
+  const bool lossless = inventory.fabric.spec().qos().lossless();
+  for (const PortView* port : inventory.ports) {
+    if (!port->is_up()) {
+      sheet.NotApplicable(port->part());
+    } else if (!rule.of_cable || port->wire_rises.size() < 2) {
+      Apply(rule, *port, 0, {inventory.expect(), lossless, port->part(), port->rises}, sheet);
+    } else {
+      for (int i = 0; i < std::ssize(port->wire_rises); ++i)
+        Apply(rule, *port, i, {inventory.expect(), lossless, port->PartOf(i), port->wire_rises[i]},
+              sheet);
+    }
+  }
+}
+
+Result Errors(const Source& source, Sheet& sheet) {
+  const std::optional<double> uncorrected = source.rises.UncorrectedErrors();
+  const std::optional<double> crc = source.rises.Of("crc_errors");
+  const std::optional<double> ber = source.rises.EffectiveBer();
+  if (!uncorrected && !crc) return Result::kNoCounters;
+  if (uncorrected > 0 || (crc > 0 && !uncorrected)) {
+    Defect defect{{source.part},
+                  absl::StrCat("its cable delivered ",
+                               crc > 0 ? Count(crc.value_or(0), "damaged frame")
+                                       : Count(uncorrected.value_or(0), "uncorrected error")),
+                  kMendCable};
+    if (ber)
+      defect.evidence.push_back(absl::StrFormat("the effective bit error rate is %.1e", *ber));
+    defect.fails = !ber || *ber > source.expect.effective_ber();
+    return Tell(std::move(defect), sheet);
+  }
+  if (crc > 0) {
+    // A cut-through switch passes a damaged frame on, to a port whose own cable is good.
+    sheet.Warn({{source.part},
+                "frames arrived damaged, though the port's own cable made no error",
+                "Look for CRC errors on the switches' links.",
+                {Count(crc.value_or(0), "CRC error")}});
+    return Result::kWarned;
+  }
+  return Result::kClean;
+}
+
+Result Ber(const Source& source, Sheet& sheet) {
+  const std::optional<double> ber = source.rises.RawBer();
+  const double limit = source.expect.has_raw_ber() ? source.expect.raw_ber() : kRawBerLimit;
+  if (!ber) return Result::kNoCounters;
+  if (*ber <= limit) return Result::kClean;
+  sheet.Fail(
+      {{source.part},
+       absl::StrFormat("its bit error rate before FEC is %.1e, and the limit %.1e", *ber, limit),
+       kMendCable});
+  return Result::kSettled;
+}
+
+// For a counter that should not rise at all.
+Result Still(const Source& source, const char* counter, Defect defect, Sheet& sheet) {
+  const std::optional<double> rise = source.rises.Of(counter);
+  if (!rise) return Result::kNoCounters;
+  if (*rise == 0) return Result::kClean;
+  defect.parts = {source.part};
+  defect.evidence = {absl::StrCat(counter, " rose by ", Thousands(*rise))};
+  return Tell(std::move(defect), sheet);
+}
+
+Result Icrc(const Source& source, Sheet& sheet) {
+  return Still(source, "icrc_errors",
+               {.problem = "packets arrived with a good frame and a bad payload checksum",
+                .action = "A switch or a NIC on the path alters packets: check their memory "
+                          "errors, and any header rewriting."},
+               sheet);
+}
+
+// Some drivers also count frames that were meant for nobody, so alone this is a warning.
+Result Discards(const Source& source, Sheet& sheet) {
+  if (source.lossless) {
+    return Still(
+        source, "discards",
+        {.problem = "the NIC discarded packets",
+         .action = "Check PFC on the NIC and its switch port, and the NIC's receive buffers.",
+         .fails = false},
+        sheet);
+  }
+  sheet.NotApplicable(source.part);
+  return Result::kSettled;
+}
+
+Result Storms(const Source& source, Sheet& sheet) {
+  return Still(
+      source, "pause_storms",
+      {.problem = "the NIC stalled, and paused its switch port until a watchdog stopped it",
+       .action = "Look for a hung PCIe link or host memory path: `dmesg`, and the BMC's log."},
+      sheet);
+}
+
+void CheckDiscards(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({Discards, {"discards"}}, inventory, sheet);
+}
+
+void CheckStorms(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({Storms, {"pause_storms"}}, inventory, sheet);
+}
+
+void CheckIcrc(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({.judge = Icrc, .counters = {"icrc_errors"}, .of_cable = false}, inventory, sheet);
+}
+
+void CheckErrors(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({.judge = Errors,
+                 .counters = {"crc_errors", "symbol_errors", "uncorrected_blocks"},
+                 .essential = true},
+                inventory, sheet);
+}
+
+void CheckBer(const Inventory& inventory, Sheet& sheet) {
+  ForEachSource({.judge = Ber, .counters = {"corrected_bits"}, .essential = true}, inventory,
+                sheet);
+}
+
+}  // namespace
+
+std::vector<Check> CounterChecks() {
+  return {
+      {"counters.discards", "discards", Check::kSetting, CheckDiscards, {"packet_loss"}},
+      {"counters.pause",
+       "pause_storm",
+       Check::kHardware,
+       CheckStorms,
+       {"low_bandwidth", "packet_loss", "discards"}},
+      {"counters.icrc", "icrc_errors", Check::kSetting, CheckIcrc, {"packet_loss", "corruption"}},
+      {"counters.errors",
+       "link_errors",
+       Check::kHardware,
+       CheckErrors,
+       {"packet_loss", "low_bandwidth", "link_flap", "intermittent"}},
+      {"counters.ber",
+       "high_ber",
+       Check::kHardware,
+       CheckBer,
+       {"packet_loss", "link_flap", "link_errors"}}};
+}
+
+}  // namespace railcheck

@@ -1,0 +1,18 @@
+#ifndef RAILCHECK_CONTROLLER_CONFIG_CABLING_DOT_H_
+#define RAILCHECK_CONTROLLER_CONFIG_CABLING_DOT_H_
+
+#include "absl/strings/string_view.h"
+#include "controller/config/cabling_rows.h"
+
+namespace railcheck {
+
+// Whether `text` opens as a Graphviz graph does: "graph G {".
+bool StartsAsDotGraph(absl::string_view text);
+
+// Reads a Cumulus PTM topology.dot, in which a cable is "node":"port" -- "node":"port". A syntax
+// error ends the reading.
+CablingRows ParseCablingDot(absl::string_view text, CableCollector cables);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_CONFIG_CABLING_DOT_H_

@@ -1,0 +1,165 @@
+#include "controller/config/fabric_file.h"
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "controller/config/cabling.h"
+#include "controller/config/cabling_file.h"
+#include "controller/config/expectations.h"
+#include "controller/config/host_specs.h"
+#include "controller/config/ip_address.h"
+#include "controller/config/settings.h"
+#include "controller/config/upkeep_keys.h"
+#include "controller/config/yaml_reader.h"
+
+namespace railcheck {
+namespace {
+
+// Returns the topology that the cabling shows, if there is a cabling file and it is sound.
+std::optional<v1::Topology> ReadCabling(const YamlMap& file, bool hosts_whole,
+                                        v1::FabricSpec& spec) {
+  const YamlValue value = file["cabling"];
+  const std::vector<std::string> ignored = file["ignore_cables"].Patterns();
+  const std::optional<YamlValue::NamedFile> cabling = value.File();
+  if (!cabling) return std::nullopt;
+  CablingRows rows = ParseCablingFile(cabling->path, cabling->text, value.problems(), ignored);
+  if (!hosts_whole) return std::nullopt;
+  return AddCables(cabling->path, std::move(rows), spec, value.problems());
+}
+
+void ReadTopology(const YamlValue& value, std::optional<v1::Topology> cabled,
+                  v1::FabricSpec& spec) {
+  // In the order of the enum, from 1.
+  const std::vector<std::string> names = {"clos", "single_switch", "direct"};
+  constexpr const char* kEvidence[] = {"joins switches to each other", "joins no switch to another",
+                                       "has no switch"};
+  spec.set_topology(cabled.value_or(v1::TOPOLOGY_UNKNOWN));
+  const std::optional<int> stated = value.Choice(names);
+  if (!stated) return;
+  spec.set_topology(static_cast<v1::Topology>(*stated + 1));
+  if (cabled && *cabled != spec.topology()) {
+    value.Complain(absl::StrCat("the cabling ", kEvidence[*cabled - 1], ", so the fabric is ",
+                                names[*cabled - 1], ", not ", names[*stated],
+                                "; correct the cabling, or remove this key"));
+  }
+}
+
+void ReadFrontend(const YamlValue& value, v1::FabricSpec& spec) {
+  if (!value.present()) return;
+  const YamlMap map = value.Map({"netdev", "link_speed", "streams"});
+  if (!value.is_map() && !value.is_null()) return;
+  v1::Frontend& frontend = *spec.mutable_frontend();
+  frontend.set_netdev(map.Required("netdev", "bond0").Text().value_or(""));
+  frontend.set_link_bps(map.Required("link_speed", "25G").Rate().value_or(0));
+  frontend.set_streams(map["streams"].Integer(1, 128).value_or(4));
+}
+
+// The nodes and addresses that the hosts and cables have brought in.
+struct KnownNodes {
+  explicit KnownNodes(const v1::FabricSpec& spec) {
+    for (const v1::CableSpec& cable : spec.cables()) {
+      for (const v1::CableSpec::End* end : {&cable.a(), &cable.z()}) {
+        switches.emplace(absl::AsciiStrToLower(end->node()), end->node());
+        address_users.emplace(end->ip(), absl::StrCat("line ", cable.line(), " of the cabling"));
+      }
+    }
+    for (const v1::HostSpec& host : spec.hosts())
+      switches.erase(absl::AsciiStrToLower(host.name()));
+  }
+
+  std::map<std::string, std::string> switches;  // Lower case to the cabling's spelling.
+  std::map<std::string, std::string> address_users;
+};
+
+void ReadSwitchAddresses(const YamlValue& switches, bool cabling_whole, v1::FabricSpec& spec) {
+  if (!switches.present()) return;
+  KnownNodes known(spec);
+  for (const auto& [written, value] : switches.Entries()) {
+    const auto cabled = known.switches.find(absl::AsciiStrToLower(written));
+    if (cabling_whole && cabled == known.switches.end()) {
+      value.Complain("the cabling has no such switch; spell it as the cabling does, or remove it");
+    }
+    const std::optional<std::string> text = value.Text();
+    if (!text) continue;
+    const absl::StatusOr<std::string> ip = CanonicalIpAddress(*text);
+    if (!ip.ok()) {
+      value.Complain(ip.status().message());
+      continue;
+    }
+    if (const auto [user, is_new] = known.address_users.emplace(*ip, Quoted(written)); !is_new) {
+      value.Complain(absl::StrCat("the address ", *ip, " is already used by ", user->second,
+                                  "; keep it in one place"));
+    }
+    v1::SwitchAddress& address = *spec.add_switch_addresses();
+    address.set_name(cabled == known.switches.end() ? written : cabled->second);
+    address.set_ip(*ip);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const YamlNode root, LoadYamlFile(path));
+  Problems problems;
+  const YamlMap file = YamlValue(root, path, problems)
+                           .Map({"hosts",
+                                 "hostfile",
+                                 "rails",
+                                 "link_speed",
+                                 "name",
+                                 "groups",
+                                 "exclude",
+                                 "rate_limit",
+                                 "uplink_speed",
+                                 "cabling",
+                                 "ignore_cables",
+                                 "switches",
+                                 "topology",
+                                 "load_balancing",
+                                 "planes",
+                                 "qos",
+                                 "expect",
+                                 "skip_checks",
+                                 "allow_default_route",
+                                 "icmp_replies_per_second",
+                                 "probe",
+                                 "limits",
+                                 "profiles",
+                                 "tenants",
+                                 "frontend",
+                                 "sweeps",
+                                 "watch",
+                                 "busy_traffic",
+                                 "ignore_processes",
+                                 "busy_command",
+                                 "drain_command",
+                                 "resume_command",
+                                 "drain_limit",
+                                 "retention"});
+
+  v1::FabricSpec spec;
+  spec.set_name(
+      file["name"].Text().value_or(Printable(std::filesystem::path(path).stem().string())));
+  spec.set_adaptive_routing(file["load_balancing"].Choice({"ecmp", "adaptive"}) == 1);
+  spec.set_allow_default_route(file["allow_default_route"].Bool().value_or(false));
+  spec.set_icmp_replies_per_second(
+      file["icmp_replies_per_second"].Integer(1, 1'000'000).value_or(100));
+  ReadSettings(file, spec);
+  ReadExpectations(file["expect"], spec);
+  ReadFrontend(file["frontend"], spec);
+  ReadUpkeep(file, spec);
+  const bool hosts_whole = ReadHostSpecs(file, spec);
+  const std::optional<v1::Topology> cabled = ReadCabling(file, hosts_whole, spec);
+  ReadTopology(file["topology"], cabled, spec);
+  ReadSwitchAddresses(file["switches"], cabled.has_value(), spec);
+  RETURN_IF_ERROR(problems.ToStatus());
+  return spec;
+}
+
+}  // namespace railcheck

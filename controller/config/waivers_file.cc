@@ -1,0 +1,46 @@
+#include "controller/config/waivers_file.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/civil_time.h"
+#include "common/problems.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "controller/config/yaml_reader.h"
+
+namespace railcheck {
+
+namespace {
+
+std::string ReadDay(const YamlValue& value) {
+  const std::optional<std::string> text = value.Text();
+  absl::CivilDay day;
+  if (!text || (absl::ParseCivilTime(*text, &day) && absl::FormatCivilTime(day) == *text &&
+                text->size() == 10))
+    return text.value_or("");
+  value.Complain(
+      absl::StrCat(Quoted(*text), " is not a date; write year, month and day, as 2027-01-31"));
+  return "";
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<v1::Waiver>> LoadWaiversFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const YamlNode root, LoadYamlFile(path));
+  Problems problems;
+  std::vector<v1::Waiver> waivers;
+  for (const YamlValue& item : YamlValue(root, path, problems).List()) {
+    const YamlMap map = item.Map({"part", "kind", "reason", "expires"});
+    if (!item.is_map()) continue;
+    v1::Waiver& waiver = waivers.emplace_back();
+    waiver.set_part(map.Required("part", "port:gpu017/3").Text().value_or(""));
+    waiver.set_kind(
+        absl::AsciiStrToLower(map.Required("kind", "low_bandwidth").Text().value_or("")));
+    waiver.set_reason(map.Required("reason", "a new optic is on order").Text().value_or(""));
+    waiver.set_expires(ReadDay(map.Required("expires", "2027-01-31")));
+  }
+  RETURN_IF_ERROR(problems.ToStatus());
+  return waivers;
+}
+
+}  // namespace railcheck

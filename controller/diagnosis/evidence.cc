@@ -1,0 +1,103 @@
+#include "controller/diagnosis/evidence.h"
+
+#include <algorithm>
+
+namespace railcheck {
+namespace {
+
+float Level(const Need& need) { return IsBandwidth(need.probe) ? need.load_bps : 1; }
+
+bool Counts(const Observation& observation) {
+  const Symptom symptom = observation.grade.symptom;
+  return symptom == Symptom::kNone || symptom == Symptom::kSlow;
+}
+
+}  // namespace
+
+int CleanProbesToRuleOut(uint32_t losses) {
+  // Seeing none where 12 are expected happens six times in a million.
+  constexpr int kExpectedLosses = 12;
+  // As many as convict: a stray reordered packet must not outvote the probes that were clean.
+  constexpr int kMostProbes = 4;
+  const int64_t seen = std::max<uint32_t>(losses, 1);
+  return std::min<int64_t>((kExpectedLosses + seen - 1) / seen, kMostProbes);
+}
+
+void Evidence::Credit(absl::Span<const Observation> turn) {
+  carried_.resize(links_.size());
+  for (const Observation& observation : turn) {
+    if (!Counts(observation)) continue;
+    const Flow& flow = observation.flow;
+    if (IsBandwidth(flow.probe)) {
+      // The highest wire rate for which this figure would have met the limit.
+      const double good_for = flow.offered_bps * observation.grade.figure / observation.grade.limit;
+      for (const LinkId link : observation.route.out) carried_[link] += good_for;
+      continue;
+    }
+    for (const Path* path : {&observation.route.out, &observation.route.back}) {
+      for (const LinkId link : *path) links_[link].seen[Slot({flow.probe})] = 1;
+    }
+  }
+  for (const Observation& observation : turn) {
+    const Flow& flow = observation.flow;
+    if (!Counts(observation) || !IsBandwidth(flow.probe)) continue;
+    for (const LinkId link : observation.route.out) {
+      const float carried = std::exchange(carried_[link], 0);
+      if (carried == 0) continue;
+      Record& record = links_[link];
+      ++record.clean_probes;
+      for (const bool duplex : {false, flow.duplex}) {
+        float& seen = record.seen[Slot({flow.probe, 0, duplex})];
+        seen = std::max(seen, carried);
+      }
+    }
+  }
+}
+
+void Evidence::Ask(LinkId link, const Need& need) {
+  if (fabric_->KindOf(link) == LinkKind::kOpaque) return;
+  Record& record = links_[link];
+  record.asked_anything = true;
+  // A port that is slow one way at a time says nothing about duplex, so that is asked first.
+  for (const bool duplex : {false, need.duplex}) {
+    float& asked = record.asked[Slot({need.probe, 0, duplex})];
+    asked = std::max(asked, Level(need));
+  }
+}
+
+void Evidence::SuspectLoss(LinkId link, uint32_t losses) {
+  int& needed = links_[link].clean_probes_needed;
+  needed = std::max(needed, CleanProbesToRuleOut(losses));
+}
+
+void Evidence::Settle(LinkId link, const Need& need) {
+  links_[link].asked[Slot(need)] = Level(need);
+}
+
+void Evidence::Forget(LinkId link) {
+  links_[link].seen = {};
+  links_[link].clean_probes = 0;
+}
+
+void Evidence::Excuse(LinkId link) { links_[link].asked = {}; }
+
+bool Evidence::Meets(LinkId link, const Need& need) const {
+  if (fabric_->KindOf(link) == LinkKind::kOpaque) return true;
+  const Record& record = links_[link];
+  if (IsBandwidth(need.probe) && record.clean_probes < record.clean_probes_needed) return false;
+  return record.seen[Slot(need)] >= Level(need);
+}
+
+absl::InlinedVector<Need, 5> Evidence::Unmet(LinkId link) const {
+  absl::InlinedVector<Need, 5> unmet;
+  for (const bool duplex : {false, true}) {
+    for (const v1::Probe probe : kProbes) {
+      Need need{probe, 0, duplex};
+      need.load_bps = links_[link].asked[Slot(need)];
+      if (need.load_bps > 0 && !Meets(link, need)) unmet.push_back(need);
+    }
+  }
+  return unmet;
+}
+
+}  // namespace railcheck

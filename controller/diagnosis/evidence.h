@@ -1,0 +1,73 @@
+#ifndef RAILCHECK_CONTROLLER_DIAGNOSIS_EVIDENCE_H_
+#define RAILCHECK_CONTROLLER_DIAGNOSIS_EVIDENCE_H_
+
+#include <array>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "controller/diagnosis/grade.h"
+
+namespace railcheck {
+
+// Something that a link must be seen to do.
+struct Need {
+  v1::Probe probe = v1::PROBE_UNSPECIFIED;
+  double load_bps = 0;  // The wire rate to carry; bandwidth only.
+  bool duplex = false;  // While its port is loaded the other way too.
+};
+
+// For each link, what has been asked of it and what it has been seen to do. A good measurement
+// clears every link that it crossed, in a shared round too: contention only makes things worse. A
+// link is in doubt while something that was asked of it has not been seen.
+class Evidence {
+ public:
+  explicit Evidence(const Fabric& fabric) : fabric_(&fabric), links_(fabric.link_count()) {}
+
+  // Takes the flows of one turn. A link is credited with the sum of what they carried over it.
+  void Credit(absl::Span<const Observation> turn);
+
+  void Ask(LinkId link, const Need& need);
+
+  // Rare loss can pass a probe or two unseen, so a link on a lossy path needs several clean ones.
+  void SuspectLoss(LinkId link, uint32_t losses);
+
+  // Asks no more of the link than `need`, which is all that can be tested.
+  void Settle(LinkId link, const Need& need);
+
+  // Drops what the link has been seen to do, as it may have gone bad since.
+  void Forget(LinkId link);
+
+  // Drops what was asked of the link.
+  void Excuse(LinkId link);
+
+  bool Meets(LinkId link, const Need& need) const;
+  bool InDoubt(LinkId link) const { return links_[link].asked_anything && !Unmet(link).empty(); }
+  bool EverCarried(LinkId link) const { return links_[link].clean_probes > 0; }
+
+  // In the order of kProbes, and duplex last.
+  absl::InlinedVector<Need, 5> Unmet(LinkId link) const;
+
+ private:
+  // A rate for each bandwidth probe, and 1 for a latency probe; then the same in duplex.
+  using Table = std::array<float, 8>;
+  struct Record {
+    Table asked{};
+    Table seen{};
+    bool asked_anything = false;
+    int clean_probes = 0;
+    int clean_probes_needed = 0;
+  };
+
+  static int Slot(const Need& need) { return ProbeIndex(need.probe) + (need.duplex ? 4 : 0); }
+
+  const Fabric* fabric_;
+  std::vector<Record> links_;
+  std::vector<float> carried_;  // Scratch space for Credit.
+};
+
+// How many clean probes it takes to rule out a loss that showed `losses` times in one.
+int CleanProbesToRuleOut(uint32_t losses);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_DIAGNOSIS_EVIDENCE_H_

@@ -1,0 +1,309 @@
+#include "controller/diagnosis/fault_isolator.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace railcheck {
+namespace {
+
+// Up to this many parts of a suspect switch or rail are listed beside it: so few may each be bad.
+constexpr size_t kFewMembers = 3;
+
+bool IsWhole(const Part& part) { return part.kind >= Part::Kind::kHost; }
+
+template <typename Failures, typename Keep>
+int CountTests(const Failures& failures, Keep keep) {
+  std::set<int> tests;
+  for (const auto* failure : failures) {
+    if (keep(*failure)) tests.insert(failure->test);
+  }
+  return tests.size();
+}
+
+template <typename Failures>
+int CountTests(const Failures& failures) {
+  return CountTests(failures, [](const auto&) { return true; });
+}
+
+template <typename Failures>
+Symptom CommonestSymptom(const Failures& failures) {
+  std::map<Symptom, int> votes;
+  for (const auto* failure : failures) ++votes[failure->observation.grade.symptom];
+  // Ties go to the graver one, which comes later.
+  return std::max_element(votes.rbegin(), votes.rend(),
+                          [](const auto& a, const auto& b) { return a.second < b.second; })
+      ->first;
+}
+
+}  // namespace
+
+std::vector<FaultIsolator::Accusation> FaultIsolator::AccusationsOf(const Observation& bad,
+                                                                    double load_bps) const {
+  const v1::Probe probe = bad.flow.probe;
+  std::vector<Accusation> accusations;
+  for (const LinkId link : bad.route.out) {
+    const bool duplex = bad.flow.duplex && fabric_.KindOf(link) == LinkKind::kPort &&
+                        bad.grade.symptom == Symptom::kSlow;
+    accusations.push_back({link, {probe, std::min(load_bps, fabric_.RateOf(link)), duplex}});
+  }
+  for (const LinkId link : bad.route.back) {
+    if (!IsBandwidth(probe)) {
+      accusations.push_back({link, {probe}});
+    } else if (bad.grade.symptom == Symptom::kLoss && fabric_.KindOf(link) == LinkKind::kUplink) {
+      // Lost acknowledgements and read requests are counted as loss too.
+      accusations.push_back({link, {v1::PROBE_WRITE_BW, std::min(load_bps, fabric_.RateOf(link))}});
+    }
+  }
+  return accusations;
+}
+
+void FaultIsolator::Press(const Observation& bad, const Accusation& accusation) {
+  evidence_.Ask(accusation.link, accusation.need);
+  if (bad.grade.symptom == Symptom::kLoss) evidence_.SuspectLoss(accusation.link, bad.grade.losses);
+}
+
+void FaultIsolator::Accuse(const Observation& bad, bool groups) {
+  for (const Accusation& accusation : AccusationsOf(bad, bad.flow.offered_bps)) {
+    if (groups || fabric_.KindOf(accusation.link) != LinkKind::kGroup) Press(bad, accusation);
+  }
+}
+
+void FaultIsolator::Reopen(const Observation& bad) {
+  for (const Accusation& accusation : AccusationsOf(bad, bad.flow.offered_bps)) {
+    evidence_.Forget(accusation.link);
+    tallies_.erase(accusation.link);
+    Press(bad, accusation);
+  }
+}
+
+void FaultIsolator::AddTest(LinkId target, const std::vector<Observation>& bad) {
+  const int test = next_test_++;
+  if (target != kNone) {
+    ++tallies_[target].tests;
+    if (!bad.empty()) ++tallies_[target].failed;
+  }
+  for (const Observation& observation : bad) {
+    Failure failure{test, observation, AccusationsOf(observation, observation.flow.offered_bps)};
+    for (Accusation& accusation : failure.accusations) {
+      if (accusation.link == target && IsBandwidth(accusation.need.probe)) {
+        // The target carried all of the test's legs, not this one alone.
+        for (const Need& need : evidence_.Unmet(target)) {
+          if (need.probe != accusation.need.probe || need.duplex != accusation.need.duplex)
+            continue;
+          accusation.need.load_bps = std::max(accusation.need.load_bps, need.load_bps);
+        }
+      }
+      Press(observation, accusation);
+    }
+    failures_.push_back(std::move(failure));
+  }
+}
+
+std::vector<LinkId> FaultIsolator::OpenLinks(const Failure& failure) const {
+  std::vector<LinkId> links;
+  for (const Accusation& accusation : failure.accusations) {
+    if (!evidence_.Meets(accusation.link, accusation.need)) links.push_back(accusation.link);
+  }
+  return links;
+}
+
+std::set<Part> FaultIsolator::Candidates(const Failure& failure) const {
+  std::set<Part> parts;
+  for (const LinkId link : OpenLinks(failure)) parts.insert(fabric_.PartOf(link));
+  return parts;
+}
+
+void FaultIsolator::DropAccounted() {
+  std::erase_if(failures_, [&](const Failure& failure) {
+    const Route& route = failure.observation.route;
+    const Route now = paths_.RouteOf(route.connection);
+    return faults_.Explain(route, failure.observation.flow.probe) || faults_.MayExplain(route) ||
+           now.out != route.out || now.back != route.back;
+  });
+}
+
+bool FaultIsolator::Suffices(const Part& part, const Failures& failures) const {
+  const LinkId upward = fabric_.LinkOf(part);
+  int tests = 0;
+  bool always_failed = false;
+  for (const LinkId link : {upward, Fabric::Opposite(upward)}) {
+    tests += TestsOf(link);
+    always_failed |= TestsOf(link) > 0 && FailedTestsOf(link) == TestsOf(link);
+  }
+  const auto by_unknown_links = [&](const Failure& failure) {
+    const Path& path = failure.observation.route.out;
+    return std::any_of(path.begin(), path.end(),
+                       [&](LinkId link) { return fabric_.KindOf(link) == LinkKind::kOpaque; });
+  };
+  // Links that cannot be named cannot be cleared, and may be behind failures that come and go.
+  if (CountTests(failures, by_unknown_links) > 0) {
+    return always_failed && tests >= kRetestsToConvict && CountTests(failures) >= kRetestsToConvict;
+  }
+  // The failures need not be in a row, so loss that skips a retest now and then still adds up.
+  return CountTests(failures) >= kRetestsToConvict;
+}
+
+// A link that was in every failure and was cleared before them may have gone bad in between.
+bool FaultIsolator::RecheckCompanions(const Part& part, const Failures& failures) {
+  std::map<Part, std::set<const Failure*>> present;
+  for (const Failure* failure : failures) {
+    for (const Accusation& accusation : failure->accusations) {
+      if (fabric_.KindOf(accusation.link) == LinkKind::kOpaque) continue;
+      present[fabric_.PartOf(accusation.link)].insert(failure);
+    }
+  }
+  bool rechecking = false;
+  for (const Accusation& accusation : failures.front()->accusations) {
+    const LinkId link = accusation.link;
+    if (fabric_.KindOf(link) == LinkKind::kOpaque || fabric_.PartOf(link) == part ||
+        present[fabric_.PartOf(link)].size() < failures.size() ||
+        TestsOf(link) > FailedTestsOf(link) || !rechecked_.insert(link).second) {
+      continue;
+    }
+    evidence_.Forget(link);
+    rechecking = true;
+  }
+  return rechecking;
+}
+
+bool FaultIsolator::Retrace(const Failures& failures, std::vector<FlowKey>& keys) {
+  const size_t before = keys.size();
+  for (const Failure* stale : failures) {
+    Failure& failure = failures_[stale - failures_.data()];
+    const Connection& connection = failure.observation.route.connection;
+    if (std::exchange(failure.retraced, true) || connection.spread) continue;
+    for (const Connection& way : {connection, connection.Reversed()}) {
+      const FlowKey key = {way.src, way.dst, way.src_label};
+      if (paths_.EndOf(key) == TraceEnd::kPinned) keys.push_back(key);
+    }
+  }
+  return keys.size() > before;
+}
+
+void FaultIsolator::ConvictCertain(std::vector<FlowKey>& retrace) {
+  DropAccounted();
+  std::map<Part, Failures> sole;
+  for (const Failure& failure : failures_) {
+    const std::set<Part> candidates = Candidates(failure);
+    if (candidates.size() == 1) sole[*candidates.begin()].push_back(&failure);
+  }
+  std::vector<Fault> convicted;
+  for (const auto& [part, failures] : sole) {
+    if (Suffices(part, failures) && !RecheckCompanions(part, failures) &&
+        !Retrace(failures, retrace)) {
+      convicted.push_back(Convict({part}, failures));
+    }
+  }
+  for (Fault& fault : convicted) faults_.Add(std::move(fault));
+  DropAccounted();
+}
+
+// Whether nothing has passed through a host, a switch or a rail that speaks against this symptom.
+bool FaultIsolator::IsUncleared(const Part& whole, Symptom symptom) const {
+  const bool small_packets_suffer = symptom == Symptom::kDelay || symptom >= Symptom::kUnreachable;
+  for (const Part& member : MembersOf(fabric_, whole)) {
+    const LinkId upward = fabric_.LinkOf(member);
+    const auto healthy = [&](LinkId link) {
+      return small_packets_suffer ? evidence_.Meets(link, {v1::PROBE_WRITE_LAT})
+                                  : evidence_.EverCarried(link) && !evidence_.InDoubt(link);
+    };
+    if (healthy(upward) && healthy(Fabric::Opposite(upward))) return false;
+  }
+  return true;
+}
+
+void FaultIsolator::ConvictLikeliest() {
+  while (true) {
+    DropAccounted();
+    std::map<Part, Failures> covers;
+    for (const Failure& failure : failures_) {
+      std::set<Part> parts = Candidates(failure);
+      for (const Part& part : Candidates(failure)) {
+        for (const Part& whole : WholesOf(fabric_, part)) parts.insert(whole);
+      }
+      for (const Part& part : parts) covers[part].push_back(&failure);
+    }
+    const auto merit = [](const auto& cover) {
+      return std::make_tuple(cover.second.size(), -static_cast<int>(cover.first.kind));
+    };
+    std::erase_if(covers, [&](const auto& cover) {
+      return CountTests(cover.second) < kRetestsToConvict ||
+             (IsWhole(cover.first) && !IsUncleared(cover.first, CommonestSymptom(cover.second)));
+    });
+    if (covers.empty()) return;
+    const auto& best =
+        *std::max_element(covers.begin(), covers.end(),
+                          [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+    std::vector<Part> suspects;
+    for (const auto& [part, failures] : covers) {
+      const bool same_rank = IsWhole(best.first) ? part.kind == best.first.kind : !IsWhole(part);
+      if (same_rank && failures == best.second) suspects.push_back(part);
+    }
+    faults_.Add(Convict(suspects, best.second));
+  }
+}
+
+Fault FaultIsolator::Convict(const std::vector<Part>& suspects, const Failures& failures) const {
+  Fault fault{.suspects = suspects, .symptom = CommonestSymptom(failures)};
+  std::set<Part> members;
+  for (const Part& suspect : suspects) {
+    if (!IsWhole(suspect)) members.insert(suspect);
+    for (const Part& member : MembersOf(fabric_, suspect)) members.insert(member);
+  }
+  fault.members.assign(members.begin(), members.end());
+
+  std::set<Part> implicated;
+  for (const Failure* failure : failures) {
+    fault.retests.push_back(failure->observation);
+    for (const LinkId link : OpenLinks(*failure)) {
+      if (!members.contains(fabric_.PartOf(link))) continue;
+      implicated.insert(fabric_.PartOf(link));
+      (Fabric::LeadsUp(link) ? fault.upward : fault.downward) = true;
+    }
+  }
+  if (IsWhole(suspects.front())) {
+    if (implicated.size() <= kFewMembers && fault.symptom != Symptom::kUnreachable) {
+      fault.suspects.insert(fault.suspects.end(), implicated.begin(), implicated.end());
+    }
+  } else if (suspects.size() == 1 && fault.upward != fault.downward) {
+    const LinkId upward = fabric_.LinkOf(suspects.front());
+    const LinkId other = fault.upward ? Fabric::Opposite(upward) : upward;
+    fault.other_way_passed = evidence_.EverCarried(other) && !evidence_.InDoubt(other);
+  }
+  return fault;
+}
+
+int FaultIsolator::TestsOf(LinkId link) const {
+  const auto found = tallies_.find(link);
+  return found == tallies_.end() ? 0 : found->second.tests;
+}
+
+int FaultIsolator::FailedTestsOf(LinkId link) const {
+  const auto found = tallies_.find(link);
+  return found == tallies_.end() ? 0 : found->second.failed;
+}
+
+std::map<LinkId, FaultIsolator::History> FaultIsolator::Histories() const {
+  std::map<LinkId, History> histories;
+  std::map<LinkId, int> last_test;
+  for (const Failure& failure : failures_) {
+    const Route& route = failure.observation.route;
+    for (const LinkId link : OpenLinks(failure)) {
+      History& history = histories[link];
+      const auto [last, first] = last_test.try_emplace(link, failure.test);
+      if (first || std::exchange(last->second, failure.test) != failure.test) ++history.failures;
+      for (const Path* path : {&route.out, &route.back}) {
+        for (const LinkId companion : *path) ++history.companions[companion];
+      }
+    }
+  }
+  return histories;
+}
+
+void FaultIsolator::Clear() {
+  failures_.clear();
+  tallies_.clear();
+  rechecked_.clear();
+}
+
+}  // namespace railcheck

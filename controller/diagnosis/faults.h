@@ -1,0 +1,66 @@
+#ifndef RAILCHECK_CONTROLLER_DIAGNOSIS_FAULTS_H_
+#define RAILCHECK_CONTROLLER_DIAGNOSIS_FAULTS_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "controller/diagnosis/grade.h"
+
+namespace railcheck {
+
+// A confirmed fault.
+struct Fault {
+  std::vector<Part> suspects;
+  std::vector<Part> members;  // The ports and uplinks that it puts out of the test.
+  Symptom symptom = Symptom::kNone;
+  bool upward = false;  // The directions in which it was seen; upward is a port's sending.
+  bool downward = false;
+  bool other_way_passed = false;
+  bool elsewhere = false;  // Every link on the failing paths passed its own test.
+  std::vector<Observation> retests;
+  std::vector<std::string> facts;  // Evidence that is not a probe's result.
+};
+
+// The faults confirmed so far, and what they account for.
+class Faults {
+ public:
+  explicit Faults(const Fabric& fabric) : fabric_(fabric), symptoms_(fabric.link_count()) {}
+
+  void Add(Fault fault);
+
+  const std::vector<Fault>& all() const { return all_; }
+  // The same, less those of groups and of paths that a link convicted since then accounts for.
+  std::vector<Fault> Current() const;
+
+  bool IsConvicted(LinkId link) const { return symptoms_[link] != Symptom::kNone; }
+  bool IsDead(PortId port) const { return dead_.contains(port); }
+  bool AnyUplink() const { return !tainted_.empty(); }
+  // Whether a link that flows may still cross drops or delays them.
+  bool HoldsUpSmallPackets() const { return holds_up_; }
+
+  // Whether the route crosses a convicted part that can spoil this probe.
+  bool Explain(const Route& route, v1::Probe probe) const;
+
+  // Whether an untraced route may cross a convicted uplink.
+  bool MayExplain(const Route& route) const;
+
+ private:
+  const Fabric& fabric_;
+  std::vector<Fault> all_;
+  std::vector<Symptom> symptoms_;  // By link.
+  bool holds_up_ = false;
+  std::set<PortId> dead_;
+  std::set<LinkId> tainted_;  // Groups and opaque links that hold a convicted uplink.
+};
+
+// The ports and uplinks of a host, a switch or a rail.
+std::vector<Part> MembersOf(const Fabric& fabric, const Part& whole);
+
+// The rail, switches and host that a port, an uplink or a group belongs to.
+std::vector<Part> WholesOf(const Fabric& fabric, const Part& member);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_DIAGNOSIS_FAULTS_H_

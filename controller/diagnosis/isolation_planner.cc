@@ -1,0 +1,180 @@
+#include "controller/diagnosis/isolation_planner.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "controller/paths/round_builder.h"
+
+namespace railcheck {
+namespace {
+
+constexpr int kMostTests = 12;  // Of one link.
+
+}  // namespace
+
+std::vector<LinkId> IsolationPlanner::Doubts(const std::function<bool(PortId)>& usable) const {
+  std::vector<std::pair<int, LinkId>> ranked;
+  for (LinkId link = 0; link < fabric_.link_count(); ++link) {
+    if (!evidence_.InDoubt(link) || faults_.IsConvicted(link)) continue;
+    if (fabric_.KindOf(link) == LinkKind::kPort && !usable(fabric_.PartOf(link).index)) continue;
+    if (isolator_.TestsOf(link) < kMostTests) ranked.emplace_back(isolator_.TestsOf(link), link);
+  }
+  // Least tried first: the two directions of a part take turns, and bystanders are cleared early.
+  std::sort(ranked.begin(), ranked.end());
+  std::vector<LinkId> links;
+  links.reserve(ranked.size());
+  for (const auto& [tests, link] : ranked) links.push_back(link);
+  return links;
+}
+
+IsolationPlanner::Goal IsolationPlanner::GoalOf(LinkId link) const {
+  // Small messages always go too: they tell a dead path from one that drops only large packets.
+  Goal goal{.link = link, .probes = {v1::PROBE_WRITE_LAT}};
+  for (const Need& need : evidence_.Unmet(link)) {
+    if (goal.probes.HasBandwidth()) break;
+    goal.probes.Add(need.probe);
+    goal.lead = need;
+  }
+  return goal;
+}
+
+void IsolationPlanner::AddOptions(const Goal& goal, std::vector<Route> routes,
+                                  std::vector<Option>& options) const {
+  const Part own = fabric_.PartOf(goal.link);
+  for (Route& route : routes) {
+    if (faults_.Explain(route, v1::PROBE_WRITE_BW) || faults_.MayExplain(route)) continue;
+    Option option{.is_new = goal.history == nullptr};
+    const Need helper_need = {goal.lead.probe,
+                              fabric_.FlowRate(route.connection.src, route.connection.dst)};
+    for (const Path* path : {&route.out, &route.back}) {
+      for (const LinkId link : *path) {
+        if (fabric_.KindOf(link) == LinkKind::kOpaque) option.cost += 1;
+        if (fabric_.KindOf(link) == LinkKind::kOpaque || link == goal.link) continue;
+        const bool carries_payload = path == &route.out || goal.lead.duplex;
+        const bool answers = evidence_.Meets(link, {v1::PROBE_WRITE_LAT});
+        if (evidence_.InDoubt(link)) {
+          if (fabric_.PartOf(link) != own && (carries_payload || !answers)) ++option.doubts;
+          option.cost += 4;
+        } else if (carries_payload ? !evidence_.Meets(link, helper_need) : !answers) {
+          option.cost += 1;
+        }
+        if (goal.history == nullptr || fabric_.PartOf(link) == own) continue;
+        const auto used = goal.history->companions.find(link);
+        option.is_new |= used == goal.history->companions.end();
+        if (used != goal.history->companions.end()) option.cost += 0.01 * used->second;
+      }
+    }
+    // One flow that fills the link is a plainer test than several that share it.
+    if (helper_need.load_bps < goal.lead.load_bps * kFullLoad) option.cost += 8;
+    option.route = std::move(route);
+    options.push_back(std::move(option));
+  }
+  std::stable_sort(options.begin(), options.end(), [](const Option& a, const Option& b) {
+    return std::tie(a.doubts, a.cost) < std::tie(b.doubts, b.cost);
+  });
+}
+
+IsolationPlanner::Design IsolationPlanner::Fill(const Goal& goal,
+                                                const std::vector<Option>& options,
+                                                const LinkReservations* reserved, int id) const {
+  const bool loads = goal.probes.HasBandwidth();
+  Design design{.test = {.target = goal.link, .duplex = goal.lead.duplex}};
+  absl::flat_hash_map<LinkId, double> load;
+  for (const Option& option : options) {
+    const Route& route = option.route;
+    const Route reverse = {route.connection.Reversed(), route.back, route.out};
+    if (reserved != nullptr && (!reserved->IsFree(route, id, loads) ||
+                                (goal.lead.duplex && !reserved->IsFree(reverse, id, loads)))) {
+      continue;
+    }
+    double offered =
+        std::min(goal.lead.load_bps - design.load_bps, RouteRate(fabric_, route.connection));
+    bool may_collide = false;
+    for (const LinkId link : route.out) {
+      // Two pinned flows of a bond could be hashed onto one member.
+      const bool one_member = fabric_.KindOf(link) == LinkKind::kPort && !route.connection.spread;
+      const int members = one_member ? fabric_.port(fabric_.PartOf(link).index).members : 1;
+      offered = std::min(offered, fabric_.RateOf(link) / members - load[link]);
+      // Two untraced flows of one test could be hashed onto one uplink.
+      may_collide |=
+          fabric_.KindOf(link) >= LinkKind::kGroup && !route.connection.spread && load[link] > 0;
+    }
+    if (loads && (may_collide || offered < goal.lead.load_bps * (1 - kFullLoad))) continue;
+    for (const LinkId link : route.out) load[link] += offered;
+    design.test.legs.push_back({route, goal.probes, offered});
+    if (goal.lead.duplex) design.test.legs.push_back({reverse, {goal.lead.probe}, offered});
+    design.load_bps += offered;
+    design.doubts = std::max(design.doubts, option.doubts);
+    design.is_new |= option.is_new;
+    if (!loads || design.load_bps >= goal.lead.load_bps * kFullLoad) break;
+  }
+  return design;
+}
+
+bool IsolationPlanner::IsIdeal(const Goal& goal, const Design& design) const {
+  const bool full =
+      !goal.probes.HasBandwidth() || design.load_bps >= goal.lead.load_bps * kFullLoad;
+  return !design.test.legs.empty() && full && design.doubts == 0;
+}
+
+bool IsolationPlanner::IsWorthRunning(const Goal& goal, const Design& design) const {
+  if (design.doubts == 0 || goal.history == nullptr) return true;
+  if (isolator_.FailedTestsOf(goal.link) >= kRetestsToConvict) return false;
+  return goal.history->failures < kRetestsToConvict || design.is_new;
+}
+
+IsolationPlanner::Plan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) {
+  finder_.Begin([this, &usable](PortId port) {
+    const LinkId sending = Fabric::Sending(port);
+    if (!usable(port) || faults_.IsConvicted(sending)) return -1;
+    if (evidence_.InDoubt(sending) || evidence_.InDoubt(Fabric::Receiving(port))) return 2;
+    return evidence_.Meets(sending, {v1::PROBE_WRITE_LAT}) || evidence_.EverCarried(sending) ? 0
+                                                                                             : 1;
+  });
+  const std::map<LinkId, FaultIsolator::History> histories = isolator_.Histories();
+  Plan plan;
+  LinkReservations reserved(fabric_);
+  std::set<Part> exploring;
+  for (const LinkId link : Doubts(usable)) {
+    Goal goal = GoalOf(link);
+    if (const auto found = histories.find(link); found != histories.end())
+      goal.history = &found->second;
+    std::vector<Option> options;
+    AddOptions(goal, finder_.LocalRoutes(link), options);
+    Design best = Fill(goal, options, nullptr, 0);
+    if (!IsIdeal(goal, best)) {
+      AddOptions(goal, finder_.RemoteRoutes(link, /*untraced=*/false), options);
+      best = Fill(goal, options, nullptr, 0);
+    }
+    // Companions that are merely in doubt are often cleared by the first test, so that is tried
+    // before more is traced.
+    const bool wants_more = !IsIdeal(goal, best) &&
+                            (best.test.legs.empty() || best.doubts == 0 || goal.history != nullptr);
+    if (wants_more) {
+      if (exploring.contains(fabric_.PartOf(link))) continue;
+      if (finder_.Explore(link, plan.traces)) {
+        exploring.insert(fabric_.PartOf(link));
+        continue;
+      }
+      if (fabric_.KindOf(link) == LinkKind::kPort) {
+        AddOptions(goal, finder_.RemoteRoutes(link, /*untraced=*/true), options);
+        best = Fill(goal, options, nullptr, 0);
+      }
+    }
+    if (best.test.legs.empty()) plan.without_route.push_back(link);
+    if (best.test.legs.empty() || !IsWorthRunning(goal, best)) continue;
+
+    const int id = plan.tests.size();
+    Design design = Fill(goal, options, &reserved, id);
+    if (design.test.legs.empty() || design.doubts > best.doubts ||
+        design.load_bps < best.load_bps * kFullLoad) {
+      continue;  // It waits for a round in which it can be done as well as it can be done.
+    }
+    for (const IsolationTest::Leg& leg : design.test.legs)
+      reserved.Claim(leg.route, id, goal.probes.HasBandwidth());
+    plan.tests.push_back(std::move(design.test));
+  }
+  return plan;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,122 @@
+#include "controller/exec/flow_reports.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "common/text.h"
+#include "controller/model/probe.h"
+
+namespace railcheck {
+namespace {
+
+int Weight(v1::Outcome outcome) {
+  if (IsSetUpProblem(outcome)) return 7;
+  switch (outcome) {
+    case v1::OUTCOME_OK:
+      return 0;
+    case v1::OUTCOME_STALLED:
+      return 1;
+    case v1::OUTCOME_RETRY_EXCEEDED:
+      return 2;
+    case v1::OUTCOME_COMPLETION_ERROR:
+      return 3;
+    case v1::OUTCOME_CORRUPT:
+      return 4;
+    case v1::OUTCOME_NEIGHBOUR_UNRESOLVED:
+      return 6;
+    default:
+      return 5;
+  }
+}
+
+uint32_t Narrow(uint64_t value) {
+  return std::min<uint64_t>(value, std::numeric_limits<uint32_t>::max() / 2);
+}
+
+float Plausible(float rate) { return std::isfinite(rate) && rate > 0 ? rate : 0; }
+
+void AddLosses(const EndReport& src, const EndReport& dst, Measurement& measurement) {
+  const v1::CounterDeltas& none = v1::CounterDeltas::default_instance();
+  const v1::CounterDeltas& requester = src.counters != nullptr ? *src.counters : none;
+  const v1::CounterDeltas& responder = dst.counters != nullptr ? *dst.counters : none;
+  measurement.loss_known = requester.has_sequence_errors() || requester.has_timeouts() ||
+                           responder.has_out_of_sequence();
+  // Both ends count the same gaps.
+  measurement.sequence_errors =
+      Narrow(std::max(requester.sequence_errors(), responder.out_of_sequence()));
+  measurement.timeouts = Narrow(requester.timeouts());
+}
+
+}  // namespace
+
+void Setback::Add(v1::Outcome other, End at, const std::string& other_detail) {
+  if (other == outcome && at != end && !ok()) end = End::kBoth;
+  if (Weight(other) > Weight(outcome)) *this = {other, at, Printable(other_detail)};
+}
+
+void Setback::Add(const v1::Problem& problem, End at) {
+  // An outcome that this controller does not know must neither pass nor blame the fabric.
+  const v1::Outcome said = problem.outcome();
+  const bool known = (WasMeasured(said) && said != v1::OUTCOME_OK) || IsSetUpProblem(said) ||
+                     said == v1::OUTCOME_SKIPPED;
+  Add(known ? said : v1::OUTCOME_SETUP_ERROR, at, problem.detail());
+}
+
+Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& dst,
+                        Setback& setback) {
+  if (src.result->has_problem()) setback.Add(src.result->problem(), End::kSource);
+  if (dst.result->has_problem()) setback.Add(dst.result->problem(), End::kDestination);
+  Measurement measurement;
+  if (probe == v1::PROBE_HEARTBEAT) return measurement;
+  if (GivesRate(probe)) {
+    const auto& messages = src.result->queue_pair_messages();
+    if (setback.ok() && dst.result->payload_missing() &&
+        std::find(messages.begin(), messages.end(), 0) == messages.end()) {
+      setback.Add(v1::OUTCOME_CORRUPT, End::kDestination,
+                  "writes were acknowledged, but part of their payload never reached memory");
+    }
+    measurement.payload_bps = Plausible((IsTcp(probe) ? dst : src).result->payload_bps());
+    if (IsTcp(probe)) return measurement;
+    AddLosses(src, dst, measurement);
+    return measurement;
+  }
+  const v1::Latency& latency = src.result->latency();
+  if (setback.ok() && latency.samples() == 0)
+    setback.Add(v1::OUTCOME_STALLED, End::kSource, "the probe took no sample");
+  measurement.latency = {Narrow(latency.min_ns()), Narrow(latency.p50_ns()),
+                         Narrow(latency.p99_ns()), Narrow(latency.p999_ns()),
+                         Narrow(latency.max_ns())};
+  return measurement;
+}
+
+void AddToStory(v1::Probe probe, const v1::FlowResult& said, End end, bool interim,
+                v1::FlowStory& story) {
+  if (said.has_heartbeats()) {
+    const bool unpinned =
+        end == End::kSource ? said.heartbeats().unpinned() : story.heartbeats().unpinned();
+    if (end == End::kSource) {
+      story.set_heartbeats_sent(said.heartbeats().count());
+    } else {
+      *story.mutable_heartbeats() = said.heartbeats();
+    }
+    if (unpinned || story.has_heartbeats()) story.mutable_heartbeats()->set_unpinned(unpinned);
+  }
+  if (end != End::kSource) return;
+  if (said.has_ring()) *story.mutable_ring() = said.ring();
+  // A flow that has finished is still listed while its host's others run, without figures.
+  const bool is_sample =
+      !said.queue_pair_messages().empty() || said.has_problem() || said.payload_bps() > 0;
+  if (interim && IsBandwidth(probe) && is_sample)
+    story.add_interim_bps(Plausible(said.payload_bps()));
+}
+
+bool TellsNothing(const v1::FlowStory& story) {
+  constexpr double kSteadyShare = 0.85;
+  if (story.interim_bps().empty()) return story.ByteSizeLong() == 0;
+  const auto [least, most] =
+      std::minmax_element(story.interim_bps().begin(), story.interim_bps().end());
+  return *least >= kSteadyShare * *most;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,91 @@
+#include "controller/exec/orders.h"
+
+#include <algorithm>
+#include <map>
+
+#include "controller/topology/shared_leaves.h"
+
+namespace railcheck {
+
+uint32_t TrafficClass(const v1::FabricSpec& spec) {
+  constexpr uint32_t kEcnCapable = 2;
+  return spec.qos().dscp() * 4 + kEcnCapable;
+}
+
+v1::Stage StageOfRound(v1::Stage stage, const Round& round) {
+  const v1::WorkloadRound& own = round.Settings();
+  v1::ProbeSettings& settings = *stage.mutable_probe();
+  if (own.duration_us() > 0) settings.set_duration_us(own.duration_us());
+  if (own.message_size() > 0) settings.set_message_size(own.message_size());
+  if (own.host_memory()) settings.set_gpu_memory(false);
+  return stage;
+}
+
+std::vector<Purpose> PurposesOf(const Round& round) {
+  if (!round.workload) return {};
+  std::vector<Purpose> purposes(round.connections.size());
+  std::map<int, uint32_t> ranks;  // By test.
+  for (const Flow& flow : round.flows) purposes[flow.connection] = {flow.probe, ranks[flow.test]++};
+  for (const Flow& flow : round.flows) purposes[flow.connection].ranks = ranks[flow.test];
+  return purposes;
+}
+
+void AddPurpose(const v1::WorkloadRound& settings, const Purpose& purpose, v1::Prepare::End& end) {
+  end.set_unreliable(purpose.probe == v1::PROBE_HEARTBEAT);
+  end.set_frontend(IsTcp(purpose.probe));
+  if (purpose.probe != v1::PROBE_RING) return;
+  v1::Ring& ring = *end.mutable_ring();
+  ring.set_rank((purpose.rank + (end.initiator() ? 0 : 1)) % purpose.ranks);
+  ring.set_size(purpose.ranks);
+  ring.set_chunk_bytes(settings.chunk_bytes());
+  ring.set_reduce(settings.reduce());
+}
+
+v1::Prepare BlankPrepare(const Fabric& fabric, const v1::Stage& stage, uint32_t round) {
+  const v1::FabricSpec& spec = fabric.spec();
+  v1::Prepare order;
+  order.set_round(round);
+  *order.mutable_settings() = stage.probe();
+  order.set_traffic_class(TrafficClass(spec));
+  order.set_service_level(spec.qos().priority());
+  order.set_allow_link_local(!MayHaveUplinks(spec));
+  return order;
+}
+
+v1::Prepare::End PrepareEnd(const Fabric& fabric, const Connection& connection, int index,
+                            bool initiator) {
+  v1::Prepare::End end;
+  end.set_connection(index);
+  end.set_rail(fabric.port(initiator ? connection.src : connection.dst).rail);
+  end.set_initiator(initiator);
+  end.set_flow_label(initiator ? connection.src_label : connection.dst_label);
+  end.set_spread(connection.spread);
+  end.set_queue_pairs(connection.queue_pairs);
+  return end;
+}
+
+uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double offered_bps) {
+  const v1::ProbeSettings& settings = stage.probe();
+  if (offered_bps == 0) return 1;  // It carries latency probes only.
+  // A quarter, since a flow that shares its links drains more slowly than it was planned to.
+  const double bytes = offered_bps / 8 *
+                       absl::ToDoubleSeconds(Grace(absl::Microseconds(settings.duration_us()))) / 4;
+  const double queue_pairs =
+      connection.queue_pairs > 0 ? connection.queue_pairs : settings.queue_pairs();
+  // With one message in flight a queue pair idles, and Soft-RoCE resends on a stale timer.
+  const double depth = std::max(bytes / queue_pairs / settings.message_size(), 2.0);
+  return std::min<double>(depth, settings.queue_depth());
+}
+
+absl::Duration HurriedGrace(const v1::Stage& stage) {
+  const uint64_t round_trip_ns =
+      std::max(2 * stage.limits().write_latency_ns(), stage.limits().read_latency_ns());
+  return std::min(Grace(absl::Microseconds(stage.probe().duration_us())),
+                  2 * absl::Nanoseconds(round_trip_ns) + absl::Milliseconds(1));
+}
+
+absl::Duration Grace(absl::Duration duration) {
+  return std::clamp(duration / 4, absl::Milliseconds(20), absl::Seconds(5));
+}
+
+}  // namespace railcheck

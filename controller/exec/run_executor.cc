@@ -1,0 +1,246 @@
+#include "controller/exec/run_executor.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/log.h"
+#include "common/names.h"
+#include "common/units.h"
+#include "controller/report/left_alone.h"
+#include "controller/report/report_builder.h"
+#include "controller/report/stored_run.h"
+#include "controller/stages/timing.h"
+#include "controller/store/packing.h"
+
+namespace railcheck {
+namespace {
+
+// A host that keeps answering late would cost every round a deadline.
+constexpr int kMostMissedDeadlines = 2;
+constexpr absl::Duration kRereadPatience = absl::Seconds(15);
+
+}  // namespace
+
+RunExecutor::RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store& store,
+                         Outbox& outbox, const Clock& clock, absl::Time began)
+    : profile_(record.profile()),
+      run_(run),
+      store_(store),
+
+      surveys_(record.surveys().begin(), record.surveys().end()),
+      neighbors_(LldpNeighborsOf(record.fabric(), surveys_)),
+      fabric_(AsBuilt(std::move(*record.mutable_fabric()), neighbors_), surveys_),
+      scope_(std::move(scope)),
+      shared_(fabric_),
+      avoided_(fabric_),
+      paths_(fabric_, record.seed()),
+      judge_(fabric_, scope_, profile_, paths_, record.seed()),
+      sequencer_(fabric_, scope_, profile_, judge_, paths_, record.seed()),
+      pipeline_(fabric_, surveys_, judge_, paths_, sequencer_, outbox, clock, *this),
+      missed_deadlines_(fabric_.hosts().size()),
+      reached_(fabric_.hosts().size() * fabric_.hosts().size()),
+      outbox_(outbox),
+      clock_(clock),
+      began_(began),
+      rereading_(fabric_.hosts().size()) {
+  judge_.NoteLldpNeighbors(std::move(neighbors_));
+  for (const HostId host : scope_.AllHosts()) {
+    if (const auto survey = surveys_.find(fabric_.host(host).name); survey != surveys_.end()) {
+      judge_.NoteSurvey(host, survey->second);
+    }
+  }
+}
+
+void RunExecutor::Begin(const Fleet& fleet) {
+  for (const HostId host : scope_.AllHosts()) {
+    if (!surveys_.contains(fabric_.host(host).name))
+      NoteAgent(host, fleet.IsConnected(host) ? v1::OUTCOME_NO_REPORT : v1::OUTCOME_AGENT_ABSENT);
+  }
+}
+
+absl::Time RunExecutor::Advance() {
+  const absl::Time next = pipeline_.Advance(absentees_.awaited_until());
+  return pipeline_.done() ? Reread() : next;
+}
+
+// After the last round the hosts are read again, to see how far their counters rose.
+absl::Time RunExecutor::Reread() {
+  if (!reread_deadline_) {
+    reread_deadline_ = clock_.Now() + kRereadPatience;
+    for (const HostId host : scope_.AllHosts()) {
+      const auto survey = surveys_.find(fabric_.host(host).name);
+      if (judge_.AgentOf(host) != v1::OUTCOME_OK || survey == surveys_.end() ||
+          !survey->second.has_host())
+        continue;
+      outbox_.To(host).set_reread(true);
+      rereading_.Add(host);
+    }
+  }
+  if (!rereading_.empty() && clock_.Now() < *reread_deadline_) return *reread_deadline_;
+  if (!std::exchange(reread_stored_, true) && reread_.has_reread()) {
+    reread_.mutable_reread()->set_seconds(SecondsIn());
+    Append(reread_);
+    judge_.NoteReread(reread_.reread());
+  }
+  return absl::InfiniteFuture();
+}
+
+void RunExecutor::Append(v1::JournalEntry& entry) {
+  for (const bool idle : sequencer_.TakeAsks()) entry.add_asks(idle);
+  if (store_status_.ok()) store_status_ = store_.Append(run_, entry);
+}
+
+void RunExecutor::NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey) {
+  v1::JournalEntry entry;
+  v1::AgentEvent& event = *entry.mutable_agent();
+  event.set_host(host);
+  event.set_outcome(outcome);
+  if (survey != nullptr) *event.mutable_survey() = *survey;
+  Append(entry);
+  Fold(event);
+}
+
+void RunExecutor::Fold(const v1::AgentEvent& event) {
+  const auto host = static_cast<HostId>(event.host());
+  judge_.NoteAgent(host, event.outcome());
+  if (!event.has_survey()) return;
+  surveys_[fabric_.host(host).name] = event.survey();
+  judge_.NoteSurvey(host, event.survey());
+}
+
+void RunExecutor::OnMessage(HostId host, v1::AgentMessage message) {
+  if (missed_deadlines_[host] >= kMostMissedDeadlines) return;
+  if (message.has_reread() && rereading_.Remove(host)) {
+    (*reread_.mutable_reread()->mutable_hosts())[fabric_.host(host).name] =
+        std::move(*message.mutable_reread());
+    return;
+  }
+  if (message.has_surveyed()) {
+    absentees_.Remove(host);
+    return NoteAgent(host, v1::OUTCOME_OK, &message.surveyed());
+  }
+  if (judge_.AgentOf(host) == v1::OUTCOME_NO_REPORT) NoteAgent(host, v1::OUTCOME_OK);
+  pipeline_.Take(host, std::move(message));
+}
+
+void RunExecutor::OnDetach(HostId host, bool awaited) {
+  if (awaited) absentees_.Add(host, clock_.Now());
+  missed_deadlines_[host] = 0;  // Its next agent may do better.
+  rereading_.Remove(host);
+  pipeline_.Lose(host, v1::OUTCOME_AGENT_LOST);
+  NoteAgent(host, v1::OUTCOME_AGENT_LOST);
+}
+
+void RunExecutor::AddJob(HostId host, bool shares_uplinks) {
+  shared_.AddJob(host);
+  if (shares_uplinks) return;
+  avoided_.AddJob(host);
+  pipeline_.StopForJobs();
+}
+
+void RunExecutor::Leave(HostId host) {
+  left_.ports.insert(fabric_.host(host).ports.begin(), fabric_.host(host).ports.end());
+  if (reread_stored_) return;
+  rereading_.Remove(host);
+  pipeline_.Lose(host, v1::OUTCOME_BUSY);
+  pipeline_.StopForJobs();
+  NoteAgent(host, v1::OUTCOME_BUSY);
+}
+
+Cables RunExecutor::Disturbed() const {
+  Cables disturbed = shared_.Exposed(scope_);
+  disturbed.ports.insert(left_.ports.begin(), left_.ports.end());
+  return disturbed;
+}
+
+void RunExecutor::OnStraggler(HostId host) {
+  LogWarning(absl::StrCat(
+      fabric_.host(host).name,
+      " did not answer in time; it is frozen or overloaded, or the network to it is cut"));
+  outbox_.fleet().NoteSilent(host);
+  // If it wakes to find its rounds released, it has nothing else to answer, and would stay out.
+  if (++missed_deadlines_[host] < kMostMissedDeadlines) outbox_.To(host).set_reread(true);
+  NoteAgent(host, v1::OUTCOME_NO_REPORT);
+}
+
+void RunExecutor::OnRound(const RoundResult& result) {
+  LogDebug(absl::StrFormat("%.3f s: a %s of %s, with %d flows in %d turns", SecondsIn(),
+                           result.round.retest ? "retest" : "round",
+                           PatternName(profile_.stages(result.round.stage).pattern()),
+                           result.round.flows.size(),
+                           result.round.flows.empty() ? 0 : result.round.flows.back().turn + 1));
+  v1::JournalEntry entry;
+  *entry.mutable_round() = PackRound(result);
+  Append(entry);
+  Fold(result);
+}
+
+void RunExecutor::Fold(const RoundResult& result) {
+  judge_.Fold(result);
+  if (result.round.retest) return;
+  sequencer_.NoteScreened();
+  if (profile_.stages(result.round.stage).most_rounds() > 0) NoteReached(result);
+}
+
+void RunExecutor::NoteReached(const RoundResult& result) {
+  const Round& round = result.round;
+  std::vector<bool> missed(round.connections.size());
+  for (size_t i = 0; i < round.flows.size(); ++i) {
+    if (!WasMeasured(result.measurements[i].outcome)) missed[round.flows[i].connection] = true;
+  }
+  for (size_t i = 0; i < missed.size(); ++i) {
+    const Connection& pair = round.connections[i];
+    if (!missed[i])
+      reached_[IndexOf(fabric_.port(pair.src).host, fabric_.port(pair.dst).host)] = true;
+  }
+}
+
+void RunExecutor::OnTraces(const std::vector<Trace>& traces) {
+  LogDebug(absl::StrFormat("%.3f s: %d traces", SecondsIn(), traces.size()));
+  v1::JournalEntry entry;
+  *entry.mutable_traces() = PackTraces(traces);
+  Append(entry);
+  for (const Trace& trace : traces) paths_.Learn(trace);
+}
+
+void RunExecutor::OnReadings(const v1::Readings& readings) {
+  v1::JournalEntry entry;
+  *entry.mutable_readings() = readings;
+  Append(entry);
+  judge_.NoteReadings(readings);
+}
+
+void RunExecutor::Cancel() {
+  if (std::exchange(cancelled_, true)) return;
+  pipeline_.Cancel();
+  sequencer_.Abandon();
+}
+
+void RunExecutor::DescribeProgress(v1::RunProgress& progress) const {
+  sequencer_.DescribeProgress(progress);
+  if (pipeline_.tracing() && !judge_.IsRetesting())
+    absl::StrAppend(progress.mutable_activity(), ", tracing paths");
+  if (pipeline_.probing() && sequencer_.stage().pattern() == v1::PATTERN_FAILOVER) {
+    progress.set_activity(
+        absl::StrCat("failover: reboot or unplug now, within ",
+                     FormatDuration(absl::Microseconds(LengthMicros(sequencer_.stage())))));
+    progress.clear_rounds();
+    progress.clear_seconds_left();
+  }
+  if (clock_.Now() < absentees_.awaited_until())
+    absl::StrAppend(progress.mutable_activity(), progress.activity().empty() ? "" : ", ",
+                    "waiting for lost agents");
+  if (pipeline_.done()) progress.set_activity("reading counters");
+  progress.set_faults(judge_.fault_count());
+}
+
+v1::Report RunExecutor::MakeReport(v1::Report heading, const std::string& interruption,
+                                   const std::optional<PriorRun>& prior) const {
+  v1::Report report = BuildReport(std::move(heading), fabric_, scope_, judge_, interruption);
+  if (const Cables disturbed = Disturbed(); !disturbed.ports.empty() || !disturbed.uplinks.empty())
+    ExcuseDisturbed(fabric_, disturbed, left_, report);
+  return prior ? CombineReports(fabric_, scope_, profile_, *prior, std::move(report)) : report;
+}
+
+}  // namespace railcheck

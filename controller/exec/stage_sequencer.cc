@@ -1,0 +1,149 @@
+#include "controller/exec/stage_sequencer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "common/names.h"
+#include "controller/paths/round_builder.h"
+#include "controller/stages/patterns.h"
+
+namespace railcheck {
+
+StageSequencer::StageSequencer(const Fabric& fabric, const Scope& scope, const v1::Profile& profile,
+                               Judge& judge, PathCache& paths, uint64_t seed)
+    : fabric_(fabric),
+      scope_(scope),
+      profile_(profile),
+      judge_(judge),
+      paths_(paths),
+      seed_(seed),
+      estimates_(EstimateStages(fabric, scope, profile)),
+      make_ups_(profile.stages_size()) {}
+
+Schedule StageSequencer::ScheduleOf(int stage) const {
+  return ScheduleStage(fabric_, scope_, profile_.stages(stage),
+                       [this](PortId port) { return judge_.IsUsable(port); });
+}
+
+void StageSequencer::BeginStage() {
+  phase_ = Phase::kScreening;
+  schedule_ = arrears_.empty() ? ScheduleOf(stage_) : Schedule();
+  next_round_ = rounds_done_ = 0;
+  judge_.BeginStage(stage_, schedule_);
+  uplinks_.reset();
+  if (stage().pattern() == v1::PATTERN_UPLINKS) {
+    uplinks_.emplace(
+        fabric_, scope_, paths_, stage(), [this](LinkId link) { return judge_.IsSound(link); },
+        Mix(seed_, stage_));
+  }
+}
+
+// No probe that has a result is run again.
+Round StageSequencer::MakeUpRound(const Arrears::Batch& batch) const {
+  Pairs pairs;
+  for (const Arrears::Entry& entry : batch) pairs.push_back(entry.pair);
+  Round round =
+      ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(), Mix(seed_, stage_));
+  std::erase_if(round.flows,
+                [&](const Flow& flow) { return !batch[flow.connection].probes.Has(flow.probe); });
+  AssignTurns(stage().probe().max_parallel_latency(), round);
+  return round;
+}
+
+void StageSequencer::EndStage() {
+  constexpr int kMostMakeUps = 8;  // Of one stage, for an agent that keeps failing.
+  phase_ = Phase::kNotBegun;
+  stages_done_ = std::max(stages_done_, stage_ + 1);
+  arrears_.clear();
+  for (stage_ = 0; stage_ < stages_done_; ++stage_) {
+    if (make_ups_[stage_] < kMostMakeUps) arrears_ = judge_.TakeArrears(stage_);
+    if (arrears_.empty()) continue;
+    ++make_ups_[stage_];
+    return;
+  }
+}
+
+Step StageSequencer::NextScreening() {
+  if (next_round_ < std::ssize(arrears_)) return {.round = MakeUpRound(arrears_[next_round_++])};
+  if (uplinks_) return uplinks_->Next();
+  while (next_round_ < schedule_.rounds) {
+    const Pairs pairs = schedule_.pairs(next_round_++);
+    if (!pairs.empty())
+      return {.round = ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(),
+                                      Mix(seed_, stage_))};
+  }
+  return {};
+}
+
+void StageSequencer::KeepKeysToSend(std::vector<FlowKey>& keys) {
+  absl::flat_hash_set<FlowKey> seen;
+  std::erase_if(keys, [&](const FlowKey& key) {
+    return !seen.insert(key).second || paths_.LearnIfForced(key);
+  });
+}
+
+Step StageSequencer::Next(bool idle) {
+  asks_.push_back(idle);
+  while (!done()) {
+    if (!idle && (phase_ != Phase::kScreening || !held_traces_.empty())) break;
+    if (!held_traces_.empty()) return {.traces = std::exchange(held_traces_, {})};
+    if (phase_ == Phase::kNotBegun) BeginStage();
+
+    Step step = phase_ == Phase::kScreening ? NextScreening() : judge_.NextRetest();
+    if (step.round) {
+      step.round->stage = stage_;
+      return step;
+    }
+    if (step.reads_hosts || step.pauses) return step;
+    if (!step.finished()) {
+      held_traces_ = std::move(step.traces);
+      KeepKeysToSend(held_traces_);
+    } else if (phase_ == Phase::kScreening) {
+      phase_ = Phase::kRetesting;
+    } else {
+      EndStage();
+    }
+  }
+  return {};
+}
+
+void StageSequencer::DescribeProgress(v1::RunProgress& progress) const {
+  double total = 0;
+  double past = 0;
+  for (int i = 0; i < profile_.stages_size(); ++i) {
+    total += estimates_[i].seconds;
+    if (i < stages_done_) past += estimates_[i].seconds;
+  }
+  if (!arrears_.empty()) {
+    progress.set_activity(absl::StrCat(PatternName(stage().pattern()), ", making up missed pairs"));
+    progress.set_rounds_done(rounds_done_);
+    progress.set_rounds(arrears_.size());
+  } else if (!done() && phase_ != Phase::kNotBegun) {
+    const bool retesting = phase_ == Phase::kRetesting && judge_.IsRetesting();
+    const int rounds = std::max(estimates_[stage_].rounds, rounds_done_);
+    progress.set_activity(
+        absl::StrCat(PatternName(stage().pattern()), retesting ? ", retesting" : ""));
+    progress.set_rounds_done(rounds_done_);
+    progress.set_rounds(retesting ? rounds_done_ : rounds);
+    if (const double share = judge_.WorkloadShareDone(); share > 0) {
+      past += estimates_[stage_].seconds * share;
+    } else if (rounds > 0)
+      past += estimates_[stage_].seconds * (retesting ? 1.0 : 1.0 * rounds_done_ / rounds);
+  }
+  progress.set_share_done(total > 0 ? past / total : 0);
+  progress.set_seconds_left(total - past);
+}
+
+void StageSequencer::Abandon() {
+  for (int i = stages_done_; i < profile_.stages_size(); ++i) {
+    if (i == stage_ && phase_ != Phase::kNotBegun) {
+      judge_.Abandon(schedule_, next_round_);
+    } else {
+      judge_.Abandon(ScheduleOf(i), 0);
+    }
+  }
+}
+
+}  // namespace railcheck

@@ -1,0 +1,25 @@
+#ifndef RAILCHECK_CONTROLLER_MODEL_STEP_H_
+#define RAILCHECK_CONTROLLER_MODEL_STEP_H_
+
+#include <optional>
+#include <vector>
+
+#include "controller/model/round.h"
+#include "controller/model/trace.h"
+
+namespace railcheck {
+
+// What a planner wants done next: paths traced, a round run, the hosts read, or a pause. None of
+// them means that it is finished.
+struct Step {
+  std::vector<FlowKey> traces;
+  std::optional<Round> round;
+  bool reads_hosts = false;
+  bool pauses = false;  // For long enough that agents which lost their streams are back.
+
+  bool finished() const { return traces.empty() && !round.has_value() && !reads_hosts && !pauses; }
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_MODEL_STEP_H_

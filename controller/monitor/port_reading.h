@@ -1,0 +1,33 @@
+#ifndef RAILCHECK_CONTROLLER_MONITOR_PORT_READING_H_
+#define RAILCHECK_CONTROLLER_MONITOR_PORT_READING_H_
+
+#include <array>
+#include <optional>
+
+#include "railcheck/v1/agent.pb.h"
+
+namespace railcheck {
+
+// The counters that the watch follows, by their common names.
+inline constexpr std::array kWatchedCounters = {
+    "sent_bytes",  "received_bytes", "link_downs",   "crc_errors", "discards",
+    "pause_sent",  "pause_received", "pause_storms", "ecn_marked", "cnp_sent",
+    "cnp_handled", "sequence_naks",  "timeouts"};
+
+// What a port last said of itself. What it could not say is unset.
+struct PortReading {
+  // As the NIC counts, over all sources and wires, so a restart of the controller resets none.
+  std::array<std::optional<double>, kWatchedCounters.size()> counters;
+  std::optional<double> raw_ber;
+  std::optional<double> effective_ber;
+  std::optional<double> temperature_c;
+  std::optional<double> receive_watts;
+  std::optional<double> transmit_watts;
+};
+
+// `before` is the reading of `seconds` earlier, or null.
+PortReading ReadingOf(const v1::PortFacts& facts, const v1::PortFacts* before, double seconds);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_MONITOR_PORT_READING_H_

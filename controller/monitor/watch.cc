@@ -1,0 +1,238 @@
+#include "controller/monitor/watch.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "controller/checks/inventory.h"
+#include "controller/exec/host_choice.h"
+#include "controller/exec/job_detector.h"
+#include "controller/exec/orders.h"
+#include "controller/stages/patterns.h"
+#include "controller/topology/part_names.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr absl::Duration kTick = absl::Seconds(1);
+constexpr absl::Duration kAfterLoad = absl::Seconds(3);  // Until what a run cost has been reported.
+
+bool IsDown(v1::Outcome outcome) {
+  return outcome == v1::OUTCOME_PORT_DOWN || outcome == v1::OUTCOME_NO_DEVICE;
+}
+
+// The leaves of the dead probe paths whose paths are unknown, and whose ports do well on others.
+std::set<SwitchId> LeavesLosingUntraced(const ProbeEvidence& evidence,
+                                        const std::vector<const ProbePath*>& probes) {
+  const Fabric& fabric = evidence.fabric;
+  std::vector<bool> sends(fabric.ports().size());
+  std::vector<bool> hears(fabric.ports().size());
+  for (const ProbePath* probe : probes) {
+    if (evidence.IsHeard(*probe)) sends[probe->key.src] = hears[probe->key.dst] = true;
+  }
+  std::set<SwitchId> leaves;
+  for (const ProbePath* probe : probes) {
+    const FlowKey& key = probe->key;
+    if (probe->dead && sends[key.src] && hears[key.dst] &&
+        probe->path == fabric.UntracedPath(key.src, key.dst))
+      leaves.insert({fabric.port(key.src).leaf, fabric.port(key.dst).leaf});
+  }
+  return leaves;
+}
+
+}  // namespace
+
+Watch::Watch(const RunSetting& setting, const std::vector<v1::ReportFinding>& open_findings)
+    : setting_(setting),
+      interval_(absl::Seconds(kPairsOfAPort /
+                              setting.fabric.spec().upkeep().watch().packets_per_second())),
+      read_at_(setting.fabric.hosts().size()),
+      fabric_(setting.fabric.spec()),
+      ports_(fabric_.ports().size()),
+      planner_(fabric_, setting.epoch),
+      mesh_(fabric_, planner_),
+      refresher_(fabric_, surveys_, planner_, setting.fleet, setting.epoch),
+      judge_(fabric_),
+      ticked_(setting.clock.Now()) {
+  for (const v1::ReportFinding& finding : open_findings) judge_.Restore(finding, time_);
+}
+
+bool Watch::IsKeptOut(HostId host) const {
+  return fabric_.IsExcluded(host) || !HoldOn(setting_, host).empty();
+}
+
+void Watch::SendOrder(HostId host) {
+  if (fabric_.IsExcluded(host) || !setting_.fleet.IsConnected(host)) return;
+  v1::ControllerMessage message;
+  message.set_epoch(setting_.epoch);
+  v1::WatchOrder& order = *message.mutable_watch();
+  AddRails(
+      fabric_, host, [](PortId) { return true; }, *order.mutable_rails());
+  *order.mutable_settings() =
+      BlankPrepare(fabric_, DefaultStage(fabric_.spec(), v1::PATTERN_UPLINKS), /*round=*/0);
+  order.set_beat_us(absl::ToInt64Microseconds(interval_));
+  order.set_report_us(absl::ToInt64Microseconds(kTick));
+  order.set_reading_us(fabric_.spec().upkeep().watch().reading_us());
+  mesh_.AddSessions(host, paused_, order);
+  setting_.fleet.Send(host, std::move(message));
+}
+
+void Watch::OnAttach(HostId host) { SendOrder(host); }
+
+void Watch::OnDetach(HostId host) {
+  refresher_.Lose(host);
+  for (const PortId port : fabric_.host(host).ports) ports_[port] = {};
+  read_at_[host] = absl::UnixEpoch();
+  mesh_.Abandon(host);
+  replan_ = true;
+}
+
+void Watch::TakeRails(HostId host, const v1::WatchReport& report) {
+  for (const v1::WatchReport::Rail& rail : report.rails()) {
+    const PortId port = fabric_.FindPort(host, static_cast<int>(rail.rail()));
+    if (port == kNone) continue;
+    const v1::Outcome outcome = rail.has_problem() ? rail.problem().outcome() : v1::OUTCOME_OK;
+    if (std::exchange(ports_[port].outcome, outcome) == outcome) continue;
+    ports_[port].cause = Printable(rail.problem().detail());
+    replan_ = true;
+  }
+}
+
+void Watch::TakeReading(HostId host, v1::Surveyed reading) {
+  const absl::Time now = setting_.clock.Now();
+  const absl::Time then = std::exchange(read_at_[host], now);
+  v1::Surveyed& last = surveys_[fabric_.host(host).name];
+  for (const PortId port : fabric_.host(host).ports) {
+    const v1::PortFacts* facts = FactsOfRail(reading, fabric_.port(port).rail);
+    const v1::PortFacts* before = FactsOfRail(last, fabric_.port(port).rail);
+    rebind_ |= facts != nullptr && (before == nullptr || before->netdev() != facts->netdev());
+    PortState& state = ports_[port];
+    state.reading = facts == nullptr
+                        ? PortReading()
+                        : ReadingOf(*facts, then == absl::UnixEpoch() ? nullptr : before,
+                                    absl::ToDoubleSeconds(now - then));
+    const bool usable =
+        facts != nullptr && (!facts->default_route() || fabric_.spec().allow_default_route());
+    replan_ |= std::exchange(state.is_read, usable) != usable;
+  }
+  last = std::move(reading);
+}
+
+void Watch::OnMessage(HostId host, v1::AgentMessage message) {
+  if (message.epoch() != setting_.epoch) return;
+  if (message.has_watch_traced()) return refresher_.Take(host, message.watch_traced());
+  v1::WatchReport& report = *message.mutable_watch();
+  TakeRails(host, report);
+  if (report.has_reading()) TakeReading(host, std::move(*report.mutable_reading()));
+  mesh_.Take(
+      host, report, [&](PortId port) { return !paused_ && time_ >= ports_[port].quiet_from; },
+      time_);
+}
+
+void Watch::SetRun(bool paused, const Scope* loaded) {
+  loaded_ = loaded;
+  if (std::exchange(paused_, paused) == paused) return;
+  for (HostId host = 0; host < std::ssize(fabric_.hosts()); ++host) SendOrder(host);
+}
+
+void Watch::Replan() {
+  // Hosts, switches and links keep their numbers.
+  if (std::exchange(rebind_, false)) fabric_ = Fabric(setting_.fabric.spec(), surveys_);
+  std::vector<bool> live(ports_.size());
+  for (PortId port = 0; port < std::ssize(ports_); ++port)
+    live[port] = ports_[port].outcome == v1::OUTCOME_OK && ports_[port].is_read &&
+                 !IsKeptOut(fabric_.port(port).host);
+  planner_.SetLive(std::move(live));
+  mesh_.Follow(time_);
+  refresher_.Unsettle();
+}
+
+void Watch::Judge() {
+  WatchJudge::Facts facts{.probes = mesh_.Probes(),
+                          .up = std::vector<bool>(ports_.size()),
+                          .settled = refresher_.settled()};
+  for (PortId port = 0; port < std::ssize(ports_); ++port) {
+    const std::optional<v1::Outcome> outcome = ports_[port].outcome;
+    facts.up[port] = outcome == v1::OUTCOME_OK;
+    if (outcome && IsDown(*outcome) && !IsKeptOut(fabric_.port(port).host))
+      facts.down[port] = ports_[port].cause;
+  }
+  const ProbeEvidence evidence{fabric_, time_, interval_};
+  const std::set<SwitchId> losing = LeavesLosingUntraced(evidence, facts.probes);
+  review_ |= std::exchange(losing_, losing) != losing;
+  if (facts.settled && std::exchange(review_, false)) {
+    avoided_ = planner_.samples().Avoided(losing);
+    Cables missing;
+    for (const PathSamples::Avoidance& avoided : avoided_) {
+      for (const Part& part : avoided.suspects) missing.Add(fabric_, PartName(fabric_, part));
+    }
+    missing_ = std::move(missing.uplinks);
+  }
+  facts.avoided = avoided_;
+  if (judge_.Judge(evidence, facts)) findings_ = judge_.Findings(evidence, facts);
+  mesh_.ForgetLosses(judge_.TakeAcquitted(), time_);
+}
+
+absl::Time Watch::Advance() {
+  const absl::Time now = setting_.clock.Now();
+  const bool ticks = now >= ticked_ + kTick;
+  if (ticks) {
+    // A controller that was itself held up has seen nothing of that time.
+    if (!paused_) time_ += std::min(now - ticked_, 2 * kTick);
+    ticked_ = now;
+    for (PortId port = 0; port < std::ssize(ports_) && loaded_ != nullptr; ++port) {
+      if (loaded_->Includes(port)) ports_[port].quiet_from = time_ + kAfterLoad;
+    }
+  }
+  if (ticks && !paused_ && replan_ && !refresher_.tracing()) {
+    replan_ = false;
+    Replan();
+  }
+  const bool learnt = refresher_.Advance(now, !paused_ && !replan_, missing_);
+  if (learnt) mesh_.Follow(time_);
+  review_ |= learnt;
+  if (ticks && !paused_) mesh_.Tick(time_);
+  if (!paused_ && (ticks || (learnt && refresher_.settled()))) Judge();
+  for (const HostId host : mesh_.TakeChanged()) SendOrder(host);
+  return refresher_.next() > now ? std::min(refresher_.next(), ticked_ + kTick) : ticked_ + kTick;
+}
+
+WatchView Watch::View() const {
+  WatchView view{.ports = std::vector<WatchView::Port>(ports_.size()),
+                 .uplinks = mesh_.uplink_packets()};
+
+  std::set<int> crossed[2];  // Ports, and uplinks.
+  for (const ProbePath* probe : mesh_.Probes()) {
+    if (!probe->running) continue;
+    view.status.set_paths(view.status.paths() + 1);
+    for (const LinkId link : probe->path) {
+      const LinkKind kind = fabric_.KindOf(link);
+      if (kind == LinkKind::kPort || kind == LinkKind::kUplink)
+        crossed[kind == LinkKind::kUplink ? 1 : 0].insert(fabric_.PartOf(link).index);
+    }
+    if (probe->round_trip_ns == 0) continue;
+    // A port's own delay is on all its paths, and a partner's only on some.
+    for (const PortId port : {probe->key.src, probe->key.dst}) {
+      double& shortest = view.ports[port].round_trip_seconds;
+      if (shortest == 0 || probe->round_trip_ns / 1e9 < shortest)
+        shortest = probe->round_trip_ns / 1e9;
+    }
+  }
+  view.status.set_state(paused_ ? "paused" : "watching");
+  view.status.set_ports(crossed[0].size());
+  view.status.set_uplinks(crossed[1].size());
+  view.leaves.reserve(ports_.size());
+  for (PortId id = 0; id < std::ssize(ports_); ++id) {
+    const std::optional<v1::Outcome> outcome = ports_[id].outcome;
+    WatchView::Port& port = view.ports[id];
+    if (outcome && (*outcome == v1::OUTCOME_OK || IsDown(*outcome)))
+      port.up = *outcome == v1::OUTCOME_OK;
+    port.packets = mesh_.port_packets()[id];
+
+    port.reading = ports_[id].reading;
+    view.leaves.push_back(fabric_.port(id).leaf);
+  }
+  return view;
+}
+
+}  // namespace railcheck

@@ -1,0 +1,79 @@
+#ifndef RAILCHECK_CONTROLLER_MONITOR_WATCH_JUDGE_H_
+#define RAILCHECK_CONTROLLER_MONITOR_WATCH_JUDGE_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "controller/monitor/path_samples.h"
+#include "controller/monitor/suspicions.h"
+#include "railcheck/v1/report.pb.h"
+
+namespace railcheck {
+
+// Makes findings of the suspicions that last, and ends them when their parts are seen to do well.
+// It does no I/O and reads no clock.
+class WatchJudge {
+ public:
+  struct Facts {
+    std::vector<const ProbePath*> probes;
+    std::map<PortId, std::string> down;  // As their agents say, with the cause.
+    std::vector<bool> up;                // By port. One that is neither is not being watched.
+    std::vector<PathSamples::Avoidance> avoided;
+    bool settled = false;  // No path is waiting to be traced.
+  };
+
+  // `fabric` must outlive this.
+  explicit WatchJudge(const Fabric& fabric) : fabric_(fabric) {}
+
+  // Of before a restart.
+  void Restore(const v1::ReportFinding& finding, absl::Time now);
+
+  // Returns whether a finding began or ended.
+  bool Judge(const ProbeEvidence& evidence, const Facts& facts);
+
+  // The links whose findings of loss or delay have ended since the last call. Their probe paths
+  // must forget what they lost, or it would be held against them again.
+  std::set<LinkId> TakeAcquitted() { return std::exchange(acquitted_, {}); }
+
+  std::vector<v1::ReportFinding> Findings(const ProbeEvidence& evidence, const Facts& facts) const;
+
+ private:
+  using Key = std::pair<std::vector<Part>, Symptom>;
+  struct Case {
+    Suspicion suspicion;
+    std::set<LinkId> links;
+    absl::Time last_bad;
+    absl::Time last_crossed;  // By any probe path.
+  };
+  struct Conduct {
+    bool bad = false;
+    bool good = false;
+    bool crossed = false;
+    bool mistaken = false;  // Other parts account for all that its probe paths have lost.
+  };
+
+  std::set<LinkId> LinksOf(const std::vector<Part>& parts) const;
+  std::vector<const ProbePath*> Unexplained(const std::vector<const ProbePath*>& probes,
+                                            Symptom symptom) const;
+  std::vector<Suspicion> Suspect(const ProbeEvidence& evidence, const Facts& facts);
+  bool IsLossOfAnother(const ProbePath& probe, const Case& open) const;
+  Conduct ConductOf(const Case& open, const ProbeEvidence& evidence, const Facts& facts,
+                    const std::vector<std::vector<const ProbePath*>>& crossing) const;
+  bool Open(const Suspicion& suspicion, absl::Time now);
+  bool Close(const ProbeEvidence& evidence, const Facts& facts);
+
+  const Fabric& fabric_;
+  std::map<Key, absl::Time> pending_;  // Since when.
+  std::map<Key, Case> cases_;
+  // Of the latest judgement: what accounts for a probe path's losses. No suspects: a graver
+  // finding.
+  std::map<const ProbePath*, Key> blamed_;
+  std::set<LinkId> acquitted_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_MONITOR_WATCH_JUDGE_H_

@@ -1,0 +1,30 @@
+#ifndef RAILCHECK_CONTROLLER_MONITOR_WATCH_VIEW_H_
+#define RAILCHECK_CONTROLLER_MONITOR_WATCH_VIEW_H_
+
+#include <optional>
+#include <vector>
+
+#include "controller/monitor/mesh.h"
+#include "controller/monitor/port_reading.h"
+#include "railcheck/v1/operator.pb.h"
+
+namespace railcheck {
+
+// What the watch knows at one moment.
+struct WatchView {
+  struct Port {
+    std::optional<bool> up;
+    Mesh::Packets packets;
+    double round_trip_seconds = 0;  // 0: unknown.
+    PortReading reading;
+  };
+
+  v1::ControllerStatus::Watch status;
+  std::vector<Port> ports;
+  std::vector<Mesh::Packets> uplinks;
+  std::vector<SwitchId> leaves;  // By port, with what the hosts' own facts add to the cabling file.
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_MONITOR_WATCH_VIEW_H_

@@ -1,0 +1,238 @@
+#include "controller/ops/fabric_manager.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/log.h"
+#include "common/status_macros.h"
+#include "controller/ops/open_findings.h"
+#include "controller/ops/retention.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr char kFindingsState[] = "findings";
+constexpr double kSweepWaitSeconds = 10;
+constexpr absl::Duration kLongestSleep =
+    absl::Seconds(30);  // The time of day may be set meanwhile.
+constexpr absl::Duration kOldestView = absl::Seconds(4);
+constexpr absl::Duration kPruningInterval = absl::Hours(1);
+constexpr absl::Duration kRecoveryInterval = absl::Seconds(5);
+
+RunSetting With(RunSetting setting, HostReservations& reservations) {
+  setting.reservations = &reservations;
+  return setting;
+}
+
+void LogWatchChanges(const std::vector<v1::ReportFinding>& before,
+                     const std::vector<v1::ReportFinding>& after) {
+  const auto is_among = [](const v1::ReportFinding& finding,
+                           const std::vector<v1::ReportFinding>& all) {
+    return std::any_of(all.begin(), all.end(), [&](const v1::ReportFinding& other) {
+      return other.summary() == finding.summary();
+    });
+  };
+  for (const v1::ReportFinding& finding : after) {
+    if (!is_among(finding, before))
+      LogWarning(absl::StrCat("the watch finds that ", finding.summary()));
+  }
+  for (const v1::ReportFinding& finding : before) {
+    if (!is_among(finding, after))
+      LogInfo(absl::StrCat("the watch no longer finds that ", finding.summary()));
+  }
+}
+
+}  // namespace
+
+FabricManager::FabricManager(const RunSetting& setting, Commands& commands, Listener& listener,
+                             uint64_t seed)
+    : reservations_(setting.fabric, setting.store, commands, setting.clock),
+      setting_(With(setting, reservations_)),
+      listener_(listener),
+      seed_(seed),
+      runs_(setting_, [this](v1::RunProgress last) { OnRunEnd(std::move(last)); }),
+      scheduler_(setting.fabric.spec().upkeep(), setting.store),
+      drainer_(setting_, commands) {}
+
+absl::Status FabricManager::Load() {
+  RETURN_IF_ERROR(reservations_.Load());
+  RETURN_IF_ERROR(scheduler_.Load(setting_.clock.TimeOfDay()));
+  RETURN_IF_ERROR(drainer_.Load());
+  RETURN_IF_ERROR(runs_.Load());
+  RETURN_IF_ERROR(setting_.store.LoadState(kFindingsState, findings_));
+  ASSIGN_OR_RETURN(LatestResults results, LatestResults::Load(setting_.fabric, setting_.store));
+  results_ = std::make_shared<const LatestResults>(std::move(results));
+  if (setting_.fabric.spec().upkeep().has_watch()) {
+    watch_.emplace(setting_, OfTheWatch(findings_));
+  } else {
+    EnterWatch({}, setting_.clock.TimeOfDay(), findings_);  // Nothing would ever clear them.
+  }
+  PublishHealth();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::HostMarks> FabricManager::SetHold(const v1::HoldRequest& request, bool held) {
+  RETURN_IF_ERROR(held ? reservations_.Hold(request.hosts(), request.reason())
+                       : reservations_.Release(request.hosts()));
+  if (watch_) watch_->OnHoldsChanged();
+  PublishHealth();
+  return reservations_.held();
+}
+
+void FabricManager::OnAttach(HostId host) {
+  runs_.OnAttach(host);
+  if (watch_) watch_->OnAttach(host);
+}
+
+void FabricManager::OnDetach(HostId host) {
+  runs_.OnDetach(host);
+  if (watch_) watch_->OnDetach(host);
+}
+
+void FabricManager::OnMessage(HostId host, v1::AgentMessage message) {
+  if (!IsForTheWatch(message)) return runs_.OnMessage(host, std::move(message));
+  if (watch_) watch_->OnMessage(host, std::move(message));
+}
+
+void FabricManager::StartSweeps() {
+  const absl::Time planned = scheduler_.next();
+  for (const auto& [sweep, budget] : scheduler_.TakeDue(setting_.clock.TimeOfDay())) {
+    v1::RunRequest request;
+    request.set_profile(sweep->profile());
+    request.set_wait_for_agents_seconds(
+        std::min(kSweepWaitSeconds, absl::ToDoubleSeconds(budget) / 4));
+    request.set_idle_only(true);
+    request.set_load_uplinks(sweep->loads_uplinks());
+    const absl::StatusOr<v1::RunSummary> run = runs_.Submit(
+        request, Mix(seed_, ++runs_begun_), {sweep->name(), setting_.clock.Now() + budget});
+    if (run.ok()) {
+      LogInfo(absl::StrCat("sweep ", sweep->name(), " is run ", run->run()));
+    } else {
+      LogError(absl::StrCat("sweep ", sweep->name(), " cannot start: ", run.status().message()));
+    }
+  }
+  if (scheduler_.next() != planned) PublishUpkeep();
+}
+
+void FabricManager::LoadResults() {
+  if (absl::StatusOr<LatestResults> results = LatestResults::Load(setting_.fabric, setting_.store);
+      results.ok()) {
+    results_ = std::make_shared<const LatestResults>(*std::move(results));
+  } else {
+    LogError(absl::StrCat("health and metrics are stale: ", results.status().message()));
+  }
+}
+
+void FabricManager::OnRunEnd(v1::RunProgress last) {
+  EnterRun(setting_.fabric, last.report(), setting_.clock.TimeOfDay(), findings_);
+  SaveFindings();
+  LoadResults();
+  PublishHealth();
+  if (last.report().has_sweep()) pruning_due_ = absl::InfinitePast();
+  listener_.OnRunEnd(std::move(last));
+}
+
+void FabricManager::SaveFindings() {
+  if (const absl::Status stored = setting_.store.SaveState(kFindingsState, findings_); !stored.ok())
+    LogError(absl::StrCat("a restart would lose the latest findings: ", stored.message()));
+}
+
+absl::Time FabricManager::AdvanceWatch() {
+  if (!watch_) return absl::InfiniteFuture();
+  const Run* const run = runs_.current();
+  if (run == nullptr || !run->loads_ports()) {
+    watch_->SetRun(/*paused=*/false, nullptr);
+  } else {
+    watch_->SetRun(run->is_wide(), &run->scope());
+  }
+  const absl::Time next = watch_->Advance();
+  if (const std::optional<std::vector<v1::ReportFinding>> found = watch_->TakeFindings()) {
+    LogWatchChanges(OfTheWatch(findings_), *found);
+    EnterWatch(*found, setting_.clock.TimeOfDay(), findings_);
+    SaveFindings();
+    PublishHealth();
+  }
+  if (setting_.clock.Now() >= view_due_) {
+    view_due_ = setting_.clock.Now() +
+                std::min(kOldestView,
+                         absl::Microseconds(setting_.fabric.spec().upkeep().watch().reading_us()));
+    view_ = std::make_shared<const WatchView>(watch_->View());
+    listener_.OnWatch(view_);
+    if (view_->leaves != health_->leaves) PublishHealth();
+    PublishUpkeep();
+  }
+  return std::min(next, view_due_);
+}
+
+absl::Time FabricManager::Prune() {
+  const absl::Time now = setting_.clock.Now();
+  if (now < pruning_due_) return pruning_due_;
+  const absl::StatusOr<bool> more = PruneOldRuns(setting_.fabric.spec().upkeep().retention(),
+                                                 setting_.clock.TimeOfDay(), setting_.store);
+  if (!more.ok())
+    LogError(absl::StrCat("old runs could not be thinned: ", more.status().message()));
+  return pruning_due_ = now + (more.value_or(false) ? absl::Seconds(1) : kPruningInterval);
+}
+
+absl::Time FabricManager::TendStore() {
+  if (setting_.clock.Now() >= recovery_due_) {
+    setting_.store.Recover();
+    recovery_due_ = absl::InfiniteFuture();
+  }
+  const absl::Status before = std::exchange(store_problem_, setting_.store.Problem());
+  if (store_problem_ != before && store_problem_.ok()) {
+    LogInfo("the database can be written again");
+    SaveFindings();
+    LoadResults();
+    PublishHealth();
+  } else if (store_problem_ != before) {
+    LogError(store_problem_.message());
+    PublishUpkeep();
+  }
+  // Damage does not heal.
+  if (!store_problem_.ok() && !absl::IsDataLoss(store_problem_))
+    recovery_due_ = std::min(recovery_due_, setting_.clock.Now() + kRecoveryInterval);
+  return recovery_due_;
+}
+
+absl::Time FabricManager::Advance(bool runs_may_go) {
+  StartSweeps();
+  absl::Time next = runs_may_go ? runs_.Advance() : absl::InfiniteFuture();
+  next = std::min(next, AdvanceWatch());
+  if (drainer_.TakeChanged()) PublishHealth();
+  while (setting_.clock.Now() >= drain_due_) {
+    drain_due_ = drainer_.Advance(*health_);
+    if (drainer_.TakeChanged()) PublishHealth();
+  }
+  const absl::Duration sleep =
+      std::min(kLongestSleep, scheduler_.next() - setting_.clock.TimeOfDay());
+  return std::min({next, drain_due_, Prune(), TendStore(), setting_.clock.Now() + sleep});
+}
+
+void FabricManager::PublishHealth() {
+  health_ = std::make_shared<const FabricHealth>(
+      HealthOf(setting_.fabric, results_, findings_, reservations_.held(), drainer_.drained(),
+               view_ ? view_->leaves : std::vector<SwitchId>()));
+  drain_due_ = absl::InfinitePast();
+  PublishUpkeep();
+  listener_.OnHealth(health_);
+}
+
+void FabricManager::PublishUpkeep() {
+  v1::ControllerStatus status;
+  scheduler_.Describe(setting_.clock.TimeOfDay(), status);
+  if (view_ != nullptr) *status.mutable_watch() = view_->status;
+  *status.mutable_held() = reservations_.held().hosts();
+  *status.mutable_drained() = drainer_.drained().hosts();
+  for (const auto& [host, reason] : drainer_.blocked()) {
+    v1::HostMark& mark = *status.add_not_drained();
+    mark.set_host(setting_.fabric.host(host).name);
+    mark.set_reason(reason);
+  }
+  if (!store_problem_.ok()) status.set_store_problem(std::string{store_problem_.message()});
+  listener_.OnUpkeep(std::move(status));
+}
+
+}  // namespace railcheck

@@ -1,0 +1,44 @@
+#ifndef RAILCHECK_CONTROLLER_PATHS_LINK_RESERVATIONS_H_
+#define RAILCHECK_CONTROLLER_PATHS_LINK_RESERVATIONS_H_
+
+#include <vector>
+
+#include "controller/model/round.h"
+#include "controller/topology/fabric.h"
+
+namespace railcheck {
+
+// A connection with the paths that its packets take. The payload goes from `src` to `dst`.
+struct Route {
+  Connection connection;
+  Path out;
+  Path back;  // Acknowledgements, read requests, and the reply of a ping-pong.
+};
+
+// Keeps the experiments of one round out of each other's way. An experiment owns its two ports and
+// the links that carry its payload. Acknowledgements may share a link with each other, but not
+// with another's payload: behind a queue they would slow their flow down.
+class LinkReservations {
+ public:
+  explicit LinkReservations(const Fabric& fabric)
+      : fabric_(fabric), owner_(fabric.link_count(), kNone), visitor_(fabric.link_count(), kNone) {}
+
+  // Without `loads` the route carries only a latency probe, which needs its ports and no more.
+  bool IsFree(const Route& route, int experiment, bool loads = true) const;
+  void Claim(const Route& route, int experiment, bool loads = true);
+
+ private:
+  static constexpr int kSeveral = -2;
+
+  // Calls `use(link, owned)` for all that the route touches, until that returns false.
+  template <typename Use>
+  bool ForEachUse(const Route& route, bool loads, Use use) const;
+
+  const Fabric& fabric_;
+  std::vector<int> owner_;
+  std::vector<int> visitor_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_PATHS_LINK_RESERVATIONS_H_

@@ -1,0 +1,142 @@
+#include "controller/paths/round_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace railcheck {
+namespace {
+
+PortId LastPort(const Round& round) {
+  PortId last = 0;
+  for (const Connection& connection : round.connections) {
+    last = std::max({last, connection.src, connection.dst});
+  }
+  return last;
+}
+
+// Appends `flows`, in turns from `first_turn` on that share no port. Returns the next free turn.
+int AppendLatencyTurns(const std::vector<Flow>& flows, int cap, int first_turn, Round& round) {
+  const size_t ports = LastPort(round) + 1;
+  std::vector<int> flow_from(ports, kNone);
+  for (int i = 0; i < std::ssize(flows); ++i) flow_from[round.ConnectionOf(flows[i]).src] = i;
+
+  // A matrix round is made of cycles. First fit along each cycle needs two turns, or three if its
+  // length is odd.
+  std::vector<std::vector<Flow>> turns;
+  std::vector<std::vector<bool>> busy;
+  std::vector<bool> placed(flows.size());
+  for (int start = 0; start < std::ssize(flows); ++start) {
+    for (int i = start; i != kNone && !placed[i];) {
+      const Connection& connection = round.ConnectionOf(flows[i]);
+      size_t turn = 0;
+      while (turn < turns.size() && (busy[turn][connection.src] || busy[turn][connection.dst])) {
+        ++turn;
+      }
+      if (turn == turns.size()) {
+        turns.emplace_back();
+        busy.emplace_back(ports);
+      }
+      busy[turn][connection.src] = busy[turn][connection.dst] = placed[i] = true;
+      turns[turn].push_back(flows[i]);
+      i = flow_from[connection.dst];
+    }
+  }
+
+  int next_turn = first_turn;
+  for (const std::vector<Flow>& turn : turns) {
+    for (int i = 0; i < std::ssize(turn); ++i) {
+      if (i == 0 || (cap > 0 && i % cap == 0)) ++next_turn;
+      round.flows.emplace_back(turn[i]).turn = next_turn - 1;
+    }
+  }
+  return next_turn;
+}
+
+// What the bandwidth flows of a screening round do to each other.
+struct Crowding {
+  bool duplex = false;
+  bool shared = false;
+};
+
+std::vector<Crowding> FindCrowding(const Fabric& fabric, const Pairs& pairs) {
+  std::vector<Path> paths;
+  paths.reserve(pairs.size());
+  std::vector<int> flows_on(fabric.link_count());
+  for (const auto& [src, dst] : pairs) {
+    for (const LinkId link : paths.emplace_back(fabric.UntracedPath(src, dst))) ++flows_on[link];
+  }
+  std::vector<Crowding> crowding;
+  crowding.reserve(pairs.size());
+  for (const Path& path : paths) {
+    crowding.push_back(
+        {.duplex =
+             flows_on[Fabric::Opposite(path.front())] + flows_on[Fabric::Opposite(path.back())] > 0,
+         .shared = std::any_of(path.begin(), path.end(),
+                               [&](LinkId link) { return flows_on[link] > 1; })});
+  }
+  return crowding;
+}
+
+}  // namespace
+
+Connection Connect(const Fabric& fabric, PortId src, PortId dst, uint64_t seed) {
+  const uint64_t hash = Mix(seed, PairKey(src, dst));
+  const bool bonded = fabric.port(src).members > 1 || fabric.port(dst).members > 1;
+  return {src, dst, FlowLabel(hash), FlowLabel(hash >> 32), bonded, bonded ? kBondQueuePairs : 0};
+}
+
+double RouteRate(const Fabric& fabric, const Connection& connection) {
+  const Port& src = fabric.port(connection.src);
+  const Port& dst = fabric.port(connection.dst);
+  const bool by_known_uplinks = fabric.UplinkHops(connection.src, connection.dst) > 0;
+  if (connection.spread && by_known_uplinks) return std::min(src.rate_bps, dst.rate_bps);
+  const double planned = fabric.FlowRate(connection.src, connection.dst);
+  if (connection.spread) return planned;
+  return std::min({planned, src.rate_bps / src.members, dst.rate_bps / dst.members,
+                   by_known_uplinks ? fabric.spec().uplink_bps() : planned});
+}
+
+bool NeedsPacing(const Fabric& fabric, const Connection& connection, double offered_bps) {
+  return offered_bps < kFullLoad * std::min(fabric.port(connection.src).rate_bps,
+                                            fabric.port(connection.dst).rate_bps);
+}
+
+void AssignTurns(int max_parallel_latency, Round& round) {
+  const std::vector<Flow> all = std::exchange(round.flows, {});
+  round.flows.reserve(all.size());
+  int turn = 0;
+  for (const v1::Probe probe : kProbes) {
+    std::vector<Flow> flows;
+    std::copy_if(all.begin(), all.end(), std::back_inserter(flows),
+                 [&](const Flow& flow) { return flow.probe == probe; });
+    if (flows.empty()) continue;
+    if (IsBandwidth(probe)) {
+      for (const Flow& flow : flows) round.flows.emplace_back(flow).turn = turn;
+      ++turn;
+    } else {
+      turn = AppendLatencyTurns(flows, max_parallel_latency, turn, round);
+    }
+  }
+}
+
+Round ScreeningRound(const Fabric& fabric, const Pairs& pairs, ProbeSet probes,
+                     const v1::ProbeSettings& settings, uint64_t seed) {
+  Round round;
+  const std::vector<Crowding> crowding = FindCrowding(fabric, pairs);
+  for (int i = 0; i < std::ssize(pairs); ++i) {
+    const auto [src, dst] = pairs[i];
+    round.connections.push_back(Connect(fabric, src, dst, seed));
+    for (const v1::Probe probe : kProbes) {
+      if (!probes.Has(probe)) continue;
+      Flow& flow = round.flows.emplace_back(Flow{.connection = i, .probe = probe});
+      if (!IsBandwidth(probe)) continue;
+      flow.offered_bps = fabric.FlowRate(src, dst);
+      flow.duplex = crowding[i].duplex;
+      flow.shared = crowding[i].shared;
+    }
+  }
+  AssignTurns(settings.max_parallel_latency(), round);
+  return round;
+}
+
+}  // namespace railcheck

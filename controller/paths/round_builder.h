@@ -1,0 +1,38 @@
+#ifndef RAILCHECK_CONTROLLER_PATHS_ROUND_BUILDER_H_
+#define RAILCHECK_CONTROLLER_PATHS_ROUND_BUILDER_H_
+
+#include <cstdint>
+
+#include "controller/model/round.h"
+#include "controller/model/schedule.h"
+#include "controller/topology/fabric.h"
+
+namespace railcheck {
+
+// Enough queue pairs that hashing is all but sure to load every one of a few members or uplinks.
+inline constexpr int kSpreadQueuePairs = 16;
+// Between two bonds, each member must have a queue pair to each of the other's.
+inline constexpr int kBondQueuePairs = 32;
+
+// A connection with labels drawn from `seed`. With a bond at either end it is spread.
+Connection Connect(const Fabric& fabric, PortId src, PortId dst, uint64_t seed);
+
+// The most that one flow on the connection should reach. Unless it is spread, it keeps to one
+// member of a bond and to one uplink.
+double RouteRate(const Fabric& fabric, const Connection& connection);
+
+// Whether the connection's ports could send faster than `offered_bps`, and must be held back.
+bool NeedsPacing(const Fabric& fabric, const Connection& connection, double offered_bps);
+
+// Puts the flows of `round` into turns, in the order of kProbes. A bandwidth probe takes one turn.
+// A latency probe takes as many as it needs to have each port in one flow at a time, and at most
+// `max_parallel_latency` flows in a turn unless that is 0.
+void AssignTurns(int max_parallel_latency, Round& round);
+
+// A round in which each pair runs each probe, on whatever path it is hashed to.
+Round ScreeningRound(const Fabric& fabric, const Pairs& pairs, ProbeSet probes,
+                     const v1::ProbeSettings& settings, uint64_t seed);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_PATHS_ROUND_BUILDER_H_

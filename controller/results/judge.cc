@@ -1,0 +1,306 @@
+#include "controller/results/judge.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "controller/model/pattern.h"
+#include "controller/paths/round_builder.h"
+#include "controller/stages/patterns.h"
+
+namespace railcheck {
+namespace {
+
+// What the probes of one connection came to, in a screening round.
+struct PairOutcome {
+  const Observation* worst = nullptr;
+  ProbeSet to_repeat;
+  ProbeSet without_result;
+  v1::Outcome gap = v1::OUTCOME_OK;
+  double offered_bps = 0;
+};
+
+uint32_t LargestMtu(const v1::Profile& profile) {
+  uint32_t mtu = 0;
+  for (const v1::Stage& stage : profile.stages()) mtu = std::max(mtu, stage.probe().mtu());
+  return mtu;
+}
+
+bool HasFailover(const v1::Profile& profile) {
+  return std::any_of(profile.stages().begin(), profile.stages().end(), [](const v1::Stage& stage) {
+    return stage.pattern() == v1::PATTERN_FAILOVER;
+  });
+}
+
+bool IsWorse(const Grade& a, const Grade& b) {
+  if (a.symptom != b.symptom) return a.symptom > b.symptom;
+  return a.symptom == Symptom::kSlow && a.figure / a.limit < b.figure / b.limit;
+}
+
+}  // namespace
+
+Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, PathCache& paths,
+             uint64_t seed)
+    : fabric_(fabric),
+      scope_(scope),
+      whole_scope_(scope.WithoutFocus()),
+      profile_(profile),
+      paths_(paths),
+      agents_(fabric.hosts().size(), v1::OUTCOME_OK),
+      faults_(fabric),
+      host_problems_(fabric, faults_),
+      ports_(fabric),
+      audit_(fabric, scope, ports_, LargestMtu(profile), HasFailover(profile)),
+      bonds_(fabric),
+      uplink_figures_(fabric),
+      diagnosis_(
+          fabric, scope, paths, faults_, [this](PortId port) { return IsUsable(port); },
+          [this](const PairRetest& retest, PairRetestQueue::Ending ending) {
+            OnPairRetestEnd(retest, ending);
+          },
+          seed),
+      seed_(seed),
+      contacts_(fabric),
+      gpu_paths_(fabric, faults_),
+      workloads_(fabric, scope, profile) {}
+
+void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
+  host_problems_.NoteSurvey(host, survey, LargestMtu(profile_));
+  audit_.NoteSurvey(host, survey);
+  bonds_.NoteSurvey(host, survey);
+}
+
+void Judge::NoteAgent(HostId host, v1::Outcome outcome) {
+  agents_[host] = outcome;
+  if (outcome != v1::OUTCOME_BUSY) host_problems_.NoteAgent(host, outcome);
+}
+
+v1::Outcome Judge::ObstacleOf(PortId port) const {
+  const v1::Outcome agent = agents_[fabric_.port(port).host];
+  if (agent != v1::OUTCOME_OK) return agent;
+  const bool dead = host_problems_.ObstacleOf(port) != v1::OUTCOME_OK || faults_.IsDead(port);
+  return dead ? v1::OUTCOME_LEFT_OUT : v1::OUTCOME_OK;
+}
+
+bool Judge::IsUsable(PortId port) const {
+  return scope_.Includes(port) && ObstacleOf(port) == v1::OUTCOME_OK &&
+         (!host_problems_.HasProblem(port) || ports_.of(port).measured);
+}
+
+bool Judge::IsSound(LinkId link) const {
+  if (faults_.IsConvicted(link)) return false;
+  return fabric_.KindOf(link) != LinkKind::kPort || IsUsable(fabric_.PartOf(link).index);
+}
+
+void Judge::BeginStage(int index, const Schedule& schedule) {
+  stage_ = &profile_.stages(index);
+  pairs_.Plan(schedule);
+  // A host that is away then has no first survey, or no pairs planned that could be made up.
+  if (index == stages_begun_ && (index == 0 || InfoOf(stage_->pattern()).about_ports))
+    host_problems_.WriteOffAbsentAgents();
+  stages_begun_ = std::max(stages_begun_, index + 1);
+  diagnosis_.BeginStage(*stage_);
+  gpu_paths_.BeginStage(*stage_);
+  localising_ = !IsWorkload(stage_->pattern());
+  if (localising_) return;
+  // A reseated cable can look good for a moment, so in the soak of a repair every dip fails.
+  const bool focused = stage_->extent() == v1::Stage::EXTENT_FOCUSED;
+  workloads_.Begin(index, {fabric_, focused ? scope_ : whole_scope_, *stage_, paths_, faults_,
+                           [this](LinkId link) { return IsSound(link); },
+                           [this](PortId port) { return FailsQos(port); },
+                           [this](HostId host) {
+                             return agents_[host] == v1::OUTCOME_OK ? audit_.SurveyOf(host)
+                                                                    : nullptr;
+                           },
+                           profile_.fails_intermittent() || focused, Mix(seed_, index)});
+}
+
+std::vector<Arrears::Batch> Judge::TakeArrears(int stage) {
+  return pairs_.arrears().Take(
+      stage, [this](PortId port) { return AgentOf(fabric_.port(port).host) == v1::OUTCOME_OK; });
+}
+
+bool Judge::FailsQos(PortId port) const {
+  for (const CheckResult& result : audit().results) {
+    if (!absl::StartsWith(result.check->name, "qos.")) continue;
+    for (const Defect& defect : result.defects) {
+      if (defect.fails &&
+          std::any_of(defect.parts.begin(), defect.parts.end(), [&](const Part& part) {
+            return part.kind == Part::Kind::kPort && part.index == port;
+          }))
+        return true;
+    }
+  }
+  return false;
+}
+
+// A workload's checks of pairs are like retests, which coverage leaves out.
+bool Judge::CountsPairs() const {
+  return !IsWorkload(stage_->pattern()) || stage_->pattern() == v1::PATTERN_PROBE;
+}
+
+Observation Judge::Observe(const RoundResult& result, int index) const {
+  const Flow& flow = result.round.flows[index];
+  const Measurement& measurement = result.measurements[index];
+  const Connection way = result.round.PayloadDirection(flow);
+  // Looking a path up costs time, and a matrix's labels have not been traced.
+  const bool traced =
+      result.round.retest || result.round.checks_pairs || stage_->pattern() == v1::PATTERN_UPLINKS;
+  return {flow,
+          traced ? paths_.RouteOf(way)
+                 : Route{way, fabric_.UntracedPath(way.src, way.dst),
+                         fabric_.UntracedPath(way.dst, way.src)},
+          GradeOf(fabric_.spec(), *stage_, flow, measurement),
+          measurement.outcome == v1::OUTCOME_OK ? "" : result.DetailOf(index)};
+}
+
+void Judge::FoldWorkload(const RoundResult& result) {
+  // The frontend is no rail, and between tenants nothing is meant to connect.
+  if (stage_->pattern() != v1::PATTERN_FRONTEND && stage_->pattern() != v1::PATTERN_ISOLATION) {
+    ports_.Fold(result, *stage_);
+    contacts_.Fold(result, stage_->limits());
+    for (int i = 0; i < std::ssize(result.measurements); ++i) {
+      if (IsSetUpProblem(result.measurements[i].outcome))
+        host_problems_.NoteFlow(result.round.ConnectionOf(result.round.flows[i]),
+                                result.measurements[i], result.DetailOf(i));
+    }
+  }
+  if (workloads_.current() != nullptr) return workloads_.Fold(result);
+  gpu_paths_.Fold(result);
+}
+
+void Judge::NoteReadings(const v1::Readings& readings) {
+  if (Workload* workload = workloads_.current()) workload->NoteReadings(readings);
+}
+
+void Judge::Fold(const RoundResult& result) {
+  ++rounds_;
+  if (result.round.workload) return FoldWorkload(result);
+  if (result.round.checks_pairs) {
+    workloads_.Fold(result);
+    localising_ = true;
+  }
+  const double probe_seconds = stage_->probe().duration_us() / 1e6;
+  ports_.Fold(result, *stage_);
+  contacts_.Fold(result, stage_->limits());
+  bonds_.Fold(result, probe_seconds);
+  std::vector<Observation> observations;
+  observations.reserve(result.measurements.size());
+  for (int i = 0; i < std::ssize(result.measurements); ++i) {
+    const Measurement& measurement = result.measurements[i];
+    if (WasMeasured(measurement.outcome)) {
+      observations.push_back(Observe(result, i));
+    } else if (IsSetUpProblem(measurement.outcome)) {
+      host_problems_.NoteFlow(result.round.ConnectionOf(result.round.flows[i]), measurement,
+                              result.DetailOf(i));
+    }
+  }
+  uplink_figures_.Fold(observations);
+  if (result.round.retest) return diagnosis_.FoldRetest(result.round, observations);
+  diagnosis_.Screen(observations);
+  ScreenPairs(result, observations);
+}
+
+void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations) {
+  const Round& round = result.round;
+  std::vector<PairOutcome> outcomes(round.connections.size());
+  for (const Observation& observation : observations) {
+    const Flow& flow = observation.flow;
+    if (observation.grade.symptom == Symptom::kNone ||
+        faults_.Explain(observation.route, flow.probe))
+      continue;
+    PairOutcome& outcome = outcomes[flow.connection];
+    outcome.to_repeat.Add(flow.probe);
+    if (outcome.worst == nullptr || IsWorse(observation.grade, outcome.worst->grade))
+      outcome.worst = &observation;
+    if (observation.grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex) &&
+        CountsPairs()) {
+      pairs_.SlowAndShared(round.ConnectionOf(flow), flow.probe);
+    }
+  }
+  std::vector<bool> failed(round.connections.size());
+  for (size_t i = 0; i < round.flows.size(); ++i) {
+    const Flow& flow = round.flows[i];
+    const v1::Outcome ending = result.measurements[i].outcome;
+    PairOutcome& outcome = outcomes[flow.connection];
+    outcome.offered_bps = std::max(outcome.offered_bps, flow.offered_bps);
+    if (WasMeasured(ending) && ending != v1::OUTCOME_OK) failed[flow.connection] = true;
+    if (ending == v1::OUTCOME_SKIPPED) outcome.to_repeat.Add(flow.probe);
+    // A probe that was skipped after a failure of the pair is part of that failure.
+    const bool accounted =
+        WasMeasured(ending) || (ending == v1::OUTCOME_SKIPPED && failed[flow.connection]);
+    if (accounted) continue;
+    outcome.without_result.Add(flow.probe);
+    if (outcome.gap == v1::OUTCOME_OK || outcome.gap == v1::OUTCOME_SKIPPED) outcome.gap = ending;
+  }
+  Arrears::Batch owed;
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    const Connection& connection = round.connections[i];
+    const PairOutcome& outcome = outcomes[i];
+    if (InfoOf(stage_->pattern()).schedule != nullptr) {
+      const bool is_owed = MayBeMadeUp(outcome.gap);
+      pairs_.Screened(connection, is_owed ? v1::OUTCOME_OK : outcome.gap);
+      pairs_.arrears().Settle(round.stage, {connection.src, connection.dst});
+      if (is_owed) owed.push_back({{connection.src, connection.dst}, outcome.without_result});
+    } else if (CountsPairs() &&
+               !(stage_->pattern() == v1::PATTERN_UPLINKS && MayBeMadeUp(outcome.gap))) {
+      // That stage owes links and not pairs, and its ledger has the missed ones tested.
+      pairs_.Plan(connection);
+      pairs_.Screened(connection, outcome.gap);
+    }
+    const bool missing = outcome.gap == v1::OUTCOME_SKIPPED;
+    if (outcome.worst == nullptr && !missing) continue;
+    if (!missing && !diagnosis_.retests().Wants(*outcome.worst)) continue;
+    diagnosis_.retests().Add({.connection = connection,
+                              .probes = outcome.to_repeat,
+                              .offered_bps = outcome.offered_bps,
+                              .first = outcome.worst ? *outcome.worst
+                                                     : Observation{{.probe = v1::PROBE_WRITE_BW},
+                                                                   paths_.RouteOf(connection)},
+                              .missing = missing});
+  }
+  pairs_.arrears().Add(round.stage, std::move(owed));
+}
+
+void Judge::OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending ending) {
+  const Observation& first = retest.first;
+  if (ending == PairRetestQueue::Ending::kDropped) {
+    // A bad result that could not be repeated must not stand as a pass.
+    if (first.grade.symptom > Symptom::kSlow && CountsPairs())
+      pairs_.Screened(retest.connection, v1::OUTCOME_LEFT_OUT);
+    return;
+  }
+  if (retest.missing) pairs_.MadeUp(retest.connection);
+  for (const v1::Probe probe : {v1::PROBE_WRITE_BW, v1::PROBE_READ_BW}) {
+    if (retest.probes.Has(probe)) pairs_.RateJudged(retest.connection, probe);
+  }
+  if (ending == PairRetestQueue::Ending::kCharged || first.grade.symptom == Symptom::kNone) return;
+  const Symptom symptom = first.grade.symptom;
+  const bool own_congestion =
+      (first.flow.hurried && (symptom == Symptom::kUnreachable || symptom == Symptom::kDelay)) ||
+      (first.flow.shared && symptom != Symptom::kCorrupt && symptom != Symptom::kError) ||
+      (first.flow.duplex && symptom == Symptom::kSlow);
+  if (symptom == Symptom::kNeighbour && contacts_.WasOneWay(retest.connection)) return;
+  if (!own_congestion) transients_.Add(first);
+}
+
+Step Judge::NextRetest() {
+  if (localising_) {
+    Step step = diagnosis_.Next();
+    localising_ = retesting_ = !step.finished();
+    if (localising_) return step;
+    if (workloads_.current() != nullptr) diagnosis_.BeginStage(*stage_);
+  }
+  if (Workload* workload = workloads_.current()) {
+    if (Step step = workload->Next(); !step.finished()) return step;
+    workloads_.End();
+  }
+  Step step{.round = gpu_paths_.Next([this](PortId port) { return IsUsable(port); }, seed_)};
+  if (step.finished()) pairs_.EndStage();
+  return step;
+}
+
+double Judge::WorkloadShareDone() const {
+  return workloads_.current() == nullptr ? 0 : workloads_.current()->ShareDone();
+}
+
+}  // namespace railcheck

@@ -1,0 +1,136 @@
+#ifndef RAILCHECK_CONTROLLER_RESULTS_JUDGE_H_
+#define RAILCHECK_CONTROLLER_RESULTS_JUDGE_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/checks/audit.h"
+#include "controller/diagnosis/bond_members.h"
+#include "controller/diagnosis/diagnosis.h"
+#include "controller/diagnosis/first_contacts.h"
+#include "controller/diagnosis/gpu_paths.h"
+#include "controller/diagnosis/host_problems.h"
+#include "controller/diagnosis/port_figures.h"
+#include "controller/diagnosis/wording.h"
+#include "controller/results/pair_coverage.h"
+#include "controller/results/uplink_figures.h"
+#include "controller/stages/workload_stages.h"
+
+namespace railcheck {
+
+enum class Verdict : uint8_t { kPass, kFail, kIncomplete };
+enum class PortVerdict : uint8_t { kUntested, kPass, kWarn, kFail };
+
+struct Assessment {
+  Verdict verdict = Verdict::kIncomplete;
+  std::vector<Finding> findings;  // The failing ones first.
+  std::vector<std::string> gaps;  // What was planned and not measured, and why.
+  std::vector<std::string> notes;
+  std::vector<PortVerdict> port_verdicts;  // By port.
+  int ports_planned = 0;
+  int ports_measured = 0;
+  int64_t pairs_planned = 0;
+  int64_t pairs_measured = 0;
+  int64_t pairs_rate_not_judged = 0;
+  UplinkCoverage uplinks;
+  std::vector<UplinkId> planned_uplinks;
+  std::vector<v1::WorkloadResult> workloads;
+};
+
+std::string UnjudgedPairsNote(int64_t pairs);
+
+// Folds what the agents report into findings and a verdict, and asks for the retests that it needs.
+// It keeps state for each part, and for pairs a few bits. It does no I/O and reads no clock.
+class Judge {
+ public:
+  // All arguments must outlive this.
+  Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, PathCache& paths,
+        uint64_t seed);
+
+  void NoteSurvey(HostId host, const v1::Surveyed& survey);
+  void NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors) {
+    audit_.NoteLldpNeighbors(std::move(neighbors));
+  }
+  void NoteReread(const v1::Reread& reread) { audit_.NoteReread(reread); }
+  // `outcome` is AGENT_ABSENT, AGENT_LOST, NO_REPORT or BUSY; or OK, when the agent is back.
+  void NoteAgent(HostId host, v1::Outcome outcome);
+
+  // Why no flow should be sent to the port, or OK.
+  v1::Outcome ObstacleOf(PortId port) const;
+  v1::Outcome AgentOf(HostId host) const { return agents_[host]; }
+  bool IsUsable(PortId port) const;
+  bool IsSound(LinkId link) const;
+  bool ExpectsStalls() const { return faults_.HoldsUpSmallPackets(); }
+
+  void BeginStage(int index, const Schedule& schedule);
+  // The probes of a stage that agents missed, and are back for. Begin the stage again to run them.
+  std::vector<Arrears::Batch> TakeArrears(int stage);
+  void Fold(const RoundResult& result);
+  void NoteReadings(const v1::Readings& readings);
+
+  // Call only when every round so far has been folded. A finished step ends the stage. All of a
+  // workload's steps come from here.
+  Step NextRetest();
+  double WorkloadShareDone() const;
+  bool IsRetesting() const { return retesting_; }
+
+  // For a run that ends early: the schedule's pairs from round `first` on were never measured.
+  void Abandon(const Schedule& schedule, int first) { pairs_.Abandon(schedule, first); }
+
+  // `interruption` says why the run has not reached its end, if it has not.
+  Assessment Assess(const std::string& interruption) const;
+
+  const PortTable& ports() const { return ports_; }
+  const UplinkFigures& uplinks() const { return uplink_figures_; }
+  const v1::Profile& profile() const { return profile_; }
+  int rounds() const { return rounds_; }
+  const PairCoverage& pairs() const { return pairs_; }
+  const FirstContacts& contacts() const { return contacts_; }
+  const Audit::Outcome& audit() const { return audit_.outcome(); }
+  // So far. A cause may yet be joined to its symptom, so the larger count is the safe one.
+  int fault_count() const { return std::max<int>(faults_.all().size(), audit().failures); }
+
+ private:
+  Observation Observe(const RoundResult& result, int flow) const;
+  void ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations);
+  void OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending ending);
+  void FoldWorkload(const RoundResult& result);
+  bool FailsQos(PortId port) const;
+  bool CountsPairs() const;
+
+  std::vector<Finding> Findings(const Assessment& so_far, std::vector<Finding> of_workloads) const;
+  void AssessPorts(Assessment& assessment) const;
+  void AssessPairs(Assessment& assessment) const;
+  void AssessUplinks(Assessment& assessment) const;
+  void AssessChecks(bool ended, Assessment& assessment) const;
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  const Scope whole_scope_;  // Without a retest's focus.
+  const v1::Profile& profile_;
+  PathCache& paths_;
+  const v1::Stage* stage_ = nullptr;
+  bool retesting_ = false;
+  int rounds_ = 0;
+  int stages_begun_ = 0;
+  std::vector<v1::Outcome> agents_;  // By host.
+  Faults faults_;
+  HostProblems host_problems_;
+  PortTable ports_;
+  Audit audit_;
+  BondMembers bonds_;
+  UplinkFigures uplink_figures_;
+  PairCoverage pairs_;
+  Transients transients_;
+  Diagnosis diagnosis_;
+  const uint64_t seed_;
+  bool localising_ = false;  // The localiser may have more to ask before the stage goes on.
+  FirstContacts contacts_;
+  GpuPaths gpu_paths_;
+  WorkloadStages workloads_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_RESULTS_JUDGE_H_

@@ -1,0 +1,284 @@
+#include "controller/server/metrics/part_metrics.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "common/exit_code.h"
+#include "controller/ops/open_findings.h"
+#include "controller/stages/figures.h"
+#include "controller/topology/part_names.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr int kMostFindingSeries = 2000;
+constexpr std::array kStates = {"untested", "pass", "warn", "fail"};  // The gravest last.
+
+int Gravity(const std::string& state) {
+  return static_cast<int>(std::find(kStates.begin(), kStates.end(), state) - kStates.begin()) %
+         kStates.size();
+}
+
+Labels LabelsOfPort(const Fabric& fabric, PortId id) {
+  return {{"host", fabric.host(fabric.port(id).host).name},
+          {"rail", std::to_string(fabric.port(id).rail)}};
+}
+
+Labels LabelsOfUplink(const Fabric& fabric, UplinkId id) {
+  const Uplink& uplink = fabric.uplinks()[id];
+  return {{"leaf", fabric.node(uplink.lower).name},
+          {"port", uplink.lower_port},
+          {"upper", fabric.node(uplink.upper).name}};
+}
+
+std::string LeafName(const Fabric& fabric, const FabricHealth& fabric_health, PortId port) {
+  return fabric_health.leaves[port] == kNone ? "" : fabric.node(fabric_health.leaves[port]).name;
+}
+
+void AddResult(const Store::PortResult& result, const Labels& labels, MetricSheet& sheet) {
+  const v1::PortSummary& port = result.summary;
+  const auto rate = [&](bool known, double gbps, const char* op, const char* direction) {
+    if (!known) return;
+    sheet.Set("port_bandwidth_bytes_per_second", "The port's best payload rate in its last run.",
+              With(labels, {{"op", op}, {"direction", direction}}), gbps * 1e9 / 8);
+  };
+  rate(port.has_write_send_gbps(), port.write_send_gbps(), "write", "send");
+  rate(port.has_write_receive_gbps(), port.write_receive_gbps(), "write", "receive");
+  rate(port.has_read_send_gbps(), port.read_send_gbps(), "read", "send");
+  rate(port.has_read_receive_gbps(), port.read_receive_gbps(), "read", "receive");
+  for (const auto& [direction, gbps] :
+       {std::pair("send", port.gpu_send_gbps()), std::pair("receive", port.gpu_receive_gbps())}) {
+    if (gbps > 0)
+      sheet.Set("port_gpu_bandwidth_bytes_per_second", "The same with GPU memory.",
+                With(labels, {{"direction", direction}}), gbps * 1e9 / 8);
+  }
+  if (port.has_first_contact_ms())
+    sheet.Set("port_first_contact_seconds",
+              "The longest that the port took to resolve a next hop in its last run.", labels,
+              port.first_contact_ms() / 1e3);
+  const auto latency = [&](bool known, double microseconds, const char* op) {
+    if (!known) return;
+    sheet.Set("port_latency_seconds", "The port's lowest median latency in its last run.",
+              With(labels, {{"op", op}}), microseconds / 1e6);
+  };
+  latency(port.has_write_latency_us(), port.write_latency_us(), "write");
+  latency(port.has_read_latency_us(), port.read_latency_us(), "read");
+  for (const char* verdict : {"pass", "warn", "fail", "untested"}) {
+    sheet.Set("port_verdict", "1 for the port's verdict in its last run.",
+              With(labels, {{"verdict", verdict}}), port.verdict() == verdict ? 1 : 0);
+  }
+  sheet.Set("port_last_run_timestamp_seconds", "When the port's last run ended.", labels,
+            static_cast<double>(result.ended));
+}
+
+// The gravest open finding on each cable.
+struct Marks {
+  Marks(const Fabric& fabric, const FabricHealth& fabric_health)
+      : ports(fabric.ports().size()), uplinks(fabric.uplinks().size()) {
+    for (const v1::OpenFinding& open : fabric_health.findings.findings()) {
+      Cables cables;
+      cables.Add(fabric, open.part());
+      const int gravity = Gravity(open.finding().severity());
+      for (const PortId port : cables.ports) ports[port] = std::max(ports[port], gravity);
+      for (const UplinkId uplink : cables.uplinks)
+        uplinks[uplink] = std::max(uplinks[uplink], gravity);
+    }
+  }
+
+  std::vector<int> ports;
+  std::vector<int> uplinks;
+};
+
+// The ports or uplinks of one leaf or rail.
+struct Crowd {
+  void AddStates(const std::string& name, const Labels& labels, MetricSheet& sheet) const {
+    for (size_t i = 0; i < kStates.size(); ++i)
+      sheet.Set(name, "How many are in each state.", With(labels, {{"state", kStates[i]}}),
+                states[i]);
+  }
+
+  void AddRates(const std::string& name, const Labels& labels, MetricSheet& sheet) const {
+    if (rates.empty()) return;
+    for (const auto& [statistic, gbps] :
+         {std::pair("min", *std::min_element(rates.begin(), rates.end())),
+          std::pair("median", Median(rates))})
+      sheet.Set(name, "Over the ports, of the slower direction of writes.",
+                With(labels, {{"statistic", statistic}}), gbps * 1e9 / 8);
+  }
+
+  std::array<int, kStates.size()> states{};
+  std::vector<double> rates;
+};
+
+void AddPorts(const Fabric& fabric, const FabricHealth& fabric_health, const Marks& marks,
+              MetricSheet& sheet) {
+  std::map<std::string, Crowd> leaves;
+  std::map<int, Crowd> rails;
+  for (PortId id = 0; id < std::ssize(fabric.ports()); ++id) {
+    if (fabric.IsExcluded(fabric.port(id).host)) continue;
+    const Labels labels = LabelsOfPort(fabric, id);
+    const std::string leaf = LeafName(fabric, fabric_health, id);
+    sheet.Set("port_info", "Where the port is.",
+              With(labels, {{"leaf", leaf},
+                            {"device", fabric.port(id).selector},
+                            {"part", PartName(fabric, Part::Port(id))}}),
+              1);
+    sheet.Set("port_last_tested_timestamp_seconds", "When the port was last tested, or 0.", labels,
+              static_cast<double>(fabric_health.results->TestedAt(id)));
+    const std::optional<Store::PortResult>& result = fabric_health.results->ports[id];
+    if (result) AddResult(*result, labels, sheet);
+    const v1::PortSummary& summary = result ? result->summary : v1::PortSummary::default_instance();
+    for (Crowd* crowd : {&leaves[leaf], &rails[fabric.port(id).rail]}) {
+      ++crowd->states[std::max(marks.ports[id], Gravity(summary.verdict()))];
+      if (summary.has_write_send_gbps() && summary.has_write_receive_gbps())
+        crowd->rates.push_back(std::min(summary.write_send_gbps(), summary.write_receive_gbps()));
+    }
+  }
+  leaves.erase("");
+  for (const auto& [leaf, crowd] : leaves) {
+    crowd.AddStates("leaf_ports", {{"leaf", leaf}}, sheet);
+    crowd.AddRates("leaf_bandwidth_bytes_per_second", {{"leaf", leaf}}, sheet);
+  }
+  for (const auto& [rail, crowd] : rails) {
+    crowd.AddStates("rail_ports", {{"rail", std::to_string(rail)}}, sheet);
+    crowd.AddRates("rail_bandwidth_bytes_per_second", {{"rail", std::to_string(rail)}}, sheet);
+  }
+}
+
+void AddUplinks(const Fabric& fabric, const FabricHealth& fabric_health, const Marks& marks,
+                MetricSheet& sheet) {
+  std::map<std::string, Crowd> leaves;
+  for (UplinkId id = 0; id < std::ssize(fabric.uplinks()); ++id) {
+    const Labels labels = LabelsOfUplink(fabric, id);
+    const Store::UplinkResult result =
+        fabric_health.results->uplinks[id].value_or(Store::UplinkResult());
+    sheet.Set("uplink_failed", "1 while a failing finding names the uplink.", labels,
+              marks.uplinks[id] == Gravity("fail") ? 1 : 0);
+    sheet.Set("uplink_last_tested_timestamp_seconds", "When the uplink was last tested, or 0.",
+              labels, static_cast<double>(result.ended));
+    for (const auto& [direction, gbps] : {std::pair("up", result.summary.up_gbps()),
+                                          std::pair("down", result.summary.down_gbps())}) {
+      if (gbps > 0)
+        sheet.Set("uplink_bandwidth_bytes_per_second",
+                  "The most that the uplink carried in its last test.",
+                  With(labels, {{"direction", direction}}), gbps * 1e9 / 8);
+    }
+    ++leaves[fabric.node(fabric.uplinks()[id].lower).name]
+          .states[std::max(marks.uplinks[id], Gravity(result.summary.verdict()))];
+  }
+  for (const auto& [leaf, crowd] : leaves) crowd.AddStates("leaf_uplinks", {{"leaf", leaf}}, sheet);
+}
+
+Labels PlaceOf(const Fabric& fabric, const FabricHealth& fabric_health, const Part& part) {
+  switch (part.kind) {
+    case Part::Kind::kPort:
+      return With(LabelsOfPort(fabric, part.index),
+                  {{"leaf", LeafName(fabric, fabric_health, part.index)}});
+    case Part::Kind::kHost:
+      return {{"host", fabric.host(part.index).name}};
+    case Part::Kind::kUplink:
+      return {{"leaf", fabric.node(fabric.uplinks()[part.index].lower).name}};
+    case Part::Kind::kRail:
+      return {{"rail", std::to_string(part.index)}};
+    default:
+      return fabric.node(part.index).tier == 0 ? Labels{{"leaf", fabric.node(part.index).name}}
+                                               : Labels();
+  }
+}
+
+void AddFindings(const Fabric& fabric, const FabricHealth& fabric_health, MetricSheet& sheet) {
+  std::map<std::pair<std::string, std::string>, int> counts;
+  std::set<std::array<std::string, 3>> listed;  // Two checks can give one kind.
+  for (const v1::OpenFinding& open : fabric_health.findings.findings()) {
+    const v1::ReportFinding& finding = open.finding();
+    ++counts[{finding.severity(), open.source()}];
+    if (listed.size() == kMostFindingSeries ||
+        !listed.insert({open.part(), finding.kind(), open.source()}).second)
+      continue;
+    sheet.Set("finding_info", "1 for each open finding.",
+              With(PlaceOf(fabric, fabric_health, *FindWholePart(fabric, open.part())),
+                   {{"part", open.part()},
+                    {"kind", finding.kind()},
+                    {"severity", finding.severity()},
+                    {"source", open.source()},
+                    {"run", open.run()}}),
+              1);
+  }
+  for (const char* severity : {"fail", "warn"}) {
+    for (const char* source : {kFromRun, kFromWatch})
+      sheet.Set("findings", "How many findings are open.",
+                {{"severity", severity}, {"source", source}}, counts[{severity, source}]);
+  }
+}
+
+void AddReading(const PortReading& reading, const Labels& labels, MetricSheet& sheet) {
+  const auto set = [&](const std::string& name, const char* help, std::optional<double> value) {
+    if (value) sheet.Set(name, help, labels, *value);
+  };
+  for (size_t i = 0; i < kWatchedCounters.size(); ++i)
+    set(absl::StrCat("port_", kWatchedCounters[i], "_total"), "As the NIC counts it.",
+        reading.counters[i]);
+  set("port_raw_bit_error_ratio", "Before FEC, between the last two readings.", reading.raw_ber);
+  set("port_effective_bit_error_ratio", "After FEC, between the last two readings.",
+      reading.effective_ber);
+  set("port_optic_temperature_celsius", "Of the port's hottest module.", reading.temperature_c);
+  set("port_optic_receive_watts", "Of the weakest lane that has light.", reading.receive_watts);
+  set("port_optic_transmit_watts", "Of the weakest lane that has light.", reading.transmit_watts);
+}
+
+void AddPackets(const char* part, const Mesh::Packets& packets, const Labels& labels,
+                MetricSheet& sheet) {
+  sheet.Set(absl::StrCat(part, "_watch_packets_total"),
+            "Packets on the watch's paths that cross it.", labels,
+            static_cast<double>(packets.sent));
+  sheet.Set(absl::StrCat(part, "_watch_lost_packets_total"),
+            "Those of them that were lost, anywhere on their paths.", labels,
+            static_cast<double>(packets.lost));
+}
+
+}  // namespace
+
+void AddHealth(const Fabric& fabric, const FabricHealth& fabric_health, MetricSheet& sheet) {
+  const Marks marks(fabric, fabric_health);
+  AddPorts(fabric, fabric_health, marks, sheet);
+  AddUplinks(fabric, fabric_health, marks, sheet);
+  AddFindings(fabric, fabric_health, sheet);
+  for (HostId host = 0; host < std::ssize(fabric_health.hosts); ++host) {
+    if (fabric.IsExcluded(host)) continue;
+    const v1::HostHealth& health = fabric_health.hosts[host];
+    const Labels labels = {{"host", health.host()}};
+    sheet.Set("host_health", "0 OK, 1 warning, 2 critical, 3 unknown.", labels,
+              NagiosStatus(health.status()));
+    sheet.Set("host_held", "1 if an operator holds the host.", labels, health.held() ? 1 : 0);
+    sheet.Set("host_drained", "1 if railcheck has drained the host.", labels,
+              health.drained() ? 1 : 0);
+  }
+}
+
+void AddWatch(const Fabric& fabric, const WatchView& view, MetricSheet& sheet) {
+  sheet.Set("watch_paused", "1 while the watch is paused for a run.", {},
+            view.status.state() == "paused" ? 1 : 0);
+  sheet.Set("watch_paths", "One-way paths on which the watch sends.", {}, view.status.paths());
+  for (const auto& [part, count] :
+       {std::pair("ports", view.status.ports()), std::pair("uplinks", view.status.uplinks())})
+    sheet.Set("watch_covered", "How many parts those paths cross.", {{"part", part}}, count);
+  for (PortId id = 0; id < std::ssize(view.ports); ++id) {
+    if (fabric.IsExcluded(fabric.port(id).host)) continue;
+    const WatchView::Port& port = view.ports[id];
+    const Labels labels = LabelsOfPort(fabric, id);
+    if (port.up) sheet.Set("port_up", "1 if the port's link is up.", labels, *port.up ? 1 : 0);
+    AddPackets("port", port.packets, labels, sheet);
+    if (port.round_trip_seconds > 0)
+      sheet.Set("port_watch_round_trip_seconds", "The shortest round trip on the port's paths.",
+                labels, port.round_trip_seconds);
+    AddReading(port.reading, labels, sheet);
+  }
+  for (UplinkId id = 0; id < std::ssize(view.uplinks); ++id)
+    AddPackets("uplink", view.uplinks[id], LabelsOfUplink(fabric, id), sheet);
+}
+
+}  // namespace railcheck

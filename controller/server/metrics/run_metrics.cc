@@ -1,0 +1,138 @@
+#include "controller/server/metrics/run_metrics.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "common/status_macros.h"
+#include "common/timestamp.h"
+
+namespace railcheck {
+
+namespace {
+
+double SecondsOf(const std::string& timestamp) {
+  return absl::ToDoubleSeconds(TimeOf(timestamp) - absl::UnixEpoch());
+}
+
+double EndOf(const v1::RunSummary& run) {
+  return SecondsOf(run.started()) + run.duration_seconds();
+}
+
+void AddLastRun(const v1::RunSummary& run, MetricSheet& sheet) {
+  const Labels labels = {{"profile", run.profile()}};
+  sheet.Set("run_info", "The profile's last run.", With(labels, {{"run", run.run()}}), 1);
+  for (const char* verdict : {"pass", "fail", "incomplete"}) {
+    sheet.Set("run_verdict", "1 for the verdict of the profile's last run.",
+              With(labels, {{"verdict", verdict}}), run.verdict() == verdict ? 1 : 0);
+  }
+  sheet.Set("run_duration_seconds", "How long the profile's last run took.", labels,
+            run.duration_seconds());
+  sheet.Set("run_end_timestamp_seconds", "When the profile's last run ended.", labels, EndOf(run));
+  for (const auto& [severity, count] :
+       {std::pair("fail", run.failures()), std::pair("warn", run.warnings())}) {
+    sheet.Set("run_findings", "Findings of the profile's last run.",
+              With(labels, {{"severity", severity}}), count);
+  }
+  const auto coverage = [&](const char* part, const auto& counts) {
+    sheet.Set("run_planned", "What the profile's last run set out to measure.",
+              With(labels, {{"part", part}}), counts.planned());
+    sheet.Set("run_measured", "What the profile's last run measured.",
+              With(labels, {{"part", part}}), counts.measured());
+  };
+  coverage("ports", run.coverage().ports());
+  coverage("pairs", run.coverage().pairs());
+  coverage("uplinks", run.coverage().uplinks());
+}
+
+// A figure's name ends in its unit, which becomes a base unit here.
+void AddWorkload(const v1::WorkloadResult& workload, double ended, MetricSheet& sheet) {
+  const Labels labels = {{"pattern", workload.pattern()}};
+  for (const char* status : {"pass", "warn", "fail", "incomplete", "not_applicable"}) {
+    sheet.Set("workload_status", "1 for the status of the workload's last run.",
+              With(labels, {{"status", status}}), workload.status() == status ? 1 : 0);
+  }
+  sheet.Set("workload_end_timestamp_seconds", "When the workload's last run ended.", labels, ended);
+  for (const auto& [key, value] : workload.figures()) {
+    absl::string_view name = key;
+    const auto set = [&](const char* unit, double in_unit) {
+      sheet.Set(absl::StrCat("workload_", name, unit), "A figure of the workload's last run.",
+                labels, in_unit);
+    };
+    if (absl::ConsumeSuffix(&name, "_gbps")) {
+      set("_bytes_per_second", value * 1e9 / 8);
+    } else if (absl::ConsumeSuffix(&name, "_us")) {
+      set("_seconds", value / 1e6);
+    } else {
+      set(absl::EndsWith(name, "share") || name == "fairness" ? "_ratio" : "", value);
+    }
+  }
+}
+
+}  // namespace
+
+absl::Status RunMetrics::Update(Store& store) {
+  ASSIGN_OR_RETURN(const std::vector<Store::ListedRun> runs, store.RunsAfter(read_up_to_));
+  bool all_ended = true;
+  for (const auto& [number, run] : runs) {
+    const bool has_ended = run.state() != kQueued && run.state() != kRunning;
+    if (has_ended && counted_.insert(number).second) Count(run);
+    all_ended &= has_ended;
+    if (!all_ended) continue;
+    read_up_to_ = number;
+    counted_.erase(number);
+  }
+  return absl::OkStatus();
+}
+
+void RunMetrics::Count(const v1::RunSummary& run) {
+  OfProfile& profile = profiles_[run.profile()];
+  ++profile.verdicts[run.verdict()];
+  profile.last = run;
+  if (run.verdict() == "pass") profile.passed = EndOf(run);
+  for (const v1::WorkloadResult& workload : run.workloads()) {
+    // One pair says nothing of the fabric.
+    if (workload.pattern() != "probe") workloads_[workload.pattern()] = {workload, EndOf(run)};
+  }
+  if (!run.has_sweep()) return;
+  sweeps_[run.sweep()].last = run;
+  if (run.state() == kFinished) sweeps_[run.sweep()].succeeded = EndOf(run);
+}
+
+void RunMetrics::AddRuns(MetricSheet& sheet) const {
+  for (const auto& [name, profile] : profiles_) {
+    // A series that starts at zero lets rate() see a profile's first failure.
+    for (const char* verdict : {"pass", "fail", "incomplete"}) {
+      sheet.Set("runs_total", "Runs that have ended.", {{"profile", name}, {"verdict", verdict}},
+                profile.verdicts.contains(verdict) ? profile.verdicts.at(verdict) : 0);
+    }
+    AddLastRun(profile.last, sheet);
+    if (profile.passed > 0)
+      sheet.Set("run_last_pass_timestamp_seconds", "When the profile last passed.",
+                {{"profile", name}}, profile.passed);
+  }
+  for (const auto& [pattern, last] : workloads_) AddWorkload(last.first, last.second, sheet);
+}
+
+void RunMetrics::AddSweeps(const v1::ControllerStatus& status, MetricSheet& sheet) const {
+  for (const v1::ControllerStatus::Sweep& sweep : status.sweeps()) {
+    const Labels labels = {{"sweep", sweep.name()}};
+    const OfSweep past = sweeps_.contains(sweep.name()) ? sweeps_.at(sweep.name()) : OfSweep();
+    sheet.Set("sweep_info", "The sweep's profile and last run.",
+              With(labels, {{"profile", sweep.profile()}, {"run", past.last.run()}}), 1);
+    sheet.Set("sweep_next_timestamp_seconds", "When the sweep is next due.", labels,
+              SecondsOf(sweep.next()));
+    sheet.Set("sweep_budget_seconds", "How long the sweep may take.", labels,
+              sweep.budget_seconds());
+    sheet.Set("sweep_last_due_timestamp_seconds", "When the sweep was last due, or 0.", labels,
+              SecondsOf(sweep.last_due()));
+    sheet.Set("sweep_last_success_timestamp_seconds", "When the sweep last ran to an end, or 0.",
+              labels, past.succeeded);
+    if (past.last.run().empty()) continue;
+    sheet.Set("sweep_skipped_hosts", "Hosts that the sweep's last run skipped.", labels,
+              past.last.skipped_hosts());
+    sheet.Set("sweep_tested_ports", "Ports that the sweep's last run measured.", labels,
+              past.last.coverage().ports().measured());
+  }
+}
+
+}  // namespace railcheck

@@ -1,0 +1,234 @@
+// A ring all-reduce on each rail, at several sizes.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "controller/diagnosis/localiser.h"
+#include "controller/paths/round_builder.h"
+#include "controller/stages/figures.h"
+#include "controller/stages/load_test.h"
+#include "controller/stages/shapes.h"
+#include "controller/stages/timing.h"
+#include "controller/topology/part_names.h"
+
+namespace railcheck {
+namespace {
+
+// The variants. Only the largest is held against the limit.
+enum Size : uint8_t { kLargest, kMiddle, kSmall, kChecked, kSizes };
+
+constexpr double kLargestChunk = 16 << 20;  // 340 us at 400G, against a few for each step's start.
+constexpr double kFewestSteps = 16;         // In the time of a load, however slow the ports.
+constexpr uint32_t kSweepFactor = 16;
+constexpr uint32_t kCheckedChunk = 256;
+
+class AllReduce final : public LoadTest {
+ public:
+  explicit AllReduce(const WorkloadContext& context)
+      : LoadTest(context), rings_(Rings(fabric(), context.SoundPorts())) {
+    double chunk = kLargestChunk;
+    for (const Group& ring : rings_) {
+      for (const auto& [src, dst] : Hops(ring))
+        chunk = std::min(
+            chunk, fabric().FlowRate(src, dst) / 8 * LoadMicros(stage()) / 1e6 / kFewestSteps);
+    }
+    const uint32_t message = stage().probe().message_size();
+    const uint32_t largest = chunk < message ? chunk : std::floor(chunk / message) * message;
+    chunks_ = {largest, largest / kSweepFactor, largest / kSweepFactor / kSweepFactor,
+               kCheckedChunk};
+    for (uint32_t& bytes : chunks_) bytes = std::max(bytes / 4 * 4, 4U);
+    for (int size = 0; size < kSizes; ++size) {
+      for (const Group& ring : rings_) units_.push_back({.ports = ring, .variant = size});
+    }
+    results_.resize(units_.size());
+  }
+
+  WorkloadOutcome Assess() const override {
+    WorkloadOutcome outcome;
+    Account("ring", "rings", outcome);
+    for (int ring = 0; ring < std::ssize(rings_); ++ring) AddRow(ring, outcome.result);
+    AddFindings(outcome);
+    Figures& figures = *outcome.result.mutable_figures();
+    if (!figures.contains("bus_gbps")) return outcome;
+    outcome.result.set_summary(
+        absl::StrCat(Count(rings_.size(), "ring"), " at once; the slowest has a bus bandwidth of ",
+                     FormatRate(figures["bus_gbps"] * 1e9), ", ", Percent(figures["share"]),
+                     " of theoretical (limit ", Percent(limits().duplex_bandwidth()), ")"));
+    return outcome;
+  }
+
+ private:
+  struct Hop {
+    Connection connection;
+    double busy_bps = 0;
+  };
+  struct Result {
+    double bus_bps = 0;
+    double theoretical_bps = 0;
+    uint32_t checked = 0;
+    std::vector<Hop> hops;
+    std::string trouble;
+  };
+
+  int UnitOf(int ring, int size) const { return size * rings_.size() + ring; }
+
+  v1::WorkloadRound Settings(int size) const override {
+    v1::WorkloadRound settings;
+    settings.set_chunk_bytes(chunks_[size]);
+    if (size == kLargest) settings.set_duration_us(RingMicros(stage()));
+    if (size == kChecked) settings.set_duration_us(LoadMicros(stage()));
+    if (size == kChecked) {
+      settings.set_reduce(true);
+      settings.set_host_memory(true);
+      settings.set_message_size(std::max(stage().probe().message_size(), kCheckedChunk));
+    }
+    return settings;
+  }
+
+  // Every attempt keeps its labels, so that one bad path fails them all, unless hops could collide.
+  void AddFlows(int unit, uint64_t seed, Round& round) override {
+    const bool may_collide = LeavesOf(units_[unit]) == std::vector{kNone};
+    for (const auto& [src, dst] : Hops(units_[unit].ports)) {
+      Flow& flow =
+          AddFlow(round, unit, Connect(fabric(), src, dst, may_collide ? seed : context().seed),
+                  v1::PROBE_RING);
+      flow.offered_bps = fabric().FlowRate(src, dst);
+      flow.duplex = true;
+    }
+  }
+
+  bool Passes(int unit, absl::Span<const Seen> flows) override {
+    Result& result =
+        results_[unit] = {.bus_bps = HUGE_VAL, .theoretical_bps = HUGE_VAL, .checked = UINT32_MAX};
+    std::vector<double> rates;
+    rates.reserve(flows.size());
+    for (const Seen& hop : flows) {
+      rates.push_back(hop.measurement.payload_bps);
+      result.theoretical_bps = std::min(result.theoretical_bps,
+                                        context().Payload(hop.flow.offered_bps, hop.measurement));
+      result.checked = std::min(result.checked, hop.story.ring().checked());
+      result.hops.push_back({hop.connection, hop.story.ring().busy_bps()});
+    }
+    // The ranks keep step, so each has measured the same rate.
+    result.bus_bps = Median(rates);
+    result.trouble = FirstTrouble(fabric(), flows);
+    const int size = units_[unit].variant;
+    if (result.trouble.empty() && size == kChecked && result.checked == 0)
+      result.trouble = "not one all-reduce was finished and checked";
+    return result.trouble.empty() &&
+           (size != kLargest ||
+            result.bus_bps >= limits().duplex_bandwidth() * result.theoretical_bps);
+  }
+
+  // A hop across a convicted part comes first: a queue there also holds up its neighbour's
+  // acknowledgements.
+  const Hop& SlowestHop(const Result& result) const {
+    const auto rank = [&](const Hop& hop) {
+      return std::pair(!context().Explains(hop.connection), hop.busy_bps);
+    };
+    return *std::min_element(result.hops.begin(), result.hops.end(),
+                             [&](const Hop& a, const Hop& b) { return rank(a) < rank(b); });
+  }
+
+  std::string NameOf(int ring) const {
+    const Port& port = fabric().port(rings_[ring].front());
+    return absl::StrCat(
+        "rail ", port.rail,
+        port.tenant == 0 ? "" : absl::StrCat(" of ", fabric().spec().tenants(port.tenant - 1)));
+  }
+
+  void AddRow(int ring, v1::WorkloadResult& whole) const {
+    const Result& largest = results_[UnitOf(ring, kLargest)];
+    if (largest.hops.empty()) return;
+    v1::WorkloadResult::Row& row = *whole.add_rows();
+    row.set_subject(NameOf(ring));
+    row.set_remark(absl::StrCat("slowest hop ", Arrow(fabric(), SlowestHop(largest).connection)));
+    Figures& figures = *row.mutable_figures();
+    const double ranks = rings_[ring].size();
+    figures["ranks"] = ranks;
+    figures["size_bytes"] = ranks * chunks_[kLargest];
+    figures["bus_gbps"] = largest.bus_bps / 1e9;
+    figures["algorithm_gbps"] = largest.bus_bps / 1e9 * ranks / (2 * (ranks - 1));
+    figures["share"] = largest.bus_bps / largest.theoretical_bps;
+    figures["checked"] = results_[UnitOf(ring, kChecked)].checked;
+    std::vector<StepTime> steps;
+    for (const int size : {kLargest, kMiddle, kSmall}) {
+      const Result& result = results_[UnitOf(ring, size)];
+      if (result.bus_bps > 0 && result.trouble.empty())
+        steps.push_back({1.0 * chunks_[size], 8.0 * chunks_[size] / result.bus_bps});
+    }
+    if (const StepModel model = FitSteps(steps); model.beta_bytes_per_second > 0) {
+      figures["alpha_us"] = model.alpha_seconds * 1e6;
+      figures["beta_gbps"] = model.beta_bytes_per_second * 8 / 1e9;
+      KeepMost(*whole.mutable_figures(), "alpha_us", figures["alpha_us"]);
+      KeepLeast(*whole.mutable_figures(), "beta_gbps", figures["beta_gbps"]);
+    }
+    for (const char* name : {"bus_gbps", "algorithm_gbps", "share"})
+      KeepLeast(*whole.mutable_figures(), name, figures[name]);
+  }
+
+  std::string Describe(int ring, const Result& result) const {
+    if (!result.trouble.empty()) return absl::StrCat(NameOf(ring), ": ", result.trouble);
+    const Hop& hop = SlowestHop(result);
+    return absl::StrCat(NameOf(ring), ": ", FormatRate(result.bus_bps), " of ",
+                        FormatRate(result.theoretical_bps), "; the slowest hop, ",
+                        Arrow(fabric(), hop.connection), ", carries ", FormatRate(hop.busy_bps),
+                        " while it is busy");
+  }
+
+  // Rings whose slowest hops meet at one host or switch share a finding.
+  void AddFindings(WorkloadOutcome& outcome) const {
+    std::vector<int> convicted;
+    std::vector<Trail> trails;
+    for (int ring = 0; ring < std::ssize(rings_); ++ring) {
+      for (int size = 0; size < kSizes; ++size) {
+        if (units_[UnitOf(ring, size)].state != State::kConvicted) continue;
+        convicted.push_back(UnitOf(ring, size));
+        trails.push_back(TrailOf(
+            fabric(),
+            context().paths.RouteOf(SlowestHop(results_[convicted.back()]).connection).out));
+        break;
+      }
+    }
+    for (const Culprit& culprit : Localise(trails, {})) {
+      const Result& first = results_[convicted[culprit.cases.front()]];
+      Finding& finding = outcome.findings.emplace_back(
+          Finding{.fails = true,
+                  .kind = first.trouble.empty() ? "slow_allreduce" : "failed_allreduce",
+                  .suspects = culprit.suspects,
+                  .summary = absl::StrCat(
+                      "the all-reduce ",
+                      first.trouble.empty()
+                          ? absl::StrCat("reaches ", Percent(first.bus_bps / first.theoretical_bps),
+                                         " of theoretical")
+                          : "fails",
+                      " on ", Count(culprit.cases.size(), "ring"), ", and is slowest at ",
+                      Phrases(fabric(), culprit.suspects, "or")),
+                  .action = "Each hop passed by itself, so look for what delays a step: the host's "
+                            "CPU power states, its memory and PCIe bandwidth with every rail busy, "
+                            "and pause frames on the hop.",
+                  .ports = PortsAmong(fabric(), culprit.suspects)});
+      for (const int index : culprit.cases) {
+        if (finding.evidence.size() < kEvidenceLines)
+          finding.evidence.push_back(
+              Describe(convicted[index] % rings_.size(), results_[convicted[index]]));
+      }
+    }
+  }
+
+  const std::vector<Group> rings_;
+  std::array<uint32_t, kSizes> chunks_{};
+  std::vector<Result> results_;  // By unit.
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> MakeAllReduce(const WorkloadContext& context) {
+  return std::make_unique<AllReduce>(context);
+}
+
+}  // namespace railcheck

@@ -1,0 +1,119 @@
+#include "controller/stages/full_load.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "controller/paths/round_builder.h"
+#include "controller/stages/shapes.h"
+
+namespace railcheck {
+namespace {
+
+std::set<LinkId> LinksOf(const PathCache& paths, const FullLoad::Shift& shift) {
+  std::set<LinkId> links;
+  for (const FullLoad::Load& load : shift) {
+    for (const LinkId link : paths.RouteOf(load.connection).out) links.insert(link);
+  }
+  return links;
+}
+
+}  // namespace
+
+FullLoad::FullLoad(const Fabric& fabric, const Scope& scope, PathCache& paths,
+                   const v1::Stage& stage, const std::function<bool(LinkId)>& sound, uint64_t seed)
+    : fabric_(fabric),
+      scope_(scope),
+      paths_(paths),
+      sound_(sound),
+      seed_(seed),
+      uplinks_(fabric, scope, paths, stage, sound, seed, UplinkPlanner::Partner::kOther) {}
+
+std::vector<FlowKey> FullLoad::Plan() {
+  while (!ready_) {
+    Step step = uplinks_.Next();
+    if (!step.traces.empty()) return std::move(step.traces);
+    if (step.round) {
+      Shift shift;
+      for (const Flow& flow : step.round->flows)
+        shift.push_back({step.round->ConnectionOf(flow), flow});
+      Merge(std::move(shift));
+      continue;
+    }
+    ready_ = true;
+    if (HasDuePortBelow(kFullLoad)) AddHops(LeafMateHops(fabric_, PortsBelow(HUGE_VAL)));
+    // What is left is alone on its leaf, with no uplink that could be planned for.
+    if (!HasDuePortBelow(1e-9)) break;
+    Pairs hops;
+    for (const Group& ring : Rings(fabric_, PortsBelow(HUGE_VAL))) {
+      for (const PortPair& hop : Hops(ring)) hops.push_back(hop);
+    }
+    AddHops(hops);
+  }
+  return {};
+}
+
+// The planner loads each link one way at a time; the two ways fit together.
+void FullLoad::Merge(Shift more) {
+  if (more.empty()) return;
+  const std::set<LinkId> wanted = LinksOf(paths_, more);
+  for (Shift& shift : shifts_) {
+    const std::set<LinkId> taken = LinksOf(paths_, shift);
+    if (std::any_of(wanted.begin(), wanted.end(),
+                    [&](LinkId link) { return taken.contains(link); }))
+      continue;
+    shift.insert(shift.end(), more.begin(), more.end());
+    return;
+  }
+  shifts_.push_back(std::move(more));
+}
+
+void FullLoad::AddHops(const Pairs& hops) {
+  Shift shift;
+  for (const auto& [src, dst] : hops) {
+    if (!scope_.IsDue(src) && !scope_.IsDue(dst)) continue;
+    shift.push_back({Connect(fabric_, src, dst, seed_),
+                     {.probe = v1::PROBE_WRITE_BW,
+                      .offered_bps = fabric_.FlowRate(src, dst),
+                      .shared = fabric_.UplinkHops(src, dst) != 0}});
+  }
+  Merge(std::move(shift));
+}
+
+// The sound ports that no flow loads to this share of their rate, in one direction or both.
+std::vector<PortId> FullLoad::PortsBelow(double share) const {
+  std::vector<double> most(fabric_.link_count());
+  for (const Shift& shift : shifts_) {
+    for (const auto& [connection, flow] : shift) {
+      for (const LinkId link : {Fabric::Sending(connection.src), Fabric::Receiving(connection.dst)})
+        most[link] = std::max(most[link], flow.offered_bps);
+    }
+  }
+  std::vector<PortId> ports = scope_.AllPorts();
+  std::erase_if(ports, [&](PortId port) {
+    return !sound_(Fabric::Sending(port)) ||
+           std::min(most[Fabric::Sending(port)], most[Fabric::Receiving(port)]) >=
+               share * fabric_.port(port).rate_bps;
+  });
+  return ports;
+}
+
+bool FullLoad::HasDuePortBelow(double share) const {
+  const std::vector<PortId> ports = PortsBelow(share);
+  return std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope_.IsDue(port); });
+}
+
+int FullLoad::MissedUplinks() const {
+  std::set<LinkId> crossed;
+  for (const Shift& shift : shifts_) crossed.merge(LinksOf(paths_, shift));
+  const auto is_missed = [&](LinkId link) {
+    return !crossed.contains(link) && !crossed.contains(fabric_.Enclosing(link));
+  };
+  const std::vector<UplinkId> uplinks = UplinksInScope(fabric_, scope_);
+  return std::count_if(uplinks.begin(), uplinks.end(), [&](UplinkId uplink) {
+    const LinkId upward = fabric_.Upward(uplink);
+    return sound_(upward) && (is_missed(upward) || is_missed(Fabric::Opposite(upward)));
+  });
+}
+
+}  // namespace railcheck

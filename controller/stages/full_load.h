@@ -1,0 +1,52 @@
+#ifndef RAILCHECK_CONTROLLER_STAGES_FULL_LOAD_H_
+#define RAILCHECK_CONTROLLER_STAGES_FULL_LOAD_H_
+
+#include <functional>
+#include <vector>
+
+#include "controller/stages/uplink_planner.h"
+
+namespace railcheck {
+
+// Finds flows that between them fill every port and uplink in both directions.
+class FullLoad {
+ public:
+  struct Load {
+    Connection connection;
+    Flow flow;  // A write, without its connection's index.
+  };
+  // Flows that can run at once. Only those marked as shared can get in each other's way.
+  using Shift = std::vector<Load>;
+
+  // The references must outlive this.
+  FullLoad(const Fabric& fabric, const Scope& scope, PathCache& paths, const v1::Stage& stage,
+           const std::function<bool(LinkId)>& sound, uint64_t seed);
+
+  // The keys that must be traced before the next call. With none, the shifts are ready.
+  std::vector<FlowKey> Plan();
+
+  // A 1:1 fabric needs one.
+  const std::vector<Shift>& shifts() const { return shifts_; }
+
+  // The sound uplinks that no flow is known or likely to cross, in one direction or both.
+  int MissedUplinks() const;
+
+ private:
+  void Merge(Shift more);
+  void AddHops(const Pairs& hops);
+  std::vector<PortId> PortsBelow(double share) const;
+  bool HasDuePortBelow(double share) const;
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  const PathCache& paths_;
+  const std::function<bool(LinkId)> sound_;
+  const uint64_t seed_;
+  UplinkPlanner uplinks_;
+  std::vector<Shift> shifts_;
+  bool ready_ = false;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_STAGES_FULL_LOAD_H_

@@ -1,0 +1,299 @@
+// Many senders to one port, and what the fabric does about it.
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "controller/checks/audit.h"
+#include "controller/model/probe.h"
+#include "controller/paths/round_builder.h"
+#include "controller/stages/design_rates.h"
+#include "controller/stages/figures.h"
+#include "controller/stages/load_test.h"
+#include "controller/stages/shapes.h"
+#include "controller/stages/timing.h"
+#include "controller/topology/part_names.h"
+
+namespace railcheck {
+namespace {
+
+// The first three pass. Of the others, each explains those after it.
+enum class Behaviour : uint8_t {
+  kLossless,
+  kLossyByDesign,
+  kLossUnknown,
+  kLossy,
+  kPfcWithoutEcn,
+  kPauseSpreading,
+  kCollapse,
+  kUnfair
+};
+
+struct Wording {
+  const char* name;
+  const char* kind = "";
+  const char* problem = "";
+  const char* action = "";
+};
+
+// In the order of Behaviour.
+constexpr Wording kWordings[] = {
+    {"lossless and healthy"},
+    {"lossy, as the fabric file allows"},
+    {"loss unknown"},
+    {"lossy", "incast_lossy", "drops packets under incast: PFC is off, or has too little headroom",
+     "Enable PFC for the RoCE priority on the switch's ports and on the way to it, and check its "
+     "headroom buffers. If the fabric is lossy by design, set `qos.lossless: false`."},
+    {"PFC without ECN", "pfc_without_ecn",
+     "pauses its senders under incast and marks no packet: PFC works, and ECN does not",
+     "Enable ECN marking on the switch's RoCE queue, with thresholds below those of PFC."},
+    {"pause spreading", "pause_spreading",
+     "sends pause frames that reach flows which only share the senders' leaf",
+     "Lower the switch's ECN thresholds, so that senders slow down before PFC pauses them, and "
+     "check that CNPs have a strict-priority queue."},
+    {"low goodput", "incast_goodput", "delivers too little under incast",
+     "Check the NICs' DCQCN parameters and the switch's ECN thresholds: the senders back off too "
+     "far, or stall."},
+    {"unfair", "incast_unfair", "shares its port unfairly among the senders of an incast",
+     "Compare the senders' DCQCN parameters, and check that ECN marks before PFC pauses."},
+};
+
+const Wording& WordingOf(Behaviour behaviour) { return kWordings[static_cast<int>(behaviour)]; }
+
+class IncastTest final : public LoadTest {
+ public:
+  explicit IncastTest(const WorkloadContext& context) : LoadTest(context) {
+    // A NIC's own wrong setting has its finding, and would be charged to a switch here.
+    std::vector<PortId> ports = context.SoundPorts();
+    std::erase_if(ports, context.fails_qos);
+    incasts_ = Incasts(fabric(), ports, Senders(stage()));
+    for (const Incast& incast : incasts_) units_.push_back({.ports = incast.Ports()});
+    results_.resize(units_.size());
+  }
+
+  WorkloadOutcome Assess() const override {
+    WorkloadOutcome outcome;
+    Account("incast", "incasts", outcome);
+    std::map<Behaviour, int> counts;
+    bool marks_read = true;
+    for (size_t unit = 0; unit < units_.size(); ++unit) {
+      const Result& result = results_[unit];
+      if (result.figures.empty()) continue;
+      ++counts[result.behaviour];
+      marks_read &= result.figures.contains("ecn_marks") && result.figures.contains("pauses");
+      AddRow(unit, outcome.result);
+    }
+    if (counts.empty()) return outcome;
+    std::vector<std::string> verdicts;
+    for (const auto& [behaviour, count] : counts) {
+      verdicts.push_back(absl::StrCat(WordingOf(behaviour).name, " in ", count, " of ",
+                                      Count(units_.size(), "incast")));
+      AddFinding(behaviour, outcome);
+    }
+    if (counts.contains(Behaviour::kLossUnknown))
+      outcome.gaps.emplace_back(
+          "the senders' loss counters could not be read, so the fabric is not known to be "
+          "lossless");
+    outcome.result.set_summary(absl::StrCat(
+        absl::StrJoin(verdicts, ", "), "; goodput is at least ",
+        Percent(outcome.result.figures().at("share")), " of the port (limit ",
+        Percent(limits().incast()), ")",
+        marks_read ? "" : "; without pause and ECN counters, PFC and ECN were not told apart"));
+    return outcome;
+  }
+
+ private:
+  struct Result {
+    Behaviour behaviour = Behaviour::kLossless;
+    Figures figures;
+    std::string trouble;
+  };
+
+  bool reads_hosts() const override { return true; }
+
+  v1::WorkloadRound Settings(int /*variant*/) const override {
+    v1::WorkloadRound settings;
+    settings.set_duration_us(LoadMicros(stage()));
+    return settings;
+  }
+
+  // The victim runs alone first, on the same path.
+  void AddFlows(int unit, uint64_t seed, Round& round) override {
+    const Incast& incast = incasts_[unit];
+    for (const int turn : {0, 1}) {
+      if (!incast.has_victim()) break;
+      const auto [src, dst] = incast.victim;
+      AddFlow(round, unit, Connect(fabric(), src, dst, seed), v1::PROBE_WRITE_BW, turn)
+          .offered_bps = fabric().FlowRate(src, dst);
+    }
+    Pairs pairs;
+    pairs.reserve(incast.senders.size());
+    for (const PortId sender : incast.senders) pairs.emplace_back(sender, incast.target);
+    const std::vector<double> rates = EvenlySpreadRates(fabric(), pairs);
+    for (size_t i = 0; i < pairs.size(); ++i)
+      AddFlow(round, unit, Connect(fabric(), pairs[i].first, incast.target, seed),
+              v1::PROBE_WRITE_BW, 1)
+          .offered_bps = rates[i];
+    Connection timed = Connect(fabric(), incast.senders.front(), incast.target, seed);
+    timed.queue_pairs = 1;
+    AddFlow(round, unit, timed, v1::PROBE_READ_LAT, 1);
+  }
+
+  // Unset unless every port has the counter.
+  void SetRise(Figures& figures, const char* name, const std::vector<PortId>& ports,
+               const char* counter) const {
+    double sum = 0;
+    for (const PortId port : ports) {
+      const std::optional<double> rise = Rise(port, counter);
+      if (!rise) return;
+      sum += *rise;
+    }
+    figures[name] = sum;
+  }
+
+  Figures Measure(const Incast& incast, absl::Span<const Seen> flows) const {
+    Figures figures;
+    std::vector<double> rates;
+    std::array<double, 2> victim{};
+    double designed = 0;
+    double losses = 0;
+    bool loss_known = true;
+    for (const Seen& seen : flows) {
+      const Measurement& measurement = seen.measurement;
+      if (!IsBandwidth(seen.flow.probe)) {
+        if (measurement.latency.p50_ns == 0) continue;
+        figures["latency_us"] = measurement.latency.p50_ns / 1e3;
+        figures["latency_p99_us"] = measurement.latency.p99_ns / 1e3;
+      } else if (seen.connection.dst != incast.target) {
+        victim[seen.flow.turn] = measurement.payload_bps;
+      } else {
+        rates.push_back(measurement.payload_bps);
+        figures["goodput_gbps"] += measurement.payload_bps / 1e9;
+        designed += context().Payload(seen.flow.offered_bps, measurement);
+        // The target's count of gaps is in each of its flows. Adaptive routing makes gaps too.
+        // A port counts all its queue pairs' timeouts together, and Soft-RoCE's timer runs out on a
+        // latency probe that has lost nothing, so that sender's are left out.
+        const uint32_t timeouts =
+            seen.connection.src == incast.senders.front() ? 0 : measurement.timeouts;
+        losses = std::max<double>(
+            losses,
+            timeouts + (fabric().spec().adaptive_routing() ? 0 : measurement.sequence_errors));
+        loss_known &= measurement.loss_known;
+      }
+    }
+    figures["senders"] = rates.size();
+    figures["share"] = figures["goodput_gbps"] * 1e9 / designed;
+    figures["fairness"] = JainIndex(rates);
+    if (loss_known || losses > 0) figures["retransmits"] = losses;
+    SetRise(figures, "pauses", incast.senders, "pause_received");
+    SetRise(figures, "ecn_marks", {incast.target}, "ecn_marked");
+    SetRise(figures, "cnps", incast.senders, "cnp_handled");
+    if (victim[0] == 0) return figures;
+    figures["victim_share"] = victim[1] / victim[0];
+    SetRise(figures, "victim_pauses", {incast.victim.first}, "pause_received");
+    return figures;
+  }
+
+  Behaviour Classify(const Result& result) const {
+    const auto figure = [&](const char* name) {
+      return result.figures.contains(name) ? std::optional(result.figures.at(name)) : std::nullopt;
+    };
+    const bool lost = figure("retransmits") > 0;
+    if (lost && fabric().spec().qos().lossless()) return Behaviour::kLossy;
+    if (figure("pauses") > 0 && figure("ecn_marks") == 0 && figure("cnps").value_or(0) == 0 &&
+        !IsSkipped(fabric().spec(), "qos.ecn"))
+      return Behaviour::kPfcWithoutEcn;
+    // A victim that was slow and never paused only shared an uplink with the senders.
+    if (figure("victim_pauses") > 0 && figure("victim_share") < limits().victim())
+      return Behaviour::kPauseSpreading;
+    if (!result.trouble.empty() || figure("share") < limits().incast()) return Behaviour::kCollapse;
+    if (figure("fairness") < limits().fairness()) return Behaviour::kUnfair;
+    if (lost) return Behaviour::kLossyByDesign;
+    return figure("retransmits") || !fabric().spec().qos().lossless() ? Behaviour::kLossless
+                                                                      : Behaviour::kLossUnknown;
+  }
+
+  bool Passes(int unit, absl::Span<const Seen> flows) override {
+    Result& result = results_[unit] = {.figures = Measure(incasts_[unit], flows),
+                                       .trouble = FirstTrouble(fabric(), flows)};
+    result.behaviour = Classify(result);
+    return result.behaviour <= Behaviour::kLossUnknown;
+  }
+
+  std::optional<Alarm> AlarmOf(int unit, absl::Span<const Seen> flows) const override {
+    if (results_[unit].behaviour != Behaviour::kLossy) return LoadTest::AlarmOf(unit, flows);
+    return Alarm{flows.back().connection,
+                 Count(results_[unit].figures.at("retransmits"), "retransmit")};
+  }
+
+  void AddRow(size_t unit, v1::WorkloadResult& whole) const {
+    const Figures& figures = results_[unit].figures;
+    v1::WorkloadResult::Row& row = *whole.add_rows();
+    row.set_subject(absl::StrCat("into ", PortName(fabric(), incasts_[unit].target)));
+    row.set_remark(WordingOf(results_[unit].behaviour).name);
+    *row.mutable_figures() = figures;
+    for (const char* name : {"goodput_gbps", "share", "fairness", "victim_share"}) {
+      if (figures.contains(name)) KeepLeast(*whole.mutable_figures(), name, figures.at(name));
+    }
+    for (const char* name :
+         {"latency_us", "latency_p99_us", "retransmits", "pauses", "ecn_marks", "cnps"}) {
+      if (figures.contains(name)) KeepMost(*whole.mutable_figures(), name, figures.at(name));
+    }
+  }
+
+  std::string Describe(size_t unit) const {
+    const Figures& figures = results_[unit].figures;
+    std::string text =
+        absl::StrCat("retest of ", figures.at("senders"), " senders into ",
+                     PortName(fabric(), incasts_[unit].target), ": ",
+                     FormatRate(figures.at("goodput_gbps") * 1e9), " (",
+                     Percent(figures.at("share")), "), fairness ", Percent(figures.at("fairness")));
+    for (const auto& [name, noun] :
+         {std::pair("retransmits", "retransmit"), std::pair("pauses", "pause frame"),
+          std::pair("ecn_marks", "ECN mark"), std::pair("cnps", "CNP")}) {
+      if (figures.contains(name)) absl::StrAppend(&text, ", ", Count(figures.at(name), noun));
+    }
+    if (figures.contains("victim_share"))
+      absl::StrAppend(&text, "; the victim kept ", Percent(figures.at("victim_share")));
+    if (!results_[unit].trouble.empty()) absl::StrAppend(&text, "; ", results_[unit].trouble);
+    return text;
+  }
+
+  // A setting is wrong for one reason wherever it is wrong, so its switches share a finding.
+  void AddFinding(Behaviour behaviour, WorkloadOutcome& outcome) const {
+    const Wording& wording = WordingOf(behaviour);
+    Finding finding{
+        .fails = behaviour != Behaviour::kUnfair, .kind = wording.kind, .action = wording.action};
+    std::set<Part> suspects;
+    for (size_t unit = 0; unit < units_.size(); ++unit) {
+      if (units_[unit].state != State::kConvicted || results_[unit].behaviour != behaviour)
+        continue;
+      const PortId target = incasts_[unit].target;
+      const SwitchId leaf = fabric().port(target).leaf;
+      suspects.insert(leaf == kNone ? Part::Port(target) : Part::Switch(leaf));
+      if (finding.evidence.size() < kEvidenceLines) finding.evidence.push_back(Describe(unit));
+    }
+    if (suspects.empty()) return;
+    finding.suspects.assign(suspects.begin(), suspects.end());
+    finding.summary =
+        absl::StrCat(suspects.size() > 1 ? "each of " : "",
+                     suspects.begin()->kind == Part::Kind::kPort ? "the switch at " : "",
+                     Phrases(fabric(), finding.suspects, "and"), " ", wording.problem);
+    outcome.findings.push_back(std::move(finding));
+  }
+
+  std::vector<Incast> incasts_;  // By unit, as the results are.
+  std::vector<Result> results_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> MakeIncast(const WorkloadContext& context) {
+  return std::make_unique<IncastTest>(context);
+}
+
+}  // namespace railcheck

@@ -1,0 +1,244 @@
+#include "controller/stages/load_test.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/names.h"
+#include "common/text.h"
+#include "controller/diagnosis/fault_isolator.h"
+#include "controller/model/pattern.h"
+#include "controller/model/probe.h"
+#include "controller/model/schedule.h"
+#include "controller/stages/figures.h"
+
+namespace railcheck {
+namespace {
+
+constexpr int kMostRetests = 256;  // Rounds.
+constexpr size_t kAlarmsToConvict = 3;
+constexpr int kMostInterruptions = 2;  // Of one unit, by agents that may be back for the next try.
+
+}  // namespace
+
+Flow& LoadTest::AddFlow(Round& round, int unit, const Connection& connection, v1::Probe probe,
+                        int turn) {
+  round.connections.push_back(connection);
+  return round.flows.emplace_back(Flow{.connection = static_cast<int>(round.connections.size()) - 1,
+                                       .probe = probe,
+                                       .turn = turn,
+                                       .shared = true,
+                                       .test = unit});
+}
+
+std::vector<SwitchId> LoadTest::LeavesOf(const Unit& unit) const {
+  std::set<SwitchId> leaves;
+  for (const PortId port : unit.ports) {
+    if (fabric().UplinkHops(port, unit.ports.front()) == 0) continue;
+    leaves.insert({fabric().port(port).leaf, fabric().port(unit.ports.front()).leaf});
+  }
+  return {leaves.begin(), leaves.end()};
+}
+
+bool LoadTest::IsExplained(int unit) const {
+  const std::vector<Connection>& connections = units_[unit].connections;
+  return std::any_of(connections.begin(), connections.end(),
+                     [&](const Connection& connection) { return context().Explains(connection); });
+}
+
+std::vector<int> LoadTest::Batch(State state) const {
+  std::vector<int> batch;
+  std::set<PortId> ports;
+  std::set<SwitchId> leaves;
+  for (int id = 0; id < std::ssize(units_); ++id) {
+    const Unit& unit = units_[id];
+    if (unit.state != state || (!batch.empty() && unit.variant != units_[batch.front()].variant))
+      continue;
+    const std::vector<SwitchId> own =
+        unit.owns_leaves || state == State::kFailing ? LeavesOf(unit) : std::vector<SwitchId>();
+    if (std::any_of(unit.ports.begin(), unit.ports.end(),
+                    [&](PortId port) { return ports.contains(port); }) ||
+        std::any_of(own.begin(), own.end(), [&](SwitchId leaf) { return leaves.contains(leaf); }))
+      continue;
+    ports.insert(unit.ports.begin(), unit.ports.end());
+    leaves.insert(own.begin(), own.end());
+    batch.push_back(id);
+  }
+  return batch;
+}
+
+Step LoadTest::RoundOf(const std::vector<int>& batch) {
+  if (reads_hosts() && !freshly_read_) return {.reads_hosts = true};
+  const Unit& first = units_[batch.front()];
+  retests_ += first.state == State::kFailing ? 1 : 0;
+  Round round{.workload = Settings(first.variant)};
+  const uint64_t seed = Mix(context().seed, rounds_++);
+  for (const int unit : batch) AddFlows(unit, seed, round);
+  std::stable_sort(round.flows.begin(), round.flows.end(),
+                   [](const Flow& a, const Flow& b) { return a.turn < b.turn; });
+  Complete(round);
+  return {.round = std::move(round)};
+}
+
+void LoadTest::ExplainFailures() {
+  for (int id = 0; id < std::ssize(units_); ++id) {
+    if (units_[id].state == State::kFailing && IsExplained(id))
+      units_[id].state = State::kExplained;
+  }
+}
+
+void LoadTest::QueueChecks() {
+  std::vector<Connection> pairs;
+  std::set<PortPair> listed;
+  for (int id = 0; id < std::ssize(units_); ++id) {
+    if (units_[id].state != State::kFailing || std::exchange(units_[id].checked, true)) continue;
+    for (const Connection& pair : PairsToCheck(id)) {
+      if (listed.emplace(pair.src, pair.dst).second) pairs.push_back(pair);
+    }
+  }
+  for (Round& round : context().PairChecks(pairs)) checks_.push_back(std::move(round));
+}
+
+Step LoadTest::Next() {
+  if (unjudged_) return {.reads_hosts = true};
+  if (const std::vector<int> batch = Batch(State::kPending); !batch.empty()) return RoundOf(batch);
+  ExplainFailures();
+  QueueChecks();
+  if (Batch(State::kFailing).empty()) return {};
+  if (!checks_.empty()) {
+    Step step{.round = std::move(checks_.front())};
+    checks_.pop_front();
+    return step;
+  }
+  for (int id = 0, count = units_.size(); id < count; ++id) {
+    if (units_[id].state == State::kFailing && units_[id].failures == 1) Refine(id);
+  }
+  return retests_ < kMostRetests ? RoundOf(Batch(State::kFailing)) : Step();
+}
+
+void LoadTest::Fold(const RoundResult& result) {
+  freshly_read_ = false;
+  if (!result.round.workload) return;
+  if (reads_hosts()) {
+    unjudged_ = result;
+  } else {
+    Judge(result);
+  }
+}
+
+void LoadTest::NoteReadings(const v1::Readings& readings) {
+  freshly_read_ = true;
+  before_ = std::exchange(after_, {});
+  for (const v1::Readings::Port& port : readings.ports()) after_[port.port()] = port;
+  if (unjudged_) Judge(*unjudged_);
+  unjudged_.reset();
+}
+
+std::optional<double> LoadTest::Rise(PortId port, const std::string& counter) const {
+  const auto reading = after_.find(port);
+  if (reading == after_.end() || !before_.contains(port) ||
+      !reading->second.rises().contains(counter))
+    return std::nullopt;
+  return reading->second.rises().at(counter);
+}
+
+void LoadTest::Judge(const RoundResult& result) {
+  std::map<int, std::vector<Seen>> by_unit;
+  for (int i = 0; i < std::ssize(result.round.flows); ++i) {
+    const Flow& flow = result.round.flows[i];
+    by_unit[flow.test].push_back({result.round.ConnectionOf(flow), flow, result.measurements[i],
+                                  result.StoryOf(i), result.TroubleOf(i)});
+  }
+  for (const auto& [id, flows] : by_unit) {
+    const auto missing = std::find_if(flows.begin(), flows.end(), [](const Seen& seen) {
+      return !WasMeasured(seen.measurement.outcome);
+    });
+    Unit& unit = units_[id];
+    if (missing != flows.end() && MayBeMadeUp(missing->measurement.outcome) &&
+        ++unit.interruptions <= kMostInterruptions)
+      continue;
+    unit.connections.clear();
+    if (missing != flows.end()) {
+      unit.state = State::kUnmeasured;
+      unit.obstacle = FirstTrouble(fabric(), {&*missing, 1});
+    } else if (Passes(id, flows)) {
+      unit.state = State::kPassed;
+    } else {
+      unit.has_failed = true;
+      if (std::optional<Alarm> alarm = AlarmOf(id, flows)) unit.alarms.push_back(*std::move(alarm));
+      unit.state = ++unit.failures > kRetestsToConvict || unit.alarms.size() == kAlarmsToConvict
+                       ? State::kConvicted
+                       : State::kFailing;
+      for (const Seen& seen : flows) unit.connections.push_back(seen.connection);
+    }
+  }
+}
+
+std::optional<LoadTest::Alarm> LoadTest::AlarmOf(int /*unit*/, absl::Span<const Seen> flows) const {
+  for (const Seen& seen : flows) {
+    if (seen.measurement.outcome == v1::OUTCOME_CORRUPT ||
+        seen.measurement.outcome == v1::OUTCOME_COMPLETION_ERROR)
+      return Alarm{seen.connection, seen.trouble};
+  }
+  return std::nullopt;
+}
+
+void LoadTest::AddTransients(WorkloadOutcome& outcome) const {
+  Finding finding{
+      .fails = context().fails_intermittent,
+      .kind = "transient",
+      .action = "Run it again. If it comes back, treat it as a fault that comes and goes."};
+  std::set<PortId> ports;
+  for (const Unit& unit : units_) {
+    if (unit.state != State::kPassed) continue;
+    for (const auto& [connection, words] : unit.alarms) {
+      ports.insert({connection.src, connection.dst});
+      if (finding.evidence.size() < kEvidenceLines)
+        finding.evidence.push_back(absl::StrCat(Arrow(fabric(), connection), ": ", words));
+    }
+  }
+  if (ports.empty()) return;
+  for (const PortId port : ports) finding.suspects.push_back(Part::Port(port));
+  finding.ports.assign(ports.begin(), ports.end());
+  finding.summary =
+      absl::StrCat(PatternName(stage().pattern()), " showed errors or loss at ",
+                   Phrases(fabric(), finding.suspects, "or"), ", and passed when retested");
+  outcome.findings.push_back(std::move(finding));
+}
+
+void LoadTest::Account(const char* noun, const char* plural, WorkloadOutcome& outcome) const {
+  std::map<State, std::set<std::vector<PortId>>> by_state;  // Variants count once.
+  std::string obstacle;
+  for (const Unit& unit : units_) {
+    by_state[unit.state].insert(unit.ports);
+    if (obstacle.empty()) obstacle = unit.obstacle;
+  }
+  const auto add = [&](State state, const std::string& words) {
+    if (by_state.contains(state))
+      outcome.gaps.push_back(absl::StrCat(Count(by_state[state].size(), noun, plural), words));
+  };
+  if (units_.empty()) outcome.gaps.emplace_back("too few working ports were left for it");
+  add(State::kPending, " did not run");
+  add(State::kUnmeasured, absl::StrCat(" could not be measured (", obstacle, ")"));
+  add(State::kFailing, " did badly, and could not be retested to the end");
+  add(State::kExplained, " did badly across a faulty part; run it again after the repair");
+  outcome.spoiled = by_state.contains(State::kExplained);
+  const int alone = std::count_if(units_.begin(), units_.end(), [](const Unit& unit) {
+    return unit.has_failed && unit.state == State::kPassed;
+  });
+  if (alone > 0)
+    outcome.remark = absl::StrCat("; ", Count(alone, noun, plural),
+                                  " passed only in a retest, which the figures are from");
+  AddTransients(outcome);
+}
+
+std::string FirstTrouble(const Fabric& fabric, absl::Span<const Seen> flows) {
+  for (const Seen& seen : flows) {
+    if (!seen.trouble.empty())
+      return absl::StrCat(Arrow(fabric, seen.connection), ": ", seen.trouble);
+  }
+  return "";
+}
+
+}  // namespace railcheck

@@ -1,0 +1,94 @@
+#ifndef RAILCHECK_CONTROLLER_STAGES_WORKLOAD_H_
+#define RAILCHECK_CONTROLLER_STAGES_WORKLOAD_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "controller/diagnosis/faults.h"
+#include "controller/model/finding.h"
+#include "controller/model/measurement.h"
+#include "controller/model/step.h"
+#include "controller/paths/path_cache.h"
+#include "controller/topology/fabric.h"
+#include "controller/topology/scope.h"
+#include "railcheck/v1/report.pb.h"
+#include "railcheck/v1/store.pb.h"
+
+namespace railcheck {
+
+// What a workload may ask of the rest of the judge. The references outlive it.
+struct WorkloadContext {
+  const Fabric& fabric;
+  const Scope& scope;
+  const v1::Stage& stage;
+  PathCache& paths;
+  const Faults& faults;
+  std::function<bool(LinkId)> sound;
+  std::function<bool(PortId)> fails_qos;  // The host audit has a failing finding on its QoS.
+  // Null without an agent.
+  std::function<const v1::Surveyed*(HostId)> survey;
+  bool fails_intermittent = false;
+  uint64_t seed = 0;
+
+  // The scope's ports that work and have not been convicted.
+  std::vector<PortId> SoundPorts() const;
+  // Whether a convicted part lies, or may lie, on the connection's paths.
+  bool Explains(const Connection& connection) const;
+  // The payload that a wire rate carries, with the measurement's headers.
+  double Payload(double wire_bps, const Measurement& measurement) const;
+  // Ordinary rounds on these connections, whose bad results the localiser follows up.
+  std::vector<Round> PairChecks(const std::vector<Connection>& connections) const;
+};
+
+struct WorkloadOutcome {
+  v1::WorkloadResult result;  // The judge fills in its pattern, stage and status.
+  std::vector<Finding> findings;
+  std::vector<std::string> gaps;
+  std::string remark;    // For the end of the summary.
+  bool spoiled = false;  // A fault that has a finding of its own kept it from passing.
+};
+
+// Plans and judges one workload stage, one step at a time.
+class Workload {
+ public:
+  explicit Workload(WorkloadContext context) : context_(std::move(context)) {}
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+  virtual ~Workload() = default;
+
+  // Called when the last step has been folded, and after a pair check also localised.
+  virtual Step Next() = 0;
+  virtual void Fold(const RoundResult& result) = 0;
+  virtual void NoteReadings(const v1::Readings& /*readings*/) {}
+  // As of now: it may not have finished.
+  virtual WorkloadOutcome Assess() const = 0;
+  // For a stage that is long enough to need a progress bar of its own.
+  virtual double ShareDone() const { return 0; }
+
+ protected:
+  const WorkloadContext& context() const { return context_; }
+  const Fabric& fabric() const { return context_.fabric; }
+  const v1::Stage& stage() const { return context_.stage; }
+  const v1::Limits& limits() const { return context_.stage.limits(); }
+
+ private:
+  const WorkloadContext context_;
+};
+
+// One file each.
+std::unique_ptr<Workload> MakeAllReduce(const WorkloadContext& context);
+std::unique_ptr<Workload> MakeAllToAll(const WorkloadContext& context);
+std::unique_ptr<Workload> MakeBisection(const WorkloadContext& context);
+std::unique_ptr<Workload> MakeIncast(const WorkloadContext& context);
+std::unique_ptr<Workload> MakeSoak(const WorkloadContext& context);
+std::unique_ptr<Workload> MakeFailover(const WorkloadContext& context);
+std::unique_ptr<Workload> MakeIsolation(const WorkloadContext& context);
+std::unique_ptr<Workload> MakeFrontend(const WorkloadContext& context);
+std::unique_ptr<Workload> MakePairProbe(const WorkloadContext& context);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_STAGES_WORKLOAD_H_

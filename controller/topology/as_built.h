@@ -1,0 +1,44 @@
+#ifndef RAILCHECK_CONTROLLER_TOPOLOGY_AS_BUILT_H_
+#define RAILCHECK_CONTROLLER_TOPOLOGY_AS_BUILT_H_
+
+#include <string>
+#include <vector>
+
+#include "controller/topology/fabric.h"
+
+namespace railcheck {
+
+// What LLDP shows of the far end of one of a host's planned cables.
+struct LldpNeighbor {
+  enum class Match : uint8_t {
+    kUnheard,
+    kAsPlanned,
+    kSwitchOnly,  // The planned switch, whose ports the plan names otherwise, or "unknown".
+    kWrongPort,   // Of the planned switch.
+    kWrongSwitch,
+  };
+
+  PortId port = kNone;
+  int wire = kNone;  // In the port's facts.
+  Match match = Match::kUnheard;
+  int cable = kNone;  // In the plan.
+  v1::CableSpec::End planned;
+  v1::CableSpec::End found;  // In the plan's spelling, as far as the plan knows it.
+  bool known_switch = false;
+  int belongs_to = kNone;    // The cable that is planned to end at `found`.
+  std::string calls_itself;  // Set if the switch was recognised by its cables, not by its name.
+};
+
+// One for each cable from a surveyed port to a switch.
+std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& surveys);
+
+// The plan, with each host's cable moved to the switch port where it was seen. Paths are judged on
+// this, so that a miswired port is one finding and not a trail of false ones.
+v1::FabricSpec AsBuilt(v1::FabricSpec plan, const std::vector<LldpNeighbor>& neighbors);
+
+// Ignores letter case and abbreviation: "Eth1/1" is "Ethernet1/1", and "17" is "swp17".
+bool IsSamePortName(absl::string_view a, absl::string_view b);
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_TOPOLOGY_AS_BUILT_H_

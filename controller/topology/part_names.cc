@@ -1,0 +1,219 @@
+#include "controller/topology/part_names.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/host_list.h"
+#include "common/text.h"
+
+namespace railcheck {
+namespace {
+
+// Unlike a vector, which is empty for an empty view, a pair always has both.
+using Halves = std::pair<absl::string_view, absl::string_view>;
+
+std::string WithRack(absl::string_view place, absl::string_view rack) {
+  return rack.empty() ? std::string{place} : absl::StrCat(place, " (rack ", rack, ")");
+}
+
+std::string CableEnd(const Fabric& fabric, const std::string& node, const std::string& port) {
+  const HostId host = fabric.FindHost(node);
+  return WithRack(absl::StrCat(node, " ", port), host != kNone
+                                                     ? fabric.host(host).rack
+                                                     : fabric.node(fabric.FindSwitch(node)).rack);
+}
+
+std::string CablePlace(const Fabric& fabric, int index) {
+  const v1::CableSpec& cable = fabric.spec().cables(index);
+  return absl::StrCat(CableEnd(fabric, cable.a().node(), cable.a().port()), " <-> ",
+                      CableEnd(fabric, cable.z().node(), cable.z().port()),
+                      cable.type().empty() ? "" : ", ", cable.type());
+}
+
+std::string BareName(const Fabric& fabric, const Part& part) {
+  switch (part.kind) {
+    case Part::Kind::kPort:
+      return PortName(fabric, part.index) +
+             (part.member == kNone ? "" : absl::StrCat(".", part.member));
+    case Part::Kind::kUplink: {
+      const Uplink& uplink = fabric.uplinks()[part.index];
+      return absl::StrCat(fabric.node(uplink.lower).name, "/", uplink.lower_port);
+    }
+    case Part::Kind::kHost:
+      return fabric.host(part.index).name;
+    case Part::Kind::kUplinkGroup:
+    case Part::Kind::kSwitch:
+      return fabric.node(part.index).name;
+    case Part::Kind::kRail:
+      break;
+  }
+  return absl::StrCat(part.index);
+}
+
+struct Wording {
+  const char* name_prefix;
+  const char* phrase_prefix;
+};
+
+Wording WordingOf(Part::Kind kind) {
+  constexpr Wording kWordings[] = {
+      {"port:", ""},      {"uplink:", "uplink "}, {"switch:", "the uplink group of "},
+      {"host:", "host "}, {"switch:", "switch "}, {"rail:", "rail "}};
+  return kWordings[static_cast<int>(kind)];
+}
+
+// `rail` is "3", or "3.1" for a member of a bond.
+std::optional<Part> FindPortPart(const Fabric& fabric, absl::string_view host_name,
+                                 absl::string_view rail) {
+  const Halves numbers = absl::StrSplit(rail, absl::MaxSplits('.', 1));
+  const HostId host = fabric.FindHost(host_name);
+  int number = 0;
+  if (host == kNone || !absl::SimpleAtoi(numbers.first, &number)) return std::nullopt;
+  Part part = Part::Port(fabric.FindPort(host, number));
+  if (part.index == kNone) return std::nullopt;
+  if (numbers.first == rail) return part;
+  const int members = fabric.port(part.index).members;
+  if (members == 1 || !absl::SimpleAtoi(numbers.second, &part.member) || part.member < 0 ||
+      part.member >= members)
+    return std::nullopt;
+  return part;
+}
+
+std::optional<Part> FindUplink(const Fabric& fabric, absl::string_view node,
+                               absl::string_view port) {
+  const SwitchId id = fabric.FindSwitch(node);
+  if (id == kNone) return std::nullopt;
+  for (const LinkId link : fabric.node(id).links_out) {
+    const Uplink& uplink = fabric.uplinks()[fabric.PartOf(link).index];
+    if ((uplink.lower == id ? uplink.lower_port : uplink.upper_port) == port) {
+      return fabric.PartOf(link);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string PortName(const Fabric& fabric, PortId port) {
+  return absl::StrCat(fabric.host(fabric.port(port).host).name, "/", fabric.port(port).rail);
+}
+
+std::string PartName(const Fabric& fabric, const Part& part) {
+  return absl::StrCat(WordingOf(part.kind).name_prefix, BareName(fabric, part));
+}
+
+std::string PartPhrase(const Fabric& fabric, const Part& part) {
+  return absl::StrCat(WordingOf(part.kind).phrase_prefix, BareName(fabric, part));
+}
+
+std::string PartPlace(const Fabric& fabric, const Part& part) {
+  switch (part.kind) {
+    case Part::Kind::kPort: {
+      const Port& port = fabric.port(part.index);
+
+      std::vector<std::string> cables;
+      for (const int cable : port.cables) {
+        if (fabric.spec().cables(cable).a().port() ==
+            absl::StrCat("rail", port.rail, ".", part.member))
+          return CablePlace(fabric, cable);
+        cables.push_back(CablePlace(fabric, cable));
+      }
+      if (!cables.empty()) return absl::StrJoin(cables, "; ");
+      return absl::StrCat(fabric.host(port.host).name, " ", port.selector,
+                          " <-> a far end that no cabling file names");
+    }
+    case Part::Kind::kUplink:
+      return CablePlace(fabric, fabric.uplinks()[part.index].cable);
+    case Part::Kind::kHost:
+      return WithRack(BareName(fabric, part), fabric.host(part.index).rack);
+    case Part::Kind::kUplinkGroup:
+    case Part::Kind::kSwitch:
+      return WithRack(BareName(fabric, part), fabric.node(part.index).rack);
+    case Part::Kind::kRail:
+      break;
+  }
+  return PartPhrase(fabric, part);
+}
+
+void Cables::Add(const Fabric& fabric, absl::string_view part) {
+  const std::optional<Part> found = FindWholePart(fabric, part);
+  if (!found) return;
+  const int index = found->index;
+  switch (found->kind) {
+    case Part::Kind::kPort:
+      ports.insert(index);
+      break;
+    case Part::Kind::kUplink:
+      uplinks.insert(index);
+      break;
+    case Part::Kind::kHost:
+      ports.insert(fabric.host(index).ports.begin(), fabric.host(index).ports.end());
+      break;
+    case Part::Kind::kUplinkGroup:
+    case Part::Kind::kSwitch:
+      ports.insert(fabric.node(index).ports.begin(), fabric.node(index).ports.end());
+      for (const LinkId link : fabric.node(index).links_out)
+        uplinks.insert(fabric.PartOf(link).index);
+      break;
+    case Part::Kind::kRail:
+      for (PortId port = 0; port < std::ssize(fabric.ports()); ++port) {
+        if (fabric.port(port).rail == index) ports.insert(port);
+      }
+  }
+}
+
+std::optional<Part> FindWholePart(const Fabric& fabric, absl::string_view name) {
+  const bool is_port = absl::StartsWith(name, "port:");
+  return FindPart(fabric, is_port ? name.substr(0, name.find('.', name.find('/'))) : name);
+}
+
+HostId HostOf(const Fabric& fabric, const Part& part) {
+  if (part.kind == Part::Kind::kPort) return fabric.port(part.index).host;
+  return part.kind == Part::Kind::kHost ? part.index : kNone;
+}
+
+absl::Status NoSuchHost(const Fabric& fabric, absl::string_view name) {
+  std::vector<std::string> names;
+  names.reserve(fabric.hosts().size());
+  for (const Host& known : fabric.hosts()) names.push_back(known.name);
+  return absl::InvalidArgumentError(
+      absl::StrCat("the fabric file has no host ", Quoted(name), DidYouMean(name, names)));
+}
+
+std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts) {
+  std::vector<std::string> names;
+  names.reserve(hosts.size());
+  for (const HostId host : hosts) names.push_back(fabric.host(host).name);
+  return CompressHostList(names);
+}
+
+std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name) {
+  const Halves typed = absl::StrSplit(name, absl::MaxSplits(':', 1));
+  const Halves path = absl::StrSplit(typed.second, absl::MaxSplits('/', 1));
+  if (typed.first == "uplink") return FindUplink(fabric, path.first, path.second);
+  if (typed.first == "port") return FindPortPart(fabric, path.first, path.second);
+  Part part;
+  int rail = 0;
+  if (typed.first == "host") {
+    part = Part::Host(fabric.FindHost(typed.second));
+  } else if (typed.first == "switch") {
+    part = Part::Switch(fabric.FindSwitch(typed.second));
+  } else if (typed.first == "rail" && absl::SimpleAtoi(typed.second, &rail)) {
+    part = Part::Rail(rail >= 0 && rail < fabric.rail_count() ? rail : kNone);
+  }
+  return part.index == kNone ? std::nullopt : std::optional(part);
+}
+
+std::string Phrases(const Fabric& fabric, const std::vector<Part>& parts, const char* word) {
+  constexpr size_t kNamed = 4;
+  std::vector<std::string> names;
+  for (const Part& part : parts) {
+    if (names.size() < kNamed) names.push_back(PartPhrase(fabric, part));
+  }
+  if (parts.size() > kNamed) names.push_back(absl::StrCat(parts.size() - kNamed, " more"));
+  return absl::StrJoin(names, absl::StrCat(" ", word, " "));
+}
+
+}  // namespace railcheck

@@ -1,0 +1,55 @@
+#ifndef RAILCHECK_CONTROLLER_TOPOLOGY_PART_NAMES_H_
+#define RAILCHECK_CONTROLLER_TOPOLOGY_PART_NAMES_H_
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "controller/topology/fabric.h"
+
+namespace railcheck {
+
+// "gpu017/3".
+std::string PortName(const Fabric& fabric, PortId port);
+
+// As reports write it: "port:gpu017/3", "uplink:leaf0/up1", "switch:spine1".
+std::string PartName(const Fabric& fabric, const Part& part);
+
+// For a sentence: "gpu017/3", "uplink leaf0/up1", "the uplinks of leaf0".
+std::string PartPhrase(const Fabric& fabric, const Part& part);
+
+// The first few, joined by `word`: "gpu1/0 or gpu2/0".
+std::string Phrases(const Fabric& fabric, const std::vector<Part>& parts, const char* word);
+// Where a technician finds it: both ends of a cable, with racks where they are known.
+std::string PartPlace(const Fabric& fabric, const Part& part);
+
+// The inverse of PartName.
+std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name);
+
+// The same, but a member of a bond gives its port, whether or not the fabric knows of the bond.
+std::optional<Part> FindWholePart(const Fabric& fabric, absl::string_view name);
+
+// The host of a port, or the host itself. kNone for any other part.
+HostId HostOf(const Fabric& fabric, const Part& part);
+
+// InvalidArgument, with the nearest name.
+absl::Status NoSuchHost(const Fabric& fabric, absl::string_view name);
+
+// As a Slurm host list.
+std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts);
+
+// The cables that belong to some parts: a host's or a rail's ports, and all that ends at a switch.
+struct Cables {
+  std::set<PortId> ports;
+  std::set<UplinkId> uplinks;
+
+  // A name that the fabric lacks adds nothing.
+  void Add(const Fabric& fabric, absl::string_view part);
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_TOPOLOGY_PART_NAMES_H_

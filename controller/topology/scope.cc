@@ -1,0 +1,241 @@
+#include "controller/topology/scope.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "common/host_list.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "controller/topology/part_names.h"
+
+namespace railcheck {
+namespace {
+
+constexpr size_t kBorrowedHosts = 2;
+
+absl::StatusOr<std::vector<int>> SelectRails(const Fabric& fabric, const std::string& list) {
+  const int last_rail = fabric.rail_count() - 1;
+  const std::string ranges = list.empty() ? absl::StrFormat("0-%d", last_rail) : list;
+  std::set<int> rails;
+  for (const absl::string_view range : absl::StrSplit(ranges, ',')) {
+    const std::vector<absl::string_view> ends = absl::StrSplit(range, absl::MaxSplits('-', 1));
+    int first = 0;
+    int last = 0;
+    if (!absl::SimpleAtoi(ends.front(), &first) || !absl::SimpleAtoi(ends.back(), &last) ||
+        first > last || last > last_rail) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "--rails: '%s' is not a rail or a range of rails; this fabric has 0 to %d, written as "
+          "0,2-3",
+          Printable(range), last_rail));
+    }
+    for (int rail = first; rail <= last; ++rail) rails.insert(rail);
+  }
+  return std::vector<int>(rails.begin(), rails.end());
+}
+
+absl::StatusOr<std::set<HostId>> SelectHosts(const Fabric& fabric, const std::string& list) {
+  std::vector<std::string> names;
+  if (list.empty()) {
+    for (const Host& host : fabric.hosts()) names.push_back(host.name);
+  } else {
+    ASSIGN_OR_RETURN(names, ExpandHostList(list));
+  }
+  std::set<HostId> hosts;
+  for (const std::string& name : names) {
+    const HostId host = fabric.MatchHost(name);
+    if (host == kNone)
+      return absl::InvalidArgumentError(
+          absl::StrCat("--hosts: ", NoSuchHost(fabric, name).message()));
+    if (!fabric.IsExcluded(host)) hosts.insert(host);
+  }
+  if (hosts.empty()) {
+    return absl::InvalidArgumentError(
+        "--hosts: every host named is excluded; take it out of `exclude` in the fabric file");
+  }
+  return hosts;
+}
+
+// How good a partner `other` is for `host`: a point for each pair of ports that can talk, and more
+// where no uplink lies between them.
+int Affinity(const Fabric& fabric, HostId host, HostId other) {
+  int points = 0;
+  for (const PortId port : fabric.host(host).ports) {
+    int best = 0;
+    for (const PortId partner : fabric.host(other).ports) {
+      if (!fabric.CanReach(port, partner)) continue;
+      const bool as_fast = fabric.port(partner).rate_bps >= fabric.port(port).rate_bps;
+      best =
+          std::max(best, 1 + (fabric.UplinkHops(port, partner) == 0 ? 1 : 0) + (as_fast ? 2 : 0));
+    }
+    points += best;
+  }
+  return points;
+}
+
+}  // namespace
+
+absl::StatusOr<Scope> Scope::Select(const Fabric& fabric, const std::string& hosts,
+                                    const std::string& rails) {
+  Scope scope;
+  scope.roles_.assign(fabric.ports().size(), Role::kOutside);
+  ASSIGN_OR_RETURN(scope.rails_, SelectRails(fabric, rails));
+  ASSIGN_OR_RETURN(const std::set<HostId> selected, SelectHosts(fabric, hosts));
+  for (const HostId host : selected) {
+    scope.Assign(fabric, host, Role::kSubject);
+    const std::vector<PortId>& ports = fabric.host(host).ports;
+    if (std::any_of(ports.begin(), ports.end(), [&](PortId id) { return scope.IsSubject(id); })) {
+      scope.subject_hosts_.push_back(host);
+    }
+  }
+  if (scope.subject_hosts_.empty()) {
+    return absl::InvalidArgumentError("none of these hosts has one of these rails; widen --rails");
+  }
+  return scope;
+}
+
+Scope Scope::OfPair(const Fabric& fabric, PortId a, PortId b) {
+  Scope scope;
+  scope.roles_.assign(fabric.ports().size(), Role::kOutside);
+  scope.roles_[a] = scope.roles_[b] = Role::kSubject;
+  scope.subject_hosts_ = {fabric.port(std::min(a, b)).host, fabric.port(std::max(a, b)).host};
+  const std::set<int> rails = {fabric.port(a).rail, fabric.port(b).rail};
+  scope.rails_.assign(rails.begin(), rails.end());
+  return scope;
+}
+
+bool Scope::BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available) {
+  if (subject_hosts_.size() != 1) return true;
+  Drop(fabric, [](HostId) { return false; });
+
+  const HostId subject = subject_hosts_.front();
+  std::vector<std::pair<int, HostId>> ranked;
+  for (HostId host = 0; host < std::ssize(fabric.hosts()); ++host) {
+    const int affinity = fabric.IsExcluded(host) ? 0 : Affinity(fabric, subject, host);
+    if (affinity > 0) ranked.emplace_back(-affinity, host);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  for (const auto& [rank, host] : ranked) {
+    if (borrowed_hosts_.size() == kBorrowedHosts || !available(host)) continue;
+    Borrow(fabric, host);
+  }
+  return borrowed_hosts_.size() == std::min(kBorrowedHosts, ranked.size());
+}
+
+void Scope::BorrowLeafMates(const Fabric& fabric, const std::function<bool(HostId)>& available) {
+  const int count = fabric.hosts().size();
+  std::vector<bool> taken(count);
+  for (const HostId host : AllHosts()) taken[host] = true;
+  for (const HostId subject : subject_hosts_) {
+    // Without cabling, neighbours in the host list are the likeliest to share a leaf.
+    const std::vector<SwitchId>& leaves = fabric.host(subject).leaves;
+    std::vector<std::tuple<bool, int, HostId>> mates;
+    for (HostId host = 0; host < count; ++host) {
+      const std::vector<SwitchId>& others = fabric.host(host).leaves;
+      const bool is_mate = leaves.empty()
+                               ? Affinity(fabric, subject, host) > 0
+                               : std::find_first_of(leaves.begin(), leaves.end(), others.begin(),
+                                                    others.end()) != leaves.end();
+      if (is_mate && host != subject &&
+          (taken[host] || (!fabric.IsExcluded(host) && available(host))))
+        mates.emplace_back(!taken[host] && !leaves.empty(), std::abs(host - subject), host);
+    }
+    std::sort(mates.begin(), mates.end());
+    mates.resize(std::min(mates.size(), kBorrowedHosts));
+    for (const auto& [is_new, distance, host] : mates) {
+      if (!taken[host]) Borrow(fabric, host);
+      taken[host] = true;
+    }
+  }
+  if (borrowed_hosts_.empty()) BorrowPartners(fabric, available);
+}
+
+void Scope::Drop(const Fabric& fabric, const std::function<bool(HostId)>& unwanted) {
+  for (const HostId host : std::exchange(borrowed_hosts_, {})) Assign(fabric, host, Role::kOutside);
+  std::erase_if(subject_hosts_, [&](HostId host) {
+    if (!unwanted(host)) return false;
+    Assign(fabric, host, Role::kOutside);
+    return true;
+  });
+}
+
+void Scope::Borrow(const Fabric& fabric, HostId host) {
+  borrowed_hosts_.push_back(host);
+  Assign(fabric, host, Role::kBorrowed);
+}
+
+Scope Scope::WithoutFocus() const {
+  Scope whole = *this;
+  whole.focus_ = nullptr;
+  return whole;
+}
+
+std::vector<HostId> Scope::AllHosts() const {
+  std::vector<HostId> hosts = subject_hosts_;
+  hosts.insert(hosts.end(), borrowed_hosts_.begin(), borrowed_hosts_.end());
+  return hosts;
+}
+
+std::vector<PortId> Scope::AllPorts() const {
+  std::vector<PortId> ports;
+  for (PortId port = 0; port < std::ssize(roles_); ++port) {
+    if (Includes(port)) ports.push_back(port);
+  }
+  return ports;
+}
+
+void Scope::Assign(const Fabric& fabric, HostId host, Role role) {
+  for (const PortId port : fabric.host(host).ports) {
+    if (std::binary_search(rails_.begin(), rails_.end(), fabric.port(port).rail)) {
+      roles_[port] = role;
+    }
+  }
+}
+
+std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
+  std::map<int, std::set<SwitchId>> planes;
+  for (const PortId id : scope.AllPorts()) {
+    if (fabric.port(id).leaf != kNone) planes[fabric.port(id).plane].insert(fabric.port(id).leaf);
+  }
+  std::vector<bool> used(fabric.uplinks().size());
+  for (const auto& [plane, members] : planes) {
+    const std::vector<SwitchId> leaves(members.begin(), members.end());
+    // The two leaves that use one uplink mostly use the next too, which saves a search.
+    std::pair<SwitchId, SwitchId> users(leaves.front(), leaves.front());
+    for (UplinkId uplink = 0; uplink < std::ssize(used); ++uplink) {
+      if (fabric.LiesBetween(fabric.Upward(uplink), users.first, users.second)) used[uplink] = true;
+      if (used[uplink]) continue;
+      fabric.ForEachLeafPairAcross(fabric.Upward(uplink), leaves, [&](SwitchId from, SwitchId to) {
+        users = {from, to};
+        used[uplink] = true;
+        return false;
+      });
+    }
+  }
+  std::vector<UplinkId> uplinks;
+  // A run on one host tests that host, and leaves the uplinks to whoever else is using them.
+  for (UplinkId uplink = 0; uplink < std::ssize(used) && scope.subject_hosts().size() > 1;
+       ++uplink) {
+    if (used[uplink] && (scope.focus() == nullptr || scope.focus()->uplinks.contains(uplink)))
+      uplinks.push_back(uplink);
+  }
+  return uplinks;
+}
+
+bool HasUnknownUplinks(const Fabric& fabric, const Scope& scope) {
+  std::map<int, PortId> first_of_plane;
+  for (const PortId port : scope.AllPorts()) {
+    const PortId first = first_of_plane.emplace(fabric.port(port).plane, port).first->second;
+    if (first != port && fabric.UplinkHops(first, port) == kNone)
+      return scope.subject_hosts().size() > 1;
+  }
+  return false;
+}
+
+}  // namespace railcheck

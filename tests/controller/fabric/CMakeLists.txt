@@ -1,3 +1,0 @@
-railcheck_test(fabric_file_test
-  SOURCES cabling_dot_test.cc cabling_sheet_test.cc fabric_file_test.cc hostfile_test.cc upkeep_keys_test.cc
-  DEPS railcheck_fabric_file)

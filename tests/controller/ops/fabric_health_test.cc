@@ -1,0 +1,92 @@
+// Open findings and health.
+
+#include "controller/ops/open_findings.h"
+#include "controller/report/comparison.h"
+#include "tests/controller/ops/pods.h"
+
+namespace railcheck {
+
+namespace {
+
+TEST(Health, KeepsAFindingUntilItsPartIsTestedAgain) {
+  Cluster cluster(SmallPod(kNightly));
+  EXPECT_EQ(cluster.Health("gpu001").status(), "unknown");
+  cluster.SetFaults(SlowAt("port:gpu002/0") + SlowAt("uplink:leaf001/swp5") +
+                    FaultOn("host:gpu009", "low_memlock"));
+  cluster.NextReport();
+  EXPECT_EQ(cluster.Health("gpu001").status(), "ok");
+  EXPECT_EQ(cluster.Health("gpu009").status(), "warning");
+  EXPECT_THAT(cluster.Health("gpu002").summary(), HasSubstr("gpu002/0 is slow"));
+
+  cluster.SetFaults(JobOn("gpu002"));
+  cluster.NextReport();
+  cluster.Restart();
+  EXPECT_THAT(cluster.Open(), ElementsAre("fail low_bandwidth port:gpu002/0",
+                                          "fail low_bandwidth uplink:leaf001/swp5"));
+  EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+
+  cluster.SetFaults("");
+  cluster.Run(RequestFor("epilog", "gpu002"));
+  EXPECT_THAT(cluster.Open(), ElementsAre("fail low_bandwidth uplink:leaf001/swp5"));
+  EXPECT_EQ(cluster.Health("gpu002").status(), "ok");
+  cluster.NextReport();
+  EXPECT_THAT(cluster.Open(), IsEmpty());
+}
+
+TEST(Ledger, ACheckThatARunLeavesOutClearsNothingUnlessTheFabricFileTurnsItOff) {
+  Cluster cluster(SmallPod(""));
+  cluster.SetFaults(FaultOn("port:gpu002/0", "flap"));
+  cluster.Run(RequestFor("quick"));
+  const std::vector<std::string> open = cluster.Open();
+  ASSERT_THAT(open, ElementsAre(HasSubstr("port:gpu002/0")));
+  cluster.SetFaults("");
+  v1::Report report;
+  for (const char* hosts : {"", "gpu[005-012]"}) {
+    v1::RunRequest failover = RequestFor("failover", hosts);
+    failover.set_duration_seconds(5);
+    report = cluster.Run(failover);
+    EXPECT_THAT(cluster.Open(), Contains(open[0]));
+  }
+  v1::OpenFindings findings = cluster.fabric_health->findings;
+  report.clear_findings();
+  EnterRun(Fabric(SmallPod("skip_checks: [link.flaps]")), report, absl::UnixEpoch(), findings);
+  for (const v1::OpenFinding& left : findings.findings()) EXPECT_NE(left.part(), "port:gpu002/0");
+}
+
+TEST(Ledger, OnlyARunThatCoversAllOfAPartClearsIt) {
+  Cluster cluster(SmallPod("exclude: [{hosts: 'gpu[009-012]', reason: away}]"));
+  v1::OpenFindings open;
+  for (const char* part : {"host:gpu002", "rail:0", "switch:leaf001", "switch:spine01"}) {
+    v1::OpenFinding& entry = *open.add_findings();
+    entry.set_source(kFromRun);
+    entry.set_part(part);
+    entry.mutable_finding()->set_severity("fail");
+    entry.mutable_finding()->set_kind("low_bandwidth");
+    entry.mutable_finding()->add_suspects(part);
+  }
+  v1::RunRequest some = RequestFor("quick", "gpu[001-003,005-008]");
+  some.set_rails("0");
+  EnterRun(cluster.fabric, cluster.Run(some), absl::UnixEpoch(), open);
+  EXPECT_EQ(open.findings_size(), 4);
+  EnterRun(cluster.fabric, cluster.Run(RequestFor("quick")), absl::UnixEpoch(), open);
+  EXPECT_THAT(open.findings(), IsEmpty());
+}
+
+TEST(Ledger, OneGoodHostDoesNotFixARailAndARetestDoes) {
+  Cluster cluster(SmallPod(""));
+  cluster.SetFaults(SlowAt("rail:0"));
+  const v1::Report bad = cluster.Run(RequestFor("quick", "gpu[001-008]"));
+  ASSERT_THAT(cluster.Open(), ElementsAre("fail low_bandwidth rail:0"));
+  cluster.SetFaults("");
+  const v1::Report one = cluster.Run(RequestFor("epilog", "gpu001"));
+  EXPECT_THAT(cluster.Open(), ElementsAre("fail low_bandwidth rail:0"));
+  EXPECT_THAT(CompareRuns(*cluster.store, bad.run(), one.run())->fixed_findings(), IsEmpty());
+  v1::RunRequest retest;
+  retest.set_retest_of(bad.run());
+  cluster.Run(retest);
+  EXPECT_THAT(cluster.Open(), IsEmpty());
+}
+
+}  // namespace
+
+}  // namespace railcheck

@@ -1,0 +1,100 @@
+// Retention, and which run is the latest.
+
+#include <filesystem>
+
+#include "controller/report/comparison.h"
+#include "controller/report/details.h"
+#include "controller/report/measurements_csv.h"
+#include "controller/report/stored_run.h"
+#include "tests/controller/ops/pods.h"
+
+namespace railcheck {
+
+namespace {
+
+bool IsWhole(Cluster& cluster, const v1::Report& report) {
+  const StoredRun run = LoadRun(*cluster.store, report.run()).value();
+  EXPECT_EQ(run.report.thinned(), !run.record.has_fabric());
+  return !run.report.thinned();
+}
+
+TEST(Retention, AYearOfNightsLeavesTheDatabaseAtASteadySize) {
+  const TempFolder folder;
+  Cluster cluster(SmallPod(kNightly), "2027-01-01T00:00:00Z", folder.path());
+  const v1::Report acceptance = cluster.Run(RequestFor("acceptance"));
+  std::vector<double> sizes;
+  for (int night = 0; night < 365; ++night) {
+    ASSERT_EQ(cluster.NextReport().state(), "finished");
+    sizes.push_back(std::filesystem::file_size(folder.path() + "/railcheck.db"));
+  }
+  // Each night still adds its summary, and nothing else.
+  const double whole_night = sizes[29] / 30;
+  const double late_night = (sizes[364] - sizes[64]) / 300;
+  std::cout << "bytes a night: " << whole_night << " in the first month, " << late_night
+            << " after the second; " << sizes[364] << " in all\n";
+  EXPECT_LT(late_night, 1500);
+  EXPECT_LT(late_night, whole_night / 50);
+  EXPECT_TRUE(IsWhole(cluster, acceptance));
+  EXPECT_EQ(cluster.store->ListRuns(0)->size(), 366);
+  EXPECT_EQ(std::count_if(cluster.reports.begin(), cluster.reports.end(),
+                          [&](const v1::Report& report) { return IsWhole(cluster, report); }),
+            31);
+}
+
+TEST(Retention, KeepsBaselinesAcceptanceRunsAndRetestsWhateverTheSize) {
+  Cluster cluster(SmallPod(absl::StrCat(kNightly, "retention: {size: 1MiB}")));
+  cluster.SetFaults(SlowAt("port:gpu002/0"));
+  const v1::Report by_hand = cluster.Run(RequestFor("quick"));
+  std::vector<v1::Report> kept = {cluster.Run(RequestFor("acceptance")),
+                                  cluster.Run(RequestFor("quick"))};
+  v1::RunRequest retest;
+  retest.set_retest_of("latest");
+  kept.push_back(cluster.Run(retest));
+  for (int i = 0; i < 2; ++i) {
+    kept.push_back(cluster.NextReport());
+    ASSERT_TRUE(cluster.store->SetBaseline(*cluster.store->FindRun("latest")).ok());
+  }
+  const v1::Report night = cluster.NextReport();
+  for (int i = 0; i < 12; ++i) cluster.NextReport();
+  for (const v1::Report& report : kept) EXPECT_TRUE(IsWhole(cluster, report)) << report.headline();
+  EXPECT_FALSE(IsWhole(cluster, by_hand));
+  EXPECT_TRUE(IsWhole(cluster, cluster.reports.back()));
+
+  const StoredRun thin = LoadRun(*cluster.store, night.run()).value();
+  EXPECT_EQ(thin.report.headline(), night.headline());
+  EXPECT_THAT(Findings(thin.report), ElementsAre("low_bandwidth port:gpu002/0"));
+  EXPECT_TRUE(BuildDetails(*cluster.store, night.run()).ok());
+  EXPECT_THAT(CompareRuns(*cluster.store, night.run(), "latest").status().ToString(),
+              HasSubstr("retention"));
+  EXPECT_THAT(WriteMeasurements(*cluster.store, thin.number,
+                                [](const std::string&) { return absl::OkStatus(); })
+                  .ToString(),
+              HasSubstr("retention"));
+}
+
+TEST(Retention, UnlessAskedDropsNothingOfARunThatWasStartedByHand) {
+  Cluster cluster(SmallPod(""));
+  const v1::Report by_hand = cluster.Run(RequestFor("nightly"));
+  const v1::Report epilog = cluster.Run(RequestFor("epilog", "gpu001"));
+  cluster.Run(RequestFor("quick"));
+  cluster.Restart(absl::Hours(400 * 24));
+  cluster.Pass(absl::Hours(1));
+  EXPECT_TRUE(IsWhole(cluster, by_hand));
+  EXPECT_FALSE(IsWhole(cluster, epilog));
+}
+
+TEST(Retention, AnEpilogCheckIsNeverTheLatestRun) {
+  Cluster cluster(SmallPod("retention: {age: 30d}"));
+  cluster.Run(RequestFor("epilog", "gpu001"));
+  EXPECT_THAT(cluster.store->FindRun("latest").status().ToString(), HasSubstr("only epilog"));
+  const v1::Report quick = cluster.Run(RequestFor("quick"));
+  cluster.Run(RequestFor("epilog", "gpu001"));
+  EXPECT_EQ(LoadRun(*cluster.store, "latest")->report.run(), quick.run());
+  cluster.Restart(absl::Hours(400 * 24));
+  cluster.Pass(absl::Hours(1));
+  EXPECT_TRUE(IsWhole(cluster, quick));
+}
+
+}  // namespace
+
+}  // namespace railcheck
