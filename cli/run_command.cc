@@ -17,26 +17,13 @@
 #include "common/units.h"
 #include "controller/config/waivers_file.h"
 #include "controller/report/out_folder.h"
+#include "controller/results/verdict.h"
 
 namespace railcheck {
 
 namespace {
 
 constexpr absl::Duration kRestartPatience = absl::Minutes(10);
-
-// So that whoever reads the folder finds a verdict.
-v1::Report LostReport(const v1::RunSummary& run, const absl::Status& cause) {
-  v1::Report report;
-  report.set_run(run.run());
-  report.set_profile(run.profile());
-  report.set_started(run.started());
-  report.set_state(kInterrupted);
-  report.set_verdict("incomplete");
-  report.set_headline(absl::StrCat("INCOMPLETE: ", run.profile(), ", whose controller was lost"));
-  *report.mutable_coverage() = run.coverage();
-  report.add_gaps(std::string{cause.message()});
-  return report;
-}
 
 absl::StatusOr<v1::Report> WatchAcrossRestarts(const Client& client, const std::string& run,
                                                absl::Duration patience) {
@@ -131,7 +118,9 @@ CommandResult RunAndAmend(const Arguments& arguments,
     return Conclude(arguments, *report, source);
   }
   if (!arguments.out.empty())
-    WriteOutFolder(arguments.out, LostReport(started, report.status()), {}, nullptr).IgnoreError();
+    WriteOutFolder(arguments.out, LostReport(started, std::string{report.status().message()}), {},
+                   nullptr)
+        .IgnoreError();
   return report.status();
 }
 

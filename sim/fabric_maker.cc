@@ -23,10 +23,13 @@ std::string Address(uint32_t offset) {
 
 class Cabling {
  public:
+  explicit Cabling(bool addressed) : addressed_(addressed) {}
+
   // Takes the next free port of `upper`.
   void Add(const std::string& lower, const std::string& lower_port, const std::string& upper) {
-    absl::StrAppend(&text_, lower, ",", lower_port, ",", Address(addresses_ + 1), ",", upper, ",",
-                    NextPort(upper), ",", Address(addresses_), "\n");
+    absl::StrAppend(&text_, lower, ",", lower_port, ",", addressed_ ? Address(addresses_ + 1) : "",
+                    ",", upper, ",", NextPort(upper), ",", addressed_ ? Address(addresses_) : "",
+                    "\n");
     addresses_ += 2;
   }
   void Join(const std::string& lower, const std::string& upper) {
@@ -45,6 +48,7 @@ class Cabling {
  private:
   std::string NextPort(const std::string& node) { return absl::StrCat("swp", ++ports_used_[node]); }
 
+  bool addressed_;
   std::string text_ = "a_node,a_port,a_ip,z_node,z_port,z_ip\n";
   std::map<std::string, int> ports_used_;
   uint32_t addresses_ = 0;
@@ -57,7 +61,7 @@ std::string Leaf(int index) { return absl::StrFormat("leaf%03d", index + 1); }
 std::string Spine(int index) { return absl::StrFormat("spine%02d", index + 1); }
 
 Cabling CablingOf(const Shape& shape) {
-  Cabling cabling;
+  Cabling cabling(shape.addresses);
   for (int host = 0; host < shape.hosts; ++host) {
     for (int rail = 0; rail < shape.rails; ++rail) {
       // With pods, a host's leaves are side by side; without, a rail's are.

@@ -18,6 +18,7 @@ struct Shape {
   int cores_per_spine = 1;  // A pod's nth spine is cabled to the nth set of cores.
   int bond_members = 1;
   bool loopbacks = false;  // Switches answer from one address each.
+  bool addresses = true;   // Whether the cabling file has any.
   std::string more_keys;   // Lines for the end of the fabric file.
 };
 

@@ -93,7 +93,7 @@ double Streams::Capacity(const Phase& phase, WireId id) const {
 }
 
 void Streams::Share() {
-  tallies_.resize(strands_.size());
+  totals_.resize(strands_.size());
   for (Phase& phase : turn_.phases) {
     for (Strand& strand : strands_) {
       strand.payload = Cross(turn_.network, phase, strand.course, strand.packets.ip_bytes);
@@ -106,60 +106,61 @@ void Streams::Share() {
         turn_, phase, [&](WireId id) { return Capacity(phase, id); }, strands_);
     rings_.KeepPace(phase, strands_);
     for (const int attempt : attempts_) turn_.result.attempts[attempt].phase_bps.push_back(0);
-    for (size_t i = 0; i < strands_.size(); ++i) Record(phase, strands_[i], tallies_[i]);
+    for (size_t i = 0; i < strands_.size(); ++i) Record(phase, strands_[i], totals_[i]);
   }
 }
 
-void Streams::Record(const Phase& phase, const Strand& strand, Tally& tally) {
+void Streams::Record(const Phase& phase, const Strand& strand, Totals& totals) {
   AttemptResult& result = turn_.result.attempts[strand.attempt];
   result.phase_bps.back() += strand.bps * strand.packets.payload_share;
-  tally.mean_bps += strand.bps * (phase.seconds() / turn_.settings.seconds);
-  tally.lost_packets += strand.PacketsIn(phase.seconds()) * (strand.payload.loss + strand.overflow);
-  tally.cut_since = strand.is_cut() ? std::min(tally.cut_since, phase.begin) : kNever;
+  totals.mean_bps += strand.bps * (phase.seconds() / turn_.settings.seconds);
+  totals.lost_packets +=
+      strand.PacketsIn(phase.seconds()) * (strand.payload.loss + strand.overflow);
+  totals.cut_since = strand.is_cut() ? std::min(totals.cut_since, phase.begin) : kNever;
   if (!strand.is_cut()) return;
-  tally.cut_seconds += phase.seconds();
-  const double gives_up = tally.cut_since + turn_.settings.patience_seconds();
+  totals.cut_seconds += phase.seconds();
+  const double gives_up = totals.cut_since + turn_.settings.patience_seconds();
   if (gives_up < phase.end) result.fails_at = std::min(result.fails_at, gives_up);
 }
 
-void Streams::CountLosses(const Strand& strand, const Tally& tally) {
+void Streams::CountLosses(const Strand& strand, const Totals& totals) {
   const Attempt& attempt = turn_.attempts[strand.attempt];
   Chance& chance = turn_.chance;
   const bool read = IsRead(attempt.probe);
-  const double packets = tally.mean_bps * turn_.settings.seconds / strand.packets.bits;
+  const double packets = totals.mean_bps * turn_.settings.seconds / strand.packets.bits;
   const double messages = packets / strand.packets.per_message;
   // What is lost while a path is cut shows as timeouts only.
   const double control_loss = strand.is_cut() ? 0 : strand.control.loss;
   const double payload_loss = strand.is_cut() ? 0 : strand.payload.loss;
   const bool sprayed = turn_.network.fabric().spec().adaptive_routing() && strand.course.size() > 2;
-  const uint64_t gaps = chance.Count(tally.lost_packets);
+  const uint64_t gaps = chance.Count(totals.lost_packets);
   const uint64_t lost_requests = read ? chance.Count(messages * control_loss) : 0;
   const uint64_t reordered = sprayed ? chance.Count(packets * kReorderedShare) : 0;
   turn_.result.counters[attempt.target].out_of_sequence += read ? lost_requests : gaps + reordered;
   PortCounters& requester = turn_.result.counters[attempt.initiator];
   requester.sequence_errors += gaps + lost_requests + reordered;
-  requester.timeouts += std::floor(tally.cut_seconds / turn_.settings.timeout_seconds());
-  if (tally.mean_bps == 0) return;
+  requester.timeouts += std::floor(totals.cut_seconds / turn_.settings.timeout_seconds());
+  if (totals.mean_bps == 0) return;
   requester.timeouts += chance.Count(
       static_cast<double>(gaps + lost_requests) * (payload_loss + control_loss) + control_loss);
 }
 
-void Streams::Carry(const Strand& strand, const Tally& tally) {
+void Streams::Carry(const Strand& strand, const Totals& totals) {
   const Attempt& attempt = turn_.attempts[strand.attempt];
   const TurnSettings& settings = turn_.settings;
   const Packets& packets = strand.packets;
   AttemptResult& result = turn_.result.attempts[strand.attempt];
-  const double messages = tally.mean_bps * settings.seconds / packets.bits / packets.per_message;
+  const double messages = totals.mean_bps * settings.seconds / packets.bits / packets.per_message;
   const uint64_t completed =
       strand.payload.loss > 0 ? turn_.chance.Count(messages) : static_cast<uint64_t>(messages);
   for (int i = 0; i < strand.queue_pairs; ++i)
     result.seen.add_queue_pair_messages(completed / strand.queue_pairs);
-  result.seen.set_payload_bps(result.seen.payload_bps() + tally.mean_bps * packets.payload_share);
-  CountLosses(strand, tally);
+  result.seen.set_payload_bps(result.seen.payload_bps() + totals.mean_bps * packets.payload_share);
+  CountLosses(strand, totals);
   for (const Crossing& crossing : strand.course) {
     const PortId port = turn_.network.wire(crossing.wire).port;
     if (port != kNone && turn_.network.fabric().port(port).members > 1)
-      turn_.result.bond_bytes[crossing.wire] += tally.mean_bps / 8 * settings.seconds;
+      turn_.result.bond_bytes[crossing.wire] += totals.mean_bps / 8 * settings.seconds;
   }
 
   if (attempt.probe == v1::PROBE_RING) return;  // It stalls or drains as a whole.
@@ -194,7 +195,7 @@ void Streams::Conclude(int index) {
 }
 
 void Streams::Finish() {
-  for (size_t i = 0; i < strands_.size(); ++i) Carry(strands_[i], tallies_[i]);
+  for (size_t i = 0; i < strands_.size(); ++i) Carry(strands_[i], totals_[i]);
   for (const int attempt : attempts_) Conclude(attempt);
   rings_.Finish();
 }

@@ -23,7 +23,7 @@ class Streams {
 
  private:
   // A strand's whole turn.
-  struct Tally {
+  struct Totals {
     double mean_bps = 0;
     double lost_packets = 0;
     double cut_seconds = 0;
@@ -32,16 +32,16 @@ class Streams {
 
   double MostRate(const Strand& strand) const;
   double Capacity(const Phase& phase, WireId id) const;
-  void Record(const Phase& phase, const Strand& strand, Tally& tally);
-  void CountLosses(const Strand& strand, const Tally& tally);
-  void Carry(const Strand& strand, const Tally& tally);
+  void Record(const Phase& phase, const Strand& strand, Totals& totals);
+  void CountLosses(const Strand& strand, const Totals& totals);
+  void Carry(const Strand& strand, const Totals& totals);
   void Conclude(int attempt);
 
   Turn& turn_;
   Rings rings_;
   std::vector<int> attempts_;
   std::vector<Strand> strands_;
-  std::vector<Tally> tallies_;  // By strand.
+  std::vector<Totals> totals_;  // By strand.
   absl::flat_hash_set<PortId> senders_;
   absl::flat_hash_set<PortId> receivers_;
 };

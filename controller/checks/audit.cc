@@ -107,7 +107,7 @@ void Audit::NoteReread(const v1::Reread& reread) {
 }
 
 const Audit::Outcome& Audit::outcome() const {
-  if (!outcome_) outcome_ = Run();
+  if (!outcome_) outcome_ = Run(fabric_);
   return *outcome_;
 }
 
@@ -120,13 +120,22 @@ bool Audit::IsSubject(const Part& part) const {
                      [&](PortId port) { return scope_.IsSubject(port); });
 }
 
-Audit::Outcome Audit::Run() const {
-  Inventory inventory{fabric_, neighbors_, path_mtu_};
+Audit::Outcome Audit::OutcomeUnder(const v1::FabricSpec& other) const {
+  v1::FabricSpec spec = fabric_.spec();
+  *spec.mutable_expect() = other.expect();
+  *spec.mutable_qos() = other.qos();
+  Surveys surveys;
+  for (const auto& [host, survey] : before_) surveys[fabric_.host(host).name] = survey;
+  return Run(Fabric(std::move(spec), surveys));
+}
+
+Audit::Outcome Audit::Run(const Fabric& fabric) const {
+  Inventory inventory{fabric, neighbors_, path_mtu_};
   std::vector<HostId> too_old;
   for (const auto& [host, survey] : before_) {
-    const auto after = after_.hosts().find(fabric_.host(host).name);
+    const auto after = after_.hosts().find(fabric.host(host).name);
     if (survey.has_host()) {
-      inventory.hosts.push_back(ViewOf(fabric_, host, survey,
+      inventory.hosts.push_back(ViewOf(fabric, host, survey,
                                        after == after_.hosts().end() ? nullptr : &after->second,
                                        after_.seconds(), figures_));
     } else {
@@ -145,7 +154,7 @@ Audit::Outcome Audit::Run() const {
   UnknownList unknowns;
   for (const Check& check : AllChecks()) {
     Sheet sheet([this](const Part& part) { return IsSubject(part); });
-    if (IsSkipped(fabric_.spec(), check.name) || (disturbed_ && PulledCableFails(check))) {
+    if (IsSkipped(fabric.spec(), check.name) || (disturbed_ && PulledCableFails(check))) {
       outcome.summaries.emplace_back(sheet.Summary(check.name)).set_status("skipped");
       continue;
     }
@@ -156,7 +165,7 @@ Audit::Outcome Audit::Run() const {
     for (const auto& [obstacle, parts] : sheet.obstacles()) {
       unknowns.Add(check, obstacle, parts);
       for (const Part& part : parts)
-        outcome.summaries.back().add_unknown_parts(PartName(fabric_, part));
+        outcome.summaries.back().add_unknown_parts(PartName(fabric, part));
     }
     for (const std::string& note : sheet.notes()) outcome.notes.push_back(Printable(note));
     if (sheet.defects().empty()) continue;
@@ -164,17 +173,22 @@ Audit::Outcome Audit::Run() const {
          outcome.results.emplace_back(CheckResult{&check, sheet.defects()}).defects)
       MakePrintable(defect);
   }
-  for (const std::string& message : unknowns.Messages(fabric_))
+  for (const std::string& message : unknowns.Messages(fabric))
     outcome.unknowns.push_back(Printable(message));
   if (disturbed_)
     outcome.notes.emplace_back(
         "Link flaps and counters were not judged, since a failover test disturbs them.");
-  NoteIdleSkips(fabric_.spec(), outcome.notes);
+  NoteIdleSkips(fabric.spec(), outcome.notes);
   std::vector<Finding> findings;
-  AddDefects(fabric_, outcome.results, findings);
+  AddDefects(fabric, outcome.results, findings);
   outcome.failures = std::count_if(findings.begin(), findings.end(),
                                    [](const Finding& finding) { return finding.fails; });
   return outcome;
+}
+
+bool NeedsLoad(absl::string_view check) {
+  return absl::StartsWith(check, "counters.") || check == "link.flaps" || check == "pcie.aer" ||
+         check == "qos.priority";
 }
 
 }  // namespace railcheck

@@ -47,10 +47,12 @@ class Audit {
 
   // As of the latest facts, with the probes' figures as they were when it was first asked for.
   const Outcome& outcome() const;
+  // What the same facts come to under the `expect` and `qos` of another fabric file.
+  Outcome OutcomeUnder(const v1::FabricSpec& other) const;
 
  private:
   bool IsSubject(const Part& part) const;
-  Outcome Run() const;
+  Outcome Run(const Fabric& fabric) const;
 
   const Fabric& fabric_;
   const Scope& scope_;
@@ -62,6 +64,9 @@ class Audit {
   v1::Reread after_;
   mutable std::optional<Outcome> outcome_;
 };
+
+// Whether the check judges what happened during a run, so that it says nothing of an idle port.
+bool NeedsLoad(absl::string_view check);
 
 }  // namespace railcheck
 

@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "controller/model/pattern.h"
 #include "controller/model/profile_names.h"
+#include "controller/model/skipped_checks.h"
 
 namespace railcheck {
 namespace {
@@ -151,8 +152,8 @@ void ReadQos(const YamlValue& value, v1::Qos& qos) {
 }
 
 void ReadSkippedChecks(const YamlValue& list, v1::FabricSpec& spec) {
-  const Words checks = {"link",     "firmware", "pcie",    "gpu",   "qos",
-                        "counters", "optics",   "cabling", "system"};
+  const Words checks = {"link",     "firmware", "pcie",    "gpu",    "qos",
+                        "counters", "optics",   "cabling", "system", "uplinks"};
   for (const YamlValue& item : list.List()) {
     const std::optional<std::string> text = item.Text();
     if (!text) continue;
@@ -160,6 +161,10 @@ void ReadSkippedChecks(const YamlValue& list, v1::FabricSpec& spec) {
     const std::string check = name.substr(0, name.find('.'));
     if (std::find(checks.begin(), checks.end(), check) == checks.end()) {
       item.Complain(absl::StrCat("unknown check ", Quoted(check), Suggest(check, checks)));
+    } else if (check == "uplinks" && name != kEachUplink) {
+      item.Complain(absl::StrCat(
+          Quoted(name),
+          " cannot be skipped; uplinks.each accepts uplinks that can be tested only as a group"));
     } else if (check != name && !IsPlainName(name.substr(check.size() + 1))) {
       item.Complain(absl::StrCat(Quoted(name), " is not an item of a check; write it as qos.ecn"));
     }

@@ -5,13 +5,16 @@
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "controller/stages/patterns.h"
+#include "controller/paths/round_builder.h"
 
 namespace railcheck {
 namespace {
 
 // Retest rounds after one stage. Without cabling they run one pair at a time, and need this many.
 constexpr int kMostRounds = 1024;
+
+// Latency probes for each link of a group. One in 3,000 late links is missed by them all.
+constexpr int kProbesOfAGroupedLink = 8;
 
 bool JudgeAlike(const v1::Stage& a, const v1::Stage& b) {
   return a.probe().SerializeAsString() == b.probe().SerializeAsString() &&
@@ -45,20 +48,55 @@ Diagnosis::Diagnosis(const Fabric& fabric, const Scope& scope, PathCache& paths,
       evidence_(fabric),
       isolator_(fabric, paths, evidence_, faults),
       planner_(fabric, paths, evidence_, isolator_, faults, seed),
-      retests_(fabric, paths, isolator_, faults, std::move(on_end)) {}
+      retests_(fabric, paths, isolator_, faults, std::move(on_end)),
+      bonds_(fabric, faults, seed) {}
 
-void Diagnosis::BeginStage(const v1::Stage& stage) {
-  if (stage_ != nullptr && !JudgeAlike(*stage_, stage)) {
-    // What passed under other settings or limits proves nothing under these.
-    undecided_earlier_ = UndecidedPorts();
-    evidence_ = Evidence(fabric_);
-  }
+void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes) {
+  const auto alike = std::find_if(settings_.begin(), settings_.end(), [&](const Settings& known) {
+    return JudgeAlike(*known.stage, stage);
+  });
+  const size_t next = alike - settings_.begin();
+  if (alike == settings_.end()) settings_.push_back({&stage, Evidence(fabric_)});
+  std::swap(evidence_, settings_[current_].evidence);
+  current_ = next;
+  std::swap(evidence_, settings_[current_].evidence);
   stage_ = &stage;
-  isolator_.Clear();
-  rounds_in_stage_ = 0;
-  if (stage.pattern() == v1::PATTERN_UPLINKS) {
-    ledger_.emplace(fabric_, scope_, ProbesOf(stage), evidence_);
+  subject_ = subject;
+  probes_ = probes;
+
+  std::set<Part> parts;
+  for (const PortId port : scope_.AllPorts()) {
+    if (!scope_.IsDue(port)) continue;
+    if (subject == Subject::kPorts) parts.insert(Part::Port(port));
+    if (subject != Subject::kWhole) bonds_.Ask(port);
   }
+  if (subject == Subject::kUplinks) {
+    for (const UplinkId uplink : UplinksInScope(fabric_, scope_))
+      parts.insert(Part::Uplink(uplink));
+    groups_.clear();
+  }
+  for (const Part& part : parts) {
+    Ask(fabric_.LinkOf(part));
+    Ask(Fabric::Opposite(fabric_.LinkOf(part)));
+  }
+  demands_.push_back({index, current_, std::move(parts)});
+}
+
+// At its own rate: a slower partner must not let it pass below that.
+void Diagnosis::Ask(LinkId link) {
+  for (const v1::Probe probe : kProbes) {
+    if (probes_.Has(probe)) evidence_.Ask(link, {probe, fabric_.RateOf(link)});
+  }
+}
+
+void Diagnosis::TestAsGroup(LinkId link) {
+  evidence_.Excuse(link);
+  grouped_.insert(link);
+  const LinkId group = fabric_.Enclosing(link);
+  if (fabric_.KindOf(group) != LinkKind::kGroup || !groups_.insert(group).second) return;
+  Ask(group);
+  evidence_.AskManyPaths(
+      group, kProbesOfAGroupedLink * fabric_.node(fabric_.PartOf(group).index).links_out.size());
 }
 
 void Diagnosis::CreditByTurn(const std::vector<Observation>& observations) {
@@ -72,19 +110,10 @@ void Diagnosis::CreditByTurn(const std::vector<Observation>& observations) {
 
 void Diagnosis::Screen(const std::vector<Observation>& observations) {
   CreditByTurn(observations);
-  const bool about_ports = InfoOf(stage_->pattern()).about_ports;
   for (const Observation& observation : observations) {
-    const v1::Probe probe = observation.flow.probe;
-    if (about_ports && IsBandwidth(probe)) {
-      // A slower partner or uplink must not let a port pass below its own rate.
-      for (const LinkId link : {observation.route.out.front(), observation.route.out.back()}) {
-        if (scope_.IsSubject(fabric_.PartOf(link).index))
-          evidence_.Ask(link, {probe, fabric_.RateOf(link)});
-      }
-    }
-    if (observation.grade.symptom != Symptom::kNone && !faults_.Explain(observation.route, probe)) {
-      isolator_.Accuse(observation, /*groups=*/false);
-    }
+    if (observation.grade.symptom != Symptom::kNone &&
+        !faults_.Explain(observation.route, observation.flow.probe))
+      isolator_.Accuse(observation);
   }
 }
 
@@ -92,17 +121,19 @@ bool Diagnosis::SettleRouteless(const std::vector<LinkId>& links) {
   using Kind = RouteFinder::Absence::Kind;
   bool changed = false;
   for (const LinkId link : links) {
-    if (!ledger_ || fabric_.KindOf(link) == LinkKind::kPort || faults_.IsConvicted(link)) continue;
+    if (subject_ != Subject::kUplinks || fabric_.KindOf(link) == LinkKind::kPort ||
+        faults_.IsConvicted(link))
+      continue;
     const RouteFinder::Absence absence = planner_.finder().AbsenceOf(link);
     if (!paths_.Crossing(link).empty()) {
-      ledger_->Explain(link, "every path over it also crosses a faulty or untested part");
+      reasons_[link] = "every path over it also crosses a faulty or untested part";
     } else if (absence.kind == Kind::kNoEnds) {
-      ledger_->Explain(link, "no two working ports have a path over it");
+      reasons_[link] = "no two working ports have a path over it";
     } else if (absence.kind == Kind::kAvoided) {
       faults_.Add(AvoidedLink(fabric_, link, absence));
       changed = true;
     } else {
-      ledger_->TestAsGroup(link);
+      TestAsGroup(link);
       changed = true;
     }
   }
@@ -116,6 +147,12 @@ Step Diagnosis::RoundOf(std::vector<IsolationTest> tests) {
 }
 
 Step Diagnosis::Next() {
+  // First, since a bad member spoils only some of its port's flows, and so misleads other tests.
+  if (std::optional<Round> round = bonds_.Next(usable_)) {
+    running_.clear();
+    AssignTurns(stage_->probe().max_parallel_latency(), *round);
+    return {.round = std::move(round)};
+  }
   while (true) {
     Step step;
     isolator_.ConvictCertain(step.traces);
@@ -135,7 +172,9 @@ Step Diagnosis::Next() {
     if (!repeats.empty()) return RoundOf(std::move(repeats));
     break;
   }
-  EndStage();
+  unexamined_pairs_ += retests_.Close();
+  isolator_.Clear();
+  rounds_in_stage_ = 0;
   return {};
 }
 
@@ -150,24 +189,22 @@ void Diagnosis::SettleIfUnderloaded(const IsolationTest& test) {
         need.duplex != test.duplex || load >= need.load_bps * kFullLoad) {
       continue;
     }
-    if (fabric_.KindOf(test.target) == LinkKind::kPort) {
-      underloaded_ports_[fabric_.PartOf(test.target).index] = load;
-    } else if (ledger_) {
-      ledger_->MarkUnderloaded(test.target);
-      ledger_->Explain(test.target,
-                       absl::StrCat("the working ports can load it to ", FormatRate(load),
-                                    " only, of ", FormatRate(need.load_bps)));
-    }
+    reasons_[test.target] =
+        absl::StrCat("the working ports can load ",
+                     fabric_.KindOf(test.target) == LinkKind::kGroup ? "its leaf's uplinks" : "it",
+                     " to ", FormatRate(load), " only, of ", FormatRate(need.load_bps));
     need.load_bps = load;
     evidence_.Settle(test.target, need);
   }
 }
 
-void Diagnosis::FoldRetest(const Round& round, const std::vector<Observation>& observations) {
+void Diagnosis::FoldRetest(const RoundResult& result,
+                           const std::vector<Observation>& observations) {
+  if (running_.empty()) return bonds_.Fold(result, observations, probes_);
   CreditByTurn(observations);
   std::vector<std::vector<Observation>> by_test(running_.size());
   std::vector<size_t> planned(running_.size());
-  for (const Flow& flow : round.flows) ++planned[flow.test];
+  for (const Flow& flow : result.round.flows) ++planned[flow.test];
   for (const Observation& observation : observations) {
     by_test[observation.flow.test].push_back(observation);
   }
@@ -175,7 +212,7 @@ void Diagnosis::FoldRetest(const Round& round, const std::vector<Observation>& o
     // A test that lost an agent half way proves nothing, whatever its other flows did.
     const bool ran = by_test[id].size() == planned[id];
     const std::vector<Observation> bad =
-        ran ? Diagnose(by_test[id], ProbesOf(*stage_)) : std::vector<Observation>();
+        ran ? Diagnose(by_test[id], probes_) : std::vector<Observation>();
     if (running_[id].target == kNone) {
       retests_.Fold(id, ran, bad);
       continue;
@@ -185,31 +222,64 @@ void Diagnosis::FoldRetest(const Round& round, const std::vector<Observation>& o
   }
 }
 
-void Diagnosis::EndStage() {
-  unexamined_pairs_ += retests_.Close();
-  uplink_coverage_ = uplink_coverage();
-  ledger_.reset();
+std::string Diagnosis::ShortfallOf(LinkId link, const Evidence& evidence) const {
+  if (!evidence.InDoubt(link) && grouped_.contains(link)) link = fabric_.Enclosing(link);
+  if (fabric_.KindOf(link) == LinkKind::kOpaque) {
+    // Above the spines, all that stands for a link is that the groups below it carried their load.
+    const bool groups_passed =
+        !groups_.empty() && std::all_of(groups_.begin(), groups_.end(), [&](LinkId group) {
+          return ShortfallOf(group, evidence).empty();
+        });
+    return groups_passed ? "" : "no flow could be pinned to it";
+  }
+  if (!evidence.InDoubt(link) && evidence.UnfilledRate(link) == 0) return "";
+  return reasons_.contains(link) ? reasons_.at(link)
+                                 : "no test with good partners could be finished";
 }
 
-std::set<PortId> Diagnosis::UndecidedPorts() const {
-  std::set<PortId> ports = undecided_earlier_;
-  for (PortId port = 0; port < std::ssize(fabric_.ports()); ++port) {
-    if (evidence_.InDoubt(Fabric::Sending(port)) || evidence_.InDoubt(Fabric::Receiving(port))) {
-      ports.insert(port);
+Proof Diagnosis::ProofOf(const Part& part) const {
+  const std::array<LinkId, 2> ways = {fabric_.LinkOf(part), Fabric::Opposite(fabric_.LinkOf(part))};
+  const auto tested = [&](LinkId link) {
+    return grouped_.contains(link) ? fabric_.Enclosing(link) : link;
+  };
+  Proof proof;
+  for (const LinkId link : ways) {
+    // Adaptive routing hides a link's losses, even where it is the only way.
+    proof.group_only |= grouped_.contains(link) ||
+                        (part.kind == Part::Kind::kUplink && fabric_.spec().adaptive_routing());
+    proof.failed |= faults_.IsConvicted(link) || faults_.IsConvicted(tested(link));
+  }
+  if (faults_.IsConvicted(ways[0])) proof.group_only = false;
+  if (proof.failed) return proof;
+
+  std::vector<bool> is_met(settings_.size(), true);
+  for (size_t i = 0; i < settings_.size(); ++i) {
+    const Evidence& evidence = EvidenceOf(i);
+    for (const LinkId link : ways) {
+      std::string shortfall = ShortfallOf(link, evidence);
+      if (shortfall.empty()) continue;
+      proof.shortfall = std::move(shortfall);
+      is_met[i] = false;
+    }
+    for (const v1::Probe probe : kProbes) {
+      const bool passed = std::all_of(ways.begin(), ways.end(), [&](LinkId link) {
+        return evidence.Meets(tested(link), {probe, fabric_.RateOf(tested(link))});
+      });
+      if (!passed) continue;
+      proof.Pass(IsBandwidth(probe) ? Aspect::kRate : Aspect::kDelay);
+      if (IsBandwidth(probe) && settings_[i].stage->probe().gpu_memory())
+        proof.Pass(Aspect::kGpuRate);
     }
   }
-  std::erase_if(ports, [&](PortId port) { return faults_.IsConvicted(Fabric::Sending(port)); });
-  return ports;
-}
-
-std::optional<UplinkCoverage> Diagnosis::uplink_coverage() const {
-  if (!ledger_) return uplink_coverage_;
-  UplinkCoverage coverage = ledger_->Coverage(faults_);
-  if (uplink_coverage_) {
-    coverage.uncovered.insert(uplink_coverage_->uncovered.begin(),
-                              uplink_coverage_->uncovered.end());
+  if (part.kind == Part::Kind::kPort && bonds_.IsUndecided(part.index)) {
+    proof.shortfall = "a member of its bond could not be proved by itself";
+    return proof;
   }
-  return coverage;
+  for (const Demand& demand : demands_) {
+    if (is_met[demand.settings] && demand.parts.contains(part))
+      proof.stages |= Proof::StageBit(demand.stage);
+  }
+  return proof;
 }
 
 }  // namespace railcheck

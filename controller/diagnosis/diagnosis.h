@@ -3,56 +3,72 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
+#include "controller/diagnosis/bond_isolator.h"
+#include "controller/diagnosis/fault_isolator.h"
 #include "controller/diagnosis/isolation_planner.h"
 #include "controller/diagnosis/pair_retest_queue.h"
-#include "controller/diagnosis/uplink_ledger.h"
+#include "controller/model/pattern.h"
+#include "controller/model/proof.h"
 #include "controller/model/step.h"
+#include "controller/topology/scope.h"
 
 namespace railcheck {
 
-// Turns bad measurements into faults, by retests of its own design. After each stage it first
+// Turns bad observations into faults, by isolation tests of its own design. After each stage it
 // tests every link that is in doubt, and then repeats the pairs that nothing explains.
+//
+// A stage begins by putting all that it must prove in doubt. So a part that its rounds missed is
+// tested here, or else is left with a shortfall; it never passes for want of a bad result.
 class Diagnosis {
  public:
   // `usable` says whether a port can take part in a retest. All arguments must outlive this.
   Diagnosis(const Fabric& fabric, const Scope& scope, PathCache& paths, Faults& faults,
             std::function<bool(PortId)> usable, PairRetestQueue::Listener on_end, uint64_t seed);
 
-  // `stage` must outlive the next call.
-  void BeginStage(const v1::Stage& stage);
-
-  // Takes the measured flows of a screening round, by rising turn.
+  // `stage` must outlive this.
+  void BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes);
+  // Takes a screening round's, by rising turn.
   void Screen(const std::vector<Observation>& observations);
   PairRetestQueue& retests() { return retests_; }
+  BondIsolator& bonds() { return bonds_; }
+  const BondIsolator& bonds() const { return bonds_; }
 
-  // Call only when every round so far has been taken. A finished step ends the stage.
+  // Call only when every round so far has been taken. After a finished step, more may be screened.
   Step Next();
+  // Takes the round that Next gave last.
+  void FoldRetest(const RoundResult& result, const std::vector<Observation>& observations);
 
-  // Takes the measured flows of the round that Next gave last.
-  void FoldRetest(const Round& round, const std::vector<Observation>& observations);
-
-  bool HasPassed(LinkId link) const {
-    return evidence_.EverCarried(link) && !evidence_.InDoubt(link);
-  }
-
-  // The ports that are neither cleared nor convicted.
-  std::set<PortId> UndecidedPorts() const;
-  // The ports that no partner could load fully, with the load that they did carry.
-  const std::map<PortId, double>& underloaded_ports() const { return underloaded_ports_; }
+  // Of a port or an uplink, from the isolation tests and screening rounds alone.
+  Proof ProofOf(const Part& part) const;
   int64_t unexamined_pairs() const { return unexamined_pairs_; }
   bool ran_out_of_rounds() const { return ran_out_of_rounds_; }
-  std::optional<UplinkCoverage> uplink_coverage() const;
 
  private:
+  // What passed under other settings or limits proves nothing under these.
+  struct Settings {
+    const v1::Stage* stage = nullptr;
+    Evidence evidence;  // That of the current ones is in `evidence_`.
+  };
+  struct Demand {
+    int stage = 0;
+    size_t settings = 0;
+    std::set<Part> parts;
+  };
+
+  const Evidence& EvidenceOf(size_t settings) const {
+    return settings == current_ ? evidence_ : settings_[settings].evidence;
+  }
+  void Ask(LinkId link);
+  void TestAsGroup(LinkId link);
+  std::string ShortfallOf(LinkId link, const Evidence& evidence) const;
   void CreditByTurn(const std::vector<Observation>& observations);
   bool SettleRouteless(const std::vector<LinkId>& links);
   void SettleIfUnderloaded(const IsolationTest& test);
   Step RoundOf(std::vector<IsolationTest> tests);
-  void EndStage();
 
   const Fabric& fabric_;
   const Scope& scope_;
@@ -63,15 +79,19 @@ class Diagnosis {
   FaultIsolator isolator_;
   IsolationPlanner planner_;
   PairRetestQueue retests_;
+  BondIsolator bonds_;
 
   const v1::Stage* stage_ = nullptr;
-  std::optional<UplinkLedger> ledger_;
-  std::vector<IsolationTest> running_;
+  Subject subject_ = Subject::kPorts;
+  ProbeSet probes_;
+  std::vector<Settings> settings_;
+  size_t current_ = 0;
+  std::vector<Demand> demands_;
+  std::set<LinkId> grouped_;  // No flow can be pinned to these, so their groups stand for them.
+  std::set<LinkId> groups_;
+  std::map<LinkId, std::string> reasons_;  // Why a link was not tested, or not in full.
+  std::vector<IsolationTest> running_;     // Empty in a round of the bonds.
   int rounds_in_stage_ = 0;
-
-  std::optional<UplinkCoverage> uplink_coverage_;  // Of the stages that have ended.
-  std::set<PortId> undecided_earlier_;
-  std::map<PortId, double> underloaded_ports_;
   int64_t unexamined_pairs_ = 0;
   bool ran_out_of_rounds_ = false;
 };

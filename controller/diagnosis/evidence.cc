@@ -15,27 +15,33 @@ bool Counts(const Observation& observation) {
 }  // namespace
 
 int CleanProbesToRuleOut(uint32_t losses) {
-  // Seeing none where 12 are expected happens six times in a million.
-  constexpr int kExpectedLosses = 12;
   // As many as convict: a stray reordered packet must not outvote the probes that were clean.
   constexpr int kMostProbes = 4;
   const int64_t seen = std::max<uint32_t>(losses, 1);
   return std::min<int64_t>((kExpectedLosses + seen - 1) / seen, kMostProbes);
 }
 
+void Evidence::CreditLatency(const Observation& observation) {
+  for (const Path* path : {&observation.route.out, &observation.route.back}) {
+    for (const LinkId link : *path) {
+      Record& record = links_[link];
+      record.prompt_probes = Counts(observation) ? record.prompt_probes + 1 : 0;
+      if (record.prompt_probes >= std::max(1, record.prompt_probes_needed))
+        record.seen[Slot({observation.flow.probe})] = 1;
+    }
+  }
+}
+
 void Evidence::Credit(absl::Span<const Observation> turn) {
   carried_.resize(links_.size());
   for (const Observation& observation : turn) {
-    if (!Counts(observation)) continue;
     const Flow& flow = observation.flow;
-    if (IsBandwidth(flow.probe)) {
+    if (!IsBandwidth(flow.probe)) {
+      CreditLatency(observation);
+    } else if (Counts(observation)) {
       // The highest wire rate for which this figure would have met the limit.
       const double good_for = flow.offered_bps * observation.grade.figure / observation.grade.limit;
       for (const LinkId link : observation.route.out) carried_[link] += good_for;
-      continue;
-    }
-    for (const Path* path : {&observation.route.out, &observation.route.back}) {
-      for (const LinkId link : *path) links_[link].seen[Slot({flow.probe})] = 1;
     }
   }
   for (const Observation& observation : turn) {
@@ -60,9 +66,31 @@ void Evidence::Ask(LinkId link, const Need& need) {
   record.asked_anything = true;
   // A port that is slow one way at a time says nothing about duplex, so that is asked first.
   for (const bool duplex : {false, need.duplex}) {
-    float& asked = record.asked[Slot({need.probe, 0, duplex})];
-    asked = std::max(asked, Level(need));
+    const int slot = Slot({need.probe, 0, duplex});
+    record.asked[slot] = std::max(record.asked[slot], Level(need));
+    record.wanted[slot] = std::max(record.wanted[slot], Level(need));
   }
+}
+
+void Evidence::AskManyPaths(LinkId group, int probes) {
+  Record& record = links_[group];
+  record.prompt_probes_needed = probes;
+  for (const v1::Probe probe : {v1::PROBE_WRITE_LAT, v1::PROBE_READ_LAT}) {
+    if (record.prompt_probes < probes) record.seen[Slot({probe})] = 0;
+  }
+}
+
+int Evidence::LatencyProbesOwed(LinkId link) const {
+  return std::max(1, links_[link].prompt_probes_needed - links_[link].prompt_probes);
+}
+
+double Evidence::UnfilledRate(LinkId link) const {
+  const Record& record = links_[link];
+  float unfilled = 0;
+  for (size_t slot = 0; slot < record.wanted.size(); ++slot) {
+    if (record.seen[slot] < record.wanted[slot]) unfilled = std::max(unfilled, record.wanted[slot]);
+  }
+  return unfilled;
 }
 
 void Evidence::SuspectLoss(LinkId link, uint32_t losses) {
@@ -76,10 +104,10 @@ void Evidence::Settle(LinkId link, const Need& need) {
 
 void Evidence::Forget(LinkId link) {
   links_[link].seen = {};
-  links_[link].clean_probes = 0;
+  links_[link].clean_probes = links_[link].prompt_probes = 0;
 }
 
-void Evidence::Excuse(LinkId link) { links_[link].asked = {}; }
+void Evidence::Excuse(LinkId link) { links_[link].asked = links_[link].wanted = {}; }
 
 bool Evidence::Meets(LinkId link, const Need& need) const {
   if (fabric_->KindOf(link) == LinkKind::kOpaque) return true;

@@ -31,7 +31,11 @@ class Evidence {
   // Rare loss can pass a probe or two unseen, so a link on a lossy path needs several clean ones.
   void SuspectLoss(LinkId link, uint32_t losses);
 
-  // Asks no more of the link than `need`, which is all that can be tested.
+  // One late link among a group's delays only the probes that happen to cross it. So the group
+  // passes only after `probes` on different paths in a row.
+  void AskManyPaths(LinkId group, int probes);
+  int LatencyProbesOwed(LinkId link) const;
+  // Asks no more of the link than `need`, which is all that can be tested. It then stays unfilled.
   void Settle(LinkId link, const Need& need);
 
   // Drops what the link has been seen to do, as it may have gone bad since.
@@ -42,6 +46,8 @@ class Evidence {
 
   bool Meets(LinkId link, const Need& need) const;
   bool InDoubt(LinkId link) const { return links_[link].asked_anything && !Unmet(link).empty(); }
+  // The highest rate that was ever asked of the link and that it has not been seen to carry, or 0.
+  double UnfilledRate(LinkId link) const;
   bool EverCarried(LinkId link) const { return links_[link].clean_probes > 0; }
 
   // In the order of kProbes, and duplex last.
@@ -52,18 +58,26 @@ class Evidence {
   using Table = std::array<float, 8>;
   struct Record {
     Table asked{};
+    Table wanted{};  // Before any was settled.
     Table seen{};
     bool asked_anything = false;
     int clean_probes = 0;
     int clean_probes_needed = 0;
+    int prompt_probes = 0;
+    int prompt_probes_needed = 0;
   };
 
   static int Slot(const Need& need) { return ProbeIndex(need.probe) + (need.duplex ? 4 : 0); }
+
+  void CreditLatency(const Observation& observation);
 
   const Fabric* fabric_;
   std::vector<Record> links_;
   std::vector<float> carried_;  // Scratch space for Credit.
 };
+
+// Seeing none where 12 are expected happens six times in a million.
+inline constexpr int kExpectedLosses = 12;
 
 // How many clean probes it takes to rule out a loss that showed `losses` times in one.
 int CleanProbesToRuleOut(uint32_t losses);

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <tuple>
 
+#include "controller/diagnosis/localiser.h"
+#include "controller/model/votes.h"
+
 namespace railcheck {
 namespace {
 
 // Up to this many parts of a suspect switch or rail are listed beside it: so few may each be bad.
 constexpr size_t kFewMembers = 3;
-
-bool IsWhole(const Part& part) { return part.kind >= Part::Kind::kHost; }
 
 template <typename Failures, typename Keep>
 int CountTests(const Failures& failures, Keep keep) {
@@ -27,12 +28,9 @@ int CountTests(const Failures& failures) {
 
 template <typename Failures>
 Symptom CommonestSymptom(const Failures& failures) {
-  std::map<Symptom, int> votes;
-  for (const auto* failure : failures) ++votes[failure->observation.grade.symptom];
-  // Ties go to the graver one, which comes later.
-  return std::max_element(votes.rbegin(), votes.rend(),
-                          [](const auto& a, const auto& b) { return a.second < b.second; })
-      ->first;
+  Votes<Symptom> votes;  // Ties go to the graver one.
+  for (const auto* failure : failures) votes.Add(failure->observation.grade.symptom);
+  return votes.winner();
 }
 
 }  // namespace
@@ -62,16 +60,16 @@ void FaultIsolator::Press(const Observation& bad, const Accusation& accusation) 
   if (bad.grade.symptom == Symptom::kLoss) evidence_.SuspectLoss(accusation.link, bad.grade.losses);
 }
 
-void FaultIsolator::Accuse(const Observation& bad, bool groups) {
+void FaultIsolator::Accuse(const Observation& bad) {
   for (const Accusation& accusation : AccusationsOf(bad, bad.flow.offered_bps)) {
-    if (groups || fabric_.KindOf(accusation.link) != LinkKind::kGroup) Press(bad, accusation);
+    if (fabric_.KindOf(accusation.link) != LinkKind::kGroup) Press(bad, accusation);
   }
 }
 
 void FaultIsolator::Reopen(const Observation& bad) {
   for (const Accusation& accusation : AccusationsOf(bad, bad.flow.offered_bps)) {
     evidence_.Forget(accusation.link);
-    tallies_.erase(accusation.link);
+    counts_.erase(accusation.link);
     Press(bad, accusation);
   }
 }
@@ -79,8 +77,8 @@ void FaultIsolator::Reopen(const Observation& bad) {
 void FaultIsolator::AddTest(LinkId target, const std::vector<Observation>& bad) {
   const int test = next_test_++;
   if (target != kNone) {
-    ++tallies_[target].tests;
-    if (!bad.empty()) ++tallies_[target].failed;
+    ++counts_[target].tests;
+    if (!bad.empty()) ++counts_[target].failed;
   }
   for (const Observation& observation : bad) {
     Failure failure{test, observation, AccusationsOf(observation, observation.flow.offered_bps)};
@@ -107,7 +105,7 @@ std::vector<LinkId> FaultIsolator::OpenLinks(const Failure& failure) const {
   return links;
 }
 
-std::set<Part> FaultIsolator::Candidates(const Failure& failure) const {
+std::set<Part> FaultIsolator::SuspectsOf(const Failure& failure) const {
   std::set<Part> parts;
   for (const LinkId link : OpenLinks(failure)) parts.insert(fabric_.PartOf(link));
   return parts;
@@ -184,7 +182,7 @@ void FaultIsolator::ConvictCertain(std::vector<FlowKey>& retrace) {
   DropAccounted();
   std::map<Part, Failures> sole;
   for (const Failure& failure : failures_) {
-    const std::set<Part> candidates = Candidates(failure);
+    const std::set<Part> candidates = SuspectsOf(failure);
     if (candidates.size() == 1) sole[*candidates.begin()].push_back(&failure);
   }
   std::vector<Fault> convicted;
@@ -213,33 +211,28 @@ bool FaultIsolator::IsUncleared(const Part& whole, Symptom symptom) const {
 }
 
 void FaultIsolator::ConvictLikeliest() {
+  const auto failures_of = [&](const auto& cases) {
+    Failures failures;
+    for (const int index : cases) failures.push_back(&failures_[index]);
+    return failures;
+  };
   while (true) {
     DropAccounted();
-    std::map<Part, Failures> covers;
-    for (const Failure& failure : failures_) {
-      std::set<Part> parts = Candidates(failure);
-      for (const Part& part : Candidates(failure)) {
-        for (const Part& whole : WholesOf(fabric_, part)) parts.insert(whole);
+    Candidates candidates;
+    for (int i = 0; i < std::ssize(failures_); ++i) {
+      for (const Part& part : SuspectsOf(failures_[i])) {
+        candidates[part].insert(i);
+        for (const Part& whole : WholesOf(fabric_, part)) candidates[whole].insert(i);
       }
-      for (const Part& part : parts) covers[part].push_back(&failure);
     }
-    const auto merit = [](const auto& cover) {
-      return std::make_tuple(cover.second.size(), -static_cast<int>(cover.first.kind));
-    };
-    std::erase_if(covers, [&](const auto& cover) {
-      return CountTests(cover.second) < kRetestsToConvict ||
-             (IsWhole(cover.first) && !IsUncleared(cover.first, CommonestSymptom(cover.second)));
+    std::erase_if(candidates, [&](const auto& entry) {
+      const Failures failures = failures_of(entry.second);
+      return CountTests(failures) < kRetestsToConvict ||
+             (entry.first.IsWhole() && !IsUncleared(entry.first, CommonestSymptom(failures)));
     });
-    if (covers.empty()) return;
-    const auto& best =
-        *std::max_element(covers.begin(), covers.end(),
-                          [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
-    std::vector<Part> suspects;
-    for (const auto& [part, failures] : covers) {
-      const bool same_rank = IsWhole(best.first) ? part.kind == best.first.kind : !IsWhole(part);
-      if (same_rank && failures == best.second) suspects.push_back(part);
-    }
-    faults_.Add(Convict(suspects, best.second));
+    if (candidates.empty()) return;
+    const Culprit culprit = Likeliest(candidates);
+    faults_.Add(Convict(culprit.suspects, failures_of(culprit.cases)));
   }
 }
 
@@ -247,7 +240,7 @@ Fault FaultIsolator::Convict(const std::vector<Part>& suspects, const Failures& 
   Fault fault{.suspects = suspects, .symptom = CommonestSymptom(failures)};
   std::set<Part> members;
   for (const Part& suspect : suspects) {
-    if (!IsWhole(suspect)) members.insert(suspect);
+    if (!suspect.IsWhole()) members.insert(suspect);
     for (const Part& member : MembersOf(fabric_, suspect)) members.insert(member);
   }
   fault.members.assign(members.begin(), members.end());
@@ -261,7 +254,7 @@ Fault FaultIsolator::Convict(const std::vector<Part>& suspects, const Failures& 
       (Fabric::LeadsUp(link) ? fault.upward : fault.downward) = true;
     }
   }
-  if (IsWhole(suspects.front())) {
+  if (suspects.front().IsWhole()) {
     if (implicated.size() <= kFewMembers && fault.symptom != Symptom::kUnreachable) {
       fault.suspects.insert(fault.suspects.end(), implicated.begin(), implicated.end());
     }
@@ -274,13 +267,13 @@ Fault FaultIsolator::Convict(const std::vector<Part>& suspects, const Failures& 
 }
 
 int FaultIsolator::TestsOf(LinkId link) const {
-  const auto found = tallies_.find(link);
-  return found == tallies_.end() ? 0 : found->second.tests;
+  const auto found = counts_.find(link);
+  return found == counts_.end() ? 0 : found->second.tests;
 }
 
 int FaultIsolator::FailedTestsOf(LinkId link) const {
-  const auto found = tallies_.find(link);
-  return found == tallies_.end() ? 0 : found->second.failed;
+  const auto found = counts_.find(link);
+  return found == counts_.end() ? 0 : found->second.failed;
 }
 
 std::map<LinkId, FaultIsolator::History> FaultIsolator::Histories() const {
@@ -302,7 +295,7 @@ std::map<LinkId, FaultIsolator::History> FaultIsolator::Histories() const {
 
 void FaultIsolator::Clear() {
   failures_.clear();
-  tallies_.clear();
+  counts_.clear();
   rechecked_.clear();
 }
 

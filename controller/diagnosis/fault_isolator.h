@@ -24,8 +24,8 @@ class FaultIsolator {
       : fabric_(fabric), paths_(paths), evidence_(evidence), faults_(faults) {}
 
   // Puts the links on a bad observation's path in doubt, unless they have been seen to do better.
-  // Groups are included only on request: a shared round says nothing about them.
-  void Accuse(const Observation& bad, bool groups);
+  // Groups are left out: a shared round says nothing about them.
+  void Accuse(const Observation& bad);
 
   // The same, but first forgets what those links have been seen to do.
   void Reopen(const Observation& bad);
@@ -73,7 +73,7 @@ class FaultIsolator {
   std::vector<Accusation> AccusationsOf(const Observation& bad, double load_bps) const;
   void Press(const Observation& bad, const Accusation& accusation);
   std::vector<LinkId> OpenLinks(const Failure& failure) const;
-  std::set<Part> Candidates(const Failure& failure) const;
+  std::set<Part> SuspectsOf(const Failure& failure) const;
   void DropAccounted();
   bool Suffices(const Part& part, const Failures& failures) const;
   bool RecheckCompanions(const Part& part, const Failures& failures);
@@ -86,7 +86,7 @@ class FaultIsolator {
   Evidence& evidence_;
   Faults& faults_;
   std::vector<Failure> failures_;
-  std::map<LinkId, TestCounts> tallies_;
+  std::map<LinkId, TestCounts> counts_;
   std::set<LinkId> rechecked_;
   int next_test_ = 0;
 };

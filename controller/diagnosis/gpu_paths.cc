@@ -86,8 +86,7 @@ void GpuPaths::Fold(const RoundResult& result) {
   for (size_t i = 0; i < result.measurements.size(); ++i) {
     const Flow& flow = result.round.flows[i];
     const Measurement& measurement = result.measurements[i];
-    if (measurement.outcome == v1::OUTCOME_OK &&
-        GradeOf(fabric_.spec(), *stage_, flow, measurement).symptom == Symptom::kNone)
+    if (measurement.outcome == v1::OUTCOME_OK && result.grades[i].symptom == Symptom::kNone)
       passed[flow.test].push_back(measurement.payload_bps);
   }
   for (const auto& [port, rates] : passed) {

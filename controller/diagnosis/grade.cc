@@ -1,5 +1,8 @@
 #include "controller/diagnosis/grade.h"
 
+#include <algorithm>
+#include <set>
+
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/text.h"
@@ -35,22 +38,19 @@ Grade GradeLatency(const v1::Limits& limits, const Flow& flow, const Measurement
   return grade;
 }
 
-}  // namespace
-
-Grade GradeOf(const v1::FabricSpec& spec, const v1::Stage& stage, const Flow& flow,
-              const Measurement& measurement) {
-  if (!IsBandwidth(flow.probe)) return GradeLatency(stage.limits(), flow, measurement);
-
-  Grade grade{.symptom = SymptomOfOutcome(measurement.outcome), .figure = measurement.payload_bps};
+Grade GradeRate(const v1::FabricSpec& spec, const v1::Stage& stage, const Flow& flow,
+                const Measurement& measurement, bool reordered) {
+  Grade grade{.symptom = SymptomOfOutcome(measurement.outcome),
+              .reordered = reordered,
+              .figure = measurement.payload_bps};
   grade.expected =
       flow.offered_bps * PayloadShare({stage.probe().mtu(), stage.probe().message_size(),
                                        measurement.ipv6, measurement.vlan});
   grade.limit = grade.expected *
                 (flow.duplex ? stage.limits().duplex_bandwidth() : stage.limits().bandwidth());
-  // Adaptive routing reorders packets on a healthy fabric.
-  const uint32_t sequence_errors = spec.adaptive_routing() ? 0 : measurement.sequence_errors;
-  grade.losses = sequence_errors + measurement.timeouts;
-  if (grade.symptom == Symptom::kUnreachable && sequence_errors > 0) {
+  grade.gaps = reordered ? 0 : measurement.sequence_errors;
+  grade.losses = grade.gaps + measurement.timeouts;
+  if (grade.symptom == Symptom::kUnreachable && grade.gaps > 0) {
     grade.symptom = Symptom::kLoss;  // Something arrived, or nobody would have seen a gap.
   }
   if (grade.symptom != Symptom::kNone) return grade;
@@ -65,6 +65,59 @@ Grade GradeOf(const v1::FabricSpec& spec, const v1::Stage& stage, const Flow& fl
   return grade;
 }
 
+}  // namespace
+
+void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& result) {
+  const Round& round = result.round;
+  // Adaptive routing reorders packets between leaves, and a port counts the gaps of all its flows
+  // together.
+  std::set<std::pair<int, LinkId>> reordering;  // By turn: initiators and targets.
+  for (const Flow& flow : round.flows) {
+    if (!fabric.spec().adaptive_routing()) break;
+    const Connection& ends = round.ConnectionOf(flow);
+    if (fabric.UplinkHops(ends.src, ends.dst) != 0)
+      reordering.insert(
+          {{flow.turn, Fabric::Sending(ends.src)}, {flow.turn, Fabric::Receiving(ends.dst)}});
+  }
+  const uint64_t own_us = round.Settings().duration_us();
+  const double seconds = (own_us > 0 ? own_us : stage.probe().duration_us()) / 1e6;
+  const double packet_bits = 8.0 * std::min(stage.probe().mtu(), stage.probe().message_size());
+
+  result.grades.assign(round.flows.size(), {});
+  for (size_t i = 0; i < round.flows.size(); ++i) {
+    const Flow& flow = round.flows[i];
+    const Measurement& measurement = result.measurements[i];
+    Grade& grade = result.grades[i];
+    if (!WasMeasured(measurement.outcome)) continue;
+    if (IsLatency(flow.probe)) grade = GradeLatency(stage.limits(), flow, measurement);
+    if (!IsRdmaLoad(flow.probe)) continue;
+    const Connection& ends = round.ConnectionOf(flow);
+    grade = GradeRate(fabric.spec(), stage, flow, measurement,
+                      reordering.contains({flow.turn, Fabric::Sending(ends.src)}) ||
+                          reordering.contains({flow.turn, Fabric::Receiving(ends.dst)}));
+    if (measurement.loss_known && !grade.reordered)
+      grade.packets = grade.figure * seconds / packet_bits;
+  }
+}
+
+std::vector<Observation> Observe(const Fabric& fabric, const PathCache& paths,
+                                 const RoundResult& result, bool traced) {
+  std::vector<Observation> observations;
+  observations.reserve(result.measurements.size());
+  for (int i = 0; i < std::ssize(result.measurements); ++i) {
+    const Flow& flow = result.round.flows[i];
+    const v1::Outcome outcome = result.measurements[i].outcome;
+    if (!WasMeasured(outcome) || !(IsLatency(flow.probe) || IsRdmaLoad(flow.probe))) continue;
+    const Connection way = result.round.PayloadDirection(flow);
+    observations.push_back({flow,
+                            traced ? paths.RouteOf(way)
+                                   : Route{way, fabric.UntracedPath(way.src, way.dst),
+                                           fabric.UntracedPath(way.dst, way.src)},
+                            result.grades[i], outcome == v1::OUTCOME_OK ? "" : result.DetailOf(i)});
+  }
+  return observations;
+}
+
 std::string Describe(const Fabric& fabric, const Observation& observation) {
   const Grade& grade = observation.grade;
   std::string text = absl::StrCat(PortName(fabric, observation.route.connection.src), " -> ",
@@ -73,7 +126,7 @@ std::string Describe(const Fabric& fabric, const Observation& observation) {
                                   observation.flow.duplex ? " (both ways at once): " : ": ");
   if (!observation.detail.empty()) {
     absl::StrAppend(&text, observation.detail);
-  } else if (IsBandwidth(observation.flow.probe)) {
+  } else if (IsRdmaLoad(observation.flow.probe)) {
     absl::StrAppend(&text, FormatRate(grade.figure), " (limit ", FormatRate(grade.limit), ")");
   } else {
     absl::StrAppend(&text, "median ", FormatDuration(absl::Nanoseconds(grade.figure)), " (limit ",

@@ -30,10 +30,12 @@ std::vector<LinkId> IsolationPlanner::Doubts(const std::function<bool(PortId)>& 
 IsolationPlanner::Goal IsolationPlanner::GoalOf(LinkId link) const {
   // Small messages always go too: they tell a dead path from one that drops only large packets.
   Goal goal{.link = link, .probes = {v1::PROBE_WRITE_LAT}};
+  bool owes_many = false;  // Such latency probes are a test of their own.
   for (const Need& need : evidence_.Unmet(link)) {
-    if (goal.probes.HasBandwidth()) break;
+    if (goal.probes.HasBandwidth() || (IsBandwidth(need.probe) && owes_many)) break;
     goal.probes.Add(need.probe);
     goal.lead = need;
+    owes_many = evidence_.LatencyProbesOwed(link) > 1;
   }
   return goal;
 }
@@ -107,6 +109,16 @@ IsolationPlanner::Design IsolationPlanner::Fill(const Goal& goal,
     design.doubts = std::max(design.doubts, option.doubts);
     design.is_new |= option.is_new;
     if (!loads || design.load_bps >= goal.lead.load_bps * kFullLoad) break;
+  }
+  // A latency probe has one queue pair, and so takes one of a group's links.
+  std::vector<IsolationTest::Leg>& legs = design.test.legs;
+  while (!loads && !legs.empty() && std::ssize(legs) < evidence_.LatencyProbesOwed(goal.link)) {
+    IsolationTest::Leg leg = legs.back();
+    Connection& connection = leg.route.connection;
+    const uint64_t hash = Mix(connection.src_label, legs.size());
+    connection.src_label = FlowLabel(hash);
+    connection.dst_label = FlowLabel(hash >> 32);
+    legs.push_back(std::move(leg));
   }
   return design;
 }

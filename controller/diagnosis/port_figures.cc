@@ -36,6 +36,8 @@ void PortTable::Fold(const RoundResult& result, const v1::Stage& stage) {
     const int kind = IsRead(flow.probe) ? 1 : 0;
     if (IsBandwidth(flow.probe)) {
       if (!measurement.loss_known) sender.loss_unknown = receiver.loss_unknown = true;
+      for (PortFigures* end : {&sender, &receiver})
+        (result.grades[i].reordered ? end->reordered : end->in_order) = true;
       if (stage.probe().gpu_memory()) {
         sender.gpu_send_bps = std::max(sender.gpu_send_bps, measurement.payload_bps);
         receiver.gpu_receive_bps = std::max(receiver.gpu_receive_bps, measurement.payload_bps);
@@ -56,6 +58,19 @@ void PortTable::Fold(const RoundResult& result, const v1::Stage& stage) {
         bests[port].partner = port == way.src ? way.dst : way.src;
     }
   }
+}
+
+void PortTable::FoldUplinks(const std::vector<Observation>& observations) {
+  std::map<std::pair<LinkId, int>, float> by_turn;
+  for (const Observation& observation : observations) {
+    if (!IsBandwidth(observation.flow.probe)) continue;
+    for (const LinkId link : observation.route.out) {
+      if (fabric_.KindOf(link) == LinkKind::kUplink)
+        by_turn[{link, observation.flow.turn}] += observation.grade.figure;
+    }
+  }
+  for (const auto& [key, bps] : by_turn)
+    uplink_bps_[key.first] = std::max(uplink_bps_[key.first], bps);
 }
 
 std::vector<Finding> PortTable::LatencyOutliers(const std::function<bool(PortId)>& include) const {

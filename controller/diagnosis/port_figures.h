@@ -9,6 +9,7 @@
 
 #include "controller/diagnosis/grade.h"
 #include "controller/model/finding.h"
+#include "controller/model/observation.h"
 
 namespace railcheck {
 
@@ -17,6 +18,8 @@ namespace railcheck {
 struct PortFigures {
   bool measured = false;
   bool loss_unknown = false;        // In some bandwidth probe neither end could read its counters.
+  bool reordered = false;           // Adaptive routing hid the losses of some bandwidth probe.
+  bool in_order = false;            // And of some it did not.
   std::array<float, 2> send_bps{};  // Writes, and reads; by the direction of the payload.
   std::array<float, 2> receive_bps{};
   float gpu_send_bps = 0;
@@ -32,11 +35,16 @@ struct PortFigures {
 
 class PortTable {
  public:
-  explicit PortTable(const Fabric& fabric) : fabric_(fabric), ports_(fabric.ports().size()) {}
+  explicit PortTable(const Fabric& fabric)
+      : fabric_(fabric), ports_(fabric.ports().size()), uplink_bps_(fabric.link_count()) {}
 
   // A workload's rounds show that a port works, and give it no figures.
   void Fold(const RoundResult& result, const v1::Stage& stage);
 
+  // Of one round.
+  void FoldUplinks(const std::vector<Observation>& observations);
+  // The most payload that the link has carried at once, in flows that were pinned to it.
+  double UplinkBps(LinkId link) const { return uplink_bps_[link]; }
   const PortFigures& of(PortId port) const { return ports_[port]; }
 
   // Warnings for the ports whose write latency is far above the others' at the same hop count.
@@ -51,6 +59,7 @@ class PortTable {
 
   const Fabric& fabric_;
   std::vector<PortFigures> ports_;
+  std::vector<float> uplink_bps_;  // By link.
   std::map<int, std::vector<Best>> by_hops_;
 };
 

@@ -235,42 +235,6 @@ Symptom SymptomOfKind(absl::string_view kind) {
   return Symptom::kNone;
 }
 
-void Transients::Add(const Observation& observation) {
-  Occurrences& tally = tallies_[observation.grade.symptom];
-  ++tally.count;
-  ++tally.by_port[observation.route.connection.src];
-  ++tally.by_port[observation.route.connection.dst];
-  if (tally.examples.size() < kEvidenceLines) tally.examples.push_back(observation);
-}
-
-std::vector<Finding> Transients::Findings(const Fabric& fabric, bool strict) const {
-  std::vector<Finding> findings;
-  for (const auto& [symptom, tally] : tallies_) {
-    const bool fails = strict && symptom > Symptom::kDelay;
-    Finding finding{
-        .fails = fails,
-        .kind = "transient",
-        .summary = absl::StrCat(Count(tally.count, "pair"), " showed ", WordingOf(symptom).noun,
-                                " once, and passed when retested"),
-        .action =
-            fails ? "A fault that comes and goes is not fit to hand over. Clean and reseat these "
-                    "ports' cables, and soak them."
-                  : "Nothing to repair yet. If the same port comes up in another run, treat it as "
-                    "a fault that comes and goes."};
-    std::vector<std::pair<int, PortId>> ranked;
-    ranked.reserve(tally.by_port.size());
-    for (const auto& [port, count] : tally.by_port) ranked.emplace_back(-count, port);
-    std::sort(ranked.begin(), ranked.end());
-    for (const auto& [rank, port] : ranked) {
-      // Those that came up about as often as the commonest.
-      if (finding.suspects.size() == kEvidenceLines || 2 * rank >= ranked.front().first) break;
-      finding.suspects.push_back(Part::Port(port));
-    }
-    for (const Observation& example : tally.examples)
-      finding.evidence.push_back(Describe(fabric, example));
-    findings.push_back(std::move(finding));
-  }
-  return findings;
-}
+const char* NounOf(Symptom symptom) { return WordingOf(symptom).noun; }
 
 }  // namespace railcheck

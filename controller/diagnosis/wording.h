@@ -15,23 +15,8 @@ Finding FindingOf(const Fabric& fabric, const Fault& fault);
 // The symptom whose findings are of that kind, or kNone.
 Symptom SymptomOfKind(absl::string_view kind);
 
-// The bad results that did not come back when they were retested: one warning for each symptom.
-class Transients {
- public:
-  void Add(const Observation& observation);
-  // With `strict` they fail, but for a low rate or a high latency, which a busy host gives now and
-  // then.
-  std::vector<Finding> Findings(const Fabric& fabric, bool strict) const;
-
- private:
-  struct Occurrences {
-    int count = 0;
-    std::map<PortId, int> by_port;
-    std::vector<Observation> examples;
-  };
-
-  std::map<Symptom, Occurrences> tallies_;
-};
+// For a count of pairs: "packet loss", "stalls".
+const char* NounOf(Symptom symptom);
 
 }  // namespace railcheck
 

@@ -217,22 +217,12 @@ void PathSurvey::Send(const std::vector<int>& flows, absl::Duration spread, Outb
   blank.set_traffic_class(kDiscoveryTrafficClass);
   blank.set_spread_us(absl::ToInt64Microseconds(spread));
   blank.set_timeout_us(absl::ToInt64Microseconds(kAnswerTimeout));
-  asked_.clear();
-  absl::flat_hash_map<uint64_t, int> peers;
+  asked_ = TracePass(std::move(blank));
   for (const int i : flows) {
     const Flow& flow = flows_[i];
-    const HostId host = layout_.AgentOf(flow.src);
-    v1::TraceOrder& order = *outbox.To(host).mutable_trace();
-    if (awaited.Add(host)) order = blank;
-    const auto [peer, is_new] = peers.try_emplace(PairKey(flow.src, flow.dst), order.peers_size());
-    if (is_new) {
-      v1::TraceOrder::Peer& added = *order.add_peers();
-      added.set_rail(layout_.ports[flow.src].surveyed->rail());
-      *added.mutable_gids() = layout_.ports[flow.dst].surveyed->facts().gids();
-      asked_[host].emplace_back();
-    }
-    order.mutable_peers(peer->second)->add_flow_labels(flow.label);
-    asked_[host][peer->second].push_back(i);
+    asked_.Add(i, {flow.src, flow.dst, flow.label}, layout_.AgentOf(flow.src),
+               layout_.ports[flow.src].surveyed->rail(), layout_.ports[flow.dst].surveyed->facts(),
+               outbox, awaited);
   }
   sent_ = flows.size();
 }
@@ -264,22 +254,17 @@ std::optional<absl::Duration> PathSurvey::Proceed(Outbox& outbox, Awaited& await
 }
 
 bool PathSurvey::Take(HostId host, const v1::AgentMessage& message) {
-  if (!message.has_traced() || message.traced().id() != pass_) return false;
-  const std::vector<std::vector<int>>& asked = asked_[host];
-  for (const v1::Traced::Peer& peer : message.traced().peers()) {
-    if (!peer.error().empty()) error_ = PlainText(peer.error());
-    if (peer.index() >= asked.size() || peer.addresses_size() != std::ssize(asked[peer.index()]))
-      continue;
-    for (int i = 0; i < peer.addresses_size(); ++i) {
-      if (peer.addresses(i).empty()) continue;
-      absl::StatusOr<std::string> address = CanonicalIpAddress(peer.addresses(i));
-      if (!address.ok()) continue;
-      Flow& flow = flows_[asked[peer.index()][i]];
-      flow.hops[hop_] = *std::move(address);
-      pairs_[flow.pair].length = std::max(pairs_[flow.pair].length, hop_ + 1);
-      ++answered_;
-    }
-  }
+  if (!message.has_traced() || !asked_.IsAnsweredBy(message.traced())) return false;
+  const std::string error =
+      asked_.Take(host, message.traced(), [&](int index, const std::string& answer) {
+        absl::StatusOr<std::string> address = CanonicalIpAddress(answer);
+        if (!address.ok()) return;
+        Flow& flow = flows_[index];
+        flow.hops[hop_] = *std::move(address);
+        pairs_[flow.pair].length = std::max(pairs_[flow.pair].length, hop_ + 1);
+        ++answered_;
+      });
+  if (!error.empty()) error_ = PlainText(error);
   return true;
 }
 

@@ -8,6 +8,7 @@
 #include "controller/discover/discovery_step.h"
 #include "controller/discover/layout.h"
 #include "controller/discover/switch_graph.h"
+#include "controller/exec/trace_pass.h"
 
 namespace railcheck {
 
@@ -66,8 +67,8 @@ class PathSurvey : public DiscoveryStep {
   bool scouting_ = true;  // The batch finds how long paths are.
   int hop_;
   uint32_t pass_ = 0;
-  std::map<HostId, std::vector<std::vector<int>>> asked_;  // The flows of each peer of each order.
-  int sent_ = 0;                                           // In this pass, as the next one is.
+  TracePass asked_;
+  int sent_ = 0;  // In this pass, as the next one is.
   int answered_ = 0;
   double caution_ = 1;
   std::vector<int> widths_;  // By hop: the switches that share its packets.

@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "controller/model/pattern.h"
 #include "controller/stages/patterns.h"
+#include "controller/stages/profiles.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {

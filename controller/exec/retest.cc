@@ -5,14 +5,15 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
-#include "controller/exec/debts.h"
 #include "controller/model/pattern.h"
-#include "controller/report/hardware.h"
-#include "controller/report/tested_parts.h"
+#include "controller/model/skipped_checks.h"
+#include "controller/results/coverage.h"
+#include "controller/results/hardware.h"
+#include "controller/results/pair_coverage.h"
 #include "controller/stages/estimate.h"
 #include "controller/stages/patterns.h"
-#include "controller/stages/timing.h"
-#include "controller/stages/uplink_planner.h"
+#include "controller/stages/profiles.h"
+#include "controller/store/run_chain.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -21,16 +22,6 @@ namespace {
 
 constexpr uint64_t kSoakMicros = 60'000'000;
 constexpr int kMostRunsCombined = 64;  // The pair matrices have six bits for the run.
-
-bool MeasureAlike(v1::Profile a, v1::Profile b) {
-  for (v1::Profile* profile : {&a, &b}) {
-    profile->clear_waivers();
-    for (v1::Stage& stage : *profile->mutable_stages()) stage.clear_length_us();
-    // A retest keeps the slice of the run before, whatever today's would be.
-    if (profile->stages().rbegin()->most_rounds() > 0) profile->mutable_stages()->RemoveLast();
-  }
-  return a.SerializeAsString() == b.SerializeAsString();
-}
 
 // First fit, in order, so it never takes more rounds than the schedule that the pairs came from.
 Schedule Packed(const Fabric& fabric, const Pairs& pairs) {
@@ -56,11 +47,6 @@ Schedule Packed(const Fabric& fabric, const Pairs& pairs) {
   return Schedule::Of(std::move(rounds));
 }
 
-bool IsForEveryPort(v1::Pattern pattern) {
-  return pattern == v1::PATTERN_ALLREDUCE || pattern == v1::PATTERN_ALL_TO_ALL ||
-         pattern == v1::PATTERN_ISOLATION;
-}
-
 class RetestPlanner {
  public:
   RetestPlanner(const Fabric& fabric, const Scope& scope, const StoredRun& last,
@@ -69,7 +55,17 @@ class RetestPlanner {
         scope_(scope),
         last_(last),
         profile_(profile),
-        own_stages_(profile.stages_size()) {}
+        own_stages_(profile.stages_size()),
+        proved_(Coverage::Of(fabric, last.report)) {
+    // Another device, or one that is held to another rate, has proved nothing.
+    const std::vector<PortId> same = PortsIn(fabric, last.record.fabric());
+    const std::set<PortId> kept(same.begin(), same.end());
+    const bool same_uplinks = last.record.fabric().uplink_bps() == fabric.spec().uplink_bps();
+    std::erase_if(proved_.parts(), [&](const auto& entry) {
+      return entry.first.kind == Part::Kind::kPort ? !kept.contains(entry.first.index)
+                                                   : !same_uplinks;
+    });
+  }
 
   // Returns the parts to soak.
   std::set<std::string> FindRepairs(const std::vector<v1::HardwareChange>& changes) {
@@ -93,17 +89,16 @@ class RetestPlanner {
     return parts;
   }
 
-  Focus Narrow(const Debts& debts) {
+  Focus Narrow(const ProvedPairs& pairs) {
     for (int i = 0; i < own_stages_; ++i) {
       v1::Stage& stage = *profile_.mutable_stages(i);
       if (IsWorkload(stage.pattern())) continue;
-      if (stage.pattern() == v1::PATTERN_UPLINKS) {
-        AddUntestedUplinks();
-      } else if (InfoOf(stage.pattern()).about_ports) {
-        AddUntestedPorts(debts, i);
-      } else {
-        AddOwedPairs(debts, i);
+      const Subject subject = PatternOf(stage).subject;
+      for (const Part& part : PartsOf(subject)) {
+        if (!IsProved(part) || (subject != Subject::kPairs && !proved_.HasBeenThrough(part, i)))
+          due_.Add(fabric_, part);
       }
+      if (subject == Subject::kPairs) AddOwedPairs(pairs, i);
       stage.set_extent(v1::Stage::EXTENT_FOCUSED);
     }
     std::erase_if(due_.ports, [&](PortId port) { return !scope_.IsSubject(port); });
@@ -116,8 +111,10 @@ class RetestPlanner {
       if (IsWorkload(profile_.stages(i).pattern()) && !MustRepeat(i))
         profile_.mutable_stages(i)->set_extent(v1::Stage::EXTENT_CARRIED);
     }
-    if (!focus.ports.empty() && !Has(v1::PATTERN_LINE_RATE)) Append(v1::PATTERN_LINE_RATE);
-    if (!focus.uplinks.empty() && !Has(v1::PATTERN_UPLINKS)) Append(v1::PATTERN_UPLINKS);
+    if (!focus.ports.empty() && !HasPattern(profile_, Subject::kPorts))
+      Append(v1::PATTERN_LINE_RATE);
+    if (!focus.uplinks.empty() && !HasPattern(profile_, Subject::kUplinks))
+      Append(v1::PATTERN_UPLINKS);
     return focus;
   }
 
@@ -142,64 +139,54 @@ class RetestPlanner {
                         });
   }
 
-  void AddUntestedPorts(const Debts& debts, int stage) {
+  std::vector<Part> PartsOf(Subject subject) const {
+    Cables cables;
     for (const PortId port : scope_.AllPorts()) {
-      if (debts.OwesPort(stage, port)) due_.ports.insert(port);
+      if (subject != Subject::kUplinks && scope_.IsSubject(port)) cables.ports.insert(port);
     }
-    AddUndecidedPorts();
+    if (subject == Subject::kUplinks ||
+        (subject == Subject::kWhole && HasPattern(profile_, Subject::kUplinks))) {
+      for (const UplinkId uplink : UplinksInScope(fabric_, scope_)) cables.uplinks.insert(uplink);
+    }
+    return cables.Parts();
   }
 
-  void AddUndecidedPorts() {
-    for (const v1::PortSummary& port : last_.report.ports()) {
-      if (port.verdict() == "untested") due_.Add(fabric_, PartOf(port));
-    }
+  bool IsProved(const Part& part) const {
+    return proved_.IsDecided(part) &&
+           (!proved_.parts().at(part).group_only || IsSkipped(fabric_.spec(), kEachUplink));
   }
 
-  void AddUntestedUplinks() {
-    Cables tested;
-    for (const v1::UplinkSummary& uplink : last_.report.uplinks()) {
-      if (uplink.verdict() == "pass" || uplink.verdict() == "warn")
-        tested.Add(fabric_, uplink.part());
-    }
-    const bool same_speed = last_.record.fabric().uplink_bps() == fabric_.spec().uplink_bps();
-    for (UplinkId uplink = 0; uplink < std::ssize(fabric_.uplinks()); ++uplink) {
-      if (!same_speed || !tested.uplinks.contains(uplink)) due_.uplinks.insert(uplink);
-    }
-  }
-
-  void AddOwedPairs(const Debts& debts, int index) {
+  void AddOwedPairs(const ProvedPairs& pairs, int index) {
     const v1::Stage& stage = profile_.stages(index);
     Pairs& owed = owed_[stage.pattern()];
     const std::set<PortPair> listed(owed.begin(), owed.end());  // By another stage of the pattern.
     const Schedule whole = ScheduleStage(fabric_, scope_, stage, [](PortId) { return true; });
     for (int round = 0; round < whole.rounds; ++round) {
       for (const PortPair& pair : whole.pairs(round)) {
-        if (debts.OwesPair(index, pair,
-                           failed_.ports.count(pair.first) + failed_.ports.count(pair.second)) &&
+        if (!pairs.IsProved(index, pair,
+                            failed_.ports.count(pair.first) + failed_.ports.count(pair.second)) &&
             !listed.contains(pair))
           owed.push_back(pair);
       }
     }
-    AddUndecidedPorts();
   }
 
-  // A soak's faults are those of parts, which are soaked again by themselves. A port that was
-  // faulty was left out of the rings.
+  // New parts get every stage. A soak's faults are those of parts, which are soaked again by
+  // themselves. A port that was faulty was left out of the rings.
   bool MustRepeat(int index) const {
-    const v1::Pattern pattern = profile_.stages(index).pattern();
+    const v1::Stage& stage = profile_.stages(index);
+    const std::vector<Part> parts = PartsOf(Subject::kWhole);
+    if (std::any_of(parts.begin(), parts.end(),
+                    [&](const Part& part) { return !proved_.HasBeenThrough(part, index); }))
+      return true;
     for (const v1::WorkloadResult& result : last_.report.workloads()) {
       if (static_cast<int>(result.stage()) != index + 1) continue;
       return !result.gaps().empty() || result.status() == "incomplete" ||
              result.status() == "not_applicable" ||
-             (result.status() == "fail" && pattern != v1::PATTERN_SOAK) ||
-             (IsForEveryPort(pattern) && !due_.ports.empty());
+             (result.status() == "fail" && stage.pattern() != v1::PATTERN_SOAK) ||
+             (PatternOf(stage).uses_every_port && !due_.ports.empty());
     }
     return true;
-  }
-
-  bool Has(v1::Pattern pattern) const {
-    return std::any_of(profile_.stages().begin(), profile_.stages().end(),
-                       [&](const v1::Stage& stage) { return stage.pattern() == pattern; });
   }
 
   // With the settings and limits that the parts were first held to.
@@ -218,6 +205,7 @@ class RetestPlanner {
   const StoredRun& last_;
   v1::Profile& profile_;
   const int own_stages_;
+  Coverage proved_;
   Cables failed_;
   Cables due_;
   std::map<v1::Pattern, Pairs> owed_;
@@ -255,7 +243,7 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
     ASSIGN_OR_RETURN(chain, LoadChain(store, named.retest_of()));
   }
   const v1::RunRecord& first = chain.front().record;
-  if (first.profile().stages(0).pattern() == v1::PATTERN_PROBE)
+  if (HasPattern(first.profile(), &Pattern::checks_count))
     return CannotRetest(named, "it is a probe of one pair; name another, from `railcheck runs`");
   if (first.idle_only())
     return CannotRetest(
@@ -268,8 +256,10 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
                         "use `railcheck run`");
   if (chain.size() == kMostRunsCombined)
     return CannotRetest(named, "its report combines 64 runs already; use `railcheck run`");
+  // Today's code reads both fabric files, so that only the operator's changes count.
   const absl::StatusOr<v1::Profile> profile = FindProfile(fabric.spec(), first.profile().name());
-  if (!profile.ok() || !MeasureAlike(*profile, first.profile()))
+  const absl::StatusOr<v1::Profile> then = FindProfile(first.fabric(), first.profile().name());
+  if (!profile.ok() || !then.ok() || !MeasureAlike(*then, *profile))
     return CannotRetest(
         named,
         "its profile's stages, settings or limits have changed in the fabric file, so the results "
@@ -293,16 +283,24 @@ absl::StatusOr<PriorRun> PlanRetest(Store& store, const std::string& earlier, ui
   ASSIGN_OR_RETURN(const std::vector<StoredRun> chain, LoadChain(store, earlier));
   const Fabric fabric = FabricOf(record);
   const v1::Profile& whole = chain.front().record.profile();
-  Debts debts(fabric, whole);
-  for (const StoredRun& run : chain) RETURN_IF_ERROR(debts.Fold(store, run));
   PriorRun prior{chain.back().report, ChangesBetween(HardwareOf(chain), HardwareOf(record)),
                  CountPairs(fabric, scope, whole)};
+  ProvedPairs pairs(whole);
+  for (const StoredRun& run : chain) {
+    prior.fabrics[run.report.run()] = run.record.fabric();
+    if (!HasPattern(whole, Subject::kPairs)) continue;
+    const std::vector<PortId> today = PortsIn(fabric, run.record.fabric());
+    RETURN_IF_ERROR(store.ForEachRound(run.number, run.record, [&](const RoundResult& result) {
+      pairs.Fold(result, today);
+      return absl::OkStatus();
+    }));
+  }
 
   v1::Profile& profile = *record.mutable_profile();
   *profile.mutable_stages() = whole.stages();  // With the lengths that the first run was given.
   RetestPlanner planner(fabric, scope, chain.back(), profile);
   const std::set<std::string> repaired = planner.FindRepairs(prior.changes);
-  Focus focus = planner.Narrow(debts);
+  Focus focus = planner.Narrow(pairs);
   record.mutable_repaired()->Add(repaired.begin(), repaired.end());
   if (!repaired.empty()) planner.AppendSoak(soak_us);
   scope.SetFocus(std::move(focus));

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "controller/report/combined_report.h"
+#include "controller/results/combination.h"
 #include "controller/store/store.h"
 #include "controller/topology/scope.h"
 #include "railcheck/v1/operator.pb.h"

@@ -163,9 +163,14 @@ void RoundDriver::StartTurn() {
       // Latency under load is taken in the middle of the load, as the rates are.
       if (IsLatency(flow.probe) && IsBandwidth(first.probe))
         order.set_margin_us(settings.duration_us() / 4);
-      if (flow.paced)
-        order.set_pace_bps(flow.offered_bps * PayloadShare({settings.mtu(), settings.message_size(),
-                                                            link.ipv6, link.vlan}));
+      // A spread flow's queue pairs would each be held to an equal part, which hashing does not
+      // give them.
+      const double share =
+          result_.round.ConnectionOf(flow).spread ? 0 : result_.round.Settings().pace_share();
+      if (flow.paced || share > 0)
+        order.set_pace_bps(
+            (share > 0 ? share : 1) * flow.offered_bps *
+            PayloadShare({settings.mtu(), settings.message_size(), link.ipv6, link.vlan}));
     }
   }
 }

@@ -24,7 +24,7 @@ class RoundPipeline {
   class Listener {
    public:
     virtual ~Listener() = default;
-    virtual void OnRound(const RoundResult& result) = 0;
+    virtual void OnRound(RoundResult result) = 0;
     virtual void OnTraces(const std::vector<Trace>& traces) = 0;
     virtual void OnReadings(const v1::Readings& readings) = 0;
     // The host missed a deadline. The pipeline has already given up on its answer.

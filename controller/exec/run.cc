@@ -6,23 +6,28 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
 #include "common/log.h"
 #include "common/status_macros.h"
+#include "common/text.h"
 #include "common/timestamp.h"
 #include "common/version.h"
 #include "controller/exec/assignment.h"
-#include "controller/exec/lldp_wait.h"
 #include "controller/exec/retest.h"
-#include "controller/report/stored_run.h"
+#include "controller/exec/run_report.h"
+#include "controller/exec/slices.h"
+#include "controller/results/stored_run.h"
 #include "controller/stages/patterns.h"
+#include "controller/store/run_chain.h"
 #include "controller/topology/shared_leaves.h"
 
 namespace railcheck {
 namespace {
 
 constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is back within three.
-constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
+// After a restart, an agent dials within three seconds, and must then open its devices.
+constexpr absl::Duration kReturnPatience = absl::Seconds(20);
+// For the run's own traffic to cease, which would be taken for a job's.
+constexpr absl::Duration kSettlingTime = absl::Milliseconds(500);
 constexpr absl::Duration kReportInterval = absl::Seconds(10);
 constexpr absl::Duration kTimeToLookAgain = absl::Seconds(2);
 constexpr char kOutOfTime[] = "the sweep's time budget ran out";
@@ -51,16 +56,39 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::
   std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment.profile),
                                    std::move(assignment.scope), seed, sweep));
   run->report_ = run->MakeReport(kQueued, kNotEnded);
+  v1::Resumption resumption;
+  *resumption.mutable_request() = request;
+  resumption.set_seed(seed);
+  resumption.set_alive_unix(absl::ToUnixSeconds(setting.clock.TimeOfDay()));
   // By the time of a restart, jobs may have the hosts that were idle.
-  if (!request.idle_only()) {
-    *run->resumption_.emplace().mutable_request() = request;
-    run->resumption_->set_seed(seed);
-    run->resumption_->set_alive_unix(absl::ToUnixSeconds(setting.clock.TimeOfDay()));
-  }
-  ASSIGN_OR_RETURN(
-      run->number_,
-      setting.store.AddRun(run->report_, run->resumption_ ? &*run->resumption_ : nullptr));
-  run->outbox_.emplace(setting.fleet, setting.fabric.hosts().size(), setting.epoch, run->number_);
+  ASSIGN_OR_RETURN(const RunNumber number,
+                   setting.store.AddRun(run->report_, request.idle_only() ? nullptr : &resumption));
+  run->Number(number);
+  if (!request.idle_only()) run->checkpoint_.emplace(run->setting_, number, std::move(resumption));
+  return run;
+}
+
+absl::StatusOr<std::unique_ptr<Run>> Run::Resume(const RunSetting& setting, RunNumber number,
+                                                 v1::Resumption resumption, bool is_first) {
+  ASSIGN_OR_RETURN(const v1::RunRecord record, setting.store.LoadRecord(number));
+  RunCheckpoint stored(setting, number, std::move(resumption));
+  RETURN_IF_ERROR(stored.CheckResumable(record));
+  if (is_first)
+    RETURN_IF_ERROR(stored.CountRestart());  // First, in case what follows is the cause.
+
+  v1::RunRequest request = stored.resumption().request();
+  request.set_wait_for_agents_seconds(
+      std::max(request.wait_for_agents_seconds(), absl::ToDoubleSeconds(kReturnPatience)));
+  ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(setting.fabric, request));
+  RETURN_IF_ERROR(CheckRunnable(setting.fabric.spec(), assignment.profile));
+  std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment.profile),
+                                   std::move(assignment.scope), stored.resumption().seed(), {}));
+  ASSIGN_OR_RETURN(run->report_, setting.store.LoadReport(number));
+  run->heading_.set_run(run->report_.run());
+  run->heading_.set_started(run->report_.started());
+  run->Number(number);
+  run->checkpoint_.emplace(run->setting_, number, stored.resumption());
+  if (record.has_fabric()) RETURN_IF_ERROR(run->ResumeExecution(record));
   return run;
 }
 
@@ -70,13 +98,7 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile p
       request_(request),
       must_end_(sweep.deadline),
       must_stop_(sweep.deadline - kTimeToLookAgain),
-      wait_for_agents_(absl::Seconds(request.has_wait_for_agents_seconds()
-                                         ? request.wait_for_agents_seconds()
-                                         : kDefaultWaitSeconds)),
-      scope_(std::move(scope)),
-      surveyed_(setting.fabric.hosts().size()),
-      surveys_(setting.fabric.hosts().size()),
-      job_detector_(setting_) {
+      hosts_(setting_, std::move(scope), request.idle_only()) {
   const absl::Time now = setting.clock.TimeOfDay();
   heading_.set_run(absl::StrFormat("%s%s-%04x", setting.simulated ? "simulated-" : "",
                                    absl::FormatTime("%Y%m%d-%H%M%S", now, absl::UTCTimeZone()),
@@ -86,8 +108,7 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile p
   heading_.set_started(Timestamp(now));
   heading_.set_seed(absl::StrCat(seed));
   heading_.set_version(Version());
-  for (const v1::Stage& stage : profile.stages())
-    tests_frontend_ |= stage.pattern() == v1::PATTERN_FRONTEND;
+  record_.set_judge(kJudgeVersion);
   *record_.mutable_profile() = std::move(profile);
   record_.set_seed(seed);
   record_.set_hosts(request.hosts());
@@ -95,70 +116,77 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile p
   record_.set_idle_only(request.idle_only());
   if (!sweep.name.empty()) heading_.set_sweep(sweep.name);
   if (!request.retest_of().empty()) heading_.set_retest_of(request.retest_of());
-  soak_us_ = request.duration_seconds() * 1e6;
 }
 
-int Run::AbsentHosts() const {
-  const std::vector<HostId>& hosts = scope_.subject_hosts();
-  return std::count_if(hosts.begin(), hosts.end(),
-                       [&](HostId host) { return !setting_.fleet.IsConnected(host); });
+void Run::Number(RunNumber number) {
+  number_ = number;
+  outbox_.emplace(setting_.fleet, setting_.fabric.hosts().size(), setting_.epoch, number);
+  survey_.emplace(
+      setting_, scope(), *outbox_,
+      request_.idle_only() ? std::optional(hosts_.job_detector().GuardOrder()) : std::nullopt,
+      HasPattern(record_.profile(), &Pattern::tests_frontend));
 }
 
-bool Run::HasAllAgents() {
-  if (AbsentHosts() > 0) return false;
-  return request_.idle_only() || scope_.BorrowPartners(setting_.fabric, [&](HostId host) {
-    return setting_.fleet.IsConnected(host);
-  });
+absl::Status Run::PlanRetestOf(v1::RunRecord& record) {
+  ASSIGN_OR_RETURN(prior_, PlanRetest(setting_.store, heading_.retest_of(),
+                                      request_.duration_seconds() * 1e6, record, hosts_.scope()));
+  return absl::OkStatus();
+}
+
+absl::Status Run::ResumeExecution(const v1::RunRecord& record) {
+  hosts_.Restore(checkpoint_->resumption(), record);
+  if (heading_.has_retest_of()) {
+    v1::RunRecord planned_again = record;
+    RETURN_IF_ERROR(PlanRetestOf(planned_again));
+  }
+  const Clock& clock = setting_.clock;
+  const auto on_own_clock = [&](absl::Time time_of_day) {
+    return clock.Now() - (clock.TimeOfDay() - time_of_day);
+  };
+  started_ = on_own_clock(TimeOf(heading_.started()));
+  phase_ = Phase::kRejoining;
+  deadline_ = absl::InfiniteFuture();
+  executor_.emplace(
+      record, scope(), number_, setting_.store, *outbox_, clock,
+      on_own_clock(absl::FromUnixMillis(checkpoint_->resumption().surveyed_unix_ms())));
+  RETURN_IF_ERROR(executor_->Replay(record));
+  return checkpoint_->NoteReplayed(executor_->judge().rounds());
+}
+
+absl::StatusOr<bool> Run::Join(const std::string& hosts) {
+  if (phase_ > Phase::kLooking) return false;
+  const std::string all = absl::StrCat(record_.hosts(), ",", hosts);
+  ASSIGN_OR_RETURN(hosts_.scope(), Scope::Select(setting_.fabric, all, record_.rails()));
+  record_.set_hosts(all);
+  return true;
 }
 
 void Run::Begin() {
   phase_ = Phase::kWaiting;
   started_ = setting_.clock.Now();
   heading_.set_started(Timestamp(setting_.clock.TimeOfDay()));
-  deadline_ = started_ + wait_for_agents_;
+  deadline_ = started_ + absl::Seconds(request_.has_wait_for_agents_seconds()
+                                           ? request_.wait_for_agents_seconds()
+                                           : kDefaultWaitSeconds);
   const std::string today =
       absl::FormatTime("%Y-%m-%d", setting_.clock.TimeOfDay(), absl::UTCTimeZone());
   for (v1::Waiver& waiver : *record_.mutable_profile()->mutable_waivers())
     waiver.set_expired(waiver.expires() < today);
   // Whoever names a held host means to test it, and a retest must account for every fault.
   if (request_.hosts().empty() && request_.probe_src().empty() && request_.retest_of().empty())
-    SkipHosts(
-        setting_.fabric, [&](HostId host) { return HoldOn(setting_, host); }, scope_, skipped_);
+    hosts_.SkipHeld();
 }
 
-void Run::BeginSurvey() {
+void Run::ChooseHosts() {
+  if (const absl::Status chosen =
+          hosts_.Choose(must_end_ - setting_.clock.Now(), *record_.mutable_profile());
+      !chosen.ok())
+    return End(kInterrupted, absl::StrCat("earlier results could not be read: ", chosen.message()));
+  // A full cluster is no failure of the sweep. Not knowing whether it is full is one.
+  if (scope().subject_hosts().empty())
+    return End(hosts_.SkippedAJob() ? kFinished : kCancelled, "no host was free to be tested");
   phase_ = Phase::kSurveying;
-  deadline_ = setting_.clock.Now() + kSurveyPatience;
-  for (const HostId host : scope_.AllHosts()) {
-    if (setting_.fleet.IsConnected(host)) SendSurvey(host);
-  }
-}
-
-void Run::SendSurvey(HostId host) {
-  v1::Survey& survey = *outbox_->To(host).mutable_survey();
-  survey.Clear();
-  AddRails(
-      setting_.fabric, host, [&](PortId port) { return scope_.Includes(port); },
-      *survey.mutable_rails());
-  if (request_.idle_only()) *survey.mutable_guard() = job_detector_.GuardOrder();
-  if (tests_frontend_)
-    survey.set_frontend(absl::StrReplaceAll(setting_.fabric.spec().frontend().netdev(),
-                                            {{"{host}", setting_.fabric.host(host).name}}));
-  surveyed_[host] = true;
-  surveys_.Add(host);
-}
-
-std::vector<HostId> Run::HostsAwaitingLldp() const {
-  const v1::FabricSpec& spec = setting_.fabric.spec();
-  const bool wanted = spec.topology() != v1::TOPOLOGY_DIRECT &&
-                      (spec.cables().empty() ? spec.topology() != v1::TOPOLOGY_SINGLE_SWITCH &&
-                                                   !IsSkipped(spec, "cabling.rail")
-                                             : !IsSkipped(spec, "cabling.neighbour"));
-  std::vector<HostId> hosts;
-  for (const auto& [name, survey] : record_.surveys()) {
-    if (wanted && AwaitsLldp(survey)) hosts.push_back(setting_.fabric.FindHost(name));
-  }
-  return hosts;
+  survey_->Begin();
 }
 
 absl::Time Run::Advance() {
@@ -168,89 +196,89 @@ absl::Time Run::Advance() {
     Stop(kCancelled, kOutOfTime);
     return now;
   }
-  if (phase_ == Phase::kWaiting && (HasAllAgents() || now >= deadline_)) {
-    if (request_.idle_only() || scope_.subject_hosts().size() == 1) {
+  if (phase_ == Phase::kWaiting && (hosts_.HasAllAgents() || now >= deadline_)) {
+    if (request_.idle_only() || scope().subject_hosts().size() == 1) {
       phase_ = Phase::kLooking;
-      job_detector_.Begin(*outbox_);
+      hosts_.job_detector().Begin(*outbox_);
     } else {
       ChooseHosts();
     }
   }
   if (phase_ == Phase::kLooking) {
-    if (const std::optional<absl::Time> until = job_detector_.Waiting(absl::InfiniteFuture())) {
+    if (const std::optional<absl::Time> until =
+            hosts_.job_detector().Waiting(absl::InfiniteFuture())) {
       deadline_ = *until;
     } else {
       ChooseHosts();
     }
   }
-  if (phase_ == Phase::kListening && now >= deadline_) {
-    phase_ = Phase::kSurveying;
-    deadline_ = now + kSurveyPatience;
-    for (const HostId host : HostsAwaitingLldp()) SendSurvey(host);
-  }
-  if (phase_ == Phase::kSurveying && (surveys_.empty() || now >= deadline_)) {
-    lldp_deadline_ = std::min(lldp_deadline_, now + absl::Seconds(kLldpSeconds));
-    if (surveys_.empty() && now < lldp_deadline_ && !HostsAwaitingLldp().empty()) {
-      phase_ = Phase::kListening;
-      deadline_ = now + kLldpPause;
+  if (phase_ == Phase::kSurveying) {
+    if (const std::optional<absl::Time> until = survey_->Advance()) {
+      deadline_ = *until;
     } else {
       BeginExecution();
     }
   }
   if (phase_ == Phase::kRejoining) Rejoin();
   absl::Time next = phase_ == Phase::kExecuting ? Execute() : deadline_;
-  if (is_surveying()) next = std::min(next, KeepLookingOut());
+  if (phase_ == Phase::kSurveying) next = std::min(next, KeepLookingForJobs());
   next = phase_ == Phase::kSettling || phase_ == Phase::kLookingAgain ? LookAgain()
                                                                       : std::min(next, must_stop_);
   outbox_->Flush();
-  return std::min(next, NoteAlive());
+  return checkpoint_ && !ended() ? std::min(next, checkpoint_->NoteAlive()) : next;
+}
+
+absl::Status Run::PlanStages() {
+  if (heading_.has_retest_of()) return PlanRetestOf(record_);
+  if (!hosts_.jobs().empty() && !request_.load_uplinks()) {
+    const Fabric as_built = FabricOf(record_);
+    SharedLeaves shared(as_built);
+    for (const HostId host : hosts_.jobs()) shared.AddJob(host);
+    shared.MarkIslands({record_.surveys().begin(), record_.surveys().end()},
+                       *record_.mutable_fabric());
+  }
+  return ChooseSlices(setting_.store, scope(), record_);
 }
 
 void Run::BeginExecution() {
   phase_ = Phase::kExecuting;
   deadline_ = absl::InfinitePast();
   *record_.mutable_fabric() = setting_.fabric.spec();
-  for (const HostId host : scope_.borrowed_hosts()) record_.add_borrowed_hosts(host);
-  if (heading_.has_retest_of()) {
-    absl::StatusOr<PriorRun> prior =
-        PlanRetest(setting_.store, heading_.retest_of(), soak_us_, record_, scope_);
-    if (!prior.ok())
-      return End(kInterrupted,
-                 absl::StrCat("the run before could not be read: ", prior.status().message()));
-    prior_ = *std::move(prior);
-  } else {
-    if (!jobs_.empty() && !request_.load_uplinks()) {
-      const Fabric as_built = FabricOf(record_);
-      SharedLeaves shared(as_built);
-      for (const HostId host : jobs_) shared.AddJob(host);
-      shared.MarkIslands({record_.surveys().begin(), record_.surveys().end()},
-                         *record_.mutable_fabric());
-    }
-    if (const absl::Status chosen = ChooseSlices(setting_.store, scope_, record_); !chosen.ok())
-      return End(kInterrupted,
-                 absl::StrCat("earlier results could not be read: ", chosen.message()));
-  }
-  absl::Status stored;
-  if (resumption_) {
-    resumption_->clear_skipped();
-    resumption_->set_surveyed_unix_ms(absl::ToUnixMillis(setting_.clock.TimeOfDay()));
-    for (const auto& [host, reason] : skipped_) (*resumption_->mutable_skipped())[host] = reason;
-    stored = setting_.store.SaveResumption(number_, *resumption_);
-  }
+  survey_->MoveSurveysTo(record_);
+  for (const HostId host : scope().borrowed_hosts()) record_.add_borrowed_hosts(host);
+  if (const absl::Status planned = PlanStages(); !planned.ok())
+    return End(kInterrupted,
+               absl::StrCat("earlier results could not be read: ", planned.message()));
+  absl::Status stored =
+      checkpoint_ ? checkpoint_->NoteSurveyed(hosts_.skipped()) : absl::OkStatus();
   if (stored.ok()) stored = setting_.store.SaveRecord(number_, record_);
   if (!stored.ok())
     return End(kInterrupted, absl::StrCat("results could not be stored: ", stored.message()));
-  executor_.emplace(std::move(record_), scope_, number_, setting_.store, *outbox_, setting_.clock,
+  executor_.emplace(std::move(record_), scope(), number_, setting_.store, *outbox_, setting_.clock,
                     setting_.clock.Now());
   executor_->Begin(setting_.fleet);
-  for (const HostId host : jobs_) executor_->AddJob(host, request_.load_uplinks());
+  for (const HostId host : hosts_.jobs()) executor_->AddJob(host, request_.load_uplinks());
+}
+
+// No round is sent until the hosts that had agents have been surveyed again.
+void Run::Rejoin() {
+  const absl::Time now = setting_.clock.Now();
+  deadline_ = std::min(deadline_, now + kReturnPatience);
+  std::vector<HostId> missing = scope().AllHosts();
+  std::erase_if(missing, [&](HostId host) {
+    return !executor_->HasAgent(host) || survey_->HasAnswered(host);
+  });
+  if (!missing.empty() && now < deadline_) return;
+  for (const HostId host : missing) executor_->OnDetach(host, /*awaited=*/false);
+  phase_ = Phase::kExecuting;
+  deadline_ = absl::InfinitePast();
 }
 
 absl::Time Run::Execute() {
-  absl::Time next = KeepLookingOut();
+  absl::Time next = KeepLookingForJobs();
   if (request_.idle_only()) YieldToJobs();
-  if (!job_detector_.lost_listing().empty()) {
-    CutShort(kCancelled, job_detector_.lost_listing());
+  if (!hosts_.job_detector().lost_listing().empty()) {
+    CutShort(kCancelled, hosts_.job_detector().lost_listing());
     return next;
   }
   if (setting_.clock.Now() >= must_stop_) {
@@ -265,11 +293,14 @@ absl::Time Run::Execute() {
       phase_ = Phase::kSettling;
       deadline_ = absl::InfinitePast();  // Every flow has ended.
     } else {
-      Conclude();
+      Finish();
     }
     return next;
   }
-  if (stored.ok() && setting_.clock.Now() >= deadline_) {
+  // A crash keeps the last report, so a new fault must not wait for the next.
+  const int faults = executor_->judge().fault_count();
+  if (stored.ok() && (setting_.clock.Now() >= deadline_ || faults > reported_faults_)) {
+    reported_faults_ = faults;
     outbox_->Flush();  // The agents need not wait for this.
     deadline_ = setting_.clock.Now() + kReportInterval;
     report_ = MakeReport(kRunning, kNotEnded);
@@ -280,13 +311,57 @@ absl::Time Run::Execute() {
   return next;
 }
 
-void Run::Conclude() {
+// The agents of the run's own hosts tell of a job unasked. The others' leaves are loaded too.
+absl::Time Run::KeepLookingForJobs() {
+  if (!request_.idle_only()) return absl::InfiniteFuture();
+  return hosts_.job_detector().KeepAsking(
+      [&](HostId host) { return !survey_->WasSent(host) && !hosts_.jobs().contains(host); },
+      *outbox_);
+}
+
+// Jobs that began since the hosts were chosen, and holds that were made since.
+void Run::YieldToJobs() {
+  for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) YieldToJobOn(host);
+}
+
+void Run::YieldToJobOn(HostId host) {
+  if (hosts_.TakeNewJob(host)) executor_->AddJob(host, request_.load_uplinks());
+  if (!survey_->WasSent(host) || !hosts_.GiveUpIfTaken(host)) return;
+  executor_->Leave(host);
+  outbox_->Discard(host);
+  survey_->Release(host);
+  outbox_->Flush();
+}
+
+void Run::CutShort(const char* state, const std::string& reason) {
+  executor_->Cancel();
+  last_state_ = state;
+  interruption_ = reason;
+  phase_ = Phase::kSettling;
+  deadline_ = setting_.clock.Now() + kSettlingTime;
+}
+
+// A guard sees only queue pairs. Traffic shows only while the run sends none.
+absl::Time Run::LookAgain() {
+  if (phase_ == Phase::kSettling) {
+    if (setting_.clock.Now() < deadline_) return deadline_;
+    phase_ = Phase::kLookingAgain;
+    hosts_.job_detector().Begin(*outbox_);
+  }
+  if (const std::optional<absl::Time> until = hosts_.job_detector().Waiting(must_end_))
+    return *until;
+  YieldToJobs();
+  Finish();
+  return absl::InfiniteFuture();
+}
+
+void Run::Finish() {
   End(last_state_, interruption_);
   if (report_.state() != kFinished) return;
   const absl::Status stored =
-      RememberSlices(setting_.store, executor_->fabric(), scope_, executor_->profile(), report_,
+      RememberSlices(setting_.store, executor_->fabric(), scope(), executor_->profile(), report_,
                      [&](HostId src, HostId dst) {
-                       return !skipped_.contains(src) && !skipped_.contains(dst) &&
+                       return !hosts_.skipped().contains(src) && !hosts_.skipped().contains(dst) &&
                               (interruption_.empty() || executor_->HasReached(src, dst));
                      });
   if (!stored.ok())
@@ -296,39 +371,34 @@ void Run::Conclude() {
 void Run::OnAttach(HostId host) {
   const std::vector<PortId>& ports = setting_.fabric.host(host).ports;
   const bool included =
-      std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope_.Includes(port); });
-  if (included && !skipped_.contains(host) && phase_ >= Phase::kSurveying &&
+      std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope().Includes(port); });
+  if (included && !hosts_.skipped().contains(host) && phase_ >= Phase::kSurveying &&
       phase_ <= Phase::kExecuting)
-    SendSurvey(host);
+    survey_->Send(host);
 }
 
 void Run::OnDetach(HostId host) {
-  job_detector_.Lose(host);
-  if (!surveyed_[host]) return;
-  surveyed_[host] = false;
-  surveys_.Remove(host);
-  // Orders for the old stream must not reach an agent that takes its place.
-  outbox_->Discard(host);
+  hosts_.job_detector().Lose(host);
+  if (!survey_->WasSent(host)) return;
+  survey_->Lose(host);
   // Sweeps and epilog checks have a time to keep.
   if (phase_ == Phase::kExecuting) executor_->OnDetach(host, /*awaited=*/!request_.idle_only());
-  if (is_surveying()) record_.mutable_surveys()->erase(setting_.fabric.host(host).name);
 }
 
 void Run::OnMessage(HostId host, v1::AgentMessage message) {
   if (message.epoch() != setting_.epoch || message.run() != static_cast<uint64_t>(number_)) return;
   if (message.has_activity()) {
-    job_detector_.Take(host, message.activity());
+    hosts_.job_detector().Take(host, message.activity());
     // At once, since the report that closes the turn may be next.
     if (phase_ == Phase::kExecuting && request_.idle_only()) YieldToJobOn(host);
     return;
   }
-  if (!surveyed_[host]) return;
-  if (phase_ == Phase::kRejoining && message.has_surveyed() && surveys_.Remove(host))
-    return executor_->OnMessage(host, std::move(message));
-  if (phase_ == Phase::kExecuting) return executor_->OnMessage(host, std::move(message));
-  if (is_surveying() && message.has_surveyed() && surveys_.Remove(host)) {
-    (*record_.mutable_surveys())[setting_.fabric.host(host).name] =
-        std::move(*message.mutable_surveyed());
+  if (!survey_->WasSent(host)) return;
+  if (phase_ == Phase::kSurveying && message.has_surveyed()) {
+    survey_->Take(host, std::move(*message.mutable_surveyed()));
+  } else if (phase_ == Phase::kExecuting ||
+             (phase_ == Phase::kRejoining && message.has_surveyed() && survey_->NoteAnswer(host))) {
+    executor_->OnMessage(host, std::move(message));
   }
 }
 
@@ -338,9 +408,7 @@ void Run::Stop(const char* state, const std::string& reason) {
 }
 
 void Run::End(const char* state, const std::string& interruption) {
-  for (HostId host = 0; host < std::ssize(surveyed_); ++host) {
-    if (surveyed_[host]) outbox_->To(host).set_end_run(true);
-  }
+  for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) survey_->Release(host);
   outbox_->Flush();
   report_ = MakeReport(state, interruption);
   phase_ = Phase::kEnded;
@@ -350,6 +418,56 @@ void Run::End(const char* state, const std::string& interruption) {
   report_.add_notes(absl::StrCat("The controller could not store this report: ", stored.message(),
                                  ". It keeps trying until it is stopped."));
   LogError(*report_.notes().rbegin());
+}
+
+v1::Report Run::MakeReport(const char* state, const std::string& interruption) const {
+  v1::Report heading = heading_;
+  heading.set_state(state);
+  if (phase_ != Phase::kQueued)
+    heading.set_duration_seconds(absl::ToInt64Milliseconds(setting_.clock.Now() - started_) / 1e3);
+  if (const uint32_t restarts = checkpoint_ ? checkpoint_->resumption().restarts() : 0;
+      restarts > 0)
+    heading.add_notes(absl::StrCat("The run was carried on after ", Count(restarts, "restart"),
+                                   " of the controller."));
+  return executor_ ? ReportOf(*executor_, request_, hosts_, prior_, setting_.store,
+                              std::move(heading), interruption)
+                   : EmptyReport(setting_.fabric, record_.profile(), hosts_, std::move(heading),
+                                 interruption);
+}
+
+v1::RunProgress Run::Progress() const {
+  v1::RunProgress progress;
+  progress.set_run(id());
+  switch (phase_) {
+    case Phase::kQueued:
+      progress.set_activity("queued behind another run");
+      break;
+    case Phase::kWaiting:
+      progress.set_activity(hosts_.AbsentHosts() > 0
+                                ? absl::StrCat("waiting for ", Count(hosts_.AbsentHosts(), "agent"))
+                                : "waiting for partners");
+      break;
+    case Phase::kLooking:
+      progress.set_activity("looking for jobs");
+      break;
+    case Phase::kSurveying:
+      progress.set_activity(survey_->awaits_lldp() ? "listening for LLDP" : "checking hosts");
+      break;
+    case Phase::kRejoining:
+      progress.set_activity("waiting for agents after a restart");
+      break;
+    case Phase::kExecuting:
+    case Phase::kSettling:
+    case Phase::kLookingAgain:
+      executor_->DescribeProgress(progress);
+      break;
+    case Phase::kEnded:
+      progress.set_activity(report_.state());
+      progress.set_share_done(1);
+      *progress.mutable_report() = report_;
+      break;
+  }
+  return progress;
 }
 
 }  // namespace railcheck

@@ -1,16 +1,18 @@
 #include "controller/exec/run_executor.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/log.h"
 #include "common/names.h"
+#include "common/status_macros.h"
 #include "common/units.h"
-#include "controller/report/left_alone.h"
-#include "controller/report/report_builder.h"
-#include "controller/report/stored_run.h"
-#include "controller/stages/timing.h"
+#include "controller/diagnosis/grade.h"
+#include "controller/results/stored_run.h"
+#include "controller/stages/patterns.h"
 #include "controller/store/packing.h"
 
 namespace railcheck {
@@ -20,6 +22,11 @@ namespace {
 constexpr int kMostMissedDeadlines = 2;
 constexpr absl::Duration kRereadPatience = absl::Seconds(15);
 
+absl::Status PlannedOtherwise() {
+  return absl::FailedPreconditionError(
+      "this controller plans it differently from the one that began it");
+}
+
 }  // namespace
 
 RunExecutor::RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store& store,
@@ -27,7 +34,6 @@ RunExecutor::RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store
     : profile_(record.profile()),
       run_(run),
       store_(store),
-
       surveys_(record.surveys().begin(), record.surveys().end()),
       neighbors_(LldpNeighborsOf(record.fabric(), surveys_)),
       fabric_(AsBuilt(std::move(*record.mutable_fabric()), neighbors_), surveys_),
@@ -57,6 +63,60 @@ void RunExecutor::Begin(const Fleet& fleet) {
     if (!surveys_.contains(fabric_.host(host).name))
       NoteAgent(host, fleet.IsConnected(host) ? v1::OUTCOME_NO_REPORT : v1::OUTCOME_AGENT_ABSENT);
   }
+}
+
+absl::Status RunExecutor::Replay(const v1::RunRecord& record) {
+  std::deque<Step> in_flight;
+  RETURN_IF_ERROR(store_.ForEachEntry(
+      run_, [&](const v1::JournalEntry& entry) { return ReplayEntry(entry, record, in_flight); }));
+  sequencer_.TakeAsks();  // They are in the journal already.
+  for (Step& step : in_flight) pipeline_.Resume(std::move(step));
+  return absl::OkStatus();
+}
+
+absl::Status RunExecutor::ReplayEntry(const v1::JournalEntry& entry, const v1::RunRecord& record,
+                                      std::deque<Step>& in_flight) {
+  for (const bool idle : entry.asks()) {
+    if (idle && !in_flight.empty()) return PlannedOtherwise();
+    if (Step step = sequencer_.Next(idle); !step.finished() && !step.pauses)
+      in_flight.push_back(std::move(step));
+  }
+  if (entry.has_agent()) {
+    if (entry.agent().host() >= fabric_.hosts().size()) return PlannedOtherwise();
+    Fold(entry.agent());
+    return absl::OkStatus();
+  }
+  if (entry.has_reread()) {
+    reread_deadline_ = absl::InfinitePast();
+    reread_stored_ = true;
+    judge_.NoteReread(entry.reread());
+    return absl::OkStatus();
+  }
+  if (in_flight.empty()) return PlannedOtherwise();
+  const Step step = std::move(in_flight.front());
+  in_flight.pop_front();
+  if (entry.has_round()) {
+    ASSIGN_OR_RETURN(RoundResult result, UnpackRound(entry.round(), record));
+    if (!step.round || step.round->stage != result.round.stage ||
+        step.round->connections != result.round.connections ||
+        step.round->flows.size() != result.round.flows.size())
+      return PlannedOtherwise();
+    GradeRound(fabric_, profile_.stages(result.round.stage),
+               result);  // Not all of a grade is stored.
+    Fold(result);
+  } else if (entry.has_traces()) {
+    ASSIGN_OR_RETURN(const std::vector<Trace> traces, UnpackTraces(entry.traces()));
+    const absl::flat_hash_set<FlowKey> wanted(step.traces.begin(), step.traces.end());
+    if (wanted.empty() || !std::all_of(traces.begin(), traces.end(), [&](const Trace& trace) {
+          return wanted.contains(trace.key);
+        }))
+      return PlannedOtherwise();
+    for (const Trace& trace : traces) paths_.Learn(trace);
+  } else {
+    if (!step.reads_hosts) return PlannedOtherwise();
+    judge_.NoteReadings(entry.readings());
+  }
+  return absl::OkStatus();
 }
 
 absl::Time RunExecutor::Advance() {
@@ -164,7 +224,8 @@ void RunExecutor::OnStraggler(HostId host) {
   NoteAgent(host, v1::OUTCOME_NO_REPORT);
 }
 
-void RunExecutor::OnRound(const RoundResult& result) {
+void RunExecutor::OnRound(RoundResult result) {
+  GradeRound(fabric_, profile_.stages(result.round.stage), result);
   LogDebug(absl::StrFormat("%.3f s: a %s of %s, with %d flows in %d turns", SecondsIn(),
                            result.round.retest ? "retest" : "round",
                            PatternName(profile_.stages(result.round.stage).pattern()),
@@ -221,7 +282,7 @@ void RunExecutor::DescribeProgress(v1::RunProgress& progress) const {
   sequencer_.DescribeProgress(progress);
   if (pipeline_.tracing() && !judge_.IsRetesting())
     absl::StrAppend(progress.mutable_activity(), ", tracing paths");
-  if (pipeline_.probing() && sequencer_.stage().pattern() == v1::PATTERN_FAILOVER) {
+  if (pipeline_.probing() && PatternOf(sequencer_.stage()).is_disturbed) {
     progress.set_activity(
         absl::StrCat("failover: reboot or unplug now, within ",
                      FormatDuration(absl::Microseconds(LengthMicros(sequencer_.stage())))));
@@ -233,14 +294,6 @@ void RunExecutor::DescribeProgress(v1::RunProgress& progress) const {
                     "waiting for lost agents");
   if (pipeline_.done()) progress.set_activity("reading counters");
   progress.set_faults(judge_.fault_count());
-}
-
-v1::Report RunExecutor::MakeReport(v1::Report heading, const std::string& interruption,
-                                   const std::optional<PriorRun>& prior) const {
-  v1::Report report = BuildReport(std::move(heading), fabric_, scope_, judge_, interruption);
-  if (const Cables disturbed = Disturbed(); !disturbed.ports.empty() || !disturbed.uplinks.empty())
-    ExcuseDisturbed(fabric_, disturbed, left_, report);
-  return prior ? CombineReports(fabric_, scope_, profile_, *prior, std::move(report)) : report;
 }
 
 }  // namespace railcheck

@@ -9,7 +9,6 @@
 #include "controller/exec/absentees.h"
 #include "controller/exec/round_pipeline.h"
 #include "controller/exec/stage_sequencer.h"
-#include "controller/report/combined_report.h"
 #include "controller/results/judge.h"
 #include "controller/store/store.h"
 #include "controller/topology/shared_leaves.h"
@@ -29,7 +28,7 @@ class RunExecutor final : private RoundPipeline::Listener {
   // Goes through the run's journal, and takes up again the steps that were in flight at its end.
   absl::Status Replay(const v1::RunRecord& record);
 
-  int rounds() const { return judge_.rounds(); }
+  const Judge& judge() const { return judge_; }
   bool HasAgent(HostId host) const { return judge_.AgentOf(host) == v1::OUTCOME_OK; }
 
   absl::Time Advance();
@@ -57,11 +56,9 @@ class RunExecutor final : private RoundPipeline::Listener {
   void Cancel();
 
   void DescribeProgress(v1::RunProgress& progress) const;
-  v1::Report MakeReport(v1::Report heading, const std::string& interruption,
-                        const std::optional<PriorRun>& prior) const;
 
  private:
-  void OnRound(const RoundResult& result) override;
+  void OnRound(RoundResult result) override;
   void OnTraces(const std::vector<Trace>& traces) override;
   void OnReadings(const v1::Readings& readings) override;
   void OnStraggler(HostId host) override;

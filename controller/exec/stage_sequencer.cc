@@ -20,7 +20,7 @@ StageSequencer::StageSequencer(const Fabric& fabric, const Scope& scope, const v
       paths_(paths),
       seed_(seed),
       estimates_(EstimateStages(fabric, scope, profile)),
-      make_ups_(profile.stages_size()) {}
+      make_up_passes_(profile.stages_size()) {}
 
 Schedule StageSequencer::ScheduleOf(int stage) const {
   return ScheduleStage(fabric_, scope_, profile_.stages(stage),
@@ -29,11 +29,11 @@ Schedule StageSequencer::ScheduleOf(int stage) const {
 
 void StageSequencer::BeginStage() {
   phase_ = Phase::kScreening;
-  schedule_ = arrears_.empty() ? ScheduleOf(stage_) : Schedule();
+  schedule_ = make_ups_.empty() ? ScheduleOf(stage_) : Schedule();
   next_round_ = rounds_done_ = 0;
   judge_.BeginStage(stage_, schedule_);
   uplinks_.reset();
-  if (stage().pattern() == v1::PATTERN_UPLINKS) {
+  if (PatternOf(stage()).subject == Subject::kUplinks) {
     uplinks_.emplace(
         fabric_, scope_, paths_, stage(), [this](LinkId link) { return judge_.IsSound(link); },
         Mix(seed_, stage_));
@@ -41,9 +41,9 @@ void StageSequencer::BeginStage() {
 }
 
 // No probe that has a result is run again.
-Round StageSequencer::MakeUpRound(const Arrears::Batch& batch) const {
+Round StageSequencer::MakeUpRound(const PairCoverage::MakeUps& batch) const {
   Pairs pairs;
-  for (const Arrears::Entry& entry : batch) pairs.push_back(entry.pair);
+  for (const PairCoverage::MakeUp& entry : batch) pairs.push_back(entry.pair);
   Round round =
       ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(), Mix(seed_, stage_));
   std::erase_if(round.flows,
@@ -56,17 +56,17 @@ void StageSequencer::EndStage() {
   constexpr int kMostMakeUps = 8;  // Of one stage, for an agent that keeps failing.
   phase_ = Phase::kNotBegun;
   stages_done_ = std::max(stages_done_, stage_ + 1);
-  arrears_.clear();
+  make_ups_.clear();
   for (stage_ = 0; stage_ < stages_done_; ++stage_) {
-    if (make_ups_[stage_] < kMostMakeUps) arrears_ = judge_.TakeArrears(stage_);
-    if (arrears_.empty()) continue;
-    ++make_ups_[stage_];
+    if (make_up_passes_[stage_] < kMostMakeUps) make_ups_ = judge_.TakeMakeUps(stage_);
+    if (make_ups_.empty()) continue;
+    ++make_up_passes_[stage_];
     return;
   }
 }
 
 Step StageSequencer::NextScreening() {
-  if (next_round_ < std::ssize(arrears_)) return {.round = MakeUpRound(arrears_[next_round_++])};
+  if (next_round_ < std::ssize(make_ups_)) return {.round = MakeUpRound(make_ups_[next_round_++])};
   if (uplinks_) return uplinks_->Next();
   while (next_round_ < schedule_.rounds) {
     const Pairs pairs = schedule_.pairs(next_round_++);
@@ -116,10 +116,10 @@ void StageSequencer::DescribeProgress(v1::RunProgress& progress) const {
     total += estimates_[i].seconds;
     if (i < stages_done_) past += estimates_[i].seconds;
   }
-  if (!arrears_.empty()) {
+  if (!make_ups_.empty()) {
     progress.set_activity(absl::StrCat(PatternName(stage().pattern()), ", making up missed pairs"));
     progress.set_rounds_done(rounds_done_);
-    progress.set_rounds(arrears_.size());
+    progress.set_rounds(make_ups_.size());
   } else if (!done() && phase_ != Phase::kNotBegun) {
     const bool retesting = phase_ == Phase::kRetesting && judge_.IsRetesting();
     const int rounds = std::max(estimates_[stage_].rounds, rounds_done_);

@@ -46,7 +46,7 @@ class StageSequencer {
   Schedule ScheduleOf(int stage) const;
   void BeginStage();
   Step NextScreening();
-  Round MakeUpRound(const Arrears::Batch& batch) const;
+  Round MakeUpRound(const PairCoverage::MakeUps& batch) const;
   void EndStage();
   void KeepKeysToSend(std::vector<FlowKey>& keys);
 
@@ -60,8 +60,8 @@ class StageSequencer {
 
   int stage_ = 0;
   int stages_done_ = 0;
-  std::vector<Arrears::Batch> arrears_;  // If there are any, the stage is being made up.
-  std::vector<int> make_ups_;            // By stage.
+  std::vector<PairCoverage::MakeUps> make_ups_;  // If there are any, the stage is being made up.
+  std::vector<int> make_up_passes_;              // By stage.
   std::vector<bool> asks_;
   Phase phase_ = Phase::kNotBegun;
   Schedule schedule_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -54,7 +53,7 @@ bool TraceDriver::IsWanted(int index) const {
   const Trace& trace = traces_[index];
   if (complete_[index] || hop_ >= std::ssize(trace.hops) || !trace.hops[hop_].empty()) return false;
   if (attempt_ > 0 || (hops_ == Hops::kNeeded && hop_ > 0))
-    return sent_[index] && !paths_.Pins(trace);
+    return sent_[index] && paths_.PathShownBy(trace).empty();
   return true;
 }
 
@@ -76,39 +75,26 @@ absl::Duration TraceDriver::Spread(const std::vector<int>& traces) const {
   return absl::Seconds(caution * busiest / fabric_.spec().icmp_replies_per_second());
 }
 
-void TraceDriver::Send(const std::vector<int>& traces, Outbox& outbox) {
+void TraceDriver::Send(uint32_t id, const std::vector<int>& traces, Outbox& outbox) {
   const absl::Duration spread = Spread(traces);
   patience_ = spread + AnswerTimeout(stage_) + kTracedPatience;
   v1::TraceOrder blank;
-  blank.set_id(id_);
+  blank.set_id(id);
   blank.set_ttl(kFirstTracedHop + hop_);
   blank.set_traffic_class(TrafficClass(fabric_.spec()));
   if (stage_.probe().has_gid_index()) blank.set_gid_index(stage_.probe().gid_index());
   blank.set_spread_us(absl::ToInt64Microseconds(spread));
   blank.set_timeout_us(absl::ToInt64Microseconds(AnswerTimeout(stage_)));
 
-  asked_.clear();
-  absl::flat_hash_map<uint64_t, int> peer_of_pair;
+  asked_ = TracePass(std::move(blank));
   for (const int i : traces) {
     const FlowKey& key = traces_[i].key;
-    const HostId host = fabric_.port(key.src).host;
-    v1::TraceOrder& order = *outbox.To(host).mutable_trace();
-    if (awaited_.Add(host)) order = blank;
-    const auto [peer, added] =
-        peer_of_pair.try_emplace(PairKey(key.src, key.dst), order.peers_size());
-    if (added) {
-      v1::TraceOrder::Peer& entry = *order.add_peers();
-      entry.set_rail(fabric_.port(key.src).rail);
-      *entry.mutable_gids() = FactsOf(key.dst).gids();
-      asked_[host].emplace_back();
-    }
-    order.mutable_peers(peer->second)->add_flow_labels(key.label);
-    asked_[host][peer->second].push_back(i);
+    const Port& source = fabric_.port(key.src);
+    asked_.Add(i, key, source.host, source.rail, FactsOf(key.dst), outbox, awaited_);
   }
 }
 
 bool TraceDriver::Proceed(uint32_t id, const std::function<bool(HostId)>& ready, Outbox& outbox) {
-  id_ = id;
   while (true) {
     if (++pass_ >= std::ssize(order_)) {
       pass_ = 0;
@@ -120,26 +106,18 @@ bool TraceDriver::Proceed(uint32_t id, const std::function<bool(HostId)>& ready,
     }
     const std::vector<int> traces = Unanswered(ready);
     if (traces.empty()) continue;
-    Send(traces, outbox);
+    Send(id, traces, outbox);
     return true;
   }
 }
 
 void TraceDriver::Take(HostId host, const v1::Traced& answer) {
-  if (answer.id() != id_ || !awaited_.Remove(host)) return;
-  const std::vector<std::vector<int>>& asked = asked_[host];
-  std::string error;
-  for (const v1::Traced::Peer& peer : answer.peers()) {
-    if (!peer.error().empty()) error = peer.error();
-    if (peer.index() >= asked.size() || peer.addresses_size() != std::ssize(asked[peer.index()]))
-      continue;
-    for (int label = 0; label < peer.addresses_size(); ++label) {
-      const int i = asked[peer.index()][label];
-      traces_[i].hops[hop_] = peer.addresses(label);
-      sent_[i] = true;
-      any_answer_ |= !peer.addresses(label).empty();
-    }
-  }
+  if (!asked_.IsAnsweredBy(answer) || !awaited_.Remove(host)) return;
+  const std::string error = asked_.Take(host, answer, [&](int trace, const std::string& address) {
+    traces_[trace].hops[hop_] = address;
+    sent_[trace] = true;
+    any_answer_ |= !address.empty();
+  });
   if (!error.empty())
     LogWarning(absl::StrCat(fabric_.host(host).name, " cannot trace paths: ", Printable(error)));
 }

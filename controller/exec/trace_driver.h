@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <vector>
 
 #include "absl/time/time.h"
 #include "controller/exec/outbox.h"
+#include "controller/exec/trace_pass.h"
 #include "controller/model/trace.h"
 #include "controller/paths/path_cache.h"
 #include "controller/topology/fabric.h"
@@ -46,7 +46,7 @@ class TraceDriver {
   bool IsWanted(int index) const;
   std::vector<int> Unanswered(const std::function<bool(HostId)>& ready) const;
   absl::Duration Spread(const std::vector<int>& traces) const;
-  void Send(const std::vector<int>& traces, Outbox& outbox);
+  void Send(uint32_t id, const std::vector<int>& traces, Outbox& outbox);
 
   const Fabric& fabric_;
   const Surveys& surveys_;
@@ -61,10 +61,10 @@ class TraceDriver {
   int pass_ = kNone;        // An index into that.
   int hop_ = kNone;
   bool any_answer_ = false;
-  uint32_t id_ = 0;
+
   Awaited awaited_;
   absl::Duration patience_;
-  std::map<HostId, std::vector<std::vector<int>>> asked_;  // The traces of each peer of each order.
+  TracePass asked_;
 };
 
 }  // namespace railcheck

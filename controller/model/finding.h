@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "controller/model/part.h"
+#include "controller/model/proof.h"
 
 namespace railcheck {
 
@@ -20,9 +21,40 @@ struct Finding {
   std::vector<PortId> ports;        // Those whose verdict it decides.
   std::vector<std::string> checks;  // The items of the host audit that it tells of.
   bool kept_from_probing = false;
-  int stage = kNone;   // Of the workload that found it.
-  int waiver = kNone;  // In the profile.
+  int stage = kNone;            // Of the workload that found it.
+  std::string pattern;          // Of that workload, in a finding that was stored.
+  double packets_to_clear = 0;  // Of rare loss: so many must pass without any.
+  std::string run;              // In a retest: the run that found it.
 };
+
+// What sets some kinds of finding apart from the rest.
+struct FindingKind {
+  const char* name = "";
+  Aspect aspect = Aspect::kReach;  // What a part must pass for the finding to end.
+  bool load_can_cause = false;
+  const char* skipped_by = "";  // An item of `skip_checks`, where no host check makes the finding.
+};
+
+inline FindingKind KindOf(const Finding& finding) {
+  constexpr FindingKind kKinds[] = {
+      {"low_bandwidth", Aspect::kRate, true},
+      {"packet_loss", Aspect::kRate, true},
+      {"path_mtu", Aspect::kRate},
+      {"corruption", Aspect::kRate},
+      {"high_latency", Aspect::kDelay, true},
+      {"latency_outlier", Aspect::kDelay, true},
+      {"gpu_path", Aspect::kGpuRate, true},
+      {"gpudirect_unavailable", Aspect::kGpuRate},
+      {"transient", Aspect::kReach, true},
+      {.name = "link_speed", .skipped_by = "link.speed"},
+      {.name = "pfc_without_ecn", .skipped_by = "qos.ecn"},
+      {.name = "overheating", .skipped_by = "optics.temperature"},
+  };
+  for (const FindingKind& kind : kKinds) {
+    if (finding.kind == kind.name) return kind;
+  }
+  return {};
+}
 
 }  // namespace railcheck
 

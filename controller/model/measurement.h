@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/names.h"
+#include "controller/model/grade.h"
 #include "controller/model/ids.h"
 #include "controller/model/round.h"
 #include "railcheck/v1/probe.pb.h"
@@ -78,6 +79,7 @@ struct MemberLoad {
 struct RoundResult {
   Round round;
   std::vector<Measurement> measurements;  // One for each flow.
+  std::vector<Grade> grades;              // The same, once the round has been graded.
   std::map<int, std::string> details;     // By flow: the cause of a problem, in plain words.
   std::vector<PortSetUp> set_ups;         // For the ports that connected for the first time.
   std::vector<MemberLoad> member_loads;   // In retests only.

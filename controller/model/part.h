@@ -30,6 +30,9 @@ struct Part {
   static Part Switch(SwitchId id) { return {Kind::kSwitch, id}; }
   static Part Rail(int rail) { return {Kind::kRail, rail}; }
 
+  // A host, a switch or a rail, and so more than cables.
+  bool IsWhole() const { return kind >= Kind::kHost; }
+
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison.
   friend auto operator<=>(const Part&, const Part&) = default;
 };

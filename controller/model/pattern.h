@@ -6,6 +6,14 @@
 
 namespace railcheck {
 
+// What a stage must prove.
+enum class Subject : uint8_t {
+  kPorts,    // Each port, with whichever partners can take part.
+  kUplinks,  // Each link between switches. Its pairs depend on the paths that tracing finds.
+  kPairs,    // Each pair of a matrix.
+  kWhole,    // A workload.
+};
+
 // A workload loads many ports together and judges the whole. The other patterns judge pairs.
 constexpr bool IsWorkload(v1::Pattern pattern) { return pattern >= v1::PATTERN_ALLREDUCE; }
 

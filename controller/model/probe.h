@@ -24,8 +24,9 @@ constexpr bool IsTcp(v1::Probe probe) {
 }
 
 // What the result of a probe holds, the workloads' probes too. A heartbeat's has neither.
+constexpr bool IsRdmaLoad(v1::Probe probe) { return IsBandwidth(probe) || probe == v1::PROBE_RING; }
 constexpr bool GivesRate(v1::Probe probe) {
-  return IsBandwidth(probe) || probe == v1::PROBE_RING || probe == v1::PROBE_TCP_STREAM;
+  return IsRdmaLoad(probe) || probe == v1::PROBE_TCP_STREAM;
 }
 
 constexpr bool IsRead(v1::Probe probe) {
@@ -50,6 +51,7 @@ class ProbeSet {
   constexpr bool Has(v1::Probe probe) const { return (bits_ >> probe & 1U) != 0; }
   constexpr bool HasBandwidth() const { return Has(v1::PROBE_WRITE_BW) || Has(v1::PROBE_READ_BW); }
   constexpr bool empty() const { return bits_ == 0; }
+  friend bool operator==(const ProbeSet&, const ProbeSet&) = default;
 
  private:
   uint8_t bits_ = 0;

@@ -12,9 +12,7 @@ struct LossSuspicion {
   std::vector<const ProbePath*> probes;  // Those whose losses it accounts for.
 };
 
-// A probe path that has lost nothing so far clears nothing, and one loss may be a stray. So parts
-// are weighed by how likely they make the losses, and all that come near the likeliest are
-// suspects.
+// The parts that lose more than the watch's limit, at several moments.
 std::vector<LossSuspicion> LossyParts(const ProbeEvidence& evidence,
                                       const std::vector<const ProbePath*>& probes);
 

@@ -37,18 +37,18 @@ const std::vector<PortId>& Along(const Ring& ring, SwitchId from, bool far) {
 // The paths that cross one link.
 class MeshPlanner::LinkCover {
  public:
-  void Add(const PathSamples::LeafPair& leaves) {
+  void Add(const LeafPair& leaves) {
     if (paths_++ == 0) first_ = leaves;
     varied_ |= leaves != first_;
   }
   bool enough() const { return paths_ >= kWantedCover && varied_; }
-  bool GainsBy(const PathSamples::LeafPair& leaves) const {
+  bool GainsBy(const LeafPair& leaves) const {
     return paths_ < kWantedCover || (!varied_ && leaves != first_);
   }
 
  private:
   int paths_ = 0;
-  PathSamples::LeafPair first_;
+  LeafPair first_;
   bool varied_ = false;
 };
 
@@ -58,7 +58,7 @@ MeshPlanner::MeshPlanner(const Fabric& fabric, uint64_t seed)
       live_(fabric.ports().size()),
       unpinned_(fabric.ports().size()),
       load_(fabric.ports().size()),
-      samples_(fabric),
+      paths_(fabric, seed),
       has_addresses_(KnowsSwitchAddresses(fabric)) {}
 
 bool MeshPlanner::CanTrace(const FlowKey& key) const {
@@ -68,7 +68,7 @@ bool MeshPlanner::CanTrace(const FlowKey& key) const {
 }
 
 Path MeshPlanner::PathOf(const FlowKey& key) const {
-  const Path* known = unpinned_[key.src] ? nullptr : samples_.Find(key);
+  const Path* known = unpinned_[key.src] ? nullptr : paths_.Find(key);
   return known != nullptr ? *known : fabric_.UntracedPath(key.src, key.dst);
 }
 
@@ -92,7 +92,7 @@ void MeshPlanner::SetLive(std::vector<bool> live) {
   // A port that comes back may be another NIC.
   for (size_t port = 0; port < live_.size(); ++port)
     unpinned_[port] = unpinned_[port] && live_[port];
-  samples_.KeepBetween(live_);
+  paths_.Forget([&](const FlowKey& key) { return !live_[key.src] || !live_[key.dst]; });
   Remove([&](const ProbePair& probe_pair, bool) {
     return !live_[probe_pair.out.src] || !live_[probe_pair.out.dst];
   });
@@ -168,7 +168,7 @@ std::vector<MeshPlanner::LinkCover> MeshPlanner::Cover() const {
   std::vector<LinkCover> cover(fabric_.link_count());
   for (const auto& [probe_pair, added] : probe_pairs_) {
     for (const FlowKey& key : {probe_pair.out, probe_pair.back}) {
-      for (const LinkId link : PathOf(key)) cover[link].Add(samples_.LeavesOf(key));
+      for (const LinkId link : PathOf(key)) cover[link].Add(LeavesOf(fabric_, key));
     }
   }
   return cover;
@@ -181,18 +181,16 @@ void MeshPlanner::AddCoveringPairs(std::vector<LinkCover>& cover) {
   const auto lacks = [&](LinkId link) { return IsUplink(fabric_, link) && !cover[link].enough(); };
   std::map<LinkId, std::vector<FlowKey>> crossing;
   absl::flat_hash_map<uint64_t, std::vector<FlowKey>> between;
-  for (const auto& [leaves, paths] : samples_.all()) {
-    for (const auto& [key, path] : paths) {
-      if (path.empty() || !CanTrace(key) || used.contains(key)) continue;
-      between[PairKey(key.src, key.dst)].push_back(key);
-      for (const LinkId link : path) {
-        if (lacks(link)) crossing[link].push_back(key);
-      }
+  paths_.ForEachTraced([&](const FlowKey& key, const Path& path) {
+    if (path.empty() || !CanTrace(key) || used.contains(key)) return;
+    between[PairKey(key.src, key.dst)].push_back(key);
+    for (const LinkId link : path) {
+      if (lacks(link)) crossing[link].push_back(key);
     }
-  }
+  });
   const auto best_of = [&](const std::vector<FlowKey>& keys) {
     const auto merit = [&](const FlowKey& key) {
-      const Path& path = *samples_.Find(key);
+      const Path& path = *paths_.Find(key);
       return std::tuple(std::count_if(path.begin(), path.end(), lacks),
                         -load_[key.src] - load_[key.dst], key.label, key.src, key.dst);
     };
@@ -207,7 +205,7 @@ void MeshPlanner::AddCoveringPairs(std::vector<LinkCover>& cover) {
   for (auto& [link, keys] : crossing) {
     while (lacks(link)) {
       std::erase_if(keys, [&, at = link](const FlowKey& key) {
-        return !cover[at].GainsBy(samples_.LeavesOf(key));
+        return !cover[at].GainsBy(LeavesOf(fabric_, key));
       });
       const std::optional<FlowKey> out = best_of(keys);
       if (!out) break;
@@ -216,7 +214,7 @@ void MeshPlanner::AddCoveringPairs(std::vector<LinkCover>& cover) {
       Add(probe_pair, /*added=*/true);
       for (const FlowKey& key : {probe_pair.out, probe_pair.back}) {
         used.insert(key);
-        for (const LinkId crossed : PathOf(key)) cover[crossed].Add(samples_.LeavesOf(key));
+        for (const LinkId crossed : PathOf(key)) cover[crossed].Add(LeavesOf(fabric_, key));
       }
     }
   }
@@ -250,7 +248,7 @@ std::vector<FlowKey> MeshPlanner::NextTraces() {
   std::vector<FlowKey> keys;
   for (const auto& [probe_pair, added] : probe_pairs_) {
     for (const FlowKey& key : {probe_pair.out, probe_pair.back}) {
-      if (CanTrace(key) && !samples_.WasTried(key)) keys.push_back(key);
+      if (CanTrace(key) && paths_.EndOf(key) == TraceEnd::kUntried) keys.push_back(key);
     }
   }
   if (!keys.empty()) return keys;
@@ -267,17 +265,17 @@ std::vector<FlowKey> MeshPlanner::NextTraces() {
     for (const SwitchId leaf : LeavesBelow(node)) wanting.emplace(leaf, upward);
   }
   std::map<std::pair<SwitchId, bool>, int> tried;
-  for (const auto& [leaves, paths] : samples_.all()) {
-    tried[{leaves.first, true}] += paths.size();
-    tried[{leaves.second, false}] += paths.size();
-  }
+  paths_.ForEachTraced([&](const FlowKey& key, const Path& /*path*/) {
+    ++tried[{fabric_.port(key.src).leaf, true}];
+    ++tried[{fabric_.port(key.dst).leaf, false}];
+  });
   for (const auto& [leaf, from_it] : wanting) {
     const int uplinks = fabric_.node(leaf).links_out.size();
     if (tried[{leaf, from_it}] < kMostLabels * uplinks)
       AddFreshKeys(leaf, from_it, kLabelsAtOnce * uplinks, keys);
   }
   for (const auto& [probe_pair, added] : probe_pairs_) {
-    if (CanTrace(probe_pair.back) && !samples_.WasTried(probe_pair.back))
+    if (CanTrace(probe_pair.back) && paths_.EndOf(probe_pair.back) == TraceEnd::kUntried)
       keys.push_back(probe_pair.back);
   }
   return keys;
@@ -293,7 +291,7 @@ std::vector<FlowKey> MeshPlanner::RefreshTraces(const std::set<UplinkId>& missin
   for (const auto& [probe_pair, added] : probe_pairs_) {
     for (const FlowKey& key : {probe_pair.out, probe_pair.back}) {
       if (!CanTrace(key)) continue;
-      const Path* path = samples_.Find(key);
+      const Path* path = paths_.Find(key);
       // The path of a key whose traces died may have been mended.
       bool wanted = path == nullptr && (deprived.contains(fabric_.port(key.src).leaf) ||
                                         Mix(++labels_, key.label) % 64 == 0);
@@ -315,44 +313,40 @@ std::vector<FlowKey> MeshPlanner::RefreshTraces(const std::set<UplinkId>& missin
 }
 
 void MeshPlanner::ForgetAround(const std::set<SwitchId>& leaves) {
-  std::vector<PathSamples::LeafPair> stale;
-  for (const auto& [pair, paths] : samples_.all()) {
-    if (leaves.contains(pair.first) || leaves.contains(pair.second)) stale.push_back(pair);
-  }
-  for (const PathSamples::LeafPair& pair : stale) samples_.Forget(pair);
-  Remove([&](const ProbePair& probe_pair, bool added) {
-    const auto [from, to] = samples_.LeavesOf(probe_pair.out);
-    return added && (leaves.contains(from) || leaves.contains(to));
-  });
+  const auto is_around = [&](const FlowKey& key) {
+    return leaves.contains(fabric_.port(key.src).leaf) ||
+           leaves.contains(fabric_.port(key.dst).leaf);
+  };
+  paths_.Forget(is_around);
+  Remove(
+      [&](const ProbePair& probe_pair, bool added) { return added && is_around(probe_pair.out); });
 }
 
 bool MeshPlanner::Learn(const std::vector<Trace>& traces) {
-  PathCache book(fabric_, seed_);
-  std::vector<Path> paths(traces.size());
   std::set<SwitchId> rerouted;
   bool is_news = false;
-  for (size_t i = 0; i < traces.size(); ++i) {
-    const FlowKey& key = traces[i].key;
-    if (!book.LearnIfForced(key)) book.Learn(traces[i]);
-    if (book.EndOf(key) != TraceEnd::kPinned) continue;
-    paths[i] = book.PathOf(key);
-    const Path* known = samples_.Find(key);
+  for (const Trace& trace : traces) {
+    const FlowKey& key = trace.key;
+    const Path path = paths_.PathShownBy(trace);
+    if (path.empty()) continue;
+    const Path* known = paths_.Find(key);
     const bool is_back =
-        known == nullptr && std::any_of(paths[i].begin(), paths[i].end(), [&](LinkId link) {
+        known == nullptr && std::any_of(path.begin(), path.end(), [&](LinkId link) {
           return IsUplink(fabric_, link) && Fabric::LeadsUp(link) &&
                  missing_.contains(fabric_.PartOf(link).index);
         });
     is_news |= known == nullptr && !scouts_.contains(key);
     // A switch that gains or loses a link hashes most of its flows anew.
-    if (is_back || (known != nullptr && *known != paths[i]))
+    if (is_back || (known != nullptr && *known != path))
       rerouted.insert(fabric_.port(key.src).leaf);
   }
   if (!rerouted.empty()) ForgetAround(rerouted);
-  for (size_t i = 0; i < traces.size(); ++i) {
+  for (const Trace& trace : traces) {
     // Some of a batch that showed a change were sent before it.
-    const auto [from, to] = samples_.LeavesOf(traces[i].key);
-    if (!rerouted.contains(from) && !rerouted.contains(to) && !scouts_.contains(traces[i].key))
-      samples_.Add(traces[i].key, std::move(paths[i]));
+    const auto [from, to] = LeavesOf(fabric_, trace.key);
+    if (!rerouted.contains(from) && !rerouted.contains(to) && !scouts_.contains(trace.key)) {
+      if (!paths_.LearnIfForced(trace.key)) paths_.Learn(trace);
+    }
   }
   scouts_.clear();
   missing_.clear();

@@ -10,7 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "controller/model/round.h"
 #include "controller/model/trace.h"
-#include "controller/monitor/path_samples.h"
+#include "controller/monitor/avoided_uplinks.h"
 #include "controller/topology/fabric.h"
 
 namespace railcheck {
@@ -37,15 +37,14 @@ class MeshPlanner {
   // `fabric` must outlive this.
   MeshPlanner(const Fabric& fabric, uint64_t seed);
 
-  // By port. Strands between ports that stay are kept.
+  // By port. Pairs between ports that stay are kept.
   void SetLive(std::vector<bool> live);
   // The port's packets take a path that its label does not choose. Returns whether that is news.
   bool Unpin(PortId port);
 
-  const std::map<ProbePair, bool>& probe_pairs() const {
-    return probe_pairs_;
-  }  // With whether it is added.
-  const PathSamples& samples() const { return samples_; }
+  // With whether each was added to the basic mesh.
+  const std::map<ProbePair, bool>& probe_pairs() const { return probe_pairs_; }
+  const PathCache& paths() const { return paths_; }
   Path PathOf(const FlowKey& key) const;
 
   // What must be traced before the mesh is settled. Empty if it is.
@@ -79,7 +78,7 @@ class MeshPlanner {
   std::vector<bool> unpinned_;
   std::vector<int> load_;  // By port: its probe pairs.
   std::map<ProbePair, bool> probe_pairs_;
-  PathSamples samples_;
+  PathCache paths_;
   const bool has_addresses_;
   // Of a refresh: its new labels, which are kept only if they cross one of the missing links.
   absl::flat_hash_set<FlowKey> scouts_;

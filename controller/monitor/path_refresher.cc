@@ -19,8 +19,7 @@ PathRefresher::PathRefresher(const Fabric& fabric, const Surveys& surveys, MeshP
       planner_(planner),
       fleet_(fleet),
       outbox_(*this, fabric.hosts().size(), epoch, /*run=*/1),
-      stage_(DefaultStage(fabric.spec(), v1::PATTERN_UPLINKS)),
-      blank_(fabric, /*seed=*/0) {}
+      stage_(DefaultStage(fabric.spec(), v1::PATTERN_UPLINKS)) {}
 
 void PathRefresher::Send(HostId host, v1::ControllerMessage message) {
   v1::ControllerMessage order;
@@ -57,7 +56,7 @@ bool PathRefresher::Advance(absl::Time now, bool may_begin, const std::set<Uplin
       return learnt;
     }
     began_ = now;
-    tracer_.emplace(fabric_, surveys_, blank_, stage_, keys, TraceDriver::Hops::kNeeded);
+    tracer_.emplace(fabric_, surveys_, planner_.paths(), stage_, keys, TraceDriver::Hops::kNeeded);
   }
 }
 

@@ -43,7 +43,7 @@ class PathRefresher final : private Fleet {
   Fleet& fleet_;
   Outbox outbox_;
   const v1::Stage stage_;
-  const PathCache blank_;  // It only tells the tracer when a trace has shown enough.
+
   std::optional<TraceDriver> tracer_;
   uint32_t last_id_ = 0;
   bool settled_ = true;

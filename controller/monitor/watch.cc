@@ -4,7 +4,6 @@
 
 #include "common/text.h"
 #include "controller/checks/inventory.h"
-#include "controller/exec/host_choice.h"
 #include "controller/exec/job_detector.h"
 #include "controller/exec/orders.h"
 #include "controller/stages/patterns.h"
@@ -58,7 +57,8 @@ Watch::Watch(const RunSetting& setting, const std::vector<v1::ReportFinding>& op
 }
 
 bool Watch::IsKeptOut(HostId host) const {
-  return fabric_.IsExcluded(host) || !HoldOn(setting_, host).empty();
+  return fabric_.IsExcluded(host) ||
+         (setting_.reservations != nullptr && setting_.reservations->HoldOf(host) != nullptr);
 }
 
 void Watch::SendOrder(HostId host) {
@@ -161,9 +161,9 @@ void Watch::Judge() {
   const std::set<SwitchId> losing = LeavesLosingUntraced(evidence, facts.probes);
   review_ |= std::exchange(losing_, losing) != losing;
   if (facts.settled && std::exchange(review_, false)) {
-    avoided_ = planner_.samples().Avoided(losing);
+    avoided_ = AvoidedUplinks(fabric_, planner_.paths(), losing);
     Cables missing;
-    for (const PathSamples::Avoidance& avoided : avoided_) {
+    for (const Avoidance& avoided : avoided_) {
       for (const Part& part : avoided.suspects) missing.Add(fabric_, PartName(fabric_, part));
     }
     missing_ = std::move(missing.uplinks);

@@ -65,7 +65,7 @@ class Watch {
   Mesh mesh_;
   PathRefresher refresher_;
   WatchJudge judge_;
-  std::vector<PathSamples::Avoidance> avoided_;
+  std::vector<Avoidance> avoided_;
   std::set<UplinkId> missing_;
   std::set<SwitchId> losing_;
   std::optional<std::vector<v1::ReportFinding>> findings_;

@@ -9,7 +9,7 @@
 #include "controller/diagnosis/merge.h"
 #include "controller/diagnosis/wording.h"
 #include "controller/monitor/lossy_parts.h"
-#include "controller/report/report_builder.h"
+#include "controller/results/stored_run.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -108,7 +108,7 @@ std::vector<Suspicion> WatchJudge::Suspect(const ProbeEvidence& evidence, const 
                    .to_confirm = absl::Seconds(1),
                    .to_clear = absl::Seconds(3)});
   }
-  for (const PathSamples::Avoidance& avoided : facts.avoided) {
+  for (const Avoidance& avoided : facts.avoided) {
     all.push_back(
         {.suspects = avoided.suspects,
          .symptom = Symptom::kUnreachable,
@@ -253,7 +253,7 @@ std::vector<v1::ReportFinding> WatchJudge::Findings(const ProbeEvidence& evidenc
     for (const Fault& fault : MergeFaults(fabric_, faults, passed)) {
       Finding finding = FindingOf(fabric_, fault);
       finding.fails = fails;
-      findings.push_back(Written(fabric_, {}, finding));
+      findings.push_back(Written(fabric_, finding));
     }
   }
   return findings;

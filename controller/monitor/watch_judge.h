@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "controller/monitor/path_samples.h"
+#include "controller/monitor/avoided_uplinks.h"
 #include "controller/monitor/suspicions.h"
 #include "railcheck/v1/report.pb.h"
 
@@ -21,7 +21,7 @@ class WatchJudge {
     std::vector<const ProbePath*> probes;
     std::map<PortId, std::string> down;  // As their agents say, with the cause.
     std::vector<bool> up;                // By port. One that is neither is not being watched.
-    std::vector<PathSamples::Avoidance> avoided;
+    std::vector<Avoidance> avoided;
     bool settled = false;  // No path is waiting to be traced.
   };
 

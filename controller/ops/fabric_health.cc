@@ -26,8 +26,8 @@ std::set<HostId> HostsBehind(const Fabric& fabric, const Part& part) {
   return hosts;
 }
 
-void Conclude(const Fabric& fabric, HostId host, const LatestResults& results,
-              v1::HostHealth& health) {
+void SetStatus(const Fabric& fabric, HostId host, const LatestResults& results,
+               v1::HostHealth& health) {
   const auto set = [&](const char* status, std::string summary) {
     health.set_status(status);
     health.set_summary(std::move(summary));
@@ -52,7 +52,8 @@ void Conclude(const Fabric& fabric, HostId host, const LatestResults& results,
       findings.size() > 1 ? absl::StrCat(" (and ", Count(findings.size() - 1, "more finding"), ")")
                           : "";
   if (own != nullptr) return set("critical", own->finding().summary() + more);
-  // As after an upgrade, which brings the ports' verdicts and no open findings.
+  // The ports' verdicts are stored first, and a crash or a full disk may keep the findings from
+  // following.
   if (failed != kNone && (findings.empty() || findings[0].finding().severity() != "fail"))
     return set("critical", absl::StrCat(PortName(fabric, failed), " failed its last test"));
   if (!findings.empty()) return set("warning", findings[0].finding().summary() + more);
@@ -100,7 +101,7 @@ FabricHealth HealthOf(const Fabric& fabric, std::shared_ptr<const LatestResults>
   }
   for (HostId host = 0; host < std::ssize(fabric.hosts()); ++host) {
     fabric_health.hosts[host].set_host(fabric.host(host).name);
-    Conclude(fabric, host, *fabric_health.results, fabric_health.hosts[host]);
+    SetStatus(fabric, host, *fabric_health.results, fabric_health.hosts[host]);
   }
   return fabric_health;
 }

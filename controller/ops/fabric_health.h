@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "controller/report/latest_results.h"
+#include "controller/store/latest_results.h"
 #include "controller/topology/fabric.h"
 #include "railcheck/v1/operator.pb.h"
 #include "railcheck/v1/upkeep.pb.h"

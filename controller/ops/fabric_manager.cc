@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
 #include "common/status_macros.h"
+#include "common/timestamp.h"
 #include "controller/ops/open_findings.h"
 #include "controller/ops/retention.h"
 
@@ -61,7 +62,7 @@ absl::Status FabricManager::Load() {
   RETURN_IF_ERROR(scheduler_.Load(setting_.clock.TimeOfDay()));
   RETURN_IF_ERROR(drainer_.Load());
   RETURN_IF_ERROR(runs_.Load());
-  RETURN_IF_ERROR(setting_.store.LoadState(kFindingsState, findings_));
+  RETURN_IF_ERROR(LoadFindings());
   ASSIGN_OR_RETURN(LatestResults results, LatestResults::Load(setting_.fabric, setting_.store));
   results_ = std::make_shared<const LatestResults>(std::move(results));
   if (setting_.fabric.spec().upkeep().has_watch()) {
@@ -70,6 +71,22 @@ absl::Status FabricManager::Load() {
     EnterWatch({}, setting_.clock.TimeOfDay(), findings_);  // Nothing would ever clear them.
   }
   PublishHealth();
+  return absl::OkStatus();
+}
+
+// A controller that crashed has not entered its last runs. Entering them again changes nothing.
+absl::Status FabricManager::LoadFindings() {
+  RETURN_IF_ERROR(setting_.store.LoadState(kFindingsState, findings_));
+  const std::string stored = findings_.SerializeAsString();
+  ASSIGN_OR_RETURN(const std::vector<Store::ListedRun> runs, setting_.store.RunsFromLastFinished());
+  for (const Store::ListedRun& run : runs) {
+    if (run.summary.state() == kQueued || run.summary.state() == kRunning) continue;
+    // A damaged report is told of when it is asked for, and must not keep the controller down.
+    if (const absl::StatusOr<v1::Report> report = setting_.store.LoadReport(run.number);
+        report.ok())
+      EnterRun(setting_.fabric, *report, TimeOf(report->started()), findings_);
+  }
+  if (findings_.SerializeAsString() != stored) SaveFindings();
   return absl::OkStatus();
 }
 

@@ -62,6 +62,7 @@ class FabricManager {
   absl::Time Prune();
   absl::Time TendStore();
   void LoadResults();
+  absl::Status LoadFindings();
   void SaveFindings();
   void PublishHealth();
   void PublishUpkeep();

@@ -8,10 +8,10 @@
 
 #include "absl/strings/match.h"
 #include "common/timestamp.h"
-#include "controller/checks/audit.h"
-#include "controller/report/stored_run.h"
-#include "controller/report/tested_parts.h"
-#include "controller/stages/uplink_planner.h"
+#include "controller/model/skipped_checks.h"
+#include "controller/results/coverage.h"
+#include "controller/results/stored_run.h"
+#include "controller/topology/scope.h"
 
 namespace railcheck {
 
@@ -104,26 +104,26 @@ void EnterRun(const Fabric& fabric, const v1::Report& report, absl::Time now,
     v1::OpenFinding blank;
     blank.set_source(kFromRun);
     blank.set_run(report.run());
-    blank.set_pattern(PatternOf(report, finding));
+    blank.set_pattern(FindingFrom(fabric, finding, report).pattern);
     blank.set_since(Timestamp(now));
     AddEntries(finding, std::move(blank), found);
   }
   std::set<std::string> earlier;
   for (const v1::EarlierRun& run : report.earlier_runs()) earlier.insert(run.run());
-  const TestedParts tested(fabric, report, earlier);
+  const Coverage coverage = Coverage::Of(fabric, report, earlier);
   std::optional<Cables> testable;
   Merge(
       std::move(found),
       [&](const v1::OpenFinding& old) {
         if (old.source() != kFromRun) return false;
-        const v1::ReportFinding own = AsItApplies(fabric, old);
-        if (own.checks().empty() && !old.finding().checks().empty()) return true;
-        if (own.kind() == "regression" && !report.has_baseline()) return false;
-        if (tested.Skipped(own) || !tested.Retested(own, old.pattern())) return false;
+        const Finding own = FindingFrom(fabric, AsItApplies(fabric, old), old.pattern());
+        if (own.checks.empty() && !old.finding().checks().empty()) return true;
+        if (own.kind == "regression" && !report.has_baseline()) return false;
+        if (coverage.Skips(own) || !coverage.Ends(own)) return false;
         // A retest takes all that the run before took of the part.
-        if (earlier.contains(old.run()) && IsFault(own)) return true;
+        if (earlier.contains(old.run()) && own.fails) return true;
         if (!testable) testable = TestableCables(fabric);
-        return tested.Covers(own, *testable);
+        return coverage.Includes(own, *testable);
       },
       open);
 }

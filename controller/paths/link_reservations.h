@@ -3,17 +3,11 @@
 
 #include <vector>
 
+#include "controller/model/observation.h"
 #include "controller/model/round.h"
 #include "controller/topology/fabric.h"
 
 namespace railcheck {
-
-// A connection with the paths that its packets take. The payload goes from `src` to `dst`.
-struct Route {
-  Connection connection;
-  Path out;
-  Path back;  // Acknowledgements, read requests, and the reply of a ping-pong.
-};
 
 // Keeps the experiments of one round out of each other's way. An experiment owns its two ports and
 // the links that carry its payload. Acknowledgements may share a link with each other, but not

@@ -132,8 +132,15 @@ bool PathCache::LearnIfForced(const FlowKey& key) {
   return true;
 }
 
-bool PathCache::Pins(const Trace& trace) const {
-  return PathsFitting(fabric_, trace.key, RespondersOf(fabric_, trace)).size() == 1;
+Path PathCache::PathShownBy(const Trace& trace) const {
+  const Paths paths = PathsFitting(fabric_, trace.key, RespondersOf(fabric_, trace));
+  return paths.size() == 1 ? WithPorts(trace.key, paths.front()) : Path();
+}
+
+void PathCache::Forget(absl::FunctionRef<bool(const FlowKey&)> which) {
+  absl::erase_if(entries_, [&](const auto& entry) { return which(entry.first); });
+  for (auto& [pair, keys] : between_) std::erase_if(keys, which);
+  for (std::vector<FlowKey>& keys : crossing_) std::erase_if(keys, which);
 }
 
 bool PathCache::IsComplete(const Trace& trace) const {
@@ -192,10 +199,19 @@ TraceEnd PathCache::EndOf(const FlowKey& key) const {
   return found == entries_.end() ? TraceEnd::kUntried : found->second.end;
 }
 
-Path PathCache::PathOf(const FlowKey& key) const {
+const Path* PathCache::Find(const FlowKey& key) const {
   const auto found = entries_.find(key);
-  if (found != entries_.end() && found->second.end == TraceEnd::kPinned) return found->second.path;
-  return fabric_.UntracedPath(key.src, key.dst);
+  return found != entries_.end() && found->second.end == TraceEnd::kPinned ? &found->second.path
+                                                                           : nullptr;
+}
+
+void PathCache::ForEachTraced(absl::FunctionRef<void(const FlowKey&, const Path&)> visit) const {
+  for (const auto& [key, entry] : entries_) visit(key, entry.path);
+}
+
+Path PathCache::PathOf(const FlowKey& key) const {
+  const Path* known = Find(key);
+  return known != nullptr ? *known : fabric_.UntracedPath(key.src, key.dst);
 }
 
 Route PathCache::RouteOf(const Connection& connection) const {

@@ -20,7 +20,7 @@ enum class TraceEnd : uint8_t {
   kFailed,     // The trace could not be sent.
 };
 
-// The paths that tracing has found in this run.
+// The paths that tracing has found, for a run or for the watch.
 class PathCache {
  public:
   PathCache(const Fabric& fabric, uint64_t seed);
@@ -35,8 +35,10 @@ class PathCache {
   // A key that is traced again keeps its path unless the new answers show another one.
   void Learn(const Trace& trace);
 
-  // Whether the answers so far leave exactly one path.
-  bool Pins(const Trace& trace) const;
+  // For when routes have changed.
+  void Forget(absl::FunctionRef<bool(const FlowKey&)> which);
+  // The one path that the answers so far leave, or else an empty one.
+  Path PathShownBy(const Trace& trace) const;
 
   // Whether it has arrived, and the switches that answered leave one path. Their ports are not
   // trusted for this, as some switches answer from the one by which the answer leaves.
@@ -53,6 +55,10 @@ class PathCache {
   // Whether tracing could still tell more about the connection's paths; if so, adds the keys.
   bool WantsTracing(const Connection& connection, std::vector<FlowKey>& keys) const;
 
+  // Null unless the key is pinned.
+  const Path* Find(const FlowKey& key) const;
+  // In no fixed order. The path is empty unless the key is pinned.
+  void ForEachTraced(absl::FunctionRef<void(const FlowKey&, const Path&)> visit) const;
   // The pinned keys from one port to another, and those that cross an uplink.
   absl::Span<const FlowKey> Between(PortId src, PortId dst) const;
   absl::Span<const FlowKey> Crossing(LinkId link) const { return crossing_[link]; }

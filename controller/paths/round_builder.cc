@@ -81,8 +81,11 @@ std::vector<Crowding> FindCrowding(const Fabric& fabric, const Pairs& pairs) {
 
 Connection Connect(const Fabric& fabric, PortId src, PortId dst, uint64_t seed) {
   const uint64_t hash = Mix(seed, PairKey(src, dst));
-  const bool bonded = fabric.port(src).members > 1 || fabric.port(dst).members > 1;
-  return {src, dst, FlowLabel(hash), FlowLabel(hash >> 32), bonded, bonded ? kBondQueuePairs : 0};
+  const int members = std::max(fabric.port(src).members, fabric.port(dst).members);
+  // Between two bonds, each member needs several queue pairs to each of the other's. With fewer,
+  // uneven hashing leaves some members idle part of the time.
+  const int queue_pairs = members > 1 ? std::min(8 * members * members, 256) : 0;
+  return {src, dst, FlowLabel(hash), FlowLabel(hash >> 32), members > 1, queue_pairs};
 }
 
 double RouteRate(const Fabric& fabric, const Connection& connection) {

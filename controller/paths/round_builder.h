@@ -11,9 +11,6 @@ namespace railcheck {
 
 // Enough queue pairs that hashing is all but sure to load every one of a few members or uplinks.
 inline constexpr int kSpreadQueuePairs = 16;
-// Between two bonds, each member must have a queue pair to each of the other's.
-inline constexpr int kBondQueuePairs = 32;
-
 // A connection with labels drawn from `seed`. With a bond at either end it is spread.
 Connection Connect(const Fabric& fabric, PortId src, PortId dst, uint64_t seed);
 

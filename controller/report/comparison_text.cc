@@ -9,6 +9,7 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "controller/results/comparison.h"
 
 namespace railcheck {
 
@@ -49,14 +50,6 @@ std::string ChangeText(const v1::HardwareChange& change) {
   return absl::StrCat(change.what(), ": ", change.before(), " -> ", change.after());
 }
 
-TableRow DriftRow(const v1::RunDiff::Drift& drift) {
-  const auto text = absl::EndsWith(drift.figure(), "_gbps") ? Rate : Time;
-  return {drift.part(),
-          absl::StrReplaceAll(drift.figure(), {{"_gbps", ""}, {"_us", ""}, {"_", " "}}),
-          absl::StrCat(text(drift.before()), " -> ", text(drift.after())),
-          absl::StrFormat("%+.1f%%", 100 * (drift.after() / drift.before() - 1))};
-}
-
 std::string DiffText(const v1::RunDiff& diff) {
   std::vector<TableRow> drifts;
   for (const v1::RunDiff::Drift& drift : diff.drifts()) drifts.push_back(DriftRow(drift));
@@ -65,6 +58,7 @@ std::string DiffText(const v1::RunDiff& diff) {
     changes.push_back({change.part(), ChangeText(change)});
   std::string text = absl::StrCat(
       Section("New", diff.new_findings()), Section("Fixed", diff.fixed_findings()),
+      Section("Gone under a changed limit", diff.accepted_findings()),
       Section("Lasting", diff.lasting_findings()),
       Section("Not tested again", diff.untested_findings()),
       Section("Worse, and still within the limit", drifts), Section("Changed hardware", changes));

@@ -8,9 +8,6 @@
 
 namespace railcheck {
 
-// The part, the figure, both values and the change.
-TableRow DriftRow(const v1::RunDiff::Drift& drift);
-
 // For a terminal.
 std::string DiffText(const v1::RunDiff& diff);
 std::string HistoryText(const v1::PartHistory& history);

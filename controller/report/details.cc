@@ -10,8 +10,10 @@
 #include "common/units.h"
 #include "controller/model/pattern.h"
 #include "controller/model/wire.h"
-#include "controller/report/hardware.h"
 #include "controller/report/rail_matrices.h"
+#include "controller/results/hardware.h"
+#include "controller/stages/patterns.h"
+#include "controller/store/run_chain.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -102,47 +104,6 @@ void AddRepairs(const Fabric& fabric, const v1::Report& report, HardwareList& ha
                    });
 }
 
-std::string Percent(double share) { return absl::StrCat(100 * share, "%"); }
-std::string Nanos(uint64_t ns) { return FormatDuration(absl::Nanoseconds(ns)); }
-std::string Micros(uint64_t us) { return FormatDuration(absl::Microseconds(us)); }
-
-std::string LimitsText(const v1::Stage& stage) {
-  const v1::Limits& limits = stage.limits();
-  const v1::ProbeSettings& probe = stage.probe();
-  switch (stage.pattern()) {
-    case v1::PATTERN_ALLREDUCE:
-      return absl::StrCat("bus bandwidth at least ", Percent(limits.duplex_bandwidth()),
-                          " of theoretical");
-    case v1::PATTERN_ALL_TO_ALL:
-      return absl::StrCat("each port at least ", Percent(limits.all_to_all()),
-                          " of its share; fairness ", Percent(limits.fairness()));
-    case v1::PATTERN_BISECTION:
-      return absl::StrCat("at least ", Percent(limits.bisection()), " of the design");
-    case v1::PATTERN_INCAST:
-      return absl::StrCat("goodput at least ", Percent(limits.incast()), "; fairness ",
-                          Percent(limits.fairness()), "; the victim keeps ",
-                          Percent(limits.victim()));
-    case v1::PATTERN_SOAK:
-      return absl::StrCat("at least ", Percent(limits.duplex_bandwidth()),
-                          " each way, and no flap");
-    case v1::PATTERN_FAILOVER:
-      return absl::StrCat("no outage longer than ", Micros(limits.outage_us()));
-    case v1::PATTERN_ISOLATION:
-      return "no packet between tenants";
-    case v1::PATTERN_FRONTEND:
-      return absl::StrCat("at least ", Percent(limits.frontend_bandwidth()),
-                          " of the link; round trip within ", Nanos(limits.frontend_latency_ns()));
-    default:
-      return absl::StrCat(Percent(limits.bandwidth()), " of the payload ceiling, or ",
-                          Percent(limits.duplex_bandwidth()), " both ways at once; writes within ",
-                          Nanos(limits.write_latency_ns()), ", reads within ",
-                          Nanos(limits.read_latency_ns()), ". Measured for ",
-                          Micros(probe.duration_us()), " with ", FormatSize(probe.message_size()),
-                          " messages, MTU ", probe.mtu(), ", from ",
-                          probe.gpu_memory() ? "GPU" : "host", " memory");
-  }
-}
-
 void AddLimits(const v1::FabricSpec& spec, const v1::Profile& profile, v1::ReportDetails& details) {
   const auto add = [&](const std::string& name, const std::string& value) {
     if (value.empty()) return;
@@ -151,7 +112,7 @@ void AddLimits(const v1::FabricSpec& spec, const v1::Profile& profile, v1::Repor
     setting.set_value(value);
   };
   for (const v1::Stage& stage : profile.stages())
-    add(PatternName(stage.pattern()), LimitsText(stage));
+    add(PatternName(stage.pattern()), PatternOf(stage).limits_text(stage));
   add("qos", absl::StrCat("DSCP ", spec.qos().dscp(), ", priority ", spec.qos().priority(),
                           spec.qos().lossless() ? ", lossless" : ", lossy by design"));
   add("expect", spec.expect().ShortDebugString());

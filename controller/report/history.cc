@@ -5,8 +5,9 @@
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "common/text.h"
-#include "controller/report/hardware.h"
-#include "controller/report/tested_parts.h"
+#include "controller/results/coverage.h"
+#include "controller/results/hardware.h"
+#include "controller/store/run_chain.h"
 
 namespace railcheck {
 
@@ -57,29 +58,31 @@ class EntryBuilder {
 // Without a verdict if the run did not test the part.
 v1::PartHistory::Entry EntryOf(const Fabric& fabric, const Cables& cables,
                                const v1::Report& report) {
-  EntryBuilder tally(report);
+  EntryBuilder builder(report);
   for (const v1::PortSummary& port : report.ports()) {
-    if (!tally.IsOwn(port) || !cables.ports.contains(FindPort(fabric, port))) continue;
-    tally.AddVerdict(port.verdict());
-    tally.AddRates(port.write_send_gbps(), port.write_receive_gbps());
-    if (port.write_latency_us() > tally.entry().write_latency_us())
-      tally.entry().set_write_latency_us(port.write_latency_us());
+    if (!builder.IsOwn(port) || !cables.ports.contains(FindPort(fabric, port))) continue;
+    builder.AddVerdict(port.verdict());
+    builder.AddRates(port.write_send_gbps(), port.write_receive_gbps());
+    if (port.write_latency_us() > builder.entry().write_latency_us())
+      builder.entry().set_write_latency_us(port.write_latency_us());
   }
   for (int i = 0; i < report.uplinks_size() && !cables.uplinks.empty(); ++i) {
     const v1::UplinkSummary& uplink = report.uplinks(i);
     const std::optional<Part> part = FindPart(fabric, uplink.part());
-    if (!tally.IsOwn(uplink) || !part || !cables.uplinks.contains(part->index)) continue;
-    tally.AddVerdict(uplink.verdict());
-    if (cables.ports.empty()) tally.AddRates(uplink.up_gbps(), uplink.down_gbps());
+    if (!builder.IsOwn(uplink) || !part || !cables.uplinks.contains(part->index)) continue;
+    builder.AddVerdict(uplink.verdict());
+    if (cables.ports.empty()) builder.AddRates(uplink.up_gbps(), uplink.down_gbps());
   }
   std::set<std::string> kinds;
   for (const v1::ReportFinding& finding : report.findings()) {
-    if (!tally.IsOwn(finding) || !Overlap(CablesOf(fabric, finding), cables)) continue;
-    tally.AddVerdict(finding.severity());
+    if (!builder.IsOwn(finding) ||
+        !cables.Overlaps(CablesOf(fabric, FindingFrom(fabric, finding, "").suspects)))
+      continue;
+    builder.AddVerdict(finding.severity());
     kinds.insert(finding.kind());
   }
-  tally.entry().mutable_findings()->Add(kinds.begin(), kinds.end());
-  return std::move(tally.entry());
+  builder.entry().mutable_findings()->Add(kinds.begin(), kinds.end());
+  return std::move(builder.entry());
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "controller/report/documents.h"
 #include "controller/report/escape.h"
-#include "controller/report/stored_run.h"
+#include "controller/results/stored_run.h"
 
 namespace railcheck {
 

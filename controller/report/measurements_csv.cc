@@ -6,12 +6,11 @@
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/status_macros.h"
-#include "controller/diagnosis/grade.h"
 #include "controller/model/pattern.h"
 #include "controller/model/probe.h"
 #include "controller/model/wire.h"
 #include "controller/report/escape.h"
-#include "controller/report/stored_run.h"
+#include "controller/results/stored_run.h"
 #include "controller/topology/fabric.h"
 
 namespace railcheck {
@@ -50,7 +49,8 @@ class RowWriter {
       if (result.round.workload) {
         AppendFigures(flow, result.measurements[i], rows);
       } else {
-        AppendResult(stage, flow, result.measurements[i], result.round.retest || faulty_port, rows);
+        AppendResult(flow, result.measurements[i], result.grades[i],
+                     result.round.retest || faulty_port, rows);
       }
       absl::StrAppend(&rows, result.round.stage + 1, ",", rounds_, ",", connection.src_label, ",",
                       connection.dst_label, simulated_ ? ",true," : ",false,",
@@ -85,10 +85,9 @@ class RowWriter {
   }
 
   // The same columns, for a flow that is judged by itself.
-  void AppendResult(const v1::Stage& stage, const Flow& flow, const Measurement& measurement,
-                    bool rate_counts, std::string& row) const {
+  static void AppendResult(const Flow& flow, const Measurement& measurement, const Grade& grade,
+                           bool rate_counts, std::string& row) {
     const bool measured = WasMeasured(measurement.outcome);
-    const Grade grade = measured ? GradeOf(fabric_.spec(), stage, flow, measurement) : Grade();
     const bool excused =
         grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex) && !rate_counts;
     std::string status = OutcomeName(measurement.outcome);

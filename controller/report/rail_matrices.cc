@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "controller/diagnosis/grade.h"
-
 namespace railcheck {
 
 namespace {
@@ -62,7 +60,7 @@ absl::Status RailMatrices::Fold(Store& store, const StoredRun& run, int index) {
       // A flow that was asked for part of the pair's rate says nothing of the rest.
       if (IsBandwidth(flow.probe) && flow.offered_bps < kFullLoad * fabric_.FlowRate(src, dst))
         continue;
-      const Grade grade = GradeOf(run.record.fabric(), stage, flow, measurement);
+      const Grade& grade = result.grades[i];
       const bool is_slow = grade.symptom == Symptom::kSlow;
       const bool excused =
           is_slow && (flow.shared || flow.duplex) && !round.retest && !slow[src] && !slow[dst];

@@ -5,7 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "controller/report/stored_run.h"
+#include "controller/results/stored_run.h"
+#include "controller/store/store.h"
 #include "railcheck/v1/details.pb.h"
 
 namespace railcheck {

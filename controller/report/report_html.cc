@@ -13,7 +13,11 @@ namespace railcheck {
 
 std::string ReportHtml(const v1::Report& report, const v1::ReportDetails& details) {
   v1::Report shown = report;
-  for (v1::PortSummary& port : *shown.mutable_ports()) port.clear_counters();
+  for (v1::PortSummary& port : *shown.mutable_ports()) {
+    port.clear_counters();
+    port.clear_proof();
+  }
+  for (v1::UplinkSummary& uplink : *shown.mutable_uplinks()) uplink.clear_proof();
   for (v1::CheckSummary& check : *shown.mutable_checks()) check.clear_unknown_parts();
   std::string summary;
   for (const absl::string_view line : absl::StrSplit(SummaryText(report), '\n'))

@@ -73,6 +73,8 @@ std::string CoverageText(const v1::Report& report) {
   if (coverage.uplinks().planned() > 0) {
     absl::StrAppend(&text, ", ", Thousands(coverage.uplinks().measured()), " of ",
                     Count(coverage.uplinks().planned(), "uplink"));
+    if (coverage.uplinks().group_only() > 0)
+      absl::StrAppend(&text, " (", Thousands(coverage.uplinks().group_only()), " only as a group)");
   }
   text += "\n" + ChecksText(report);
   if (!report.hosts().borrowed().empty())
@@ -100,6 +102,12 @@ std::string RetestText(const v1::Report& report) {
     absl::StrAppend(&text, "Changed: ", report.changes_size() - kChangesShown, " more\n");
   for (const v1::ReportFinding& finding : report.earlier_runs().rbegin()->fixed())
     absl::StrAppend(&text, "Fixed: ", finding.summary(), "\n");
+  for (const v1::EarlierRun& run : report.earlier_runs()) {
+    for (const v1::ReportFinding& finding : run.accepted())
+      absl::StrAppend(&text, "Accepted under a changed limit: ", finding.summary(), "\n");
+    for (const v1::ReportFinding& finding : run.no_longer_checked())
+      absl::StrAppend(&text, "No longer checked: ", finding.summary(), "\n");
+  }
   return text;
 }
 

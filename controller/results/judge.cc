@@ -3,9 +3,14 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "common/text.h"
+#include "controller/diagnosis/merge.h"
 #include "controller/model/pattern.h"
 #include "controller/paths/round_builder.h"
+#include "controller/results/summaries.h"
 #include "controller/stages/patterns.h"
+#include "controller/topology/part_names.h"
 
 namespace railcheck {
 namespace {
@@ -25,10 +30,16 @@ uint32_t LargestMtu(const v1::Profile& profile) {
   return mtu;
 }
 
-bool HasFailover(const v1::Profile& profile) {
-  return std::any_of(profile.stages().begin(), profile.stages().end(), [](const v1::Stage& stage) {
-    return stage.pattern() == v1::PATTERN_FAILOVER;
-  });
+bool IsOnlyOfPartners(const Scope& scope, const Finding& finding) {
+  if (!finding.ports.empty())
+    return std::none_of(finding.ports.begin(), finding.ports.end(),
+                        [&](PortId port) { return scope.IsSubject(port); });
+  const std::vector<HostId>& partners = scope.borrowed_hosts();
+  return !finding.suspects.empty() &&
+         std::all_of(finding.suspects.begin(), finding.suspects.end(), [&](const Part& part) {
+           return part.kind == Part::Kind::kHost &&
+                  std::find(partners.begin(), partners.end(), part.index) != partners.end();
+         });
 }
 
 bool IsWorse(const Grade& a, const Grade& b) {
@@ -49,9 +60,9 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       faults_(fabric),
       host_problems_(fabric, faults_),
       ports_(fabric),
-      audit_(fabric, scope, ports_, LargestMtu(profile), HasFailover(profile)),
-      bonds_(fabric),
-      uplink_figures_(fabric),
+      audit_(fabric, scope, ports_, LargestMtu(profile),
+             HasPattern(profile, &Pattern::is_disturbed)),
+      symptoms_(fabric, paths),
       diagnosis_(
           fabric, scope, paths, faults_, [this](PortId port) { return IsUsable(port); },
           [this](const PairRetest& retest, PairRetestQueue::Ending ending) {
@@ -66,7 +77,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
 void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
   host_problems_.NoteSurvey(host, survey, LargestMtu(profile_));
   audit_.NoteSurvey(host, survey);
-  bonds_.NoteSurvey(host, survey);
+  diagnosis_.bonds().NoteSurvey(host, survey);
 }
 
 void Judge::NoteAgent(HostId host, v1::Outcome outcome) {
@@ -95,12 +106,12 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
   stage_ = &profile_.stages(index);
   pairs_.Plan(schedule);
   // A host that is away then has no first survey, or no pairs planned that could be made up.
-  if (index == stages_begun_ && (index == 0 || InfoOf(stage_->pattern()).about_ports))
+  if (index == stages_begun_ && (index == 0 || pattern().subject == Subject::kPorts))
     host_problems_.WriteOffAbsentAgents();
   stages_begun_ = std::max(stages_begun_, index + 1);
-  diagnosis_.BeginStage(*stage_);
+  diagnosis_.BeginStage(index, *stage_, pattern().subject, ProbesOf(*stage_));
   gpu_paths_.BeginStage(*stage_);
-  localising_ = !IsWorkload(stage_->pattern());
+  localising_ = pattern().subject != Subject::kWhole;
   if (localising_) return;
   // A reseated cable can look good for a moment, so in the soak of a repair every dip fails.
   const bool focused = stage_->extent() == v1::Stage::EXTENT_FOCUSED;
@@ -114,13 +125,13 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
                            profile_.fails_intermittent() || focused, Mix(seed_, index)});
 }
 
-std::vector<Arrears::Batch> Judge::TakeArrears(int stage) {
-  return pairs_.arrears().Take(
+std::vector<PairCoverage::MakeUps> Judge::TakeMakeUps(int stage) {
+  return pairs_.TakeMakeUps(
       stage, [this](PortId port) { return AgentOf(fabric_.port(port).host) == v1::OUTCOME_OK; });
 }
 
 bool Judge::FailsQos(PortId port) const {
-  for (const CheckResult& result : audit().results) {
+  for (const CheckResult& result : audit_.outcome().results) {
     if (!absl::StartsWith(result.check->name, "qos.")) continue;
     for (const Defect& defect : result.defects) {
       if (defect.fails &&
@@ -135,37 +146,7 @@ bool Judge::FailsQos(PortId port) const {
 
 // A workload's checks of pairs are like retests, which coverage leaves out.
 bool Judge::CountsPairs() const {
-  return !IsWorkload(stage_->pattern()) || stage_->pattern() == v1::PATTERN_PROBE;
-}
-
-Observation Judge::Observe(const RoundResult& result, int index) const {
-  const Flow& flow = result.round.flows[index];
-  const Measurement& measurement = result.measurements[index];
-  const Connection way = result.round.PayloadDirection(flow);
-  // Looking a path up costs time, and a matrix's labels have not been traced.
-  const bool traced =
-      result.round.retest || result.round.checks_pairs || stage_->pattern() == v1::PATTERN_UPLINKS;
-  return {flow,
-          traced ? paths_.RouteOf(way)
-                 : Route{way, fabric_.UntracedPath(way.src, way.dst),
-                         fabric_.UntracedPath(way.dst, way.src)},
-          GradeOf(fabric_.spec(), *stage_, flow, measurement),
-          measurement.outcome == v1::OUTCOME_OK ? "" : result.DetailOf(index)};
-}
-
-void Judge::FoldWorkload(const RoundResult& result) {
-  // The frontend is no rail, and between tenants nothing is meant to connect.
-  if (stage_->pattern() != v1::PATTERN_FRONTEND && stage_->pattern() != v1::PATTERN_ISOLATION) {
-    ports_.Fold(result, *stage_);
-    contacts_.Fold(result, stage_->limits());
-    for (int i = 0; i < std::ssize(result.measurements); ++i) {
-      if (IsSetUpProblem(result.measurements[i].outcome))
-        host_problems_.NoteFlow(result.round.ConnectionOf(result.round.flows[i]),
-                                result.measurements[i], result.DetailOf(i));
-    }
-  }
-  if (workloads_.current() != nullptr) return workloads_.Fold(result);
-  gpu_paths_.Fold(result);
+  return pattern().subject != Subject::kWhole || pattern().checks_count;
 }
 
 void Judge::NoteReadings(const v1::Readings& readings) {
@@ -174,28 +155,28 @@ void Judge::NoteReadings(const v1::Readings& readings) {
 
 void Judge::Fold(const RoundResult& result) {
   ++rounds_;
-  if (result.round.workload) return FoldWorkload(result);
-  if (result.round.checks_pairs) {
+  const Round& round = result.round;
+  if (workloads_.current() != nullptr && (round.workload || round.checks_pairs))
     workloads_.Fold(result);
-    localising_ = true;
-  }
-  const double probe_seconds = stage_->probe().duration_us() / 1e6;
+  if (round.workload && (pattern().tests_frontend || pattern().expects_silence)) return;
+
   ports_.Fold(result, *stage_);
   contacts_.Fold(result, stage_->limits());
-  bonds_.Fold(result, probe_seconds);
-  std::vector<Observation> observations;
-  observations.reserve(result.measurements.size());
   for (int i = 0; i < std::ssize(result.measurements); ++i) {
-    const Measurement& measurement = result.measurements[i];
-    if (WasMeasured(measurement.outcome)) {
-      observations.push_back(Observe(result, i));
-    } else if (IsSetUpProblem(measurement.outcome)) {
-      host_problems_.NoteFlow(result.round.ConnectionOf(result.round.flows[i]), measurement,
+    if (IsSetUpProblem(result.measurements[i].outcome))
+      host_problems_.NoteFlow(round.ConnectionOf(round.flows[i]), result.measurements[i],
                               result.DetailOf(i));
-    }
   }
-  uplink_figures_.Fold(observations);
-  if (result.round.retest) return diagnosis_.FoldRetest(result.round, observations);
+  const std::vector<Observation> observations =
+      Observe(fabric_, paths_, result, /*traced=*/round.retest || pattern().schedule == nullptr);
+  symptoms_.Fold(round.stage, observations);
+  if (round.workload) {
+    if (workloads_.current() == nullptr) gpu_paths_.Fold(result);
+    return;
+  }
+  ports_.FoldUplinks(observations);
+  localising_ |= round.checks_pairs;
+  if (round.retest) return diagnosis_.FoldRetest(result, observations);
   diagnosis_.Screen(observations);
   ScreenPairs(result, observations);
 }
@@ -232,18 +213,18 @@ void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation
     outcome.without_result.Add(flow.probe);
     if (outcome.gap == v1::OUTCOME_OK || outcome.gap == v1::OUTCOME_SKIPPED) outcome.gap = ending;
   }
-  Arrears::Batch owed;
+  PairCoverage::MakeUps owed;
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Connection& connection = round.connections[i];
     const PairOutcome& outcome = outcomes[i];
-    if (InfoOf(stage_->pattern()).schedule != nullptr) {
+    if (pattern().schedule != nullptr) {
       const bool is_owed = MayBeMadeUp(outcome.gap);
       pairs_.Screened(connection, is_owed ? v1::OUTCOME_OK : outcome.gap);
-      pairs_.arrears().Settle(round.stage, {connection.src, connection.dst});
+      pairs_.Settle(round.stage, connection);
       if (is_owed) owed.push_back({{connection.src, connection.dst}, outcome.without_result});
     } else if (CountsPairs() &&
-               !(stage_->pattern() == v1::PATTERN_UPLINKS && MayBeMadeUp(outcome.gap))) {
-      // That stage owes links and not pairs, and its ledger has the missed ones tested.
+               !(pattern().subject == Subject::kUplinks && MayBeMadeUp(outcome.gap))) {
+      // That stage owes links and not pairs, and the diagnosis tests those that were missed.
       pairs_.Plan(connection);
       pairs_.Screened(connection, outcome.gap);
     }
@@ -258,7 +239,7 @@ void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation
                                                                    paths_.RouteOf(connection)},
                               .missing = missing});
   }
-  pairs_.arrears().Add(round.stage, std::move(owed));
+  pairs_.Postpone(round.stage, std::move(owed));
 }
 
 void Judge::OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending ending) {
@@ -277,10 +258,9 @@ void Judge::OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending en
   const Symptom symptom = first.grade.symptom;
   const bool own_congestion =
       (first.flow.hurried && (symptom == Symptom::kUnreachable || symptom == Symptom::kDelay)) ||
-      (first.flow.shared && symptom != Symptom::kCorrupt && symptom != Symptom::kError) ||
-      (first.flow.duplex && symptom == Symptom::kSlow);
+      first.flow.shared || (first.flow.duplex && symptom == Symptom::kSlow);
   if (symptom == Symptom::kNeighbour && contacts_.WasOneWay(retest.connection)) return;
-  if (!own_congestion) transients_.Add(first);
+  if (!own_congestion && !SymptomLog::KeepsByItself(first.grade)) symptoms_.AddTransient(first);
 }
 
 Step Judge::NextRetest() {
@@ -288,11 +268,9 @@ Step Judge::NextRetest() {
     Step step = diagnosis_.Next();
     localising_ = retesting_ = !step.finished();
     if (localising_) return step;
-    if (workloads_.current() != nullptr) diagnosis_.BeginStage(*stage_);
   }
-  if (Workload* workload = workloads_.current()) {
-    if (Step step = workload->Next(); !step.finished()) return step;
-    workloads_.End();
+  if (workloads_.current() != nullptr) {
+    if (Step step = workloads_.Next(); !step.finished()) return step;
   }
   Step step{.round = gpu_paths_.Next([this](PortId port) { return IsUsable(port); }, seed_)};
   if (step.finished()) pairs_.EndStage();
@@ -301,6 +279,197 @@ Step Judge::NextRetest() {
 
 double Judge::WorkloadShareDone() const {
   return workloads_.current() == nullptr ? 0 : workloads_.current()->ShareDone();
+}
+
+Proof Judge::ProofOf(const Part& part) const {
+  Proof proof = diagnosis_.ProofOf(part);
+  const LinkId link = fabric_.LinkOf(part);
+  const LinkId carrier =
+      proof.group_only && part.kind == Part::Kind::kUplink ? fabric_.Enclosing(link) : link;
+  proof.loss_free_packets = std::min(symptoms_.LossFreePackets(carrier),
+                                     symptoms_.LossFreePackets(Fabric::Opposite(carrier)));
+  if (part.kind == Part::Kind::kPort) {
+    const PortFigures& figures = ports_.of(part.index);
+    proof.measured = figures.measured;
+    if (!proof.measured)
+      proof.shortfall = IsUsable(part.index) ? "no probe with a working partner was run" : "";
+    if (figures.reordered && !figures.in_order && proof.shortfall.empty() &&
+        fabric_.spec().qos().lossless()) {
+      proof.shortfall =
+          "adaptive routing hides loss between leaves, and no working partner is known to share "
+          "the leaf";
+      proof.stages = 0;
+    }
+  } else {
+    proof.measured = proof.failed || proof.stages != 0;
+    if (!proof.measured && proof.shortfall.empty())
+      proof.shortfall = "the run ended before its test";
+  }
+  if (proof.measured && proof.shortfall.empty() &&
+      !(part.kind == Part::Kind::kPort && faults_.IsDead(part.index)))
+    proof.Pass(Aspect::kReach);
+  return proof;
+}
+
+void Judge::AddPorts(Results& results) const {
+  // Uplinks need only as many ports as it takes to fill them, and a workload tells of its own gaps.
+  const bool needs_every_port =
+      HasPattern(profile_, Subject::kPorts) || HasPattern(profile_, Subject::kPairs);
+  const std::map<PortId, Rises>& rises = audit_.outcome().rises;
+  std::vector<Part> blind;
+  for (const PortId port : scope_.AllPorts()) {
+    if (!scope_.IsSubject(port)) continue;
+    Proof& proof = results.coverage.parts()[Part::Port(port)] = ProofOf(Part::Port(port));
+    proof.planned = needs_every_port || proof.measured;
+    v1::PortSummary& summary = results.ports[port] = PortSummaryOf(
+        fabric_, port, ports_.of(port), rises.contains(port) ? &rises.at(port) : nullptr);
+    if (const int ms = contacts_.LongestMs(port); ms != kNone) summary.set_first_contact_ms(ms);
+    if (scope_.IsDue(port) && ports_.of(port).loss_unknown) blind.push_back(Part::Port(port));
+  }
+  if (!blind.empty())
+    results.report.add_notes(
+        absl::StrCat("The loss counters of ", Phrases(fabric_, blind, "and"),
+                     " could not be read, so loss shows there only as a low rate."));
+  if (const std::vector<Part> bonds = diagnosis_.bonds().BlindBonds(); !bonds.empty())
+    results.report.add_notes(absl::StrCat("No counter shows which member a flow takes at ",
+                                          Phrases(fabric_, bonds, "and"),
+                                          ", so those bonds were tested only as a whole."));
+}
+
+void Judge::AddUplinks(Results& results) const {
+  if (!HasPattern(profile_, Subject::kUplinks)) return;
+  v1::Report& report = results.report;
+  if (HasUnknownUplinks(fabric_, scope_)) {
+    constexpr char kReason[] =
+        "no cabling file names them. Add `cabling`, or set `topology` to single_switch or direct "
+        "if there are none";
+    if (profile_.tolerates_unknowns()) {
+      report.add_notes(absl::StrCat("Uplinks were not covered: ", kReason, "."));
+    } else {
+      report.add_gaps(absl::StrCat("uplinks were not covered: ", kReason));
+    }
+  }
+  const std::vector<UplinkId> in_scope = UplinksInScope(fabric_, whole_scope_);
+  for (const UplinkId uplink : in_scope) {
+    if (scope_.focus() != nullptr && !scope_.focus()->uplinks.contains(uplink)) continue;
+    results.coverage.parts()[Part::Uplink(uplink)] = ProofOf(Part::Uplink(uplink));
+    results.uplinks[uplink] = UplinkSummaryOf(fabric_, uplink, ports_);
+  }
+  if (in_scope.size() == fabric_.uplinks().size()) return;
+  report.add_notes(absl::StrCat(
+      "Outside this run: ", Count(fabric_.uplinks().size() - in_scope.size(), "uplink"),
+      " that no shortest path between the tested ports crosses."));
+  std::set<Part> left_out;
+  for (const auto& [port, summary] : results.ports) {
+    if (fabric_.port(port).leaf == kNone) continue;
+    for (const LinkId link : fabric_.node(fabric_.port(port).leaf).links_out) {
+      if (!std::binary_search(in_scope.begin(), in_scope.end(), fabric_.PartOf(link).index))
+        left_out.insert(fabric_.PartOf(link));
+    }
+  }
+  if (!left_out.empty())
+    report.mutable_coverage()->mutable_uplinks()->set_left_out(left_out.size());
+}
+
+void Judge::AddChecks(bool ended, v1::Report& report) const {
+  const Audit::Outcome& outcome = audit_.outcome();
+  report.mutable_checks()->Add(outcome.summaries.begin(), outcome.summaries.end());
+  for (const std::string& note : outcome.notes) report.add_notes(note);
+  // A run that has not ended is incomplete anyway, and some checks still wait for its end.
+  if (!ended) return;
+  for (const std::string& unknown : outcome.unknowns) {
+    if (profile_.needs_every_check()) {
+      report.add_gaps(absl::StrCat("not checked: ", unknown));
+    } else {
+      report.add_notes(absl::StrCat("Not checked: ", unknown, "."));
+    }
+  }
+}
+
+void Judge::AddFindings(Results& results) const {
+  const auto passed = [&](const Part& part) {
+    if (part.kind == Part::Kind::kUplinkGroup) return false;
+    const Proof proof = ProofOf(part);
+    return part.kind == Part::Kind::kPort ? !proof.failed && proof.IsDecided()
+                                          : !proof.group_only && proof.Passed(Aspect::kRate);
+  };
+  std::vector<Finding>& findings = results.findings;
+  for (Fault& fault : MergeFaults(fabric_, faults_.Current(), passed)) {
+    diagnosis_.bonds().Narrow(fault);
+    gpu_paths_.Reword(findings.emplace_back(FindingOf(fabric_, fault)));
+  }
+  const auto add = [&](std::vector<Finding> more) {
+    std::move(more.begin(), more.end(), std::back_inserter(findings));
+  };
+  add(host_problems_.PortFindings([&](PortId port) { return ports_.of(port).measured; }));
+  add(host_problems_.AgentFindings(/*excuses_absence=*/!profile_.fails_intermittent()));
+  WorkloadStages::Summary workloads = workloads_.Summarise();
+  add(std::move(workloads.findings));
+  SymptomLog::Outcome unrepeated = symptoms_.Conclude(findings, profile_.fails_intermittent());
+  add(std::move(unrepeated.findings));
+  AddDefects(fabric_, audit_.outcome().results, findings);
+  add(ports_.LatencyOutliers([&](PortId port) {
+    const auto proof = results.coverage.parts().find(Part::Port(port));
+    return proof != results.coverage.parts().end() && proof->second.IsDecided() &&
+           !proof->second.failed;
+  }));
+  add(contacts_.Findings([&](PortId port) { return faults_.IsDead(port); },
+                         profile_.fails_intermittent()));
+
+  for (Finding& finding : findings) {
+    if (finding.stage != kNone && !IsWorkload(profile_.stages(finding.stage).pattern()))
+      finding.stage = kNone;
+    if (!finding.fails || !IsOnlyOfPartners(scope_, finding)) continue;
+    finding.fails = false;
+    absl::StrAppend(&finding.summary, " (a borrowed partner, which this run does not judge)");
+  }
+  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+    return a.fails != b.fails ? a.fails : a.fails && a.suspects < b.suspects;
+  });
+
+  for (const std::string& gap : workloads.gaps) results.report.add_gaps(gap);
+  for (v1::WorkloadResult& workload : workloads.results) {
+    const int stage = static_cast<int>(workload.stage()) - 1;
+    if (const auto loss = unrepeated.losses.find(stage);
+        loss != unrepeated.losses.end() && !PatternOf(profile_.stages(stage)).causes_loss)
+      NoteLoss(loss->second.packets, loss->second.is_fault, workload);
+    if (std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+          return finding.fails && finding.stage == stage;
+        }))
+      workload.set_status("fail");
+    for (auto& [part, proof] : results.coverage.parts())
+      proof.stages |= workload.gaps().empty() ? Proof::StageBit(stage) : 0;
+    *results.report.add_workloads() = Tidied(std::move(workload));
+  }
+}
+
+Results Judge::Assess(v1::Report heading, const std::string& interruption) const {
+  Results results{.report = std::move(heading), .coverage = Coverage(fabric_)};
+  v1::Report& report = results.report;
+  report.set_fabric(fabric_.spec().name());
+  report.set_judge(kJudgeVersion);
+  report.set_rounds(rounds_);
+  *report.mutable_hosts() = HostsOf(fabric_, scope_);
+  if (report.simulated())
+    report.add_notes("This run is simulated: no packet was sent, and no figure was measured.");
+  if (!interruption.empty()) report.add_gaps(interruption);
+
+  AddPorts(results);
+  pairs_.Describe(report);
+  if (diagnosis_.unexamined_pairs() > 0)
+    report.add_gaps(
+        absl::StrCat("not retested: ", Count(diagnosis_.unexamined_pairs(), "pair"),
+                     " with bad results, beyond the budget; repair the findings and run again"));
+  if (diagnosis_.ran_out_of_rounds()) report.add_gaps("the retests used up their budget of rounds");
+  AddUplinks(results);
+  AddChecks(interruption.empty(), report);
+  AddFindings(results);
+  for (const std::string& note : fabric_.cabling_notes()) report.add_notes(note);
+  report.add_notes(
+      "railcheck sees the fabric from its hosts: it logs in to no switch, and does not test NVLink "
+      "or storage.");
+  results.coverage.NoteRun(report);
+  return results;
 }
 
 }  // namespace railcheck

@@ -6,41 +6,21 @@
 #include <vector>
 
 #include "controller/checks/audit.h"
-#include "controller/diagnosis/bond_members.h"
 #include "controller/diagnosis/diagnosis.h"
 #include "controller/diagnosis/first_contacts.h"
 #include "controller/diagnosis/gpu_paths.h"
 #include "controller/diagnosis/host_problems.h"
 #include "controller/diagnosis/port_figures.h"
+#include "controller/diagnosis/symptom_log.h"
 #include "controller/diagnosis/wording.h"
 #include "controller/results/pair_coverage.h"
-#include "controller/results/uplink_figures.h"
+#include "controller/results/results.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/workload_stages.h"
 
 namespace railcheck {
 
-enum class Verdict : uint8_t { kPass, kFail, kIncomplete };
-enum class PortVerdict : uint8_t { kUntested, kPass, kWarn, kFail };
-
-struct Assessment {
-  Verdict verdict = Verdict::kIncomplete;
-  std::vector<Finding> findings;  // The failing ones first.
-  std::vector<std::string> gaps;  // What was planned and not measured, and why.
-  std::vector<std::string> notes;
-  std::vector<PortVerdict> port_verdicts;  // By port.
-  int ports_planned = 0;
-  int ports_measured = 0;
-  int64_t pairs_planned = 0;
-  int64_t pairs_measured = 0;
-  int64_t pairs_rate_not_judged = 0;
-  UplinkCoverage uplinks;
-  std::vector<UplinkId> planned_uplinks;
-  std::vector<v1::WorkloadResult> workloads;
-};
-
-std::string UnjudgedPairsNote(int64_t pairs);
-
-// Folds what the agents report into findings and a verdict, and asks for the retests that it needs.
+// Folds what the agents report into coverage and findings, and asks for the retests that it needs.
 // It keeps state for each part, and for pairs a few bits. It does no I/O and reads no clock.
 class Judge {
  public:
@@ -65,7 +45,8 @@ class Judge {
 
   void BeginStage(int index, const Schedule& schedule);
   // The probes of a stage that agents missed, and are back for. Begin the stage again to run them.
-  std::vector<Arrears::Batch> TakeArrears(int stage);
+  std::vector<PairCoverage::MakeUps> TakeMakeUps(int stage);
+  // It must have been graded.
   void Fold(const RoundResult& result);
   void NoteReadings(const v1::Readings& readings);
 
@@ -78,32 +59,26 @@ class Judge {
   // For a run that ends early: the schedule's pairs from round `first` on were never measured.
   void Abandon(const Schedule& schedule, int first) { pairs_.Abandon(schedule, first); }
 
-  // `interruption` says why the run has not reached its end, if it has not.
-  Assessment Assess(const std::string& interruption) const;
-
-  const PortTable& ports() const { return ports_; }
-  const UplinkFigures& uplinks() const { return uplink_figures_; }
-  const v1::Profile& profile() const { return profile_; }
+  // `heading` names the run. `interruption` says why it has not reached its end, if it has not.
+  Results Assess(v1::Report heading, const std::string& interruption) const;
+  const Audit& audit() const { return audit_; }
   int rounds() const { return rounds_; }
-  const PairCoverage& pairs() const { return pairs_; }
-  const FirstContacts& contacts() const { return contacts_; }
-  const Audit::Outcome& audit() const { return audit_.outcome(); }
   // So far. A cause may yet be joined to its symptom, so the larger count is the safe one.
-  int fault_count() const { return std::max<int>(faults_.all().size(), audit().failures); }
+  int fault_count() const { return std::max<int>(faults_.all().size(), audit_.outcome().failures); }
 
  private:
-  Observation Observe(const RoundResult& result, int flow) const;
+  const Pattern& pattern() const { return PatternOf(*stage_); }
   void ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations);
   void OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending ending);
-  void FoldWorkload(const RoundResult& result);
+
   bool FailsQos(PortId port) const;
   bool CountsPairs() const;
 
-  std::vector<Finding> Findings(const Assessment& so_far, std::vector<Finding> of_workloads) const;
-  void AssessPorts(Assessment& assessment) const;
-  void AssessPairs(Assessment& assessment) const;
-  void AssessUplinks(Assessment& assessment) const;
-  void AssessChecks(bool ended, Assessment& assessment) const;
+  Proof ProofOf(const Part& part) const;
+  void AddPorts(Results& results) const;
+  void AddUplinks(Results& results) const;
+  void AddFindings(Results& results) const;
+  void AddChecks(bool ended, v1::Report& report) const;
 
   const Fabric& fabric_;
   const Scope& scope_;
@@ -119,10 +94,9 @@ class Judge {
   HostProblems host_problems_;
   PortTable ports_;
   Audit audit_;
-  BondMembers bonds_;
-  UplinkFigures uplink_figures_;
+
   PairCoverage pairs_;
-  Transients transients_;
+  SymptomLog symptoms_;
   Diagnosis diagnosis_;
   const uint64_t seed_;
   bool localising_ = false;  // The localiser may have more to ask before the stage goes on.

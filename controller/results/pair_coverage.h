@@ -2,12 +2,17 @@
 #define RAILCHECK_CONTROLLER_RESULTS_PAIR_COVERAGE_H_
 
 #include <array>
+#include <functional>
 #include <map>
+#include <set>
+#include <string>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "controller/model/measurement.h"
 #include "controller/model/pair_set.h"
 #include "controller/model/schedule.h"
-#include "controller/results/arrears.h"
+#include "railcheck/v1/report.pb.h"
 
 namespace railcheck {
 
@@ -22,9 +27,17 @@ class PairCoverage {
   void Screened(const Connection& pair, v1::Outcome gap);
   void MadeUp(const Connection& pair) { missed_in_stage_.Erase(pair.src, pair.dst); }
 
-  // What is in arrears is not measured.
-  Arrears& arrears() { return arrears_; }
-  const Arrears& arrears() const { return arrears_; }
+  // Probes that lacked only an agent which may come back. They count as missed until they are made
+  // up.
+  struct MakeUp {
+    PortPair pair;
+    ProbeSet probes;
+  };
+  using MakeUps = std::vector<MakeUp>;  // Of one round, so that they can run together.
+  void Postpone(int stage, MakeUps batch);
+  // Takes those of the stage whose ports are both `ready`.
+  std::vector<MakeUps> TakeMakeUps(int stage, const std::function<bool(PortId)>& ready);
+  void Settle(int stage, const Connection& pair);
 
   void SlowAndShared(const Connection& pair, v1::Probe probe) {
     unjudged_[IsRead(probe)].Insert(pair.src, pair.dst);
@@ -38,21 +51,42 @@ class PairCoverage {
   // For a stage that will not be finished: its pairs from round `first` on are not measured.
   void Abandon(const Schedule& schedule, int first);
 
-  int64_t planned() const { return planned_.size(); }
-  int64_t measured() const;
-  int64_t rate_not_judged() const {
-    return unjudged_[0].size() + unjudged_[1].CountNotIn(unjudged_[0]);
-  }
-  const std::map<v1::Outcome, int64_t>& gaps() const { return gaps_; }
+  // Sets the counts, and adds the gap if there is one.
+  void Describe(v1::Report& report) const;
 
  private:
   PairSet planned_;
   PairSet screened_;
   PairSet missed_;
-  PairSet missed_in_stage_;  // A retest may still make these up.
-  Arrears arrears_;
+  PairSet missed_in_stage_;                        // A retest may still make these up.
+  std::map<int, std::vector<MakeUps>> postponed_;  // By stage, as the next is.
+  std::map<int, PairSet> owed_;
   std::array<PairSet, 2> unjudged_;
-  std::map<v1::Outcome, int64_t> gaps_;
+  std::set<v1::Outcome> gaps_;
+};
+
+// Which pairs of a profile's matrices the stored rounds of earlier runs have shown to work.
+class ProvedPairs {
+ public:
+  // `profile` must outlive this.
+  explicit ProvedPairs(const v1::Profile& profile)
+      : profile_(profile), stages_(profile.stages_size()) {}
+
+  // The oldest first: a pair's last result stands. `today` gives each of the round's ports its id
+  // now, or kNone.
+  void Fold(const RoundResult& result, const std::vector<PortId>& today);
+  // A pair that worked badly is excused if one of its ends failed, since that port is tested by
+  // itself. If both did, the fault may be the pair's own.
+  bool IsProved(int stage, const PortPair& pair, int failed_ends) const;
+
+ private:
+  struct Outcomes {  // Sets of probes, as bits.
+    uint8_t worked = 0;
+    uint8_t clean = 0;  // Without loss or delay.
+  };
+
+  const v1::Profile& profile_;
+  std::vector<absl::flat_hash_map<uint64_t, Outcomes>> stages_;
 };
 
 }  // namespace railcheck

@@ -1,17 +1,13 @@
 #include "controller/results/waivers.h"
 
 #include <algorithm>
-#include <set>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
 
 namespace {
-
-constexpr char kNoteOpening[] = "The waiver of ";
 
 // A host's or a rail's waiver holds for its ports, and a bond's for its members.
 bool Covers(const Fabric& fabric, const v1::Waiver& waiver, const Part& suspect) {
@@ -24,7 +20,8 @@ bool Covers(const Fabric& fabric, const v1::Waiver& waiver, const Part& suspect)
          *part == Part::Rail(port.rail);
 }
 
-// One for each suspect, or none at all.
+}  // namespace
+
 std::vector<int> WaiversOf(const Fabric& fabric, const v1::Profile& profile,
                            const Finding& finding) {
   std::vector<int> found;
@@ -39,36 +36,12 @@ std::vector<int> WaiversOf(const Fabric& fabric, const v1::Profile& profile,
   return found;
 }
 
-}  // namespace
-
-bool IsWaiverNote(absl::string_view note) { return absl::StartsWith(note, kNoteOpening); }
-
-std::vector<std::string> ApplyWaivers(const Fabric& fabric, const v1::Profile& profile,
-                                      std::vector<Finding>& findings) {
-  std::set<int> used;
-  for (Finding& finding : findings) {
-    const std::vector<int> waivers =
-        finding.fails ? WaiversOf(fabric, profile, finding) : std::vector<int>();
-    if (waivers.empty()) continue;
-    used.insert(waivers.begin(), waivers.end());
-    finding.fails = false;
-    finding.waiver = *std::min_element(waivers.begin(), waivers.end(), [&](int a, int b) {
-      return profile.waivers(a).expires() < profile.waivers(b).expires();
-    });
-  }
-  std::stable_partition(findings.begin(), findings.end(),
-                        [](const Finding& finding) { return finding.fails; });
-  std::vector<std::string> notes;
-  for (int i = 0; i < profile.waivers_size(); ++i) {
-    const v1::Waiver& waiver = profile.waivers(i);
-    if (used.contains(i)) continue;
-    notes.push_back(absl::StrCat(
-        kNoteOpening, waiver.kind(), " on ", waiver.part(),
-        waiver.expired()
-            ? absl::StrCat(" expired on ", waiver.expires(), ".")
-            : " was not used: no failing finding of that kind has waivers for all its suspects."));
-  }
-  return notes;
+std::string UnusedWaiverNote(const v1::Waiver& waiver) {
+  return absl::StrCat(
+      "The waiver of ", waiver.kind(), " on ", waiver.part(),
+      waiver.expired()
+          ? absl::StrCat(" expired on ", waiver.expires(), ".")
+          : " was not used: no failing finding of that kind has waivers for all its suspects.");
 }
 
 }  // namespace railcheck

@@ -9,12 +9,12 @@
 
 namespace railcheck {
 
-// Turns into a warning each failing finding whose every suspect has a waiver for its kind. Returns
-// notes on the waivers that did nothing.
-std::vector<std::string> ApplyWaivers(const Fabric& fabric, const v1::Profile& profile,
-                                      std::vector<Finding>& findings);
+// The waivers that keep a failing finding from failing: one for each suspect, by index; or none at
+// all.
+std::vector<int> WaiversOf(const Fabric& fabric, const v1::Profile& profile,
+                           const Finding& finding);
 
-bool IsWaiverNote(absl::string_view note);
+std::string UnusedWaiverNote(const v1::Waiver& waiver);
 
 }  // namespace railcheck
 

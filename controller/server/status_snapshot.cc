@@ -8,6 +8,7 @@
 #include "common/timestamp.h"
 #include "common/version.h"
 #include "controller/stages/patterns.h"
+#include "controller/stages/profiles.h"
 
 namespace railcheck {
 

@@ -10,8 +10,8 @@
 #include "controller/stages/design_rates.h"
 #include "controller/stages/figures.h"
 #include "controller/stages/load_test.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"
-#include "controller/stages/timing.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -19,6 +19,21 @@ namespace {
 
 // With fewer, an unlucky hash could hold one port back by itself.
 constexpr int kFewestQueuePairs = 8;
+
+int GroupSize(const v1::Stage& stage) { return stage.group_size() > 0 ? stage.group_size() : 32; }
+
+// Each ring, dealt into groups of at most `size` that span as many leaves as they can.
+std::vector<Group> AllToAllGroups(const Fabric& fabric, const std::vector<PortId>& ports,
+                                  int size) {
+  std::vector<Group> groups;
+  for (const Group& ring : Rings(fabric, ports)) {
+    const size_t first = groups.size();
+    const size_t count = std::min((ring.size() + size - 1) / size, ring.size() / 2);
+    groups.resize(first + count);
+    for (size_t i = 0; i < ring.size(); ++i) groups[first + i % count].push_back(ring[i]);
+  }
+  return groups;
+}
 
 class AllToAll final : public LoadTest {
  public:
@@ -85,7 +100,7 @@ class AllToAll final : public LoadTest {
     for (int shift = 1; shift <= peers; ++shift) {
       for (const auto& [src, dst] : Hops(group, shift)) {
         Connection connection = Connect(fabric(), src, dst, seed);
-        const int wanted = connection.spread ? kBondQueuePairs : kFewestQueuePairs;
+        const int wanted = std::max(connection.queue_pairs, kFewestQueuePairs);
         connection.queue_pairs = (wanted + peers - 1) / peers;
         connection.spread = true;
         AddFlow(round, unit, connection, v1::PROBE_WRITE_BW).duplex = true;
@@ -178,10 +193,21 @@ class AllToAll final : public LoadTest {
   std::map<int, std::vector<Connection>> troubled_;
 };
 
+StageEstimate EstimateAllToAll(const Fabric& /*fabric*/, const Scope& /*scope*/,
+                               const v1::Stage& stage) {
+  return EstimateRounds(1, LoadMicros(stage) / 1e6);
+}
+
+std::string AllToAllLimitsText(const v1::Stage& stage) {
+  return absl::StrCat("each port at least ", ExactPercent(stage.limits().all_to_all()),
+                      " of its share; fairness ", ExactPercent(stage.limits().fairness()));
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakeAllToAll(const WorkloadContext& context) {
-  return std::make_unique<AllToAll>(context);
-}
+const Pattern kAllToAllPattern = {.make = MakeWorkload<AllToAll>,
+                                  .estimate = EstimateAllToAll,
+                                  .limits_text = AllToAllLimitsText,
+                                  .uses_every_port = true};
 
 }  // namespace railcheck

@@ -11,8 +11,8 @@
 #include "controller/paths/round_builder.h"
 #include "controller/stages/figures.h"
 #include "controller/stages/load_test.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"
-#include "controller/stages/timing.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -25,6 +25,9 @@ constexpr double kLargestChunk = 16 << 20;  // 340 us at 400G, against a few for
 constexpr double kFewestSteps = 16;         // In the time of a load, however slow the ports.
 constexpr uint32_t kSweepFactor = 16;
 constexpr uint32_t kCheckedChunk = 256;
+
+// A ring never makes up a pause of any of its ranks, so one must not weigh much.
+uint64_t RingMicros(const v1::Stage& stage) { return 3 * LoadMicros(stage); }
 
 class AllReduce final : public LoadTest {
  public:
@@ -89,9 +92,13 @@ class AllReduce final : public LoadTest {
     return settings;
   }
 
-  // Every attempt keeps its labels, so that one bad path fails them all, unless hops could collide.
+  // Every attempt keeps its labels, so that one bad path fails them all, unless hops, or a bond's
+  // queue pairs, could collide.
   void AddFlows(int unit, uint64_t seed, Round& round) override {
-    const bool may_collide = LeavesOf(units_[unit]) == std::vector{kNone};
+    const Group& ring = units_[unit].ports;
+    const bool may_collide = std::any_of(ring.begin(), ring.end(), [&](PortId port) {
+      return fabric().UplinkHops(port, ring.front()) == kNone || fabric().port(port).members > 1;
+    });
     for (const auto& [src, dst] : Hops(units_[unit].ports)) {
       Flow& flow =
           AddFlow(round, unit, Connect(fabric(), src, dst, may_collide ? seed : context().seed),
@@ -225,10 +232,22 @@ class AllReduce final : public LoadTest {
   std::vector<Result> results_;  // By unit.
 };
 
+StageEstimate EstimateAllReduce(const Fabric& /*fabric*/, const Scope& /*scope*/,
+                                const v1::Stage& stage) {
+  return EstimateRounds(
+      4, (RingMicros(stage) + LoadMicros(stage) + 2 * stage.probe().duration_us()) / 4e6);
+}
+
+std::string AllReduceLimitsText(const v1::Stage& stage) {
+  return absl::StrCat("bus bandwidth at least ", ExactPercent(stage.limits().duplex_bandwidth()),
+                      " of theoretical");
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakeAllReduce(const WorkloadContext& context) {
-  return std::make_unique<AllReduce>(context);
-}
+const Pattern kAllReducePattern = {.make = MakeWorkload<AllReduce>,
+                                   .estimate = EstimateAllReduce,
+                                   .limits_text = AllReduceLimitsText,
+                                   .uses_every_port = true};
 
 }  // namespace railcheck

@@ -12,6 +12,7 @@
 #include "controller/stages/design_rates.h"
 #include "controller/stages/figures.h"
 #include "controller/stages/load_test.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"
 
 namespace railcheck {
@@ -27,6 +28,39 @@ constexpr double kLeastHashShare = 0.8;
 Pairs Reversed(Pairs pairs) {
   for (PortPair& pair : pairs) std::swap(pair.first, pair.second);
   return pairs;
+}
+
+// The ports of two leaves, one to one.
+Pairs PairLeaves(const Fabric& fabric, const Group& from, const Group& to) {
+  // Two leaves may serve the same hosts, so the pairing is shifted until most pairs can talk.
+  Pairs best;
+  const size_t most = std::min(from.size(), to.size());
+  for (size_t shift = 0; shift < to.size() && best.size() < most; ++shift) {
+    Pairs pairs;
+    for (size_t i = 0; i < most; ++i) {
+      const PortId dst = to[(i + shift) % to.size()];
+      if (fabric.CanReach(from[i], dst)) pairs.emplace_back(from[i], dst);
+    }
+    if (pairs.size() > best.size()) best = std::move(pairs);
+  }
+  return best;
+}
+
+// Each leaf of one half of a plane, paired with its like in the other half.
+std::vector<Pairs> Halves(const Fabric& fabric, const std::vector<PortId>& ports) {
+  std::vector<PortId> placed = ports;
+  std::erase_if(placed, [&](PortId port) { return fabric.port(port).leaf == kNone; });
+  std::vector<Pairs> halves;
+  for (const std::vector<Group>& leaves : LeavesByIsland(fabric, placed)) {
+    const size_t half = (leaves.size() + 1) / 2;
+    for (size_t i = 0; i < half && leaves.size() > 1; ++i) {
+      const Group& other = leaves[(i + half) % leaves.size()];
+      if (fabric.UplinkHops(leaves[i].front(), other.front()) <= 0) continue;
+      Pairs pairs = PairLeaves(fabric, leaves[i], other);
+      if (!pairs.empty()) halves.push_back(std::move(pairs));
+    }
+  }
+  return halves;
 }
 
 class Bisection final : public LoadTest {
@@ -110,7 +144,7 @@ class Bisection final : public LoadTest {
     }
     crossing.trouble = FirstTrouble(fabric(), flows);
     // Flows on one path each collide, so only what no collision causes can fail them.
-    if (units_[unit].variant == kOnePath) return !AlarmOf(unit, flows);
+    if (units_[unit].variant == kOnePath) return !IsAlarming(unit, flows);
     if (!crossing.trouble.empty() ||
         crossing.total_bps < limits().bisection() * crossing.designed_bps)
       return false;
@@ -296,10 +330,28 @@ class Bisection final : public LoadTest {
   mutable double fair_bps_ = 0;
 };
 
+StageEstimate EstimateBisection(const Fabric& /*fabric*/, const Scope& /*scope*/,
+                                const v1::Stage& stage) {
+  return EstimateRounds(4, stage.probe().duration_us() / 1e6);
+}
+
+std::string BisectionLimitsText(const v1::Stage& stage) {
+  return absl::StrCat("at least ", ExactPercent(stage.limits().bisection()), " of the design");
+}
+
+const char* WhyNoBisection(const Fabric& fabric, const Scope& scope, const v1::Stage& /*stage*/) {
+  if (scope.subject_hosts().size() == 1) return "a run on one host leaves the uplinks alone";
+  if (!Halves(fabric, scope.AllPorts()).empty()) return nullptr;
+  return HasUnknownUplinks(fabric, scope) ? "no cabling file names the leaves and their uplinks"
+                                          : "no uplink lies between the ports";
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakeBisection(const WorkloadContext& context) {
-  return std::make_unique<Bisection>(context);
-}
+const Pattern kBisectionPattern = {.make = MakeWorkload<Bisection>,
+                                   .estimate = EstimateBisection,
+                                   .limits_text = BisectionLimitsText,
+                                   .why_not = WhyNoBisection,
+                                   .needs_uplinks = true};
 
 }  // namespace railcheck

@@ -38,8 +38,7 @@ int PairRails(const Fabric& fabric, std::vector<PortId> sources, const std::vect
   return round;
 }
 
-}  // namespace
-
+// From each port, one pair to every other rail of its plane, on another host.
 Schedule CrossRailSchedule(const Fabric& fabric, const std::vector<PortId>& ports) {
   std::map<int, std::map<int, std::vector<PortId>>> planes;
   for (const PortId port : ports) {
@@ -61,5 +60,10 @@ Schedule CrossRailSchedule(const Fabric& fabric, const std::vector<PortId>& port
   }
   return Schedule::Of(std::move(rounds));
 }
+
+}  // namespace
+
+const Pattern kCrossRailPattern = {
+    .subject = Subject::kPairs, .default_probes = kWriteProbes, .schedule = CrossRailSchedule};
 
 }  // namespace railcheck

@@ -10,7 +10,6 @@
 #include "controller/paths/round_builder.h"
 #include "controller/paths/trace_plan.h"
 #include "controller/stages/patterns.h"
-#include "controller/stages/timing.h"
 #include "controller/stages/uplink_planner.h"
 
 namespace railcheck {
@@ -58,6 +57,8 @@ double RoundSeconds(const Fabric& fabric, const Scope& scope, const v1::Stage& s
   }
   return seconds;
 }
+
+}  // namespace
 
 StageEstimate EstimateSchedule(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
   const Schedule schedule = HealthySchedule(fabric, scope, stage);
@@ -107,25 +108,18 @@ StageEstimate EstimateUplinks(const Fabric& fabric, const Scope& scope, const v1
   return estimate;
 }
 
-}  // namespace
+StageEstimate EstimateRounds(int rounds, double seconds_each) {
+  constexpr double kSetUpSeconds = 0.05;  // A workload's round is set up when the last is over.
+  return {.rounds = rounds, .seconds = rounds * (seconds_each + kSetUpSeconds)};
+}
 
 std::vector<StageEstimate> EstimateStages(const Fabric& fabric, const Scope& scope,
                                           const v1::Profile& profile) {
   std::vector<StageEstimate> estimates;
   for (const v1::Stage& stage : profile.stages()) {
-    if (stage.extent() == v1::Stage::EXTENT_CARRIED) {
-      estimates.emplace_back();
-      continue;
-    }
-    if (IsWorkload(stage.pattern())) {
-      estimates.push_back(EstimateWorkload(fabric, scope, stage));
-      if (IsLong(stage.pattern()))
-        estimates.back().seconds += EstimateUplinks(fabric, scope, stage).seconds;
-      continue;
-    }
-    estimates.push_back(stage.pattern() == v1::PATTERN_UPLINKS
-                            ? EstimateUplinks(fabric, scope, stage)
-                            : EstimateSchedule(fabric, scope, stage));
+    const bool runs = stage.extent() != v1::Stage::EXTENT_CARRIED &&
+                      WhyNotApplicable(fabric, scope, stage) == nullptr;
+    estimates.push_back(runs ? PatternOf(stage).estimate(fabric, scope, stage) : StageEstimate());
   }
   return estimates;
 }

@@ -22,6 +22,10 @@ struct StageEstimate {
 std::vector<StageEstimate> EstimateStages(const Fabric& fabric, const Scope& scope,
                                           const v1::Profile& profile);
 
+// For the patterns.
+StageEstimate EstimateUplinks(const Fabric& fabric, const Scope& scope, const v1::Stage& stage);
+StageEstimate EstimateRounds(int rounds, double seconds_each);
+
 // Distinct ordered pairs over all stages.
 int64_t CountPairs(const Fabric& fabric, const Scope& scope, const v1::Profile& profile);
 

@@ -10,8 +10,8 @@
 #include "controller/paths/round_builder.h"
 #include "controller/stages/figures.h"
 #include "controller/stages/full_load.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"
-#include "controller/stages/timing.h"
 #include "controller/stages/workload.h"
 #include "controller/topology/part_names.h"
 
@@ -31,11 +31,13 @@ void AddHeartbeats(const Connection& pair, bool path_unknown, Round& round) {
   }
 }
 
+uint64_t HeartbeatMicros(const v1::Stage& stage) {
+  return stage.interval_us() > 0 ? stage.interval_us() : 20'000;
+}
+
 class Failover final : public Workload {
  public:
-  explicit Failover(const WorkloadContext& context)
-      : Workload(context),
-        load_(fabric(), context.scope, context.paths, stage(), context.sound, context.seed) {}
+  explicit Failover(const WorkloadContext& context) : Workload(context), load_(context) {}
 
   Step Next() override {
     if (std::vector<FlowKey> traces = load_.Plan(); !traces.empty())
@@ -44,7 +46,7 @@ class Failover final : public Workload {
     // One round, since nothing could be set up anew in the middle of an outage.
     v1::WorkloadRound settings;
     settings.set_duration_us(LengthMicros(stage()));
-    settings.set_heartbeat_us(IntervalMicros(stage()));
+    settings.set_heartbeat_us(HeartbeatMicros(stage()));
     settings.set_interim_us(1'000'000);
     settings.set_host_memory(true);
     Round round{.workload = settings};
@@ -74,6 +76,10 @@ class Failover final : public Workload {
     }
     Figures& figures = *outcome.result.mutable_figures();
     if (!figures.contains("paths")) return;
+    if (events == 0 && !SawAnInterruption(result))
+      outcome.gaps.emplace_back(
+          "no path was interrupted, so nothing shows that a switch or a cable was taken away; run "
+          "it again, and reboot or unplug when it says so");
     figures["outages"] = events;
     figures["ports_affected"] = lost.size();
     figures["outage_seconds"] = 0;
@@ -84,9 +90,8 @@ class Failover final : public Workload {
     }
     outcome.result.set_summary(absl::StrCat(
         Count(figures["paths"], "path"), " probed every ",
-        FormatDuration(absl::Microseconds(IntervalMicros(stage()))), "; ",
-        events == 0 ? "none lost service, which shows something only if a switch or a cable was "
-                      "taken away meanwhile"
+        FormatDuration(absl::Microseconds(HeartbeatMicros(stage()))), "; ",
+        events == 0 ? "none lost service"
                     : absl::StrCat(Count(lost.size(), "port"), " lost service in ",
                                    Count(events, "outage"), ", for at most ",
                                    FormatDuration(absl::Seconds(figures["outage_seconds"])),
@@ -135,6 +140,21 @@ class Failover final : public Workload {
     if (const int missed = load_.MissedUplinks(); missed > 0)
       outcome.gaps.push_back(absl::StrCat("no probe could be put on ", Count(missed, "uplink")));
     return silences;
+  }
+
+  // A quick failover costs too few heartbeats for an outage, but costs them on several paths at
+  // once.
+  bool SawAnInterruption(const RoundResult& result) const {
+    std::vector<std::pair<uint64_t, int>> starts;
+    for (const auto& [flow, story] : result.stories) {
+      if (context().Explains(result.round.connections[flow])) continue;
+      for (const v1::Heartbeats::Silence& silence : story.heartbeats().silences())
+        starts.emplace_back(silence.start_us(), flow);
+    }
+    std::sort(starts.begin(), starts.end());
+    return std::adjacent_find(starts.begin(), starts.end(), [&](const auto& a, const auto& b) {
+             return a.second != b.second && b.first - a.first <= HeartbeatMicros(stage());
+           }) != starts.end();
   }
 
   // Both ends of a flow lose its service, unless it is one end's own cable, host or leaf that went.
@@ -234,10 +254,22 @@ class Failover final : public Workload {
   std::optional<WorkloadOutcome> outcome_;
 };
 
+StageEstimate EstimateFailover(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
+  return EstimateRounds(1,
+                        LengthMicros(stage) / 1e6 + EstimateUplinks(fabric, scope, stage).seconds);
+}
+
+std::string FailoverLimitsText(const v1::Stage& stage) {
+  return absl::StrCat("no outage longer than ",
+                      FormatDuration(absl::Microseconds(stage.limits().outage_us())));
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakeFailover(const WorkloadContext& context) {
-  return std::make_unique<Failover>(context);
-}
+const Pattern kFailoverPattern = {.make = MakeWorkload<Failover>,
+                                  .estimate = EstimateFailover,
+                                  .limits_text = FailoverLimitsText,
+                                  .default_length_us = 5 * uint64_t{60'000'000},
+                                  .is_disturbed = true};
 
 }  // namespace railcheck

@@ -67,6 +67,8 @@ void KeepMost(Figures& figures, const std::string& name, double value) {
 // Rounded down, so that a share under its limit never reads as the limit.
 std::string Percent(double share) { return absl::StrCat(std::floor(100 * share + 1e-9), "%"); }
 
+std::string ExactPercent(double share) { return absl::StrCat(100 * share, "%"); }
+
 std::string Arrow(const Fabric& fabric, const Connection& connection) {
   return absl::StrCat(PortName(fabric, connection.src), " -> ", PortName(fabric, connection.dst));
 }

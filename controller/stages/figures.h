@@ -41,6 +41,7 @@ void KeepLeast(Figures& figures, const std::string& name, double value);
 void KeepMost(Figures& figures, const std::string& name, double value);
 
 std::string Percent(double share);                                      // "93%"
+std::string ExactPercent(double share);                                 // Of a limit: "92.5%"
 std::string Arrow(const Fabric& fabric, const Connection& connection);  // "gpu1/0 -> gpu2/0"
 std::string TimeOfDay(int64_t unix_ms);                                 // RFC 3339, in UTC.
 }  // namespace railcheck

@@ -9,8 +9,8 @@
 #include "controller/diagnosis/localiser.h"
 #include "controller/stages/figures.h"
 #include "controller/stages/load_test.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"
-#include "controller/stages/timing.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -34,6 +34,25 @@ bool IsPartOf(const v1::PortFacts::Nic& nic, const v1::PortFacts& rail) {
          std::any_of(
              rail.members().begin(), rail.members().end(),
              [&](const v1::PortFacts::Member& member) { return member.netdev() == nic.netdev(); });
+}
+
+// TCP connects within the first half of it, which leaves room for one lost SYN.
+uint64_t FrontendMicros(const v1::Stage& stage) {
+  return std::max<uint64_t>(stage.probe().duration_us(), 2'000'000);
+}
+
+// Every host against the next, in both directions. A host's first port stands for it.
+Pairs FrontendPairs(const Fabric& fabric, const std::vector<PortId>& ports) {
+  Group hosts;
+  for (const PortId port : ports) {
+    if (hosts.empty() || fabric.port(hosts.back()).host != fabric.port(port).host)
+      hosts.push_back(port);
+  }
+  if (hosts.size() < 2) return {};
+  Pairs pairs = Hops(hosts);
+  if (hosts.size() == 2) return pairs;
+  for (const auto& [src, dst] : Hops(hosts)) pairs.emplace_back(dst, src);
+  return pairs;
 }
 
 class Frontend final : public LoadTest {
@@ -247,10 +266,29 @@ class Frontend final : public LoadTest {
   std::map<std::string, std::vector<Part>> unknown_;  // By reason.
 };
 
+StageEstimate EstimateFrontend(const Fabric& /*fabric*/, const Scope& scope,
+                               const v1::Stage& stage) {
+  return EstimateRounds(scope.AllHosts().size() > 2 ? 4 : 2, FrontendMicros(stage) / 1e6);
+}
+
+std::string FrontendLimitsText(const v1::Stage& stage) {
+  return absl::StrCat("at least ", ExactPercent(stage.limits().frontend_bandwidth()),
+                      " of the link; round trip within ",
+                      FormatDuration(absl::Nanoseconds(stage.limits().frontend_latency_ns())));
+}
+
+const char* WhyNoFrontend(const Fabric& fabric, const Scope& /*scope*/,
+                          const v1::Stage& /*stage*/) {
+  return fabric.spec().has_frontend() ? nullptr : "the fabric file has no `frontend`";
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakeFrontend(const WorkloadContext& context) {
-  return std::make_unique<Frontend>(context);
-}
+const Pattern kFrontendPattern = {.default_probes = {},
+                                  .make = MakeWorkload<Frontend>,
+                                  .estimate = EstimateFrontend,
+                                  .limits_text = FrontendLimitsText,
+                                  .why_not = WhyNoFrontend,
+                                  .tests_frontend = true};
 
 }  // namespace railcheck

@@ -20,14 +20,43 @@ std::set<LinkId> LinksOf(const PathCache& paths, const FullLoad::Shift& shift) {
 
 }  // namespace
 
-FullLoad::FullLoad(const Fabric& fabric, const Scope& scope, PathCache& paths,
-                   const v1::Stage& stage, const std::function<bool(LinkId)>& sound, uint64_t seed)
-    : fabric_(fabric),
-      scope_(scope),
-      paths_(paths),
-      sound_(sound),
-      seed_(seed),
-      uplinks_(fabric, scope, paths, stage, sound, seed, UplinkPlanner::Partner::kOther) {}
+FullLoad::FullLoad(const WorkloadContext& context, int arrangement)
+    : fabric_(context.fabric),
+      scope_(context.scope),
+      paths_(context.paths),
+      sound_(context.sound),
+      seed_(context.seed + arrangement),
+      uplinks_(fabric_, scope_, context.paths, context.stage, sound_, seed_,
+               UplinkPlanner::Partner::kOther, arrangement),
+      finder_(fabric_, context.paths, seed_) {}
+
+// The planner pairs whole leaves, and gives up on a link that its labels happen to miss.
+std::vector<FlowKey> FullLoad::CoverMissedLinks() {
+  finder_.Begin([this](PortId port) {
+    return scope_.Includes(port) && sound_(Fabric::Sending(port)) ? 0 : -1;
+  });
+  std::vector<FlowKey> keys;
+  std::set<LinkId> covered;
+  for (const LinkId link : MissedLinks()) {
+    if (covered.contains(link)) continue;
+    const std::vector<Route> routes = finder_.RemoteRoutes(link, /*untraced=*/false);
+    const auto route = std::find_if(routes.begin(), routes.end(), [&](const Route& one) {
+      return std::all_of(one.out.begin(), one.out.end(), sound_) &&
+             std::all_of(one.back.begin(), one.back.end(), sound_);
+    });
+    if (route == routes.end()) {
+      finder_.Explore(link, keys);
+      continue;
+    }
+    covered.insert(route->out.begin(), route->out.end());
+    const double rate = RouteRate(fabric_, route->connection);
+    Merge({{route->connection,
+            {.probe = v1::PROBE_WRITE_BW,
+             .offered_bps = rate,
+             .paced = NeedsPacing(fabric_, route->connection, rate)}}});
+  }
+  return keys;
+}
 
 std::vector<FlowKey> FullLoad::Plan() {
   while (!ready_) {
@@ -40,6 +69,7 @@ std::vector<FlowKey> FullLoad::Plan() {
       Merge(std::move(shift));
       continue;
     }
+    if (std::vector<FlowKey> keys = CoverMissedLinks(); !keys.empty()) return keys;
     ready_ = true;
     if (HasDuePortBelow(kFullLoad)) AddHops(LeafMateHops(fabric_, PortsBelow(HUGE_VAL)));
     // What is left is alone on its leaf, with no uplink that could be planned for.
@@ -103,17 +133,23 @@ bool FullLoad::HasDuePortBelow(double share) const {
   return std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope_.IsDue(port); });
 }
 
-int FullLoad::MissedUplinks() const {
+std::vector<LinkId> FullLoad::MissedLinks() const {
   std::set<LinkId> crossed;
   for (const Shift& shift : shifts_) crossed.merge(LinksOf(paths_, shift));
-  const auto is_missed = [&](LinkId link) {
-    return !crossed.contains(link) && !crossed.contains(fabric_.Enclosing(link));
-  };
-  const std::vector<UplinkId> uplinks = UplinksInScope(fabric_, scope_);
-  return std::count_if(uplinks.begin(), uplinks.end(), [&](UplinkId uplink) {
-    const LinkId upward = fabric_.Upward(uplink);
-    return sound_(upward) && (is_missed(upward) || is_missed(Fabric::Opposite(upward)));
-  });
+  std::vector<LinkId> missed;
+  for (const UplinkId uplink : UplinksInScope(fabric_, scope_)) {
+    for (const LinkId link : {fabric_.Upward(uplink), Fabric::Opposite(fabric_.Upward(uplink))}) {
+      if (sound_(link) && !crossed.contains(link) && !crossed.contains(fabric_.Enclosing(link)))
+        missed.push_back(link);
+    }
+  }
+  return missed;
+}
+
+int FullLoad::MissedUplinks() const {
+  std::set<Part> uplinks;
+  for (const LinkId link : MissedLinks()) uplinks.insert(fabric_.PartOf(link));
+  return uplinks.size();
 }
 
 }  // namespace railcheck

@@ -4,7 +4,9 @@
 #include <functional>
 #include <vector>
 
+#include "controller/diagnosis/route_finder.h"
 #include "controller/stages/uplink_planner.h"
+#include "controller/stages/workload.h"
 
 namespace railcheck {
 
@@ -18,9 +20,9 @@ class FullLoad {
   // Flows that can run at once. Only those marked as shared can get in each other's way.
   using Shift = std::vector<Load>;
 
-  // The references must outlive this.
-  FullLoad(const Fabric& fabric, const Scope& scope, PathCache& paths, const v1::Stage& stage,
-           const std::function<bool(LinkId)>& sound, uint64_t seed);
+  // Each `arrangement` puts ports and links together in another way. The context's references must
+  // outlive this.
+  explicit FullLoad(const WorkloadContext& context, int arrangement = 0);
 
   // The keys that must be traced before the next call. With none, the shifts are ready.
   std::vector<FlowKey> Plan();
@@ -29,9 +31,11 @@ class FullLoad {
   const std::vector<Shift>& shifts() const { return shifts_; }
 
   // The sound uplinks that no flow is known or likely to cross, in one direction or both.
+  std::vector<LinkId> MissedLinks() const;
   int MissedUplinks() const;
 
  private:
+  std::vector<FlowKey> CoverMissedLinks();
   void Merge(Shift more);
   void AddHops(const Pairs& hops);
   std::vector<PortId> PortsBelow(double share) const;
@@ -43,6 +47,7 @@ class FullLoad {
   const std::function<bool(LinkId)> sound_;
   const uint64_t seed_;
   UplinkPlanner uplinks_;
+  RouteFinder finder_;
   std::vector<Shift> shifts_;
   bool ready_ = false;
 };

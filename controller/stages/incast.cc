@@ -13,18 +13,20 @@
 #include "controller/paths/round_builder.h"
 #include "controller/stages/design_rates.h"
 #include "controller/stages/figures.h"
+#include "controller/stages/incast_shapes.h"
 #include "controller/stages/load_test.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"
-#include "controller/stages/timing.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
 namespace {
 
-// The first three pass. Of the others, each explains those after it.
+// The first four pass. Of the others, each explains those after it.
 enum class Behaviour : uint8_t {
   kLossless,
   kLossyByDesign,
+  kReordered,
   kLossUnknown,
   kLossy,
   kPfcWithoutEcn,
@@ -44,6 +46,7 @@ struct Wording {
 constexpr Wording kWordings[] = {
     {"lossless and healthy"},
     {"lossy, as the fabric file allows"},
+    {"healthy, with any loss hidden by reordering"},
     {"loss unknown"},
     {"lossy", "incast_lossy", "drops packets under incast: PFC is off, or has too little headroom",
      "Enable PFC for the RoCE priority on the switch's ports and on the way to it, and check its "
@@ -64,6 +67,23 @@ constexpr Wording kWordings[] = {
 
 const Wording& WordingOf(Behaviour behaviour) { return kWordings[static_cast<int>(behaviour)]; }
 
+int Senders(const v1::Stage& stage) { return stage.senders() > 0 ? stage.senders() : 8; }
+
+// First fit, as the workloads pack them.
+int RoundsOfIncasts(const std::vector<Incast>& incasts) {
+  std::vector<std::set<PortId>> rounds;
+  for (const Incast& incast : incasts) {
+    const std::vector<PortId> ports = incast.Ports();
+    auto round = std::find_if(rounds.begin(), rounds.end(), [&](const std::set<PortId>& busy) {
+      return std::none_of(ports.begin(), ports.end(),
+                          [&](PortId port) { return busy.contains(port); });
+    });
+    if (round == rounds.end()) round = rounds.emplace(rounds.end());
+    round->insert(ports.begin(), ports.end());
+  }
+  return rounds.size();
+}
+
 class IncastTest final : public LoadTest {
  public:
   explicit IncastTest(const WorkloadContext& context) : LoadTest(context) {
@@ -79,11 +99,14 @@ class IncastTest final : public LoadTest {
     WorkloadOutcome outcome;
     Account("incast", "incasts", outcome);
     std::map<Behaviour, int> counts;
+    std::vector<Part> hidden;
     bool marks_read = true;
     for (size_t unit = 0; unit < units_.size(); ++unit) {
       const Result& result = results_[unit];
       if (result.figures.empty()) continue;
       ++counts[result.behaviour];
+      if (result.behaviour == Behaviour::kReordered && InOrderResult(unit) == nullptr)
+        hidden.push_back(Part::Port(incasts_[unit].target));
       marks_read &= result.figures.contains("ecn_marks") && result.figures.contains("pauses");
       AddRow(unit, outcome.result);
     }
@@ -94,6 +117,10 @@ class IncastTest final : public LoadTest {
                                       Count(units_.size(), "incast")));
       AddFinding(behaviour, outcome);
     }
+    if (!hidden.empty())
+      outcome.gaps.push_back(absl::StrCat(
+          "adaptive routing hid any loss on the way to ", Phrases(fabric(), hidden, "and"),
+          ", and two more hosts of that leaf are needed for an incast that stays on it"));
     if (counts.contains(Behaviour::kLossUnknown))
       outcome.gaps.emplace_back(
           "the senders' loss counters could not be read, so the fabric is not known to be "
@@ -111,6 +138,7 @@ class IncastTest final : public LoadTest {
     Behaviour behaviour = Behaviour::kLossless;
     Figures figures;
     std::string trouble;
+    bool reordered = false;
   };
 
   bool reads_hosts() const override { return true; }
@@ -138,7 +166,9 @@ class IncastTest final : public LoadTest {
       AddFlow(round, unit, Connect(fabric(), pairs[i].first, incast.target, seed),
               v1::PROBE_WRITE_BW, 1)
           .offered_bps = rates[i];
-    Connection timed = Connect(fabric(), incast.senders.front(), incast.target, seed);
+    // From the target, so that the answers wait in the incast's queue, and every timeout at a
+    // sender is the incast's.
+    Connection timed = Connect(fabric(), incast.target, incast.senders.front(), seed);
     timed.queue_pairs = 1;
     AddFlow(round, unit, timed, v1::PROBE_READ_LAT, 1);
   }
@@ -174,15 +204,9 @@ class IncastTest final : public LoadTest {
         rates.push_back(measurement.payload_bps);
         figures["goodput_gbps"] += measurement.payload_bps / 1e9;
         designed += context().Payload(seen.flow.offered_bps, measurement);
-        // The target's count of gaps is in each of its flows. Adaptive routing makes gaps too.
-        // A port counts all its queue pairs' timeouts together, and Soft-RoCE's timer runs out on a
-        // latency probe that has lost nothing, so that sender's are left out.
-        const uint32_t timeouts =
-            seen.connection.src == incast.senders.front() ? 0 : measurement.timeouts;
-        losses = std::max<double>(
-            losses,
-            timeouts + (fabric().spec().adaptive_routing() ? 0 : measurement.sequence_errors));
-        loss_known &= measurement.loss_known;
+        // The target's count of gaps is in each of its flows.
+        losses = std::max<double>(losses, seen.grade.losses);
+        loss_known &= measurement.loss_known && !seen.grade.reordered;
       }
     }
     figures["senders"] = rates.size();
@@ -213,21 +237,33 @@ class IncastTest final : public LoadTest {
     if (!result.trouble.empty() || figure("share") < limits().incast()) return Behaviour::kCollapse;
     if (figure("fairness") < limits().fairness()) return Behaviour::kUnfair;
     if (lost) return Behaviour::kLossyByDesign;
-    return figure("retransmits") || !fabric().spec().qos().lossless() ? Behaviour::kLossless
-                                                                      : Behaviour::kLossUnknown;
+    if (figure("retransmits") || !fabric().spec().qos().lossless()) return Behaviour::kLossless;
+    return result.reordered ? Behaviour::kReordered : Behaviour::kLossUnknown;
   }
 
   bool Passes(int unit, absl::Span<const Seen> flows) override {
-    Result& result = results_[unit] = {.figures = Measure(incasts_[unit], flows),
-                                       .trouble = FirstTrouble(fabric(), flows)};
+    Result& result = results_[unit] = {
+        .figures = Measure(incasts_[unit], flows),
+        .trouble = FirstTrouble(fabric(), flows),
+        .reordered = std::any_of(flows.begin(), flows.end(), [&](const Seen& seen) {
+          return seen.connection.dst == incasts_[unit].target && seen.grade.reordered;
+        })};
     result.behaviour = Classify(result);
     return result.behaviour <= Behaviour::kLossUnknown;
   }
 
-  std::optional<Alarm> AlarmOf(int unit, absl::Span<const Seen> flows) const override {
-    if (results_[unit].behaviour != Behaviour::kLossy) return LoadTest::AlarmOf(unit, flows);
-    return Alarm{flows.back().connection,
-                 Count(results_[unit].figures.at("retransmits"), "retransmit")};
+  bool IsAlarming(int unit, absl::Span<const Seen> flows) const override {
+    return results_[unit].behaviour == Behaviour::kLossy || LoadTest::IsAlarming(unit, flows);
+  }
+
+  // What another incast into the same port, which no reordering reached, came to.
+  const Result* InOrderResult(size_t unit) const {
+    for (size_t other = 0; other < units_.size(); ++other) {
+      if (other != unit && incasts_[other].target == incasts_[unit].target &&
+          !results_[other].reordered)
+        return &results_[other];
+    }
+    return nullptr;
   }
 
   void AddRow(size_t unit, v1::WorkloadResult& whole) const {
@@ -272,6 +308,11 @@ class IncastTest final : public LoadTest {
     for (size_t unit = 0; unit < units_.size(); ++unit) {
       if (units_[unit].state != State::kConvicted || results_[unit].behaviour != behaviour)
         continue;
+      // Of two incasts into one port, the one that can show loss tells the cause.
+      const Result* in_order = InOrderResult(unit);
+      if (in_order != nullptr && in_order->behaviour >= Behaviour::kLossy &&
+          in_order->behaviour < behaviour)
+        continue;
       const PortId target = incasts_[unit].target;
       const SwitchId leaf = fabric().port(target).leaf;
       suspects.insert(leaf == kNone ? Part::Port(target) : Part::Switch(leaf));
@@ -290,10 +331,30 @@ class IncastTest final : public LoadTest {
   std::vector<Result> results_;
 };
 
+StageEstimate EstimateIncast(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
+  constexpr double kReadingSeconds = 0.1;
+  return EstimateRounds(RoundsOfIncasts(Incasts(fabric, scope.AllPorts(), Senders(stage))),
+                        2 * LoadMicros(stage) / 1e6 + kReadingSeconds);
+}
+
+std::string IncastLimitsText(const v1::Stage& stage) {
+  return absl::StrCat("goodput at least ", ExactPercent(stage.limits().incast()), "; fairness ",
+                      ExactPercent(stage.limits().fairness()), "; the victim keeps ",
+                      ExactPercent(stage.limits().victim()));
+}
+
+const char* WhyNoIncast(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
+  return Incasts(fabric, scope.AllPorts(), Senders(stage)).empty()
+             ? "no port can be reached by two others"
+             : nullptr;
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakeIncast(const WorkloadContext& context) {
-  return std::make_unique<IncastTest>(context);
-}
+const Pattern kIncastPattern = {.make = MakeWorkload<IncastTest>,
+                                .estimate = EstimateIncast,
+                                .limits_text = IncastLimitsText,
+                                .why_not = WhyNoIncast,
+                                .causes_loss = true};
 
 }  // namespace railcheck

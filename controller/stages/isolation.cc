@@ -10,8 +10,8 @@
 #include "controller/diagnosis/localiser.h"
 #include "controller/paths/round_builder.h"
 #include "controller/stages/figures.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"
-#include "controller/stages/timing.h"
 #include "controller/stages/workload.h"
 #include "controller/topology/part_names.h"
 
@@ -20,6 +20,33 @@ namespace {
 
 constexpr uint32_t kHeartbeatMicros = 50'000;
 constexpr int kMostAtAPort = 16;  // In a round. Each may hold up the port's set-up for two seconds.
+
+constexpr int kTenantsTried = 8;  // By one port. Its neighbours go on with the others.
+
+// Pairs that must not work: from every port to other tenants' ports of its plane, and back.
+Pairs ForbiddenPairs(const Fabric& fabric, const std::vector<PortId>& ports) {
+  std::map<int, std::map<int, Group>> planes;  // As cabled; then by tenant.
+  for (const PortId id : ports) {
+    const Port& port = fabric.port(id);
+    planes[fabric.spec().plane_of_rail(port.rail)][port.tenant].push_back(id);
+  }
+  std::set<PortPair> pairs;
+  for (const auto& [plane, by_tenant] : planes) {
+    std::vector<const Group*> tenants;
+    for (const auto& [tenant, members] : by_tenant) tenants.push_back(&members);
+    const size_t others = tenants.size() - 1;
+    const size_t tried = std::min<size_t>(others, kTenantsTried);
+    for (size_t own = 0; own < tenants.size(); ++own) {
+      for (size_t i = 0; i < tenants[own]->size() * tried; ++i) {
+        const Group& other = *tenants[(own + 1 + i % others) % tenants.size()];
+        const PortId src = (*tenants[own])[i / tried];
+        const PortId dst = other[i / tried % other.size()];
+        pairs.insert({{src, dst}, {dst, src}});
+      }
+    }
+  }
+  return {pairs.begin(), pairs.end()};
+}
 
 class Isolation final : public Workload {
  public:
@@ -219,10 +246,27 @@ class Isolation final : public Workload {
   int unproven_ = 0;
 };
 
+StageEstimate EstimateIsolation(const Fabric& /*fabric*/, const Scope& /*scope*/,
+                                const v1::Stage& stage) {
+  return EstimateRounds(2, (stage.probe().duration_us() + LoadMicros(stage)) / 2e6);
+}
+
+std::string IsolationLimitsText(const v1::Stage& /*stage*/) { return "no packet between tenants"; }
+
+const char* WhyNoIsolation(const Fabric& fabric, const Scope& scope, const v1::Stage& /*stage*/) {
+  if (fabric.spec().tenants().empty()) return "the fabric file has no `tenants`";
+  return ForbiddenPairs(fabric, scope.AllPorts()).empty() ? "the hosts are all of one tenant"
+                                                          : nullptr;
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakeIsolation(const WorkloadContext& context) {
-  return std::make_unique<Isolation>(context);
-}
+const Pattern kIsolationPattern = {.default_probes = kWriteProbes,
+                                   .make = MakeWorkload<Isolation>,
+                                   .estimate = EstimateIsolation,
+                                   .limits_text = IsolationLimitsText,
+                                   .why_not = WhyNoIsolation,
+                                   .uses_every_port = true,
+                                   .expects_silence = true};
 
 }  // namespace railcheck

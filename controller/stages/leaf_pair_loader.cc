@@ -16,7 +16,7 @@ constexpr int kSeveral = -2;
 LeafPairLoader::LeafPairLoader(const Fabric& fabric, PathCache& paths,
                                const std::vector<PortId>& senders,
                                const std::vector<PortId>& receivers,
-                               std::function<bool(LinkId)> sound)
+                               std::function<bool(LinkId)> sound, int shift)
     : fabric_(&fabric),
       paths_(&paths),
       sound_(std::move(sound)),
@@ -26,9 +26,10 @@ LeafPairLoader::LeafPairLoader(const Fabric& fabric, PathCache& paths,
   // directions.
   const std::vector<PortId>& lower = from_ < to_ ? senders : receivers;
   const std::vector<PortId>& higher = from_ < to_ ? receivers : senders;
+  const size_t offset = 1 + shift % std::max<size_t>(1, higher.size() - 1);
   for (size_t i = 0; i < std::min(lower.size(), higher.size()); ++i) {
     const PortId a = lower[i];
-    const PortId b = higher[(i + 1) % higher.size()];
+    const PortId b = higher[(i + offset) % higher.size()];
     if (fabric.CanReach(a, b)) pairs_.push_back(from_ < to_ ? PortPair(a, b) : PortPair(b, a));
   }
   double slowest = fabric.spec().uplink_bps();

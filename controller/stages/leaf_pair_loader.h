@@ -22,8 +22,10 @@ class LeafPairLoader {
     double offered_bps = 0;
   };
 
+  // `shift` moves each port on to another partner.
   LeafPairLoader(const Fabric& fabric, PathCache& paths, const std::vector<PortId>& senders,
-                 const std::vector<PortId>& receivers, std::function<bool(LinkId)> sound);
+                 const std::vector<PortId>& receivers, std::function<bool(LinkId)> sound,
+                 int shift);
 
   // Places flows on the `owed` links, and adds them to `loads`. Returns false if more traced labels
   // could place more.

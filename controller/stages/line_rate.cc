@@ -65,8 +65,8 @@ PortId BestPartner(const Fabric& fabric, const std::vector<PortId>& ports,
   return best;
 }
 
-}  // namespace
-
+// Every port against two partners, leaf-mates first, in both directions. A port is in one pair a
+// round.
 Schedule LineRateSchedule(const Fabric& fabric, const std::vector<PortId>& ports) {
   PartnerGraph graph(fabric);
   JoinLeafMates(fabric, ports, graph);
@@ -94,5 +94,10 @@ Schedule LineRateSchedule(const Fabric& fabric, const std::vector<PortId>& ports
   }
   return Schedule::Of(std::move(rounds));
 }
+
+}  // namespace
+
+const Pattern kLineRatePattern = {
+    .subject = Subject::kPorts, .default_probes = kAllProbes, .schedule = LineRateSchedule};
 
 }  // namespace railcheck

@@ -17,7 +17,7 @@ namespace railcheck {
 namespace {
 
 constexpr int kMostRetests = 256;  // Rounds.
-constexpr size_t kAlarmsToConvict = 3;
+constexpr int kAlarmsToConvict = 3;
 constexpr int kMostInterruptions = 2;  // Of one unit, by agents that may be back for the next try.
 
 }  // namespace
@@ -35,7 +35,10 @@ Flow& LoadTest::AddFlow(Round& round, int unit, const Connection& connection, v1
 std::vector<SwitchId> LoadTest::LeavesOf(const Unit& unit) const {
   std::set<SwitchId> leaves;
   for (const PortId port : unit.ports) {
-    if (fabric().UplinkHops(port, unit.ports.front()) == 0) continue;
+    const int hops = fabric().UplinkHops(port, unit.ports.front());
+    if (hops == 0) continue;
+    if (hops > 2 && unit.state == State::kFailing)
+      leaves.insert(kNone);  // Other leaves' flows share the links above the spines.
     leaves.insert({fabric().port(port).leaf, fabric().port(unit.ports.front()).leaf});
   }
   return {leaves.begin(), leaves.end()};
@@ -148,7 +151,7 @@ void LoadTest::Judge(const RoundResult& result) {
   for (int i = 0; i < std::ssize(result.round.flows); ++i) {
     const Flow& flow = result.round.flows[i];
     by_unit[flow.test].push_back({result.round.ConnectionOf(flow), flow, result.measurements[i],
-                                  result.StoryOf(i), result.TroubleOf(i)});
+                                  result.grades[i], result.StoryOf(i), result.TroubleOf(i)});
   }
   for (const auto& [id, flows] : by_unit) {
     const auto missing = std::find_if(flows.begin(), flows.end(), [](const Seen& seen) {
@@ -166,8 +169,8 @@ void LoadTest::Judge(const RoundResult& result) {
       unit.state = State::kPassed;
     } else {
       unit.has_failed = true;
-      if (std::optional<Alarm> alarm = AlarmOf(id, flows)) unit.alarms.push_back(*std::move(alarm));
-      unit.state = ++unit.failures > kRetestsToConvict || unit.alarms.size() == kAlarmsToConvict
+      unit.alarms += IsAlarming(id, flows) ? 1 : 0;
+      unit.state = ++unit.failures > kRetestsToConvict || unit.alarms == kAlarmsToConvict
                        ? State::kConvicted
                        : State::kFailing;
       for (const Seen& seen : flows) unit.connections.push_back(seen.connection);
@@ -175,36 +178,11 @@ void LoadTest::Judge(const RoundResult& result) {
   }
 }
 
-std::optional<LoadTest::Alarm> LoadTest::AlarmOf(int /*unit*/, absl::Span<const Seen> flows) const {
-  for (const Seen& seen : flows) {
-    if (seen.measurement.outcome == v1::OUTCOME_CORRUPT ||
-        seen.measurement.outcome == v1::OUTCOME_COMPLETION_ERROR)
-      return Alarm{seen.connection, seen.trouble};
-  }
-  return std::nullopt;
-}
-
-void LoadTest::AddTransients(WorkloadOutcome& outcome) const {
-  Finding finding{
-      .fails = context().fails_intermittent,
-      .kind = "transient",
-      .action = "Run it again. If it comes back, treat it as a fault that comes and goes."};
-  std::set<PortId> ports;
-  for (const Unit& unit : units_) {
-    if (unit.state != State::kPassed) continue;
-    for (const auto& [connection, words] : unit.alarms) {
-      ports.insert({connection.src, connection.dst});
-      if (finding.evidence.size() < kEvidenceLines)
-        finding.evidence.push_back(absl::StrCat(Arrow(fabric(), connection), ": ", words));
-    }
-  }
-  if (ports.empty()) return;
-  for (const PortId port : ports) finding.suspects.push_back(Part::Port(port));
-  finding.ports.assign(ports.begin(), ports.end());
-  finding.summary =
-      absl::StrCat(PatternName(stage().pattern()), " showed errors or loss at ",
-                   Phrases(fabric(), finding.suspects, "or"), ", and passed when retested");
-  outcome.findings.push_back(std::move(finding));
+bool LoadTest::IsAlarming(int /*unit*/, absl::Span<const Seen> flows) const {
+  return std::any_of(flows.begin(), flows.end(), [](const Seen& seen) {
+    return seen.measurement.outcome == v1::OUTCOME_CORRUPT ||
+           seen.measurement.outcome == v1::OUTCOME_COMPLETION_ERROR;
+  });
 }
 
 void LoadTest::Account(const char* noun, const char* plural, WorkloadOutcome& outcome) const {
@@ -230,7 +208,6 @@ void LoadTest::Account(const char* noun, const char* plural, WorkloadOutcome& ou
   if (alone > 0)
     outcome.remark = absl::StrCat("; ", Count(alone, noun, plural),
                                   " passed only in a retest, which the figures are from");
-  AddTransients(outcome);
 }
 
 std::string FirstTrouble(const Fabric& fabric, absl::Span<const Seen> flows) {

@@ -16,6 +16,7 @@ struct Seen {
   Connection connection;
   Flow flow;
   Measurement measurement;
+  Grade grade;
   v1::FlowStory story;
   std::string trouble;  // What went wrong with it, or empty.
 };
@@ -44,12 +45,6 @@ class LoadTest : public Workload {
     kReplaced
   };
 
-  // What congestion cannot cause, so that a later pass does not undo it.
-  struct Alarm {
-    Connection connection;
-    std::string words;
-  };
-
   struct Unit {
     std::vector<PortId> ports;
     int variant = 0;           // A round holds units of one variant.
@@ -61,7 +56,7 @@ class LoadTest : public Workload {
     std::vector<Connection> connections;  // Of the last attempt, while it is failing.
     std::string obstacle;                 // Why it is unmeasured.
     bool has_failed = false;
-    std::vector<Alarm> alarms;
+    int alarms = 0;
   };
 
   virtual v1::WorkloadRound Settings(int variant) const = 0;
@@ -72,8 +67,8 @@ class LoadTest : public Workload {
   // Keeps the figures. Every flow was measured, well or badly.
   virtual bool Passes(int unit, absl::Span<const Seen> flows) = 0;
   virtual std::vector<Connection> PairsToCheck(int unit) const { return units_[unit].connections; }
-  // Of an attempt that failed.
-  virtual std::optional<Alarm> AlarmOf(int unit, absl::Span<const Seen> flows) const;
+  // Whether an attempt that failed showed what congestion cannot cause. Fewer of those convict.
+  virtual bool IsAlarming(int unit, absl::Span<const Seen> flows) const;
   virtual bool IsExplained(int unit) const;
   // Called before a failing unit's first retest. It may be replaced by others that tell more.
   virtual void Refine(int /*unit*/) {}
@@ -97,7 +92,6 @@ class LoadTest : public Workload {
   void Judge(const RoundResult& result);
   void ExplainFailures();
   void QueueChecks();
-  void AddTransients(WorkloadOutcome& outcome) const;
 
   std::deque<Round> checks_;
   std::optional<RoundResult> unjudged_;  // It waits for the reading after it.

@@ -25,14 +25,14 @@ Schedule Rotations(const Fabric& fabric, std::map<int, std::vector<PortId>> grou
           }};
 }
 
-}  // namespace
-
+// Every ordered pair within each rail, once. Rails run side by side.
 Schedule PerRailSchedule(const Fabric& fabric, const std::vector<PortId>& ports) {
   std::map<int, std::vector<PortId>> rails;
   for (const PortId port : ports) rails[fabric.port(port).rail].push_back(port);
   return Rotations(fabric, std::move(rails));
 }
 
+// Every ordered pair of ports on different hosts that can reach each other, once.
 Schedule AllPairsSchedule(const Fabric& fabric, const std::vector<PortId>& ports) {
   // In rail order, the pairs within a host fall into rounds of their own, which are then empty.
   std::vector<PortId> by_rail = ports;
@@ -42,5 +42,12 @@ Schedule AllPairsSchedule(const Fabric& fabric, const std::vector<PortId>& ports
   for (const PortId port : by_rail) planes[fabric.port(port).plane].push_back(port);
   return Rotations(fabric, std::move(planes));
 }
+
+}  // namespace
+
+const Pattern kPerRailPattern = {
+    .subject = Subject::kPairs, .default_probes = kAllProbes, .schedule = PerRailSchedule};
+const Pattern kAllPairsPattern = {
+    .subject = Subject::kPairs, .default_probes = kWriteProbes, .schedule = AllPairsSchedule};
 
 }  // namespace railcheck

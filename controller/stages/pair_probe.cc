@@ -6,6 +6,7 @@
 #include "controller/model/probe.h"
 #include "controller/paths/round_builder.h"
 #include "controller/stages/figures.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/workload.h"
 #include "controller/topology/part_names.h"
 
@@ -112,10 +113,16 @@ class PairProbe final : public Workload {
   std::vector<std::string> gaps_;
 };
 
+StageEstimate EstimateProbe(const Fabric& /*fabric*/, const Scope& /*scope*/,
+                            const v1::Stage& stage) {
+  return EstimateRounds(8, 2 * stage.probe().duration_us() / 1e6);
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakePairProbe(const WorkloadContext& context) {
-  return std::make_unique<PairProbe>(context);
-}
+const Pattern kProbePattern = {.default_probes = kAllProbes,
+                               .make = MakeWorkload<PairProbe>,
+                               .estimate = EstimateProbe,
+                               .checks_count = true};
 
 }  // namespace railcheck

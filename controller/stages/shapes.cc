@@ -8,61 +8,11 @@
 namespace railcheck {
 namespace {
 
-constexpr int kTenantsTried = 8;  // By one port. Its neighbours go on with the others.
-
 // Back to back, only the two ends of a cable can talk.
 int Island(const Fabric& fabric, PortId id) {
   const Port& port = fabric.port(id);
   if (fabric.spec().topology() != v1::TOPOLOGY_DIRECT) return port.plane;
   return port.peer == kNone ? ~port.rail : std::min(id, port.peer);
-}
-
-// Each island's leaves by their first host, so that half of the list is half of the hosts.
-std::vector<std::vector<Group>> LeavesByIsland(const Fabric& fabric,
-                                               const std::vector<PortId>& ports) {
-  std::map<int, std::vector<Group>> islands;
-  for (Group& leaf : LeafGroups(fabric, ports))
-    islands[Island(fabric, leaf.front())].push_back(std::move(leaf));
-  std::vector<std::vector<Group>> all;
-  all.reserve(islands.size());
-  for (auto& [island, leaves] : islands) {
-    std::sort(leaves.begin(), leaves.end());
-    all.push_back(std::move(leaves));
-  }
-  return all;
-}
-
-// Draws on the leaves from `first` on. A leaf's last two ports are its own incast's target and
-// another's victim's, so where leaves are large enough all incasts can run at once.
-Incast IncastInto(const Fabric& fabric, const std::vector<Group>& leaves, size_t own,
-                  size_t senders) {
-  Incast incast{.target = leaves[own].back()};
-  std::vector<PortId> near;  // By leaf, from the one before the target's backwards.
-  for (size_t back = 1; back <= leaves.size() && near.size() < senders + 3; ++back) {
-    for (const PortId port : leaves[(own + leaves.size() - back) % leaves.size()]) {
-      if (fabric.CanReach(port, incast.target)) near.push_back(port);
-    }
-  }
-  const Group& far = leaves[(own + 1) % leaves.size()];
-  if (near.size() >= 3 && fabric.port(near[0]).leaf == fabric.port(near[1]).leaf) {
-    std::vector<PortId> ends(far.rbegin(), far.rend());
-    if (ends.size() > 1) std::rotate(ends.begin(), ends.begin() + 1, ends.end());
-    ends.insert(ends.end(), near.rbegin(), near.rend());
-    for (const PortId end : ends) {
-      const bool is_near = std::find(near.begin(), near.end(), end) != near.end();
-      if (end == incast.target || end == near[1] || !fabric.CanReach(near[0], end) ||
-          (is_near && near.size() < 4))
-        continue;
-      incast.victim = {near[0], end};
-      break;
-    }
-  }
-  for (const PortId port : near) {
-    if (incast.senders.size() < senders && port != incast.victim.first &&
-        port != incast.victim.second)
-      incast.senders.push_back(port);
-  }
-  return incast;
 }
 
 }  // namespace
@@ -95,18 +45,6 @@ Pairs Hops(const Group& ring, int shift) {
   return hops;
 }
 
-std::vector<Group> AllToAllGroups(const Fabric& fabric, const std::vector<PortId>& ports,
-                                  int size) {
-  std::vector<Group> groups;
-  for (const Group& ring : Rings(fabric, ports)) {
-    const size_t first = groups.size();
-    const size_t count = std::min((ring.size() + size - 1) / size, ring.size() / 2);
-    groups.resize(first + count);
-    for (size_t i = 0; i < ring.size(); ++i) groups[first + i % count].push_back(ring[i]);
-  }
-  return groups;
-}
-
 std::vector<Group> LeafGroups(const Fabric& fabric, const std::vector<PortId>& ports) {
   std::map<std::tuple<int, SwitchId, int>, Group> by_leaf;
   for (const PortId id : ports) {
@@ -130,90 +68,18 @@ Pairs LeafMateHops(const Fabric& fabric, const std::vector<PortId>& ports) {
   return hops;
 }
 
-Pairs PairLeaves(const Fabric& fabric, const Group& from, const Group& to) {
-  // Two leaves may serve the same hosts, so the pairing is shifted until most pairs can talk.
-  Pairs best;
-  const size_t most = std::min(from.size(), to.size());
-  for (size_t shift = 0; shift < to.size() && best.size() < most; ++shift) {
-    Pairs pairs;
-    for (size_t i = 0; i < most; ++i) {
-      const PortId dst = to[(i + shift) % to.size()];
-      if (fabric.CanReach(from[i], dst)) pairs.emplace_back(from[i], dst);
-    }
-    if (pairs.size() > best.size()) best = std::move(pairs);
+std::vector<std::vector<Group>> LeavesByIsland(const Fabric& fabric,
+                                               const std::vector<PortId>& ports) {
+  std::map<int, std::vector<Group>> islands;
+  for (Group& leaf : LeafGroups(fabric, ports))
+    islands[Island(fabric, leaf.front())].push_back(std::move(leaf));
+  std::vector<std::vector<Group>> all;
+  all.reserve(islands.size());
+  for (auto& [island, leaves] : islands) {
+    std::sort(leaves.begin(), leaves.end());
+    all.push_back(std::move(leaves));
   }
-  return best;
-}
-
-std::vector<Pairs> Halves(const Fabric& fabric, const std::vector<PortId>& ports) {
-  std::vector<PortId> placed = ports;
-  std::erase_if(placed, [&](PortId port) { return fabric.port(port).leaf == kNone; });
-  std::vector<Pairs> halves;
-  for (const std::vector<Group>& leaves : LeavesByIsland(fabric, placed)) {
-    const size_t half = (leaves.size() + 1) / 2;
-    for (size_t i = 0; i < half && leaves.size() > 1; ++i) {
-      const Group& other = leaves[(i + half) % leaves.size()];
-      if (fabric.UplinkHops(leaves[i].front(), other.front()) <= 0) continue;
-      Pairs pairs = PairLeaves(fabric, leaves[i], other);
-      if (!pairs.empty()) halves.push_back(std::move(pairs));
-    }
-  }
-  return halves;
-}
-
-std::vector<PortId> Incast::Ports() const {
-  std::vector<PortId> ports = senders;
-  ports.push_back(target);
-  if (has_victim()) ports.insert(ports.end(), {victim.first, victim.second});
-  return ports;
-}
-
-std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& ports, int senders) {
-  std::vector<Incast> incasts;
-  for (const std::vector<Group>& leaves : LeavesByIsland(fabric, ports)) {
-    for (size_t i = 0; i < leaves.size(); ++i) {
-      Incast incast = IncastInto(fabric, leaves, i, senders);
-      if (incast.senders.size() >= 2) incasts.push_back(std::move(incast));
-    }
-  }
-  return incasts;
-}
-
-Pairs ForbiddenPairs(const Fabric& fabric, const std::vector<PortId>& ports) {
-  std::map<int, std::map<int, Group>> planes;  // As cabled; then by tenant.
-  for (const PortId id : ports) {
-    const Port& port = fabric.port(id);
-    planes[fabric.spec().plane_of_rail(port.rail)][port.tenant].push_back(id);
-  }
-  std::set<PortPair> pairs;
-  for (const auto& [plane, by_tenant] : planes) {
-    std::vector<const Group*> tenants;
-    for (const auto& [tenant, members] : by_tenant) tenants.push_back(&members);
-    const size_t others = tenants.size() - 1;
-    const size_t tried = std::min<size_t>(others, kTenantsTried);
-    for (size_t own = 0; own < tenants.size(); ++own) {
-      for (size_t i = 0; i < tenants[own]->size() * tried; ++i) {
-        const Group& other = *tenants[(own + 1 + i % others) % tenants.size()];
-        const PortId src = (*tenants[own])[i / tried];
-        const PortId dst = other[i / tried % other.size()];
-        pairs.insert({{src, dst}, {dst, src}});
-      }
-    }
-  }
-  return {pairs.begin(), pairs.end()};
-}
-
-Pairs FrontendPairs(const Fabric& fabric, const std::vector<PortId>& ports) {
-  Group hosts;
-  for (const PortId port : ports) {
-    if (hosts.empty() || fabric.port(hosts.back()).host != fabric.port(port).host)
-      hosts.push_back(port);
-  }
-  if (hosts.size() < 2) return {};
-  Pairs pairs = Hops(hosts);
-  if (hosts.size() == 2) return pairs;
-  for (const auto& [src, dst] : Hops(hosts)) pairs.emplace_back(dst, src);
-  return pairs;
+  return all;
 }
 
 }  // namespace railcheck

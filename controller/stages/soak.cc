@@ -1,4 +1,4 @@
-// Full load for minutes to days. It keeps a tally for each part, and only the first events.
+// Full load for minutes to days. It keeps a log for each part, and only the first events.
 
 #include <algorithm>
 #include <deque>
@@ -14,7 +14,7 @@
 #include "controller/stages/dips.h"
 #include "controller/stages/figures.h"
 #include "controller/stages/full_load.h"
-#include "controller/stages/timing.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/workload.h"
 #include "controller/topology/part_names.h"
 
@@ -23,20 +23,40 @@ namespace {
 
 constexpr int kReadings = 30;  // Of every host's counters and optics, however long the soak is.
 constexpr int kMostEvents = 256;
-constexpr size_t kMostTallies = 4096;
+constexpr size_t kMostLogs = 4096;
+constexpr int kMostArrangements = 8;
 constexpr int kMostEmptyRounds = 60;  // In a row, with a pause after each.
 constexpr double kWorseShare = 0.8;   // A slow pair that falls to this is checked again.
+
+uint64_t SampleMicros(const v1::Stage& stage) {
+  return stage.interval_us() > 0 ? stage.interval_us() : 1'000'000;
+}
+
+// Each has new queue pairs, so that one that broke is soon replaced.
+int64_t SoakRounds(const v1::Stage& stage) {
+  const uint64_t each = std::max<uint64_t>(30'000'000, 10 * SampleMicros(stage));
+  return (LengthMicros(stage) + each - 1) / each;
+}
 
 class Soak final : public Workload {
  public:
   explicit Soak(const WorkloadContext& context)
-      : Workload(context),
-        load_(fabric(), context.scope, context.paths, stage(), context.sound, context.seed) {}
+      : Workload(context), load_(std::in_place, context) {}
 
   Step Next() override {
-    if (std::vector<FlowKey> traces = load_.Plan(); !traces.empty())
+    // Loss too rare for a retest is told apart from its path's other links only by other paths.
+    if (has_lost_ && next_shift_ == 0 && rounds_done_ < rounds_ &&
+        arrangements_ < kMostArrangements) {
+      has_lost_ = false;
+      load_.emplace(context(), ++arrangements_);
+    }
+    if (std::vector<FlowKey> traces = load_->Plan(); !traces.empty())
       return {.traces = std::move(traces)};
-    if (load_.shifts().empty()) return {};
+    if (load_->shifts().empty()) return {};
+    if (rounds_ == 0) {
+      rounds_ = std::max<int64_t>(load_->shifts().size(), SoakRounds(stage()));
+      missed_uplinks_ = load_->MissedUplinks();
+    }
     if (empty_rounds_ == kMostEmptyRounds) return {};
     if (std::exchange(wants_pause_, false)) return {.pauses = true};
     if (!checks_.empty()) {
@@ -45,12 +65,12 @@ class Soak final : public Workload {
       return step;
     }
     for (const Dip& dip : LastingDips(context(), last_, std::exchange(slow_flows_, {}))) Note(dip);
-    const int64_t every = (Rounds() + kReadings - 1) / kReadings;
-    if (read_after_ != rounds_done_ && (rounds_done_ % every == 0 || rounds_done_ == Rounds())) {
+    const int64_t every = (rounds_ + kReadings - 1) / kReadings;
+    if (read_after_ != rounds_done_ && (rounds_done_ % every == 0 || rounds_done_ == rounds_)) {
       read_after_ = rounds_done_;
       return {.reads_hosts = true};
     }
-    return rounds_done_ < Rounds() ? Step{.round = NextRound()} : Step();
+    return rounds_done_ < rounds_ ? Step{.round = NextRound()} : Step();
   }
 
   void Fold(const RoundResult& result) override {
@@ -62,6 +82,8 @@ class Soak final : public Workload {
       const Connection& connection = result.round.ConnectionOf(result.round.flows[i]);
       if (WasMeasured(result.measurements[i].outcome)) {
         ran = true;
+        has_lost_ |= result.grades[i].gaps > 0 && fabric().spec().qos().lossless() &&
+                     !context().Explains(connection);
         bits_ += result.measurements[i].payload_bps * seconds;
       } else if (!context().Explains(connection) &&
                  result.measurements[i].outcome != v1::OUTCOME_CANCELLED) {
@@ -73,6 +95,7 @@ class Soak final : public Workload {
     empty_rounds_ = ran ? 0 : empty_rounds_ + 1;
     if (!ran) return;
     ++rounds_done_;
+    next_shift_ = (next_shift_ + 1) % load_->shifts().size();
     seconds_ += seconds;
     unloaded_.merge(unloaded);
     Dips found = FindDips(context(), result);
@@ -95,7 +118,7 @@ class Soak final : public Workload {
       for (const auto& [name, rise] : reading.rises()) log.rises[name] += rise;
       if (!reading.rises().contains("link_downs") || reading.rises().at("link_downs") == 0)
         continue;
-      AddLine(tallies_[{Part::Port(reading.port())}],
+      AddLine(logs_[{Part::Port(reading.port())}],
               absl::StrCat("the link dropped ", Count(reading.rises().at("link_downs"), "time"),
                            " between ", TimeOfDay(last_reading_unix_ms_), " and ",
                            TimeOfDay(readings.unix_ms())))
@@ -104,9 +127,7 @@ class Soak final : public Workload {
     last_reading_unix_ms_ = readings.unix_ms();
   }
 
-  double ShareDone() const override {
-    return load_.shifts().empty() ? 0 : 1.0 * rounds_done_ / Rounds();
-  }
+  double ShareDone() const override { return rounds_ == 0 ? 0 : 1.0 * rounds_done_ / rounds_; }
 
   WorkloadOutcome Assess() const override {
     WorkloadOutcome outcome{.result = events_};
@@ -120,12 +141,13 @@ class Soak final : public Workload {
       outcome.gaps.push_back(absl::StrCat(Count(unloaded_.size(), "port"),
                                           " missed part of the load, such as ",
                                           PortName(fabric(), *unloaded_.begin())));
-    if (const int missed = load_.MissedUplinks(); missed > 0)
-      outcome.gaps.push_back(absl::StrCat("no flow could be put on ", Count(missed, "uplink")));
+    if (missed_uplinks_ > 0)
+      outcome.gaps.push_back(
+          absl::StrCat("no flow could be put on ", Count(missed_uplinks_, "uplink")));
     int flaps = 0;
-    for (const auto& [suspects, tally] : JoinedTallies()) {
-      flaps += tally.flaps;
-      outcome.findings.push_back(FindingOf(suspects, tally));
+    for (const auto& [suspects, log] : JoinedLogs()) {
+      flaps += log.flaps;
+      outcome.findings.push_back(FindingOf(suspects, log));
     }
     Figures& figures = *outcome.result.mutable_figures();
     figures["loaded_seconds"] = seconds_;
@@ -160,18 +182,14 @@ class Soak final : public Workload {
     int64_t hottest_unix_ms = 0;
   };
 
-  int64_t Rounds() const {
-    return std::max<int64_t>(
-        load_.shifts().size(),
-        (LengthMicros(stage()) + SoakRoundMicros(stage()) - 1) / SoakRoundMicros(stage()));
-  }
-
   Round NextRound() const {
     v1::WorkloadRound settings;
-    settings.set_duration_us(LengthMicros(stage()) / Rounds());
-    settings.set_interim_us(IntervalMicros(stage()));
+    settings.set_duration_us(LengthMicros(stage()) / rounds_);
+    settings.set_interim_us(SampleMicros(stage()));
+    // A full link keeps a queue, and the ACKs that wait in it make flows the other way dip.
+    settings.set_pace_share((1 + limits().duplex_bandwidth()) / 2);
     Round round{.workload = settings};
-    for (const FullLoad::Load& load : load_.shifts()[rounds_done_ % load_.shifts().size()]) {
+    for (const FullLoad::Load& load : load_->shifts()[next_shift_]) {
       Flow& flow = round.flows.emplace_back(load.flow);
       flow.connection = round.connections.size();
       flow.duplex = true;
@@ -199,9 +217,9 @@ class Soak final : public Workload {
     for (Round& round : context().PairChecks(unchecked)) checks_.push_back(std::move(round));
   }
 
-  static PartLog& AddLine(PartLog& tally, std::string line) {
-    if (tally.lines.size() < 2 * kEvidenceLines) tally.lines.push_back(std::move(line));
-    return tally;
+  static PartLog& AddLine(PartLog& log, std::string line) {
+    if (log.lines.size() < 2 * kEvidenceLines) log.lines.push_back(std::move(line));
+    return log;
   }
 
   void Note(const Dip& dip) {
@@ -210,14 +228,13 @@ class Soak final : public Workload {
         absl::StrCat(Count(dip.flows, "flow"),
                      dip.share == 0 ? " stopped" : absl::StrCat(" fell to ", Percent(dip.share)),
                      " for about ", FormatDuration(absl::Seconds(dip.seconds)));
-    // Past so many, a dip joins the first tally: the fabric has failed, and memory stays bounded.
-    PartLog& tally = tallies_.size() < kMostTallies || tallies_.contains(dip.suspects)
-                         ? tallies_[dip.suspects]
-                         : tallies_.begin()->second;
-    AddLine(tally, absl::StrCat(TimeOfDay(dip.unix_ms), ": ", words));
-    ++tally.dips;
-    tally.seconds += dip.seconds;
-    tally.least_share = std::min(tally.least_share, dip.share);
+    // Past so many, a dip joins the first log: the fabric has failed, and memory stays bounded.
+    PartLog& log = logs_.size() < kMostLogs || logs_.contains(dip.suspects) ? logs_[dip.suspects]
+                                                                            : logs_.begin()->second;
+    AddLine(log, absl::StrCat(TimeOfDay(dip.unix_ms), ": ", words));
+    ++log.dips;
+    log.seconds += dip.seconds;
+    log.least_share = std::min(log.least_share, dip.share);
     if (events_.events_size() == kMostEvents) return;
     v1::WorkloadResult::Event& event = *events_.add_events();
     event.set_time(TimeOfDay(dip.unix_ms));
@@ -227,39 +244,39 @@ class Soak final : public Workload {
   }
 
   // Of a dip's several suspects, a port that also counted a link down is the one.
-  std::map<std::vector<Part>, PartLog> JoinedTallies() const {
+  std::map<std::vector<Part>, PartLog> JoinedLogs() const {
     std::map<std::vector<Part>, PartLog> joined;
-    for (const auto& [suspects, tally] : tallies_) {
+    for (const auto& [suspects, log] : logs_) {
       const auto flapped = std::find_if(suspects.begin(), suspects.end(), [&](const Part& part) {
-        const auto own = tallies_.find({part});
-        return own != tallies_.end() && own->second.flaps > 0;
+        const auto own = logs_.find({part});
+        return own != logs_.end() && own->second.flaps > 0;
       });
       PartLog& sum = joined[flapped == suspects.end() ? suspects : std::vector{*flapped}];
-      sum.dips += tally.dips;
-      sum.flaps += tally.flaps;
-      sum.seconds += tally.seconds;
-      sum.least_share = std::min(sum.least_share, tally.least_share);
-      for (const std::string& line : tally.lines) AddLine(sum, line);
+      sum.dips += log.dips;
+      sum.flaps += log.flaps;
+      sum.seconds += log.seconds;
+      sum.least_share = std::min(sum.least_share, log.least_share);
+      for (const std::string& line : log.lines) AddLine(sum, line);
     }
     return joined;
   }
 
-  Finding FindingOf(const std::vector<Part>& suspects, const PartLog& tally) const {
-    const bool stopped = tally.least_share == 0;
+  Finding FindingOf(const std::vector<Part>& suspects, const PartLog& log) const {
+    const bool stopped = log.least_share == 0;
     const std::string what =
-        tally.dips == 0
+        log.dips == 0
             ? "lost its link"
-            : absl::StrCat(
-                  stopped ? "stopped passing traffic"
-                          : absl::StrCat("fell to ", Percent(tally.least_share), " of its rate"),
-                  ", in ", Count(tally.dips, "dip"), " of about ",
-                  FormatDuration(absl::Seconds(tally.seconds)), " in all,");
+            : absl::StrCat(stopped
+                               ? "stopped passing traffic"
+                               : absl::StrCat("fell to ", Percent(log.least_share), " of its rate"),
+                           ", in ", Count(log.dips, "dip"), " of about ",
+                           FormatDuration(absl::Seconds(log.seconds)), " in all,");
     Finding finding{
-        .fails = tally.flaps > 0 || stopped || context().fails_intermittent,
-        .kind = tally.flaps > 0 ? "link_flap" : "intermittent",
+        .fails = log.flaps > 0 || stopped || context().fails_intermittent,
+        .kind = log.flaps > 0 ? "link_flap" : "intermittent",
         .suspects = suspects,
         .summary = absl::StrCat(Phrases(fabric(), suspects, "or"), " ", what, " during the soak"),
-        .evidence = tally.lines,
+        .evidence = log.lines,
         .action =
             "Compare the times with the switch's and the host's logs. Clean and reseat the cable, "
             "check the optics' temperature, and replace them if it comes back.",
@@ -324,7 +341,12 @@ class Soak final : public Workload {
                             figures["temperature_celsius"]);
   }
 
-  FullLoad load_;
+  std::optional<FullLoad> load_;
+  int arrangements_ = 0;
+  bool has_lost_ = false;  // In this arrangement.
+  size_t next_shift_ = 0;
+  int64_t rounds_ = 0;
+  int missed_uplinks_ = 0;
   int64_t rounds_done_ = 0;
   int64_t read_after_ = kNone;  // The rounds that were done at the last reading.
   double seconds_ = 0;
@@ -337,16 +359,29 @@ class Soak final : public Workload {
   int empty_rounds_ = 0;
   bool wants_pause_ = false;
   std::set<PortId> unloaded_;
-  std::map<std::vector<Part>, PartLog> tallies_;
+  std::map<std::vector<Part>, PartLog> logs_;
   std::map<PortId, PortLog> ports_;
   int64_t last_reading_unix_ms_ = 0;
   v1::WorkloadResult events_;
 };
 
+StageEstimate EstimateSoak(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
+  StageEstimate estimate =
+      EstimateRounds(SoakRounds(stage), LengthMicros(stage) / 1e6 / SoakRounds(stage));
+  estimate.seconds += EstimateUplinks(fabric, scope, stage).seconds;
+  return estimate;
+}
+
+std::string SoakLimitsText(const v1::Stage& stage) {
+  return absl::StrCat("at least ", ExactPercent(stage.limits().duplex_bandwidth()),
+                      " each way, and no flap");
+}
+
 }  // namespace
 
-std::unique_ptr<Workload> MakeSoak(const WorkloadContext& context) {
-  return std::make_unique<Soak>(context);
-}
+const Pattern kSoakPattern = {.make = MakeWorkload<Soak>,
+                              .estimate = EstimateSoak,
+                              .limits_text = SoakLimitsText,
+                              .default_length_us = 30 * uint64_t{60'000'000}};
 
 }  // namespace railcheck

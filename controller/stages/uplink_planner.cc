@@ -12,7 +12,7 @@ namespace railcheck {
 
 UplinkPlanner::UplinkPlanner(const Fabric& fabric, const Scope& scope, PathCache& paths,
                              const v1::Stage& stage, std::function<bool(LinkId)> sound,
-                             uint64_t seed, Partner partner)
+                             uint64_t seed, Partner partner, int arrangement)
     : fabric_(fabric),
       scope_(scope),
       paths_(paths),
@@ -20,6 +20,7 @@ UplinkPlanner::UplinkPlanner(const Fabric& fabric, const Scope& scope, PathCache
       sound_(std::move(sound)),
       seed_(seed),
       partner_(partner),
+      arrangement_(arrangement),
       owed_(fabric.link_count()) {
   for (const UplinkId uplink : UplinksInScope(fabric, scope)) {
     const LinkId upward = fabric.Upward(uplink);
@@ -78,6 +79,7 @@ void UplinkPlanner::MatchLeaves() {
           -std::abs(std::ssize(other.ports) - std::ssize(leaf.ports)) / 4,
           fabric_.Distance(leaf.id, other.id),  // Far ones load the upper tiers too.
           (last != last_partner_.end() && last->second == other.id) == (partner_ == Partner::kSame),
+          arrangement_ == 0 ? 0 : Mix(seed_, other.id),
           fabric_.port(other.ports.front()).rail == port.rail);
     };
     Leaf* best = nullptr;
@@ -95,7 +97,8 @@ void UplinkPlanner::MatchLeaves() {
     const Leaf& from = sends_to(*best) ? leaf : *best;
     const Leaf& to = sends_to(*best) ? *best : leaf;
     matches_.push_back(
-        {from.id, to.id, LeafPairLoader(fabric_, paths_, from.ports, to.ports, sound_)});
+        {from.id, to.id,
+         LeafPairLoader(fabric_, paths_, from.ports, to.ports, sound_, arrangement_)});
   }
 }
 
@@ -210,5 +213,8 @@ Round UplinkPlanner::RoundOfMatches() const {
   AssignTurns(stage_.probe().max_parallel_latency(), round);
   return round;
 }
+
+const Pattern kUplinksPattern = {
+    .subject = Subject::kUplinks, .default_probes = kWriteProbes, .estimate = EstimateUplinks};
 
 }  // namespace railcheck

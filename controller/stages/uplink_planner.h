@@ -21,9 +21,11 @@ class UplinkPlanner {
   // that cannot be retested is the only part that its flows have in common.
   enum class Partner : uint8_t { kSame, kOther };
 
-  // `sound` says whether a link may be used. All arguments must outlive this.
+  // `sound` says whether a link may be used. Each `arrangement` pairs leaves and ports otherwise.
+  // All arguments must outlive this.
   UplinkPlanner(const Fabric& fabric, const Scope& scope, PathCache& paths, const v1::Stage& stage,
-                std::function<bool(LinkId)> sound, uint64_t seed, Partner partner = Partner::kSame);
+                std::function<bool(LinkId)> sound, uint64_t seed, Partner partner = Partner::kSame,
+                int arrangement = 0);
 
   // The traces of a step must be in the path book before the next call. Its rounds need not have
   // run.
@@ -54,6 +56,7 @@ class UplinkPlanner {
   std::function<bool(LinkId)> sound_;
   uint64_t seed_;
   Partner partner_;
+  int arrangement_;
   std::vector<bool> owed_;  // By link: not yet loaded to its rate.
   std::map<SwitchId, SwitchId> last_partner_;
   std::vector<Match> matches_;

@@ -68,8 +68,9 @@ class Workload {
   // For a stage that is long enough to need a progress bar of its own.
   virtual double ShareDone() const { return 0; }
 
- protected:
   const WorkloadContext& context() const { return context_; }
+
+ protected:
   const Fabric& fabric() const { return context_.fabric; }
   const v1::Stage& stage() const { return context_.stage; }
   const v1::Limits& limits() const { return context_.stage.limits(); }
@@ -78,16 +79,15 @@ class Workload {
   const WorkloadContext context_;
 };
 
-// One file each.
-std::unique_ptr<Workload> MakeAllReduce(const WorkloadContext& context);
-std::unique_ptr<Workload> MakeAllToAll(const WorkloadContext& context);
-std::unique_ptr<Workload> MakeBisection(const WorkloadContext& context);
-std::unique_ptr<Workload> MakeIncast(const WorkloadContext& context);
-std::unique_ptr<Workload> MakeSoak(const WorkloadContext& context);
-std::unique_ptr<Workload> MakeFailover(const WorkloadContext& context);
-std::unique_ptr<Workload> MakeIsolation(const WorkloadContext& context);
-std::unique_ptr<Workload> MakeFrontend(const WorkloadContext& context);
-std::unique_ptr<Workload> MakePairProbe(const WorkloadContext& context);
+// Congestion control needs longer to settle than one flow on an idle path.
+inline uint64_t LoadMicros(const v1::Stage& stage) {
+  return std::max<uint64_t>(stage.probe().duration_us(), 1'000'000);
+}
+
+template <typename Kind>
+std::unique_ptr<Workload> MakeWorkload(const WorkloadContext& context) {
+  return std::make_unique<Kind>(context);
+}
 
 }  // namespace railcheck
 

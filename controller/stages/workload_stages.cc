@@ -8,23 +8,12 @@
 #include "common/text.h"
 #include "controller/model/pattern.h"
 #include "controller/stages/figures.h"
-#include "controller/stages/timing.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/uplink_planner.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
 namespace {
-
-constexpr struct {
-  v1::Pattern pattern;
-  std::unique_ptr<Workload> (*make)(const WorkloadContext&);
-} kWorkloads[] = {
-    {v1::PATTERN_ALLREDUCE, MakeAllReduce}, {v1::PATTERN_ALL_TO_ALL, MakeAllToAll},
-    {v1::PATTERN_BISECTION, MakeBisection}, {v1::PATTERN_INCAST, MakeIncast},
-    {v1::PATTERN_SOAK, MakeSoak},           {v1::PATTERN_FAILOVER, MakeFailover},
-    {v1::PATTERN_ISOLATION, MakeIsolation}, {v1::PATTERN_FRONTEND, MakeFrontend},
-    {v1::PATTERN_PROBE, MakePairProbe},
-};
 
 bool HasSoundDuePart(const WorkloadContext& context) {
   const Focus& focus = *context.scope.focus();
@@ -46,6 +35,7 @@ const char* StatusOf(const WorkloadOutcome& outcome) {
 
 void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
   stage_ = stage;
+  const Pattern& pattern = PatternOf(context.stage);
   if (context.stage.extent() == v1::Stage::EXTENT_CARRIED) return;
   if (context.stage.extent() == v1::Stage::EXTENT_FOCUSED && !HasSoundDuePart(context)) {
     ended_[stage].result.set_summary("no repaired part was fit to be soaked");
@@ -56,7 +46,7 @@ void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
     WorkloadOutcome& outcome = ended_[stage];
     outcome.result.set_summary(reason);
     // Uplinks that are there, and unknown, have not been tested.
-    if (context.stage.pattern() == v1::PATTERN_BISECTION && HasUnknownUplinks(fabric_, scope_) &&
+    if (pattern.needs_uplinks && HasUnknownUplinks(fabric_, scope_) &&
         !profile_.tolerates_unknowns()) {
       outcome.gaps.emplace_back(reason);
     } else {
@@ -66,24 +56,32 @@ void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
   }
   left_out_ = scope_.AllPorts();
   std::erase_if(left_out_, [&](PortId port) {
-    return context.stage.pattern() == v1::PATTERN_FRONTEND || !context.scope.IsDue(port) ||
+    return pattern.tests_frontend || !context.scope.IsDue(port) ||
            context.sound(Fabric::Sending(port)) ||
            context.faults.IsConvicted(Fabric::Sending(port));
   });
-  const v1::Pattern pattern = context.stage.pattern();
+  lossy_.clear();
   unused_.clear();
-  if (IsLong(pattern) || pattern == v1::PATTERN_ALLREDUCE || pattern == v1::PATTERN_ALL_TO_ALL) {
+  if (IsLong(context.stage.pattern()) || (pattern.uses_every_port && !pattern.expects_silence)) {
     for (const PortId port : context.SoundPorts()) {
       if (context.scope.IsDue(port)) unused_.insert(port);
     }
   }
-  for (const auto& row : kWorkloads) {
-    if (row.pattern == pattern) current_ = row.make(context);
+  current_ = pattern.make(context);
+}
+
+Step WorkloadStages::Next() {
+  if (!checks_.empty()) {
+    Step step{.round = std::move(checks_.front())};
+    checks_.pop_front();
+    return step;
   }
+  Step step = current_->Next();
+  if (step.finished()) End();
+  return step;
 }
 
 void WorkloadStages::End() {
-  if (current_ == nullptr) return;
   WorkloadOutcome& outcome = ended_[stage_] = std::exchange(current_, nullptr)->Assess();
   if (!left_out_.empty())
     outcome.gaps.push_back(absl::StrCat(Count(left_out_.size(), "port"),
@@ -105,6 +103,20 @@ void WorkloadStages::Fold(const RoundResult& result) {
     unused_.erase(connection.dst);
   }
   current_->Fold(result);
+
+  // Whatever a workload makes of its rates, a pair that loses packets gets the ordinary retests.
+  const WorkloadContext& context = current_->context();
+  if (!result.round.workload || PatternOf(context.stage).causes_loss ||
+      !fabric_.spec().qos().lossless())
+    return;
+  std::vector<Connection> pairs;
+  for (size_t i = 0; i < result.grades.size(); ++i) {
+    const Connection& pair = result.round.ConnectionOf(result.round.flows[i]);
+    if (result.grades[i].gaps > 0 && !context.Explains(pair) &&
+        lossy_.emplace(pair.src, pair.dst).second)
+      pairs.push_back(pair);
+  }
+  for (Round& round : context.PairChecks(pairs)) checks_.push_back(std::move(round));
 }
 
 WorkloadOutcome WorkloadStages::OutcomeOf(int stage) const {
@@ -136,6 +148,12 @@ WorkloadStages::Summary WorkloadStages::Summarise() const {
                             outcome.findings.end());
   }
   return summary;
+}
+
+void NoteLoss(int64_t packets, bool is_fault, v1::WorkloadResult& result) {
+  (*result.mutable_figures())["lost_packets"] = packets;
+  absl::StrAppend(result.mutable_summary(), "; it lost ", Count(packets, "packet"));
+  if (is_fault || result.status() == "pass") result.set_status(is_fault ? "fail" : "warn");
 }
 
 }  // namespace railcheck

@@ -1,8 +1,10 @@
 #ifndef RAILCHECK_CONTROLLER_STAGES_WORKLOAD_STAGES_H_
 #define RAILCHECK_CONTROLLER_STAGES_WORKLOAD_STAGES_H_
 
+#include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,12 +29,14 @@ class WorkloadStages {
   void Begin(int stage, const WorkloadContext& context);
   // Null if the stage is no workload, cannot apply, or has ended.
   Workload* current() const { return current_.get(); }
-  void Fold(const RoundResult& result);  // Into the current one.
-  void End();
+  // These two are for the current one. A finished step ends it.
+  Step Next();
+  void Fold(const RoundResult& result);
 
   Summary Summarise() const;
 
  private:
+  void End();
   WorkloadOutcome OutcomeOf(int stage) const;
 
   const Fabric& fabric_;
@@ -42,8 +46,13 @@ class WorkloadStages {
   std::unique_ptr<Workload> current_;
   std::vector<PortId> left_out_;  // Of the current one, for no fault of their own.
   std::set<PortId> unused_;       // Sound, and in none of its flows so far.
+  std::set<PortPair> lossy_;
+  std::deque<Round> checks_;  // Of those.
   std::map<int, WorkloadOutcome> ended_;
 };
+
+// Adds the loss that a workload saw to its result, whatever it made of its rates.
+void NoteLoss(int64_t packets, bool is_fault, v1::WorkloadResult& result);
 
 }  // namespace railcheck
 

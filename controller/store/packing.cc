@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "controller/model/probe.h"
+#include "controller/store/version4.h"
 
 namespace railcheck {
 namespace {
@@ -42,13 +43,17 @@ class Column {
   int next_ = 0;
 };
 
-void PackFlows(const Round& round, v1::PackedRound& packed) {
-  absl::flat_hash_map<std::tuple<int, int, double, bool, bool, bool, bool>, uint32_t> shapes;
+void PackFlows(const RoundResult& result, v1::PackedRound& packed) {
+  const Round& round = result.round;
+  absl::flat_hash_map<std::tuple<int, int, double, bool, bool, bool, bool, double>, uint32_t>
+      shapes;
   int connection = 0;
-  for (const Flow& flow : round.flows) {
+  for (size_t i = 0; i < round.flows.size(); ++i) {
+    const Flow& flow = round.flows[i];
+    const Grade& grade = result.grades[i];
     const auto [entry, added] =
         shapes.try_emplace({flow.probe, flow.turn, flow.offered_bps, flow.paced, flow.duplex,
-                            flow.shared, flow.hurried},
+                            flow.shared, flow.hurried, grade.limit},
                            shapes.size());
     if (added) {
       v1::PackedRound::Shape& shape = *packed.add_shapes();
@@ -59,8 +64,10 @@ void PackFlows(const Round& round, v1::PackedRound& packed) {
       shape.set_duplex(flow.duplex);
       shape.set_shared(flow.shared);
       shape.set_hurried(flow.hurried);
+      shape.set_limit(grade.limit);
     }
     packed.add_shape(entry->second);
+    packed.add_grades(2 * static_cast<uint32_t>(grade.symptom) + grade.reordered);
     packed.add_connection_step(flow.connection - std::exchange(connection, flow.connection));
     if (round.retest || round.workload) packed.add_trial(flow.test);
   }
@@ -145,6 +152,28 @@ bool UnpackMeasurements(const v1::PackedRound& packed, RoundResult& result) {
   return statuses.used_up() && rates.used_up() && losses.used_up() && latencies.used_up();
 }
 
+bool UnpackGrades(const v1::PackedRound& packed, const v1::RunRecord& record, RoundResult& result) {
+  if (record.judge() > 0 && packed.grades_size() != packed.shape_size()) return false;
+  for (int i = 0; i < packed.shape_size(); ++i) {
+    const Flow& flow = result.round.flows[i];
+    const Measurement& measurement = result.measurements[i];
+    Grade& grade = result.grades.emplace_back(
+        Grade{.figure = GivesRate(flow.probe) ? measurement.payload_bps
+                                              : static_cast<double>(measurement.latency.p50_ns)});
+    grade.reordered =
+        record.judge() > 0 ? packed.grades(i) % 2 == 1 : record.fabric().adaptive_routing();
+    grade.gaps = grade.reordered ? 0 : measurement.sequence_errors;
+    grade.losses = grade.gaps + measurement.timeouts;
+    if (record.judge() > 0) {
+      grade.symptom = static_cast<Symptom>(packed.grades(i) / 2);
+      grade.limit = packed.shapes(packed.shape(i)).limit();
+    } else if (WasMeasured(measurement.outcome)) {
+      GradeAsVersion4(record, result.round.stage, flow, measurement, grade);
+    }
+  }
+  return true;
+}
+
 bool UnpackExtras(const v1::PackedRound& packed, int64_t ports, RoundResult& result) {
   result.contact_ms.assign(packed.contact_ms().begin(), packed.contact_ms().end());
   if (!result.contact_ms.empty() && result.contact_ms.size() != 2 * result.round.connections.size())
@@ -188,7 +217,7 @@ v1::PackedRound PackRound(const RoundResult& result) {
     packed.add_labels(connection.dst_label);
     packed.add_queue_pairs(2 * connection.queue_pairs + connection.spread);
   }
-  PackFlows(round, packed);
+  PackFlows(result, packed);
   for (size_t i = 0; i < round.flows.size(); ++i)
     PackMeasurement(round.flows[i], result.measurements[i], packed);
 
@@ -223,7 +252,8 @@ absl::StatusOr<RoundResult> UnpackRound(const v1::PackedRound& packed,
   if (packed.has_workload()) result.round.workload = packed.workload();
   if (int64_t{packed.stage()} < record.profile().stages_size() &&
       UnpackConnections(packed, ports, result.round) && UnpackFlows(packed, result.round) &&
-      UnpackMeasurements(packed, result) && UnpackExtras(packed, ports, result)) {
+      UnpackMeasurements(packed, result) && UnpackGrades(packed, record, result) &&
+      UnpackExtras(packed, ports, result)) {
     return result;
   }
   return absl::DataLossError("a stored round is damaged; restore the state folder from a backup");

@@ -10,6 +10,8 @@
 
 namespace railcheck {
 
+// It must have been graded. Of each grade, the symptom, the figure, the limit and the losses come
+// back.
 v1::PackedRound PackRound(const RoundResult& result);
 
 // Fails with DataLoss unless the columns agree with each other and with the run's `record`.

@@ -10,6 +10,7 @@
 #include "common/host_list.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/timestamp.h"
 #include "controller/model/profile_names.h"
 #include "controller/store/packing.h"
 #include "controller/store/schema.h"
@@ -31,34 +32,6 @@ Database::RowReader Into(google::protobuf::MessageLite& message) {
 }
 
 }  // namespace
-
-v1::RunSummary SummaryOf(const v1::Report& report) {
-  v1::RunSummary summary;
-  summary.set_run(report.run());
-  summary.set_profile(report.profile());
-  summary.set_state(report.state());
-  summary.set_verdict(report.verdict());
-  summary.set_headline(report.headline());
-  summary.set_started(report.started());
-  summary.set_duration_seconds(report.duration_seconds());
-  summary.set_failures(
-      std::count_if(report.findings().begin(), report.findings().end(),
-                    [](const v1::ReportFinding& finding) { return finding.severity() == "fail"; }));
-  summary.set_warnings(report.findings_size() - summary.failures());
-  *summary.mutable_coverage() = report.coverage();
-  summary.set_simulated(report.simulated());
-  if (report.has_sweep()) summary.set_sweep(report.sweep());
-  for (const v1::HostCoverage::Exclusion& skipped : report.hosts().skipped()) {
-    const auto hosts = ExpandHostList(skipped.hosts());
-    summary.set_skipped_hosts(summary.skipped_hosts() + (hosts.ok() ? hosts->size() : 0));
-  }
-  for (const v1::WorkloadResult& workload : report.workloads()) {
-    v1::WorkloadResult& brief = *summary.add_workloads() = workload;
-    brief.clear_rows();
-    brief.clear_events();
-  }
-  return summary;
-}
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& folder) {
   std::error_code error;
@@ -98,7 +71,9 @@ absl::Status Store::Interrupt(RunNumber run, const std::string& reason) {
   report.set_state(kInterrupted);
   report.add_gaps(reason);
   const std::lock_guard lock(mutex_);
-  return database_.Transaction([&] { return WriteEnd(run, report); });
+  return WriteLastReport(
+      run, report,
+      absl::ToUnixSeconds(TimeOf(report.started()) + absl::Seconds(report.duration_seconds())));
 }
 
 absl::Status Store::WriteEnd(RunNumber run, const v1::Report& report) {
@@ -354,6 +329,13 @@ absl::StatusOr<std::vector<Store::ListedRun>> Store::List(const char* query, Run
 
 absl::StatusOr<std::vector<Store::ListedRun>> Store::RunsAfter(RunNumber run) {
   return List("SELECT summary, number FROM runs WHERE number > ? ORDER BY number", run);
+}
+
+absl::StatusOr<std::vector<Store::ListedRun>> Store::RunsFromLastFinished() {
+  return List(
+      "SELECT summary, number FROM runs WHERE number >= coalesce((SELECT max(number) FROM runs "
+      "WHERE state = 'finished'), ?) ORDER BY number",
+      0);
 }
 
 absl::StatusOr<std::vector<Store::ListedRun>> Store::RunsKeptForNow() {

@@ -11,24 +11,12 @@
 
 #include "absl/status/statusor.h"
 #include "controller/model/measurement.h"
+#include "controller/results/stored_run.h"
 #include "controller/store/sqlite.h"
 #include "railcheck/v1/report.pb.h"
 #include "railcheck/v1/store.pb.h"
 
 namespace railcheck {
-
-using RunNumber = int64_t;
-
-// The values of a report's `state`.
-inline constexpr char kQueued[] = "queued";
-inline constexpr char kRunning[] = "running";
-inline constexpr char kFinished[] = "finished";
-inline constexpr char kCancelled[] = "cancelled";
-inline constexpr char kInterrupted[] = "interrupted";
-
-inline constexpr char kBaseline[] = "baseline";
-
-v1::RunSummary SummaryOf(const v1::Report& report);
 
 // Every run, with its rounds and its report. A call that returns OK is on disk. Thread-safe.
 class Store {
@@ -56,7 +44,7 @@ class Store {
                                    const v1::Resumption* resumption = nullptr);
   absl::Status SaveResumption(RunNumber run, const v1::Resumption& resumption);
   absl::StatusOr<std::map<RunNumber, v1::Resumption>> Resumptions();
-  // Ends a run that cannot be carried on. It keeps its last report.
+  // Ends a run that cannot be carried on. It keeps its last report, and the faults in that count.
   absl::Status Interrupt(RunNumber run, const std::string& reason);
   absl::Status SaveRecord(RunNumber run, const v1::RunRecord& record);
   absl::Status Append(RunNumber run, const v1::JournalEntry& entry);
@@ -87,6 +75,8 @@ class Store {
   absl::StatusOr<std::vector<PortResult>> LatestPorts();
   absl::StatusOr<std::vector<UplinkResult>> LatestUplinks();
 
+  // The newest run that finished, and all after it, the oldest first.
+  absl::StatusOr<std::vector<ListedRun>> RunsFromLastFinished();
   // Both give the oldest first. The second gives those that are neither thinned nor kept for good.
   absl::StatusOr<std::vector<ListedRun>> RunsAfter(RunNumber run);
   absl::StatusOr<std::vector<ListedRun>> RunsKeptForNow();

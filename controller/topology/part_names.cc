@@ -1,5 +1,7 @@
 #include "controller/topology/part_names.h"
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -138,10 +140,33 @@ std::string PartPlace(const Fabric& fabric, const Part& part) {
 }
 
 void Cables::Add(const Fabric& fabric, absl::string_view part) {
-  const std::optional<Part> found = FindWholePart(fabric, part);
-  if (!found) return;
-  const int index = found->index;
-  switch (found->kind) {
+  if (const std::optional<Part> found = FindWholePart(fabric, part)) Add(fabric, *found);
+}
+
+bool Cables::Overlaps(const Cables& other) const {
+  const auto meet = [](const std::set<int>& a, const std::set<int>& b) {
+    return std::any_of(a.begin(), a.end(), [&](int id) { return b.contains(id); });
+  };
+  return meet(ports, other.ports) || meet(uplinks, other.uplinks);
+}
+
+std::vector<Part> Cables::Parts() const {
+  std::vector<Part> parts;
+  parts.reserve(ports.size() + uplinks.size());
+  for (const PortId port : ports) parts.push_back(Part::Port(port));
+  for (const UplinkId uplink : uplinks) parts.push_back(Part::Uplink(uplink));
+  return parts;
+}
+
+Cables CablesOf(const Fabric& fabric, const std::vector<Part>& parts) {
+  Cables cables;
+  for (const Part& part : parts) cables.Add(fabric, part);
+  return cables;
+}
+
+void Cables::Add(const Fabric& fabric, const Part& part) {
+  const int index = part.index;
+  switch (part.kind) {
     case Part::Kind::kPort:
       ports.insert(index);
       break;

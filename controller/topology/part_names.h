@@ -48,7 +48,13 @@ struct Cables {
 
   // A name that the fabric lacks adds nothing.
   void Add(const Fabric& fabric, absl::string_view part);
+  void Add(const Fabric& fabric, const Part& part);
+  bool Overlaps(const Cables& other) const;
+  bool empty() const { return ports.empty() && uplinks.empty(); }
+  std::vector<Part> Parts() const;
 };
+
+Cables CablesOf(const Fabric& fabric, const std::vector<Part>& parts);
 
 }  // namespace railcheck
 

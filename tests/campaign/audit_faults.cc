@@ -105,8 +105,8 @@ void ScoreAudit(const Fabric& fabric, const std::vector<Fault>& faults,
                  (finding->severity() == "fail" || GroupOf(check) == "system") &&
                  std::includes(left.begin(), left.end(), parts.begin(), parts.end());
         });
-    Tally& tally = score.by_check[GroupOf(check)];
-    ++(match == findings.end() ? tally.missed : tally.found);
+    Counts& counts = score.by_check[GroupOf(check)];
+    ++(match == findings.end() ? counts.missed : counts.found);
     if (match == findings.end()) {
       score.mistakes.push_back("missed: " + FaultText(fabric, fault));
       continue;

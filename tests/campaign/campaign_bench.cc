@@ -1,6 +1,7 @@
 // Scores the localiser on simulated faults (docs/performance.md).
 //
 //   campaign_bench [SEED]              the whole campaign; exits 1 if it misses a target
+//   campaign_bench SEED FAMILY         one family of it, such as 'bonds'
 //   campaign_bench SEED NUMBER DIR     writes one scenario's files, for railcheck simulate
 
 #include <cstdio>
@@ -17,38 +18,41 @@ namespace railcheck {
 
 namespace {
 
-constexpr double kTarget = 0.99;
+constexpr double kTarget = 0.995;
 constexpr int kFewestOfAKind = 300;
 constexpr absl::Duration kLongest = absl::Minutes(20);
 
 int WriteScenario(const Draw& draw, const std::string& folder) {
   if (!sim::WriteFabric(draw.shape, folder).ok()) return 2;
-  const Fabric fabric(MadeFabric(draw.shape));
+  const sim::Scenario scenario = ScenarioOf(draw);
+  const Fabric fabric(scenario.built);
   std::ofstream file(folder + "/faults.yaml");
-  for (const sim::Fault& fault :
-       draw.healthy ? std::vector<sim::Fault>() : DrawFaults(fabric, draw.seed))
-    file << "- " << FaultText(fabric, fault) << "\n";
-  absl::PrintF("railcheck simulate %s --fabric %s/fabric.yaml --faults %s/faults.yaml --seed %d\n",
-               draw.profile, folder, folder, draw.seed);
+  for (const sim::Fault& fault : scenario.faults) file << "- " << FaultText(fabric, fault) << "\n";
+  absl::PrintF(
+      "railcheck simulate %s --fabric %s/fabric.yaml --faults %s/faults.yaml --seed %d%s\n",
+      draw.profile, folder, folder, draw.seed, draw.hosts.empty() ? "" : " --hosts " + draw.hosts);
   return 0;
 }
 
-void PrintRow(const std::string& name, const Tally& tally) {
-  absl::PrintF("%-20s %7d %7d %7d %7d %9.2f%% %7.2f%%\n", name, tally.found, tally.missed,
-               tally.false_findings, tally.hidden, 100 * tally.precision(), 100 * tally.recall());
+void PrintRow(const std::string& name, const Counts& counts) {
+  absl::PrintF("%-20s %7d %7d %7d %7d %9.2f%% %7.2f%%\n", name, counts.found, counts.missed,
+               counts.false_findings, counts.hidden, 100 * counts.precision(),
+               100 * counts.recall());
 }
 
-int RunCampaign(uint64_t seed) {
+int RunCampaign(uint64_t seed, const std::string& only_family) {
   const absl::Time start = absl::Now();
-  const std::vector<Draw> draws = CampaignDraws(seed);
+  std::vector<Draw> draws = CampaignDraws(seed);
+  if (!only_family.empty())
+    std::erase_if(draws, [&](const Draw& draw) { return draw.family != only_family; });
   const std::vector<Score> scores = RunDraws(draws);
   Score all;
-  std::map<std::string, Tally> by_family;
+  std::map<std::string, Counts> by_family;
   for (size_t i = 0; i < draws.size(); ++i) {
     all.Add(scores[i]);
     by_family[draws[i].family].Add(scores[i].Total());
     for (const std::string& mistake : scores[i].mistakes)
-      absl::PrintF("scenario %d (%s) %s\n", i, draws[i].family, mistake);
+      absl::PrintF("scenario %d (%s) %s\n", draws[i].number, draws[i].family, mistake);
   }
   absl::PrintF("\nSimulated, seed %d\n%-20s %7s %7s %7s %7s %10s %8s\n", seed, "", "found",
                "missed", "false", "hidden", "precision", "recall");
@@ -59,20 +63,21 @@ int RunCampaign(uint64_t seed) {
   }
   PrintRow("all", all.Total());
   std::puts("");
-  for (const auto& [family, tally] : by_family) PrintRow(family, tally);
+  for (const auto& [family, counts] : by_family) PrintRow(family, counts);
   std::puts("");
-  for (const auto& [check, tally] : all.by_check) PrintRow(check, tally);
+  for (const auto& [check, counts] : all.by_check) PrintRow(check, counts);
   PrintRow("all checks", all.AuditTotal());
   const absl::Duration took = absl::Now() - start;
   absl::PrintF(
-      "\n%d of %d healthy runs did not pass; %d of %d faulty runs passed; %d faults were found "
-      "under another kind; %.0f s\n",
-      all.healthy_runs_not_passed, all.healthy_runs, all.faulty_runs_passed, all.faulty_runs,
-      all.misdiagnosed, absl::ToDoubleSeconds(took));
+      "\nOf %d healthy runs, %d failed and %d were incomplete. Of %d faulty runs, %d passed, and "
+      "so did %d faulty parts. %d faults were found under another kind. %.0f s\n",
+      all.healthy_runs, all.healthy_runs_failed, all.healthy_runs_incomplete, all.faulty_runs,
+      all.faulty_runs_passed, all.faulty_parts_passed, all.misdiagnosed,
+      absl::ToDoubleSeconds(took));
   const bool met = enough && all.Total().precision() >= kTarget &&
                    all.Total().recall() >= kTarget && all.AuditTotal().precision() >= kTarget &&
-                   all.AuditTotal().recall() >= kTarget && all.healthy_runs_not_passed == 0 &&
-                   all.faulty_runs_passed == 0 && took <= kLongest;
+                   all.AuditTotal().recall() >= kTarget && all.WrongVerdicts() == 0 &&
+                   took <= kLongest;
   return met ? 0 : 1;
 }
 
@@ -83,12 +88,12 @@ int RunCampaign(uint64_t seed) {
 int main(int argc, char** argv) try {
   uint64_t seed = 1;
   size_t number = 0;
-  if (argc == 1 || (argc == 2 && absl::SimpleAtoi(argv[1], &seed)))
-    return railcheck::RunCampaign(seed);
+  if (argc == 1 || (argc <= 3 && absl::SimpleAtoi(argv[1], &seed)))
+    return railcheck::RunCampaign(seed, argc == 3 ? argv[2] : "");
   if (argc == 4 && absl::SimpleAtoi(argv[1], &seed) && absl::SimpleAtoi(argv[2], &number)) {
     return railcheck::WriteScenario(railcheck::CampaignDraws(seed).at(number), argv[3]);
   }
-  std::fputs("usage: campaign_bench [SEED [NUMBER DIR]]\n", stderr);
+  std::fputs("usage: campaign_bench [SEED [FAMILY | NUMBER DIR]]\n", stderr);
   return 2;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "campaign_bench: %s\n", error.what());

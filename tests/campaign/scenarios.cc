@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "controller/topology/part_names.h"
 #include "sim/chance.h"
 #include "sim/faults_file.h"
@@ -17,47 +18,119 @@ namespace {
 using sim::Fault;
 
 constexpr int kMostFaults = 40;
-constexpr int kHealthyPerFamily = 8;
+constexpr char kAdaptive[] = "load_balancing: adaptive\n";
+constexpr char kGroupsAccepted[] = "skip_checks: [uplinks.each]\n";
+constexpr char kFirmware[] = "\nexpect: {firmware: '*'}\n";
+
+enum class Hosts : uint8_t { kAll, kExcluded, kSelected };
 
 struct Family {
   const char* name;
-  int faulty;
-  int acceptance_every;
+  int runs;              // Faulty ones, and as many healthy ones.
+  int acceptance_every;  // Of the faulty runs.
   std::vector<sim::Shape> shapes;
+  Hosts hosts = Hosts::kAll;
 };
 
+sim::Shape Clos(const std::string& more_keys, bool addresses = true) {
+  return {.hosts = 32,
+          .rails = 2,
+          .hosts_per_leaf = 8,
+          .spines = 8,
+          .addresses = addresses,
+          .more_keys = more_keys};
+}
+
 std::vector<Family> Families() {
+  const sim::Shape pod{.hosts = 64, .rails = 2};
+  const sim::Shape tiers{.hosts = 32,
+                         .rails = 4,
+                         .hosts_per_leaf = 4,
+                         .spines = 4,
+                         .leaves_per_pod = 4,
+                         .cores_per_spine = 4};
   return {
-      {"reference", 32, 20, {{}}},
+      {"reference", 8, 20, {{}}},
       {"parallel links",
        32,
        6,
        {{.hosts = 64, .hosts_per_leaf = 16, .spines = 4, .links_per_spine = 4}}},
-      {"2:1", 32, 6, {{.hosts = 128, .spines = 16}}},
+      {"2:1", 24, 6, {{.hosts = 128, .spines = 16}}},
       {"partly filled leaf",
-       32,
+       40,
        6,
        {{.hosts = 69, .hosts_per_leaf = 16, .spines = 16},
         {.hosts = 33, .rails = 4, .hosts_per_leaf = 8, .spines = 8}}},
       {"three tiers",
-       32,
-       6,
+       48,
+       5,
        {{.hosts = 64,
          .rails = 4,
          .hosts_per_leaf = 8,
          .spines = 8,
          .leaves_per_pod = 8,
-         .cores_per_spine = 8}}},
-      {"one switch", 24, 4, {{.hosts = 8, .spines = 0}, {.hosts = 16, .rails = 4, .spines = 0}}},
+         .cores_per_spine = 8},
+        {.hosts = 64,
+         .rails = 8,
+         .hosts_per_leaf = 8,
+         .spines = 8,
+         .leaves_per_pod = 4,
+         .cores_per_spine = 4},
+        tiers}},
+      {"one switch", 40, 4, {{.hosts = 8, .spines = 0}, {.hosts = 16, .rails = 4, .spines = 0}}},
       {"2 to 5 hosts",
-       40,
+       60,
        3,
        {{.hosts = 2, .spines = 0},
         {.hosts = 3, .rails = 4, .hosts_per_leaf = 4, .spines = 2},
         {.hosts = 4, .rails = 2, .hosts_per_leaf = 2, .spines = 2},
         {.hosts = 5, .rails = 4, .hosts_per_leaf = 3, .spines = 3},
         {.hosts = 2, .rails = 4, .hosts_per_leaf = 2, .spines = 2}}},
+      {"bonds",
+       60,
+       5,
+       {{.hosts = 16, .rails = 2, .hosts_per_leaf = 8, .spines = 8, .bond_members = 2},
+        {.hosts = 16, .rails = 2, .spines = 0, .bond_members = 2},
+        {.hosts = 8, .rails = 2, .spines = 0, .bond_members = 3},
+        {.hosts = 8, .rails = 1, .spines = 0, .bond_members = 4}}},
+      {"exclusions", 48, 5, {pod, Clos(""), tiers}, Hosts::kExcluded},
+      {"subsets", 48, 5, {pod, Clos(""), tiers}, Hosts::kSelected},
+      {"no addresses", 48, 5, {Clos("", false), Clos(kGroupsAccepted, false)}},
+      {"adaptive routing",
+       48,
+       5,
+       {Clos(kAdaptive), Clos(absl::StrCat(kAdaptive, kGroupsAccepted))}},
   };
+}
+
+// A run of `count` hosts, and one more anywhere.
+std::string DrawHosts(sim::Chance& chance, int hosts, int count) {
+  const int first = 1 + chance.Below(hosts - count + 1);
+  const int other = 1 + chance.Below(hosts);
+  return absl::StrFormat(
+      "gpu[%03d-%03d]%s", first, first + count - 1,
+      other < first || other >= first + count ? absl::StrFormat(",gpu%03d", other) : "");
+}
+
+Draw DrawOf(const Family& family, int number, uint64_t seed) {
+  sim::Chance chance(Mix(seed, 2));
+  Draw draw{.family = family.name,
+            .shape = family.shapes[chance.Below(family.shapes.size())],
+            .profile = "quick",
+            .healthy = number >= family.runs,
+            .seed = seed};
+  if ((number + 1) % family.acceptance_every == 0) draw.profile = "acceptance";
+  // Workloads are where a healthy fabric is likeliest to be failed.
+  if (draw.healthy && draw.shape.hosts < 128)
+    draw.profile = std::array{"quick", "acceptance", "handover"}[number % 3];
+  if (draw.profile == "handover") draw.shape.more_keys += kFirmware;
+  const int hosts = draw.shape.hosts;
+  if (family.hosts == Hosts::kExcluded)
+    absl::StrAppend(&draw.shape.more_keys, "exclude: ['",
+                    DrawHosts(chance, hosts, 1 + chance.Below(4)), "']\n");
+  if (family.hosts == Hosts::kSelected)
+    draw.hosts = DrawHosts(chance, hosts, 3 + chance.Below(hosts - 4));
+  return draw;
 }
 
 double LogBetween(sim::Chance& chance, double low, double high) {
@@ -74,25 +147,37 @@ Part DrawPart(const Fabric& fabric, sim::Chance& chance) {
                              : Part::Uplink(chance.Below(fabric.uplinks().size()));
 }
 
+bool IsInScope(const Fabric& fabric, const Scope& scope, const std::vector<UplinkId>& uplinks,
+               const Part& part) {
+  const Cables cables = CablesOf(fabric, {part});
+  return std::all_of(cables.ports.begin(), cables.ports.end(),
+                     [&](PortId port) { return scope.IsSubject(port); }) &&
+         std::includes(uplinks.begin(), uplinks.end(), cables.uplinks.begin(),
+                       cables.uplinks.end());
+}
+
 }  // namespace
+
+bool CanPinUplinks(const v1::FabricSpec& spec) {
+  return !spec.adaptive_routing() &&
+         std::any_of(spec.cables().begin(), spec.cables().end(),
+                     [](const v1::CableSpec& cable) { return !cable.z().ip().empty(); });
+}
 
 std::vector<Draw> CampaignDraws(uint64_t seed) {
   std::vector<Draw> draws;
   for (const Family& family : Families()) {
-    for (int i = 0; i < family.faulty + kHealthyPerFamily; ++i) {
-      draws.push_back({.family = family.name,
-                       .shape = family.shapes[i % family.shapes.size()],
-                       .profile = (i + 1) % family.acceptance_every == 0 ? "acceptance" : "quick",
-                       .healthy = i >= family.faulty,
-                       .seed = Mix(seed, draws.size()) % 1'000'000'000});
-    }
+    for (int i = 0; i < 2 * family.runs; ++i)
+      draws.push_back(DrawOf(family, i, Mix(seed, draws.size()) % 1'000'000'000));
   }
+  for (size_t i = 0; i < draws.size(); ++i) draws[i].number = i;
   return draws;
 }
 
-std::vector<Fault> DrawFaults(const Fabric& fabric, uint64_t seed) {
+std::vector<Fault> DrawFaults(const Fabric& fabric, const Scope& scope, uint64_t seed) {
   sim::Chance chance(seed);
-  const size_t cables = fabric.ports().size() + fabric.uplinks().size();
+  const std::vector<UplinkId> uplinks = UplinksInScope(fabric, scope);
+  const size_t cables = scope.AllPorts().size() + uplinks.size();
   const size_t count = 1 + chance.Below(std::clamp<size_t>(cables / 6, 1, kMostFaults));
   const double write_limit_ns = fabric.spec().limits().write_latency_ns();
   std::vector<Fault> faults;
@@ -101,7 +186,12 @@ std::vector<Fault> DrawFaults(const Fabric& fabric, uint64_t seed) {
                 .kind = static_cast<Fault::Kind>(chance.Below(std::size(kFaultNames)))};
     // A host that is off has no agent, which is a gap in a run and not a fault of the fabric.
     const bool absent = fault.part.kind == Part::Kind::kHost && fault.kind == Fault::Kind::kDown;
-    if (absent || !taken.insert(fault.part).second) continue;
+    if (absent || !IsInScope(fabric, scope, uplinks, fault.part) ||
+        !taken.insert(fault.part).second)
+      continue;
+    const int members =
+        fault.part.kind == Part::Kind::kPort ? fabric.port(fault.part.index).members : 1;
+    if (members > 1 && chance.Happens(0.8)) fault.part.member = chance.Below(members);
     if (fault.kind != Fault::Kind::kDown && fault.part.kind != Part::Kind::kSwitch)
       fault.direction = static_cast<Fault::Direction>(chance.Below(3));
     fault.factor = std::round(chance.Between(10, 90)) / 100;
@@ -111,7 +201,8 @@ std::vector<Fault> DrawFaults(const Fabric& fabric, uint64_t seed) {
                              absl::Microseconds(1));
     faults.push_back(fault);
   }
-  DrawAuditFaults(fabric, seed, faults);
+  if (scope.subject_hosts().size() == fabric.hosts().size() && fabric.port(0).members == 1)
+    DrawAuditFaults(fabric, seed, faults);
   return faults;
 }
 

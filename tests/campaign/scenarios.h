@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "controller/topology/fabric.h"
+#include "controller/topology/scope.h"
 #include "sim/fabric_maker.h"
 #include "sim/fault.h"
 
@@ -13,19 +14,25 @@ namespace railcheck {
 
 // One simulated run of a campaign, before its faults are drawn.
 struct Draw {
+  int number = 0;
   std::string family;
   sim::Shape shape;
   std::string profile;
+  std::string hosts;  // A selection, or empty.
   bool healthy = false;
   uint64_t seed = 0;
 };
 
-// The whole campaign. Every choice follows from `seed`.
+// The whole campaign: 500 or more healthy runs, and as many faulty ones. Every choice follows from
+// `seed`.
 std::vector<Draw> CampaignDraws(uint64_t seed);
 
-// From 1 to 40 faults on distinct parts; on a small fabric, at most one for every six cables.
-// Then some for the host audit.
-std::vector<sim::Fault> DrawFaults(const Fabric& fabric, uint64_t seed);
+// From 1 to 40 faults on distinct parts of the scope; on a small fabric, at most one for every six
+// cables. Then, on a whole fabric without bonds, some for the host audit.
+std::vector<sim::Fault> DrawFaults(const Fabric& fabric, const Scope& scope, uint64_t seed);
+
+// Whether the fabric lets a probe be sent over one chosen uplink.
+bool CanPinUplinks(const v1::FabricSpec& spec);
 
 // As an entry of a faults file.
 std::string FaultText(const Fabric& fabric, const sim::Fault& fault);

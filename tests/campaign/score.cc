@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "controller/model/skipped_checks.h"
 #include "controller/topology/part_names.h"
 #include "sim/simulation.h"
 #include "tests/campaign/audit_faults.h"
@@ -58,11 +59,65 @@ std::vector<Fault> AsSeenByProbes(std::vector<Fault> faults) {
   return faults;
 }
 
+// To the oracle, a port that took no part is like one that is down.
+void AddAbsentPorts(const Fabric& fabric, const v1::Report& report, std::vector<Fault>& faults) {
+  std::set<std::pair<std::string, int>> present;
+  for (const v1::PortSummary& port : report.ports()) present.emplace(port.host(), port.rail());
+  for (PortId id = 0; id < std::ssize(fabric.ports()) && !present.empty(); ++id) {
+    if (!present.contains({fabric.host(fabric.port(id).host).name, fabric.port(id).rail}))
+      faults.push_back({.part = Part::Port(id), .kind = Fault::Kind::kDown});
+  }
+}
+
+// Where no flow keeps to one uplink, the most that can be named is a switch whose links are bad.
+bool NamesGroup(const Fabric& fabric, const v1::ReportFinding& finding, const Fault& fault) {
+  Cables named;
+  for (const std::string& suspect : finding.suspects()) named.Add(fabric, suspect);
+  named.ports.clear();
+  return named.Overlaps(CablesOf(fabric, {fault.part}));
+}
+
+void ScoreVerdicts(const Fabric& fabric, const std::vector<Fault>& faults, const v1::Report& report,
+                   Score& score) {
+  const auto count = [&](bool is_wrong, int& wrong, const std::string& what) {
+    if (!is_wrong) return;
+    ++wrong;
+    score.mistakes.push_back(absl::StrCat("verdict: ", what));
+  };
+  const bool is_pinned = fabric.uplinks().empty() || CanPinUplinks(fabric.spec());
+  const bool accepts_groups = IsSkipped(fabric.spec(), kEachUplink);
+  ++(faults.empty() ? score.healthy_runs : score.faulty_runs);
+  if (faults.empty()) {
+    const int gaps = is_pinned || accepts_groups ? 0 : 1;
+    count(report.verdict() == "fail", score.healthy_runs_failed, report.headline());
+    count(report.gaps_size() > gaps, score.healthy_runs_incomplete,
+          absl::StrJoin(report.gaps(), " | "));
+    count(report.gaps_size() < gaps, score.faulty_runs_passed, report.headline());
+    return;
+  }
+  Cables faulty;
+  for (const Fault& fault : faults) {
+    // A switch's or a host's fault is its own, and not that of the cables on it.
+    if (!fault.part.IsWhole()) faulty.Add(fabric, fault.part);
+  }
+  // `uplinks.each` accepts what only single uplinks would have shown.
+  const bool may_pass = !is_pinned && accepts_groups &&
+                        std::all_of(faults.begin(), faults.end(), [&](const Fault& fault) {
+                          return CablesOf(fabric, {fault.part}).ports.empty();
+                        });
+  count(report.verdict() == "pass" && !may_pass, score.faulty_runs_passed, report.headline());
+  const auto check = [&](const std::string& part, const std::string& verdict) {
+    Cables cable;
+    cable.Add(fabric, part);
+    count(verdict == "pass" && cable.Overlaps(faulty), score.faulty_parts_passed, part + " passed");
+  };
+  for (const v1::PortSummary& port : report.ports())
+    check(absl::StrCat("port:", port.host(), "/", port.rail()), port.verdict());
+  for (const v1::UplinkSummary& uplink : report.uplinks()) check(uplink.part(), uplink.verdict());
+}
+
 Score RunDraw(const Draw& draw) {
-  sim::Scenario scenario{.built = MadeFabric(draw.shape), .seed = draw.seed};
-  const Fabric fabric(scenario.built);
-  if (!draw.healthy) scenario.faults = DrawFaults(fabric, draw.seed);
-  scenario.request.set_profile(draw.profile);
+  sim::Scenario scenario = ScenarioOf(draw);
   const v1::Report report = sim::Simulate(scenario).value().report;
   const Fabric built(sim::Miswired(scenario.built, scenario.faults));
   return ScoreReport(built, scenario.faults, report);
@@ -70,31 +125,43 @@ Score RunDraw(const Draw& draw) {
 
 }  // namespace
 
-void Tally::Add(const Tally& other) {
+sim::Scenario ScenarioOf(const Draw& draw) {
+  sim::Scenario scenario{.built = MadeFabric(draw.shape), .seed = draw.seed};
+  const Fabric fabric(scenario.built);
+  if (!draw.healthy)
+    scenario.faults = DrawFaults(fabric, Scope::Select(fabric, draw.hosts, "").value(), draw.seed);
+  scenario.request.set_profile(draw.profile);
+  scenario.request.set_hosts(draw.hosts);
+  return scenario;
+}
+
+void Counts::Add(const Counts& other) {
   found += other.found;
   missed += other.missed;
   hidden += other.hidden;
   false_findings += other.false_findings;
 }
 
-Tally Score::Total() const {
-  Tally total;
-  for (const Tally& tally : by_kind) total.Add(tally);
+Counts Score::Total() const {
+  Counts total;
+  for (const Counts& counts : by_kind) total.Add(counts);
   return total;
 }
 
-Tally Score::AuditTotal() const {
-  Tally total;
-  for (const auto& [check, tally] : by_check) total.Add(tally);
+Counts Score::AuditTotal() const {
+  Counts total;
+  for (const auto& [check, counts] : by_check) total.Add(counts);
   return total;
 }
 
 void Score::Add(const Score& other) {
-  for (const auto& [check, tally] : other.by_check) by_check[check].Add(tally);
+  for (const auto& [check, counts] : other.by_check) by_check[check].Add(counts);
   for (size_t i = 0; i < by_kind.size(); ++i) by_kind[i].Add(other.by_kind[i]);
   faulty_runs += other.faulty_runs;
   healthy_runs += other.healthy_runs;
-  healthy_runs_not_passed += other.healthy_runs_not_passed;
+  healthy_runs_failed += other.healthy_runs_failed;
+  healthy_runs_incomplete += other.healthy_runs_incomplete;
+  faulty_parts_passed += other.faulty_parts_passed;
   faulty_runs_passed += other.faulty_runs_passed;
   misdiagnosed += other.misdiagnosed;
   mistakes.insert(mistakes.end(), other.mistakes.begin(), other.mistakes.end());
@@ -102,14 +169,11 @@ void Score::Add(const Score& other) {
 
 Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults,
                   const v1::Report& report) {
-  const std::vector<Fault> on_links = AsSeenByProbes(faults);
+  std::vector<Fault> on_links = AsSeenByProbes(faults);
+  AddAbsentPorts(fabric, report, on_links);
   const Oracle oracle(fabric, on_links);
   Score score;
-  ++(faults.empty() ? score.healthy_runs : score.faulty_runs);
-  if (faults.empty() != (report.verdict() == "pass")) {
-    ++(faults.empty() ? score.healthy_runs_not_passed : score.faulty_runs_passed);
-    score.mistakes.push_back(absl::StrCat("verdict: ", report.headline()));
-  }
+  ScoreVerdicts(fabric, faults, report, score);
   std::vector<const v1::ReportFinding*> unmatched;
   for (const v1::ReportFinding& finding : report.findings()) unmatched.push_back(&finding);
   ScoreAudit(fabric, faults, unmatched, score);
@@ -120,18 +184,25 @@ Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults,
     for (size_t i = 0; i < faults.size(); ++i) {
       if (faults[i].shows_in_facts()) continue;
       const Fault& fault = on_links[i];
-      if (oracle.IsHidden(fault) != hidden) continue;
+      const bool is_in_group =
+          !CanPinUplinks(fabric.spec()) && !CablesOf(fabric, {fault.part}).uplinks.empty();
+      if ((is_in_group || oracle.IsHidden(fault)) != hidden) continue;
+      Counts& counts = score.by_kind[static_cast<int>(fault.kind)];
+      if (is_in_group)
+        std::erase_if(unmatched, [&](const v1::ReportFinding* finding) {
+          return NamesGroup(fabric, *finding, fault);
+        });
       const auto match = std::find_if(
           unmatched.begin(), unmatched.end(),
           [&](const v1::ReportFinding* finding) { return Names(fabric, oracle, *finding, fault); });
-      Tally& tally = score.by_kind[static_cast<int>(fault.kind)];
-      ++(hidden ? tally.hidden : match == unmatched.end() ? tally.missed : tally.found);
-      if (match == unmatched.end()) {
-        if (!hidden) score.mistakes.push_back("missed: " + FaultText(fabric, fault));
+      if (match != unmatched.end() && (hidden || IsRightKind(**match, fault))) {
+        ++(hidden ? counts.hidden : counts.found);
+        unmatched.erase(match);
         continue;
       }
-      if (!hidden && !IsRightKind(**match, fault)) ++score.misdiagnosed;
-      unmatched.erase(match);
+      ++(hidden ? counts.hidden : counts.missed);
+      if (match != unmatched.end()) ++score.misdiagnosed;
+      if (!hidden) score.mistakes.push_back("missed: " + FaultText(fabric, fault));
     }
   }
   for (const v1::ReportFinding* finding : unmatched) {

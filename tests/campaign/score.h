@@ -9,42 +9,50 @@
 #include "controller/topology/fabric.h"
 #include "railcheck/v1/report.pb.h"
 #include "sim/fault.h"
+#include "sim/simulation.h"
 #include "tests/campaign/scenarios.h"
 
 namespace railcheck {
 
-struct Tally {
+struct Counts {
   int found = 0;
   int missed = 0;
-  int hidden = 0;
+  int hidden = 0;          // No probe could have named them.
   int false_findings = 0;  // Counted under the fault that the finding claims.
 
   double precision() const {
     return found / static_cast<double>(std::max(1, found + false_findings));
   }
   double recall() const { return found / static_cast<double>(std::max(1, found + missed)); }
-  void Add(const Tally& other);
+  void Add(const Counts& other);
 };
 
 struct Score {
-  std::array<Tally, std::size(kFaultNames)> by_kind;
-  std::map<std::string, Tally> by_check;
+  std::array<Counts, std::size(kFaultNames)> by_kind;
+  std::map<std::string, Counts> by_check;
   int faulty_runs = 0;
   int healthy_runs = 0;
-  int healthy_runs_not_passed = 0;
+  int healthy_runs_failed = 0;
+  int healthy_runs_incomplete = 0;  // Other than for uplinks that can be tested only as a group.
   int faulty_runs_passed = 0;
-  int misdiagnosed = 0;  // The right part, under another kind of fault.
+  int faulty_parts_passed = 0;
+  int misdiagnosed = 0;  // The right part under another kind: both missed and false.
   std::vector<std::string> mistakes;
 
-  Tally Total() const;  // Of `by_kind`.
-  Tally AuditTotal() const;
+  Counts Total() const;  // Of `by_kind`.
+  Counts AuditTotal() const;
+  int WrongVerdicts() const {
+    return healthy_runs_failed + healthy_runs_incomplete + faulty_runs_passed + faulty_parts_passed;
+  }
   void Add(const Score& other);
 };
 
 // Matches failing findings to faults, one to one. A finding's suspects must hold the fault's part,
-// and beside it only parts that no probe could clear.
+// and beside it only parts that no probe could clear; and its kind must be the fault's.
 Score ScoreReport(const Fabric& fabric, const std::vector<sim::Fault>& faults,
                   const v1::Report& report);
+
+sim::Scenario ScenarioOf(const Draw& draw);
 
 // Simulates and scores each draw, on every core.
 std::vector<Score> RunDraws(const std::vector<Draw>& draws);

@@ -18,6 +18,10 @@ railcheck_test(controller_test
     tracing_test.cc
   DEPS railcheck_test_support rapidcheck)
 
+railcheck_test(verdicts_test
+  SOURCES coverage_test.cc localiser_test.cc verdicts_test.cc
+  DEPS railcheck_test_support)
+
 railcheck_test(operator_test
   SOURCES operator_calls_test.cc
   DEPS railcheck_server railcheck_test_support)

@@ -1,10 +1,11 @@
 // Diffs and histories, on simulated fabrics.
 
-#include "controller/report/comparison.h"
+#include "controller/results/comparison.h"
 
 #include <gmock/gmock.h>
 
 #include "controller/report/history.h"
+#include "controller/store/run_chain.h"
 #include "tests/controller/site.h"
 
 namespace railcheck {

@@ -177,30 +177,26 @@ TEST(NoCabling, OneSwitchNeedsNone) {
   EXPECT_EQ(report.coverage().pairs().planned(), 2 * 8 * 7);
 }
 
-TEST(Unpinned, HealthyUplinksPassAsGroups) {
-  sim::Shape parallel = Clos();
-  parallel.spines = parallel.links_per_spine = 3;
-  parallel.loopbacks = true;
-  for (const sim::Shape& shape : {Clos("load_balancing: adaptive"), parallel}) {
-    const v1::Report report = ReportOf(shape, "", "acceptance");
-    EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
-    EXPECT_EQ(report.grouped_uplinks_size(), report.coverage().uplinks().planned());
-  }
+void ExpectOnlyGroupsProved(sim::Shape shape) {
+  const v1::Report report = ReportOf(shape, "", "acceptance");
+  EXPECT_EQ(report.verdict(), "incomplete") << SummaryText(report);
+  EXPECT_THAT(report.gaps(), ElementsAre(HasSubstr("tested only as a group")));
+  EXPECT_EQ(report.coverage().uplinks().group_only(), report.coverage().uplinks().planned());
+  shape.more_keys += "\nskip_checks: [uplinks.each]";
+  const v1::Report accepted = ReportOf(shape, "", "acceptance");
+  EXPECT_EQ(accepted.verdict(), "pass") << SummaryText(accepted);
 }
 
-TEST(Unpinned, HealthyUplinksPassWhenSwitchesHaveNoAddresses) {
-  for (const int spines : {2, 4, 8}) {
-    sim::Shape shape = Clos();
-    shape.spines = spines;
-    sim::Scenario scenario = ScenarioOf(MadeFabric(shape), "", "acceptance");
-    for (v1::CableSpec& cable : *scenario.built.mutable_cables()) {
-      cable.mutable_a()->clear_ip();
-      cable.mutable_z()->clear_ip();
-    }
-    const v1::Report report = ReportOf(scenario);
-    EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
-    EXPECT_EQ(report.grouped_uplinks_size(), 8 * spines);
-  }
+TEST(Unpinned, HealthyUplinksPassOnlyWhereGroupsAreAccepted) {
+  sim::Shape parallel = Clos();
+  parallel.spines = 4;
+  parallel.links_per_spine = 2;
+  parallel.loopbacks = true;
+  ExpectOnlyGroupsProved(parallel);
+  ExpectOnlyGroupsProved(Clos("load_balancing: adaptive"));
+  for (const int spines : {2, 4, 8})
+    ExpectOnlyGroupsProved(
+        {.hosts = 32, .rails = 2, .hosts_per_leaf = 8, .spines = spines, .addresses = false});
 }
 
 TEST(Unpinned, ABadUplinkIsChargedToItsLeafAndNoSingleLink) {

@@ -53,7 +53,7 @@ TEST(AllReduce, FailsByItselfWhenEveryHopHasItsBandwidth) {
       << SummaryText(report);
 }
 
-TEST(AllReduce, AWrongSumIsNotForgottenWhenTheRetestPasses) {
+TEST(AllReduce, AWrongSumFailsThoughTheRetestPasses) {
   sim::Scenario scenario = StagesOn(Pod(), kAllReduce, "");
   bool spoilt = false;
   scenario.on_answer = [&](HostId, v1::AgentMessage& answer) {
@@ -65,8 +65,8 @@ TEST(AllReduce, AWrongSumIsNotForgottenWhenTheRetestPasses) {
     }
   };
   const v1::Report report = RunOf(scenario);
-  EXPECT_EQ(report.workloads(0).status(), "warn");
-  EXPECT_THAT(Findings(report, "warn"), ElementsAre(StartsWith("transient port:")));
+  EXPECT_EQ(report.workloads(0).status(), "fail");
+  EXPECT_THAT(Findings(report), ElementsAre(StartsWith("corruption port:")));
   EXPECT_THAT(report.workloads(0).summary(), HasSubstr("1 ring passed only in a retest"));
 }
 
@@ -111,7 +111,7 @@ TEST(Bisection, CorruptionCountsInFlowsWhoseRateDoesNot) {
             v1::OUTCOME_CORRUPT);
     }
   };
-  EXPECT_EQ(RunOf(scenario).workloads(0).status(), "warn");
+  EXPECT_THAT(Findings(RunOf(scenario)), ElementsAre(StartsWith("corruption port:")));
 }
 
 TEST(Bisection, DoesNotApplyToOneSwitch) {
@@ -141,8 +141,8 @@ TEST(Incast, TellsEachWrongSettingOfASwitchFromTheOthers) {
   }
 }
 
-TEST(Incast, TimeoutsCountExceptOnThePortThatAlsoMeasuresLatency) {
-  const auto with_timeouts = [](int most_hosts) {
+TEST(Incast, EverySendersTimeoutsCount) {
+  const auto with_timeouts = [](HostId sender) {
     sim::Scenario scenario = StagesOn({.hosts = 4, .rails = 1, .spines = 0}, kIncast, "");
     scenario.on_answer = [=](HostId host, v1::AgentMessage& answer) {
       const auto& flows = answer.report().flows();
@@ -150,13 +150,13 @@ TEST(Incast, TimeoutsCountExceptOnThePortThatAlsoMeasuresLatency) {
           std::any_of(flows.begin(), flows.end(), [](const v1::FlowResult& flow) {
             return flow.payload_bps() > 0 && flow.payload_bps() < 200e9;
           });
-      for (int i = 0; i < answer.report().counters_size() && in_incast && host < most_hosts; ++i)
+      for (int i = 0; i < answer.report().counters_size() && in_incast && host == sender; ++i)
         answer.mutable_report()->mutable_counters(i)->set_timeouts(1);
     };
     return RunOf(scenario);
   };
-  EXPECT_EQ(with_timeouts(1).verdict(), "pass");
-  EXPECT_THAT(Findings(with_timeouts(3)), ElementsAre(StartsWith("incast_lossy")));
+  for (const HostId sender : {0, 1, 2})
+    EXPECT_THAT(Findings(with_timeouts(sender)), ElementsAre(StartsWith("incast_lossy")));
 }
 
 TEST(Incast, ANicsOwnSettingIsNotChargedToASwitch) {

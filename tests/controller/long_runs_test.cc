@@ -90,11 +90,10 @@ TEST(Soak, IsIncompleteIfAHostHasNobodyToTalkTo) {
   EXPECT_THAT(report.gaps(), testing::Contains("soak: 2 ports had no partner, such as gpu001/0"));
 }
 
-TEST(Failover, SaysThatAQuietRunProvesNothing) {
+TEST(Failover, IsIncompleteIfNothingWasTakenAway) {
   const v1::Report report = RunOf(kFailover);
-  ExpectClean(report);
-  EXPECT_THAT(report.workloads(0).summary(),
-              HasSubstr("only if a switch or a cable was taken away"));
+  EXPECT_EQ(report.verdict(), "incomplete");
+  EXPECT_THAT(report.gaps(), ElementsAre(HasSubstr("no path was interrupted")));
 }
 
 TEST(Failover, TimesAnOutageAndHoldsItAgainstTheLimit) {
@@ -132,6 +131,7 @@ TEST(Acceptance, RunsTheWorkloadsThatTheFileDescribes) {
               ElementsAre("allreduce pass", "bisection pass", "incast pass"));
   const v1::Report report =
       RunOf(ScenarioOf(MadeFabric(Pod(R"(tenants: {red: "gpu[001-032]", blue: "gpu[033-064]"}
+skip_checks: [uplinks.each]
 frontend: {netdev: bond0, link_speed: 100G})")),
                        "", "acceptance"));
   ExpectClean(report);

@@ -10,6 +10,7 @@
 #include "controller/paths/round_builder.h"
 #include "controller/stages/estimate.h"
 #include "controller/stages/patterns.h"
+#include "controller/stages/profiles.h"
 #include "tests/support/made_fabric.h"
 
 namespace railcheck {
@@ -89,7 +90,7 @@ void ExpectAlways(Property property) {
 TEST(Patterns, PerRailPlansEveryOrderedPairOnce) {
   ExpectAlways([] {
     const Fabric fabric = AnyFabric();
-    const Schedule schedule = PerRailSchedule(fabric, AllPorts(fabric));
+    const Schedule schedule = kPerRailPattern.schedule(fabric, AllPorts(fabric));
     RC_ASSERT(PairsOf(fabric, schedule) == Wanted(fabric, /*same_rail=*/true));
     RC_ASSERT(schedule.rounds < std::ssize(fabric.hosts()));
   });
@@ -98,7 +99,7 @@ TEST(Patterns, PerRailPlansEveryOrderedPairOnce) {
 TEST(Patterns, AllPairsPlansEveryOrderedPairOnce) {
   ExpectAlways([] {
     const Fabric fabric = AnyFabric();
-    const Schedule schedule = AllPairsSchedule(fabric, AllPorts(fabric));
+    const Schedule schedule = kAllPairsPattern.schedule(fabric, AllPorts(fabric));
     RC_ASSERT(PairsOf(fabric, schedule) == Wanted(fabric, /*same_rail=*/false));
     RC_ASSERT(schedule.rounds <= std::max<int>(0, std::ssize(fabric.ports()) - 1));
   });
@@ -108,7 +109,8 @@ TEST(Patterns, CrossRailTakesEachPortToEveryOtherRailOnce) {
   ExpectAlways([] {
     const Fabric fabric = AnyFabric();
     std::multiset<std::pair<PortId, int>> planned;
-    for (const PortPair& pair : PairsOf(fabric, CrossRailSchedule(fabric, AllPorts(fabric))))
+    for (const PortPair& pair :
+         PairsOf(fabric, kCrossRailPattern.schedule(fabric, AllPorts(fabric))))
       planned.emplace(pair.first, fabric.port(pair.second).rail);
     std::multiset<std::pair<PortId, int>> wanted;
     for (const PortPair& pair : Wanted(fabric, /*same_rail=*/false)) {
@@ -122,7 +124,7 @@ TEST(Patterns, CrossRailTakesEachPortToEveryOtherRailOnce) {
 TEST(Patterns, LineRateGivesEachPortTwoPartnersOneDirectionAtATime) {
   ExpectAlways([] {
     const Fabric fabric = AnyFabric();
-    const Schedule schedule = LineRateSchedule(fabric, AllPorts(fabric));
+    const Schedule schedule = kLineRatePattern.schedule(fabric, AllPorts(fabric));
     for (int round = 0; round < schedule.rounds; ++round) {
       std::set<PortId> busy;
       for (const PortPair& pair : schedule.pairs(round))
@@ -144,7 +146,7 @@ TEST(Patterns, LineRateGivesEachPortTwoPartnersOneDirectionAtATime) {
 TEST(Rounds, ALatencyTurnHasAPortInOnePairAndNoBandwidthProbe) {
   ExpectAlways([] {
     const Fabric fabric = AnyFabric();
-    const Schedule schedule = AllPairsSchedule(fabric, AllPorts(fabric));
+    const Schedule schedule = kAllPairsPattern.schedule(fabric, AllPorts(fabric));
     for (int i = 0; i < schedule.rounds; ++i) {
       const Round round = ScreeningRound(fabric, schedule.pairs(i),
                                          {v1::PROBE_WRITE_LAT, v1::PROBE_WRITE_BW}, {}, 1);
@@ -164,7 +166,7 @@ TEST(Rounds, ALatencyTurnHasAPortInOnePairAndNoBandwidthProbe) {
 
 TEST(Patterns, LineRateKeepsToLeafMates) {
   const Fabric fabric(MadeFabric({.hosts = 14, .rails = 2, .hosts_per_leaf = 5, .spines = 2}));
-  const Schedule schedule = LineRateSchedule(fabric, AllPorts(fabric));
+  const Schedule schedule = kLineRatePattern.schedule(fabric, AllPorts(fabric));
   ASSERT_GE(schedule.rounds, 4);
   for (int round = 0; round < schedule.rounds; ++round) {
     for (const PortPair& pair : schedule.pairs(round))

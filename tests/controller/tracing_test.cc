@@ -7,6 +7,7 @@
 #include "controller/report/summary_text.h"
 #include "controller/stages/estimate.h"
 #include "controller/stages/patterns.h"
+#include "controller/stages/profiles.h"
 #include "tests/support/made_fabric.h"
 #include "tests/support/reports.h"
 

@@ -69,6 +69,11 @@ function coverageSection() {
                 report.grouped_uplinks.length,
                 'uplink')} one by one. Each leaf's were tested together`,
     report.uplinks.length === 0 && 'Links between switches',
+    coverage?.uplinks.left_out &&
+        `${
+            count(
+                coverage.uplinks.left_out,
+                'uplink')} of these hosts' leaves, which no path between the chosen ports crosses`,
     ...report.notes.filter((note) => note.startsWith('Waived, ')),
     skipped > 0 && `${count(skipped, 'host check')}, skipped`,
     unknown > 0 && `${count(unknown, 'host check')}, for want of facts`,
@@ -124,11 +129,21 @@ function repairRow(repairs) {
           ` ${finding?.summary ?? ''}`));
 }
 
-function repairsSection() {
-  const fixed = report.earlier_runs.flatMap(
-      (run, i) => run.fixed.map(
+/**
+ * The faults of earlier runs that a retest ended in one way.
+ * @param {'fixed'|'accepted'|'no_longer_checked'} way
+ * @param {string} title
+ * @param {string} outcome
+ */
+function endedFaults(way, title, outcome) {
+  const rows = report.earlier_runs.flatMap(
+      (run, i) => run[way].map(
           (finding) =>
-              [finding.summary, `failed in  ${sourceOf(finding.run)}, good in run ${i + 2}`]));
+              [finding.summary, `failed in ${sourceOf(finding.run)}, ${outcome} in run ${i + 2}`]));
+  return rows.length === 0 ? null : [make('h3', title), make('div.scroll', table([], rows))];
+}
+
+function repairsSection() {
   const groups = groupBy(details.repairs, (repair) => `${repair.finding} ${repair.rack}`);
   const list = table(['Rack', 'Where', 'What is wrong'], []);
   add(/** @type {Element} */ (list.lastElementChild), [...groups.values()].map(repairRow));
@@ -139,9 +154,9 @@ function repairsSection() {
             'p.empty',
             report.verdict === 'pass' ? 'Nothing to repair.' : 'No fault is confirmed so far.') :
         make('div.scroll', list),
-    fixed.length === 0 ?
-        null :
-        [make('h3', 'Repaired and retested'), make('div.scroll', table([], fixed))],
+    endedFaults('fixed', 'Repaired and retested', 'good'),
+    endedFaults('accepted', 'Accepted under a changed limit', 'allowed'),
+    endedFaults('no_longer_checked', 'No longer checked', 'skipped'),
   ];
 }
 

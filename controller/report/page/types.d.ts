@@ -65,6 +65,7 @@ interface Run {
 interface Counted {
   planned: number;
   measured: number;
+  left_out?: number;
 }
 
 interface RunReport extends Run {
@@ -99,7 +100,7 @@ interface RunReport extends Run {
   checks: {check: string, status: string}[];
   workloads: Workload[];
   waivers: Waiver[];
-  earlier_runs: (Run&{fixed: Finding[]})[];
+  earlier_runs: (Run&{fixed: Finding[], accepted: Finding[], no_longer_checked: Finding[]})[];
   changes: {part: string, what: string, before: string, after: string}[];
 }
 

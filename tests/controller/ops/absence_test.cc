@@ -3,8 +3,9 @@
 #include <map>
 #include <tuple>
 
-#include "controller/report/stored_run.h"
+#include "controller/results/stored_run.h"
 #include "controller/stages/patterns.h"
+#include "controller/store/run_chain.h"
 #include "tests/controller/ops/pods.h"
 
 namespace railcheck {
@@ -19,8 +20,7 @@ int MostResultsOfAProbe(Cluster& cluster) {
   const absl::Status read =
       cluster.store->ForEachRound(run.number, run.record, [&](const RoundResult& result) {
         const Round& round = result.round;
-        if (round.retest ||
-            InfoOf(run.record.profile().stages(round.stage).pattern()).schedule == nullptr)
+        if (round.retest || PatternOf(run.record.profile().stages(round.stage)).schedule == nullptr)
           return absl::OkStatus();
         for (size_t i = 0; i < round.flows.size(); ++i) {
           const Connection& pair = round.ConnectionOf(round.flows[i]);

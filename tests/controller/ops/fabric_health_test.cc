@@ -1,7 +1,8 @@
 // Open findings and health.
 
 #include "controller/ops/open_findings.h"
-#include "controller/report/comparison.h"
+#include "controller/results/comparison.h"
+#include "controller/store/run_chain.h"
 #include "tests/controller/ops/pods.h"
 
 namespace railcheck {
@@ -33,7 +34,7 @@ TEST(Health, KeepsAFindingUntilItsPartIsTestedAgain) {
   EXPECT_THAT(cluster.Open(), IsEmpty());
 }
 
-TEST(Ledger, ACheckThatARunLeavesOutClearsNothingUnlessTheFabricFileTurnsItOff) {
+TEST(OpenFindings, ACheckThatARunLeavesOutClearsNothingUnlessTheFabricFileTurnsItOff) {
   Cluster cluster(SmallPod(""));
   cluster.SetFaults(FaultOn("port:gpu002/0", "flap"));
   cluster.Run(RequestFor("quick"));
@@ -53,7 +54,7 @@ TEST(Ledger, ACheckThatARunLeavesOutClearsNothingUnlessTheFabricFileTurnsItOff) 
   for (const v1::OpenFinding& left : findings.findings()) EXPECT_NE(left.part(), "port:gpu002/0");
 }
 
-TEST(Ledger, OnlyARunThatCoversAllOfAPartClearsIt) {
+TEST(OpenFindings, OnlyARunThatCoversAllOfAPartClearsIt) {
   Cluster cluster(SmallPod("exclude: [{hosts: 'gpu[009-012]', reason: away}]"));
   v1::OpenFindings open;
   for (const char* part : {"host:gpu002", "rail:0", "switch:leaf001", "switch:spine01"}) {
@@ -72,7 +73,7 @@ TEST(Ledger, OnlyARunThatCoversAllOfAPartClearsIt) {
   EXPECT_THAT(open.findings(), IsEmpty());
 }
 
-TEST(Ledger, OneGoodHostDoesNotFixARailAndARetestDoes) {
+TEST(OpenFindings, OneGoodHostDoesNotFixARailAndARetestDoes) {
   Cluster cluster(SmallPod(""));
   cluster.SetFaults(SlowAt("rail:0"));
   const v1::Report bad = cluster.Run(RequestFor("quick", "gpu[001-008]"));

@@ -1,6 +1,7 @@
 // Jobs that begin, and signs of them that fail, while a sweep is loading the fabric.
 
-#include "controller/report/stored_run.h"
+#include "controller/results/stored_run.h"
+#include "controller/store/run_chain.h"
 #include "tests/controller/ops/pods.h"
 
 namespace railcheck {

@@ -166,6 +166,37 @@ void ExpectGivenUp(Cluster& cluster, const std::string& why) {
   EXPECT_TRUE(cluster.store->Resumptions()->empty());
 }
 
+TEST(Restart, ReplaysOnlyAJournalOfItsOwnJudge) {
+  Cluster cluster(SmallPod(""));
+  ASSERT_TRUE(cluster.manager->Submit(RequestFor("acceptance")).ok());
+  cluster.Pass(absl::Seconds(3));
+  const RunNumber run = *cluster.store->FindRun("latest");
+  v1::RunRecord record = *cluster.store->LoadRecord(run);
+  record.clear_judge();
+  ASSERT_TRUE(cluster.store->SaveRecord(run, record).ok());
+  cluster.Restart();
+  ExpectGivenUp(cluster, "another release began it");
+}
+
+TEST(Restart, KeepsInHealthWhatACrashedSweepHadFound) {
+  const TempFolder folder;
+  {
+    Cluster cluster(SmallPod(kNightly), "2027-01-04T02:29:00Z", folder.path());
+    cluster.SetFaults(SlowAt("port:gpu002/1"));
+    const auto has_found = [&] {
+      const std::vector<v1::RunProgress> runs = cluster.manager->Progress();
+      return !runs.empty() && runs[0].faults() > 0;
+    };
+    ASSERT_LT(cluster.Until(has_found, absl::Minutes(5)), absl::Minutes(5));
+    ASSERT_THAT(cluster.reports, IsEmpty());
+  }
+  for (int restarts = 0; restarts < 2; ++restarts) {
+    const Cluster cluster(SmallPod(kNightly), "2027-01-04T04:00:00Z", folder.path());
+    EXPECT_THAT(cluster.Open(), ElementsAre("fail low_bandwidth port:gpu002/1"));
+    EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+  }
+}
+
 TEST(Restart, GivesUpARunThatIsOldStuckAFailoverOrOfAnotherFabric) {
   const TempFolder folder;
   const auto begin = [](Cluster& cluster) {

@@ -2,10 +2,11 @@
 
 #include <filesystem>
 
-#include "controller/report/comparison.h"
 #include "controller/report/details.h"
 #include "controller/report/measurements_csv.h"
-#include "controller/report/stored_run.h"
+#include "controller/results/comparison.h"
+#include "controller/results/stored_run.h"
+#include "controller/store/run_chain.h"
 #include "tests/controller/ops/pods.h"
 
 namespace railcheck {

@@ -2,8 +2,9 @@
 
 #include <set>
 
-#include "controller/report/regressions.h"
-#include "controller/report/stored_run.h"
+#include "controller/results/regressions.h"
+#include "controller/results/stored_run.h"
+#include "controller/store/run_chain.h"
 #include "tests/controller/ops/pods.h"
 
 namespace railcheck {
@@ -241,11 +242,11 @@ TEST(Sweep, TakesOneOddFigureForNoRegression) {
   report.mutable_ports(0)->set_write_send_gbps(375);
   report.mutable_ports(1)->set_write_send_gbps(375);
   report.mutable_ports(1)->set_read_send_gbps(375);
-  ASSERT_TRUE(AddRegressions(
-                  *cluster.store, LoadRun(*cluster.store, "latest")->record.profile(),
-                  [](const std::string&) { return false; }, report)
-                  .ok());
-  EXPECT_THAT(Findings(report, "warn"), ElementsAre("regression port:gpu001/1"));
+  const std::vector<StoredRun> baseline = *LoadChain(*cluster.store, "baseline");
+  Results results{.coverage = Coverage(cluster.fabric)};
+  AddRegressions(cluster.fabric, baseline, baseline[0].record.profile(), report, {}, results);
+  ASSERT_EQ(results.findings.size(), 1);
+  EXPECT_THAT(results.findings[0].suspects, ElementsAre(Part::Port(1)));
 }
 
 TEST(Holds, OutliveARestartAndYieldToWhoeverNamesTheHost) {

@@ -1,0 +1,144 @@
+#include "controller/results/coverage.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "controller/results/stored_run.h"
+
+namespace railcheck {
+
+namespace {
+
+Proof ProofFrom(const v1::Proof& written, const std::string& verdict) {
+  Proof proof{.measured = verdict != "untested" || !written.passed().empty(),
+              .failed = verdict == "fail",
+              .loss_free_packets = written.loss_free_packets()};
+  for (size_t i = 0; i < std::size(kAspectNames); ++i)
+    proof.passed[i] =
+        std::count(written.passed().begin(), written.passed().end(), kAspectNames[i]) > 0;
+  for (const uint32_t stage : written.stages())
+    proof.stages |= Proof::StageBit(static_cast<int>(stage) - 1);
+  return proof;
+}
+
+// Database version 4 stored no proofs. A part that passed there had passed all that it has figures
+// of.
+void AddVersion4Proof(const v1::Report& report, const v1::PortSummary* port, Proof& proof) {
+  if (report.has_judge() || !proof.measured) return;
+  if (report.state() == kFinished && report.gaps().empty()) proof.stages = UINT64_MAX;
+  proof.Pass(Aspect::kReach);
+  if (proof.failed) return;
+  if (port == nullptr || port->has_write_send_gbps() || port->has_read_send_gbps())
+    proof.Pass(Aspect::kRate);
+  if (port == nullptr || port->has_write_latency_us() || port->has_read_latency_us())
+    proof.Pass(Aspect::kDelay);
+  if (port != nullptr && port->has_gpu_send_gbps()) proof.Pass(Aspect::kGpuRate);
+}
+
+}  // namespace
+
+v1::Proof Written(const Proof& proof, int stages) {
+  v1::Proof written;
+  for (size_t i = 0; i < std::size(kAspectNames); ++i) {
+    if (proof.passed[i]) written.add_passed(kAspectNames[i]);
+  }
+  for (int stage = 0; stage < stages; ++stage) {
+    if (proof.HasBeenThrough(stage)) written.add_stages(stage + 1);
+  }
+  written.set_loss_free_packets(std::floor(proof.loss_free_packets));
+  return written;
+}
+
+Coverage Coverage::Of(const Fabric& fabric, const v1::Report& report,
+                      const std::set<std::string>& stale_runs) {
+  Coverage coverage(fabric);
+  coverage.NoteRun(report, stale_runs);
+  for (const v1::PortSummary& port : report.ports()) {
+    const PortId id = FindPort(fabric, port);
+    if (id == kNone || stale_runs.contains(port.run())) continue;
+    Proof& proof = coverage.parts_[Part::Port(id)] = ProofFrom(port.proof(), port.verdict());
+    AddVersion4Proof(report, &port, proof);
+    if (port.verdict() == "untested") proof.shortfall = "its earlier test was not finished";
+  }
+  const std::set<std::string> grouped(report.grouped_uplinks().begin(),
+                                      report.grouped_uplinks().end());
+  for (const v1::UplinkSummary& uplink : report.uplinks()) {
+    const std::optional<Part> part = FindPart(fabric, uplink.part());
+    if (!part || stale_runs.contains(uplink.run())) continue;
+    Proof& proof = coverage.parts_[*part] = ProofFrom(uplink.proof(), uplink.verdict());
+    AddVersion4Proof(report, nullptr, proof);
+    proof.group_only = grouped.contains(uplink.part());
+    if (uplink.verdict() == "untested" && !proof.group_only)
+      proof.shortfall = "its earlier test was not finished";
+  }
+  return coverage;
+}
+
+void Coverage::NoteRun(const v1::Report& report, const std::set<std::string>& stale_runs) {
+  finished_ = report.state() == kFinished;
+  for (const v1::WorkloadResult& workload : report.workloads()) {
+    if (workload.gaps().empty() && workload.status() != "not_applicable" &&
+        !stale_runs.contains(workload.run()))
+      workloads_.insert(workload.pattern());
+  }
+  for (const v1::CheckSummary& check : report.checks()) {
+    if (check.status() == "skipped") skipped_checks_.insert(check.check());
+    for (const std::string& part : check.unknown_parts())
+      unknown_checks_[check.check()].Add(*fabric_, part);
+  }
+}
+
+Cables Coverage::Decided() const {
+  Cables decided;
+  for (const auto& [part, proof] : parts_) {
+    if (proof.IsDecided()) decided.Add(*fabric_, part);
+  }
+  return decided;
+}
+
+bool Coverage::Clears(const Part& suspect, const Finding& finding) const {
+  // A group that passed proves none of its members, and stands only for its own leaf.
+  const bool is_leaf =
+      (suspect.kind == Part::Kind::kSwitch || suspect.kind == Part::Kind::kUplinkGroup) &&
+      fabric_->node(suspect.index).tier == 0;
+  bool any_passed = false;
+  for (const Part& cable : CablesOf(*fabric_, {suspect}).Parts()) {
+    const auto found = parts_.find(cable);
+    if (found == parts_.end()) continue;
+    const Proof& proof = found->second;
+    if (!proof.IsDecided() || (proof.group_only && !is_leaf)) return false;
+    if (!proof.failed && proof.loss_free_packets < finding.packets_to_clear) return false;
+    any_passed |= proof.Passed(KindOf(finding).aspect);
+  }
+  return any_passed;
+}
+
+bool Coverage::Ends(const Finding& finding) const {
+  if (!finished_ || (!finding.pattern.empty() && !workloads_.contains(finding.pattern)))
+    return false;
+  for (const std::string& check : finding.checks) {
+    const auto unknown = unknown_checks_.find(check);
+    if (unknown != unknown_checks_.end() &&
+        unknown->second.Overlaps(CablesOf(*fabric_, finding.suspects)))
+      return false;
+  }
+  return !finding.suspects.empty() &&
+         std::all_of(finding.suspects.begin(), finding.suspects.end(),
+                     [&](const Part& suspect) { return Clears(suspect, finding); });
+}
+
+bool Coverage::Includes(const Finding& finding, const Cables& wanted) const {
+  Cables missed;
+  for (const Part& cable : CablesOf(*fabric_, finding.suspects).Parts()) {
+    if (!IsDecided(cable)) missed.Add(*fabric_, cable);
+  }
+  return !missed.Overlaps(wanted);
+}
+
+bool Coverage::Skips(const Finding& finding) const {
+  return skipped_checks_.contains(KindOf(finding).skipped_by) ||
+         std::any_of(finding.checks.begin(), finding.checks.end(),
+                     [&](const std::string& check) { return skipped_checks_.contains(check); });
+}
+
+}  // namespace railcheck

@@ -1,0 +1,293 @@
+#include "controller/results/verdict.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/text.h"
+#include "controller/model/skipped_checks.h"
+#include "controller/results/stored_run.h"
+#include "controller/results/summaries.h"
+#include "controller/results/waivers.h"
+
+namespace railcheck {
+
+namespace {
+
+std::string SomePorts(const Fabric& fabric, const std::vector<PortId>& ports) {
+  constexpr size_t kNamed = 6;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < std::min(kNamed, ports.size()); ++i)
+    names.push_back(PortName(fabric, ports[i]));
+  if (ports.size() > kNamed) names.emplace_back("...");
+  return absl::StrCat(Count(ports.size(), "port"), " (", absl::StrJoin(names, ", "), ")");
+}
+
+std::string Share(size_t part, size_t whole, const char* noun) {
+  return part == whole ? Count(whole, noun) : absl::StrCat(part, " of ", Count(whole, noun));
+}
+
+void SetVerdict(v1::Report& report) {
+  const bool fails = SummaryOf(report).failures() > 0;
+  report.set_verdict(fails ? "fail" : report.gaps().empty() ? "pass" : "incomplete");
+}
+
+class Conclusion {
+ public:
+  Conclusion(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, Results results)
+      : fabric_(fabric),
+        scope_(scope),
+        profile_(profile),
+        results_(std::move(results)),
+        report_(results_.report) {}
+
+  v1::Report Draw() && {
+    AddFindings();
+    AddPorts();
+    AddUplinks();
+    AddWholeGaps();
+    if (const int64_t pairs = report_.coverage().pairs().rate_not_judged(); pairs > 0)
+      report_.add_notes(UnjudgedPairsNote(pairs));
+    DropRepeatedNotes();
+    for (const int rail : scope_.rails()) *report_.add_rails() = RailSummaryOf(rail, report_);
+    SetVerdict(report_);
+    report_.set_headline(Headline());
+    return std::move(report_);
+  }
+
+ private:
+  enum class Mark : uint8_t { kClear, kWarned, kWaived, kFailed };
+
+  void AddMarks(const Finding& finding, Mark mark) {
+    Cables cables = CablesOf(fabric_, finding.suspects);
+    // A switch's fault is not its ports'. Of other suspects, the finding lists those that it
+    // decides.
+    cables.ports = {finding.ports.begin(), finding.ports.end()};
+    for (const Part& suspect : finding.suspects) {
+      if (suspect.kind == Part::Kind::kPort && mark != Mark::kWarned)
+        cables.ports.insert(suspect.index);
+      if (suspect.kind != Part::Kind::kUplink || mark != Mark::kFailed) continue;
+      // A retest of a pair can convict an uplink that no stage planned.
+      results_.coverage.parts().try_emplace(suspect, Proof{.planned = false, .failed = true});
+    }
+    for (const Part& cable : cables.Parts()) marks_[cable] = std::max(marks_[cable], mark);
+  }
+
+  void AddFindings() {
+    std::set<int> used;
+    std::vector<PortId> left_out;
+    for (const Finding& finding : results_.findings) {
+      v1::ReportFinding& written = *report_.add_findings() = Written(fabric_, finding);
+      const std::vector<int> waivers =
+          finding.fails ? WaiversOf(fabric_, profile_, finding) : std::vector<int>();
+      AddMarks(finding, !finding.fails    ? Mark::kWarned
+                        : waivers.empty() ? Mark::kFailed
+                                          : Mark::kWaived);
+      if (waivers.empty()) continue;
+      used.insert(waivers.begin(), waivers.end());
+      written.set_severity("warn");
+      *written.mutable_waiver() =
+          profile_.waivers(*std::min_element(waivers.begin(), waivers.end(), [&](int a, int b) {
+            return profile_.waivers(a).expires() < profile_.waivers(b).expires();
+          }));
+      for (const PortId port : finding.ports) {
+        const auto proof = results_.coverage.parts().find(Part::Port(port));
+        if (proof != results_.coverage.parts().end() && proof->second.failed)
+          left_out.push_back(port);
+      }
+    }
+    std::stable_partition(
+        report_.mutable_findings()->pointer_begin(), report_.mutable_findings()->pointer_end(),
+        [](const v1::ReportFinding* finding) { return finding->severity() == "fail"; });
+    for (int i = 0; i < profile_.waivers_size(); ++i) {
+      if (!used.contains(i)) report_.add_notes(UnusedWaiverNote(profile_.waivers(i)));
+    }
+    if (!left_out.empty() && !report_.workloads().empty())
+      report_.add_notes(absl::StrCat(
+          "Waived, and left out of the workloads and any soak from when the fault was found: ",
+          SomePorts(fabric_, left_out), "."));
+    *report_.mutable_waivers() = profile_.waivers();
+  }
+
+  template <typename Summary>
+  void Decide(const Part& part, const Proof& proof, Summary& summary) {
+    const Mark mark = marks_.contains(part) ? marks_.at(part) : Mark::kClear;
+    const bool stands =
+        proof.failed ? mark == Mark::kWaived : proof.IsDecided() && !proof.group_only;
+    summary.set_verdict(mark == Mark::kFailed  ? "fail"
+                        : !stands              ? "untested"
+                        : mark == Mark::kClear ? "pass"
+                                               : "warn");
+    *summary.mutable_proof() = Written(proof, profile_.stages_size());
+  }
+
+  void AddPorts() {
+    v1::Coverage::Parts& counts = *report_.mutable_coverage()->mutable_ports();
+    std::map<std::pair<bool, std::string>, std::vector<PortId>>
+        gaps;  // By whether they were measured, and the reason.
+    for (auto& [port, summary] : results_.ports) {
+      const Proof& proof = results_.coverage.parts()[Part::Port(port)];
+      Decide(Part::Port(port), proof, *report_.add_ports() = std::move(summary));
+      if (!proof.planned) continue;
+      counts.set_planned(counts.planned() + 1);
+      counts.set_measured(counts.measured() + (proof.measured ? 1 : 0));
+      if (!proof.measured || !proof.IsDecided())
+        gaps[{proof.measured, proof.shortfall}].push_back(port);
+    }
+    for (const auto& [cause, ports] : gaps) {
+      report_.add_gaps(
+          absl::StrCat(cause.first ? "neither proved nor found faulty: " : "not measured: ",
+                       SomePorts(fabric_, ports), cause.second.empty() ? "" : "; ", cause.second));
+    }
+  }
+
+  void AddUplinks() {
+    v1::Coverage::Parts& counts = *report_.mutable_coverage()->mutable_uplinks();
+    for (const auto& [part, proof] : results_.coverage.parts()) {
+      if (part.kind != Part::Kind::kUplink) continue;
+      v1::UplinkSummary& summary = *report_.add_uplinks() = std::move(results_.uplinks[part.index]);
+      summary.set_part(PartName(fabric_, part));
+      summary.set_upper(fabric_.node(fabric_.uplinks()[part.index].upper).name);
+      Decide(part, proof, summary);
+      if (!proof.planned) continue;
+      counts.set_planned(counts.planned() + 1);
+      if (!proof.IsDecided()) {
+        v1::UncoveredUplink& uncovered = *report_.add_uncovered_uplinks();
+        uncovered.set_part(summary.part());
+        uncovered.set_reason(proof.shortfall);
+      } else if (proof.group_only) {
+        report_.add_grouped_uplinks(summary.part());
+      }
+    }
+    counts.set_group_only(report_.grouped_uplinks_size());
+    counts.set_measured(counts.planned() - counts.group_only() - report_.uncovered_uplinks_size());
+    if (!report_.uncovered_uplinks().empty()) {
+      const v1::UncoveredUplink& first = report_.uncovered_uplinks(0);
+      report_.add_gaps(absl::StrCat("not covered: ", report_.uncovered_uplinks_size(), " of ",
+                                    Count(counts.planned(), "uplink"), "; for ", first.part(), ", ",
+                                    first.reason()));
+    }
+    if (counts.group_only() > 0) ExplainGroups(Count(counts.group_only(), "uplink"));
+  }
+
+  void ExplainGroups(const std::string& uplinks) {
+    if (IsSkipped(fabric_.spec(), kEachUplink)) {
+      report_.add_notes(absl::StrCat("`skip_checks: [uplinks.each]` accepts ", uplinks,
+                                     " that were tested only as a group, each leaf's together. One "
+                                     "of them may still be dead, slow or lossy."));
+      return;
+    }
+    report_.add_gaps(
+        absl::StrCat("tested only as a group, which proves no single link: ", uplinks, "; ",
+                     fabric_.spec().adaptive_routing()
+                         ? "adaptive routing lets no flow keep to one link. Test with it turned "
+                           "off and `load_balancing: ecmp`"
+                     : !fabric_.spec().tenants().empty()
+                         ? "the tenants' tunnels hide which link a flow takes. Test before the "
+                           "hosts are put in tenants"
+                         : "no trace showed which link a flow takes. Give both ends of each its "
+                           "own address in the cabling file, on switches that answer traces",
+                     ", or accept them with `skip_checks: [uplinks.each]`"));
+  }
+
+  void AddWholeGaps() {
+    if (!report_.gaps().empty()) return;
+    // A host that could not take part to the end has not passed, though the plan went around it.
+    for (const Finding& finding : results_.findings) {
+      const bool has_subject =
+          std::any_of(finding.suspects.begin(), finding.suspects.end(), [&](const Part& part) {
+            return part.kind == Part::Kind::kHost &&
+                   std::count(scope_.subject_hosts().begin(), scope_.subject_hosts().end(),
+                              part.index) > 0;
+          });
+      if (!finding.fails && finding.kept_from_probing && has_subject)
+        report_.add_gaps(finding.summary);
+    }
+    const bool any_workload = std::any_of(
+        report_.workloads().begin(), report_.workloads().end(),
+        [](const v1::WorkloadResult& workload) { return workload.status() != "not_applicable"; });
+    if (report_.coverage().ports().measured() == 0 && !any_workload)
+      report_.add_gaps("nothing was measured: no stage of the profile applies to these hosts");
+  }
+
+  void DropRepeatedNotes() {
+    if (report_.earlier_runs().empty()) return;
+    auto& notes = *report_.mutable_earlier_runs()->rbegin()->mutable_notes();
+    notes.erase(std::remove_if(notes.begin(), notes.end(),
+                               [&](const std::string& note) {
+                                 return std::count(report_.notes().begin(), report_.notes().end(),
+                                                   note) > 0;
+                               }),
+                notes.end());
+  }
+
+  std::string Headline() const {
+    std::string headline = absl::StrCat(
+        report_.simulated() ? "SIMULATED " : "", absl::AsciiStrToUpper(report_.verdict()), ": ",
+        report_.profile(), " on ", report_.fabric(), ", ",
+        Share(report_.hosts().selected(), report_.hosts().total(), "host"), ", ",
+        Share(report_.rails_size(), fabric_.rail_count(), "rail"));
+    if (!report_.earlier_runs().empty())
+      absl::StrAppend(&headline, ", after ", Count(report_.earlier_runs_size(), "retest"));
+    const v1::RunSummary summary = SummaryOf(report_);
+    const int waived =
+        std::count_if(report_.findings().begin(), report_.findings().end(),
+                      [](const v1::ReportFinding& finding) { return finding.has_waiver(); });
+    int accepted = 0;
+    int unchecked = 0;
+    for (const v1::EarlierRun& run : report_.earlier_runs()) {
+      accepted += run.accepted_size();
+      unchecked += run.no_longer_checked_size();
+    }
+    const auto add = [&](int64_t count, const char* one, const char* several) {
+      if (count > 0) absl::StrAppend(&headline, "; ", Count(count, one, several));
+    };
+    add(summary.failures(), "fault", "faults");
+    add(waived, "waived", "waived");
+    add(accepted, "accepted under a changed limit", "accepted under a changed limit");
+    add(unchecked, "no longer checked", "no longer checked");
+    add(summary.warnings() - waived, "warning", "warnings");
+    add(summary.skipped_hosts(), "skipped", "skipped");
+    add(report_.coverage().uplinks().group_only(), "uplink tested only as a group",
+        "uplinks tested only as a group");
+    add(report_.coverage().uplinks().left_out(), "uplink was not tested",
+        "uplinks were not tested");
+    return headline;
+  }
+
+  const Fabric& fabric_;
+  const Scope& scope_;
+  const v1::Profile& profile_;
+  Results results_;
+  v1::Report& report_;
+  std::map<Part, Mark> marks_;  // The gravest that a finding puts on each cable.
+};
+
+}  // namespace
+
+std::string UnjudgedPairsNote(int64_t pairs) {
+  return absl::StrCat(
+      "The rate of ", Count(pairs, "pair"),
+      " was not judged: they are reachable, and were slow only in rounds that shared links.");
+}
+
+v1::Report Conclude(const Fabric& fabric, const Scope& scope, const v1::Profile& profile,
+                    Results results) {
+  return Conclusion(fabric, scope, profile, std::move(results)).Draw();
+}
+
+v1::Report LostReport(const v1::RunSummary& run, const std::string& cause) {
+  v1::Report report;
+  report.set_run(run.run());
+  report.set_profile(run.profile());
+  report.set_started(run.started());
+  report.set_state(kInterrupted);
+  *report.mutable_coverage() = run.coverage();
+  report.add_gaps(cause);
+  SetVerdict(report);
+  report.set_headline(absl::StrCat("INCOMPLETE: ", run.profile(), ", whose controller was lost"));
+  return report;
+}
+
+}  // namespace railcheck

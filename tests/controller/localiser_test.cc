@@ -1,0 +1,82 @@
+// From observations to parts, without a run.
+
+#include "controller/diagnosis/localiser.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "controller/diagnosis/symptom_log.h"
+#include "tests/support/made_fabric.h"
+
+namespace railcheck {
+
+namespace {
+
+// Each has two ports, in order, and an uplink to each of two spines.
+class ThreeLeaves : public testing::Test {
+ protected:
+  Path Over(PortId src, PortId dst, int spine) const {
+    const auto uplink = [&](PortId port) {
+      return fabric_.node(fabric_.port(port).leaf).links_out[spine];
+    };
+    return {Fabric::Sending(src), uplink(src), Fabric::Opposite(uplink(dst)),
+            Fabric::Receiving(dst)};
+  }
+
+  Observation Between(PortId src, PortId dst, Symptom symptom, uint32_t gaps = 0) const {
+    return {.flow = {.probe = v1::PROBE_WRITE_BW},
+            .route = paths_.RouteOf({src, dst}),
+            .grade = {.symptom = symptom, .packets = 1e8, .gaps = gaps, .losses = gaps}};
+  }
+
+  const Fabric fabric_{MadeFabric({.hosts = 6, .rails = 1, .hosts_per_leaf = 2, .spines = 2})};
+  PathCache paths_{fabric_, /*seed=*/1};
+  SymptomLog log_{fabric_, paths_};
+};
+
+TEST_F(ThreeLeaves, GoodPathsClearAllButThePartAtFault) {
+  const auto trail = [&](PortId src, PortId dst, int spine) {
+    return TrailOf(fabric_, Over(src, dst, spine));
+  };
+  const std::vector<Culprit> culprits =
+      Localise({trail(0, 2, 0), trail(1, 4, 0)}, {trail(0, 2, 1), trail(1, 4, 1), trail(4, 2, 0)});
+  EXPECT_THAT(AllSuspects(culprits), testing::ElementsAre(fabric_.PartOf(Over(0, 2, 0)[1])));
+}
+
+TEST_F(ThreeLeaves, LossNamesAllThatItCannotTellApartUntilOtherPathsDo) {
+  std::vector<PathLoss> paths = {{Over(0, 2, 0), 1e9, 40}};
+  const auto suspects = [&] {
+    return LocaliseLoss(fabric_, paths, 1e-13, [](const std::vector<int>&) { return true; })
+        .at(0)
+        .suspects;
+  };
+  EXPECT_EQ(suspects().size(), 4);
+  paths.push_back({Over(1, 4, 0), 1e9, 35});
+  EXPECT_THAT(suspects(), testing::ElementsAre(fabric_.PartOf(Over(0, 2, 0)[1])));
+}
+
+TEST_F(ThreeLeaves, WrongBytesFailOnce) {
+  log_.Fold(0, {Between(0, 1, Symptom::kCorrupt)});
+  log_.Fold(0, {Between(0, 1, Symptom::kNone)});
+  const Finding finding = log_.Conclude({}, /*strict=*/false).findings.at(0);
+  EXPECT_TRUE(finding.fails);
+  EXPECT_EQ(finding.kind, "corruption");
+  EXPECT_THAT(finding.suspects, testing::ElementsAre(Part::Port(0), Part::Port(1)));
+}
+
+TEST_F(ThreeLeaves, LossWarnsOnceAndFailsWhenItAddsUp) {
+  log_.Fold(1, {Between(0, 1, Symptom::kLoss, 4)});
+  EXPECT_FALSE(log_.Conclude({}, /*strict=*/false).findings.at(0).fails);
+  EXPECT_TRUE(log_.Conclude({}, /*strict=*/true).findings.at(0).fails);
+  for (const PortId other : {2, 3, 4}) log_.Fold(1, {Between(0, other, Symptom::kLoss, 5)});
+  const SymptomLog::Outcome outcome = log_.Conclude({}, /*strict=*/false);
+  ASSERT_EQ(outcome.findings.size(), 1);
+  EXPECT_EQ(outcome.findings[0].kind, "packet_loss");
+  EXPECT_THAT(outcome.findings[0].suspects, testing::ElementsAre(Part::Port(0)));
+  EXPECT_EQ(outcome.losses.at(1).packets, 19);
+  EXPECT_THAT(log_.Conclude(outcome.findings, /*strict=*/true).findings, testing::IsEmpty());
+}
+
+}  // namespace
+
+}  // namespace railcheck
