@@ -101,6 +101,12 @@ Finding FindingOf(const Fabric& fabric, const Check& check, const Defect& defect
   return finding;
 }
 
+bool IsOnAnotherMember(const Part& cause, const std::vector<Part>& suspects) {
+  return cause.member != kNone &&
+         std::all_of(suspects.begin(), suspects.end(),
+                     [&](const Part& part) { return part.member != kNone && part != cause; });
+}
+
 // Applies one check's defects to the findings so far.
 class Joiner {
  public:
@@ -120,10 +126,13 @@ class Joiner {
     std::set<size_t> causes;
     size_t explained = 0;
     for (const PortId port : finding.ports) {
-      const auto found = cause_of_port_.find(port);
-      if (found == cause_of_port_.end()) continue;
-      causes.insert(found->second);
-      ++explained;
+      bool has_cause = false;
+      for (auto [at, end] = cause_of_port_.equal_range(port); at != end; ++at) {
+        if (IsOnAnotherMember(causes_[at->second].defect.parts[0], finding.suspects)) continue;
+        causes.insert(at->second);
+        has_cause = true;
+      }
+      explained += has_cause ? 1 : 0;
     }
     if (causes.empty()) return;
     Draft& first = causes_[*causes.begin()];
@@ -189,7 +198,7 @@ class Joiner {
   const Fabric& fabric_;
   const Check& check_;
   std::vector<Draft> causes_;
-  std::map<PortId, size_t> cause_of_port_;
+  std::multimap<PortId, size_t> cause_of_port_;  // Each member of a bond may have one.
 };
 
 Finding Together(const Fabric& fabric, const std::vector<Draft*>& alike) {

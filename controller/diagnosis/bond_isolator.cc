@@ -208,19 +208,27 @@ void BondIsolator::FoldDraw(const std::vector<Observation>& draw,
       continue;
     for (const Duty& duty : duties_of(observation, /*only_certain=*/true)) done_.insert(duty);
   }
-  const std::vector<Observation> bad = Diagnose(draw, {v1::PROBE_WRITE_LAT});
+  // The write and the read may take different members, so neither throws light on the other.
+  std::vector<Failure> failures;
+  for (const Observation& load : draw) {
+    if (!IsBandwidth(load.flow.probe)) continue;
+    std::vector<Observation> probes = {load};
+    std::copy_if(draw.begin(), draw.end(), std::back_inserter(probes),
+                 [](const Observation& one) { return IsLatency(one.flow.probe); });
+    for (const Observation& bad : Diagnose(probes, {v1::PROBE_WRITE_LAT})) {
+      if (!failures.empty() && failures.back().observation.flow.probe == bad.flow.probe) continue;
+      const bool may_have_collided = bad.flow.shared && bad.grade.symptom == Symptom::kSlow;
+      failures.push_back(
+          {bad, may_have_collided ? std::vector<Duty>() : duties_of(bad, /*only_certain=*/false)});
+    }
+  }
   const Connection& ends = draw.front().route.connection;
   for (const PortId port : {ends.src, ends.dst}) {
     if (fabric_.port(port).members == 1) continue;
     Bond& bond = bonds_[port];
     ++bond.draws;
-    if (bad.empty() && member_of(Fabric::Sending(port)) == kNone) ++bond.unseen_draws;
-    if (bad.empty()) continue;
-    const bool may_have_collided =
-        bad.front().flow.shared && bad.front().grade.symptom == Symptom::kSlow;
-    bond.failures.push_back({bad.front(), may_have_collided
-                                              ? std::vector<Duty>()
-                                              : duties_of(bad.front(), /*only_certain=*/false)});
+    if (failures.empty() && member_of(Fabric::Sending(port)) == kNone) ++bond.unseen_draws;
+    bond.failures.insert(bond.failures.end(), failures.begin(), failures.end());
   }
 }
 
@@ -250,11 +258,11 @@ void BondIsolator::Convict(PortId port, bool is_last_draw) {
   for (const Duty& duty : owed) {
     const std::vector<Duty> alike = DutiesOf(port, kNone, duty.sends, duty.promptly);
     const std::vector<Observation> failures = FailuresOf(duty);
+    if (std::ssize(failures) < kRetestsToConvict) continue;
     // If all fail alike, it is the port's fault, which the ordinary retests find.
-    if (std::ssize(failures) < kRetestsToConvict ||
-        std::none_of(alike.begin(), alike.end(),
+    if (std::none_of(alike.begin(), alike.end(),
                      [&](const Duty& other) { return done_.contains(other); }))
-      continue;
+      return;
     Fault& fault = by_member[duty.member];
     fault.retests.insert(fault.retests.end(), failures.begin(), failures.end());
     (duty.sends ? fault.upward : fault.downward) = true;

@@ -21,20 +21,6 @@ bool JudgeAlike(const v1::Stage& a, const v1::Stage& b) {
          a.limits().SerializeAsString() == b.limits().SerializeAsString();
 }
 
-Fault AvoidedLink(const Fabric& fabric, LinkId link, const RouteFinder::Absence& absence) {
-  const Part part = fabric.PartOf(link);
-  std::string fact =
-      absl::StrCat("none of ", Count(absence.traces, "traced path"), " crossed it from ",
-                   fabric.node(fabric.From(link)).name, " to ", fabric.node(fabric.To(link)).name,
-                   ", where about ", absence.expected, " should have; ",
-                   absence.died > 0 ? absl::StrCat(absence.died, " were lost on the way")
-                                    : "the switches route around it");
-  return {.suspects = {part},
-          .members = {part},
-          .symptom = Symptom::kUnreachable,
-          .facts = {std::move(fact)}};
-}
-
 }  // namespace
 
 Diagnosis::Diagnosis(const Fabric& fabric, const Scope& scope, PathCache& paths, Faults& faults,
@@ -49,7 +35,8 @@ Diagnosis::Diagnosis(const Fabric& fabric, const Scope& scope, PathCache& paths,
       isolator_(fabric, paths, evidence_, faults),
       planner_(fabric, paths, evidence_, isolator_, faults, seed),
       retests_(fabric, paths, isolator_, faults, std::move(on_end)),
-      bonds_(fabric, faults, seed) {}
+      bonds_(fabric, faults, seed),
+      second_faults_(fabric, paths, faults, seed) {}
 
 void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes) {
   const auto alike = std::find_if(settings_.begin(), settings_.end(), [&](const Settings& known) {
@@ -79,6 +66,7 @@ void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, P
     Ask(fabric_.LinkOf(part));
     Ask(Fabric::Opposite(fabric_.LinkOf(part)));
   }
+  demanded_.insert(parts.begin(), parts.end());
   demands_.push_back({index, current_, std::move(parts)});
 }
 
@@ -143,6 +131,7 @@ bool Diagnosis::SettleRouteless(const std::vector<LinkId>& links) {
 Step Diagnosis::RoundOf(std::vector<IsolationTest> tests) {
   ++rounds_in_stage_;
   running_ = std::move(tests);
+  seeks_second_faults_ = false;
   return {.round = RetestRound(fabric_, running_, stage_->probe())};
 }
 
@@ -170,7 +159,14 @@ Step Diagnosis::Next() {
     std::vector<IsolationTest> repeats = retests_.Next(usable_, step.traces);
     if (!step.finished()) return step;
     if (!repeats.empty()) return RoundOf(std::move(repeats));
-    break;
+
+    SecondFaults::Plan second = second_faults_.Next(
+        demanded_, [&](LinkId link) { return evidence_.InDoubt(link); }, usable_);
+    if (!second.traces.empty()) return {.traces = std::move(second.traces)};
+    if (second.tests.empty()) break;
+    step = RoundOf(std::move(second.tests));
+    seeks_second_faults_ = true;
+    return step;
   }
   unexamined_pairs_ += retests_.Close();
   isolator_.Clear();
@@ -201,7 +197,7 @@ void Diagnosis::SettleIfUnderloaded(const IsolationTest& test) {
 void Diagnosis::FoldRetest(const RoundResult& result,
                            const std::vector<Observation>& observations) {
   if (running_.empty()) return bonds_.Fold(result, observations, probes_);
-  CreditByTurn(observations);
+  if (!seeks_second_faults_) CreditByTurn(observations);
   std::vector<std::vector<Observation>> by_test(running_.size());
   std::vector<size_t> planned(running_.size());
   for (const Flow& flow : result.round.flows) ++planned[flow.test];
@@ -211,6 +207,10 @@ void Diagnosis::FoldRetest(const RoundResult& result,
   for (int id = 0; id < std::ssize(running_); ++id) {
     // A test that lost an agent half way proves nothing, whatever its other flows did.
     const bool ran = by_test[id].size() == planned[id];
+    if (seeks_second_faults_) {
+      second_faults_.Fold(running_[id], ran ? by_test[id] : std::vector<Observation>(), probes_);
+      continue;
+    }
     const std::vector<Observation> bad =
         ran ? Diagnose(by_test[id], probes_) : std::vector<Observation>();
     if (running_[id].target == kNone) {

@@ -11,6 +11,7 @@
 #include "controller/diagnosis/fault_isolator.h"
 #include "controller/diagnosis/isolation_planner.h"
 #include "controller/diagnosis/pair_retest_queue.h"
+#include "controller/diagnosis/second_faults.h"
 #include "controller/model/pattern.h"
 #include "controller/model/proof.h"
 #include "controller/model/step.h"
@@ -80,6 +81,7 @@ class Diagnosis {
   IsolationPlanner planner_;
   PairRetestQueue retests_;
   BondIsolator bonds_;
+  SecondFaults second_faults_;
 
   const v1::Stage* stage_ = nullptr;
   Subject subject_ = Subject::kPorts;
@@ -87,10 +89,12 @@ class Diagnosis {
   std::vector<Settings> settings_;
   size_t current_ = 0;
   std::vector<Demand> demands_;
+  std::set<Part> demanded_;   // By any of them.
   std::set<LinkId> grouped_;  // No flow can be pinned to these, so their groups stand for them.
   std::set<LinkId> groups_;
   std::map<LinkId, std::string> reasons_;  // Why a link was not tested, or not in full.
   std::vector<IsolationTest> running_;     // Empty in a round of the bonds.
+  bool seeks_second_faults_ = false;       // In that round.
   int rounds_in_stage_ = 0;
   int64_t unexamined_pairs_ = 0;
   bool ran_out_of_rounds_ = false;

@@ -47,7 +47,8 @@ std::vector<FaultIsolator::Accusation> FaultIsolator::AccusationsOf(const Observ
   for (const LinkId link : bad.route.back) {
     if (!IsBandwidth(probe)) {
       accusations.push_back({link, {probe}});
-    } else if (bad.grade.symptom == Symptom::kLoss && fabric_.KindOf(link) == LinkKind::kUplink) {
+    } else if (bad.grade.symptom == Symptom::kLoss && (fabric_.KindOf(link) == LinkKind::kUplink ||
+                                                       fabric_.KindOf(link) == LinkKind::kGroup)) {
       // Lost acknowledgements and read requests are counted as loss too.
       accusations.push_back({link, {v1::PROBE_WRITE_BW, std::min(load_bps, fabric_.RateOf(link))}});
     }

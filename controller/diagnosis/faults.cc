@@ -1,6 +1,7 @@
 #include "controller/diagnosis/faults.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace railcheck {
 
@@ -22,16 +23,31 @@ void Faults::Add(Fault fault) {
 
 std::vector<Fault> Faults::Current() const {
   std::vector<Fault> current = all_;
-  std::erase_if(current, [&](const Fault& fault) {
-    const auto is_group = [](const Part& part) { return part.kind == Part::Kind::kUplinkGroup; };
+  for (size_t i = 0; i < current.size();) {
+    const Fault& fault = current[i];
+    // One bad link spoils only some of its group's flows, so a partner may have been blamed first.
+    const auto crosses_another_group = [&](const Route& route) {
+      return std::any_of(current.begin(), current.end(), [&](const Fault& other) {
+        const auto is_crossed = [&](LinkId link) {
+          return std::count(other.members.begin(), other.members.end(), fabric_.PartOf(link)) > 0;
+        };
+        return &other != &fault && (is_crossed(route.out[1]) || is_crossed(route.back[1]));
+      });
+    };
     const auto accounted = [&](const Observation& retest) {
       return MayExplain(retest.route) ||
-             (fault.elsewhere && Explain(retest.route, retest.flow.probe));
+             (fault.elsewhere && Explain(retest.route, retest.flow.probe)) ||
+             (fabric_.KindOf(retest.route.out[1]) == LinkKind::kGroup &&
+              crosses_another_group(retest.route));
     };
-    return (fault.elsewhere ||
-            std::all_of(fault.suspects.begin(), fault.suspects.end(), is_group)) &&
-           std::all_of(fault.retests.begin(), fault.retests.end(), accounted);
-  });
+    const auto is_group = [](const Part& part) { return part.kind == Part::Kind::kUplinkGroup; };
+    if ((fault.elsewhere || std::all_of(fault.suspects.begin(), fault.suspects.end(), is_group)) &&
+        std::all_of(fault.retests.begin(), fault.retests.end(), accounted)) {
+      current.erase(current.begin() + i);
+    } else {
+      ++i;
+    }
+  }
   return current;
 }
 
@@ -51,6 +67,27 @@ bool Faults::MayExplain(const Route& route) const {
   const auto tainted = [&](LinkId link) { return tainted_.contains(link); };
   return std::any_of(route.out.begin(), route.out.end(), tainted) ||
          std::any_of(route.back.begin(), route.back.end(), tainted);
+}
+
+double SeverityOf(const Grade& grade) {
+  if (grade.symptom == Symptom::kDelay) return grade.figure;
+  if (grade.symptom == Symptom::kSlow) return grade.expected / std::max(1.0, grade.figure);
+  return grade.symptom == Symptom::kLoss && grade.packets > 0 ? grade.losses / grade.packets : 0;
+}
+
+double SeverityOf(const Fault& fault) {
+  std::vector<double> all;
+  for (const Observation& retest : fault.retests) {
+    if (retest.grade.symptom == fault.symptom && SeverityOf(retest.grade) > 0)
+      all.push_back(SeverityOf(retest.grade));
+  }
+  std::sort(all.begin(), all.end());
+  return all.empty() ? 0 : all[all.size() / 2];
+}
+
+bool IsMuchWorse(Symptom symptom, double severity, double other) {
+  const double scatter = symptom == Symptom::kSlow ? 1.2 : symptom == Symptom::kDelay ? 1.3 : 2.5;
+  return other > 0 && severity > scatter * other;
 }
 
 std::vector<Part> MembersOf(const Fabric& fabric, const Part& whole) {

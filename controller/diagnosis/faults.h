@@ -55,6 +55,13 @@ class Faults {
   std::set<LinkId> tainted_;  // Groups and opaque links that hold a convicted uplink.
 };
 
+// How bad a low rate, a delay or a loss is, for comparing it with another of its symptom; or else
+// 0.
+double SeverityOf(const Grade& grade);
+double SeverityOf(const Fault& fault);  // The median of its retests.
+// Whether one cause is unlikely to give both.
+bool IsMuchWorse(Symptom symptom, double severity, double other);
+
 // The ports and uplinks of a host, a switch or a rail.
 std::vector<Part> MembersOf(const Fabric& fabric, const Part& whole);
 

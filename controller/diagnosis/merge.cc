@@ -50,7 +50,16 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
   const auto& commonest = *std::max_element(
       by_symptom.begin(), by_symptom.end(),
       [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
-  const std::vector<Part>& members = commonest.second;
+  // One that is much worse than the others has a fault of its own.
+  std::vector<Part> members = commonest.second;
+  std::vector<double> severities;
+  severities.reserve(members.size());
+  for (const Part& member : members) severities.push_back(SeverityOf(singles.at(member)));
+  std::sort(severities.begin(), severities.end());
+  std::erase_if(members, [&](const Part& member) {
+    return IsMuchWorse(commonest.first, SeverityOf(singles.at(member)),
+                       severities[(severities.size() - 1) / 2]);
+  });
   if (members.size() < FewestMembers(whole, commonest.first)) return std::nullopt;
   if (whole.kind == Part::Kind::kRail && IsOneLeaf(fabric, members)) return std::nullopt;
 
@@ -84,7 +93,9 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
   for (Fault& fault : merged) {
     for (const Part& member : fault.members) {
       const auto found = singles.find(member);
-      if (found == singles.end() || found->second.symptom != fault.symptom) continue;
+      if (found == singles.end() || found->second.symptom != fault.symptom ||
+          IsMuchWorse(fault.symptom, SeverityOf(found->second), SeverityOf(fault)))
+        continue;
       Absorb(found->second, fault);
       singles.erase(found);
     }

@@ -50,7 +50,8 @@ std::vector<Part> CommonParts(const Fabric& fabric, const std::vector<Observatio
   }
   std::vector<Part> common;
   for (const auto& [part, count] : counts) {
-    if (count == retests.size() && rails.size() == 1) common.push_back(part);
+    if (count == retests.size() && (rails.size() == 1 || part.kind == Part::Kind::kUplinkGroup))
+      common.push_back(part);
   }
   return common.empty() ? std::vector<Part>(rails.begin(), rails.end()) : common;
 }

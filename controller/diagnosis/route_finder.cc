@@ -5,6 +5,8 @@
 #include <set>
 #include <tuple>
 
+#include "absl/strings/str_cat.h"
+#include "common/text.h"
 #include "controller/paths/round_builder.h"
 
 namespace railcheck {
@@ -273,6 +275,20 @@ RouteFinder::Absence RouteFinder::AbsenceOf(LinkId link) const {
     absence.kind = Absence::Kind::kAvoided;
   }
   return absence;
+}
+
+Fault AvoidedLink(const Fabric& fabric, LinkId link, const RouteFinder::Absence& absence) {
+  const Part part = fabric.PartOf(link);
+  std::string fact =
+      absl::StrCat("none of ", Count(absence.traces, "traced path"), " crossed it from ",
+                   fabric.node(fabric.From(link)).name, " to ", fabric.node(fabric.To(link)).name,
+                   ", where about ", absence.expected, " should have; ",
+                   absence.died > 0 ? absl::StrCat(absence.died, " were lost on the way")
+                                    : "the switches route around it");
+  return {.suspects = {part},
+          .members = {part},
+          .symptom = Symptom::kUnreachable,
+          .facts = {std::move(fact)}};
 }
 
 }  // namespace railcheck

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "controller/diagnosis/faults.h"
 #include "controller/paths/path_cache.h"
 
 namespace railcheck {
@@ -78,6 +79,9 @@ class RouteFinder {
   std::map<LeafPair, std::shared_ptr<const std::vector<FlowKey>>> requested_;
   absl::flat_hash_map<LinkId, Search> searches_;
 };
+
+// For an absence that is kAvoided.
+Fault AvoidedLink(const Fabric& fabric, LinkId link, const RouteFinder::Absence& absence);
 
 }  // namespace railcheck
 

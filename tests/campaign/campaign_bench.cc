@@ -1,7 +1,7 @@
 // Scores the localiser on simulated faults (docs/performance.md).
 //
 //   campaign_bench [SEED]              the whole campaign; exits 1 if it misses a target
-//   campaign_bench SEED FAMILY         one family of it, such as 'bonds'
+//   campaign_bench SEED FAMILY         one family of it, such as bonds; or all that are faulty
 //   campaign_bench SEED NUMBER DIR     writes one scenario's files, for railcheck simulate
 
 #include <cstdio>
@@ -44,7 +44,9 @@ int RunCampaign(uint64_t seed, const std::string& only_family) {
   const absl::Time start = absl::Now();
   std::vector<Draw> draws = CampaignDraws(seed);
   if (!only_family.empty())
-    std::erase_if(draws, [&](const Draw& draw) { return draw.family != only_family; });
+    std::erase_if(draws, [&](const Draw& draw) {
+      return draw.family != only_family && (only_family != "faulty" || draw.healthy);
+    });
   const std::vector<Score> scores = RunDraws(draws);
   Score all;
   std::map<std::string, Counts> by_family;

@@ -1,0 +1,195 @@
+#include "controller/diagnosis/second_faults.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "controller/diagnosis/fault_isolator.h"
+#include "controller/model/votes.h"
+#include "controller/paths/round_builder.h"
+
+namespace railcheck {
+
+namespace {
+
+constexpr int kMostSecondTests = 10;  // Of one link.
+
+}  // namespace
+
+void SecondFaults::ReadFaults() {
+  known_.clear();
+  for (const Fault& fault : faults_.all()) {
+    const Known known{fault.symptom, SeverityOf(fault),
+                      !fault.suspects.empty() && fault.suspects.front().IsWhole()};
+    for (const Part& member : fault.members) {
+      const auto [entry, added] = known_.try_emplace(member, known);
+      entry->second.has_two = !added;
+    }
+  }
+}
+
+bool SecondFaults::MayCross(LinkId link) const {
+  if (fabric_.KindOf(link) > LinkKind::kUplink) return false;
+  const auto known = known_.find(fabric_.PartOf(link));
+  if (known == known_.end()) return true;
+  // One that has two faults is no measure of either.
+  return known->second.symptom <= Symptom::kBlackHole && !known->second.has_two;
+}
+
+bool SecondFaults::IsExplained(const Observation& bad) const {
+  const Symptom symptom = bad.grade.symptom;
+  std::set<std::pair<Symptom, double>> crossed;  // Each fault once.
+  for (const Path* path : {&bad.route.out, &bad.route.back}) {
+    for (const LinkId link : *path) {
+      if (const auto known = known_.find(fabric_.PartOf(link)); known != known_.end())
+        crossed.emplace(known->second.symptom, known->second.severity);
+    }
+  }
+  double alike = 0;
+  bool has_alike = false;
+  for (const auto& [other, severity] : crossed) {
+    if ((symptom == Symptom::kSlow && other > symptom) ||
+        (symptom == Symptom::kLoss && other == Symptom::kBlackHole))
+      return true;
+    if (other != symptom) continue;
+    has_alike = true;
+    alike = symptom == Symptom::kSlow ? std::max(alike, severity) : alike + severity;
+  }
+  return has_alike && !IsMuchWorse(symptom, SeverityOf(bad.grade), alike);
+}
+
+int SecondFaults::Rivals(LinkId target, const Route& route) const {
+  int rivals = 0;
+  for (const Path* path : {&route.out, &route.back}) {
+    for (const LinkId link : *path) {
+      const bool is_suspect = unproved_.contains(link) || faults_.IsConvicted(link);
+      if (is_suspect && fabric_.PartOf(link) != fabric_.PartOf(target) &&
+          !(path == &route.out ? cleared_ : answered_).contains(link))
+        ++rivals;
+    }
+  }
+  return rivals;
+}
+
+std::optional<Route> SecondFaults::BestRoute(LinkId link, std::vector<Route> routes,
+                                             const LinkReservations* reserved, int id) {
+  std::optional<Route> best;
+  std::pair<int, int> least;
+  const std::map<LinkId, int>& companions = records_[link].companions;
+  for (Route& route : routes) {
+    int repeats = 0;
+    bool usable = reserved == nullptr || reserved->IsFree(route, id);
+    for (const Path* path : {&route.out, &route.back}) {
+      for (const LinkId other : *path) {
+        usable &= MayCross(other);
+        repeats += companions.contains(other) ? companions.at(other) : 0;
+      }
+    }
+    // Until one has failed, a route with rivals is as good, since it clears them too.
+    const std::pair<int, int> drawbacks(records_[link].failures.empty() ? 0 : Rivals(link, route),
+                                        repeats);
+    if (!usable || (best && drawbacks >= least)) continue;
+    best = std::move(route);
+    least = drawbacks;
+  }
+  return best;
+}
+
+void SecondFaults::ConvictCertain() {
+  std::map<Part, Fault> convicted;
+  for (auto& [link, record] : records_) {
+    std::vector<Observation> own;
+    std::copy_if(record.failures.begin(), record.failures.end(), std::back_inserter(own),
+                 [&, target = link](const Observation& failure) {
+                   return Rivals(target, failure.route) == 0;
+                 });
+    if (cleared_.contains(link) || std::ssize(own) < kRetestsToConvict) continue;
+    Fault& fault = convicted[fabric_.PartOf(link)];
+    fault.retests.insert(fault.retests.end(), own.begin(), own.end());
+    (Fabric::LeadsUp(link) ? fault.upward : fault.downward) = true;
+    record.failures.clear();
+  }
+  for (auto& [part, fault] : convicted) {
+    Votes<Symptom> symptoms;
+    for (const Observation& failure : fault.retests) symptoms.Add(failure.grade.symptom);
+    fault.symptom = symptoms.winner();
+    fault.suspects = fault.members = {part};
+    fault.facts = {"it was tested through another fault, and is worse than that one explains"};
+    faults_.Add(std::move(fault));
+  }
+}
+
+SecondFaults::Plan SecondFaults::Next(const std::set<Part>& parts,
+                                      const std::function<bool(LinkId)>& in_doubt,
+                                      const std::function<bool(PortId)>& usable) {
+  if (faults_.all().empty()) return {};
+  ConvictCertain();
+  ReadFaults();
+  unproved_.clear();
+  for (const Part& part : parts) {
+    for (const LinkId link : {fabric_.LinkOf(part), Fabric::Opposite(fabric_.LinkOf(part))}) {
+      if (known_.contains(part) ? known_.at(part).is_whole && MayCross(link) : in_doubt(link))
+        unproved_.insert(link);
+    }
+  }
+  finder_.Begin([this, usable](PortId port) {
+    const LinkId link = Fabric::Sending(port);
+    return !usable(port) || !MayCross(link) ? -1 : faults_.IsConvicted(link) ? 1 : 0;
+  });
+  Plan plan;
+  LinkReservations reserved(fabric_);
+  for (const LinkId link : unproved_) {
+    const bool is_port = fabric_.KindOf(link) == LinkKind::kPort;
+    if (cleared_.contains(link) || records_[link].tests >= kMostSecondTests ||
+        (is_port && !usable(fabric_.PartOf(link).index)))
+      continue;
+    std::vector<Route> routes = finder_.LocalRoutes(link);
+    const auto is_ideal = [&] {
+      const std::optional<Route> best = BestRoute(link, routes, nullptr, 0);
+      return best && (records_[link].failures.empty() || Rivals(link, *best) == 0);
+    };
+    if (!is_ideal()) {
+      for (Route& route : finder_.RemoteRoutes(link, /*untraced=*/false))
+        routes.push_back(std::move(route));
+    }
+    // A rival may only be waiting for its own test.
+    if (!is_ideal() && (records_[link].tests == 0 || records_[link].tests > 2) &&
+        finder_.Explore(link, plan.traces))
+      continue;
+    const int id = plan.tests.size();
+    if (const std::optional<Route> route = BestRoute(link, routes, &reserved, id)) {
+      reserved.Claim(*route, id);
+      plan.tests.push_back({.target = link,
+                            .legs = {{*route,
+                                      {v1::PROBE_WRITE_LAT, v1::PROBE_WRITE_BW},
+                                      RouteRate(fabric_, route->connection)}}});
+    } else if (!is_port && paths_.Crossing(link).empty() &&
+               finder_.AbsenceOf(link).kind == RouteFinder::Absence::Kind::kAvoided) {
+      faults_.Add(AvoidedLink(fabric_, link, finder_.AbsenceOf(link)));
+      records_[Fabric::Opposite(link)].tests = kMostSecondTests;
+    }
+  }
+  return plan;
+}
+
+void SecondFaults::Fold(const IsolationTest& test, const std::vector<Observation>& observations,
+                        ProbeSet judged) {
+  Record& record = records_[test.target];
+  ++record.tests;
+  if (observations.empty()) return;
+  // A delay may be hidden by a graver symptom that is known.
+  std::vector<Observation> bad = Diagnose(observations, judged);
+  std::copy_if(observations.begin(), observations.end(), std::back_inserter(bad),
+               [&](const Observation& one) {
+                 return one.grade.symptom == Symptom::kDelay && judged.Has(one.flow.probe);
+               });
+  std::erase_if(bad, [&](const Observation& one) { return IsExplained(one); });
+  const Route& route = test.legs.front().route;
+  if (bad.empty()) cleared_.insert(route.out.begin(), route.out.end());
+  for (const Path* path : {&route.out, &route.back}) {
+    if (bad.empty()) answered_.insert(path->begin(), path->end());
+    for (const LinkId link : *path) ++record.companions[link];
+  }
+  if (!bad.empty()) record.failures.push_back(std::move(bad.front()));
+}
+
+}  // namespace railcheck

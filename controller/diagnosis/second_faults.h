@@ -1,0 +1,72 @@
+#ifndef RAILCHECK_CONTROLLER_DIAGNOSIS_SECOND_FAULTS_H_
+#define RAILCHECK_CONTROLLER_DIAGNOSIS_SECOND_FAULTS_H_
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "controller/diagnosis/faults.h"
+#include "controller/diagnosis/isolation_test.h"
+#include "controller/diagnosis/route_finder.h"
+
+namespace railcheck {
+
+// Looks for a fault behind another. Ordinary retests avoid convicted parts, and so never reach the
+// cables of a convicted switch or host, or the uplinks of a leaf whose only port is slow. This
+// tests those through the known fault, and convicts one that is worse than that fault explains.
+class SecondFaults {
+ public:
+  struct Plan {
+    std::vector<FlowKey> traces;  // If there are any, ask again when they are known.
+    std::vector<IsolationTest> tests;
+  };
+
+  // The references must outlive this.
+  SecondFaults(const Fabric& fabric, PathCache& paths, Faults& faults, uint64_t seed)
+      : fabric_(fabric), paths_(paths), faults_(faults), finder_(fabric, paths, seed) {}
+
+  // `parts` are the run's ports and uplinks, and `in_doubt` says which links no test has decided.
+  Plan Next(const std::set<Part>& parts, const std::function<bool(LinkId)>& in_doubt,
+            const std::function<bool(PortId)>& usable);
+  // `observations` is empty if the test did not run. `judged` says whether latency counts.
+  void Fold(const IsolationTest& test, const std::vector<Observation>& observations,
+            ProbeSet judged);
+
+ private:
+  struct Known {
+    Symptom symptom = Symptom::kNone;
+    double severity = 0;
+    bool is_whole = false;
+    bool has_two = false;
+  };
+  struct Record {
+    int tests = 0;
+    std::vector<Observation> failures;
+    std::map<LinkId, int> companions;
+  };
+
+  void ReadFaults();
+  bool MayCross(LinkId link) const;
+  bool IsExplained(const Observation& bad) const;
+  // The links of the route, other than the target's cable, that could be behind a failure.
+  int Rivals(LinkId target, const Route& route) const;
+  std::optional<Route> BestRoute(LinkId link, std::vector<Route> routes,
+                                 const LinkReservations* reserved, int id);
+  void ConvictCertain();
+
+  const Fabric& fabric_;
+  PathCache& paths_;
+  Faults& faults_;
+  RouteFinder finder_;
+  std::map<Part, Known> known_;  // By cable.
+  std::set<LinkId> unproved_;
+  std::set<LinkId> cleared_;   // They carried a payload, and added nothing to the known faults.
+  std::set<LinkId> answered_;  // The same, for small packets.
+  std::map<LinkId, Record> records_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_DIAGNOSIS_SECOND_FAULTS_H_
