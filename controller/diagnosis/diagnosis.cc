@@ -197,7 +197,7 @@ void Diagnosis::SettleIfUnderloaded(const IsolationTest& test) {
 void Diagnosis::FoldRetest(const RoundResult& result,
                            const std::vector<Observation>& observations) {
   if (running_.empty()) return bonds_.Fold(result, observations, probes_);
-  if (!seeks_second_faults_) CreditByTurn(observations);
+  CreditByTurn(observations);
   std::vector<std::vector<Observation>> by_test(running_.size());
   std::vector<size_t> planned(running_.size());
   for (const Flow& flow : result.round.flows) ++planned[flow.test];
@@ -208,7 +208,9 @@ void Diagnosis::FoldRetest(const RoundResult& result,
     // A test that lost an agent half way proves nothing, whatever its other flows did.
     const bool ran = by_test[id].size() == planned[id];
     if (seeks_second_faults_) {
-      second_faults_.Fold(running_[id], ran ? by_test[id] : std::vector<Observation>(), probes_);
+      if (second_faults_.Fold(running_[id], ran ? by_test[id] : std::vector<Observation>(),
+                              probes_))
+        isolator_.Clear();
       continue;
     }
     const std::vector<Observation> bad =

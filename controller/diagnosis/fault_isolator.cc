@@ -199,6 +199,7 @@ void FaultIsolator::ConvictCertain(std::vector<FlowKey>& retrace) {
 
 // Whether nothing has passed through a host, a switch or a rail that speaks against this symptom.
 bool FaultIsolator::IsUncleared(const Part& whole, Symptom symptom) const {
+  if (faults_.IsAcquitted(whole)) return false;
   const bool small_packets_suffer = symptom == Symptom::kDelay || symptom >= Symptom::kUnreachable;
   for (const Part& member : MembersOf(fabric_, whole)) {
     const LinkId upward = fabric_.LinkOf(member);

@@ -1,7 +1,8 @@
 #include "controller/diagnosis/faults.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
+#include <utility>
 
 namespace railcheck {
 
@@ -21,32 +22,54 @@ void Faults::Add(Fault fault) {
   all_.push_back(std::move(fault));
 }
 
-std::vector<Fault> Faults::Current() const {
-  std::vector<Fault> current = all_;
-  for (size_t i = 0; i < current.size();) {
-    const Fault& fault = current[i];
-    // One bad link spoils only some of its group's flows, so a partner may have been blamed first.
-    const auto crosses_another_group = [&](const Route& route) {
-      return std::any_of(current.begin(), current.end(), [&](const Fault& other) {
-        const auto is_crossed = [&](LinkId link) {
-          return std::count(other.members.begin(), other.members.end(), fabric_.PartOf(link)) > 0;
-        };
-        return &other != &fault && (is_crossed(route.out[1]) || is_crossed(route.back[1]));
+void Faults::Acquit(const Part& node) {
+  acquitted_.insert(node);
+  std::fill(symptoms_.begin(), symptoms_.end(), Symptom::kNone);
+  holds_up_ = false;
+  dead_.clear();
+  tainted_.clear();
+  for (Fault& fault : std::exchange(all_, {})) {
+    if (fault.suspects.empty() || fault.suspects.front() != node) Add(std::move(fault));
+  }
+}
+
+// The share of its retests that faults which were convicted since, among `others`, account for.
+double Faults::ShareAccountedFor(const Fault& fault, const std::vector<Fault>& others) const {
+  const auto is_group = [](const Part& part) { return part.kind == Part::Kind::kUplinkGroup; };
+  if (!fault.elsewhere && !std::all_of(fault.suspects.begin(), fault.suspects.end(), is_group))
+    return 0;
+  // One bad link spoils only some of its group's flows, so a partner may have been blamed first.
+  const auto crosses_another_group = [&](const Route& route) {
+    return fabric_.KindOf(route.out[1]) == LinkKind::kGroup &&
+           std::any_of(others.begin(), others.end(), [&](const Fault& other) {
+             const auto holds = [&](LinkId link) {
+               return std::count(other.members.begin(), other.members.end(), fabric_.PartOf(link)) >
+                      0;
+             };
+             return &other != &fault && (holds(route.out[1]) || holds(route.back[1]));
+           });
+  };
+  const double accounted =
+      std::count_if(fault.retests.begin(), fault.retests.end(), [&](const Observation& retest) {
+        return MayExplain(retest.route) ||
+               (fault.elsewhere && Explain(retest.route, retest.flow.probe)) ||
+               crosses_another_group(retest.route);
       });
-    };
-    const auto accounted = [&](const Observation& retest) {
-      return MayExplain(retest.route) ||
-             (fault.elsewhere && Explain(retest.route, retest.flow.probe)) ||
-             (fabric_.KindOf(retest.route.out[1]) == LinkKind::kGroup &&
-              crosses_another_group(retest.route));
-    };
-    const auto is_group = [](const Part& part) { return part.kind == Part::Kind::kUplinkGroup; };
-    if ((fault.elsewhere || std::all_of(fault.suspects.begin(), fault.suspects.end(), is_group)) &&
-        std::all_of(fault.retests.begin(), fault.retests.end(), accounted)) {
-      current.erase(current.begin() + i);
-    } else {
-      ++i;
-    }
+  const double share = accounted / std::max<size_t>(1, fault.retests.size());
+  // The failing paths of a rail may have several causes.
+  return fault.elsewhere && share < 1 ? 0 : share;
+}
+
+std::vector<Fault> Faults::Current() const {
+  constexpr double kMostOfThem = 0.75;  // The rest may be strays.
+  std::vector<Fault> current = all_;
+  while (!current.empty()) {
+    std::vector<double> shares;
+    shares.reserve(current.size());
+    for (const Fault& fault : current) shares.push_back(ShareAccountedFor(fault, current));
+    const auto most = std::max_element(shares.begin(), shares.end());
+    if (*most < kMostOfThem) break;
+    current.erase(current.begin() + (most - shares.begin()));
   }
   return current;
 }
@@ -76,13 +99,20 @@ double SeverityOf(const Grade& grade) {
 }
 
 double SeverityOf(const Fault& fault) {
-  std::vector<double> all;
+  // A port's retests may be of both its directions, and only one of them bad.
+  const bool is_port = !fault.suspects.empty() && fault.suspects.front().kind == Part::Kind::kPort;
+  std::array<std::vector<double>, 2> by_direction;
   for (const Observation& retest : fault.retests) {
     if (retest.grade.symptom == fault.symptom && SeverityOf(retest.grade) > 0)
-      all.push_back(SeverityOf(retest.grade));
+      by_direction[is_port && retest.route.connection.src == fault.suspects.front().index]
+          .push_back(SeverityOf(retest.grade));
   }
-  std::sort(all.begin(), all.end());
-  return all.empty() ? 0 : all[all.size() / 2];
+  double worst = 0;
+  for (std::vector<double>& all : by_direction) {
+    std::sort(all.begin(), all.end());
+    if (!all.empty()) worst = std::max(worst, all[(all.size() - 1) / 2]);
+  }
+  return worst;
 }
 
 bool IsMuchWorse(Symptom symptom, double severity, double other) {

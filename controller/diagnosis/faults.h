@@ -29,6 +29,9 @@ class Faults {
   explicit Faults(const Fabric& fabric) : fabric_(fabric), symptoms_(fabric.link_count()) {}
 
   void Add(Fault fault);
+  // Takes back the conviction of a whole switch, which is then not convicted again.
+  void Acquit(const Part& node);
+  bool IsAcquitted(const Part& node) const { return acquitted_.contains(node); }
 
   const std::vector<Fault>& all() const { return all_; }
   // The same, less those of groups and of paths that a link convicted since then accounts for.
@@ -47,10 +50,13 @@ class Faults {
   bool MayExplain(const Route& route) const;
 
  private:
+  double ShareAccountedFor(const Fault& fault, const std::vector<Fault>& others) const;
+
   const Fabric& fabric_;
   std::vector<Fault> all_;
   std::vector<Symptom> symptoms_;  // By link.
   bool holds_up_ = false;
+  std::set<Part> acquitted_;
   std::set<PortId> dead_;
   std::set<LinkId> tainted_;  // Groups and opaque links that hold a convicted uplink.
 };
@@ -58,7 +64,7 @@ class Faults {
 // How bad a low rate, a delay or a loss is, for comparing it with another of its symptom; or else
 // 0.
 double SeverityOf(const Grade& grade);
-double SeverityOf(const Fault& fault);  // The median of its retests.
+double SeverityOf(const Fault& fault);  // Typical of its retests.
 // Whether one cause is unlikely to give both.
 bool IsMuchWorse(Symptom symptom, double severity, double other);
 

@@ -9,7 +9,7 @@
 namespace railcheck {
 namespace {
 
-using Singles = std::map<Part, Fault>;
+using Singles = std::multimap<Part, Fault>;  // A cable may have several symptoms.
 
 bool IsSingle(const Fault& fault) {
   return fault.suspects.size() == 1 && fault.members == fault.suspects;
@@ -38,28 +38,29 @@ bool IsOneLeaf(const Fabric& fabric, const std::vector<Part>& ports) {
 // Takes the whole's members out of `singles` if they can be told as one fault.
 std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles& singles,
                                 const std::function<bool(const Part&)>& passed) {
-  std::map<Symptom, std::vector<Part>> by_symptom;
+  std::map<Symptom, std::vector<Singles::iterator>> by_symptom;
   for (const Part& member : MembersOf(fabric, whole)) {
-    if (const auto found = singles.find(member); found != singles.end()) {
-      by_symptom[found->second.symptom].push_back(member);
-    } else if (passed(member)) {
-      return std::nullopt;
-    }
+    if (!singles.contains(member) && passed(member)) return std::nullopt;
+    for (auto [at, end] = singles.equal_range(member); at != end; ++at)
+      by_symptom[at->second.symptom].push_back(at);
   }
   if (by_symptom.empty()) return std::nullopt;
-  const auto& commonest = *std::max_element(
+  auto& commonest = *std::max_element(
       by_symptom.begin(), by_symptom.end(),
       [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
   // One that is much worse than the others has a fault of its own.
-  std::vector<Part> members = commonest.second;
+  std::vector<Singles::iterator>& alike = commonest.second;
   std::vector<double> severities;
-  severities.reserve(members.size());
-  for (const Part& member : members) severities.push_back(SeverityOf(singles.at(member)));
+  severities.reserve(alike.size());
+  for (const Singles::iterator& single : alike) severities.push_back(SeverityOf(single->second));
   std::sort(severities.begin(), severities.end());
-  std::erase_if(members, [&](const Part& member) {
-    return IsMuchWorse(commonest.first, SeverityOf(singles.at(member)),
+  std::erase_if(alike, [&](const Singles::iterator& single) {
+    return IsMuchWorse(commonest.first, SeverityOf(single->second),
                        severities[(severities.size() - 1) / 2]);
   });
+  std::vector<Part> members;
+  members.reserve(alike.size());
+  for (const Singles::iterator& single : alike) members.push_back(single->first);
   if (members.size() < FewestMembers(whole, commonest.first)) return std::nullopt;
   if (whole.kind == Part::Kind::kRail && IsOneLeaf(fabric, members)) return std::nullopt;
 
@@ -67,7 +68,7 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
   if (whole.kind == Part::Kind::kSwitch && members.size() == 2) {
     merged.suspects.insert(merged.suspects.end(), members.begin(), members.end());
   }
-  for (const Part& member : members) Absorb(singles.extract(member).mapped(), merged);
+  for (const Singles::iterator& single : alike) Absorb(singles.extract(single).mapped(), merged);
   return merged;
 }
 
@@ -82,23 +83,26 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
       merged.push_back(fault);
       continue;
     }
-    const auto [known, added] = singles.emplace(fault.suspects.front(), fault);
-    if (added) continue;
-    Fault milder = fault;
-    if (milder.symptom > known->second.symptom) std::swap(milder, known->second);
-    Absorb(milder, known->second);
+    const auto [first, end] = singles.equal_range(fault.suspects.front());
+    const auto same = std::find_if(
+        first, end, [&](const auto& single) { return single.second.symptom == fault.symptom; });
+    if (same == end) {
+      singles.emplace(fault.suspects.front(), fault);
+    } else {
+      Absorb(fault, same->second);
+    }
   }
 
   // A switch that was convicted as a whole also owns those of its links that fell before it did.
   for (Fault& fault : merged) {
-    for (const Part& member : fault.members) {
-      const auto found = singles.find(member);
-      if (found == singles.end() || found->second.symptom != fault.symptom ||
-          IsMuchWorse(fault.symptom, SeverityOf(found->second), SeverityOf(fault)))
-        continue;
-      Absorb(found->second, fault);
-      singles.erase(found);
-    }
+    std::erase_if(singles, [&](const auto& single) {
+      const bool is_owned =
+          single.second.symptom == fault.symptom &&
+          std::count(fault.members.begin(), fault.members.end(), single.first) > 0 &&
+          !IsMuchWorse(fault.symptom, SeverityOf(single.second), SeverityOf(fault));
+      if (is_owned) Absorb(single.second, fault);
+      return is_owned;
+    });
   }
 
   // Rails, then switches, then hosts; and of each kind first the one with the most convicted parts.
@@ -112,10 +116,22 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
   }
   std::sort(wholes.rbegin(), wholes.rend());
   for (const auto& [kind, count, whole] : wholes) {
+    const auto names_it = [&, part = whole](const Fault& fault) {
+      return !fault.suspects.empty() && fault.suspects.front() == part;
+    };
+    if (std::any_of(merged.begin(), merged.end(), names_it)) continue;
     if (auto fault = MergeWhole(fabric, whole, singles, passed))
       merged.push_back(*std::move(fault));
   }
-  for (auto& [part, fault] : singles) merged.push_back(std::move(fault));
+  // A cable is repaired once, for its gravest symptom.
+  for (auto& [part, fault] : singles) {
+    if (merged.empty() || merged.back().suspects != fault.suspects) {
+      merged.push_back(std::move(fault));
+      continue;
+    }
+    if (fault.symptom > merged.back().symptom) std::swap(fault, merged.back());
+    Absorb(fault, merged.back());
+  }
   return merged;
 }
 

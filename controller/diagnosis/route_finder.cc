@@ -179,7 +179,9 @@ std::vector<RouteFinder::LeafPair> RouteFinder::LeafPairsAcross(LinkId link) {
   fabric_.ForEachLeafPairAcross(link, leaves, [&](SwitchId from, SwitchId to) {
     const PortId src = UsablePorts(from).front();
     const PortId dst = UsablePorts(to).front();
-    if (fabric_.port(src).plane == fabric_.port(dst).plane) {
+    // Two leaves that share their only host have no pair between them.
+    if (fabric_.CanReach(src, dst) || fabric_.CanReach(src, UsablePorts(to).back()) ||
+        fabric_.CanReach(UsablePorts(from).back(), dst)) {
       ranked.emplace_back(std::max(rank_(src), rank_(dst)) > 1, fabric_.Distance(from, to),
                           fabric_.port(src).rail != fabric_.port(dst).rail, Mix(from, to),
                           LeafPair{from, to});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "controller/diagnosis/fault_isolator.h"
 #include "controller/model/votes.h"
@@ -18,13 +19,24 @@ constexpr int kMostSecondTests = 10;  // Of one link.
 void SecondFaults::ReadFaults() {
   known_.clear();
   for (const Fault& fault : faults_.all()) {
-    const Known known{fault.symptom, SeverityOf(fault),
-                      !fault.suspects.empty() && fault.suspects.front().IsWhole()};
+    if (fault.members.empty()) continue;
+    const Known known{fault.symptom, SeverityOf(fault), fault.suspects.front()};
     for (const Part& member : fault.members) {
       const auto [entry, added] = known_.try_emplace(member, known);
       entry->second.has_two = !added;
     }
   }
+}
+
+// Ports that were convicted one by one may be told as their host, if they have the same symptom.
+bool SecondFaults::IsOfAWhole(const Part& part) const {
+  const Known& known = known_.at(part);
+  if (known.suspect.IsWhole() || part.kind != Part::Kind::kPort) return known.suspect.IsWhole();
+  const std::vector<PortId>& ports = fabric_.host(fabric_.port(part.index).host).ports;
+  return std::any_of(ports.begin(), ports.end(), [&](PortId other) {
+    return other != part.index && known_.contains(Part::Port(other)) &&
+           known_.at(Part::Port(other)).symptom == known.symptom;
+  });
 }
 
 bool SecondFaults::MayCross(LinkId link) const {
@@ -47,7 +59,7 @@ bool SecondFaults::IsExplained(const Observation& bad) const {
   double alike = 0;
   bool has_alike = false;
   for (const auto& [other, severity] : crossed) {
-    if ((symptom == Symptom::kSlow && other > symptom) ||
+    if ((symptom == Symptom::kSlow && other == Symptom::kDelay) ||
         (symptom == Symptom::kLoss && other == Symptom::kBlackHole))
       return true;
     if (other != symptom) continue;
@@ -122,12 +134,17 @@ SecondFaults::Plan SecondFaults::Next(const std::set<Part>& parts,
                                       const std::function<bool(LinkId)>& in_doubt,
                                       const std::function<bool(PortId)>& usable) {
   if (faults_.all().empty()) return {};
+  if (std::exchange(is_stale_, false)) {
+    cleared_.clear();
+    answered_.clear();
+    records_.clear();
+  }
   ConvictCertain();
   ReadFaults();
   unproved_.clear();
   for (const Part& part : parts) {
     for (const LinkId link : {fabric_.LinkOf(part), Fabric::Opposite(fabric_.LinkOf(part))}) {
-      if (known_.contains(part) ? known_.at(part).is_whole && MayCross(link) : in_doubt(link))
+      if (known_.contains(part) ? IsOfAWhole(part) && MayCross(link) : in_doubt(link))
         unproved_.insert(link);
     }
   }
@@ -171,11 +188,34 @@ SecondFaults::Plan SecondFaults::Next(const std::set<Part>& parts,
   return plan;
 }
 
-void SecondFaults::Fold(const IsolationTest& test, const std::vector<Observation>& observations,
+bool SecondFaults::AcquitSwitches(const Route& route,
+                                  const std::vector<Observation>& observations) {
+  const auto lacks = [&](Symptom symptom) {
+    return std::any_of(observations.begin(), observations.end(), [&](const Observation& one) {
+      if (IsBandwidth(one.flow.probe) == (symptom == Symptom::kDelay)) return false;
+      return one.grade.symptom == Symptom::kNone ||
+             (symptom == Symptom::kBlackHole && one.grade.figure > 0);
+    });
+  };
+  bool any = false;
+  for (const LinkId link : route.out) {
+    const auto known = known_.find(fabric_.PartOf(link));
+    if (known == known_.end() || known->second.suspect.kind != Part::Kind::kSwitch ||
+        !lacks(known->second.symptom))
+      continue;
+    faults_.Acquit(known->second.suspect);
+    any = true;
+  }
+  return any;
+}
+
+bool SecondFaults::Fold(const IsolationTest& test, const std::vector<Observation>& observations,
                         ProbeSet judged) {
   Record& record = records_[test.target];
   ++record.tests;
-  if (observations.empty()) return;
+  if (observations.empty()) return false;
+  const Route& route = test.legs.front().route;
+  if (AcquitSwitches(route, observations)) return is_stale_ = true;
   // A delay may be hidden by a graver symptom that is known.
   std::vector<Observation> bad = Diagnose(observations, judged);
   std::copy_if(observations.begin(), observations.end(), std::back_inserter(bad),
@@ -183,13 +223,13 @@ void SecondFaults::Fold(const IsolationTest& test, const std::vector<Observation
                  return one.grade.symptom == Symptom::kDelay && judged.Has(one.flow.probe);
                });
   std::erase_if(bad, [&](const Observation& one) { return IsExplained(one); });
-  const Route& route = test.legs.front().route;
   if (bad.empty()) cleared_.insert(route.out.begin(), route.out.end());
   for (const Path* path : {&route.out, &route.back}) {
     if (bad.empty()) answered_.insert(path->begin(), path->end());
     for (const LinkId link : *path) ++record.companions[link];
   }
   if (!bad.empty()) record.failures.push_back(std::move(bad.front()));
+  return false;
 }
 
 }  // namespace railcheck

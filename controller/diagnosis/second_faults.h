@@ -31,14 +31,15 @@ class SecondFaults {
   Plan Next(const std::set<Part>& parts, const std::function<bool(LinkId)>& in_doubt,
             const std::function<bool(PortId)>& usable);
   // `observations` is empty if the test did not run. `judged` says whether latency counts.
-  void Fold(const IsolationTest& test, const std::vector<Observation>& observations,
+  // Returns whether the test acquitted a switch, by crossing it without its symptom.
+  bool Fold(const IsolationTest& test, const std::vector<Observation>& observations,
             ProbeSet judged);
 
  private:
   struct Known {
     Symptom symptom = Symptom::kNone;
     double severity = 0;
-    bool is_whole = false;
+    Part suspect;
     bool has_two = false;
   };
   struct Record {
@@ -48,6 +49,7 @@ class SecondFaults {
   };
 
   void ReadFaults();
+  bool IsOfAWhole(const Part& part) const;
   bool MayCross(LinkId link) const;
   bool IsExplained(const Observation& bad) const;
   // The links of the route, other than the target's cable, that could be behind a failure.
@@ -55,6 +57,7 @@ class SecondFaults {
   std::optional<Route> BestRoute(LinkId link, std::vector<Route> routes,
                                  const LinkReservations* reserved, int id);
   void ConvictCertain();
+  bool AcquitSwitches(const Route& route, const std::vector<Observation>& observations);
 
   const Fabric& fabric_;
   PathCache& paths_;
@@ -62,6 +65,7 @@ class SecondFaults {
   RouteFinder finder_;
   std::map<Part, Known> known_;  // By cable.
   std::set<LinkId> unproved_;
+  bool is_stale_ = false;      // The next three rest on a conviction that was taken back.
   std::set<LinkId> cleared_;   // They carried a payload, and added nothing to the known faults.
   std::set<LinkId> answered_;  // The same, for small packets.
   std::map<LinkId, Record> records_;

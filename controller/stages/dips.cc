@@ -121,13 +121,16 @@ std::vector<Dip> LastingDips(const WorkloadContext& context, const RoundResult& 
   std::vector<Low> lows;
   for (const int flow : slow_flows) {
     const Measurement& measurement = result.measurements[flow];
-    // One that shared its links, and passed alone, had only collided.
-    const bool collided = result.round.flows[flow].shared && measurement.outcome == v1::OUTCOME_OK;
-    if (!collided && Counts(context, result, flow))
-      lows.push_back({flow, 0, 1,
-                      measurement.outcome == v1::OUTCOME_OK
-                          ? measurement.payload_bps / Expected(context, result, flow)
-                          : 0});
+    const Flow& planned = result.round.flows[flow];
+    const double share = measurement.outcome == v1::OUTCOME_OK
+                             ? measurement.payload_bps / Expected(context, result, flow)
+                             : 0;
+    // One that shared its links, and passed alone, had only collided. So had a bond's queue pairs
+    // on its members, if other labels passed.
+    const bool collided =
+        measurement.outcome == v1::OUTCOME_OK &&
+        (planned.shared || (result.round.ConnectionOf(planned).spread && share >= kDipShare));
+    if (!collided && Counts(context, result, flow)) lows.push_back({flow, 0, 1, share});
   }
   std::vector<Dip> dips;
   AddDips(context, result, lows, result.round.Settings().duration_us() / 1e6, dips);

@@ -135,7 +135,7 @@ TEST(RareLoss, IsNotEndedByAShortTest) {
   sim::Scenario brief = site.PlanRetest(fault);
   brief.request.set_duration_seconds(1);
   ExpectOnlyFailure(RunOf(brief), "packet_loss uplink:leaf001/swp20");
-  ExpectClean(site.Retest());
+  EXPECT_EQ(site.Retest().verdict(), "pass");
 }
 
 TEST(Corruption, IsNeverTransient) {
@@ -203,6 +203,41 @@ TEST(BondMembers, HealthyOnesPass) {
       EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
     }
   }
+}
+
+TEST(BondMembers, AnUnevenHashIsNoDipInASoak) {
+  EXPECT_EQ(RunOn({.hosts = 8, .rails = 2, .spines = 0, .bond_members = 3, .more_keys = kFirmware},
+                  "handover", "", 49560743)
+                .verdict(),
+            "pass");
+}
+
+TEST(BondMembers, ThatAreAllDownAreOneFinding) {
+  ExpectOnlyFailure(RunOn({.hosts = 8, .rails = 1, .spines = 0, .bond_members = 4}, "quick",
+                          "{part: 'port:gpu007/0', fault: down}"),
+                    "link_down port:gpu007/0");
+}
+
+TEST(SecondFault, BehindASwitchOrAHostIsNamedToo) {
+  EXPECT_THAT(
+      Findings(RunOn(
+          Pod(), "quick",
+          "{part: 'switch:leaf002', fault: delay, time: 50us}, {part: 'uplink:leaf002/swp20', "
+          "fault: down}, {part: 'port:gpu020/0', fault: loss, rate: 0.001}")),
+      testing::UnorderedElementsAre("high_latency switch:leaf002",
+                                    "unreachable uplink:leaf002/swp20",
+                                    "packet_loss port:gpu020/0"));
+  EXPECT_THAT(Findings(RunOn(Pod(), "quick",
+                             "{part: 'host:gpu020', fault: mtu, bytes: 1500}, {part: "
+                             "'port:gpu020/0', fault: delay, time: 200us}")),
+              testing::UnorderedElementsAre("path_mtu host:gpu020", "high_latency port:gpu020/0"));
+}
+
+TEST(SecondFault, OfAnotherSizeIsNotTakenForItsHosts) {
+  EXPECT_THAT(Findings(RunOn(Pod(), "quick",
+                             "{part: 'port:gpu020/0', fault: slow, factor: 0.3}, {part: "
+                             "'port:gpu020/1', fault: slow, factor: 0.8}")),
+              ElementsAre("low_bandwidth port:gpu020/0", "low_bandwidth port:gpu020/1"));
 }
 
 TEST(BondMembers, ABadOneIsNamedAlone) {
