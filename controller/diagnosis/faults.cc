@@ -69,7 +69,19 @@ std::vector<Fault> Faults::Current() const {
     for (const Fault& fault : current) shares.push_back(ShareAccountedFor(fault, current));
     const auto most = std::max_element(shares.begin(), shares.end());
     if (*most < kMostOfThem) break;
+    const Fault dropped = std::move(current[most - shares.begin()]);
     current.erase(current.begin() + (most - shares.begin()));
+    shares.erase(most);
+    // Two groups that account for each other cannot be told apart.
+    for (size_t i = 0; i < current.size(); ++i) {
+      if (current[i].elsewhere || shares[i] < kMostOfThem ||
+          ShareAccountedFor(current[i], current) >= kMostOfThem)
+        continue;
+      current[i].suspects.insert(current[i].suspects.end(), dropped.suspects.begin(),
+                                 dropped.suspects.end());
+      current[i].members.insert(current[i].members.end(), dropped.members.begin(),
+                                dropped.members.end());
+    }
   }
   return current;
 }
@@ -110,7 +122,8 @@ double SeverityOf(const Fault& fault) {
   double worst = 0;
   for (std::vector<double>& all : by_direction) {
     std::sort(all.begin(), all.end());
-    if (!all.empty()) worst = std::max(worst, all[(all.size() - 1) / 2]);
+    // One result may be a stray.
+    if (all.size() > 1) worst = std::max(worst, all[(all.size() - 1) / 2]);
   }
   return worst;
 }

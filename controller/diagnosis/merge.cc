@@ -37,10 +37,13 @@ bool IsOneLeaf(const Fabric& fabric, const std::vector<Part>& ports) {
 
 // Takes the whole's members out of `singles` if they can be told as one fault.
 std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles& singles,
+                                const std::set<Part>& alive,
                                 const std::function<bool(const Part&)>& passed) {
   std::map<Symptom, std::vector<Singles::iterator>> by_symptom;
+  bool is_alive = false;
   for (const Part& member : MembersOf(fabric, whole)) {
     if (!singles.contains(member) && passed(member)) return std::nullopt;
+    is_alive |= alive.contains(member);
     for (auto [at, end] = singles.equal_range(member); at != end; ++at)
       by_symptom[at->second.symptom].push_back(at);
   }
@@ -48,6 +51,8 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
   auto& commonest = *std::max_element(
       by_symptom.begin(), by_symptom.end(),
       [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+  if (whole.kind == Part::Kind::kSwitch && is_alive && commonest.first == Symptom::kUnreachable)
+    return std::nullopt;
   // One that is much worse than the others has a fault of its own.
   std::vector<Singles::iterator>& alike = commonest.second;
   std::vector<double> severities;
@@ -78,7 +83,10 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
                                const std::function<bool(const Part&)>& passed) {
   std::vector<Fault> merged;
   Singles singles;
+  std::set<Part> alive;  // Faulty, and yet something gets through.
   for (const Fault& fault : faults) {
+    if (fault.symptom <= Symptom::kBlackHole)
+      alive.insert(fault.suspects.begin(), fault.suspects.end());
     if (!IsSingle(fault)) {
       merged.push_back(fault);
       continue;
@@ -120,7 +128,7 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
       return !fault.suspects.empty() && fault.suspects.front() == part;
     };
     if (std::any_of(merged.begin(), merged.end(), names_it)) continue;
-    if (auto fault = MergeWhole(fabric, whole, singles, passed))
+    if (auto fault = MergeWhole(fabric, whole, singles, alive, passed))
       merged.push_back(*std::move(fault));
   }
   // A cable is repaired once, for its gravest symptom.
