@@ -14,7 +14,7 @@ topology: clos
 # from `railcheck discover`. For the simulator, `build/bin/make-fabric pod` writes pod/cabling.csv.
 # cabling: cabling.csv
 
-load_balancing: ecmp  # With `adaptive`, a leaf's uplinks are tested as a group.
+load_balancing: ecmp  # With `adaptive`, a leaf's uplinks are tested only as a group; see `uplinks.each`.
 qos: {dscp: 26, priority: 3, lossless: true}
 
 # Agree on these two sections before the run: the report prints them.

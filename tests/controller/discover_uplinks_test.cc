@@ -121,7 +121,7 @@ TEST(DiscoverTest, RecognisesAdaptiveRouting) {
   site.Discover();
   EXPECT_TRUE(site.spec().adaptive_routing());
   const v1::Report report = site.RunOnFiles();
-  EXPECT_EQ(report.verdict(), "pass");
+  EXPECT_EQ(report.verdict(), "incomplete");
   EXPECT_EQ(report.grouped_uplinks_size(), 24);
 }
 

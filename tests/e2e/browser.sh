@@ -12,7 +12,7 @@ start_browser() {
     --disable-component-update --disable-sync "--window-size=1400,1000" "--user-data-dir=$OUT/browser")
   ((EUID != 0)) || flags+=(--no-sandbox)
   chromedriver --port=0 >chromedriver.log 2>&1 &
-  eventually grep -q 'successfully on port' chromedriver.log
+  eventually grep -q 'successfully on port' chromedriver.log || exit
   webdriver_url=http://127.0.0.1:$(grep -oP 'successfully on port \K\d+' chromedriver.log)/session
   webdriver_url+=/$(webdriver "" "$(jq -n --arg binary "$(command -v chromium)" '{capabilities: {alwaysMatch: {
     "goog:loggingPrefs": {browser: "ALL", performance: "ALL"},

@@ -54,7 +54,7 @@ profiles: {endless: [{pattern: per_rail, duration: 1m}]}
 YAML
   restart_with --fabric found/fabric.yaml
   exits 0 railcheck run quick --out quick
-  expect_json quick '.coverage.uplinks == {planned: 12, measured: 12}'
+  expect_json quick '.coverage.uplinks == {planned: 12, measured: 12, group_only: 0}'
 }
 
 exports() {

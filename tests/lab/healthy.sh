@@ -6,7 +6,7 @@ source "$LAB/railcheck.sh"
 passes() {  # FOLDER
   run_profile quick "$1"
   expect_exit "$1" 0
-  expect_json "$1" '.coverage.uplinks == {planned: 8, measured: 8} and .grouped_uplinks == []'
+  expect_json "$1" '.coverage.uplinks == {planned: 8, measured: 8, group_only: 0} and .grouped_uplinks == []'
 }
 
 start_railcheck

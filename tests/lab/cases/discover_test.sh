@@ -30,7 +30,7 @@ runs_quick() {
   start_controller_with --fabric "$found/fabric.yaml"
   run_profile quick quick
   expect_exit quick 0
-  expect_json quick '.coverage.uplinks == {planned: 8, measured: 8} and .grouped_uplinks == []'
+  expect_json quick '.coverage.uplinks == {planned: 8, measured: 8, group_only: 0} and .grouped_uplinks == []'
   railcheck topology --insecure --format slurm >"$OUT/topology.conf"
   expect grep -q 'LLDP confirmed 8 of 8' "$OUT/topology.conf"
 }

@@ -20,7 +20,7 @@ repaired() {
   heal
   run_command repaired retest latest --duration 10s
   expect_exit repaired 0
-  expect_json repaired '.rounds * 2 < .earlier_runs[0].rounds and .coverage.uplinks == {planned: 8, measured: 8}'
+  expect_json repaired '.rounds * 2 < .earlier_runs[0].rounds and .coverage.uplinks == {planned: 8, measured: 8, group_only: 0}'
   expect_json repaired '.workloads[-1] | .pattern == "soak" and .status == "pass"'
   # shellcheck disable=SC2016  # The variable is jq's.
   expect_json repaired '.run as $run | [.ports[] | select(.run == $run) | [.host, .rail]] == [["gpu1", 0]]'
