@@ -109,11 +109,11 @@ class Isolation final : public Workload {
                                           "only one of the two has a route to the other"));
     int blocked = 0;
     int leaks = 0;
-    for (const auto& [tenants, tally] : tallies_) {
+    for (const auto& [tenants, pairs] : tenant_pairs_) {
       v1::WorkloadResult::Row& row = *outcome.result.add_rows();
       row.set_subject(NameOf(tenants));
-      blocked += (*row.mutable_figures())["blocked"] = tally.blocked.size();
-      leaks += (*row.mutable_figures())["leaks"] = tally.leaks.size();
+      blocked += (*row.mutable_figures())["blocked"] = pairs.blocked.size();
+      leaks += (*row.mutable_figures())["leaks"] = pairs.leaks.size();
     }
     Figures& figures = *outcome.result.mutable_figures();
     figures["reached"] = sends_to_.size();
@@ -189,9 +189,9 @@ class Isolation final : public Workload {
         ++unproven_;
         continue;
       }
-      TenantPairs& tally =
-          tallies_[{fabric().port(pair.src).tenant, fabric().port(pair.dst).tenant}];
-      (leaks ? tally.leaks : tally.blocked).push_back(pair);
+      TenantPairs& pairs =
+          tenant_pairs_[{fabric().port(pair.src).tenant, fabric().port(pair.dst).tenant}];
+      (leaks ? pairs.leaks : pairs.blocked).push_back(pair);
       tested_.insert({pair.src, pair.dst});
     }
   }
@@ -215,17 +215,17 @@ class Isolation final : public Workload {
     std::vector<Trail> bad;
     std::vector<Trail> good;
     std::vector<std::string> names;
-    for (const auto& [tenants, tally] : tallies_) {
-      if (tally.leaks.empty()) continue;
+    for (const auto& [tenants, pairs] : tenant_pairs_) {
+      if (pairs.leaks.empty()) continue;
       if (names.size() < kEvidenceLines) {
         names.push_back(NameOf(tenants));
         finding.evidence.push_back(
-            absl::StrCat(names.back(), ": packets arrived on ", tally.leaks.size(), " of ",
-                         Count(tally.leaks.size() + tally.blocked.size(), "pair"), ", such as ",
-                         Arrow(fabric(), tally.leaks.front())));
+            absl::StrCat(names.back(), ": packets arrived on ", pairs.leaks.size(), " of ",
+                         Count(pairs.leaks.size() + pairs.blocked.size(), "pair"), ", such as ",
+                         Arrow(fabric(), pairs.leaks.front())));
       }
-      for (const Connection& pair : tally.leaks) bad.push_back(trail(pair));
-      for (const Connection& pair : tally.blocked) good.push_back(trail(pair));
+      for (const Connection& pair : pairs.leaks) bad.push_back(trail(pair));
+      for (const Connection& pair : pairs.blocked) good.push_back(trail(pair));
     }
     finding.suspects = AllSuspects(Localise(bad, good));
     finding.ports = PortsAmong(fabric(), finding.suspects);
@@ -241,7 +241,7 @@ class Isolation final : public Workload {
   std::vector<PortId> proven_;
   std::optional<size_t> negatives_planned_;
   Pairs waiting_;
-  std::map<std::pair<int, int>, TenantPairs> tallies_;
+  std::map<std::pair<int, int>, TenantPairs> tenant_pairs_;
   std::set<PortId> tested_;
   int unproven_ = 0;
 };

@@ -42,6 +42,7 @@ carried_on() {
   start_agents healthy.yaml
   exits 0 railcheck retest latest --duration 1s --wait-for-agents 30s --out repaired
   said '^Fixed: gpu002/1 is slow' && said '^PASS: .*after 2 retests'
+  # shellcheck disable=SC2016  # It is jq's variable.
   expect jq -e --arg run "$(run_of failing)" '.coverage.uplinks.measured == 8 and .coverage.ports.measured == 8
     and any(.workloads[]; .pattern == "bisection" and .run != null) and any(.ports[]; .run == $run)' repaired/report.json
   exits 0 railcheck diff "$(run_of failing)" latest --json
