@@ -24,7 +24,7 @@ has_sent() { (($(sent_bytes) > $1)); }
 is_probing() { [[ $(railcheck status --insecure) == *"reboot or unplug now"* ]]; }
 
 quiet_soak() {
-  run_profile soak quiet-soak --duration 10s
+  run_profile soak quiet-soak --duration 60s
   expect_exit quiet-soak 0
   expect_json quiet-soak '.workloads[0] | .status == "pass" and .figures.total_gbps > 0.07'
 }
