@@ -235,6 +235,9 @@ void FaultIsolator::ConvictLikeliest() {
     if (candidates.empty()) return;
     const Culprit culprit = Likeliest(candidates);
     faults_.Add(Convict(culprit.suspects, failures_of(culprit.cases)));
+    // Its symptom is their commonest, which need not explain them all.
+    for (auto index = culprit.cases.rbegin(); index != culprit.cases.rend(); ++index)
+      failures_.erase(failures_.begin() + *index);
   }
 }
 
