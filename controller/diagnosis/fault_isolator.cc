@@ -236,8 +236,8 @@ void FaultIsolator::ConvictLikeliest() {
     const Culprit culprit = Likeliest(candidates);
     faults_.Add(Convict(culprit.suspects, failures_of(culprit.cases)));
     // Its symptom is their commonest, which need not explain them all.
-    for (auto index = culprit.cases.rbegin(); index != culprit.cases.rend(); ++index)
-      failures_.erase(failures_.begin() + *index);
+    for (size_t i = culprit.cases.size(); i > 0; --i)
+      failures_.erase(failures_.begin() + culprit.cases[i - 1]);
   }
 }
 
