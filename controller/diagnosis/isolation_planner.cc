@@ -135,6 +135,23 @@ bool IsolationPlanner::IsWorthRunning(const Goal& goal, const Design& design) co
   return goal.history->failures < kRetestsToConvict || design.is_new;
 }
 
+// Whether each port of an uplink's leaf has failed over many paths, and is still in doubt. A test
+// of the uplink would fail too, and there may be dozens of them to run one by one.
+bool IsolationPlanner::IsBehindFailingPorts(LinkId link, const Histories& histories,
+                                            const std::function<bool(PortId)>& usable) const {
+  if (fabric_.KindOf(link) != LinkKind::kUplink) return false;
+  bool any = false;
+  for (const PortId port :
+       fabric_.node(fabric_.uplinks()[fabric_.PartOf(link).index].lower).ports) {
+    const LinkId way = Fabric::LeadsUp(link) ? Fabric::Sending(port) : Fabric::Receiving(port);
+    if (!usable(port) || faults_.IsConvicted(way)) continue;
+    const auto history = histories.find(way);
+    if (history == histories.end() || history->second.failures < kMostTests) return false;
+    any = true;
+  }
+  return any;
+}
+
 IsolationPlanner::Plan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) {
   finder_.Begin([this, &usable](PortId port) {
     const LinkId sending = Fabric::Sending(port);
@@ -143,11 +160,12 @@ IsolationPlanner::Plan IsolationPlanner::Next(const std::function<bool(PortId)>&
     return evidence_.Meets(sending, {v1::PROBE_WRITE_LAT}) || evidence_.EverCarried(sending) ? 0
                                                                                              : 1;
   });
-  const std::map<LinkId, FaultIsolator::History> histories = isolator_.Histories();
+  const Histories histories = isolator_.Histories();
   Plan plan;
   LinkReservations reserved(fabric_);
   std::set<Part> exploring;
   for (const LinkId link : Doubts(usable)) {
+    if (IsBehindFailingPorts(link, histories, usable)) continue;
     Goal goal = GoalOf(link);
     if (const auto found = histories.find(link); found != histories.end())
       goal.history = &found->second;

@@ -37,6 +37,7 @@ class IsolationPlanner {
   const RouteFinder& finder() const { return finder_; }
 
  private:
+  using Histories = std::map<LinkId, FaultIsolator::History>;
   struct Goal {
     LinkId link = kNone;
     ProbeSet probes;
@@ -57,6 +58,8 @@ class IsolationPlanner {
   };
 
   std::vector<LinkId> Doubts(const std::function<bool(PortId)>& usable) const;
+  bool IsBehindFailingPorts(LinkId link, const Histories& histories,
+                            const std::function<bool(PortId)>& usable) const;
   Goal GoalOf(LinkId link) const;
   void AddOptions(const Goal& goal, std::vector<Route> routes, std::vector<Option>& options) const;
   Design Fill(const Goal& goal, const std::vector<Option>& options,

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "controller/diagnosis/fault_isolator.h"
 #include "controller/diagnosis/symptom_log.h"
 #include "tests/support/made_fabric.h"
 
@@ -53,6 +54,34 @@ TEST_F(ThreeLeaves, LossNamesAllThatItCannotTellApartUntilOtherPathsDo) {
   EXPECT_EQ(suspects().size(), 4);
   paths.push_back({Over(1, 4, 0), 1e9, 35});
   EXPECT_THAT(suspects(), testing::ElementsAre(fabric_.PartOf(Over(0, 2, 0)[1])));
+}
+
+TEST_F(ThreeLeaves, OneConvictionEndsFailuresThatItsSymptomDoesNotExplain) {
+  Evidence evidence(fabric_);
+  Faults faults(fabric_);
+  FaultIsolator isolator(fabric_, paths_, evidence, faults);
+  const auto retest = [&](PortId dst, v1::Probe probe, Symptom symptom) {
+    Observation observation = Between(0, dst, symptom);
+    observation.flow = {.probe = probe, .offered_bps = fabric_.FlowRate(0, dst)};
+    observation.route = paths_.RouteOf({.src = 0, .dst = dst, .spread = true});
+    return observation;
+  };
+  // The ports are good, which leaves the uplinks.
+  for (const v1::Probe probe : {v1::PROBE_WRITE_BW, v1::PROBE_WRITE_LAT}) {
+    for (const PortId src : {0, 1, 2, 3}) {
+      Observation good = Between(src, src ^ 1, Symptom::kNone);
+      good.flow = {.probe = probe, .offered_bps = fabric_.FlowRate(src, src ^ 1)};
+      good.grade.figure = good.grade.limit = 1;
+      evidence.Credit({good});
+    }
+  }
+  for (int i = 0; i < kRetestsToConvict; ++i) {
+    isolator.AddTest(kNone, {retest(2, v1::PROBE_WRITE_BW, Symptom::kBlackHole)});
+    isolator.AddTest(kNone, {retest(2, v1::PROBE_WRITE_LAT, Symptom::kDelay)});
+  }
+  isolator.ConvictLikeliest();
+  ASSERT_THAT(faults.Current(), testing::SizeIs(1));
+  EXPECT_EQ(faults.Current().front().symptom, Symptom::kBlackHole);
 }
 
 TEST_F(ThreeLeaves, WrongBytesFailOnce) {

@@ -296,6 +296,16 @@ TEST(ChangedLimits, DoNotHideARealRepair) {
   EXPECT_EQ(site.Retest().earlier_runs(0).fixed_size(), 1);
 }
 
+TEST(LatePort, ThatIsAloneOnItsLeafIsNotRetestedOverEachUplink) {
+  const auto run = [](const std::string& faults) {
+    return RunOn(FullPod(), "quick", faults, 1, "gpu[013-017],gpu040");
+  };
+  const v1::Report report = run("{part: 'port:gpu040/1', fault: delay, time: 57us}");
+  ExpectOnlyFailure(report, "high_latency port:gpu040/1");
+  constexpr int kRetestsOfEachUplink = 32 * 2 * 4;
+  EXPECT_LT(report.rounds() - run("").rounds(), kRetestsOfEachUplink);
+}
+
 TEST(GroupRetest, FixesNoConvictedCable) {
   Site site(FullPod());
   ExpectOnlyFailure(site.Run("quick", DeadUplinks(1)), "unreachable uplink:leaf001/swp33");
