@@ -2,10 +2,8 @@
 
 #include <iostream>
 
-#include "absl/strings/str_cat.h"
 #include "common/exit_code.h"
 #include "common/status_macros.h"
-#include "controller/report/details.h"
 #include "controller/report/json.h"
 #include "controller/report/out_folder.h"
 #include "controller/report/summary_text.h"
@@ -33,17 +31,8 @@ RunSource SourceOf(const Client& client, const std::string& run) {
 
 absl::Status WriteOutput(const Arguments& arguments, const v1::Report& report,
                          const RunSource& source) {
-  const absl::StatusOr<v1::ReportDetails> details = source.details();
-  if (details.ok())
-    return WriteOutFolder(arguments.out, report, *details,
-                          arguments.measurements ? source.measurements : nullptr);
-  // A controller that is stopping still sends its report, and that must not be lost.
-  v1::Report bare = report;
-  bare.add_notes(absl::StrCat(
-      "The heatmaps, the inventory and the cables' ends are missing; `railcheck report ",
-      report.run(), " --out DIR` writes them."));
-  RETURN_IF_ERROR(WriteOutFolder(arguments.out, bare, RepairsWithoutPlaces(report), nullptr));
-  return details.status();
+  return WriteWhatCanBeHad(arguments.out, report, source.details(),
+                           arguments.measurements ? source.measurements : nullptr);
 }
 
 CommandResult Conclude(const Arguments& arguments, const v1::Report& report,

@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "controller/report/details.h"
 #include "controller/report/documents.h"
 
 namespace railcheck {
@@ -114,6 +115,23 @@ absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
   RETURN_IF_ERROR(add(kSums, [&](const TextSink& sink) { return sink(sums); }));
   for (Draft& draft : drafts) RETURN_IF_ERROR(draft.Publish());
   return absl::OkStatus();
+}
+
+absl::Status WriteWhatCanBeHad(const std::string& folder, const v1::Report& report,
+                               const absl::StatusOr<v1::ReportDetails>& details,
+                               const FileWriter& measurements) {
+  absl::Status whole =
+      details.ok() ? WriteOutFolder(folder, report, *details, measurements) : details.status();
+  // That is the folder's own error.
+  if (whole.ok() || (details.ok() && absl::IsInvalidArgument(whole))) return whole;
+  v1::Report bare = report;
+  bare.add_notes(absl::StrCat(
+      details.ok() ? "The measurements" : "The heatmaps, the inventory and the cables' ends",
+      " are missing; `railcheck report ", report.run(), " --out DIR",
+      measurements ? " --measurements" : "", "` writes them."));
+  RETURN_IF_ERROR(WriteOutFolder(folder, bare,
+                                 details.ok() ? *details : RepairsWithoutPlaces(report), nullptr));
+  return whole;
 }
 
 }  // namespace railcheck

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "controller/report/measurements_csv.h"
 #include "railcheck/v1/details.pb.h"
 #include "railcheck/v1/report.pb.h"
@@ -24,6 +25,13 @@ void ClearOutFolder(const std::string& folder);
 // null.
 absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
                             const v1::ReportDetails& details, const FileWriter& measurements);
+
+// The same, from a source that may go away: a controller that is stopping still sends its report,
+// and that must not be lost. The report then says what is missing, and the source's error is
+// returned.
+absl::Status WriteWhatCanBeHad(const std::string& folder, const v1::Report& report,
+                               const absl::StatusOr<v1::ReportDetails>& details,
+                               const FileWriter& measurements);
 
 // Replaces the file only once all of its new text is written.
 absl::Status WriteWhole(const std::string& path, const FileWriter& write);

@@ -116,6 +116,18 @@ TEST(OutFolder, AFullDiskIsNamedAndLeavesTheOldFilesWhole) {
                                           "SHA256SUMS"));
 }
 
+TEST(OutFolder, KeepsTheReportWhenTheMeasurementsBreakOff) {
+  const TempFolder folder;
+  const FileWriter broken = [](const TextSink& sink) {
+    sink("pattern,probe\n").IgnoreError();
+    return absl::UnavailableError("the controller stopped");
+  };
+  EXPECT_TRUE(
+      absl::IsUnavailable(WriteWhatCanBeHad(folder.path(), {}, v1::ReportDetails(), broken)));
+  EXPECT_THAT(Read(folder.path() + "/report.json"), HasSubstr("The measurements are missing"));
+  EXPECT_FALSE(std::filesystem::exists(folder.path() + "/measurements.csv"));
+}
+
 TEST(WaiversFile, NeedsAllFourKeysAndADateThatExists) {
   const TempFolder folder;
   const auto load = [&](const std::string& rest) {
