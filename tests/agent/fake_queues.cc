@@ -42,8 +42,10 @@ bool Addresses(const FakeQp& from, const FakeQp& to) {
   });
 }
 
-// Like DMA, this races with whoever polls the memory, and the last byte lands last.
-void Land(const FakeNic& nic, const uint8_t* from, uint8_t* to, uint32_t length) {
+// Like DMA, this races with whoever polls the memory, and the last byte lands last. TSan is kept
+// from seeing it: a suppression would need its stack, which TSan may have dropped by then.
+__attribute__((no_sanitize("thread"))) void Land(const FakeNic& nic, const uint8_t* from,
+                                                 uint8_t* to, uint32_t length) {
   for (uint32_t i = 0; i < length; ++i) {
     uint8_t byte = from[i];
     if (nic.corrupts_offset == i) byte ^= byte == 0x40 ? 0x20 : 0x40;  // Zero means unwritten.

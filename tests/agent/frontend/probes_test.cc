@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 
 #include <chrono>
 #include <string>
@@ -64,7 +67,35 @@ void Release(LoopbackAgent& agent) {
   Prepare(agent, /*initiator=*/true, /*connection=*/1, /*round=*/2);
 }
 
-void LetItFlow() { std::this_thread::sleep_for(std::chrono::milliseconds(500)); }
+// How many of this process's sockets on the target's port have taken some payload.
+int FlowingStreams(const v1::Endpoint& target) {
+  constexpr int kMostDescriptors = 1024;
+  constexpr int64_t kSomePayload = 20'000;
+  int streams = 0;
+  for (int fd = 0; fd < kMostDescriptors; ++fd) {
+    sockaddr_in own{};
+    socklen_t own_size = sizeof(own);
+    tcp_info info{};
+    socklen_t info_size = sizeof(info);
+    int unread = 0;
+    if (getsockname(fd, reinterpret_cast<sockaddr*>(&own), &own_size) == 0 &&
+        ntohs(own.sin_port) == target.queue_pairs(0) &&
+        getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &info_size) == 0 &&
+        ioctl(fd, FIONREAD, &unread) == 0 &&
+        static_cast<int64_t>(info.tcpi_bytes_received) - unread > kSomePayload)
+      ++streams;
+  }
+  return streams;
+}
+
+// On a busy machine the streams can take seconds to begin.
+void LetItFlow(const v1::Endpoint& target) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (FlowingStreams(target) < 3) {
+    ASSERT_LT(std::chrono::steady_clock::now(), deadline) << "the streams did not begin";
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
 
 // Connects to a target's port, at its own address or at another of the loopback netdev.
 absl::StatusOr<Socket> Call(const v1::Endpoint& target, const std::string& words,
@@ -157,7 +188,7 @@ TEST_F(Pair, SendsAndReceivesInOneTurn) {
 TEST_F(Pair, KeepsToItsPaceUntilStoppedAndReportsAsUsual) {
   ConnectBoth();
   SendBoth(Start("TCP_STREAM", 0, "pace_bps: 1e6"));
-  LetItFlow();
+  LetItFlow(listener_);
   SendBoth("stop { round: 1 }");
   EXPECT_LT(ExpectRate(), 2e6);
 }
@@ -172,7 +203,7 @@ TEST_F(Pair, StopEndsTheWaitForAPeer) {
 TEST_F(Pair, ReleaseInMidFlowIsSilentAndThePeerSeesTheBreak) {
   ConnectBoth();
   SendBoth(Start("TCP_STREAM", kHourMs));
-  LetItFlow();
+  LetItFlow(listener_);
   Release(initiator_);
   EXPECT_TRUE(initiator_.Silent());
   const v1::FlowResult broken = Result(target_);
@@ -183,7 +214,7 @@ TEST_F(Pair, ReleaseInMidFlowIsSilentAndThePeerSeesTheBreak) {
 TEST_F(Pair, TheEndOfTheStreamToTheControllerEndsFlowsAndListeners) {
   ConnectBoth();
   SendBoth(Start("TCP_STREAM", kHourMs));
-  LetItFlow();
+  LetItFlow(listener_);
   target_.Disconnect();
   EXPECT_TRUE(target_.Silent());
   EXPECT_FALSE(Call(listener_, "x").ok());
