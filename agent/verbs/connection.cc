@@ -328,7 +328,9 @@ absl::Status Connection::Claim(v1::Probe probe) {
     return Failure(v1::OUTCOME_SKIPPED, "an earlier probe left the queue pairs unusable");
   }
   const uint32_t bit = 1U << probe;
-  if (claimed_ || (probes_run_ & bit) != 0) {
+  // The target of writes sends nothing, so its second turn is only another look at what landed.
+  const bool repeatable = probe == v1::PROBE_WRITE_BW && !initiator();
+  if (claimed_ || ((probes_run_ & bit) != 0 && !repeatable)) {
     return absl::FailedPreconditionError("a connection runs each probe once, and one at a time");
   }
   claimed_ = true;

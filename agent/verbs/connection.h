@@ -47,7 +47,7 @@ class Connection {
   // How long Connect waited for the next hop, even if in vain.
   uint32_t contact_us() const { return contact_us_; }
 
-  // Fails if the connection is not connected, broken or in use, or has run `probe` before.
+  // Fails if the connection is not connected, broken or in use, or may not run `probe` again.
   absl::Status Claim(v1::Probe probe);
   // Ends the claim. Unless `reusable`, the queue pairs are stopped and later probes are skipped.
   void Release(bool reusable);

@@ -63,6 +63,12 @@ void Setback::Add(const v1::Problem& problem, End at) {
   Add(known ? said : v1::OUTCOME_SETUP_ERROR, at, problem.detail());
 }
 
+bool LacksPayload(const EndReport& src, const EndReport& dst) {
+  const auto& messages = src.result->queue_pair_messages();
+  return dst.result->payload_missing() && !src.result->has_problem() &&
+         !dst.result->has_problem() && std::ranges::find(messages, 0) == messages.end();
+}
+
 Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& dst,
                         Setback& setback) {
   if (src.result->has_problem()) setback.Add(src.result->problem(), End::kSource);
@@ -70,9 +76,7 @@ Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& 
   Measurement measurement;
   if (probe == v1::PROBE_HEARTBEAT) return measurement;
   if (GivesRate(probe)) {
-    const auto& messages = src.result->queue_pair_messages();
-    if (setback.ok() && dst.result->payload_missing() &&
-        std::find(messages.begin(), messages.end(), 0) == messages.end()) {
+    if (setback.ok() && LacksPayload(src, dst)) {
       setback.Add(v1::OUTCOME_CORRUPT, End::kDestination,
                   "writes were acknowledged, but part of their payload never reached memory");
     }

@@ -28,6 +28,10 @@ struct EndReport {
   const v1::CounterDeltas* counters = nullptr;
 };
 
+// Every queue pair completed a write, and yet the target found part of its buffer unwritten.
+// Requires both results.
+bool LacksPayload(const EndReport& src, const EndReport& dst);
+
 // Joins the two ends' accounts of a flow, and adds their problems to `setback`. Requires both
 // results.
 Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& dst,

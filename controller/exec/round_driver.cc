@@ -17,6 +17,8 @@ constexpr absl::Duration kReportPatience = absl::Seconds(5);
 // A turn that ends this soon is not stopped for a job, which would cost all its other results.
 constexpr absl::Duration kSoonOver = absl::Seconds(1);
 
+constexpr uint64_t kRecheckUs = 1000;
+
 End EndOf(int side) { return side == 0 ? End::kSource : End::kDestination; }
 
 }  // namespace
@@ -66,6 +68,8 @@ void RoundDriver::Proceed() {
     SendPrepare();
   } else if (phase_ == Phase::kPreparing) {
     SendConnect();
+  } else if (!to_recheck_.empty()) {
+    SendRecheck();
   } else {
     StartTurn();
   }
@@ -131,7 +135,7 @@ void RoundDriver::StartTurn() {
   const absl::Duration duration = absl::Microseconds(settings.duration_us());
   patience_ = duration + Grace(duration) + kReportPatience;
   turn_over_ = context_.clock.Now() + duration;
-  stopped_for_jobs_ = false;
+  stopped_for_jobs_ = rechecked_ = false;
   started_.clear();
   v1::Start blank;
   blank.set_round(number_);
@@ -172,6 +176,28 @@ void RoundDriver::StartTurn() {
             (share > 0 ? share : 1) * flow.offered_bps *
             PayloadShare({settings.mtu(), settings.message_size(), link.ipv6, link.vlan}));
     }
+  }
+}
+
+// A target looks at its buffer when its own time is up, which may be before the first write of an
+// initiator that started late. Now the initiator has reported, so what is missing is really lost.
+void RoundDriver::SendRecheck() {
+  rechecked_ = true;
+  hides_set_up_ = false;
+  patience_ = kReportPatience;
+  for (const int id : std::exchange(to_recheck_, {})) {
+    const Flow& flow = result_.round.flows[id];
+    if (!IsAlive(flow.connection)) continue;
+    const HostId host = HostAt(flow.connection, 1);
+    awaited_.Add(host);
+    v1::Start& start = *context_.outbox.To(host).mutable_start();
+    start.set_round(number_);
+    start.set_turn(flow.turn);
+    start.set_duration_us(kRecheckUs);
+    v1::Start::Flow& order = *start.add_flows();
+    order.set_id(id);
+    order.set_connection(flow.connection);
+    order.set_probe(flow.probe);
   }
 }
 
@@ -219,6 +245,7 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
              static_cast<int>(message.report().turn()) == result_.round.flows[turn_begin_].turn &&
              expected(Phase::kTurns, message.report().round())) {
     if (is_timed_) context_.timer.Note(message.report(), context_.clock.Now());
+    if (rechecked_) message.mutable_report()->clear_counters();  // They cover no traffic.
     reports_.emplace_back(host, std::move(*message.mutable_report()));
   } else {
     return;
@@ -290,7 +317,8 @@ void RoundDriver::EndWait() {
   if (phase_ == Phase::kConnecting) phase_ = Phase::kTurns;
 }
 
-void RoundDriver::CloseTurn() {
+// A later report of a flow replaces an earlier one.
+std::vector<std::array<EndReport, 2>> RoundDriver::EndReports() const {
   const std::vector<Flow>& flows = result_.round.flows;
   std::vector<std::array<EndReport, 2>> ends(turn_end_ - turn_begin_);
   for (const auto& [host, report] : reports_) {
@@ -307,6 +335,18 @@ void RoundDriver::CloseTurn() {
       }
     }
   }
+  return ends;
+}
+
+void RoundDriver::CloseTurn() {
+  const std::vector<Flow>& flows = result_.round.flows;
+  const std::vector<std::array<EndReport, 2>> ends = EndReports();
+  for (size_t id = turn_begin_; id < turn_end_ && !rechecked_ && !stopped_for_jobs_; ++id) {
+    const auto& [src, dst] = ends[id - turn_begin_];
+    if (src.result != nullptr && dst.result != nullptr && LacksPayload(src, dst))
+      to_recheck_.push_back(id);
+  }
+  if (!to_recheck_.empty()) return;
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
     const auto& [src, dst] = ends[id - turn_begin_];
     YieldToJobs(flows[id].connection);

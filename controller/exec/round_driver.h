@@ -38,7 +38,8 @@ class RoundDriver {
   bool waiting() const { return !awaited_.empty(); }
   bool set_up() const { return phase_ >= Phase::kTurns; }
   bool done() const {
-    return phase_ == Phase::kTurns && !waiting() && turn_end_ == result_.round.flows.size();
+    return phase_ == Phase::kTurns && !waiting() && to_recheck_.empty() &&
+           turn_end_ == result_.round.flows.size();
   }
   bool is_retest() const { return result_.round.retest; }
   // It is set up, and has a bandwidth turn. Those come last.
@@ -97,10 +98,12 @@ class RoundDriver {
   void SendPrepare();
   void SendConnect();
   void StartTurn();
+  void SendRecheck();
   void SendStop();
   void TakePrepared(HostId host, v1::Prepared& answer);
   void TakeConnected(HostId host, const v1::Connected& answer);
   void EndWait();
+  std::vector<std::array<EndReport, 2>> EndReports() const;  // By flow of the turn.
   void CloseTurn();
   void TakeStories(HostId host, const v1::TurnReport& report);
   void Record(int flow, Measurement measurement, const Setback& setback);
@@ -117,7 +120,9 @@ class RoundDriver {
   absl::Duration patience_;
   size_t turn_begin_ = 0;  // The flows of the turn that was started last.
   size_t turn_end_ = 0;
-  std::vector<int> started_;  // The connections that have a flow in it.
+  std::vector<int> started_;     // The connections that have a flow in it.
+  std::vector<int> to_recheck_;  // Its flows whose targets must look at their buffers again.
+  bool rechecked_ = false;
   absl::Time turn_over_;
   bool stopped_for_jobs_ = false;
   bool is_timed_ = false;

@@ -86,6 +86,19 @@ TEST_P(Probes, BehindASmallSwitchMtuOnlyLargeMessagesStall) {
   EXPECT_TRUE(Is(Run(v1::PROBE_READ_BW).a.problem(), v1::OUTCOME_SKIPPED));
 }
 
+TEST_P(Probes, ATargetFindsLateWritesWhenItLooksAgain) {
+  Establish();
+  const auto look = [&] {
+    b_.Send(StartOf(v1::PROBE_WRITE_BW, 1000));
+    const v1::FlowResult result = b_.Next().report().flows().at(0);
+    EXPECT_TRUE(IsFine(result.problem()));
+    return result.payload_missing();
+  };
+  EXPECT_TRUE(look());
+  EXPECT_TRUE(IsFine(Run(v1::PROBE_WRITE_BW).a.problem()));
+  EXPECT_FALSE(look());
+}
+
 TEST_P(Probes, AStuckQueuePairDoesNotWaitOutItsGrace) {
   a_.nic().delivers = 0;
   Establish();

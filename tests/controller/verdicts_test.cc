@@ -153,6 +153,34 @@ TEST(Corruption, IsNeverTransient) {
               ElementsAre(AllOf(StartsWith("corruption"), HasSubstr("gpu005/"))));
 }
 
+// gpu005 says of one write that reached it that the payload is missing, `looks` times in a row.
+sim::Scenario WithPayloadMissing(int looks) {
+  sim::Scenario scenario = ScenarioOf(MadeFabric(Pod()), "", "acceptance");
+  using Write = std::pair<uint32_t, uint32_t>;  // Its round and flow.
+  scenario.on_answer = [looks, spoilt = std::optional<Write>()](HostId host,
+                                                                v1::AgentMessage& answer) mutable {
+    if (host != 4 || !answer.has_report()) return;
+    v1::TurnReport& report = *answer.mutable_report();
+    const bool loaded = std::ranges::any_of(
+        report.flows(), [](const v1::FlowResult& flow) { return flow.payload_bps() > 0; });
+    for (v1::FlowResult& flow : *report.mutable_flows()) {
+      const Write write(report.round(), flow.id());
+      if (!spoilt && loaded && flow.payload_bps() == 0) spoilt = write;
+      if (spoilt == write && looks-- > 0) flow.set_payload_missing(true);
+    }
+  };
+  return scenario;
+}
+
+TEST(Corruption, IsNotReportedForWritesThatLandedAfterTheTargetLooked) {
+  EXPECT_EQ(RunOf(WithPayloadMissing(/*looks=*/1)).verdict(), "pass");
+}
+
+TEST(Corruption, IsReportedForAcknowledgedWritesThatNeverLanded) {
+  EXPECT_THAT(Findings(RunOf(WithPayloadMissing(/*looks=*/2))),
+              ElementsAre(AllOf(StartsWith("corruption"), HasSubstr("gpu005/"))));
+}
+
 TEST(Selection, OfOneLeafSaysThatItsUplinksWereNotTested) {
   sim::Scenario scenario = ScenarioOf(MadeFabric(FullPod()), DeadUplinks(4));
   scenario.request.set_hosts("gpu[001-032]");

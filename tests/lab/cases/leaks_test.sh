@@ -78,7 +78,7 @@ write_fabric_file
   echo "  ports: [{pattern: line_rate}]"
   echo "  many:"
   # So brief a probe cannot measure a rate here.
-  for _ in {1..108}; do
+  for _ in {1..120}; do
     echo "    - {pattern: all_pairs, probes: [write_bw, read_bw], duration: 40ms, message_size: 1KiB,
        queue_depth: 1, bandwidth: 1%, duplex_bandwidth: 1%}"
   done
