@@ -1,13 +1,14 @@
 # shellcheck shell=bash
 # The all-reduce, all-to-all, bisection and incast each find a staged fault.
-# lab: LAB_SECONDS=900
+# At 20 Mb/s, eight ports loaded both ways measure the emulated CPUs and not the links.
+# lab: MBIT=10 LAB_SECONDS=900
 # full-only
 source "$LAB/assert.sh"
 source "$LAB/networks.sh"
 source "$LAB/railcheck.sh"
 
 slow_hop() {
-  set_rate host gpu1r0 10
+  set_rate host gpu1r0 5
   run_profile allreduce slow-hop
   heal
   expect_exit slow-hop 1
@@ -19,8 +20,8 @@ slow_hop() {
 all_to_all() {
   run_profile all_to_all all
   expect_exit all 0
-  expect_json all '.workloads[0] | .status == "pass" and .figures.total_gbps > 0.11'
-  set_rate leaf3 swp2 8
+  expect_json all '.workloads[0] | .status == "pass" and .figures.total_gbps > 0.055'
+  set_rate leaf3 swp2 4
   run_profile all_to_all slow-receiver
   heal
   expect_exit slow-receiver 1
@@ -30,8 +31,8 @@ all_to_all() {
 }
 
 halved_uplinks() {
-  set_rate leaf1 up0 10
-  set_rate leaf1 up1 10
+  set_rate leaf1 up0 5
+  set_rate leaf1 up1 5
   run_profile bisection halved
   heal
   expect_exit halved 1
