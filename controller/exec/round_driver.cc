@@ -21,6 +21,16 @@ constexpr uint64_t kRecheckUs = 1000;
 
 End EndOf(int side) { return side == 0 ? End::kSource : End::kDestination; }
 
+// A recheck's counters cover no traffic, and a target that could not look again clears nothing.
+void KeepWhatWasSeen(v1::TurnReport& recheck) {
+  recheck.clear_counters();
+  auto& flows = *recheck.mutable_flows();
+  const auto did_not_look = [](const v1::FlowResult& flow) {
+    return flow.has_problem() && flow.problem().outcome() != v1::OUTCOME_CORRUPT;
+  };
+  flows.erase(std::remove_if(flows.begin(), flows.end(), did_not_look), flows.end());
+}
+
 }  // namespace
 
 RoundDriver::RoundDriver(Context& context, const v1::Stage& stage, uint32_t number, Round round)
@@ -245,7 +255,7 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
              static_cast<int>(message.report().turn()) == result_.round.flows[turn_begin_].turn &&
              expected(Phase::kTurns, message.report().round())) {
     if (is_timed_) context_.timer.Note(message.report(), context_.clock.Now());
-    if (rechecked_) message.mutable_report()->clear_counters();  // They cover no traffic.
+    if (rechecked_) KeepWhatWasSeen(*message.mutable_report());
     reports_.emplace_back(host, std::move(*message.mutable_report()));
   } else {
     return;

@@ -181,6 +181,22 @@ TEST(Corruption, IsReportedForAcknowledgedWritesThatNeverLanded) {
               ElementsAre(AllOf(StartsWith("corruption"), HasSubstr("gpu005/"))));
 }
 
+TEST(Corruption, StandsWhenTheTargetCannotLookAgain) {
+  sim::Scenario scenario = WithPayloadMissing(/*looks=*/2);
+  scenario.on_answer = [spoil = scenario.on_answer, looks = 0](HostId host,
+                                                               v1::AgentMessage& answer) mutable {
+    spoil(host, answer);
+    for (int i = 0; i < answer.report().flows_size(); ++i) {
+      v1::FlowResult& flow = *answer.mutable_report()->mutable_flows(i);
+      if (!flow.payload_missing() || ++looks != 2) continue;
+      flow.clear_payload_missing();
+      flow.mutable_problem()->set_outcome(v1::OUTCOME_SETUP_ERROR);
+    }
+  };
+  EXPECT_THAT(Findings(RunOf(scenario)),
+              ElementsAre(AllOf(StartsWith("corruption"), HasSubstr("gpu005/"))));
+}
+
 TEST(Selection, OfOneLeafSaysThatItsUplinksWereNotTested) {
   sim::Scenario scenario = ScenarioOf(MadeFabric(FullPod()), DeadUplinks(4));
   scenario.request.set_hosts("gpu[001-032]");
