@@ -8,6 +8,7 @@
 #include "absl/time/time.h"
 #include "cli/launch/launch_options.h"
 #include "common/transport_options.h"
+#include "sim/switch_kind.h"
 
 namespace railcheck {
 
@@ -38,8 +39,10 @@ struct Arguments {
   std::optional<absl::Duration> wait_for_agents;
   std::optional<absl::Duration> wait_for_controller;
   uint64_t seed = 1;
+  sim::SwitchKind switches;
   uint32_t limit = 0;
   bool measurements = false;
+  bool try_switches = false;
   bool force = false;
   bool idle_only = false;
   bool load_uplinks = false;

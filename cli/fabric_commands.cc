@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
+#include "cli/switch_check.h"
 #include "common/exit_code.h"
 #include "common/hostfile.h"
 #include "common/names.h"
@@ -107,7 +108,8 @@ CommandResult CheckCommand(const Arguments& arguments) {
   }
   for (const std::string& note : fabric.cabling_notes()) std::cout << "Note: " << note << "\n";
   NoteSpareHostCables(fabric);
-  return kExitPass;
+  NoteSwitchAccess(fabric);
+  return arguments.try_switches ? TrySwitches(fabric) : kExitPass;
 }
 
 CommandResult PlanCommand(const Arguments& arguments) {

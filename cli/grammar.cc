@@ -1,9 +1,11 @@
 #include "cli/grammar.h"
 
+#include <algorithm>
 #include <string>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "cli/launch/launch_flags.h"
 #include "common/text.h"
 #include "common/transport_flags.h"
@@ -31,6 +33,21 @@ void AddTime(CLI::App& command, const char* flag, std::optional<absl::Duration>&
     value = *time;
   };
   command.add_option_function<std::string>(flag, parse, help)->option_text("TIME");
+}
+
+// `names` are in the order of the enum.
+template <typename Enum>
+void AddChoice(CLI::App& command, const char* flag, absl::Span<const char* const> names,
+               std::optional<Enum>& value, const char* help) {
+  command
+      .add_option_function<std::string>(
+          flag,
+          [names, &value](const std::string& name) {
+            value = static_cast<Enum>(std::find(names.begin(), names.end(), name) - names.begin());
+          },
+          help)
+      ->option_text("KIND")
+      ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
 }
 
 }  // namespace
@@ -66,9 +83,11 @@ CLI::App& Grammar::Add(const char* name, Command command, const char* summary,
 }
 
 void Grammar::AddOfflineCommands() {
-  CLI::App& check =
-      Add("check", CheckCommand, "Validate a fabric file", "  railcheck check fabric.yaml");
+  CLI::App& check = Add("check", CheckCommand, "Validate a fabric file",
+                        "  railcheck check fabric.yaml\n  railcheck check fabric.yaml --switches");
   check.add_option("FILE", arguments_.fabric, "The fabric file")->required();
+  check.add_flag("--switches", arguments_.try_switches,
+                 "Also try `switch_access`, and show what each switch tells");
   check.fallthrough();
 
   CLI::App& plan = Add("plan", PlanCommand, "Show a profile's rounds, pairs and expected duration",
@@ -97,6 +116,12 @@ void Grammar::AddOfflineCommands() {
           },
           "The same seed gives the same run [1]")
       ->option_text("N");
+  AddChoice(
+      simulate, "--routing", sim::kRoutingNames, arguments_.switches.routing,
+      "How the switches choose a link: ecmp, queue-pair, flowlet, spray or ece [ecmp, or spray if "
+      "the fabric file says adaptive]");
+  AddChoice(simulate, "--trace-replies", sim::kReplyNames, arguments_.switches.replies,
+            "The address that a switch answers a trace from: link, loopback or none [link]");
   AddOut(simulate);
   AddJson(simulate);
 }

@@ -26,7 +26,7 @@ absl::StatusOr<sim::Result> SimulateInView(const sim::Scenario& scenario) {
 }  // namespace
 
 CommandResult SimulateCommand(const Arguments& arguments) {
-  sim::Scenario scenario{.seed = arguments.seed};
+  sim::Scenario scenario{.switches = arguments.switches, .seed = arguments.seed};
   ASSIGN_OR_RETURN(scenario.built, LoadFabricFile(arguments.fabric));
   if (!arguments.faults.empty()) {
     ASSIGN_OR_RETURN(scenario.faults,

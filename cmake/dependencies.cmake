@@ -20,6 +20,7 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
+pkg_check_modules(netsnmp REQUIRED IMPORTED_TARGET netsnmp)
 
 # The controller and the simulator make and free millions of small messages, which takes glibc's
 # allocator a third of their time. Sanitizers bring their own.

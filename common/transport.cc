@@ -27,12 +27,6 @@ constexpr std::pair<const char*, int> kSharedArguments[] = {
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
 };
 
-// Debian's Abseil checks the order of all locks, which gRPC takes many of for each message. The
-// check holds one lock for the whole process.
-void StopCheckingLockOrder() {
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-}
-
 bool IsLoopback(const std::string& host) {
   in_addr address{};
   if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
@@ -40,6 +34,10 @@ bool IsLoopback(const std::string& host) {
 }
 
 }  // namespace
+
+void StopCheckingLockOrder() {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+}
 
 absl::Status CheckAddress(const std::string& address, const TransportOptions& options) {
   const size_t colon = address.rfind(':');

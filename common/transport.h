@@ -29,6 +29,10 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string&
 void ConfigureListener(const std::string& address, const ServedCertificate* certificate,
                        grpc::ServerBuilder& builder, int* bound_port);
 
+// Debian's Abseil checks the order of all locks, which gRPC takes many of for each message. The
+// check holds one lock for the whole process.
+void StopCheckingLockOrder();
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_COMMON_TRANSPORT_H_

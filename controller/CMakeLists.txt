@@ -24,12 +24,16 @@ railcheck_folder(store DEPS railcheck_results SQLite::SQLite3)
 railcheck_folder(report
   SOURCES ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cc
   DEPS railcheck_store OpenSSL::Crypto ZLIB::ZLIB)
-railcheck_folder(exec DEPS railcheck_report)
+railcheck_folder(switches
+  DEPS railcheck_config railcheck_gnmi railcheck_transport PkgConfig::netsnmp)
+# net-snmp's headers define macros with everyday names.
+set_source_files_properties(switches/snmp_client.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+railcheck_folder(exec DEPS railcheck_config railcheck_report)
 railcheck_folder(monitor DEPS railcheck_exec)
 railcheck_folder(ops DEPS railcheck_monitor)
-railcheck_folder(discover DEPS railcheck_config railcheck_exec)
+railcheck_folder(discover DEPS railcheck_exec)
 railcheck_folder(server
-  DEPS railcheck_discover railcheck_ops railcheck_grpc railcheck_transport
+  DEPS railcheck_discover railcheck_ops railcheck_switches railcheck_grpc railcheck_transport
        PkgConfig::prometheus ${CIVETWEB_CPP} ${CIVETWEB} ${GRPC_REFLECTION} OpenSSL::SSL)
 
 railcheck_program(railcheck-controller SOURCES main.cc DEPS ${ALLOCATOR} railcheck_server CLI11::CLI11)

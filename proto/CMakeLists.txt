@@ -2,21 +2,24 @@
 set(out ${CMAKE_CURRENT_BINARY_DIR})
 
 function(generate name suffix)
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/railcheck/v1/${name}.proto)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.proto)
   add_custom_command(
-    OUTPUT ${out}/railcheck/v1/${name}.${suffix}.cc ${out}/railcheck/v1/${name}.${suffix}.h
+    OUTPUT ${out}/${name}.${suffix}.cc ${out}/${name}.${suffix}.h
     COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN} ${source}
     DEPENDS ${source})
 endfunction()
 
-foreach(name probe host agent fabric report details store upkeep operator plan)
-  generate(${name} pb --cpp_out=${out})
+set(grpc_flags --grpc_out=${out} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
+foreach(name probe host switch agent fabric report details store upkeep operator plan)
+  generate(railcheck/v1/${name} pb --cpp_out=${out})
   list(APPEND messages ${out}/railcheck/v1/${name}.pb.cc)
 endforeach()
 foreach(name agent operator)
-  generate(${name} grpc.pb --grpc_out=${out} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
+  generate(railcheck/v1/${name} grpc.pb ${grpc_flags})
   list(APPEND stubs ${out}/railcheck/v1/${name}.grpc.pb.cc)
 endforeach()
+generate(gnmi/gnmi pb --cpp_out=${out})
+generate(gnmi/gnmi grpc.pb ${grpc_flags})
 
 set(CMAKE_UNITY_BUILD OFF)  # Generated files define the same private names.
 add_library(railcheck_proto STATIC ${messages})
@@ -25,3 +28,6 @@ target_link_libraries(railcheck_proto PUBLIC protobuf::libprotobuf)
 
 add_library(railcheck_grpc STATIC ${stubs})
 target_link_libraries(railcheck_grpc PUBLIC railcheck_proto PkgConfig::grpc)
+
+add_library(railcheck_gnmi STATIC ${out}/gnmi/gnmi.pb.cc ${out}/gnmi/gnmi.grpc.pb.cc)
+target_link_libraries(railcheck_gnmi PUBLIC railcheck_proto PkgConfig::grpc)

@@ -15,6 +15,7 @@ constexpr absl::Duration kSurveyTime = absl::Milliseconds(50);
 constexpr absl::Duration kSetUpTime = absl::Milliseconds(10);   // Of each of its two steps.
 constexpr absl::Duration kReportTime = absl::Milliseconds(15);  // Counters, and the way back.
 
+constexpr uint32_t kMostQueuePairs = 1 << 23;
 constexpr double kJobShare = 0.3;  // Of a busy host's link rate.
 constexpr double kJobMarksPerSecond = 500;
 // How much of a turn without a duration is worked out.
@@ -24,6 +25,7 @@ constexpr absl::Duration kLongestTurn = absl::Hours(24);
 struct Endpoint {
   PortId port = kNone;
   uint32_t label = 0;
+  uint32_t queue_pair = 0;
 };
 
 // Answers that fall due close together reach the controller together, as they would in a batch.
@@ -49,6 +51,7 @@ Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
       settle_(settle),
       chance_(seed),
       switches_(network),
+      switch_counters_(network, seed),
       neighbours_(network, seed),
       hosts_(network.fabric().hosts().size()),
       counters_(network.fabric().ports().size()),
@@ -211,11 +214,15 @@ void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
   answer.set_round(order.round());
   Round& round = hosts_[host].rounds[order.round()];
   round.settings = order.settings();
+  round.steered = order.steered();
   for (const v1::Prepare::End& end : order.ends()) {
+    const uint32_t queue_pairs =
+        end.queue_pairs() > 0 ? end.queue_pairs() : round.settings.queue_pairs();
     const Endpoint endpoint{end.frontend()
                                 ? network_.fabric().host(host).ports.front()
                                 : network_.fabric().FindPort(host, static_cast<int>(end.rail())),
-                            end.flow_label()};
+                            end.flow_label(), next_queue_pair_};
+    next_queue_pair_ = 1 + (next_queue_pair_ + queue_pairs) % kMostQueuePairs;
     v1::Prepared::End& prepared = *answer.add_ends();
     prepared.set_connection(end.connection());
     std::optional<v1::Problem> problem;
@@ -225,16 +232,19 @@ void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
       continue;
     }
     prepared.set_endpoint(&endpoint, sizeof(endpoint));
+    for (uint32_t i = 0; order.steered() && i < (end.unreliable() ? 1 : queue_pairs); ++i)
+      prepared.add_queue_pairs(endpoint.queue_pair + i);
     const v1::Ring& ring = end.ring();
     round.ends[end.connection()] = {
         .attempt = {.initiator = endpoint.port,
                     .initiator_label = endpoint.label,
                     .spread = end.spread(),
-                    .queue_pairs =
-                        end.queue_pairs() > 0 ? end.queue_pairs() : round.settings.queue_pairs(),
+                    .queue_pairs = queue_pairs,
                     .queue_depth =
                         end.queue_depth() > 0 ? end.queue_depth() : round.settings.queue_depth(),
-                    .ring = {ring.rank(), ring.size(), ring.chunk_bytes(), ring.reduce()}},
+                    .ring = {ring.rank(), ring.size(), ring.chunk_bytes(), ring.reduce()},
+                    .initiator_queue_pair = endpoint.queue_pair,
+                    .ece = order.ece() && network_.routing() == SwitchKind::Routing::kEce},
         .initiator = end.initiator(),
         .frontend = end.frontend()};
   }
@@ -253,6 +263,8 @@ void Agents::Connect(HostId host, const v1::Connect& order, absl::Time now) {
     End& end = found->second;
     end.attempt.target = peer.port;
     end.attempt.target_label = peer.label;
+    end.attempt.target_queue_pair = peer.queue_pair;
+    end.attempt.initiator_labels = {wanted.flow_labels().begin(), wanted.flow_labels().end()};
     v1::Connected::End& connected = *answer.add_ends();
     connected.set_connection(wanted.connection());
     if (end.frontend) continue;
@@ -270,6 +282,7 @@ void Agents::Connect(HostId host, const v1::Connect& order, absl::Time now) {
     connected.set_read_depth(16);
     connected.set_inline_bytes(220);
     connected.set_gid_index(3);
+    connected.set_ece(end.attempt.ece);
   }
   *Reply(host, now + time).mutable_connected() = std::move(answer);
 }
@@ -291,6 +304,7 @@ void Agents::RunStarts(absl::Time now) {
            .interim = interim,
            .next_interim = first.interim_us() > 0 ? now + interim : absl::InfiniteFuture()};
   play_.result = RunTurn(network_, PlaySettings(), CastTurn(), chance_);
+  switch_counters_.AddTurn(now, play_.seconds, std::move(play_.result.wires));
   starts_.clear();
   for (const HostId host : play_.hosts) {
     hosts_[host].report_due = absl::InfiniteFuture();
@@ -320,6 +334,8 @@ std::vector<Attempt> Agents::CastTurn() {
       if (!end.initiator || !end.usable) continue;
       attempt_of_flow[flow.id()] = attempts.size();
       Attempt& attempt = attempts.emplace_back(end.attempt);
+      if (round.steered)
+        attempt.target_labels = LabelsAt(attempt.target, order.round(), flow.connection());
       attempt.probe = flow.probe();
       attempt.pace_bps = flow.pace_bps();
       attempt.margin_seconds = flow.margin_us() / 1e6;
@@ -330,6 +346,12 @@ std::vector<Attempt> Agents::CastTurn() {
     for (Cast::Role& role : hosts_[host].cast.roles) role.attempt = attempt_of_flow[role.flow];
   }
   return attempts;
+}
+
+std::vector<uint32_t> Agents::LabelsAt(PortId port, uint32_t round, uint32_t connection) const {
+  const std::map<uint32_t, Round>& rounds = hosts_[network_.fabric().port(port).host].rounds;
+  if (!rounds.contains(round)) return {};
+  return rounds.at(round).ends.at(connection).attempt.initiator_labels;
 }
 
 TurnSettings Agents::PlaySettings() const {

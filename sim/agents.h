@@ -15,6 +15,7 @@
 #include "sim/neighbours.h"
 #include "sim/network.h"
 #include "sim/switch_cpus.h"
+#include "sim/switch_facts.h"
 #include "sim/traffic.h"
 #include "sim/turn_reports.h"
 #include "sim/watchers.h"
@@ -36,6 +37,9 @@ class Agents {
 
   // The host's stream has ended.
   void Disconnect(HostId host, absl::Time now);
+  const SwitchCounters& switch_counters() const { return switch_counters_; }
+  // A NIC would count each as a damaged packet.
+  int traces_at_nics() const { return traces_at_nics_; }
   const Watchers& watchers() const { return watchers_; }
 
  private:
@@ -47,6 +51,7 @@ class Agents {
   };
   struct Round {
     v1::ProbeSettings settings;
+    bool steered = false;
     absl::flat_hash_map<uint32_t, End> ends;  // By connection.
   };
   struct Host {
@@ -87,6 +92,7 @@ class Agents {
   void Connect(HostId host, const v1::Connect& order, absl::Time now);
   void RunStarts(absl::Time now);
   std::vector<Attempt> CastTurn();
+  std::vector<uint32_t> LabelsAt(PortId port, uint32_t round, uint32_t connection) const;
   TurnSettings PlaySettings() const;
   void SendInterims();
   void Report(HostId host);
@@ -97,6 +103,8 @@ class Agents {
   const absl::Duration settle_;
   Chance chance_;
   SwitchCpus switches_;
+  SwitchCounters switch_counters_;
+  int traces_at_nics_ = 0;
   Neighbours neighbours_;
   std::vector<Host> hosts_;
   std::vector<PortCounters> counters_;  // By port, of all the turns before the latest.
@@ -107,6 +115,7 @@ class Agents {
   Watchers watchers_;
   std::optional<absl::Time> watched_since_;
   Play play_;
+  uint32_t next_queue_pair_ = 1;
   absl::Time settled_ = absl::InfiniteFuture();
   std::multimap<absl::Time, Answer> answers_;
 };

@@ -11,9 +11,7 @@ namespace railcheck::sim {
 void Agents::RunTraces(absl::Time now) {
   struct Packet {
     absl::Time sent;
-    PortId src;
-    PortId dst;
-    uint32_t label;
+    FlowKey key;
     uint32_t ttl;
     std::string* answer;
   };
@@ -36,9 +34,12 @@ void Agents::RunTraces(absl::Time now) {
         continue;
       }
       const PortId src = network_.fabric().FindPort(host, static_cast<int>(peer.rail()));
-      for (const uint32_t label : peer.flow_labels())
-        by_port[src].push_back(
-            {now, src, PortOfGid(peer.gids(0)), label, order.ttl(), answer.add_addresses()});
+      for (int label = 0; label < peer.flow_labels_size(); ++label) {
+        const FlowKey key = {src, PortOfGid(peer.gids(0)), peer.flow_labels(label),
+                             label < peer.queue_pairs_size() ? peer.queue_pairs(label) : 0};
+        if (!order.plain() && switches_.Arrives(key, order.ttl())) ++traces_at_nics_;
+        by_port[src].push_back({now, key, order.ttl(), answer.add_addresses()});
+      }
     }
     for (auto& [port, own] : by_port) {
       const double phase = chance_.Between(0, 1);
@@ -50,8 +51,7 @@ void Agents::RunTraces(absl::Time now) {
   std::stable_sort(packets.begin(), packets.end(),
                    [](const Packet& a, const Packet& b) { return a.sent < b.sent; });
   for (const Packet& packet : packets)
-    *packet.answer =
-        switches_.Answer(packet.src, packet.dst, packet.label, packet.ttl, packet.sent, chance_);
+    *packet.answer = switches_.Answer(packet.key, packet.ttl, packet.sent, chance_);
 }
 
 }  // namespace railcheck::sim

@@ -165,6 +165,11 @@ void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity, std::vector<
       target.ecn_marked += packets * regime.marked;
       target.cnp_sent += packets * regime.marked * kCnpsPerMark;
       target.discards += packets * regime.lost;
+      WireCounts& queue = turn.result.wires[wire];
+      queue.marked += packets * regime.marked;
+      queue.dropped += packets * regime.lost;
+      turn.result.wires[strand.course.front().wire].pauses +=
+          regime.pauses_per_second * phase.seconds();
     }
   }
 }

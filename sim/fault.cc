@@ -12,8 +12,13 @@ v1::FabricSpec Miswired(const v1::FabricSpec& plan, std::vector<Fault>& faults) 
   if (std::none_of(faults.begin(), faults.end(), is_swap)) return built;
   const Fabric before(plan);
   const auto far_end = [&](const Part& part) {
-    return built.mutable_cables(before.port(part.index).cables[std::max(part.member, 0)])
-        ->mutable_z();
+    if (part.kind == Part::Kind::kPort)
+      return built.mutable_cables(before.port(part.index).cables[std::max(part.member, 0)])
+          ->mutable_z();
+    const Uplink& uplink = before.uplinks()[part.index];
+    v1::CableSpec& cable = *built.mutable_cables(uplink.cable);
+    return cable.a().node() == before.node(uplink.lower).name ? cable.mutable_z()
+                                                              : cable.mutable_a();
   };
   for (const Fault& fault : faults) {
     if (is_swap(fault)) far_end(fault.part)->Swap(far_end(fault.with));

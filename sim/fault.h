@@ -53,6 +53,7 @@ struct Fault {
     // Only a controller that sweeps or watches meets these. The second is a host's.
     kPauseStorm,
     kBusy,
+    kUnreadable,  // A switch's, which then answers no `switch_access`.
   };
   // Up leads away from the hosts, so it is the direction in which a port sends.
   enum class Direction : uint8_t { kBoth, kUp, kDown };
@@ -64,14 +65,14 @@ struct Fault {
   double rate = 0;       // Loss: the share of packets that are dropped.
   uint32_t bytes = 0;    // MTU: larger IP packets are dropped.
   absl::Duration delay;  // Added to each packet; for slow ARP, taken by a first contact.
-  Part with;             // Swap: the other port.
+  Part with;             // Swap: the other port or uplink.
   absl::Duration at;     // Outage, dip and overheat: from the run's survey.
   absl::Duration length;
 
-  // Whether the host checks find it. They cannot read a switch.
+  // Whether the host checks find it.
   bool shows_in_facts() const {
     return kind >= Kind::kOldFirmware && kind <= Kind::kLowMemlock &&
-           part.kind != Part::Kind::kSwitch;
+           part.kind != Part::Kind::kSwitch && part.kind != Part::Kind::kUplink;
   }
   bool is_of_a_host() const {
     return (kind >= Kind::kMissingGpu && kind <= Kind::kSharedNic) || kind == Kind::kBusy;

@@ -70,8 +70,9 @@ constexpr KindInfo kKinds[] = {{"slow", {kFactor}},
                                {"slow_arp", {kLength}},
                                {"silent"},
                                {"pause_storm"},
-                               {"busy"}};
-static_assert(std::size(kKinds) == static_cast<size_t>(Kind::kBusy) + 1);
+                               {"busy"},
+                               {"unreadable"}};
+static_assert(std::size(kKinds) == static_cast<size_t>(Kind::kUnreadable) + 1);
 
 std::vector<std::string> PartNames(const Fabric& fabric) {
   std::vector<std::string> names;
@@ -121,7 +122,14 @@ std::string PartMisfit(const Fabric& fabric, const Fault& fault) {
       part.kind != Part::Kind::kUplink && part.kind != Part::Kind::kSwitch && part.member == kNone;
   if (fault.kind == Kind::kLateEcn || fault.kind == Kind::kPolarised)
     return is_leaf ? "" : "this fault is a leaf's; write switch:LEAF";
-  if (is_nic) return "";
+  const bool is_switch = part.kind == Part::Kind::kSwitch;
+  if (fault.kind == Kind::kUnreadable)
+    return is_switch ? "" : "this fault is a switch's; write switch:SWITCH";
+  const bool is_of_cables = fault.kind == Kind::kFlap || fault.kind == Kind::kCrcErrors ||
+                            fault.kind == Kind::kDimOptic || fault.kind == Kind::kHotOptic;
+  if (is_nic || (is_switch && fault.kind == Kind::kOldFirmware) ||
+      (part.kind == Part::Kind::kUplink && is_of_cables))
+    return "";
   if (fault.kind == Kind::kNoPfc || fault.kind == Kind::kNoEcn || fault.kind == Kind::kLeak) {
     return is_leaf ? ""
                    : "this fault is a NIC's or a leaf's; write port:HOST/RAIL, host:HOST, rail:N "
@@ -137,11 +145,12 @@ std::string Misfit(const Fabric& fabric, const Fault& fault) {
   if (fault.kind != Kind::kSwap) return PartMisfit(fabric, fault);
   for (const Part& part : {fault.part, fault.with}) {
     if (part.index == kNone) return "";  // That has been reported.
+    if (fault.part.kind == Part::Kind::kUplink && fault.with.kind == Part::Kind::kUplink) continue;
     if (part.kind != Part::Kind::kPort || fabric.port(part.index).peer != kNone ||
         std::ssize(fabric.port(part.index).cables) <= std::max(part.member, 0))
-      return "a swap takes two ports that the cabling file joins to switches";
+      return "a swap takes two ports that the cabling file joins to switches, or two uplinks";
   }
-  return fault.part == fault.with ? "a swap takes two different ports" : "";
+  return fault.part == fault.with ? "a swap takes two different cables" : "";
 }
 
 void ReadFigure(const YamlValue& figure, absl::string_view key, const Fabric& fabric,

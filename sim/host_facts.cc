@@ -93,22 +93,11 @@ void AddModule(const Network& network, PortId id, int member, const PortUse& use
                v1::Module& module) {
   const WireId wire = network.SendingWire(id, member);
   const bool up = !network.wire(wire).down;
-  const auto limits = [](v1::Module::Thresholds& to, const std::array<double, 4>& values) {
-    to.set_low_alarm(values[0]);
-    to.set_low_warning(values[1]);
-    to.set_high_warning(values[2]);
-    to.set_high_alarm(values[3]);
-  };
-  module.set_standard("CMIS");
-  module.set_vendor("simulated");
-  module.set_part("DR4");
+  DescribeOptic(module);
   module.set_serial(absl::StrFormat("SIM%06d", id + 1'000'000 * member));
   module.set_temperature_c(network.Has(id, Kind::kHotOptic)   ? 82
                            : IsOverheated(network, wire, use) ? 73
                                                               : 48);
-  limits(*module.mutable_temperature_limits(), {-5, 0, 70, 75});
-  limits(*module.mutable_rx_limits(), {-9, -6, 4, 6});
-  limits(*module.mutable_tx_limits(), {-6, -3, 4, 6});
   for (int number = 1; number <= kLanes; ++number) {
     v1::Module::Lane& lane = *module.add_lanes();
     lane.set_lane(number);
@@ -183,6 +172,21 @@ void AddIp(const Network& network, PortId id, v1::PortFacts& facts) {
 }
 
 }  // namespace
+
+void DescribeOptic(v1::Module& module) {
+  const auto limits = [](v1::Module::Thresholds& to, const std::array<double, 4>& values) {
+    to.set_low_alarm(values[0]);
+    to.set_low_warning(values[1]);
+    to.set_high_warning(values[2]);
+    to.set_high_alarm(values[3]);
+  };
+  module.set_standard("CMIS");
+  module.set_vendor("simulated");
+  module.set_part("DR4");
+  limits(*module.mutable_temperature_limits(), {-5, 0, 70, 75});
+  limits(*module.mutable_rx_limits(), {-9, -6, 4, 6});
+  limits(*module.mutable_tx_limits(), {-6, -3, 4, 6});
+}
 
 std::string NicAddress(int rail) { return PciAddress(rail, kNic); }
 

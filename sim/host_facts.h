@@ -25,6 +25,9 @@ std::string GpuMemoryObstacle(const Network& network, PortId port);
 v1::HostFacts HostFactsOf(const Network& network, HostId host);
 void AddAuditFacts(const Network& network, PortId port, const PortUse& use, v1::PortFacts& facts);
 
+// What all the simulated modules have in common.
+void DescribeOptic(v1::Module& module);
+
 }  // namespace railcheck::sim
 
 #endif  // RAILCHECK_SIM_HOST_FACTS_H_

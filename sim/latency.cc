@@ -12,9 +12,7 @@ namespace {
 Passage RoundTrip(const Network& network, const Phase& phase, const Attempt& attempt) {
   Passage trip;
   double arrives = 1;
-  for (const Course& course :
-       {network.FlowCourse(attempt.initiator, attempt.target, attempt.initiator_label),
-        network.FlowCourse(attempt.target, attempt.initiator, attempt.target_label)}) {
+  for (const Course& course : {attempt.CourseOut(network, 0), attempt.CourseBack(network, 0)}) {
     const Passage passage = Cross(network, phase, course, kSmallPacketBytes);
     arrives *= 1 - passage.loss;
     trip.seconds += passage.seconds;

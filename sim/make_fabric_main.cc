@@ -24,6 +24,7 @@ int main(int argc, char** argv) try {
   add("--leaves-per-pod", shape.leaves_per_pod, 0, 512, "Adds a third tier, unless it is 0");
   add("--cores-per-spine", shape.cores_per_spine, 1, 256, "Uplinks of each spine");
   add("--bond-members", shape.bond_members, 1, 4, "Cables of each port");
+  app.add_flag("!--no-addresses", shape.addresses, "Leave addresses out of the cabling file");
   app.add_flag("--loopbacks", shape.loopbacks, "Switches answer from one address each");
   try {
     app.parse(argc, argv);

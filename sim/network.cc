@@ -8,9 +8,24 @@
 
 namespace railcheck::sim {
 
-Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_t seed)
+namespace {
+
+// For switches that the fabric file gives none. make-fabric counts up from 198.18.0.0.
+std::string OwnAddress(int third_byte, int number) {
+  return absl::StrCat("198.", 19 + (third_byte + number / 256) / 256, ".",
+                      (third_byte + number / 256) % 256, ".", number % 256);
+}
+
+}  // namespace
+
+Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_t seed,
+                 const SwitchKind& kind)
     : fabric_(fabric),
       seed_(seed),
+      balancing_(kind.routing.value_or(fabric.spec().adaptive_routing()
+                                           ? SwitchKind::Routing::kSpray
+                                           : SwitchKind::Routing::kEcmp)),
+      refresh_seconds_(kind.refresh_seconds),
       wires_out_(fabric.switches().size()),
       hosts_down_(fabric.hosts().size()),
       frontend_factors_(fabric.hosts().size(), 1) {
@@ -25,12 +40,7 @@ Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_
   first_wires_.push_back(wires_.size());
   answers_from_.resize(wires_.size());
   for (UplinkId id = 0; id < std::ssize(fabric.uplinks()); ++id) AddUplink(id);
-  // A switch that has a loopback address answers from it, which tells a tracer the least.
-  for (const v1::SwitchAddress& loopback : fabric.spec().switch_addresses()) {
-    const SwitchId node = fabric.FindSwitch(loopback.name());
-    if (node == kNone) continue;
-    for (const WireId out : wires_out_[node]) answers_from_[out ^ 1] = loopback.ip();
-  }
+  SetReplies(kind.replies);
   for (const Fault& fault : faults) Apply(fault);
   std::vector<std::vector<Routing::Hop>> live(wires_out_.size());
   for (size_t node = 0; node < live.size(); ++node) {
@@ -53,7 +63,26 @@ void Network::AddUplink(UplinkId id) {
     wires_.push_back({.rate_bps = fabric_.spec().uplink_bps(),
                       .tunnel_bytes = is_tunnelled() ? kVxlanBytes : 0,
                       .to = to});
-    answers_from_.push_back(ip.empty() ? absl::StrCat("198.18.", to / 256, ".", to % 256) : ip);
+    answers_from_.push_back(ip.empty() ? OwnAddress(0, 2 * id + (to == uplink.lower ? 1 : 0)) : ip);
+  }
+}
+
+void Network::SetReplies(std::optional<SwitchKind::Replies> replies) {
+  using Replies = SwitchKind::Replies;
+  constexpr int kLoopbackRange = 240;
+  std::vector<std::string> loopbacks(wires_out_.size());
+  for (const v1::SwitchAddress& loopback : fabric_.spec().switch_addresses()) {
+    if (const SwitchId node = fabric_.FindSwitch(loopback.name()); node != kNone)
+      loopbacks[node] = loopback.ip();
+  }
+  for (SwitchId node = 0; node < std::ssize(loopbacks); ++node) {
+    const Replies own =
+        replies.value_or(loopbacks[node].empty() ? Replies::kLink : Replies::kLoopback);
+    answers_as_linux_ = own == Replies::kLinux;
+    if (own == Replies::kLink || answers_as_linux_) continue;
+    if (loopbacks[node].empty()) loopbacks[node] = OwnAddress(kLoopbackRange, node);
+    for (const WireId out : wires_out_[node])
+      answers_from_[out ^ 1] = own == Replies::kNone ? "" : loopbacks[node];
   }
 }
 
@@ -77,6 +106,8 @@ std::vector<WireId> Network::WiresOf(const Part& part) const {
 
 void Network::Apply(const Fault& fault) {
   const bool of_a_switch = fault.part.kind == Part::Kind::kSwitch;
+  if (of_a_switch && fault.kind == Fault::Kind::kDown)
+    switch_defects_.emplace(fault.part.index, Fault::Kind::kUnreadable);
   if (of_a_switch && !fault.is_of_links()) {
     switch_defects_.emplace(fault.part.index, fault.kind);
     return;
@@ -108,7 +139,9 @@ void Network::Apply(const Fault& fault) {
 void Network::Apply(const Fault& fault, WireId id) {
   constexpr double kPciePayloadShare = 0.8;
   Wire& wire = wires_[id];
-  if (!fault.is_of_links()) defects_.emplace(wire.port, fault.kind);
+  if (!fault.is_of_links())
+    (wire.port == kNone ? uplink_defects_ : defects_)
+        .emplace(wire.port == kNone ? id : wire.port, fault.kind);
   switch (fault.kind) {
     default:
       break;
@@ -185,11 +218,13 @@ bool Network::Forward(SwitchId from, PortId dst, uint64_t hash, Course& course) 
   return true;
 }
 
-Course Network::PacketCourse(PortId src, PortId dst, uint32_t label) const {
+Course Network::PacketCourse(PortId src, PortId dst, uint32_t label, uint32_t queue_pair) const {
   if (!Admits(src, dst)) return {};
   const uint64_t hash = Mix(Mix(seed_, PairKey(src, dst)), label);
   Course course = {{HashMember(src, hash)}};
-  return Forward(fabric_.port(src).leaf, dst, hash, course) ? course : Course();
+  const uint64_t switches_hash =
+      balancing_ == SwitchKind::Routing::kQueuePair ? Mix(hash, queue_pair) : hash;
+  return Forward(fabric_.port(src).leaf, dst, switches_hash, course) ? course : Course();
 }
 
 Course Network::AnswerCourse(SwitchId from, PortId dst) const {
@@ -198,9 +233,10 @@ Course Network::AnswerCourse(SwitchId from, PortId dst) const {
 }
 
 // Adaptive routing fills a switch's next wires in proportion to what they can carry.
-Course Network::FlowCourse(PortId src, PortId dst, uint32_t label) const {
-  Course one = PacketCourse(src, dst, label);
-  if (!fabric_.spec().adaptive_routing() || one.size() <= 2) return one;
+Course Network::FlowCourse(PortId src, PortId dst, uint32_t label, uint32_t queue_pair,
+                           bool ece) const {
+  Course one = PacketCourse(src, dst, label, queue_pair);
+  if (!(is_adaptive() || ece) || one.size() <= 2) return one;
   const SwitchId leaf = fabric_.port(dst).leaf;
   Course course = {one.front()};
   for (std::map<SwitchId, double> front = {{fabric_.port(src).leaf, 1}}; !front.contains(leaf);) {

@@ -15,6 +15,7 @@
 #include "controller/topology/fabric.h"
 #include "sim/fault.h"
 #include "sim/routing.h"
+#include "sim/switch_kind.h"
 
 namespace railcheck::sim {
 
@@ -59,13 +60,20 @@ using Course = absl::InlinedVector<Crossing, 6>;
 // A fabric as it was built, with its faults, and its switches' routing.
 class Network {
  public:
-  Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_t seed);
+  Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_t seed,
+          const SwitchKind& kind = {});
 
   const Fabric& fabric() const { return fabric_; }
   const std::vector<Wire>& wires() const { return wires_; }
   const Wire& wire(WireId id) const { return wires_[id]; }
-  // The address that a switch gives when a packet from this wire runs out of hops.
+  SwitchKind::Routing routing() const { return balancing_; }
+  std::optional<double> refresh_seconds() const { return refresh_seconds_; }
+  bool is_adaptive() const {
+    return balancing_ == SwitchKind::Routing::kFlowlet || balancing_ == SwitchKind::Routing::kSpray;
+  }
+  // The address that a switch gives when a packet from this wire runs out of hops, or "".
   const std::string& AnswersFrom(WireId id) const { return answers_from_[id]; }
+  bool answers_as_linux() const { return answers_as_linux_; }
   WireId SendingWire(PortId port, int member) const { return first_wires_[port] + 2 * member; }
   WireId UpwardWire(UplinkId uplink) const { return first_wires_.back() + 2 * uplink; }
   std::vector<WireId> WiresOf(const Part& part) const;
@@ -76,6 +84,10 @@ class Network {
   bool SwitchHas(SwitchId node, Fault::Kind kind) const {
     return switch_defects_.contains({node, kind});
   }
+  // For those of an uplink's cable and modules.
+  bool UplinkHas(WireId wire, Fault::Kind kind) const {
+    return uplink_defects_.contains({wire, kind});
+  }
   std::vector<int> LiveMembers(PortId port) const;
   const std::vector<Episode>& episodes() const { return episodes_; }
   double FrontendFactor(HostId host) const { return frontend_factors_[host]; }
@@ -84,14 +96,15 @@ class Network {
   bool is_tunnelled() const { return fabric_.spec().tenants_size() > 0; }
 
   // The way of one packet. Each switch hashes the addresses and the label with a salt of its own.
-  Course PacketCourse(PortId src, PortId dst, uint32_t label) const;
+  Course PacketCourse(PortId src, PortId dst, uint32_t label, uint32_t queue_pair = 0) const;
   // The way of a switch's own packet to a port.
   Course AnswerCourse(SwitchId from, PortId dst) const;
   // The way of a queue pair's packets: one path, or with adaptive routing all of them.
-  Course FlowCourse(PortId src, PortId dst, uint32_t label) const;
+  Course FlowCourse(PortId src, PortId dst, uint32_t label, uint32_t queue_pair, bool ece) const;
 
  private:
   void AddUplink(UplinkId id);
+  void SetReplies(std::optional<SwitchKind::Replies> replies);
   void Apply(const Fault& fault);
   void Apply(const Fault& fault, WireId id);
   bool Admits(PortId src, PortId dst) const;
@@ -100,13 +113,17 @@ class Network {
 
   const Fabric& fabric_;
   const uint64_t seed_;
+  const SwitchKind::Routing balancing_;
+  const std::optional<double> refresh_seconds_;
   std::vector<Wire> wires_;
   std::vector<std::string> answers_from_;
+  bool answers_as_linux_ = false;
   std::vector<WireId> first_wires_;             // For each port, and then for the uplinks.
   std::vector<std::vector<WireId>> wires_out_;  // By switch, towards other switches.
   std::vector<bool> hosts_down_;
   std::set<std::pair<PortId, Fault::Kind>> defects_;
   std::set<std::pair<SwitchId, Fault::Kind>> switch_defects_;
+  std::set<std::pair<WireId, Fault::Kind>> uplink_defects_;
   std::vector<Episode> episodes_;
   std::vector<double> frontend_factors_;  // By host.
   std::map<PortId, absl::Duration> arp_delays_;

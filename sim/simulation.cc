@@ -15,19 +15,28 @@ namespace {
 constexpr absl::Duration kOrderTime = absl::Milliseconds(1);
 
 // All that the controller sees of the simulation.
-class World : public Fleet, public Clock {
+class World : public Fleet, public Clock, public SwitchReader {
  public:
   explicit World(const Scenario& scenario)
       : scenario_(scenario),
         faults_(scenario.faults),
         fabric_(Miswired(scenario.built, faults_)),
-        network_(fabric_, faults_, Mix(scenario.seed, 1)),
+        network_(fabric_, faults_, Mix(scenario.seed, 1), scenario.switches),
         agents_(network_, Mix(scenario.seed, 2), kOrderTime) {}
 
   bool IsConnected(HostId host) const override { return network_.IsUp(host); }
   void Send(HostId host, v1::ControllerMessage message) override {
     agents_.Receive(host, std::move(message), now_);
   }
+  std::future<v1::SwitchReading> Read(const SwitchOrder& order) override {
+    v1::SwitchReading reading = agents_.switch_counters().Read(order, now_).get();
+    if (scenario_.on_reading)
+      std::ranges::for_each(*reading.mutable_switches(), scenario_.on_reading);
+    std::promise<v1::SwitchReading> done;
+    done.set_value(std::move(reading));
+    return done.get_future();
+  }
+  const Agents& agents() const { return agents_; }
   absl::Time Now() const override { return now_; }
   absl::Time TimeOfDay() const override { return now_; }
 
@@ -64,6 +73,7 @@ absl::StatusOr<Result> Simulate(const Scenario& scenario,
                  .store = *result.store,
                  .fleet = world,
                  .clock = world,
+                 .switches = world,
                  .epoch = 1,
                  .simulated = true},
                 [&](v1::RunProgress last) {
@@ -79,6 +89,7 @@ absl::StatusOr<Result> Simulate(const Scenario& scenario,
       return absl::InternalError("the simulated run waits for nothing that can happen");
     if (world.Now() >= cancel_at) RETURN_IF_ERROR(runs.Cancel(started.run()).status());
   }
+  result.traces_at_nics = world.agents().traces_at_nics();
   ASSIGN_OR_RETURN(result.run, result.store->FindRun(result.report.run()));
   return result;
 }

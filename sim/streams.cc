@@ -7,6 +7,7 @@
 #include "controller/model/probe.h"
 #include "controller/model/wire.h"
 #include "sim/congestion.h"
+#include "sim/wire_counts.h"
 
 namespace railcheck::sim {
 
@@ -33,8 +34,10 @@ void Streams::Add(int index) {
   const Attempt& attempt = turn_.attempts[index];
   const v1::ProbeSettings& probe = turn_.settings.probe;
   const bool read = IsRead(attempt.probe);
+  const bool parts_ways = attempt.spread || !attempt.initiator_labels.empty() ||
+                          turn_.network.routing() == SwitchKind::Routing::kQueuePair;
   Strand strand{.attempt = index,
-                .queue_pairs = attempt.spread ? 1 : static_cast<int>(attempt.queue_pairs),
+                .queue_pairs = parts_ways ? 1 : static_cast<int>(attempt.queue_pairs),
                 .src = read ? attempt.target : attempt.initiator,
                 .dst = read ? attempt.initiator : attempt.target,
                 .packets = PacketsOf(probe.mtu(), attempt.probe == v1::PROBE_RING
@@ -44,11 +47,9 @@ void Streams::Add(int index) {
   attempts_.push_back(index);
   senders_.insert(strand.src);
   receivers_.insert(strand.dst);
-  for (uint32_t i = 0; i < (attempt.spread ? attempt.queue_pairs : 1); ++i) {
-    strand.course =
-        turn_.network.FlowCourse(attempt.initiator, attempt.target, attempt.initiator_label + i);
-    strand.back =
-        turn_.network.FlowCourse(attempt.target, attempt.initiator, attempt.target_label + i);
+  for (uint32_t i = 0; i < (parts_ways ? attempt.queue_pairs : 1); ++i) {
+    strand.course = attempt.CourseOut(turn_.network, i);
+    strand.back = attempt.CourseBack(turn_.network, i);
     if (read) std::swap(strand.course, strand.back);
     strands_.push_back(strand);
   }
@@ -105,6 +106,9 @@ void Streams::Share() {
     ShareWires(
         turn_, phase, [&](WireId id) { return Capacity(phase, id); }, strands_);
     rings_.KeepPace(phase, strands_);
+    if (AreSwitchesRead())
+      CountQueues(
+          turn_, phase, [&](WireId id) { return Capacity(phase, id); }, strands_);
     for (const int attempt : attempts_) turn_.result.attempts[attempt].phase_bps.push_back(0);
     for (size_t i = 0; i < strands_.size(); ++i) Record(phase, strands_[i], totals_[i]);
   }
@@ -132,7 +136,9 @@ void Streams::CountLosses(const Strand& strand, const Totals& totals) {
   // What is lost while a path is cut shows as timeouts only.
   const double control_loss = strand.is_cut() ? 0 : strand.control.loss;
   const double payload_loss = strand.is_cut() ? 0 : strand.payload.loss;
-  const bool sprayed = turn_.network.fabric().spec().adaptive_routing() && strand.course.size() > 2;
+  const bool sprayed = (turn_.network.routing() == SwitchKind::Routing::kSpray ||
+                        turn_.attempts[strand.attempt].ece) &&
+                       strand.course.size() > 2;
   const uint64_t gaps = chance.Count(totals.lost_packets);
   const uint64_t lost_requests = read ? chance.Count(messages * control_loss) : 0;
   const uint64_t reordered = sprayed ? chance.Count(packets * kReorderedShare) : 0;
@@ -143,6 +149,19 @@ void Streams::CountLosses(const Strand& strand, const Totals& totals) {
   if (totals.mean_bps == 0) return;
   requester.timeouts += chance.Count(
       static_cast<double>(gaps + lost_requests) * (payload_loss + control_loss) + control_loss);
+}
+
+// A queue pair that is cut off sends its window again at each timeout.
+void Streams::CountAtSwitches(const Strand& strand, const Totals& totals) {
+  const TurnSettings& settings = turn_.settings;
+  const double tries = std::ceil(std::min(totals.cut_seconds, settings.patience_seconds()) /
+                                 settings.timeout_seconds());
+  const double window =
+      strand.queue_pairs * turn_.attempts[strand.attempt].queue_depth * strand.packets.per_message;
+  const double packets = totals.mean_bps * settings.seconds / strand.packets.bits + tries * window;
+  CountPackets(turn_, strand.course, packets, strand.packets.ip_bytes);
+  CountPackets(turn_, strand.back, packets * (1 - strand.payload.loss) / strand.packets.per_message,
+               kSmallPacketBytes);
 }
 
 void Streams::Carry(const Strand& strand, const Totals& totals) {
@@ -157,6 +176,7 @@ void Streams::Carry(const Strand& strand, const Totals& totals) {
     result.seen.add_queue_pair_messages(completed / strand.queue_pairs);
   result.seen.set_payload_bps(result.seen.payload_bps() + totals.mean_bps * packets.payload_share);
   CountLosses(strand, totals);
+  if (AreSwitchesRead()) CountAtSwitches(strand, totals);
   for (const Crossing& crossing : strand.course) {
     const PortId port = turn_.network.wire(crossing.wire).port;
     if (port != kNone && turn_.network.fabric().port(port).members > 1)

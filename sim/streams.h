@@ -34,6 +34,8 @@ class Streams {
   double Capacity(const Phase& phase, WireId id) const;
   void Record(const Phase& phase, const Strand& strand, Totals& totals);
   void CountLosses(const Strand& strand, const Totals& totals);
+  bool AreSwitchesRead() const { return !turn_.network.fabric().spec().switch_access().empty(); }
+  void CountAtSwitches(const Strand& strand, const Totals& totals);
   void Carry(const Strand& strand, const Totals& totals);
   void Conclude(int attempt);
 

@@ -9,14 +9,14 @@ namespace {
 
 constexpr uint32_t kPacketBytes = 64;
 constexpr double kBurst = 20;
+constexpr double kAskersBurst = 6;
 
 }  // namespace
 
 SwitchCpus::SwitchCpus(const Network& network)
     : network_(network), buckets_(network.fabric().switches().size()) {}
 
-std::string SwitchCpus::Answer(PortId src, PortId dst, uint32_t label, uint32_t ttl, absl::Time now,
-                               Chance& chance) {
+std::string SwitchCpus::Answer(FlowKey key, uint32_t ttl, absl::Time now, Chance& chance) {
   // A tunnel's own header has a time to live, so no switch sees the packet's run out.
   if (network_.is_tunnelled()) return "";
   const auto drops = [&](const Crossing& crossing) {
@@ -27,26 +27,32 @@ std::string SwitchCpus::Answer(PortId src, PortId dst, uint32_t label, uint32_t 
     }
     return chance.Happens(network_.wire(crossing.wire).LossOf(kPacketBytes));
   };
-  if (network_.fabric().spec().adaptive_routing()) label = chance.Below(1 << 20);
-  const Course out = network_.PacketCourse(src, dst, label);
+  if (network_.routing() == SwitchKind::Routing::kSpray) key.label = chance.Below(1 << 20);
+  const Course out = network_.PacketCourse(key.src, key.dst, key.label, key.queue_pair);
   if (ttl == 0 || ttl >= out.size() || std::any_of(out.begin(), out.begin() + ttl, drops))
     return "";
   const Wire& last = network_.wire(out[ttl - 1].wire);
-  if (last.to == kNone || !TakeToken(last.to, now)) return "";
-  const Course back = network_.AnswerCourse(last.to, src);
-  return back.empty() || std::any_of(back.begin(), back.end(), drops)
-             ? ""
-             : network_.AnswersFrom(out[ttl - 1].wire);
+  if (last.to == kNone ||
+      !buckets_[last.to].Take(network_.fabric().spec().icmp_replies_per_second(), kBurst, now))
+    return "";
+  if (network_.answers_as_linux() && !askers_[{last.to, key.src}].Take(1, kAskersBurst, now))
+    return "";
+  const Course back = network_.AnswerCourse(last.to, key.src);
+  if (back.empty() || std::any_of(back.begin(), back.end(), drops)) return "";
+  return network_.AnswersFrom(network_.answers_as_linux() ? back.front().wire ^ 1
+                                                          : out[ttl - 1].wire);
 }
 
-bool SwitchCpus::TakeToken(SwitchId node, absl::Time now) {
-  Bucket& bucket = buckets_[node];
-  const double seconds =
-      std::max(0.0, absl::ToDoubleSeconds(now - std::exchange(bucket.filled, now)));
-  bucket.tokens = std::min(
-      kBurst, bucket.tokens + seconds * network_.fabric().spec().icmp_replies_per_second());
-  if (bucket.tokens < 1) return false;
-  --bucket.tokens;
+bool SwitchCpus::Arrives(const FlowKey& key, uint32_t ttl) const {
+  const int hops = network_.fabric().UplinkHops(key.src, key.dst);
+  return network_.is_tunnelled() || std::cmp_greater_equal(ttl, kFirstTracedHop + hops);
+}
+
+bool SwitchCpus::Bucket::Take(double per_second, double burst, absl::Time now) {
+  const double seconds = std::max(0.0, absl::ToDoubleSeconds(now - std::exchange(filled, now)));
+  tokens = std::min(burst, tokens + seconds * per_second);
+  if (tokens < 1) return false;
+  --tokens;
   return true;
 }
 

@@ -1,10 +1,12 @@
 #ifndef RAILCHECK_SIM_SWITCH_CPUS_H_
 #define RAILCHECK_SIM_SWITCH_CPUS_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "controller/model/trace.h"
 #include "sim/chance.h"
 #include "sim/network.h"
 
@@ -19,19 +21,22 @@ class SwitchCpus {
   void BeginRun(absl::Time now) { run_began_ = now; }
 
   // Who answers, or "". Call it in order of time.
-  std::string Answer(PortId src, PortId dst, uint32_t label, uint32_t ttl, absl::Time now,
-                     Chance& chance);
+  std::string Answer(FlowKey key, uint32_t ttl, absl::Time now, Chance& chance);
+
+  // Whether the packet outlives the switches, and so gets to the other port.
+  bool Arrives(const FlowKey& key, uint32_t ttl) const;
 
  private:
   struct Bucket {
     double tokens = 0;
     absl::Time filled = absl::InfinitePast();
-  };
 
-  bool TakeToken(SwitchId node, absl::Time now);
+    bool Take(double per_second, double burst, absl::Time now);
+  };
 
   const Network& network_;
   std::vector<Bucket> buckets_;
+  std::map<std::pair<SwitchId, PortId>, Bucket> askers_;
   absl::Time run_began_;
 };
 

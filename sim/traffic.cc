@@ -43,8 +43,7 @@ void EndHeartbeats(HeartbeatLog log, double seconds, double grace_seconds, Attem
 
 void SendHeartbeats(Turn& turn, int index) {
   const Attempt& attempt = turn.attempts[index];
-  const Course course =
-      turn.network.FlowCourse(attempt.initiator, attempt.target, attempt.initiator_label);
+  const Course course = attempt.CourseOut(turn.network, 0);
   HeartbeatLog::Stretches stretches;
   stretches.reserve(turn.phases.size());
   for (const Phase& phase : turn.phases) {

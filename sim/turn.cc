@@ -15,6 +15,18 @@ constexpr double kSteadyNoise = 0.002;
 
 }  // namespace
 
+Course Attempt::CourseOut(const Network& network, uint32_t queue_pair) const {
+  const uint32_t label = initiator_labels.empty() ? initiator_label + (spread ? queue_pair : 0)
+                                                  : initiator_labels.at(queue_pair);
+  return network.FlowCourse(initiator, target, label, target_queue_pair + queue_pair, ece);
+}
+
+Course Attempt::CourseBack(const Network& network, uint32_t queue_pair) const {
+  const uint32_t label = target_labels.empty() ? target_label + (spread ? queue_pair : 0)
+                                               : target_labels.at(queue_pair);
+  return network.FlowCourse(target, initiator, label, initiator_queue_pair + queue_pair, ece);
+}
+
 void PortCounters::Add(const PortCounters& other, double share) {
   for (const auto counter :
        {&PortCounters::sent_bytes, &PortCounters::received_bytes, &PortCounters::sequence_errors,
@@ -22,6 +34,13 @@ void PortCounters::Add(const PortCounters& other, double share) {
         &PortCounters::cnp_sent, &PortCounters::cnp_handled, &PortCounters::pause_received,
         &PortCounters::discards})
     this->*counter += share * other.*counter;
+}
+
+void WireCounts::Add(const WireCounts& other, double share) {
+  for (const auto count : {&WireCounts::sent, &WireCounts::received, &WireCounts::sent_octets,
+                           &WireCounts::received_octets, &WireCounts::damaged, &WireCounts::marked,
+                           &WireCounts::dropped, &WireCounts::pauses})
+    this->*count += share * other.*count;
 }
 
 double TurnResult::MeanRate(int attempt, double from, double to) const {

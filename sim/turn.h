@@ -37,9 +37,18 @@ struct Attempt {
   uint32_t queue_depth = 1;
   v1::Probe probe = v1::PROBE_UNSPECIFIED;
   double pace_bps = 0;
-  RingPlace ring;             // The initiator's.
-  double margin_seconds = 0;  // Of a latency probe.
-  uint32_t interval_us = 0;   // Between heartbeats.
+  RingPlace ring;                     // The initiator's.
+  double margin_seconds = 0;          // Of a latency probe.
+  uint32_t interval_us = 0;           // Between heartbeats.
+  uint32_t initiator_queue_pair = 0;  // The number of its first. The others follow.
+  uint32_t target_queue_pair = 0;
+  std::vector<uint32_t> initiator_labels;  // By queue pair, where the controller chose them.
+  std::vector<uint32_t> target_labels;
+  bool ece = false;
+
+  // The way of one queue pair's packets to the target, and from it.
+  Course CourseOut(const Network& network, uint32_t queue_pair) const;
+  Course CourseBack(const Network& network, uint32_t queue_pair) const;
 };
 
 struct AttemptResult {
@@ -66,12 +75,27 @@ struct PortCounters {
   void Add(const PortCounters& other, double share);
 };
 
+// What the switches at the two ends of a wire count.
+struct WireCounts {
+  double sent = 0;
+  double received = 0;
+  double sent_octets = 0;
+  double received_octets = 0;
+  double damaged = 0;
+  double marked = 0;  // In the sender's queue, as the next are.
+  double dropped = 0;
+  double pauses = 0;  // From the receiver.
+
+  void Add(const WireCounts& other, double share);
+};
+
 struct TurnResult {
   std::vector<AttemptResult> attempts;
   std::vector<double> phase_ends;
   absl::flat_hash_map<int, HeartbeatLog> heartbeats;  // By attempt.
   absl::flat_hash_map<PortId, PortCounters> counters;
   absl::flat_hash_map<WireId, double> bond_bytes;
+  absl::flat_hash_map<WireId, WireCounts> wires;  // Whole only if switches are read.
 
   // An attempt's payload rate between two times, without noise.
   double MeanRate(int attempt, double from, double to) const;

@@ -57,9 +57,10 @@ std::optional<double> Watchers::Carry(End& from, End* to) {
   const uint64_t number = from.said.sent();
   from.said.set_sent(number + 1);
   ++packets_;
-  const bool is_sprayed = network_.fabric().spec().adaptive_routing();
-  const Course course =
-      network_.PacketCourse(from.port, from.peer, is_sprayed ? chance_.Below(1 << 20) : from.label);
+  const uint32_t queue_pair = 1 + from.said.id();
+  const Course course = network_.PacketCourse(
+      from.port, from.peer, network_.is_adaptive() ? chance_.Below(1 << 20) : from.label,
+      queue_pair);
   if (to == nullptr || course.empty()) return std::nullopt;
   double seconds = kWakeSeconds;
   for (const Crossing& crossing : course) {

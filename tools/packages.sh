@@ -5,12 +5,12 @@ build_packages=(
   g++ cmake ninja-build ccache mold pkgconf protobuf-compiler protobuf-compiler-grpc
   libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libhwloc-dev libibverbs-dev libmnl-dev
   libprotobuf-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev
-  libjemalloc-dev zlib1g-dev
+  libjemalloc-dev libsnmp-dev zlib1g-dev
 )
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 test_tool_packages=(
   bsdutils chromium chromium-driver curl ibverbs-utils iperf3 libxml2-utils openssl perftest
-  prometheus sqlite3 time
+  prometheus snmpd sqlite3 time
 )
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
 fuzz_packages=(clang libclang-rt-dev llvm)  # llvm puts names in the sanitizers' stacks.
@@ -58,7 +58,7 @@ install_missing() {  # PACKAGE...
   apt_get_as_root install -y --no-install-recommends "${missing[@]}" || return
   for package in "${missing[@]}"; do
     case $package in
-      lldpd | munge | prometheus) disable_service "$package" ;;
+      lldpd | munge | prometheus | snmpd) disable_service "$package" ;;
       openssh-server) disable_service ssh ;;
       slurm-wlm) disable_service slurmctld && disable_service slurmd ;;
     esac

@@ -201,6 +201,7 @@ class VerbsPort final : public PortBackend {
     answer.set_connection(end.connection());
     if (connection.ok()) {
       answer.set_endpoint((*connection)->endpoint().SerializeAsString());
+      if (order.steered()) *answer.mutable_queue_pairs() = (*connection)->endpoint().queue_pairs();
     } else {
       *answer.mutable_problem() = ToProblem(connection.status());
     }
@@ -215,7 +216,7 @@ class VerbsPort final : public PortBackend {
     if (!peer.ParseFromString(end.peer())) {
       return absl::InvalidArgumentError("the peer's endpoint cannot be parsed");
     }
-    return (*connection)->Connect(peer);
+    return (*connection)->Connect(peer, {end.flow_labels().begin(), end.flow_labels().end()});
   }
 
   static v1::Connected::End ConnectEnd(Round& round, const v1::Connect::End& end) {

@@ -18,6 +18,8 @@
 #include <linux/errqueue.h>
 #include <linux/in6.h>
 
+#include <bit>
+
 #include "absl/strings/str_cat.h"
 #include "agent/verbs/gid.h"
 #include "common/status_macros.h"
@@ -26,7 +28,18 @@ namespace railcheck::agent {
 
 namespace {
 
-constexpr size_t kPayloadBytes = 16;
+constexpr size_t kPayloadBytes = 16;  // The header, and a checksum that no NIC accepts.
+constexpr uint32_t kAnyQueuePair = 0xfffffe;
+
+// The BTH of a packet in the middle of an RDMA write. Its sequence number is the time to live.
+std::array<uint8_t, 12> TransportHeaderOf(const TracePacket& packet) {
+  constexpr uint32_t kWriteMiddleInDefaultPartition = 0x0740ffff;
+  const std::array<uint32_t, 3> words = {
+      htonl(kWriteMiddleInDefaultPartition),
+      htonl((packet.queue_pair == 0 ? kAnyQueuePair : packet.queue_pair) & 0xffffff),
+      htonl(packet.ttl)};
+  return std::bit_cast<std::array<uint8_t, 12>>(words);
+}
 
 union Address {
   sockaddr any;
@@ -133,26 +146,28 @@ absl::StatusOr<TraceSocket> TraceSocket::Send(const TracePacket& packet) {
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot send from ", TextOf(own)));
   RETURN_IF_ERROR(Connect(udp.get(), packet));
   std::array<uint8_t, kPayloadBytes> payload{};
-  payload.fill(packet.ttl);
+  const TransportHeader header = TransportHeaderOf(packet);
+  std::copy(header.begin(), header.end(), payload.begin());
   // A packet that the host drops at once is one more that goes unanswered.
   if (send(udp.get(), payload.data(), payload.size(), 0) < 0 && errno != ENOBUFS &&
       errno != EAGAIN) {
     return absl::ErrnoToStatus(errno, "cannot send a UDP packet");
   }
-  return TraceSocket(std::move(udp), payload[0]);
+  return TraceSocket(std::move(udp), header);
 }
 
 std::optional<std::string> TraceSocket::Receive() const {
-  uint8_t quoted = 0;
+  TransportHeader quoted{};
   alignas(cmsghdr) char control[256];
-  iovec piece{&quoted, sizeof(quoted)};
+  iovec piece{quoted.data(), quoted.size()};
   msghdr message{.msg_iov = &piece,
                  .msg_iovlen = 1,
                  .msg_control = control,
                  .msg_controllen = sizeof(control)};
   const ssize_t length = recvmsg(fd(), &message, MSG_ERRQUEUE);
-  if (length < 0) return "";                                 // An error that came with no report.
-  if (length > 0 && quoted != marker_) return std::nullopt;  // A switch may also quote no payload.
+  if (length < 0) return "";  // An error that came with no report.
+  // A switch may also quote no payload.
+  if (!std::equal(quoted.begin(), quoted.begin() + length, header_.begin())) return std::nullopt;
   return ExpiredAt(message);
 }
 

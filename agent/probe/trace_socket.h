@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_AGENT_PROBE_TRACE_SOCKET_H_
 #define RAILCHECK_AGENT_PROBE_TRACE_SOCKET_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 namespace railcheck::agent {
 
 inline constexpr uint16_t kRocePort = 4791;
+inline constexpr uint16_t kTraceroutePort = 33434;
 
 // A UDP packet that switches hash as they hash one queue pair's RoCE packets.
 struct TracePacket {
@@ -21,6 +23,7 @@ struct TracePacket {
   uint32_t ttl = 0;
   uint32_t traffic_class = 0;
   uint16_t destination_port = kRocePort;
+  uint32_t queue_pair = 0;  // The destination's. 0: a fixed number.
 };
 
 // Sends one such packet, and takes the ICMP answer from its own error queue, which needs no
@@ -36,10 +39,13 @@ class TraceSocket {
   std::optional<std::string> Receive() const;
 
  private:
-  TraceSocket(Descriptor socket, uint8_t marker) : socket_(std::move(socket)), marker_(marker) {}
+  using TransportHeader = std::array<uint8_t, 12>;
+
+  TraceSocket(Descriptor socket, const TransportHeader& header)
+      : socket_(std::move(socket)), header_(header) {}
 
   Descriptor socket_;
-  uint8_t marker_;  // Fills the payload, so that a late answer for an earlier hop is not taken.
+  TransportHeader header_;  // So that a late answer for another hop or queue pair is not taken.
 };
 
 }  // namespace railcheck::agent

@@ -55,7 +55,8 @@ absl::StatusOr<TracePacket> PacketFor(const v1::TraceOrder& order, const v1::Tra
                      .destination = remote[pair.remote].address,
                      .ifindex = local[pair.local].ifindex,
                      .ttl = order.ttl(),
-                     .traffic_class = order.traffic_class()};
+                     .traffic_class = order.traffic_class(),
+                     .destination_port = order.plain() ? kTraceroutePort : kRocePort};
 }
 
 // Takes answers until `until`, or until one comes. Returns false if `stop` rang.
@@ -145,8 +146,9 @@ v1::Traced TraceRails(const v1::TraceOrder& order, GidsOfRail gids_of, const Doo
       answer.set_error(std::string{packet.status().message()});
       continue;
     }
-    for (const uint32_t label : peer.flow_labels()) {
-      packet->flow_label = label;
+    for (int i = 0; i < peer.flow_labels_size(); ++i) {
+      packet->flow_label = peer.flow_labels(i);
+      packet->queue_pair = i < peer.queue_pairs_size() ? peer.queue_pairs(i) : 0;
       questions[peer.rail()].push_back({*packet, &answer, answer.add_addresses()});
     }
   }

@@ -60,6 +60,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Create(const LocalPort& 
                                                                const v1::Prepare::End& end) {
   std::unique_ptr<Connection> connection(new Connection(port, round, end, /*two_way=*/false));
   RETURN_IF_ERROR(connection->Prepare());
+  if (round.ece() && !end.unreliable()) connection->OfferEce();
   return connection;
 }
 
@@ -162,6 +163,22 @@ absl::Status Connection::AddQueuePair(const QueuePairShape& shape) {
   return absl::OkStatus();
 }
 
+// A NIC without ECE refuses the question, or has no options.
+void Connection::OfferEce() {
+  ibv_ece ece{};
+  if (port_.device.verbs().QueryEce(qp(0), &ece) != 0 || ece.options == 0) return;
+  endpoint_.mutable_ece()->set_vendor(ece.vendor_id);
+  endpoint_.mutable_ece()->set_options(ece.options);
+}
+
+// Each NIC keeps those of the other's options that it has too, so both end with the same.
+absl::Status Connection::AcceptEce(size_t queue_pair) {
+  ibv_ece ece{.vendor_id = peer_.ece().vendor(), .options = peer_.ece().options()};
+  return absl::ErrnoToStatus(port_.device.verbs().SetEce(qp(queue_pair), &ece),
+                             absl::StrCat("cannot set the ECE options that ", port_.device.name(),
+                                          " offered; update its firmware"));
+}
+
 // Every NIC has UD. Only UC keeps to the flow label, so it is offered second where the NIC has it,
 // and Connect keeps the last that both ends offer.
 absl::Status Connection::AddUnreliableQueuePairs() {
@@ -255,10 +272,12 @@ absl::StatusOr<ibv_ah_attr> Connection::AddressOf(const v1::Endpoint& peer,
   return address;
 }
 
-absl::StatusOr<v1::Connected::End> Connection::Connect(const v1::Endpoint& peer) {
+absl::StatusOr<v1::Connected::End> Connection::Connect(const v1::Endpoint& peer,
+                                                       std::vector<uint32_t> flow_labels) {
   if (connected_) return absl::FailedPreconditionError("the connection is already connected");
   RETURN_IF_ERROR(CheckPeer(peer));
   peer_ = peer;
+  flow_labels_ = std::move(flow_labels);
   if (unreliable()) {
     const int kept = std::min(endpoint_.queue_pairs_size(), peer.queue_pairs_size()) - 1;
     std::swap(queue_pairs_[0], queue_pairs_[kept]);
@@ -281,9 +300,12 @@ absl::StatusOr<v1::Connected::End> Connection::BringUp() {
   path.reads_served = std::min(endpoint_.max_reads(), peer_.max_reads());
   path.reads_issued = std::min<int>(path.reads_served, port_.device.limits().max_qp_init_rd_atom);
   path.ack_timeout = settings_.ack_timeout();
+  used.set_ece(endpoint_.has_ece() && peer_.has_ece() &&
+               endpoint_.ece().vendor() == peer_.ece().vendor());
   for (uint32_t i = 0; i < queue_pairs_.size(); ++i) {
+    if (used.ece()) RETURN_IF_ERROR(AcceptEce(i));
     path.remote_qp = peer_.queue_pairs(i);
-    path.address.grh.flow_label = FlowLabelOf(end_, i);
+    path.address.grh.flow_label = i < flow_labels_.size() ? flow_labels_[i] : FlowLabelOf(end_, i);
     const auto began = std::chrono::steady_clock::now();
     const absl::Status reached = ReachPeer(i, path);
     const auto waited = std::chrono::steady_clock::now() - began;

@@ -43,7 +43,9 @@ class Connection {
                                                                   uint32_t flow_label);
 
   const v1::Endpoint& endpoint() const { return endpoint_; }
-  absl::StatusOr<v1::Connected::End> Connect(const v1::Endpoint& peer);
+  // `flow_labels`, if there are any, are those of its queue pairs.
+  absl::StatusOr<v1::Connected::End> Connect(const v1::Endpoint& peer,
+                                             std::vector<uint32_t> flow_labels = {});
   // How long Connect waited for the next hop, even if in vain.
   uint32_t contact_us() const { return contact_us_; }
 
@@ -101,6 +103,8 @@ class Connection {
   absl::Status CreateQueues();
   absl::Status AddQueuePair(const QueuePairShape& shape);
   absl::Status AddUnreliableQueuePairs();
+  void OfferEce();
+  absl::Status AcceptEce(size_t queue_pair);
   absl::Status PostFirstReceives();
   absl::Status CheckPeer(const v1::Endpoint& peer) const;
   absl::StatusOr<ibv_ah_attr> AddressOf(const v1::Endpoint& peer, v1::Connected::End& used) const;
@@ -118,6 +122,7 @@ class Connection {
   const uint8_t service_level_;
   v1::Endpoint endpoint_;
   v1::Endpoint peer_;
+  std::vector<uint32_t> flow_labels_;
 
   std::atomic<bool> connected_ = false;
   std::atomic<Health> health_ = Health::kAlive;

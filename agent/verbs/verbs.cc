@@ -89,6 +89,8 @@ class Library final : public Verbs {
   int ModifyQp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) override {
     return ibv_modify_qp(qp, attributes, mask);
   }
+  int QueryEce(ibv_qp* qp, ibv_ece* ece) override { return ibv_query_ece(qp, ece); }
+  int SetEce(ibv_qp* qp, ibv_ece* ece) override { return ibv_set_ece(qp, ece); }
   ibv_ah* CreateAh(ibv_pd* domain, ibv_ah_attr* attributes) override {
     return ibv_create_ah(domain, attributes);
   }

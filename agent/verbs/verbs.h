@@ -43,6 +43,8 @@ class Verbs {
                            ibv_comp_channel* channel) = 0;
   virtual ibv_qp* CreateQp(ibv_pd* domain, ibv_qp_init_attr* attributes) = 0;
   virtual int ModifyQp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) = 0;
+  virtual int QueryEce(ibv_qp* qp, ibv_ece* ece) = 0;
+  virtual int SetEce(ibv_qp* qp, ibv_ece* ece) = 0;
   virtual ibv_ah* CreateAh(ibv_pd* domain, ibv_ah_attr* attributes) = 0;
 
   // Takes and acknowledges one notification. The result, null if there was none, only identifies

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/text.h"
+#include "controller/checks/switch_ends.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -15,8 +16,8 @@ namespace {
 const std::vector<Check>& AllChecks() {
   static const std::vector<Check> checks = [] {
     std::vector<Check> all;
-    for (const auto some : {LinkChecks, CounterChecks, QosChecks, PcieChecks, GpuChecks,
-                            OpticsChecks, CablingChecks, FirmwareChecks, SystemChecks}) {
+    for (const auto some : {LinkChecks, CounterChecks, SwitchChecks, QosChecks, PcieChecks,
+                            GpuChecks, OpticsChecks, CablingChecks, FirmwareChecks, SystemChecks}) {
       for (Check& check : some()) all.push_back(std::move(check));
     }
     return all;
@@ -87,7 +88,8 @@ void NoteIdleSkips(const v1::FabricSpec& spec, std::vector<std::string>& notes) 
 
 bool PulledCableFails(const Check& check) {
   const absl::string_view name = check.name;
-  return name == "link.flaps" || absl::StartsWith(name, "counters.");
+  return name == "link.flaps" || name == "switch.flaps" || name == "switch.errors" ||
+         absl::StartsWith(name, "counters.");
 }
 
 }  // namespace
@@ -102,7 +104,8 @@ void Audit::NoteSurvey(HostId host, const v1::Surveyed& survey) {
 }
 
 void Audit::NoteReread(const v1::Reread& reread) {
-  after_ = reread;
+  *after_.mutable_hosts() = reread.hosts();
+  after_.set_seconds(reread.seconds());
   outcome_.reset();
 }
 
@@ -113,6 +116,10 @@ const Audit::Outcome& Audit::outcome() const {
 
 bool Audit::IsSubject(const Part& part) const {
   if (part.kind == Part::Kind::kPort) return scope_.IsSubject(part.index);
+  // Only those that the run crosses are looked at.
+  if (part.kind == Part::Kind::kUplink ||
+      (part.kind == Part::Kind::kSwitch && fabric_.node(part.index).tier > 0))
+    return true;
   const std::vector<PortId>& ports = part.kind == Part::Kind::kHost
                                          ? fabric_.host(part.index).ports
                                          : fabric_.node(part.index).ports;
@@ -151,8 +158,14 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
     }
   }
 
+  if (switches_ != nullptr && !switches_->empty()) {
+    inventory.switches = switches_;
+    inventory.cables = CablesAtSwitches(fabric, scope_, *switches_);
+  }
+
   UnknownList unknowns;
   for (const Check& check : AllChecks()) {
+    if (IsOfSwitches(check.name) && inventory.switches == nullptr) continue;
     Sheet sheet([this](const Part& part) { return IsSubject(part); });
     if (IsSkipped(fabric.spec(), check.name) || (disturbed_ && PulledCableFails(check))) {
       outcome.summaries.emplace_back(sheet.Summary(check.name)).set_status("skipped");

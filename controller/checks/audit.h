@@ -35,6 +35,8 @@ class Audit {
         path_mtu_(path_mtu),
         disturbed_(disturbed) {}
 
+  // They must outlive this, and be whole before NoteReread.
+  void NoteSwitches(const SwitchReadings& switches) { switches_ = &switches; }
   void NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors);
   // A host's first survey stands: counters are measured from it.
   void NoteSurvey(HostId host, const v1::Surveyed& survey);
@@ -59,6 +61,7 @@ class Audit {
   const PortTable& figures_;
   const uint32_t path_mtu_;
   const bool disturbed_;
+  const SwitchReadings* switches_ = nullptr;
   std::vector<LldpNeighbor> neighbors_;
   std::map<HostId, v1::Surveyed> before_;
   v1::Reread after_;

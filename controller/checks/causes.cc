@@ -36,6 +36,16 @@ std::vector<PortId> PortsOf(const Fabric& fabric, const std::vector<Part>& parts
   return {ports.begin(), ports.end()};
 }
 
+// The ports that it decides, and the uplinks that it names.
+std::vector<Part> CablesIn(const Finding& finding) {
+  std::vector<Part> cables;
+  cables.reserve(finding.ports.size());
+  for (const PortId port : finding.ports) cables.push_back(Part::Port(port));
+  std::copy_if(finding.suspects.begin(), finding.suspects.end(), std::back_inserter(cables),
+               [](const Part& part) { return part.kind == Part::Kind::kUplink; });
+  return cables;
+}
+
 // A host stands for all of its ports, and so does a rail.
 std::vector<Part> Condensed(const Fabric& fabric, const std::vector<Part>& parts) {
   std::set<Part> left(parts.begin(), parts.end());
@@ -90,12 +100,13 @@ Finding FindingOf(const Fabric& fabric, const Check& check, const Defect& defect
                   .summary = absl::StrCat(Names(fabric, defect.parts), ": ", defect.problem),
                   .evidence = defect.evidence,
                   .action = defect.action,
+                  .end = defect.end,
                   .ports = PortsOf(fabric, defect.parts),
                   .checks = {check.name}};
   if (defect.parts.size() == 1 && defect.parts[0].kind != Part::Kind::kRail) {
     finding.evidence.insert(
         finding.evidence.begin(),
-        absl::StrCat(defect.parts[0].kind == Part::Kind::kPort ? "cable: " : "at: ",
+        absl::StrCat(defect.parts[0].kind <= Part::Kind::kUplink ? "cable: " : "at: ",
                      PartPlace(fabric, defect.parts[0])));
   }
   return finding;
@@ -113,8 +124,8 @@ class Joiner {
   Joiner(const Fabric& fabric, const CheckResult& result) : fabric_(fabric), check_(*result.check) {
     for (const Defect& defect : result.defects) {
       causes_.push_back({FindingOf(fabric, check_, defect), &check_, defect});
-      for (const PortId port : causes_.back().finding.ports)
-        cause_of_port_.emplace(port, causes_.size() - 1);
+      for (const Part& cable : CablesIn(causes_.back().finding))
+        cause_of_cable_.emplace(cable, causes_.size() - 1);
     }
   }
 
@@ -125,9 +136,10 @@ class Joiner {
       return;
     std::set<size_t> causes;
     size_t explained = 0;
-    for (const PortId port : finding.ports) {
+    const std::vector<Part> cables = CablesIn(finding);
+    for (const Part& cable : cables) {
       bool has_cause = false;
-      for (auto [at, end] = cause_of_port_.equal_range(port); at != end; ++at) {
+      for (auto [at, end] = cause_of_cable_.equal_range(cable); at != end; ++at) {
         if (IsOnAnotherMember(causes_[at->second].defect.parts[0], finding.suspects)) continue;
         causes.insert(at->second);
         has_cause = true;
@@ -136,18 +148,18 @@ class Joiner {
     }
     if (causes.empty()) return;
     Draft& first = causes_[*causes.begin()];
-    if (explained == finding.ports.size()) {
+    if (explained == cables.size()) {
       if (causes.size() == 1 &&
-          (first.finding.ports.size() > explained || first.defect.parts.size() > 1) &&
+          (CablesIn(first.finding).size() > explained || first.defect.parts.size() > 1) &&
           finding.fails)
         return Absorb(symptom, first);
       return Join(causes, symptom);
     }
     // Of ports that the probes could not tell apart, the one with a failing cause is it.
     const bool in_doubt =
-        finding.checks.empty() && finding.suspects.size() == finding.ports.size() &&
+        finding.checks.empty() && finding.suspects.size() == cables.size() &&
         std::all_of(finding.suspects.begin(), finding.suspects.end(),
-                    [](const Part& part) { return part.kind == Part::Kind::kPort; });
+                    [](const Part& part) { return part.kind <= Part::Kind::kUplink; });
     if (!in_doubt || causes.size() > 1 || !first.finding.fails) return;
     Absorb(symptom, first);
     first.finding.kind = finding.kind;
@@ -175,6 +187,7 @@ class Joiner {
         causes.size() == 1 ? "" : absl::StrCat("at ", Names(fabric_, first.parts), ", for one, "),
         first.problem);
     finding.summary += words;
+    if (causes.size() == 1 && !first.end.empty()) finding.end = first.end;
     finding.action = first.fails || !finding.fails
                          ? first.action
                          : absl::StrCat(first.action, " If that is not it: ", finding.action);
@@ -198,7 +211,7 @@ class Joiner {
   const Fabric& fabric_;
   const Check& check_;
   std::vector<Draft> causes_;
-  std::multimap<PortId, size_t> cause_of_port_;  // Each member of a bond may have one.
+  std::multimap<Part, size_t> cause_of_cable_;  // Each member of a bond may have one.
 };
 
 Finding Together(const Fabric& fabric, const std::vector<Draft*>& alike) {

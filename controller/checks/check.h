@@ -21,6 +21,7 @@ struct Defect {
   std::string action;
   std::vector<std::string> evidence;
   bool fails = true;
+  std::string end;  // Of the cable, where the evidence points to one.
 };
 
 // Why a check could not be applied: the reason, and the privilege that the agent lacks, if any.
@@ -95,6 +96,7 @@ struct Check {
 // One file each.
 std::vector<Check> LinkChecks();
 std::vector<Check> CounterChecks();
+std::vector<Check> SwitchChecks();
 std::vector<Check> QosChecks();
 std::vector<Check> PcieChecks();
 std::vector<Check> GpuChecks();

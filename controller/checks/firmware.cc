@@ -28,6 +28,8 @@ struct Fact {
   const char* noun;
   const char* action;
   bool minority_fails = false;
+  const char* like = "like host";
+  const char* likes = "";
 };
 
 // For each class, the hosts that have each value.
@@ -69,8 +71,9 @@ void Compare(const Fact& fact, const Patterns& expected, const std::vector<Readi
           true));
     } else if (most) {
       const int64_t count = hosts[reading.like][most->value].size();
-      sheet.Fail(defect(absl::StrCat(", and ", most->value, " on ", Count(count, "like host")),
-                        fact.minority_fails));
+      sheet.Fail(
+          defect(absl::StrCat(", and ", most->value, " on ", Count(count, fact.like, fact.likes)),
+                 fact.minority_fails));
     } else {
       sheet.Warn({{reading.part},
                   absl::StrCat("the ", fact.noun, " has ", hosts[reading.like].size(),
@@ -149,6 +152,27 @@ void RdmaCore(const Inventory& inventory, Sheet& sheet) {
           inventory.expect().rdma_core(), OfHosts(inventory, &v1::HostFacts::rdma_core), sheet);
 }
 
+// A switch's like run the same software in the same tier.
+void SwitchVersion(const Inventory& inventory, Sheet& sheet) {
+  const Unknowns none;
+  std::vector<Reading> readings;
+  for (const v1::SwitchFacts& facts : inventory.switches->first().reading().switches()) {
+    const SwitchId node = inventory.fabric.FindSwitch(facts.name());
+    if (node == kNone) continue;
+    if (facts.version().empty()) {
+      sheet.Unknown(Part::Switch(node), facts.problem().empty() ? "the switch gives no version"
+                                                                : "its switch could not be read");
+    } else {
+      readings.push_back({Part::Switch(node), node,
+                          absl::StrCat(facts.system(), "/", inventory.fabric.node(node).tier),
+                          &facts.version(), &none});
+    }
+  }
+  Compare({"switch_version", "switch's software", "Install the right software on the switch.",
+           false, "like switch", "like switches"},
+          inventory.expect().switch_version(), readings, sheet);
+}
+
 }  // namespace
 
 std::vector<Check> FirmwareChecks() {
@@ -156,7 +180,8 @@ std::vector<Check> FirmwareChecks() {
           {"firmware.board", "board_id", Check::kSetting, BoardId},
           {"firmware.driver", "driver_version", Check::kSetting, Driver},
           {"firmware.kernel", "kernel", Check::kSetting, Kernel},
-          {"firmware.rdma_core", "rdma_core", Check::kSetting, RdmaCore}};
+          {"firmware.rdma_core", "rdma_core", Check::kSetting, RdmaCore},
+          {"switch.version", "switch_version", Check::kSetting, SwitchVersion}};
 }
 
 }  // namespace railcheck

@@ -9,6 +9,7 @@
 
 #include "controller/checks/counter_rises.h"
 #include "controller/diagnosis/port_figures.h"
+#include "controller/diagnosis/switch_readings.h"
 #include "controller/topology/as_built.h"
 #include "controller/topology/fabric.h"
 
@@ -44,6 +45,18 @@ struct HostView {
   Part part() const { return Part::Host(id); }
 };
 
+// A cable as its switches see it, at the start of a run and at its end.
+struct CableView {
+  struct End {
+    SwitchEnd place;
+    const v1::SwitchPort* first = nullptr;  // Each is null if it was not read.
+    const v1::SwitchPort* last = nullptr;
+  };
+
+  Part part;
+  std::vector<End> ends;  // Those at switches that the run tried to read.
+};
+
 // All that the checks look at. Borrowed hosts are in it, since they count towards a majority.
 struct Inventory {
   const Fabric& fabric;
@@ -51,7 +64,9 @@ struct Inventory {
   uint32_t path_mtu = 0;  // The largest that the profile expects.
   std::vector<HostView> hosts;
   std::vector<const PortView*> ports;
-  bool any_model = false;  // Some host knows its model.
+  const SwitchReadings* switches = nullptr;  // Null if none was read.
+  std::vector<CableView> cables;             // Those of the run that end at one of them.
+  bool any_model = false;                    // Some host knows its model.
 
   const v1::Expectations& expect() const { return fabric.spec().expect(); }
   // Whether the host's model is unknown where others' is known. Its like cannot then be told, and

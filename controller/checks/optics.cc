@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "controller/checks/check.h"
+#include "controller/checks/switch_ends.h"
 
 namespace railcheck {
 namespace {
@@ -37,6 +38,7 @@ std::string Label(const v1::Module& module) {
 struct Optic {
   const v1::Module* module = nullptr;
   std::vector<Part> parts;
+  std::string end;  // Where it is.
   bool up = true;
   bool at_full_speed = true;
 };
@@ -63,7 +65,8 @@ Defect PowerDefect(const Optic& optic, uint32_t lane, bool sending, double dbm,
                        dbm <= kDarkDbm ? "no light" : excess.text),
           action,
           {Label(*optic.module)},
-          excess.alarm};
+          excess.alarm,
+          sending ? optic.end : ""};
 }
 
 // Lanes that the port does not use are dark too, which only a link at full speed can prove.
@@ -106,7 +109,8 @@ Verdict Temperature(const Optic& optic) {
              absl::StrCat("its optic is at ", excess->text),
              "Check the airflow over the cage; if its neighbours are cooler, replace the module.",
              {Label(module)},
-             excess->alarm}};
+             excess->alarm,
+             optic.end}};
 }
 
 // A module as the run found it and as it left it.
@@ -146,7 +150,7 @@ void Judge(Verdict (*rule)(const Optic&), const Readings& readings, Sheet& sheet
   }
 }
 
-std::map<std::string, Readings> OpticsOf(const HostView& host, Sheet& sheet) {
+std::map<std::string, Readings> OpticsOf(const Fabric& fabric, const HostView& host, Sheet& sheet) {
   std::map<std::string, Readings> optics;
   for (const PortView& port : host.ports) {
     sheet.NoteIfNoWires(port);
@@ -162,6 +166,8 @@ std::map<std::string, Readings> OpticsOf(const HostView& host, Sheet& sheet) {
       } else {
         Readings& readings = optics[module.serial().empty() ? first.netdev() : Label(module)];
         readings.latest = &latest;
+        readings.first.end = readings.last.end =
+            absl::StrCat(fabric.host(host.id).name, " ", first.netdev());
         AddUser(port, i, *port.facts, first, readings.first);
         if (last != nullptr) AddUser(port, i, *port.after, *last, readings.last);
       }
@@ -173,8 +179,35 @@ std::map<std::string, Readings> OpticsOf(const HostView& host, Sheet& sheet) {
 template <Verdict (*kRule)(const Optic&)>
 void ForEachOptic(const Inventory& inventory, Sheet& sheet) {
   for (const HostView& host : inventory.hosts) {
-    for (const auto& [name, readings] : OpticsOf(host, sheet)) Judge(kRule, readings, sheet);
+    for (const auto& [name, readings] : OpticsOf(inventory.fabric, host, sheet))
+      Judge(kRule, readings, sheet);
   }
+}
+
+template <Verdict (*kRule)(const Optic&)>
+void ForEachSwitchOptic(const Inventory& inventory, Sheet& sheet) {
+  const char* what = kRule == Power ? "the light of optics, with its limits"
+                                    : "the temperature of optics, with its limits";
+  ForEachSwitchEnd(
+      inventory, sheet, what, false, [&](const CableView& cable, const CableView::End& end) {
+        const v1::SwitchPort& port =
+            end.last != nullptr && end.last->has_module() ? *end.last : *end.first;
+        // A switch that is off darkens all its neighbours' optics.
+        if (!port.up() &&
+            std::ranges::any_of(cable.ends, [](const auto& one) { return !one.first; }))
+          return EndResult{.told = false};
+        const std::string place = EndName(inventory.fabric, end.place);
+        Verdict verdict = kRule(
+            {.module = &port.module(), .end = place, .up = port.up(), .at_full_speed = port.up()});
+        EndResult result{.told = verdict.lack == nullptr, .defect = std::move(verdict.defect)};
+        if (!result.defect) return result;
+        // A switch does not tell which of a module's lanes are which port's.
+        if (!port.module().serial().empty())
+          result.shared_cause =
+              absl::StrCat(end.place.node, Label(port.module()), result.defect->problem);
+        result.defect->problem = absl::StrCat("at ", place, ", ", result.defect->problem);
+        return result;
+      });
 }
 
 }  // namespace
@@ -183,9 +216,15 @@ std::vector<Check> OpticsChecks() {
   const std::vector<std::string> errors = {"link_down", "link_speed",   "link_flap",
                                            "bond",      "packet_loss",  "link_errors",
                                            "high_ber",  "intermittent", "overheating"};
+  std::vector<std::string> either_end = errors;
+  either_end.emplace_back("optic_power");
   return {{"optics.temperature", "optic_temperature", Check::kHardware, ForEachOptic<Temperature>,
            errors},
-          {"optics.power", "optic_power", Check::kHardware, ForEachOptic<Power>, errors}};
+          {"optics.power", "optic_power", Check::kHardware, ForEachOptic<Power>, errors},
+          {"switch.optic_temperature", "optic_temperature", Check::kHardware,
+           ForEachSwitchOptic<Temperature>, errors},
+          {"switch.optic_power", "optic_power", Check::kHardware, ForEachSwitchOptic<Power>,
+           either_end}};
 }
 
 }  // namespace railcheck

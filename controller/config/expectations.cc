@@ -56,9 +56,10 @@ std::optional<double> ReadRatio(const YamlValue& value) {
 
 void ReadExpectations(const YamlValue& section, v1::FabricSpec& spec) {
   if (!section.present() || section.is_null()) return;
-  const YamlMap map = section.Map({"firmware", "board_id", "driver_version", "kernel", "rdma_core",
-                                   "netdev_mtu", "pcie_width", "pcie_generation", "gpus",
-                                   "oversubscription", "raw_ber", "effective_ber"});
+  const YamlMap map =
+      section.Map({"firmware", "board_id", "driver_version", "kernel", "rdma_core", "netdev_mtu",
+                   "pcie_width", "pcie_generation", "gpus", "oversubscription", "raw_ber",
+                   "effective_ber", "switch_version"});
   v1::Expectations& expect = *spec.mutable_expect();
   for (std::string& text : map["firmware"].Patterns()) expect.add_firmware(std::move(text));
   for (std::string& text : map["board_id"].Patterns()) expect.add_board_id(std::move(text));
@@ -67,6 +68,8 @@ void ReadExpectations(const YamlValue& section, v1::FabricSpec& spec) {
   }
   for (std::string& text : map["kernel"].Patterns()) expect.add_kernel(std::move(text));
   for (std::string& text : map["rdma_core"].Patterns()) expect.add_rdma_core(std::move(text));
+  for (std::string& text : map["switch_version"].Patterns())
+    expect.add_switch_version(std::move(text));
   if (auto mtu = map["netdev_mtu"].Integer(68, 65'535)) expect.set_netdev_mtu(*mtu);
   if (auto width = ReadPrefixed(map["pcie_width"], "x", 32)) expect.set_pcie_width(*width);
   if (auto number = ReadPrefixed(map["pcie_generation"], "gen", 7)) {

@@ -15,6 +15,7 @@
 #include "controller/config/host_specs.h"
 #include "controller/config/ip_address.h"
 #include "controller/config/settings.h"
+#include "controller/config/switch_access.h"
 #include "controller/config/upkeep_keys.h"
 #include "controller/config/yaml_reader.h"
 
@@ -120,6 +121,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
                                  "cabling",
                                  "ignore_cables",
                                  "switches",
+                                 "switch_access",
                                  "topology",
                                  "load_balancing",
                                  "planes",
@@ -146,7 +148,9 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   v1::FabricSpec spec;
   spec.set_name(
       file["name"].Text().value_or(Printable(std::filesystem::path(path).stem().string())));
-  spec.set_adaptive_routing(file["load_balancing"].Choice({"ecmp", "adaptive"}) == 1);
+  const auto balancing = file["load_balancing"].Choice({"ecmp", "adaptive"});
+  spec.set_says_ecmp(balancing == 0);
+  spec.set_adaptive_routing(balancing == 1);
   spec.set_allow_default_route(file["allow_default_route"].Bool().value_or(false));
   spec.set_icmp_replies_per_second(
       file["icmp_replies_per_second"].Integer(1, 1'000'000).value_or(100));
@@ -158,6 +162,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   const std::optional<v1::Topology> cabled = ReadCabling(file, hosts_whole, spec);
   ReadTopology(file["topology"], cabled, spec);
   ReadSwitchAddresses(file["switches"], cabled.has_value(), spec);
+  ReadSwitchAccess(file["switch_access"], spec);
   RETURN_IF_ERROR(problems.ToStatus());
   return spec;
 }

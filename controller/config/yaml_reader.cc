@@ -174,6 +174,12 @@ std::vector<std::string> YamlValue::Patterns() const {
   return patterns;
 }
 
+std::optional<std::string> YamlValue::Path() const {
+  const std::optional<std::string> name = Text();
+  if (!name) return std::nullopt;
+  return std::filesystem::absolute(*file_).parent_path() / *name;
+}
+
 std::optional<YamlValue::NamedFile> YamlValue::File() const {
   const std::optional<std::string> name = Text();
   if (!name) return std::nullopt;

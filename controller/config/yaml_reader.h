@@ -57,6 +57,9 @@ class YamlValue {
   // Shell patterns: one, or a list of at least one.
   std::vector<std::string> Patterns() const;
 
+  // A path that is written relative to the YAML file, made absolute.
+  std::optional<std::string> Path() const;
+
   // The text file that the value names, relative to the YAML file.
   struct NamedFile {
     std::string path;

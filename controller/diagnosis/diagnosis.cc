@@ -246,9 +246,12 @@ Proof Diagnosis::ProofOf(const Part& part) const {
   };
   Proof proof;
   for (const LinkId link : ways) {
-    // Adaptive routing hides a link's losses, even where it is the only way.
-    proof.group_only |= grouped_.contains(link) ||
-                        (part.kind == Part::Kind::kUplink && fabric_.spec().adaptive_routing());
+    // Adaptive routing hides a link's losses, even where it is the only way. Unconfirmed paths
+    // serve to name a fault, and prove no link.
+    proof.group_only |=
+        grouped_.contains(link) ||
+        (part.kind == Part::Kind::kUplink &&
+         (fabric_.spec().adaptive_routing() || fabric_.spec().routing().unconfirmed()));
     proof.failed |= faults_.IsConvicted(link) || faults_.IsConvicted(tested(link));
   }
   if (faults_.IsConvicted(ways[0])) proof.group_only = false;

@@ -109,11 +109,15 @@ void Evidence::Forget(LinkId link) {
 
 void Evidence::Excuse(LinkId link) { links_[link].asked = links_[link].wanted = {}; }
 
+bool Evidence::HasSeen(LinkId link, const Need& need) const {
+  return fabric_->KindOf(link) == LinkKind::kOpaque || links_[link].seen[Slot(need)] >= Level(need);
+}
+
 bool Evidence::Meets(LinkId link, const Need& need) const {
   if (fabric_->KindOf(link) == LinkKind::kOpaque) return true;
   const Record& record = links_[link];
   if (IsBandwidth(need.probe) && record.clean_probes < record.clean_probes_needed) return false;
-  return record.seen[Slot(need)] >= Level(need);
+  return HasSeen(link, need);
 }
 
 absl::InlinedVector<Need, 5> Evidence::Unmet(LinkId link) const {

@@ -44,6 +44,8 @@ class Evidence {
   // Drops what was asked of the link.
   void Excuse(LinkId link);
 
+  // Whether it has been seen to do that, though it may still be suspected of loss.
+  bool HasSeen(LinkId link, const Need& need) const;
   bool Meets(LinkId link, const Need& need) const;
   bool InDoubt(LinkId link) const { return links_[link].asked_anything && !Unmet(link).empty(); }
   // The highest rate that was ever asked of the link and that it has not been seen to carry, or 0.

@@ -100,8 +100,12 @@ void FaultIsolator::AddTest(LinkId target, const std::vector<Observation>& bad) 
 
 std::vector<LinkId> FaultIsolator::OpenLinks(const Failure& failure) const {
   std::vector<LinkId> links;
-  for (const Accusation& accusation : failure.accusations) {
-    if (!evidence_.Meets(accusation.link, accusation.need)) links.push_back(accusation.link);
+  // A link that has carried its rate is not slow, whatever loss another path has put it in doubt
+  // for.
+  const bool is_slow = failure.observation.grade.symptom == Symptom::kSlow;
+  for (const auto& [link, need] : failure.accusations) {
+    if (!(is_slow ? evidence_.HasSeen(link, need) : evidence_.Meets(link, need)))
+      links.push_back(link);
   }
   return links;
 }

@@ -22,12 +22,19 @@ void Faults::Add(Fault fault) {
   all_.push_back(std::move(fault));
 }
 
+void Faults::NoteMiswired(UplinkId uplink) {
+  for (const LinkId link : {fabric_.Upward(uplink), Fabric::Opposite(fabric_.Upward(uplink))}) {
+    unbalanced_.insert(fabric_.Enclosing(link));
+    tainted_.insert(fabric_.Enclosing(link));
+  }
+}
+
 void Faults::Acquit(const Part& node) {
   acquitted_.insert(node);
   std::fill(symptoms_.begin(), symptoms_.end(), Symptom::kNone);
   holds_up_ = false;
   dead_.clear();
-  tainted_.clear();
+  tainted_ = unbalanced_;
   for (Fault& fault : std::exchange(all_, {})) {
     if (fault.suspects.empty() || fault.suspects.front() != node) Add(std::move(fault));
   }

@@ -21,6 +21,7 @@ struct Fault {
   bool elsewhere = false;  // Every link on the failing paths passed its own test.
   std::vector<Observation> retests;
   std::vector<std::string> facts;  // Evidence that is not a probe's result.
+  double packets_to_clear = 0;     // Of loss that a probe may be too short to show.
 };
 
 // The faults confirmed so far, and what they account for.
@@ -29,6 +30,8 @@ class Faults {
   explicit Faults(const Fabric& fabric) : fabric_(fabric), symptoms_(fabric.link_count()) {}
 
   void Add(Fault fault);
+  // The uplink leads to another switch than is planned, which unbalances its leaf's whole group.
+  void NoteMiswired(UplinkId uplink);
   // Takes back the conviction of a whole switch, which is then not convicted again.
   void Acquit(const Part& node);
   bool IsAcquitted(const Part& node) const { return acquitted_.contains(node); }
@@ -58,7 +61,10 @@ class Faults {
   bool holds_up_ = false;
   std::set<Part> acquitted_;
   std::set<PortId> dead_;
-  std::set<LinkId> tainted_;  // Groups and opaque links that hold a convicted uplink.
+  // Groups and opaque links that hold a miswired uplink, and those that hold such or a convicted
+  // one.
+  std::set<LinkId> unbalanced_;
+  std::set<LinkId> tainted_;
 };
 
 // How bad a low rate, a delay or a loss is, for comparing it with another of its symptom; or else

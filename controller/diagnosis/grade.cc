@@ -73,7 +73,7 @@ void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& resul
   // together.
   std::set<std::pair<int, LinkId>> reordering;  // By turn: initiators and targets.
   for (const Flow& flow : round.flows) {
-    if (!fabric.spec().adaptive_routing()) break;
+    if (!fabric.spec().adaptive_routing() && !round.Settings().ece()) break;
     const Connection& ends = round.ConnectionOf(flow);
     if (fabric.UplinkHops(ends.src, ends.dst) != 0)
       reordering.insert(
@@ -110,9 +110,10 @@ std::vector<Observation> Observe(const Fabric& fabric, const PathCache& paths,
     if (!WasMeasured(outcome) || !(IsLatency(flow.probe) || IsRdmaLoad(flow.probe))) continue;
     const Connection way = result.round.PayloadDirection(flow);
     observations.push_back({flow,
-                            traced ? paths.RouteOf(way)
-                                   : Route{way, fabric.UntracedPath(way.src, way.dst),
-                                           fabric.UntracedPath(way.dst, way.src)},
+                            traced && !result.round.Settings().ece()
+                                ? paths.RouteOf(way)
+                                : Route{way, fabric.UntracedPath(way.src, way.dst),
+                                        fabric.UntracedPath(way.dst, way.src)},
                             result.grades[i], outcome == v1::OUTCOME_OK ? "" : result.DetailOf(i)});
   }
   return observations;

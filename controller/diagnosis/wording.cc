@@ -24,6 +24,10 @@ struct Wording {
 constexpr char kMendCable[] =
     "Clean and reseat both ends of the cable, and replace it or its optics if that does not help.";
 
+constexpr char kMendDownLink[] =
+    "Check that the cable is seated at both ends and that both ports are enabled; replace it if "
+    "the link stays down.";
+
 constexpr Wording kWordings[] = {
     {Symptom::kSlow, "low_bandwidth", "low bandwidth", "is slow",
      "Check the NIC's PCIe width and speed (lspci -vv) and any rate limit on the NIC or the switch "
@@ -57,16 +61,13 @@ constexpr Wording kWordings[] = {
      "address.",
      "Check the addresses at both ends."},
     {Symptom::kWrongSpeed, "link_speed", "", "is not at its planned speed",
-     "Check the speed set at both ends and the cable's rating, or correct `link_speed`.", ""},
+     "Check the speed set at both ends and the cable's rating, or correct `link_speed`.",
+     "Check the speed set at both ends and the cable's rating, or correct `uplink_speed`."},
     {Symptom::kLowMtu, "low_mtu", "", "negotiates a smaller MTU than expected",
      "Raise the netdev's MTU (ip link set DEV mtu 9000) and the switch port's, or correct "
      "`probe.mtu`.",
      ""},
-    {Symptom::kLinkDown, "link_down", "", "is down",
-     "Check that the cable is seated at both ends and that both ports are enabled; replace it if "
-     "the "
-     "link stays down.",
-     ""},
+    {Symptom::kLinkDown, "link_down", "", "is down", kMendDownLink, kMendDownLink},
 };
 
 const Wording& WordingOf(Symptom symptom) {
@@ -118,7 +119,8 @@ std::string Direction(const Fabric& fabric, const Fault& fault) {
 std::string Predicate(const Fabric& fabric, const Fault& fault) {
   const char* verb = WordingOf(fault.symptom).verb;
   const Observation* typical = Typical(fault);
-  if (typical == nullptr) return verb;
+  if (typical == nullptr)
+    return absl::StrCat(verb, fault.symptom <= Symptom::kLoss ? Direction(fabric, fault) : "");
   const Grade& grade = typical->grade;
   switch (fault.symptom) {
     case Symptom::kSlow:
@@ -174,7 +176,8 @@ std::string Action(const Fabric& fabric, const Fault& fault) {
       return first_step + wording.uplink_action;
     case Part::Kind::kUplinkGroup:
       return absl::StrCat(
-          "No flow could be pinned to one link: read this leaf's uplink counters to find it. ",
+          "No flow could be pinned to one link: read this leaf's uplink counters to find it, or "
+          "let `switch_access` do so. ",
           wording.uplink_action);
     case Part::Kind::kHost:
       return absl::StrCat("Every tested port of the host is affected, so look at what they share. ",
@@ -216,7 +219,8 @@ Finding FindingOf(const Fabric& fabric, const Fault& fault) {
                   .suspects = fault.suspects,
                   .summary = absl::StrCat(Subject(fabric, fault), " ", Predicate(fabric, fault)),
                   .evidence = EvidenceOf(fabric, fault),
-                  .action = Action(fabric, fault)};
+                  .action = Action(fabric, fault),
+                  .packets_to_clear = fault.packets_to_clear};
   if (fault.symptom == Symptom::kBlackHole && !fabric.spec().tenants().empty()) {
     absl::StrAppend(&finding.action,
                     " Between switches VXLAN adds 50 bytes, so their links need an MTU at least 50 "

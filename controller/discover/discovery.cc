@@ -25,6 +25,29 @@ constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is b
 constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
 constexpr absl::Duration kLldpPatience = absl::Seconds(45);
 
+// The layout must be cabled, and outlive the survey.
+PathSurvey::Setting PathsToSurvey(const Layout& layout) {
+  PathSurvey::Setting setting{.leaves = static_cast<int>(layout.leaves.size()),
+                              .rails = static_cast<int>(layout.plane_of_rail.size())};
+  std::map<HostId, const FoundHost*> hosts;
+  for (int id = 0; id < std::ssize(layout.ports); ++id) {
+    const FoundPort& port = layout.ports[id];
+    const bool has_one_leaf =
+        std::all_of(port.cables.begin(), port.cables.end(), [&](const FoundCable& cable) {
+          return cable.leaf == port.cables.front().leaf && !cable.guessed;
+        });
+    if (!has_one_leaf || !layout.IsUsable(id)) continue;
+    setting.ports.push_back({layout.AgentOf(id), static_cast<int>(port.surveyed->rail()),
+                             layout.plane_of_rail[port.rail], port.cables.front().leaf,
+                             &port.surveyed->facts()});
+    hosts[layout.AgentOf(id)] = &layout.hosts[port.host];
+  }
+  setting.ready = [hosts = std::move(hosts)](HostId host) { return !hosts.at(host)->lost; };
+  setting.blank.set_traffic_class(kDiscoveryTrafficClass);
+  setting.blank.set_timeout_us(500'000);
+  return setting;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Discovery>> Discovery::Create(const DiscoverySetting& setting,
@@ -128,8 +151,10 @@ std::vector<HostId> Discovery::HostsAwaitingLldp() const {
 
 absl::Time Discovery::Advance() {
   while (!ended()) {
-    const bool complete = phase_ == Phase::kWaiting ? !wanted_.empty() && AbsentHosts().empty()
-                                                    : phase_ != Phase::kPausing && awaited_.empty();
+    const bool complete =
+        phase_ == Phase::kWaiting
+            ? !wanted_.empty() && AbsentHosts().empty()
+            : phase_ != Phase::kPausing && phase_ != Phase::kCrawling && awaited_.empty();
     if (!complete && setting_.clock.Now() < deadline_) return deadline_;
     for (const HostId host : awaited_.List()) Lose(host);
     TakeStep();
@@ -153,9 +178,12 @@ void Discovery::TakeStep() {
     case Phase::kReaching:
       if (Proceed(*planes_)) return;
       if (!NeedsUplinks(layout_)) return Finish();
-      phase_ = Phase::kTracing;
-      paths_.emplace(layout_);
-      return;
+      if (setting_.fabric.switch_access().empty()) return BeginTracing();
+      phase_ = Phase::kCrawling;
+      crawl_.emplace(setting_.fabric, setting_.switches, setting_.clock, layout_);
+      return Crawl();
+    case Phase::kCrawling:
+      return Crawl();
     case Phase::kTracing:
       if (!Proceed(*paths_)) Finish();
       return;
@@ -234,14 +262,30 @@ void Discovery::BeginSteps() {
   planes_.emplace(layout_);
 }
 
-bool Discovery::Proceed(DiscoveryStep& step) {
+bool Discovery::Proceed(AgentStep& step) {
   const std::optional<absl::Duration> patience = step.Proceed(*outbox_, awaited_);
   if (patience) deadline_ = setting_.clock.Now() + *patience;
   return patience.has_value();
 }
 
-void Discovery::Finish() {
-  FoundUplinks uplinks;
+void Discovery::Crawl() {
+  if (const std::optional<absl::Time> until = crawl_->Advance()) {
+    deadline_ = *until;
+    return;
+  }
+  absl::StatusOr<FoundUplinks> uplinks = crawl_->Result(layout_);
+  if (uplinks.ok()) return Finish(*std::move(uplinks));
+  layout_.notes.push_back(
+      absl::StrCat("The switches did not give the uplinks: ", uplinks.status().message(), "."));
+  BeginTracing();
+}
+
+void Discovery::BeginTracing() {
+  phase_ = Phase::kTracing;
+  paths_.emplace(PathsToSurvey(layout_));
+}
+
+void Discovery::Finish(FoundUplinks uplinks) {
   if (paths_)
     uplinks = NameUplinks({paths_->Infer(), paths_->adaptive(), paths_->cut_short()}, layout_);
   std::vector<std::string> all_excluded;
@@ -254,6 +298,7 @@ void Discovery::Finish() {
     all_excluded.insert(all_excluded.end(), newly.begin(), newly.end());
   }
   v1::Discovered found = WriteFoundFiles(layout_, uplinks);
+  absl::StrAppend(found.mutable_fabric_file(), SwitchAccessKey(setting_.fabric));
   for (std::string& name : all_excluded) found.add_excluded_hosts(std::move(name));
   End(std::move(found));
 }
@@ -279,6 +324,8 @@ std::string Discovery::Activity() const {
       return HostsAwaitingLldp().empty() ? "surveying hosts" : "listening for LLDP, up to 35 s";
     case Phase::kReaching:
       return "finding which rails reach each other";
+    case Phase::kCrawling:
+      return "reading switches";
     case Phase::kTracing:
       return absl::StrCat("tracing ", Count(paths_->flows(), "path"));
     case Phase::kEnded:

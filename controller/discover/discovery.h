@@ -12,10 +12,11 @@
 #include "absl/status/statusor.h"
 #include "common/host_finder.h"
 #include "controller/discover/layout.h"
-#include "controller/discover/path_survey.h"
 #include "controller/discover/plane_finder.h"
+#include "controller/discover/switch_crawl.h"
 #include "controller/exec/fleet.h"
 #include "controller/exec/outbox.h"
+#include "controller/exec/path_survey.h"
 #include "railcheck/v1/fabric.pb.h"
 #include "railcheck/v1/operator.pb.h"
 
@@ -26,13 +27,14 @@ struct DiscoverySetting {
   const v1::FabricSpec& fabric;  // The controller's. It may have no hosts.
   Fleet& fleet;
   const Clock& clock;
+  SwitchReader& switches;
   uint64_t epoch = 0;
   uint64_t run = 0;  // To agents a discovery is a run, so no run may have this number.
   std::vector<std::string> refused_agents;
 };
 
 // One discovery: it waits for agents, surveys all their ports, waits for LLDP, finds the planes and
-// traces the uplinks. Its survey ends whatever run an agent is in.
+// asks the switches for the uplinks, or traces them. Its survey ends whatever run an agent is in.
 class Discovery {
  public:
   // Checks the request. The caller then calls OnAttach for each agent that is connected already.
@@ -52,7 +54,15 @@ class Discovery {
   const absl::StatusOr<v1::Discovered>& result() const { return result_; }  // Once it has ended.
 
  private:
-  enum class Phase : uint8_t { kWaiting, kSurveying, kPausing, kReaching, kTracing, kEnded };
+  enum class Phase : uint8_t {
+    kWaiting,
+    kSurveying,
+    kPausing,
+    kReaching,
+    kCrawling,
+    kTracing,
+    kEnded
+  };
 
   struct Agent {
     std::string name;
@@ -71,9 +81,11 @@ class Discovery {
   void Survey(const std::vector<HostId>& hosts);
   void ListHosts();
   void BeginSteps();
-  bool Proceed(DiscoveryStep& step);
+  bool Proceed(AgentStep& step);
   void Lose(HostId host);
-  void Finish();
+  void Crawl();
+  void BeginTracing();
+  void Finish(FoundUplinks uplinks = {});
   void End(absl::StatusOr<v1::Discovered> result);
 
   const DiscoverySetting setting_;
@@ -89,6 +101,7 @@ class Discovery {
   Awaited awaited_{0};
   Layout layout_;
   std::optional<PlaneFinder> planes_;
+  std::optional<SwitchCrawl> crawl_;
   std::optional<PathSurvey> paths_;
   absl::StatusOr<v1::Discovered> result_;
 };

@@ -8,9 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/host_list.h"
 #include "common/text.h"
+#include "controller/model/switch_access.h"
 
 namespace railcheck {
 namespace {
@@ -94,6 +96,7 @@ std::string FabricFile(const Layout& layout, const FoundUplinks& uplinks) {
   absl::StrAppend(&text, "\n", HostKeys(layout), PlanesKey(layout));
   if (layout.direct) return text + "topology: direct\n";
   absl::StrAppend(&text, layout.cabled ? "" : "# ", "cabling: ", kFoundCablingFile, "\n");
+  if (uplinks.gbps > 0) absl::StrAppendFormat(&text, "uplink_speed: %gG\n", uplinks.gbps);
   if (uplinks.adaptive) text += "load_balancing: adaptive\n";
   if (!uplinks.loopbacks.empty()) text += "switches:\n";
   for (const v1::SwitchAddress& node : uplinks.loopbacks)
@@ -160,11 +163,33 @@ v1::Discovered WriteFoundFiles(const Layout& layout, const FoundUplinks& uplinks
   found.add_summary(CablesSummary(layout));
   if (!uplinks.cables.empty()) {
     found.add_summary(
-        absl::StrCat("Traced paths gave ", Count(std::ssize(uplinks.cables), "uplink"), ", and ",
+        absl::StrCat(uplinks.by_lldp ? "The switches' LLDP gave " : "Traced paths gave ",
+                     Count(std::ssize(uplinks.cables), "uplink"), ", and ",
                      Count(uplinks.switches, "switch", "switches"), " above the leaves."));
   }
   for (const std::string& note : layout.notes) found.add_notes(note);
   return found;
+}
+
+std::string SwitchAccessKey(const v1::FabricSpec& spec) {
+  std::string text = spec.switch_access().empty() ? "" : "switch_access:\n";
+  const auto add = [&](const char* key, const std::string& value) {
+    if (!value.empty())
+      absl::StrAppend(&text, "    ", key, ": '", absl::StrReplaceAll(value, {{"'", "''"}}), "'\n");
+  };
+  for (const v1::SwitchAccess& access : spec.switch_access()) {
+    const bool is_snmp = access.platform() == kSnmp;
+    absl::StrAppend(&text, "  - protocol: ", is_snmp ? kSnmp : "gnmi", "\n");
+    add("switches", absl::StrJoin(access.switches(), ","));
+    add("platform", is_snmp ? "" : access.platform());
+    add("address", access.address());
+    add("credentials", access.credentials());
+    add("ca", access.ca());
+    add("server_name", access.server_name());
+    add("verify", access.unverified() ? "false" : "");
+    add("counter_lag", access.lag_seconds() > 0 ? absl::StrCat(access.lag_seconds(), "s") : "");
+  }
+  return text;
 }
 
 }  // namespace railcheck

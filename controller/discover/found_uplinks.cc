@@ -29,47 +29,19 @@ bool AnySpansLeaves(const std::map<int, std::set<int>>& groups) {
                      [](const auto& group) { return group.second.size() > 1; });
 }
 
+SwitchLinks LinksOf(const SwitchGraph& graph) {
+  SwitchLinks links;
+  links.reserve(graph.links.size());
+  for (const SwitchGraph::Link& link : graph.links) links.emplace_back(link.lower, link.upper);
+  return links;
+}
+
 absl::Status CheckWhole(const Tracing& tracing, const Layout& layout) {
   RETURN_IF_ERROR(tracing.graph.status());
   const SwitchGraph& graph = *tracing.graph;
   if (!graph.IsWhole())
     return absl::NotFoundError("the switches' answers do not show both ends of enough links");
-  DisjointSets joined(graph.nodes.size());
-  std::set<int> linked;
-  for (const SwitchGraph::Link& link : graph.links) {
-    joined.Join(link.lower, link.upper);
-    linked.insert(link.lower);
-  }
-  std::vector<std::string> apart;
-  for (const auto& [plane, leaves] : LeavesBy(layout, /*by_plane=*/true)) {
-    Votes<int> parts;
-    for (const int leaf : leaves) parts.Add(joined.Find(leaf));
-    for (const int leaf : leaves) {
-      if (!linked.contains(leaf) || joined.Find(leaf) != parts.winner())
-        apart.push_back(layout.leaves[leaf]);
-    }
-  }
-  if (apart.empty()) return absl::OkStatus();
-  return absl::NotFoundError(
-      absl::StrCat("no traced path joins ", ShortList(apart), " to the rest"));
-}
-
-// A dead uplink shows only as one fewer than the other leaves have.
-void NoteUnevenLeaves(const SwitchGraph& graph, Layout& layout) {
-  std::map<int, int> uplinks;
-  for (const SwitchGraph::Link& link : graph.links) ++uplinks[link.lower];
-  for (const auto& [plane, leaves] : LeavesBy(layout, /*by_plane=*/true)) {
-    int most = 0;
-    for (const int leaf : leaves) most = std::max(most, uplinks[leaf]);
-    std::vector<std::string> fewer;
-    for (const int leaf : leaves) {
-      if (uplinks[leaf] < most) fewer.push_back(layout.leaves[leaf]);
-    }
-    if (fewer.empty()) continue;
-    layout.notes.push_back(absl::StrCat("Fewer uplinks answered on ", ShortList(fewer),
-                                        " than the ", most,
-                                        " of other leaves. Look for dead ones: no run will."));
-  }
+  return CheckJoined(graph.nodes.size(), LinksOf(graph), layout);
 }
 
 void NoteDoubts(const Tracing& tracing, Layout& layout) {
@@ -84,7 +56,7 @@ void NoteDoubts(const Tracing& tracing, Layout& layout) {
   layout.notes.emplace_back(
       "The speed of uplinks cannot be seen, and is taken to be `link_speed`. Set `uplink_speed` if "
       "it is not.");
-  NoteUnevenLeaves(graph, layout);
+  NoteUnevenLeaves(LinksOf(graph), layout);
   note_if(std::any_of(graph.nodes.begin(), graph.nodes.end(),
                       [](const SwitchGraph::Node& node) { return !node.loopback.empty(); }),
           "Switches answer from one address each, so parallel links between two of them may appear "
@@ -135,6 +107,44 @@ FoundUplinks Name(const SwitchGraph& graph, const Layout& layout) {
 }
 
 }  // namespace
+
+absl::Status CheckJoined(size_t switches, const SwitchLinks& links, const Layout& layout) {
+  DisjointSets joined(switches);
+  std::set<int> linked;
+  for (const auto& [lower, upper] : links) {
+    joined.Join(lower, upper);
+    linked.insert(lower);
+  }
+  std::vector<std::string> apart;
+  for (const auto& [plane, leaves] : LeavesBy(layout, /*by_plane=*/true)) {
+    Votes<int> parts;
+    for (const int leaf : leaves) parts.Add(joined.Find(leaf));
+    for (const int leaf : leaves) {
+      if (!linked.contains(leaf) || joined.Find(leaf) != parts.winner())
+        apart.push_back(layout.leaves[leaf]);
+    }
+  }
+  if (apart.empty()) return absl::OkStatus();
+  return absl::NotFoundError(
+      absl::StrCat("no known path joins ", ShortList(apart), " to the rest"));
+}
+
+void NoteUnevenLeaves(const SwitchLinks& links, Layout& layout) {
+  std::map<int, int> uplinks;
+  for (const auto& [lower, upper] : links) ++uplinks[lower];
+  for (const auto& [plane, leaves] : LeavesBy(layout, /*by_plane=*/true)) {
+    int most = 0;
+    for (const int leaf : leaves) most = std::max(most, uplinks[leaf]);
+    std::vector<std::string> fewer;
+    for (const int leaf : leaves) {
+      if (uplinks[leaf] < most) fewer.push_back(layout.leaves[leaf]);
+    }
+    if (fewer.empty()) continue;
+    layout.notes.push_back(absl::StrCat("Fewer uplinks answered on ", ShortList(fewer),
+                                        " than the ", most,
+                                        " of other leaves. Look for dead ones: no run will."));
+  }
+}
 
 bool NeedsUplinks(const Layout& layout) {
   return layout.cabled && AnySpansLeaves(LeavesBy(layout, /*by_plane=*/true));

@@ -10,6 +10,9 @@
 
 namespace railcheck {
 
+// DSCP 26, as a fabric file's default is, and capable of ECN.
+inline constexpr uint32_t kDiscoveryTrafficClass = 26 * 4 + 2;
+
 struct FoundHost {
   std::string name;
   HostId agent = kNone;

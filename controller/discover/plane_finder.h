@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "controller/discover/discovery_step.h"
 #include "controller/discover/layout.h"
+#include "controller/exec/agent_step.h"
 
 namespace railcheck {
 
 // Finds the planes, with a few 2-byte RDMA reads between each two rails. Traces could not: silence
 // may mean that a packet arrived, or that it was dropped.
-class PlaneFinder : public DiscoveryStep {
+class PlaneFinder : public AgentStep {
  public:
   // Sets the layout's planes when it ends.
   explicit PlaneFinder(Layout& layout);

@@ -72,7 +72,7 @@ absl::Status CheckLength(double seconds) {
 absl::Status AddWaivers(const Fabric& fabric, const v1::WaiverList& list, v1::Profile& profile) {
   for (const v1::Waiver& given : list.waivers()) {
     absl::CivilDay day;
-    if (!FindPart(fabric, given.part())) {
+    if (!FindPart(fabric, given.part()) && !IsLearnedName(given.part())) {
       return absl::InvalidArgumentError(
           absl::StrCat("--waivers: the fabric has no part ", Quoted(given.part()),
                        "; write it as the finding does, such as port:gpu017/3 or host:gpu017"));

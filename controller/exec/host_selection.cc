@@ -99,4 +99,13 @@ bool HostSelection::GiveUpIfTaken(HostId host) {
   return !reason.empty();
 }
 
+bool HostSelection::HasNewJobOrHold() const {
+  for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) {
+    if (!jobs_.contains(host) && job_detector_.MayHaveJob(host)) return true;
+  }
+  const std::vector<HostId> hosts = scope_.AllHosts();
+  return std::any_of(hosts.begin(), hosts.end(),
+                     [&](HostId host) { return !HoldOn(host).empty(); });
+}
+
 }  // namespace railcheck

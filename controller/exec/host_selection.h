@@ -45,6 +45,9 @@ class HostSelection {
   bool TakeNewJob(HostId host) {
     return job_detector_.MayHaveJob(host) && jobs_.insert(host).second;
   }
+  // Whether a job has begun anywhere, or a hold on a host that is being tested, since they were
+  // chosen.
+  bool HasNewJobOrHold() const;
   // Whether a job or a hold has come to a host that is being tested. It then counts as skipped.
   bool GiveUpIfTaken(HostId host);
 

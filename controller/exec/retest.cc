@@ -85,7 +85,11 @@ class RetestPlanner {
     for (const v1::HardwareChange& change : changes) parts.insert(change.part());
     if (!SoakedItsRepairs())
       parts.insert(last_.record.repaired().begin(), last_.record.repaired().end());
-    for (const std::string& part : parts) due_.Add(fabric_, part);
+    for (const std::string& part : parts) {
+      due_.Add(fabric_, part);
+      if (!IsLearnedName(part) || FindPart(fabric_, part)) continue;
+      for (const Part& uplink : UplinksNamedBy(fabric_, part)) due_.Add(fabric_, uplink);
+    }
     return parts;
   }
 
@@ -272,7 +276,7 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
   resolved.clear_probe_src();
   resolved.clear_probe_dst();
   for (const v1::Waiver& waiver : chain.back().record.profile().waivers()) {
-    if (!request.has_waivers() && FindPart(fabric, waiver.part()))
+    if (!request.has_waivers() && (FindPart(fabric, waiver.part()) || IsLearnedName(waiver.part())))
       *resolved.mutable_waivers()->add_waivers() = waiver;
   }
   return resolved;

@@ -6,6 +6,7 @@
 #include "controller/exec/orders.h"
 #include "controller/model/probe.h"
 #include "controller/model/wire.h"
+#include "controller/stages/patterns.h"
 
 namespace railcheck {
 namespace {
@@ -39,9 +40,15 @@ RoundDriver::RoundDriver(Context& context, const v1::Stage& stage, uint32_t numb
       number_(number),
       result_{.round = std::move(round)},
       links_(result_.round.connections.size()),
+      // A matrix takes whatever paths it is hashed to.
+      steered_(context.fabric.spec().routing().hashes_queue_pair() &&
+               (is_retest() || PatternOf(stage).schedule == nullptr)),
       awaited_(context.fabric.hosts().size()) {
   result_.measurements.resize(result_.round.flows.size(), {.outcome = v1::OUTCOME_CANCELLED});
-  for (const Flow& flow : result_.round.flows) links_[flow.connection].tcp = IsTcp(flow.probe);
+  for (const Flow& flow : result_.round.flows) {
+    links_[flow.connection].tcp = IsTcp(flow.probe);
+    links_[flow.connection].unreliable = flow.probe == v1::PROBE_HEARTBEAT;
+  }
 }
 
 PortId RoundDriver::PortAt(int connection, int side) const {
@@ -76,8 +83,8 @@ bool RoundDriver::IsAlive(int connection) {
 void RoundDriver::Proceed() {
   if (phase_ == Phase::kNew) {
     SendPrepare();
-  } else if (phase_ == Phase::kPreparing) {
-    SendConnect();
+  } else if (phase_ <= Phase::kSteering) {
+    if (!steered_ || !Steer()) SendConnect();
   } else if (!to_recheck_.empty()) {
     SendRecheck();
   } else {
@@ -92,7 +99,9 @@ void RoundDriver::SendPrepare() {
   std::vector<double> offered(links_.size());
   for (const Flow& flow : result_.round.flows)
     offered[flow.connection] = std::max(offered[flow.connection], flow.offered_bps);
-  const v1::Prepare blank = BlankPrepare(fabric, stage_, number_);
+  v1::Prepare blank = BlankPrepare(fabric, stage_, number_);
+  blank.set_steered(steered_);
+  blank.set_ece(result_.round.Settings().ece());
   std::vector<int> ends(fabric.ports().size());
   const std::vector<Purpose> purposes = PurposesOf(result_.round);
   for (int i = 0; i < std::ssize(links_); ++i) {
@@ -115,6 +124,46 @@ void RoundDriver::SendPrepare() {
   patience_ = kSetUpPatience + kPatiencePerEnd * *std::max_element(ends.begin(), ends.end());
 }
 
+std::vector<LabelSearch::Target> RoundDriver::SteeringTargets() {
+  std::vector<LabelSearch::Target> targets;
+  for (int i = 0; i < std::ssize(links_); ++i) {
+    const Connection& connection = result_.round.connections[i];
+    if (connection.spread || links_[i].tcp || !IsAlive(i)) continue;
+    const size_t count = std::min(queue_pairs_[{i, 0}].size(), queue_pairs_[{i, 1}].size());
+    for (const int side : {0, 1}) {
+      const Connection way = side == 0 ? connection : connection.Reversed();
+      const Path* path = context_.paths.Find({way.src, way.dst, way.src_label});
+      if (path == nullptr || context_.paths.WaysAlong(*path) == 1) continue;
+      if (count == 0) links_[i].setback.Add(v1::OUTCOME_NOT_STEERED, EndOf(side));
+      // Of unreliable queue pairs, the agents keep the last that both offer.
+      for (size_t pair = links_[i].unreliable ? count - 1 : 0; pair < count; ++pair) {
+        targets.push_back({{way.src, way.dst, 0, queue_pairs_[{i, 1 - side}][pair]}, *path});
+        steered_ends_.emplace_back(i, side);
+      }
+    }
+  }
+  return targets;
+}
+
+// Returns whether it has sent traces, and so is not finished.
+bool RoundDriver::Steer() {
+  if (std::exchange(phase_, Phase::kSteering) == Phase::kPreparing) {
+    search_ = std::make_unique<LabelSearch>(context_.fabric, context_.surveys, context_.paths,
+                                            stage_, SteeringTargets(), number_);
+  }
+  const auto ready = [this](HostId host) { return context_.agent(host) == v1::OUTCOME_OK; };
+  if (search_->Proceed(context_.next_trace++, ready, context_.outbox)) return true;
+  for (size_t i = 0; i < steered_ends_.size(); ++i) {
+    const auto [connection, side] = steered_ends_[i];
+    const uint32_t label = search_->targets()[i].key.label;
+    labels_[steered_ends_[i]].push_back(label);
+    if (label == 0 && IsAlive(connection))
+      links_[connection].setback.Add(v1::OUTCOME_NOT_STEERED, EndOf(side));
+  }
+  search_.reset();
+  return false;
+}
+
 void RoundDriver::SendConnect() {
   phase_ = Phase::kConnecting;
   for (int i = 0; i < std::ssize(links_); ++i) {
@@ -129,6 +178,8 @@ void RoundDriver::SendConnect() {
       v1::Connect::End& end = *context_.outbox.To(host).mutable_connect()->add_ends();
       end.set_connection(i);
       end.set_peer(std::move(links_[i].endpoints[1 - side]));
+      if (const auto labels = labels_.find({i, side}); labels != labels_.end())
+        end.mutable_flow_labels()->Add(labels->second.begin(), labels->second.end());
     }
   }
 }
@@ -241,6 +292,7 @@ absl::Time RoundDriver::StopStalledFlows() {
 }
 
 void RoundDriver::Take(HostId host, v1::AgentMessage message) {
+  if (search_) return search_->tracer().Take(host, message.traced());
   const auto expected = [&](Phase phase, uint32_t round) {
     return phase_ == phase && round == number_ && awaited_.Remove(host);
   };
@@ -280,6 +332,8 @@ void RoundDriver::TakePrepared(HostId host, v1::Prepared& answer) {
     Link& link = links_[end.connection()];
     if (end.has_problem()) link.setback.Add(end.problem(), EndOf(side));
     link.endpoints[side] = std::move(*end.mutable_endpoint());
+    if (steered_)
+      queue_pairs_[{end.connection(), side}] = {end.queue_pairs().begin(), end.queue_pairs().end()};
   }
 }
 
@@ -299,6 +353,7 @@ void RoundDriver::TakeConnected(HostId host, const v1::Connected& answer) {
     link.connected[side] = true;
     link.ipv6 |= end.ipv6();
     link.vlan |= end.vlan();
+    uses_ece_ |= end.ece();
     const PortId port = PortAt(end.connection(), side);
     if (context_.has_connected[port] || result_.round.workload) continue;
     context_.has_connected[port] = true;
@@ -312,6 +367,7 @@ void RoundDriver::Lose(HostId host, v1::Outcome outcome) {
     if (const int side = SideOf(host, i); side != kNone)
       links_[i].setback.Add(outcome, EndOf(side));
   }
+  if (search_) search_->tracer().Lose(host);
   if (awaited_.Remove(host) && !waiting()) EndWait();
 }
 

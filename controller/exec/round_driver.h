@@ -4,11 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/time/time.h"
 #include "controller/exec/flow_reports.h"
+#include "controller/exec/label_search.h"
 #include "controller/exec/outbox.h"
 #include "controller/exec/turn_timer.h"
 #include "controller/model/measurement.h"
@@ -29,13 +32,20 @@ class RoundDriver {
     const Clock& clock;
     std::function<bool()> expects_stalls;          // A link is known to be bad, and may be in use.
     std::function<bool(PortId, PortId)> is_clear;  // No job may be using a link between them.
+    const Surveys& surveys;
+    const PathCache& paths;
     TurnTimer timer;
+    uint32_t next_trace = 1U << 31;  // Apart from the numbers of other traces.
   };
 
   // `context` must outlive this.
   RoundDriver(Context& context, const v1::Stage& stage, uint32_t number, Round round);
 
-  bool waiting() const { return !awaited_.empty(); }
+  bool waiting() const { return search_ ? search_->tracer().waiting() : !awaited_.empty(); }
+  // Its next phase traces paths, which no other round's load may disturb.
+  bool traces_next() const { return steered_ && phase_ == Phase::kPreparing; }
+  // Some connection's two NICs agreed on it.
+  bool uses_ece() const { return uses_ece_; }
   bool set_up() const { return phase_ >= Phase::kTurns; }
   bool done() const {
     return phase_ == Phase::kTurns && !waiting() && to_recheck_.empty() &&
@@ -56,8 +66,10 @@ class RoundDriver {
   bool turn_hides_set_up() const { return hides_set_up_; }
 
   // How long the agents may take over what was last asked of them, and who has not answered.
-  absl::Duration patience() const { return patience_; }
-  std::vector<HostId> Stragglers() const { return awaited_.List(); }
+  absl::Duration patience() const { return search_ ? search_->tracer().patience() : patience_; }
+  std::vector<HostId> Stragglers() const {
+    return search_ ? search_->tracer().Stragglers() : awaited_.List();
+  }
 
   // Where stalls are expected, a screening round stops a latency turn when its sound flows are
   // over. Returns when to call this again.
@@ -75,7 +87,7 @@ class RoundDriver {
   RoundResult Finish();
 
  private:
-  enum class Phase : uint8_t { kNew, kPreparing, kConnecting, kTurns };
+  enum class Phase : uint8_t { kNew, kPreparing, kSteering, kConnecting, kTurns };
 
   // Arrays hold the initiator, and then the target.
   struct Link {
@@ -85,6 +97,7 @@ class RoundDriver {
     bool ipv6 = false;
     bool vlan = false;
     bool tcp = false;
+    bool unreliable = false;
   };
 
   PortId PortAt(int connection, int side) const;
@@ -96,6 +109,8 @@ class RoundDriver {
   void YieldToJobs(int connection);
 
   void SendPrepare();
+  std::vector<LabelSearch::Target> SteeringTargets();
+  bool Steer();
   void SendConnect();
   void StartTurn();
   void SendRecheck();
@@ -114,6 +129,13 @@ class RoundDriver {
   const uint32_t number_;
   RoundResult result_;
   std::vector<Link> links_;  // By connection.
+  bool uses_ece_ = false;
+  const bool steered_;
+  // These are by connection and side, in a steered round.
+  std::map<std::pair<int, int>, std::vector<uint32_t>> queue_pairs_;
+  std::map<std::pair<int, int>, std::vector<uint32_t>> labels_;
+  std::vector<std::pair<int, int>> steered_ends_;  // By target of the search.
+  std::unique_ptr<LabelSearch> search_;
   Phase phase_ = Phase::kNew;
   Awaited awaited_;
   std::vector<HostId> prepared_hosts_;

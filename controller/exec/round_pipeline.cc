@@ -19,12 +19,13 @@ uint32_t RoundOf(const v1::AgentMessage& message) {
 
 RoundPipeline::RoundPipeline(const Fabric& fabric, const Surveys& surveys, const Judge& judge,
                              const PathCache& paths, StageSequencer& sequencer, Outbox& outbox,
-                             const Clock& clock, Listener& listener)
+                             const Clock& clock, SwitchReader& switches, Listener& listener)
     : surveys_(surveys),
       judge_(judge),
       paths_(paths),
       sequencer_(sequencer),
       clock_(clock),
+      switches_(switches),
       listener_(listener),
       context_{fabric,
                outbox,
@@ -33,7 +34,9 @@ RoundPipeline::RoundPipeline(const Fabric& fabric, const Surveys& surveys, const
                std::vector<bool>(fabric.ports().size()),
                clock,
                [&judge] { return judge.ExpectsStalls(); },
-               [&listener](PortId src, PortId dst) { return listener.IsClear(src, dst); }},
+               [&listener](PortId src, PortId dst) { return listener.IsClear(src, dst); },
+               surveys,
+               paths},
       reader_(fabric, surveys) {}
 
 bool RoundPipeline::waiting() const {
@@ -49,6 +52,10 @@ absl::Time RoundPipeline::Advance(absl::Time not_before) {
       return until;
     if (reader_.begun()) {
       listener_.OnReadings(reader_.Finish(clock_.TimeOfDay()));
+    } else if (switch_call_) {
+      if (const std::optional<absl::Time> until = switch_call_->Advance()) return *until;
+      listener_.OnSwitches(switch_call_->Take());
+      switch_call_.reset();
     } else if (tracer_) {
       AdvanceTracer();
     } else if (!rounds_.empty()) {
@@ -111,7 +118,7 @@ void RoundPipeline::SetUpLaterRounds() {
   if (rounds_.size() < kRoundsInFlight) Admit(sequencer_.Next(/*idle=*/false));
   for (size_t i = 1; i < rounds_.size(); ++i) {
     RoundDriver& round = rounds_[i].second;
-    if (!round.waiting() && !round.set_up()) round.Proceed();
+    if (!round.waiting() && !round.set_up() && !round.traces_next()) round.Proceed();
   }
 }
 
@@ -131,6 +138,8 @@ bool RoundPipeline::Admit(Step step) {
         std::forward_as_tuple(context_, sequencer_.stage(), number, *std::move(step.round)));
   } else if (!step.traces.empty()) {
     tracer_.emplace(context_.fabric, surveys_, paths_, sequencer_.stage(), step.traces);
+  } else if (step.reads_switches) {
+    switch_call_.emplace(switches_, clock_, *std::move(step.reads_switches));
   } else if (step.pauses) {
     paused_until_ = clock_.Now() + kPause;
   } else if (step.reads_hosts) {
@@ -146,7 +155,8 @@ void RoundPipeline::Take(HostId host, v1::AgentMessage message) {
   if (message.has_reread())
     return reader_.Take(host, std::move(*message.mutable_reread()), clock_.Now());
   if (message.has_traced()) {
-    if (tracer_) tracer_->Take(host, message.traced());
+    if (tracer_) return tracer_->Take(host, message.traced());
+    if (!rounds_.empty()) rounds_.front().second.Take(host, std::move(message));
     return;
   }
   for (auto& [number, round] : rounds_) {
@@ -165,6 +175,7 @@ void RoundPipeline::StopForJobs() {
 }
 
 void RoundPipeline::Cancel() {
+  switch_call_.reset();
   tracer_.reset();
   HandOverResult();
   for (auto& [number, round] : rounds_) listener_.OnRound(round.Finish());

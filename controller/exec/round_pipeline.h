@@ -11,6 +11,7 @@
 #include "controller/exec/host_reader.h"
 #include "controller/exec/round_driver.h"
 #include "controller/exec/stage_sequencer.h"
+#include "controller/exec/switch_call.h"
 #include "controller/exec/trace_driver.h"
 
 namespace railcheck {
@@ -27,6 +28,7 @@ class RoundPipeline {
     virtual void OnRound(RoundResult result) = 0;
     virtual void OnTraces(const std::vector<Trace>& traces) = 0;
     virtual void OnReadings(const v1::Readings& readings) = 0;
+    virtual void OnSwitches(v1::SwitchReading reading) = 0;
     // The host missed a deadline. The pipeline has already given up on its answer.
     virtual void OnStraggler(HostId host) = 0;
     // Whether a flow between the two ports would leave every job alone.
@@ -36,13 +38,14 @@ class RoundPipeline {
   // All arguments must outlive this.
   RoundPipeline(const Fabric& fabric, const Surveys& surveys, const Judge& judge,
                 const PathCache& paths, StageSequencer& sequencer, Outbox& outbox,
-                const Clock& clock, Listener& listener);
+                const Clock& clock, SwitchReader& switches, Listener& listener);
 
   // Does all that can be done now, but begins nothing before `not_before`. Returns when it must be
   // called again at the latest.
   absl::Time Advance(absl::Time not_before);
   bool done() const { return sequencer_.done(); }
   bool tracing() const { return tracer_.has_value(); }
+  bool reading_switches() const { return switch_call_.has_value(); }
   bool probing() const { return !rounds_.empty() && rounds_.front().second.is_probing(); }
 
   // Takes on a step that an earlier controller had in flight. Nothing is sent before Advance.
@@ -71,12 +74,14 @@ class RoundPipeline {
   const PathCache& paths_;
   StageSequencer& sequencer_;
   const Clock& clock_;
+  SwitchReader& switches_;
   Listener& listener_;
   RoundDriver::Context context_;
   std::deque<std::pair<uint32_t, RoundDriver>> rounds_;  // With their numbers.
   std::optional<RoundResult> unjudged_;  // Until the next round's first bandwidth turn has begun.
   std::optional<TraceDriver> tracer_;
   HostReader reader_;
+  std::optional<SwitchCall> switch_call_;
   Step resumed_;  // Finished, unless it waits to be admitted.
   uint32_t next_number_ = 1;
   // Of the tracer or the first round. A later round's set-up may be queued behind that one's, so

@@ -147,7 +147,7 @@ absl::Status Run::ResumeExecution(const v1::RunRecord& record) {
   phase_ = Phase::kRejoining;
   deadline_ = absl::InfiniteFuture();
   executor_.emplace(
-      record, scope(), number_, setting_.store, *outbox_, clock,
+      record, scope(), number_, setting_.store, *outbox_, clock, setting_.switches,
       on_own_clock(absl::FromUnixMillis(checkpoint_->resumption().surveyed_unix_ms())));
   RETURN_IF_ERROR(executor_->Replay(record));
   return checkpoint_->NoteReplayed(executor_->judge().rounds());
@@ -216,20 +216,39 @@ absl::Time Run::Advance() {
     if (const std::optional<absl::Time> until = survey_->Advance()) {
       deadline_ = *until;
     } else {
+      BeginReadingSwitches();
+    }
+  }
+  if (phase_ == Phase::kReadingSwitches) {
+    if (const std::optional<absl::Time> until =
+            switch_call_ ? switch_call_->Advance() : std::nullopt) {
+      deadline_ = *until;
+    } else {
+      BeginRoutingSurvey();
+    }
+  }
+  if (phase_ == Phase::kRouting) {
+    if (routing_ && request_.idle_only() && hosts_.HasNewJobOrHold()) YieldSurveyToJobs();
+    if (const std::optional<absl::Time> until = routing_ ? routing_->Advance() : std::nullopt) {
+      deadline_ = *until;
+    } else {
       BeginExecution();
     }
   }
   if (phase_ == Phase::kRejoining) Rejoin();
   absl::Time next = phase_ == Phase::kExecuting ? Execute() : deadline_;
-  if (phase_ == Phase::kSurveying) next = std::min(next, KeepLookingForJobs());
+  if (IsPreparing()) next = std::min(next, KeepLookingForJobs());
   next = phase_ == Phase::kSettling || phase_ == Phase::kLookingAgain ? LookAgain()
                                                                       : std::min(next, must_stop_);
   outbox_->Flush();
   return checkpoint_ && !ended() ? std::min(next, checkpoint_->NoteAlive()) : next;
 }
 
-absl::Status Run::PlanStages() {
-  if (heading_.has_retest_of()) return PlanRetestOf(record_);
+void Run::BeginReadingSwitches() {
+  phase_ = Phase::kReadingSwitches;
+  surveyed_ = setting_.clock.Now();
+  *record_.mutable_fabric() = setting_.fabric.spec();
+  survey_->MoveSurveysTo(record_);
   if (!hosts_.jobs().empty() && !request_.load_uplinks()) {
     const Fabric as_built = FabricOf(record_);
     SharedLeaves shared(as_built);
@@ -237,14 +256,56 @@ absl::Status Run::PlanStages() {
     shared.MarkIslands({record_.surveys().begin(), record_.surveys().end()},
                        *record_.mutable_fabric());
   }
-  return ChooseSlices(setting_.store, scope(), record_);
+  if (setting_.fabric.spec().switch_access().empty()) return;
+  if (std::vector<std::string> names = SwitchesToRead(FabricOf(record_), scope()); !names.empty())
+    switch_call_.emplace(setting_.switches, setting_.clock,
+                         SwitchOrder{std::move(names), /*queues=*/true, /*inventory=*/true});
+}
+
+void Run::BeginRoutingSurvey() {
+  phase_ = Phase::kRouting;
+  if (switch_call_) *record_.mutable_switches() = switch_call_->Take();
+  if (!RoutingSurvey::IsNeeded(setting_.fabric, scope(), record_.profile())) return;
+  routing_.emplace(record_, scope(), *outbox_, setting_.clock);
+}
+
+void Run::YieldSurveyToJobs() {
+  for (const HostId host : scope().AllHosts()) {
+    if (!survey_->WasSent(host) || !hosts_.GiveUpIfTaken(host)) continue;
+    routing_->Lose(host);
+    outbox_->Discard(host);
+    survey_->Release(host);
+  }
+  routing_->StopLoading();
+}
+
+// Where the experiments could not tell, the fabric file or an earlier run may.
+void Run::ConfirmRouting() {
+  v1::Routing earlier;
+  if (!record_.routing().unconfirmed() || !setting_.store.LoadState(kRoutingState, earlier).ok())
+    return;
+  if (earlier.balancing() == v1::Routing::BALANCING_UNTESTED
+          ? record_.fabric().says_ecmp()
+          : earlier.balancing() == v1::Routing::BALANCING_HASHED)
+    record_.mutable_routing()->clear_unconfirmed();
+}
+
+absl::Status Run::PlanStages() {
+  return heading_.has_retest_of() ? PlanRetestOf(record_)
+                                  : ChooseSlices(setting_.store, scope(), record_);
 }
 
 void Run::BeginExecution() {
   phase_ = Phase::kExecuting;
   deadline_ = absl::InfinitePast();
-  *record_.mutable_fabric() = setting_.fabric.spec();
-  survey_->MoveSurveysTo(record_);
+  routing_.reset();
+  ConfirmRouting();
+  survey_->MoveSurveysTo(record_);  // Those of agents that have come since.
+  std::vector<HostId> lost = scope().AllHosts();
+  std::erase_if(lost, [&](HostId host) {
+    return survey_->HasAnswered(host) ||
+           !record_.surveys().contains(setting_.fabric.host(host).name);
+  });
   for (const HostId host : scope().borrowed_hosts()) record_.add_borrowed_hosts(host);
   if (const absl::Status planned = PlanStages(); !planned.ok())
     return End(kInterrupted,
@@ -254,9 +315,16 @@ void Run::BeginExecution() {
   if (stored.ok()) stored = setting_.store.SaveRecord(number_, record_);
   if (!stored.ok())
     return End(kInterrupted, absl::StrCat("results could not be stored: ", stored.message()));
-  executor_.emplace(std::move(record_), scope(), number_, setting_.store, *outbox_, setting_.clock,
-                    setting_.clock.Now());
+  executor_.emplace(std::exchange(record_, {}), scope(), number_, setting_.store, *outbox_,
+                    setting_.clock, setting_.switches, surveyed_);
   executor_->Begin(setting_.fleet);
+  for (const HostId host : lost) {
+    if (hosts_.skipped().contains(host)) {
+      executor_->Leave(host);
+    } else {
+      executor_->OnDetach(host, /*awaited=*/!request_.idle_only());
+    }
+  }
   for (const HostId host : hosts_.jobs()) executor_->AddJob(host, request_.load_uplinks());
 }
 
@@ -381,6 +449,7 @@ void Run::OnDetach(HostId host) {
   hosts_.job_detector().Lose(host);
   if (!survey_->WasSent(host)) return;
   survey_->Lose(host);
+  if (routing_) routing_->Lose(host);
   // Sweeps and epilog checks have a time to keep.
   if (phase_ == Phase::kExecuting) executor_->OnDetach(host, /*awaited=*/!request_.idle_only());
 }
@@ -394,8 +463,10 @@ void Run::OnMessage(HostId host, v1::AgentMessage message) {
     return;
   }
   if (!survey_->WasSent(host)) return;
-  if (phase_ == Phase::kSurveying && message.has_surveyed()) {
+  if (IsPreparing() && message.has_surveyed()) {
     survey_->Take(host, std::move(*message.mutable_surveyed()));
+  } else if (routing_) {
+    routing_->Take(host, std::move(message));
   } else if (phase_ == Phase::kExecuting ||
              (phase_ == Phase::kRejoining && message.has_surveyed() && survey_->NoteAnswer(host))) {
     executor_->OnMessage(host, std::move(message));
@@ -410,6 +481,7 @@ void Run::Stop(const char* state, const std::string& reason) {
 void Run::End(const char* state, const std::string& interruption) {
   for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) survey_->Release(host);
   outbox_->Flush();
+  routing_.reset();
   report_ = MakeReport(state, interruption);
   phase_ = Phase::kEnded;
   const absl::Status stored = setting_.store.SaveLastReport(
@@ -452,6 +524,14 @@ v1::RunProgress Run::Progress() const {
       break;
     case Phase::kSurveying:
       progress.set_activity(survey_->awaits_lldp() ? "listening for LLDP" : "checking hosts");
+      break;
+    case Phase::kReadingSwitches:
+      progress.set_activity("reading switches");
+      break;
+    case Phase::kRouting:
+      progress.set_activity(routing_ && routing_->learns_links()
+                                ? "learning the uplinks from traces"
+                                : "finding how the switches route");
       break;
     case Phase::kRejoining:
       progress.set_activity("waiting for agents after a restart");

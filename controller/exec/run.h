@@ -11,6 +11,7 @@
 #include "controller/exec/host_selection.h"
 #include "controller/exec/host_survey.h"
 #include "controller/exec/outbox.h"
+#include "controller/exec/routing_survey.h"
 #include "controller/exec/run_checkpoint.h"
 #include "controller/exec/run_executor.h"
 #include "controller/exec/run_setting.h"
@@ -64,7 +65,8 @@ class Run {
     kWaiting,
     kLooking,
     kSurveying,
-
+    kReadingSwitches,
+    kRouting,
     kRejoining,
     kExecuting,
     kSettling,
@@ -78,8 +80,13 @@ class Run {
   void Number(RunNumber number);
   absl::Status ResumeExecution(const v1::RunRecord& record);
   absl::Status PlanRetestOf(v1::RunRecord& record);
+  bool IsPreparing() const { return phase_ >= Phase::kSurveying && phase_ <= Phase::kRouting; }
   void Begin();
   void ChooseHosts();
+  void BeginReadingSwitches();
+  void BeginRoutingSurvey();
+  void YieldSurveyToJobs();
+  void ConfirmRouting();
   absl::Status PlanStages();
   void BeginExecution();
   void Rejoin();
@@ -97,7 +104,7 @@ class Run {
   const v1::RunRequest request_;
   const absl::Time must_end_;
   const absl::Time must_stop_;  // Loading, so that there is time to look for jobs again.
-  v1::RunRecord record_;        // Without its fabric. The executor takes it.
+  v1::RunRecord record_;        // The executor takes it.
   HostSelection hosts_;
   std::optional<PriorRun> prior_;
   v1::Report heading_;
@@ -108,9 +115,12 @@ class Run {
   const char* last_state_ = kFinished;  // With the next, what it will end as after that look.
   std::string interruption_;
   absl::Time started_;
+  absl::Time surveyed_;
   absl::Time deadline_;           // Of the phase; while executing, of the next stored report.
   std::optional<Outbox> outbox_;  // As the next, from when the run has a number.
   std::optional<HostSurvey> survey_;
+  std::optional<SwitchCall> switch_call_;
+  std::optional<RoutingSurvey> routing_;
   std::optional<RunCheckpoint> checkpoint_;  // Unset if it must not outlive its controller.
   std::optional<RunExecutor> executor_;
 };

@@ -29,28 +29,34 @@ absl::Status PlannedOtherwise() {
 
 }  // namespace
 
-RunExecutor::RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store& store,
-                         Outbox& outbox, const Clock& clock, absl::Time began)
+RunExecutor::RunExecutor(const v1::RunRecord& record, Scope scope, RunNumber run, Store& store,
+                         Outbox& outbox, const Clock& clock, SwitchReader& switches,
+                         absl::Time began)
     : profile_(record.profile()),
       run_(run),
       store_(store),
       surveys_(record.surveys().begin(), record.surveys().end()),
       neighbors_(LldpNeighborsOf(record.fabric(), surveys_)),
-      fabric_(AsBuilt(std::move(*record.mutable_fabric()), neighbors_), surveys_),
+      fabric_(AsRouted(AsBuilt(record.fabric(), neighbors_), record.routing()), surveys_),
       scope_(std::move(scope)),
       shared_(fabric_),
       avoided_(fabric_),
       paths_(fabric_, record.seed()),
-      judge_(fabric_, scope_, profile_, paths_, record.seed()),
+      judge_(fabric_, scope_, profile_, paths_, record.seed(), record.switches()),
       sequencer_(fabric_, scope_, profile_, judge_, paths_, record.seed()),
-      pipeline_(fabric_, surveys_, judge_, paths_, sequencer_, outbox, clock, *this),
+      pipeline_(fabric_, surveys_, judge_, paths_, sequencer_, outbox, clock, switches, *this),
       missed_deadlines_(fabric_.hosts().size()),
       reached_(fabric_.hosts().size() * fabric_.hosts().size()),
       outbox_(outbox),
       clock_(clock),
+      switches_(switches),
       began_(began),
       rereading_(fabric_.hosts().size()) {
   judge_.NoteLldpNeighbors(std::move(neighbors_));
+  for (const v1::PackedRound& packed : record.routing_rounds()) {
+    if (const absl::StatusOr<RoundResult> round = UnpackRound(packed, record); round.ok())
+      judge_.NoteExperiment(*round);
+  }
   for (const HostId host : scope_.AllHosts()) {
     if (const auto survey = surveys_.find(fabric_.host(host).name); survey != surveys_.end()) {
       judge_.NoteSurvey(host, survey->second);
@@ -112,6 +118,9 @@ absl::Status RunExecutor::ReplayEntry(const v1::JournalEntry& entry, const v1::R
         }))
       return PlannedOtherwise();
     for (const Trace& trace : traces) paths_.Learn(trace);
+  } else if (entry.has_switches()) {
+    if (!step.reads_switches) return PlannedOtherwise();
+    judge_.NoteSwitches(entry.switches());
   } else {
     if (!step.reads_hosts) return PlannedOtherwise();
     judge_.NoteReadings(entry.readings());
@@ -124,7 +133,7 @@ absl::Time RunExecutor::Advance() {
   return pipeline_.done() ? Reread() : next;
 }
 
-// After the last round the hosts are read again, to see how far their counters rose.
+// After the last round the hosts and switches are read again, to see how far their counters rose.
 absl::Time RunExecutor::Reread() {
   if (!reread_deadline_) {
     reread_deadline_ = clock_.Now() + kRereadPatience;
@@ -136,12 +145,21 @@ absl::Time RunExecutor::Reread() {
       outbox_.To(host).set_reread(true);
       rereading_.Add(host);
     }
+    if (SwitchOrder order = judge_.switches().Order(); !order.switches.empty())
+      rereading_switches_.emplace(
+          switches_, clock_,
+          SwitchOrder{std::move(order.switches), /*queues=*/true, /*inventory=*/true});
+  }
+  if (rereading_switches_) {
+    if (const std::optional<absl::Time> until = rereading_switches_->Advance()) return *until;
+    *reread_.mutable_reread()->mutable_switches() = rereading_switches_->Take();
+    rereading_switches_.reset();
   }
   if (!rereading_.empty() && clock_.Now() < *reread_deadline_) return *reread_deadline_;
   if (!std::exchange(reread_stored_, true) && reread_.has_reread()) {
     reread_.mutable_reread()->set_seconds(SecondsIn());
     Append(reread_);
-    judge_.NoteReread(reread_.reread());
+    judge_.NoteReread(std::move(*reread_.mutable_reread()));
   }
   return absl::InfiniteFuture();
 }
@@ -272,6 +290,15 @@ void RunExecutor::OnReadings(const v1::Readings& readings) {
   judge_.NoteReadings(readings);
 }
 
+void RunExecutor::OnSwitches(v1::SwitchReading reading) {
+  LogDebug(
+      absl::StrFormat("%.3f s: a reading of %d switches", SecondsIn(), reading.switches_size()));
+  v1::JournalEntry entry;
+  *entry.mutable_switches() = std::move(reading);
+  Append(entry);
+  judge_.NoteSwitches(std::move(*entry.mutable_switches()));
+}
+
 void RunExecutor::Cancel() {
   if (std::exchange(cancelled_, true)) return;
   pipeline_.Cancel();
@@ -282,6 +309,8 @@ void RunExecutor::DescribeProgress(v1::RunProgress& progress) const {
   sequencer_.DescribeProgress(progress);
   if (pipeline_.tracing() && !judge_.IsRetesting())
     absl::StrAppend(progress.mutable_activity(), ", tracing paths");
+  if (pipeline_.reading_switches())
+    absl::StrAppend(progress.mutable_activity(), ", reading switches");
   if (pipeline_.probing() && PatternOf(sequencer_.stage()).is_disturbed) {
     progress.set_activity(
         absl::StrCat("failover: reboot or unplug now, within ",

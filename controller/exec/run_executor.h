@@ -19,8 +19,8 @@ namespace railcheck {
 class RunExecutor final : private RoundPipeline::Listener {
  public:
   // `record` holds the surveys that were made at `began`. The references must outlive this.
-  RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store& store, Outbox& outbox,
-              const Clock& clock, absl::Time began);
+  RunExecutor(const v1::RunRecord& record, Scope scope, RunNumber run, Store& store, Outbox& outbox,
+              const Clock& clock, SwitchReader& switches, absl::Time began);
 
   // One of these two comes first. The hosts without a survey are absent, or silent if `fleet` has
   // them.
@@ -61,6 +61,7 @@ class RunExecutor final : private RoundPipeline::Listener {
   void OnRound(RoundResult result) override;
   void OnTraces(const std::vector<Trace>& traces) override;
   void OnReadings(const v1::Readings& readings) override;
+  void OnSwitches(v1::SwitchReading reading) override;
   void OnStraggler(HostId host) override;
   bool IsClear(PortId src, PortId dst) const override { return avoided_.IsClear(src, dst); }
 
@@ -97,9 +98,11 @@ class RunExecutor final : private RoundPipeline::Listener {
 
   Outbox& outbox_;
   const Clock& clock_;
+  SwitchReader& switches_;
   const absl::Time began_;
   Awaited rereading_;
   std::optional<absl::Time> reread_deadline_;
+  std::optional<SwitchCall> rereading_switches_;
   v1::JournalEntry reread_;
   bool reread_stored_ = false;
 };

@@ -7,6 +7,7 @@
 #include "controller/exec/fleet.h"
 #include "controller/exec/host_reservations.h"
 #include "controller/store/store.h"
+#include "controller/switches/switch_reader.h"
 #include "controller/topology/fabric.h"
 
 namespace railcheck {
@@ -17,6 +18,7 @@ struct RunSetting {
   Store& store;
   Fleet& fleet;
   const Clock& clock;
+  SwitchReader& switches;
   HostReservations* reservations = nullptr;  // Null: no host is spoken for.
   uint64_t epoch = 0;
   bool simulated = false;

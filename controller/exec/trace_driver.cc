@@ -1,6 +1,7 @@
 #include "controller/exec/trace_driver.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -14,6 +15,7 @@ namespace railcheck {
 namespace {
 
 constexpr int kAttempts = 3;
+constexpr double kLinuxBurst = 6;
 constexpr absl::Duration kTracedPatience = absl::Seconds(10);
 
 }  // namespace
@@ -39,6 +41,11 @@ TraceDriver::TraceDriver(const Fabric& fabric, const Surveys& surveys, const Pat
   for (int hop = 0; hop < longest; ++hop) {
     if (std::find(order_.begin(), order_.end(), hop) == order_.end()) order_.push_back(hop);
   }
+  if (const v1::Routing& routing = fabric.spec().routing(); routing.has_answering_hops()) {
+    std::erase_if(order_,
+                  [&](int hop) { return std::cmp_greater_equal(hop, routing.answering_hops()); });
+    if (order_.empty()) sent_.flip();  // They would all have met silence.
+  }
 }
 
 const v1::PortFacts& TraceDriver::FactsOf(PortId id) const {
@@ -52,6 +59,7 @@ const v1::PortFacts& TraceDriver::FactsOf(PortId id) const {
 bool TraceDriver::IsWanted(int index) const {
   const Trace& trace = traces_[index];
   if (complete_[index] || hop_ >= std::ssize(trace.hops) || !trace.hops[hop_].empty()) return false;
+  if (!sought_.empty() && (attempt_ > 0 || paths_.StraysFrom(trace, *sought_[index]))) return false;
   if (attempt_ > 0 || (hops_ == Hops::kNeeded && hop_ > 0))
     return sent_[index] && paths_.PathShownBy(trace).empty();
   return true;
@@ -72,7 +80,14 @@ absl::Duration TraceDriver::Spread(const std::vector<int>& traces) const {
   const double busiest = BusiestAnswers(fabric_, keys, hop_);
   // What went unanswered may all belong to one switch that is stricter than the fabric file says.
   const double caution = attempt_ == 0 ? kTraceHeadroom : 2 * attempt_;
-  return absl::Seconds(caution * busiest / fabric_.spec().icmp_replies_per_second());
+  double seconds = caution * busiest / fabric_.spec().icmp_replies_per_second();
+  // Such switches also answer each port only once a second, after a short burst.
+  if (fabric_.spec().routing().answers_from_exit() && (attempt_ > 0 || !sought_.empty())) {
+    std::map<PortId, double> asked;
+    for (const FlowKey& key : keys)
+      seconds = std::max(seconds, std::min(kLinuxBurst, ++asked[key.src]));
+  }
+  return absl::Seconds(seconds);
 }
 
 void TraceDriver::Send(uint32_t id, const std::vector<int>& traces, Outbox& outbox) {
@@ -80,6 +95,7 @@ void TraceDriver::Send(uint32_t id, const std::vector<int>& traces, Outbox& outb
   patience_ = spread + AnswerTimeout(stage_) + kTracedPatience;
   v1::TraceOrder blank;
   blank.set_id(id);
+  blank.set_plain(plain_);
   blank.set_ttl(kFirstTracedHop + hop_);
   blank.set_traffic_class(TrafficClass(fabric_.spec()));
   if (stage_.probe().has_gid_index()) blank.set_gid_index(stage_.probe().gid_index());

@@ -27,6 +27,13 @@ class TraceDriver {
   TraceDriver(const Fabric& fabric, const Surveys& surveys, const PathCache& paths,
               const v1::Stage& stage, const std::vector<FlowKey>& keys, Hops hops = Hops::kAll);
 
+  // Asks each hop once, and only while the trace may still take its key's path. They must outlive
+  // this.
+  void Seek(std::vector<const Path*> paths) { sought_ = std::move(paths); }
+
+  // Sends packets that are not RoCE's. They follow no flow, and may go as far as the other host.
+  void SendPlain() { plain_ = true; }
+
   bool waiting() const { return !awaited_.empty(); }
 
   // Sends the next pass under `id`, to the hosts that are `ready`. Returns false if none is left.
@@ -54,13 +61,15 @@ class TraceDriver {
   const v1::Stage& stage_;
   const Hops hops_;
   std::vector<Trace> traces_;
-  std::vector<bool> sent_;      // By trace: an agent has reported on it.
-  std::vector<bool> complete_;  // By trace: its other hops can tell nothing more.
+  std::vector<bool> sent_;           // By trace: an agent has reported on it.
+  std::vector<bool> complete_;       // By trace: its other hops can tell nothing more.
+  std::vector<const Path*> sought_;  // By trace, or empty.
   int attempt_ = 0;
   std::vector<int> order_;  // Of the hops.
   int pass_ = kNone;        // An index into that.
   int hop_ = kNone;
   bool any_answer_ = false;
+  bool plain_ = false;
 
   Awaited awaited_;
   absl::Duration patience_;

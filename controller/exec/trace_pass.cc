@@ -16,7 +16,12 @@ void TracePass::Add(int flow, const FlowKey& key, HostId host, int rail,
     *added.mutable_gids() = destination.gids();
     asked_[host].emplace_back();
   }
-  order.mutable_peers(peer->second)->add_flow_labels(key.label);
+  v1::TraceOrder::Peer& asked = *order.mutable_peers(peer->second);
+  if (key.queue_pair != 0) {
+    asked.mutable_queue_pairs()->Resize(asked.flow_labels_size(), 0);
+    asked.add_queue_pairs(key.queue_pair);
+  }
+  asked.add_flow_labels(key.label);
   asked_[host][peer->second].push_back(flow);
 }
 

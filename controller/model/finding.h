@@ -18,6 +18,7 @@ struct Finding {
   std::string summary;
   std::vector<std::string> evidence;
   std::string action;
+  std::string end;                  // Of the cable, where light or errors point to one.
   std::vector<PortId> ports;        // Those whose verdict it decides.
   std::vector<std::string> checks;  // The items of the host audit that it tells of.
   bool kept_from_probing = false;
@@ -25,6 +26,8 @@ struct Finding {
   std::string pattern;          // Of that workload, in a finding that was stored.
   double packets_to_clear = 0;  // Of rare loss: so many must pass without any.
   std::string run;              // In a retest: the run that found it.
+  // Of a stored finding whose learned names this fabric lacks. `suspects` has all that they may be.
+  std::vector<std::string> names;
 };
 
 // What sets some kinds of finding apart from the rest.

@@ -16,6 +16,9 @@ inline bool NamesCheck(absl::string_view entry, absl::string_view item) {
   return entry == item || entry == item.substr(0, item.find('.'));
 }
 
+// Such a check is run only where switches are read.
+inline bool IsOfSwitches(absl::string_view item) { return NamesCheck("switch", item); }
+
 inline bool IsSkipped(const v1::FabricSpec& spec, absl::string_view item) {
   return std::any_of(spec.skip_checks().begin(), spec.skip_checks().end(),
                      [&](const std::string& entry) { return NamesCheck(entry, item); });

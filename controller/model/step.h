@@ -5,19 +5,23 @@
 #include <vector>
 
 #include "controller/model/round.h"
+#include "controller/model/switch_access.h"
 #include "controller/model/trace.h"
 
 namespace railcheck {
 
-// What a planner wants done next: paths traced, a round run, the hosts read, or a pause. None of
-// them means that it is finished.
+// What a planner wants done next: paths traced, a round run, the hosts or switches read, or a
+// pause. None of them means that it is finished.
 struct Step {
   std::vector<FlowKey> traces;
   std::optional<Round> round;
   bool reads_hosts = false;
+  std::optional<SwitchOrder> reads_switches;
   bool pauses = false;  // For long enough that agents which lost their streams are back.
 
-  bool finished() const { return traces.empty() && !round.has_value() && !reads_hosts && !pauses; }
+  bool finished() const {
+    return traces.empty() && !round.has_value() && !reads_hosts && !reads_switches && !pauses;
+  }
 };
 
 }  // namespace railcheck

@@ -14,11 +14,12 @@ struct FlowKey {
   PortId src = kNone;
   PortId dst = kNone;
   uint32_t label = 0;
+  uint32_t queue_pair = 0;  // The destination's, where a trace must name a real one.
 
   friend bool operator==(const FlowKey&, const FlowKey&) = default;
   template <typename H>
   friend H AbslHashValue(H hash, const FlowKey& key) {
-    return H::combine(std::move(hash), key.src, key.dst, key.label);
+    return H::combine(std::move(hash), key.src, key.dst, key.label, key.queue_pair);
   }
 };
 

@@ -92,9 +92,10 @@ void MeshPlanner::SetLive(std::vector<bool> live) {
   // A port that comes back may be another NIC.
   for (size_t port = 0; port < live_.size(); ++port)
     unpinned_[port] = unpinned_[port] && live_[port];
-  paths_.Forget([&](const FlowKey& key) { return !live_[key.src] || !live_[key.dst]; });
-  Remove([&](const ProbePair& probe_pair, bool) {
-    return !live_[probe_pair.out.src] || !live_[probe_pair.out.dst];
+  const bool pins = !fabric_.spec().adaptive_routing();  // A run may have found that out since.
+  paths_.Forget([&](const FlowKey& key) { return !pins || !live_[key.src] || !live_[key.dst]; });
+  Remove([&](const ProbePair& probe_pair, bool added) {
+    return (added && !pins) || !live_[probe_pair.out.src] || !live_[probe_pair.out.dst];
   });
   AddBasicPairs();
 }

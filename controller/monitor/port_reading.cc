@@ -22,12 +22,6 @@ void AddUp(const Counters& counters, PortReading& reading) {
   }
 }
 
-// A port may leave some of its module's lanes dark.
-void KeepWeakestLit(double dbm, std::optional<double>& watts) {
-  const double lane = dbm <= kDarkDbm ? 0 : std::pow(10, dbm / 10) / 1e3;
-  if (watts.value_or(0) == 0 || (lane > 0 && lane < *watts)) watts = lane;
-}
-
 void AddOptic(const v1::Module& optic, PortReading& reading) {
   if (optic.has_temperature_c())
     reading.temperature_c = std::max(reading.temperature_c, std::optional(optic.temperature_c()));
@@ -38,6 +32,11 @@ void AddOptic(const v1::Module& optic, PortReading& reading) {
 }
 
 }  // namespace
+
+void KeepWeakestLit(double dbm, std::optional<double>& watts) {
+  const double lane = dbm <= kDarkDbm ? 0 : std::pow(10, dbm / 10) / 1e3;
+  if (watts.value_or(0) == 0 || (lane > 0 && lane < *watts)) watts = lane;
+}
 
 PortReading ReadingOf(const v1::PortFacts& facts, const v1::PortFacts* before, double seconds) {
   constexpr size_t kLinkDowns = 2;

@@ -28,6 +28,9 @@ struct PortReading {
 // `before` is the reading of `seconds` earlier, or null.
 PortReading ReadingOf(const v1::PortFacts& facts, const v1::PortFacts* before, double seconds);
 
+// A port may leave some of its module's lanes dark.
+void KeepWeakestLit(double dbm, std::optional<double>& watts);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_MONITOR_PORT_READING_H_

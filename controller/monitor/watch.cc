@@ -135,9 +135,17 @@ void Watch::SetRun(bool paused, const Scope* loaded) {
   for (HostId host = 0; host < std::ssize(fabric_.hosts()); ++host) SendOrder(host);
 }
 
+void Watch::SetLabelsPin(bool labels_pin) {
+  if (std::exchange(labels_pin_, labels_pin) != labels_pin) rebind_ = replan_ = true;
+}
+
 void Watch::Replan() {
   // Hosts, switches and links keep their numbers.
-  if (std::exchange(rebind_, false)) fabric_ = Fabric(setting_.fabric.spec(), surveys_);
+  if (std::exchange(rebind_, false)) {
+    v1::FabricSpec spec = setting_.fabric.spec();
+    if (!labels_pin_) spec.set_adaptive_routing(true);
+    fabric_ = Fabric(std::move(spec), surveys_);
+  }
   std::vector<bool> live(ports_.size());
   for (PortId port = 0; port < std::ssize(ports_); ++port)
     live[port] = ports_[port].outcome == v1::OUTCOME_OK && ports_[port].is_read &&

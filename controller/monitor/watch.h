@@ -25,6 +25,9 @@ class Watch {
   void OnDetach(HostId host);
   void OnMessage(HostId host, v1::AgentMessage message);
   void OnHoldsChanged() { replan_ = true; }
+  // What the latest run found. The watch's queue pairs are not steered, so it can name an uplink
+  // only where a label alone fixes a path.
+  void SetLabelsPin(bool labels_pin);
 
   // A run's own congestion is no evidence. While `paused` nothing is sent or judged, and otherwise
   // the paths of the ports in `loaded` are not. That must last until Advance has returned.
@@ -70,6 +73,7 @@ class Watch {
   std::set<SwitchId> losing_;
   std::optional<std::vector<v1::ReportFinding>> findings_;
   const Scope* loaded_ = nullptr;
+  bool labels_pin_ = true;
   bool paused_ = false;
   bool rebind_ = false;
   bool replan_ = false;

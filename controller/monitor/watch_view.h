@@ -6,6 +6,7 @@
 
 #include "controller/monitor/mesh.h"
 #include "controller/monitor/port_reading.h"
+#include "controller/monitor/switch_view.h"
 #include "railcheck/v1/operator.pb.h"
 
 namespace railcheck {
@@ -22,6 +23,7 @@ struct WatchView {
   v1::ControllerStatus::Watch status;
   std::vector<Port> ports;
   std::vector<Mesh::Packets> uplinks;
+  SwitchView switches;
   std::vector<SwitchId> leaves;  // By port, with what the hosts' own facts add to the cabling file.
 };
 

@@ -69,7 +69,8 @@ void SetStatus(const Fabric& fabric, HostId host, const LatestResults& results,
 const v1::OpenFinding* OwnFault(const Fabric& fabric, HostId host, const v1::HostHealth& health) {
   const v1::OpenFinding* found = nullptr;
   for (const v1::OpenFinding& open : health.findings()) {
-    if (IsConfirmed(open) && HostOf(fabric, *FindWholePart(fabric, open.part())) == host &&
+    const std::optional<Part> part = FindWholePart(fabric, open.part());
+    if (IsConfirmed(open) && part && HostOf(fabric, *part) == host &&
         (found == nullptr || found->source() == kFromWatch))
       found = &open;
   }
@@ -86,6 +87,7 @@ FabricHealth HealthOf(const Fabric& fabric, std::shared_ptr<const LatestResults>
     fabric_health.leaves.push_back(fabric.port(port).leaf);
   for (const v1::OpenFinding& open : findings.findings()) {
     const std::optional<Part> part = FindWholePart(fabric, open.part());
+    if (!part && IsLearnedName(open.part())) *fabric_health.findings.add_findings() = open;
     if (!part || (HostOf(fabric, *part) != kNone && fabric.IsExcluded(HostOf(fabric, *part))))
       continue;
     *fabric_health.findings.add_findings() = open;

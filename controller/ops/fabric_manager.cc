@@ -7,8 +7,11 @@
 #include "common/log.h"
 #include "common/status_macros.h"
 #include "common/timestamp.h"
+#include "controller/exec/routing_survey.h"
 #include "controller/ops/open_findings.h"
 #include "controller/ops/retention.h"
+#include "controller/topology/as_built.h"
+#include "controller/topology/part_names.h"
 
 namespace railcheck {
 
@@ -25,6 +28,10 @@ constexpr absl::Duration kRecoveryInterval = absl::Seconds(5);
 RunSetting With(RunSetting setting, HostReservations& reservations) {
   setting.reservations = &reservations;
   return setting;
+}
+
+bool LabelsPin(const v1::Routing& routing) {
+  return routing.balancing() != v1::Routing::BALANCING_UNPINNED && !routing.hashes_queue_pair();
 }
 
 void LogWatchChanges(const std::vector<v1::ReportFinding>& before,
@@ -55,18 +62,21 @@ FabricManager::FabricManager(const RunSetting& setting, Commands& commands, List
       seed_(seed),
       runs_(setting_, [this](v1::RunProgress last) { OnRunEnd(std::move(last)); }),
       scheduler_(setting.fabric.spec().upkeep(), setting.store),
-      drainer_(setting_, commands) {}
+      drainer_(setting_, commands),
+      switch_watch_(setting_) {}
 
 absl::Status FabricManager::Load() {
   RETURN_IF_ERROR(reservations_.Load());
   RETURN_IF_ERROR(scheduler_.Load(setting_.clock.TimeOfDay()));
   RETURN_IF_ERROR(drainer_.Load());
   RETURN_IF_ERROR(runs_.Load());
+  RETURN_IF_ERROR(setting_.store.LoadState(kRoutingState, routing_));
   RETURN_IF_ERROR(LoadFindings());
   ASSIGN_OR_RETURN(LatestResults results, LatestResults::Load(setting_.fabric, setting_.store));
   results_ = std::make_shared<const LatestResults>(std::move(results));
   if (setting_.fabric.spec().upkeep().has_watch()) {
     watch_.emplace(setting_, OfTheWatch(findings_));
+    watch_->SetLabelsPin(LabelsPin(routing_));
   } else {
     EnterWatch({}, setting_.clock.TimeOfDay(), findings_);  // Nothing would ever clear them.
   }
@@ -84,7 +94,7 @@ absl::Status FabricManager::LoadFindings() {
     // A damaged report is told of when it is asked for, and must not keep the controller down.
     if (const absl::StatusOr<v1::Report> report = setting_.store.LoadReport(run.number);
         report.ok())
-      EnterRun(setting_.fabric, *report, TimeOf(report->started()), findings_);
+      Enter(*report, TimeOf(report->started()));
   }
   if (findings_.SerializeAsString() != stored) SaveFindings();
   return absl::OkStatus();
@@ -142,8 +152,39 @@ void FabricManager::LoadResults() {
   }
 }
 
+void FabricManager::NoteRouting(const v1::Report& report) {
+  if (!report.has_load_balancing()) return;
+  const bool pinned = LabelsPin(routing_);
+  routing_.set_balancing(report.load_balancing() == "adaptive" ? v1::Routing::BALANCING_UNPINNED
+                                                               : v1::Routing::BALANCING_HASHED);
+  routing_.set_hashes_queue_pair(report.load_balancing() == "queue_pair");
+  if (watch_ && pinned != LabelsPin(routing_)) watch_->SetLabelsPin(!pinned);
+  if (const absl::Status stored = setting_.store.SaveState(kRoutingState, routing_); !stored.ok())
+    LogError(absl::StrCat("a restart would lose how the switches route: ", stored.message()));
+}
+
+void FabricManager::Enter(const v1::Report& report, absl::Time when) {
+  NoteRouting(report);
+  // Only a run's own fabric has the names that it learned.
+  const absl::StatusOr<RunNumber> run = setting_.store.FindRun(report.run());
+  if (run.ok() &&
+      std::any_of(report.uplinks().begin(), report.uplinks().end(),
+                  [](const v1::UplinkSummary& uplink) { return IsLearnedName(uplink.part()); })) {
+    const absl::StatusOr<v1::RunRecord> record = setting_.store.LoadRecord(*run);
+    const auto& cables = setting_.fabric.spec().cables();
+    if (record.ok() && std::equal(cables.begin(), cables.end(), record->fabric().cables().begin(),
+                                  record->fabric().cables().end(),
+                                  [](const v1::CableSpec& a, const v1::CableSpec& b) {
+                                    return a.SerializeAsString() == b.SerializeAsString();
+                                  }))
+      return EnterRun(Fabric(AsRouted(setting_.fabric.spec(), record->routing())), report, when,
+                      findings_);
+  }
+  EnterRun(setting_.fabric, report, when, findings_);
+}
+
 void FabricManager::OnRunEnd(v1::RunProgress last) {
-  EnterRun(setting_.fabric, last.report(), setting_.clock.TimeOfDay(), findings_);
+  Enter(last.report(), setting_.clock.TimeOfDay());
   SaveFindings();
   LoadResults();
   PublishHealth();
@@ -164,7 +205,8 @@ absl::Time FabricManager::AdvanceWatch() {
   } else {
     watch_->SetRun(run->is_wide(), &run->scope());
   }
-  const absl::Time next = watch_->Advance();
+  const absl::Time next =
+      std::min(watch_->Advance(), switch_watch_.Advance(run != nullptr && run->is_wide()));
   if (const std::optional<std::vector<v1::ReportFinding>> found = watch_->TakeFindings()) {
     LogWatchChanges(OfTheWatch(findings_), *found);
     EnterWatch(*found, setting_.clock.TimeOfDay(), findings_);
@@ -175,7 +217,9 @@ absl::Time FabricManager::AdvanceWatch() {
     view_due_ = setting_.clock.Now() +
                 std::min(kOldestView,
                          absl::Microseconds(setting_.fabric.spec().upkeep().watch().reading_us()));
-    view_ = std::make_shared<const WatchView>(watch_->View());
+    WatchView view = watch_->View();
+    view.switches = switch_watch_.view();
+    view_ = std::make_shared<const WatchView>(std::move(view));
     listener_.OnWatch(view_);
     if (view_->leaves != health_->leaves) PublishHealth();
     PublishUpkeep();

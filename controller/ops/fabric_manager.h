@@ -8,6 +8,7 @@
 
 #include "controller/exec/host_reservations.h"
 #include "controller/exec/run_queue.h"
+#include "controller/monitor/switch_watch.h"
 #include "controller/monitor/watch.h"
 #include "controller/ops/drainer.h"
 #include "controller/ops/fabric_health.h"
@@ -63,6 +64,8 @@ class FabricManager {
   absl::Time TendStore();
   void LoadResults();
   absl::Status LoadFindings();
+  void NoteRouting(const v1::Report& report);
+  void Enter(const v1::Report& report, absl::Time when);
   void SaveFindings();
   void PublishHealth();
   void PublishUpkeep();
@@ -76,6 +79,8 @@ class FabricManager {
   SweepScheduler scheduler_;
   Drainer drainer_;
   std::optional<Watch> watch_;
+  SwitchWatch switch_watch_;
+  v1::Routing routing_;  // As far as the watch needs it.
   v1::OpenFindings findings_;
   std::shared_ptr<const LatestResults> results_;
   std::shared_ptr<const FabricHealth> health_;

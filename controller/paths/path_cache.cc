@@ -68,8 +68,9 @@ Responders RespondersOf(const Fabric& fabric, const Trace& trace) {
 Paths PathsFitting(const Fabric& fabric, const FlowKey& key, Responders hops) {
   const SwitchId from = fabric.port(key.src).leaf;
   const SwitchId to = fabric.port(key.dst).leaf;
-  Paths paths = PathSearch(fabric, from, to, hops).found();
-  if (!paths.empty()) return paths;
+  if (!fabric.spec().routing().answers_from_exit()) {
+    if (Paths paths = PathSearch(fabric, from, to, hops).found(); !paths.empty()) return paths;
+  }
   // Some switches answer from the port by which the answer leaves, which names only the switch.
   for (Responder& hop : hops) hop.inbound = kNone;
   return PathSearch(fabric, from, to, hops).found();
@@ -98,7 +99,8 @@ PathCache::PathCache(const Fabric& fabric, uint64_t seed)
       has_addresses_(KnowsSwitchAddresses(fabric)),
       ways_(fabric.switches().size()),
       crossing_(fabric.link_count()),
-      switches_(fabric.switches().size()) {}
+      switches_(fabric.switches().size()),
+      crossed_(fabric) {}
 
 bool PathCache::IsForced(SwitchId from, SwitchId to) const {
   std::vector<Ways>& ways = ways_[to];
@@ -137,6 +139,27 @@ Path PathCache::PathShownBy(const Trace& trace) const {
   return paths.size() == 1 ? WithPorts(trace.key, paths.front()) : Path();
 }
 
+bool PathCache::StraysFrom(const Trace& trace, const Path& path) const {
+  const Responders hops = RespondersOf(fabric_, trace);
+  for (size_t i = 0; i < hops.size(); ++i) {
+    const auto [node, inbound] = hops[i];
+    const LinkId link = path[i + 1];
+    if (node != kNone && node != fabric_.To(link)) return true;
+    if (!fabric_.spec().routing().answers_from_exit() && inbound != kNone && inbound != link &&
+        fabric_.From(inbound) == fabric_.From(link))
+      return true;
+  }
+  return false;
+}
+
+int PathCache::WaysAlong(const Path& path) const {
+  const SwitchId leaf = fabric_.port(fabric_.PartOf(path.back()).index).leaf;
+  size_t ways = 1;
+  for (size_t i = 1; i + 1 < path.size(); ++i)
+    ways *= fabric_.NextLinks(fabric_.From(path[i]), leaf).size();
+  return static_cast<int>(ways);
+}
+
 void PathCache::Forget(absl::FunctionRef<bool(const FlowKey&)> which) {
   absl::erase_if(entries_, [&](const auto& entry) { return which(entry.first); });
   for (auto& [pair, keys] : between_) std::erase_if(keys, which);
@@ -158,6 +181,7 @@ bool PathCache::IsComplete(const Trace& trace) const {
 void PathCache::Learn(const Trace& trace) {
   const SwitchId from = fabric_.port(trace.key.src).leaf;
   const Responders hops = RespondersOf(fabric_, trace);
+  crossed_.Note(trace.key.src, hops);
   bool stranger = false;
   for (size_t i = 0; i < hops.size(); ++i) {
     if (hops[i].node != kNone) switches_[hops[i].node].has_answered = true;

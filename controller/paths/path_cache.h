@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "controller/model/trace.h"
+#include "controller/paths/crossed_links.h"
 #include "controller/paths/link_reservations.h"
 #include "controller/topology/fabric.h"
 
@@ -40,12 +41,16 @@ class PathCache {
   // The one path that the answers so far leave, or else an empty one.
   Path PathShownBy(const Trace& trace) const;
 
+  // Whether an answer so far rules the path out.
+  bool StraysFrom(const Trace& trace, const Path& path) const;
+
   // Whether it has arrived, and the switches that answered leave one path. Their ports are not
   // trusted for this, as some switches answer from the one by which the answer leaves.
   bool IsComplete(const Trace& trace) const;
 
   TraceEnd EndOf(const FlowKey& key) const;
 
+  const CrossedLinks& crossed() const { return crossed_; }
   bool HasAnswered(SwitchId node) const { return switches_[node].has_answered; }
 
   // The path as far as it is known: traced, or else through groups.
@@ -54,6 +59,9 @@ class PathCache {
 
   // Whether tracing could still tell more about the connection's paths; if so, adds the keys.
   bool WantsTracing(const Connection& connection, std::vector<FlowKey>& keys) const;
+
+  // Between how many paths the switches choose, if all have as much choice as those on this one.
+  int WaysAlong(const Path& path) const;
 
   // Null unless the key is pinned.
   const Path* Find(const FlowKey& key) const;
@@ -97,6 +105,7 @@ class PathCache {
   mutable std::vector<std::vector<Ways>> ways_;  // [leaf][switch]
   std::vector<std::vector<FlowKey>> crossing_;
   std::vector<SwitchRecord> switches_;
+  CrossedLinks crossed_;
 };
 
 // Without some, no trace can be read.

@@ -15,6 +15,7 @@
 #include "controller/stages/patterns.h"
 #include "controller/store/run_chain.h"
 #include "controller/topology/part_names.h"
+#include "controller/topology/switch_index.h"
 
 namespace railcheck {
 
@@ -25,8 +26,15 @@ std::string RackOf(const Fabric& fabric, const std::string& node) {
   return host != kNone ? fabric.host(host).rack : fabric.node(fabric.FindSwitch(node)).rack;
 }
 
+std::string SerialAt(const Fabric& fabric, const SwitchIndex& switches,
+                     const v1::CableSpec::End& end) {
+  const v1::SwitchPort* port = switches.Find({fabric.FindSwitch(end.node()), end.port()});
+  return port == nullptr ? "" : port->module().serial();
+}
+
 // The end at `near` comes first.
-void SetCable(const Fabric& fabric, int index, const std::string& near, v1::Repair& repair) {
+void SetCable(const Fabric& fabric, const SwitchIndex& switches, int index, const std::string& near,
+              v1::Repair& repair) {
   const v1::CableSpec& cable = fabric.spec().cables(index);
   const v1::CableSpec::End& a = cable.a().node() == near ? cable.a() : cable.z();
   const v1::CableSpec::End& z = cable.a().node() == near ? cable.z() : cable.a();
@@ -35,11 +43,13 @@ void SetCable(const Fabric& fabric, int index, const std::string& near, v1::Repa
   repair.set_z_rack(RackOf(fabric, z.node()));
   repair.set_z_end(absl::StrCat(z.node(), " ", z.port()));
   repair.set_cable(cable.type());
+  if (repair.serial().empty()) repair.set_serial(SerialAt(fabric, switches, a));
+  repair.set_z_serial(SerialAt(fabric, switches, z));
 }
 
 // One for each cable of a bond, unless the finding names the member.
-std::vector<v1::Repair> RepairsOfPort(const Fabric& fabric, const Part& part,
-                                      const v1::Hardware& hardware) {
+std::vector<v1::Repair> RepairsOfPort(const Fabric& fabric, const SwitchIndex& switches,
+                                      const Part& part, const v1::Hardware& hardware) {
   const Port& port = fabric.port(part.index);
   const Host& host = fabric.host(port.host);
   v1::Repair repair;
@@ -52,24 +62,25 @@ std::vector<v1::Repair> RepairsOfPort(const Fabric& fabric, const Part& part,
                         : hardware.module_serial());
   std::vector<v1::Repair> repairs;
   for (const int cable : port.cables) {
-    SetCable(fabric, cable, host.name, repairs.emplace_back(repair));
+    SetCable(fabric, switches, cable, host.name, repairs.emplace_back(repair));
     if (fabric.spec().cables(cable).a().port() == absl::StrCat("rail", port.rail, ".", part.member))
       return {repairs.back()};
   }
   return repairs.empty() ? std::vector{repair} : repairs;
 }
 
-std::vector<v1::Repair> RepairsOf(const Fabric& fabric, const std::string& suspect,
-                                  HardwareList& hardware) {
+std::vector<v1::Repair> RepairsOf(const Fabric& fabric, const SwitchIndex& switches,
+                                  const std::string& suspect, HardwareList& hardware) {
   v1::Repair repair;
   const std::optional<Part> part = FindPart(fabric, suspect);
   if (!part) return {repair};
   switch (part->kind) {
     case Part::Kind::kPort:
-      return RepairsOfPort(fabric, *part, hardware[PartName(fabric, Part::Port(part->index))]);
+      return RepairsOfPort(fabric, switches, *part,
+                           hardware[PartName(fabric, Part::Port(part->index))]);
     case Part::Kind::kUplink: {
       const Uplink& uplink = fabric.uplinks()[part->index];
-      SetCable(fabric, uplink.cable, fabric.node(uplink.lower).name, repair);
+      SetCable(fabric, switches, uplink.cable, fabric.node(uplink.lower).name, repair);
       break;
     }
     case Part::Kind::kRail:
@@ -82,12 +93,12 @@ std::vector<v1::Repair> RepairsOf(const Fabric& fabric, const std::string& suspe
   return {repair};
 }
 
-void AddRepairs(const Fabric& fabric, const v1::Report& report, HardwareList& hardware,
-                v1::ReportDetails& details) {
+void AddRepairs(const Fabric& fabric, const SwitchIndex& switches, const v1::Report& report,
+                HardwareList& hardware, v1::ReportDetails& details) {
   for (int i = 0; i < report.findings_size(); ++i) {
     if (report.findings(i).severity() != "fail") continue;
     for (const std::string& suspect : report.findings(i).suspects()) {
-      for (v1::Repair& repair : RepairsOf(fabric, suspect, hardware)) {
+      for (v1::Repair& repair : RepairsOf(fabric, switches, suspect, hardware)) {
         repair.set_finding(i);
         repair.set_part(suspect);
         *details.add_repairs() = std::move(repair);
@@ -126,7 +137,8 @@ void AddLimits(const v1::FabricSpec& spec, const v1::Profile& profile, v1::Repor
 v1::ReportDetails RepairsWithoutPlaces(const v1::Report& report) {
   v1::ReportDetails details;
   HardwareList hardware;
-  AddRepairs(Fabric(v1::FabricSpec()), report, hardware, details);
+  const Fabric unknown{v1::FabricSpec()};
+  AddRepairs(unknown, SwitchIndex(unknown, {}), report, hardware, details);
   return details;
 }
 
@@ -138,7 +150,7 @@ absl::StatusOr<v1::ReportDetails> BuildDetails(Store& store, const std::string& 
   const Fabric fabric = FabricOf(last.record);
   const v1::Profile& profile = chain.front().record.profile();
   HardwareList hardware = HardwareOf(chain);
-  AddRepairs(fabric, last.report, hardware, details);
+  AddRepairs(fabric, SwitchIndex(fabric, last.record.switches()), last.report, hardware, details);
   AddLimits(fabric.spec(), profile, details);
   const v1::Stage& first = profile.stages(0);
   for (const v1::PortSummary& summary : last.report.ports()) {

@@ -7,7 +7,8 @@
 namespace railcheck {
 
 std::string RepairsCsv(const v1::Report& report, const v1::ReportDetails& details) {
-  std::string text = "rack,part,a_end,z_end,z_rack,cable,serial,kind,problem,action,finding\n";
+  std::string text =
+      "rack,part,a_end,z_end,z_rack,cable,serial,kind,problem,action,finding,z_serial,faulty_end\n";
   for (const v1::Repair& repair : details.repairs()) {
     if (repair.finding() >= static_cast<uint32_t>(report.findings_size())) continue;
     const v1::ReportFinding& finding = report.findings(repair.finding());
@@ -15,7 +16,8 @@ std::string RepairsCsv(const v1::Report& report, const v1::ReportDetails& detail
          {repair.rack(), repair.part(), repair.a_end(), repair.z_end(), repair.z_rack(),
           repair.cable(), repair.serial(), finding.kind(), finding.summary(), finding.action()})
       absl::StrAppend(&text, CsvField(field), ",");
-    absl::StrAppend(&text, repair.finding() + 1, "\n");
+    absl::StrAppend(&text, repair.finding() + 1, ",", CsvField(repair.z_serial()), ",",
+                    CsvField(finding.end()), "\n");
   }
   return text;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "controller/model/skipped_checks.h"
 #include "controller/results/stored_run.h"
 
 namespace railcheck {
@@ -82,6 +83,7 @@ void Coverage::NoteRun(const v1::Report& report, const std::set<std::string>& st
       workloads_.insert(workload.pattern());
   }
   for (const v1::CheckSummary& check : report.checks()) {
+    listed_checks_.insert(check.check());
     if (check.status() == "skipped") skipped_checks_.insert(check.check());
     for (const std::string& part : check.unknown_parts())
       unknown_checks_[check.check()].Add(*fabric_, part);
@@ -117,6 +119,7 @@ bool Coverage::Ends(const Finding& finding) const {
   if (!finished_ || (!finding.pattern.empty() && !workloads_.contains(finding.pattern)))
     return false;
   for (const std::string& check : finding.checks) {
+    if (IsOfSwitches(check) && !listed_checks_.contains(check)) return false;
     const auto unknown = unknown_checks_.find(check);
     if (unknown != unknown_checks_.end() &&
         unknown->second.Overlaps(CablesOf(*fabric_, finding.suspects)))
@@ -137,8 +140,10 @@ bool Coverage::Includes(const Finding& finding, const Cables& wanted) const {
 
 bool Coverage::Skips(const Finding& finding) const {
   return skipped_checks_.contains(KindOf(finding).skipped_by) ||
-         std::any_of(finding.checks.begin(), finding.checks.end(),
-                     [&](const std::string& check) { return skipped_checks_.contains(check); });
+         std::any_of(finding.checks.begin(), finding.checks.end(), [&](const std::string& check) {
+           return skipped_checks_.contains(check) ||
+                  (IsOfSwitches(check) && fabric_->spec().switch_access().empty());
+         });
 }
 
 }  // namespace railcheck

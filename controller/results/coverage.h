@@ -52,6 +52,7 @@ class Coverage {
   std::map<Part, Proof> parts_;
   bool finished_ = false;
   std::set<std::string> workloads_;  // The patterns that ran without a gap.
+  std::set<std::string> listed_checks_;
   std::set<std::string> skipped_checks_;
   std::map<std::string, Cables> unknown_checks_;
 };

@@ -6,8 +6,11 @@
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "controller/diagnosis/merge.h"
+#include "controller/diagnosis/miswired_uplinks.h"
 #include "controller/model/pattern.h"
 #include "controller/paths/round_builder.h"
+#include "controller/results/counted_uplinks.h"
+#include "controller/results/routing_notes.h"
 #include "controller/results/summaries.h"
 #include "controller/stages/patterns.h"
 #include "controller/topology/part_names.h"
@@ -50,7 +53,7 @@ bool IsWorse(const Grade& a, const Grade& b) {
 }  // namespace
 
 Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, PathCache& paths,
-             uint64_t seed)
+             uint64_t seed, v1::SwitchReading switches)
     : fabric_(fabric),
       scope_(scope),
       whole_scope_(scope.WithoutFocus()),
@@ -60,6 +63,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       faults_(fabric),
       host_problems_(fabric, faults_),
       ports_(fabric),
+      switches_(fabric, std::move(switches)),
       audit_(fabric, scope, ports_, LargestMtu(profile),
              HasPattern(profile, &Pattern::is_disturbed)),
       symptoms_(fabric, paths),
@@ -72,7 +76,32 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       seed_(seed),
       contacts_(fabric),
       gpu_paths_(fabric, faults_),
-      workloads_(fabric, scope, profile) {}
+      workloads_(fabric, scope, profile) {
+  if (switches_.empty()) return;
+  audit_.NoteSwitches(switches_);
+  NoteUnbalancedUplinks(fabric, switches_, faults_);
+  ConvictByState(fabric, switches_, switches_.first(), UplinksInScope(fabric, whole_scope_),
+                 LargestMtu(profile), faults_);
+}
+
+void Judge::NoteExperiment(const RoundResult& result) {
+  contacts_.Fold(result, profile_.stages(0).limits());
+  std::vector<Observation> corrupt = Observe(fabric_, paths_, result, /*traced=*/false);
+  std::erase_if(corrupt,
+                [](const Observation& one) { return one.grade.symptom != Symptom::kCorrupt; });
+  symptoms_.Fold(/*stage=*/0, corrupt);
+}
+
+void Judge::NoteReread(v1::Reread reread) {
+  if (reread.has_switches()) switches_.NoteLast(std::move(*reread.mutable_switches()));
+  audit_.NoteReread(reread);
+}
+
+void Judge::NoteSwitches(v1::SwitchReading reading) {
+  switches_.NoteProblems(reading);
+  if (Workload* workload = workloads_.current()) return workload->NoteSwitches(reading);
+  if (counters_) counters_->NoteSwitches(std::move(reading));
+}
 
 void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
   host_problems_.NoteSurvey(host, survey, LargestMtu(profile_));
@@ -111,18 +140,20 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
   stages_begun_ = std::max(stages_begun_, index + 1);
   diagnosis_.BeginStage(index, *stage_, pattern().subject, ProbesOf(*stage_));
   gpu_paths_.BeginStage(*stage_);
+  if (counted_stage_ == kNone && pattern().subject == Subject::kUplinks && !switches_.empty())
+    counted_stage_ = index;
   localising_ = pattern().subject != Subject::kWhole;
   if (localising_) return;
   // A reseated cable can look good for a moment, so in the soak of a repair every dip fails.
   const bool focused = stage_->extent() == v1::Stage::EXTENT_FOCUSED;
-  workloads_.Begin(index, {fabric_, focused ? scope_ : whole_scope_, *stage_, paths_, faults_,
-                           [this](LinkId link) { return IsSound(link); },
-                           [this](PortId port) { return FailsQos(port); },
-                           [this](HostId host) {
-                             return agents_[host] == v1::OUTCOME_OK ? audit_.SurveyOf(host)
-                                                                    : nullptr;
-                           },
-                           profile_.fails_intermittent() || focused, Mix(seed_, index)});
+  workloads_.Begin(index,
+                   {fabric_, focused ? scope_ : whole_scope_, *stage_, paths_, faults_,
+                    [this](LinkId link) { return IsSound(link); },
+                    [this](PortId port) { return FailsQos(port); },
+                    [this](HostId host) {
+                      return agents_[host] == v1::OUTCOME_OK ? audit_.SurveyOf(host) : nullptr;
+                    },
+                    profile_.fails_intermittent() || focused, Mix(seed_, index), &switches_});
 }
 
 std::vector<PairCoverage::MakeUps> Judge::TakeMakeUps(int stage) {
@@ -171,7 +202,11 @@ void Judge::Fold(const RoundResult& result) {
       Observe(fabric_, paths_, result, /*traced=*/round.retest || pattern().schedule == nullptr);
   symptoms_.Fold(round.stage, observations);
   if (round.workload) {
-    if (workloads_.current() == nullptr) gpu_paths_.Fold(result);
+    if (counters_ && counters_->is_loading()) {
+      counters_->Fold(result);
+    } else if (workloads_.current() == nullptr) {
+      gpu_paths_.Fold(result);
+    }
     return;
   }
   ports_.FoldUplinks(observations);
@@ -263,6 +298,22 @@ void Judge::OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending en
   if (!own_congestion && !SymptomLog::KeepsByItself(first.grade)) symptoms_.AddTransient(first);
 }
 
+// After the flows have proved what they can.
+Step Judge::NextCounting() {
+  if (counted_stage_ == kNone || stage_ != &profile_.stages(counted_stage_)) return {};
+  if (!counters_) {
+    std::set<UplinkId> unpinned;
+    for (const UplinkId uplink : UplinksInScope(fabric_, scope_)) {
+      if (diagnosis_.ProofOf(Part::Uplink(uplink)).group_only) unpinned.insert(uplink);
+    }
+    counters_.emplace(CounterTest::Context{fabric_, scope_, *stage_, paths_, switches_, faults_,
+                                           [this](LinkId link) { return IsSound(link); },
+                                           Mix(seed_, ~counted_stage_)},
+                      std::move(unpinned));
+  }
+  return counters_->Next();
+}
+
 Step Judge::NextRetest() {
   if (localising_) {
     Step step = diagnosis_.Next();
@@ -272,6 +323,7 @@ Step Judge::NextRetest() {
   if (workloads_.current() != nullptr) {
     if (Step step = workloads_.Next(); !step.finished()) return step;
   }
+  if (Step step = NextCounting(); !step.finished()) return step;
   Step step{.round = gpu_paths_.Next([this](PortId port) { return IsUsable(port); }, seed_)};
   if (step.finished()) pairs_.EndStage();
   return step;
@@ -301,6 +353,7 @@ Proof Judge::ProofOf(const Part& part) const {
       proof.stages = 0;
     }
   } else {
+    if (counters_) AddCountedProof(fabric_, *counters_, faults_, part.index, counted_stage_, proof);
     proof.measured = proof.failed || proof.stages != 0;
     if (!proof.measured && proof.shortfall.empty())
       proof.shortfall = "the run ended before its test";
@@ -353,8 +406,13 @@ void Judge::AddUplinks(Results& results) const {
   for (const UplinkId uplink : in_scope) {
     if (scope_.focus() != nullptr && !scope_.focus()->uplinks.contains(uplink)) continue;
     results.coverage.parts()[Part::Uplink(uplink)] = ProofOf(Part::Uplink(uplink));
-    results.uplinks[uplink] = UplinkSummaryOf(fabric_, uplink, ports_);
+    v1::UplinkSummary& summary = results.uplinks[uplink] = UplinkSummaryOf(fabric_, uplink, ports_);
+    if (const Proof flows = diagnosis_.ProofOf(Part::Uplink(uplink));
+        !flows.group_only && flows.Passed(Aspect::kRate))
+      summary.add_proved_by("pinned_flows");
   }
+  if (counters_)
+    DescribeCounting(fabric_, *counters_, profile_.stages(counted_stage_).probe(), results);
   if (in_scope.size() == fabric_.uplinks().size()) return;
   report.add_notes(absl::StrCat(
       "Outside this run: ", Count(fabric_.uplinks().size() - in_scope.size(), "uplink"),
@@ -375,6 +433,7 @@ void Judge::AddChecks(bool ended, v1::Report& report) const {
   const Audit::Outcome& outcome = audit_.outcome();
   report.mutable_checks()->Add(outcome.summaries.begin(), outcome.summaries.end());
   for (const std::string& note : outcome.notes) report.add_notes(note);
+  for (const std::string& gap : switches_.Gaps()) report.add_gaps(gap);
   // A run that has not ended is incomplete anyway, and some checks still wait for its end.
   if (!ended) return;
   for (const std::string& unknown : outcome.unknowns) {
@@ -398,11 +457,13 @@ void Judge::AddFindings(Results& results) const {
     diagnosis_.bonds().Narrow(fault);
     gpu_paths_.Reword(findings.emplace_back(FindingOf(fabric_, fault)));
   }
+  AddMiswiredUplinks(fabric_, paths_, findings);
   const auto add = [&](std::vector<Finding> more) {
     std::move(more.begin(), more.end(), std::back_inserter(findings));
   };
   add(host_problems_.PortFindings([&](PortId port) { return ports_.of(port).measured; }));
   add(host_problems_.AgentFindings(/*excuses_absence=*/!profile_.fails_intermittent()));
+  if (counters_) add(counters_->losses().Transients(profile_.fails_intermittent()));
   WorkloadStages::Summary workloads = workloads_.Summarise();
   add(std::move(workloads.findings));
   SymptomLog::Outcome unrepeated = symptoms_.Conclude(findings, profile_.fails_intermittent());
@@ -462,12 +523,13 @@ Results Judge::Assess(v1::Report heading, const std::string& interruption) const
                      " with bad results, beyond the budget; repair the findings and run again"));
   if (diagnosis_.ran_out_of_rounds()) report.add_gaps("the retests used up their budget of rounds");
   AddUplinks(results);
+  DescribeRouting(fabric_.spec(), report);
   AddChecks(interruption.empty(), report);
   AddFindings(results);
   for (const std::string& note : fabric_.cabling_notes()) report.add_notes(note);
-  report.add_notes(
-      "railcheck sees the fabric from its hosts: it logs in to no switch, and does not test NVLink "
-      "or storage.");
+  report.add_notes(switches_.empty() ? "railcheck sees the fabric from its hosts: it logs in to no "
+                                       "switch, and does not test NVLink or storage."
+                                     : "railcheck does not test NVLink or storage.");
   results.coverage.NoteRun(report);
   return results;
 }

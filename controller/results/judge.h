@@ -15,6 +15,7 @@
 #include "controller/diagnosis/wording.h"
 #include "controller/results/pair_coverage.h"
 #include "controller/results/results.h"
+#include "controller/stages/counter_test.h"
 #include "controller/stages/patterns.h"
 #include "controller/stages/workload_stages.h"
 
@@ -26,13 +27,17 @@ class Judge {
  public:
   // All arguments must outlive this.
   Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, PathCache& paths,
-        uint64_t seed);
+        uint64_t seed, v1::SwitchReading switches = {});
 
   void NoteSurvey(HostId host, const v1::Surveyed& survey);
   void NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors) {
     audit_.NoteLldpNeighbors(std::move(neighbors));
   }
-  void NoteReread(const v1::Reread& reread) { audit_.NoteReread(reread); }
+  void NoteReread(v1::Reread reread);
+  // Of the routing survey. It overfills links on purpose, so only its first contacts and its wrong
+  // bytes count.
+  void NoteExperiment(const RoundResult& result);
+
   // `outcome` is AGENT_ABSENT, AGENT_LOST, NO_REPORT or BUSY; or OK, when the agent is back.
   void NoteAgent(HostId host, v1::Outcome outcome);
 
@@ -49,6 +54,8 @@ class Judge {
   // It must have been graded.
   void Fold(const RoundResult& result);
   void NoteReadings(const v1::Readings& readings);
+  void NoteSwitches(v1::SwitchReading reading);
+  const SwitchReadings& switches() const { return switches_; }
 
   // Call only when every round so far has been folded. A finished step ends the stage. All of a
   // workload's steps come from here.
@@ -74,6 +81,7 @@ class Judge {
   bool FailsQos(PortId port) const;
   bool CountsPairs() const;
 
+  Step NextCounting();
   Proof ProofOf(const Part& part) const;
   void AddPorts(Results& results) const;
   void AddUplinks(Results& results) const;
@@ -93,6 +101,7 @@ class Judge {
   Faults faults_;
   HostProblems host_problems_;
   PortTable ports_;
+  SwitchReadings switches_;
   Audit audit_;
 
   PairCoverage pairs_;
@@ -103,6 +112,8 @@ class Judge {
   FirstContacts contacts_;
   GpuPaths gpu_paths_;
   WorkloadStages workloads_;
+  int counted_stage_ = kNone;  // The first that tests uplinks.
+  std::optional<CounterTest> counters_;
 };
 
 }  // namespace railcheck

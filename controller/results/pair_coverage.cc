@@ -27,6 +27,8 @@ const char* GapReason(v1::Outcome outcome) {
       return "an earlier probe did not drain in time";
     case v1::OUTCOME_BUSY:
       return "a job began";
+    case v1::OUTCOME_NOT_STEERED:
+      return "no trace showed a way to put a queue pair on its planned path";
     case v1::OUTCOME_CANCELLED:
       return "the run was cut short";
     default:

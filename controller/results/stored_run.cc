@@ -54,7 +54,9 @@ std::vector<LldpNeighbor> LldpNeighborsOf(const v1::FabricSpec& plan, const Surv
 
 Fabric FabricOf(const v1::RunRecord& record) {
   const Surveys surveys(record.surveys().begin(), record.surveys().end());
-  return Fabric(AsBuilt(record.fabric(), LldpNeighborsOf(record.fabric(), surveys)), surveys);
+  return Fabric(AsRouted(AsBuilt(record.fabric(), LldpNeighborsOf(record.fabric(), surveys)),
+                         record.routing()),
+                surveys);
 }
 
 std::vector<PortId> PortsIn(const Fabric& fabric, const v1::FabricSpec& earlier) {
@@ -99,9 +101,12 @@ v1::ReportFinding Written(const Fabric& fabric, const Finding& finding) {
   written.set_severity(finding.fails ? "fail" : "warn");
   written.set_kind(finding.kind);
   for (const Part& part : finding.suspects) written.add_suspects(PartName(fabric, part));
+  if (!finding.names.empty())
+    *written.mutable_suspects() = {finding.names.begin(), finding.names.end()};
   written.set_summary(finding.summary);
   for (const std::string& line : finding.evidence) written.add_evidence(line);
   written.set_action(finding.action);
+  if (!finding.end.empty()) written.set_end(finding.end);
   for (const std::string& check : finding.checks) written.add_checks(check);
   if (finding.stage != kNone) written.set_stage(finding.stage + 1);
   if (finding.packets_to_clear > 0)
@@ -117,6 +122,7 @@ Finding FindingFrom(const Fabric& fabric, const v1::ReportFinding& written,
                   .summary = written.summary(),
                   .evidence = {written.evidence().begin(), written.evidence().end()},
                   .action = written.action(),
+                  .end = written.end(),
                   .checks = {written.checks().begin(), written.checks().end()},
                   .stage = static_cast<int>(written.stage()) - 1,
                   .pattern = pattern,
@@ -126,6 +132,10 @@ Finding FindingFrom(const Fabric& fabric, const v1::ReportFinding& written,
     std::optional<Part> part = FindPart(fabric, name);
     if (!part) part = FindWholePart(fabric, name);
     if (part) finding.suspects.push_back(*part);
+    if (part || !IsLearnedName(name)) continue;
+    const std::vector<Part> uplinks = UplinksNamedBy(fabric, name);
+    finding.suspects.insert(finding.suspects.end(), uplinks.begin(), uplinks.end());
+    finding.names = {written.suspects().begin(), written.suspects().end()};
   }
   return finding;
 }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "common/text.h"
 #include "controller/model/skipped_checks.h"
+#include "controller/results/routing_notes.h"
 #include "controller/results/stored_run.h"
 #include "controller/results/summaries.h"
 #include "controller/results/waivers.h"
@@ -178,17 +179,12 @@ class Conclusion {
                                      "of them may still be dead, slow or lossy."));
       return;
     }
-    report_.add_gaps(
-        absl::StrCat("tested only as a group, which proves no single link: ", uplinks, "; ",
-                     fabric_.spec().adaptive_routing()
-                         ? "adaptive routing lets no flow keep to one link. Test with it turned "
-                           "off and `load_balancing: ecmp`"
-                     : !fabric_.spec().tenants().empty()
-                         ? "the tenants' tunnels hide which link a flow takes. Test before the "
-                           "hosts are put in tenants"
-                         : "no trace showed which link a flow takes. Give both ends of each its "
-                           "own address in the cabling file, on switches that answer traces",
-                     ", or accept them with `skip_checks: [uplinks.each]`"));
+    report_.add_gaps(absl::StrCat("tested only as a group, which proves no single link: ", uplinks,
+                                  "; ", WhyUnpinned(fabric_.spec()),
+                                  fabric_.spec().switch_access().empty()
+                                      ? ", or give `switch_access`"
+                                      : ", or see the note on the switches' counters",
+                                  ", or accept them with `skip_checks: [uplinks.each]`"));
   }
 
   void AddWholeGaps() {

@@ -35,7 +35,13 @@ EventLoop::EventLoop(const Fabric& fabric, Store& store, StatusSnapshot& snapsho
       agents_(fabric.hosts().size()),
       on_news_(std::move(on_news)),
       commands_([this](Task task) { Post(std::move(task)); }),
-      manager_({.fabric = fabric, .store = store, .fleet = *this, .clock = *this, .epoch = epoch_},
+      switches_(fabric.spec()),
+      manager_({.fabric = fabric,
+                .store = store,
+                .fleet = *this,
+                .clock = *this,
+                .switches = switches_,
+                .epoch = epoch_},
                commands_, *this, Mix(std::random_device()(), epoch_)) {}
 
 absl::Status EventLoop::Load() {
@@ -174,6 +180,7 @@ absl::Status EventLoop::BeginDiscovery(const v1::DiscoverRequest& request) {
       .fabric = fabric_.spec(),
       .fleet = *this,
       .clock = *this,
+      .switches = switches_,
       .epoch = epoch_,
       .run = kFirstDiscovery + discoveries_++,
       .refused_agents = {status.refused_agents().begin(), status.refused_agents().end()}};

@@ -16,6 +16,7 @@
 #include "controller/ops/fabric_manager.h"
 #include "controller/server/command_runner.h"
 #include "controller/server/status_snapshot.h"
+#include "controller/switches/network_reader.h"
 
 namespace railcheck {
 
@@ -115,6 +116,7 @@ class EventLoop : private Fleet, private Clock, private FabricManager::Listener 
   std::vector<Task> tasks_;
   bool stopping_ = false;
   CommandRunner commands_;  // After the queue, which its threads post to.
+  NetworkReader switches_;
   FabricManager manager_;
   std::thread thread_;
 };

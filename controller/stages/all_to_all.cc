@@ -208,6 +208,7 @@ std::string AllToAllLimitsText(const v1::Stage& stage) {
 const Pattern kAllToAllPattern = {.make = MakeWorkload<AllToAll>,
                                   .estimate = EstimateAllToAll,
                                   .limits_text = AllToAllLimitsText,
-                                  .uses_every_port = true};
+                                  .uses_every_port = true,
+                                  .travels_as_jobs = true};
 
 }  // namespace railcheck

@@ -248,6 +248,7 @@ std::string AllReduceLimitsText(const v1::Stage& stage) {
 const Pattern kAllReducePattern = {.make = MakeWorkload<AllReduce>,
                                    .estimate = EstimateAllReduce,
                                    .limits_text = AllReduceLimitsText,
-                                   .uses_every_port = true};
+                                   .uses_every_port = true,
+                                   .travels_as_jobs = true};
 
 }  // namespace railcheck

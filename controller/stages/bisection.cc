@@ -352,6 +352,7 @@ const Pattern kBisectionPattern = {.make = MakeWorkload<Bisection>,
                                    .estimate = EstimateBisection,
                                    .limits_text = BisectionLimitsText,
                                    .why_not = WhyNoBisection,
-                                   .needs_uplinks = true};
+                                   .needs_uplinks = true,
+                                   .travels_as_jobs = true};
 
 }  // namespace railcheck

@@ -4,11 +4,13 @@
 #include <cmath>
 #include <map>
 
+#include "controller/diagnosis/routing_experiments.h"
 #include "controller/model/pair_set.h"
 #include "controller/model/pattern.h"
 #include "controller/paths/path_cache.h"
 #include "controller/paths/round_builder.h"
 #include "controller/paths/trace_plan.h"
+#include "controller/stages/counter_test.h"
 #include "controller/stages/patterns.h"
 #include "controller/stages/uplink_planner.h"
 
@@ -104,7 +106,9 @@ StageEstimate EstimateUplinks(const Fabric& fabric, const Scope& scope, const v1
                           (IsBandwidth(probe) ? 1 : latency_turns);
   }
   estimate.seconds += kStageOverhead.On(scope);
+  estimate.seconds += RoutingExperiments::Seconds(fabric, stage, uplinks);
   estimate.seconds += TracingSeconds(fabric, stage, uplinks, estimate.rounds);
+  estimate.seconds += CountingSeconds(fabric, stage, uplinks, estimate.rounds);
   return estimate;
 }
 

@@ -13,6 +13,7 @@
 #include "controller/paths/round_builder.h"
 #include "controller/stages/design_rates.h"
 #include "controller/stages/figures.h"
+#include "controller/stages/incast_queues.h"
 #include "controller/stages/incast_shapes.h"
 #include "controller/stages/load_test.h"
 #include "controller/stages/patterns.h"
@@ -86,7 +87,8 @@ int RoundsOfIncasts(const std::vector<Incast>& incasts) {
 
 class IncastTest final : public LoadTest {
  public:
-  explicit IncastTest(const WorkloadContext& context) : LoadTest(context) {
+  explicit IncastTest(const WorkloadContext& context)
+      : LoadTest(context), queues_(context.fabric, context.switches) {
     // A NIC's own wrong setting has its finding, and would be charged to a switch here.
     std::vector<PortId> ports = context.SoundPorts();
     std::erase_if(ports, context.fails_qos);
@@ -94,6 +96,17 @@ class IncastTest final : public LoadTest {
     for (const Incast& incast : incasts_) units_.push_back({.ports = incast.Ports()});
     results_.resize(units_.size());
   }
+
+  Step Next() override {
+    if (Step step = queues_.ReadFirst(); !step.finished()) return step;
+    Step step = LoadTest::Next();
+    const bool any_convicted = std::any_of(units_.begin(), units_.end(), [](const Unit& unit) {
+      return unit.state == State::kConvicted;
+    });
+    return step.finished() && any_convicted ? queues_.ReadLast() : step;
+  }
+
+  void NoteSwitches(const v1::SwitchReading& reading) override { queues_.Take(reading); }
 
   WorkloadOutcome Assess() const override {
     WorkloadOutcome outcome;
@@ -316,9 +329,17 @@ class IncastTest final : public LoadTest {
       const PortId target = incasts_[unit].target;
       const SwitchId leaf = fabric().port(target).leaf;
       suspects.insert(leaf == kNone ? Part::Port(target) : Part::Switch(leaf));
-      if (finding.evidence.size() < kEvidenceLines) finding.evidence.push_back(Describe(unit));
+      if (finding.evidence.size() >= kEvidenceLines) continue;
+      finding.evidence.push_back(Describe(unit));
+      if (std::string line = queues_.Describe(target); !line.empty())
+        finding.evidence.push_back(std::move(line));
     }
     if (suspects.empty()) return;
+    // The target's leaf is only the likeliest place.
+    if (behaviour == Behaviour::kLossy) {
+      if (std::set<Part> droppers = queues_.Droppers(finding.evidence); !droppers.empty())
+        suspects = std::move(droppers);
+    }
     finding.suspects.assign(suspects.begin(), suspects.end());
     finding.summary =
         absl::StrCat(suspects.size() > 1 ? "each of " : "",
@@ -327,6 +348,7 @@ class IncastTest final : public LoadTest {
     outcome.findings.push_back(std::move(finding));
   }
 
+  IncastQueues queues_;
   std::vector<Incast> incasts_;  // By unit, as the results are.
   std::vector<Result> results_;
 };

@@ -12,6 +12,7 @@
 #include "controller/model/probe.h"
 #include "controller/model/schedule.h"
 #include "controller/stages/figures.h"
+#include "controller/stages/patterns.h"
 
 namespace railcheck {
 namespace {
@@ -76,6 +77,8 @@ Step LoadTest::RoundOf(const std::vector<int>& batch) {
   const Unit& first = units_[batch.front()];
   retests_ += first.state == State::kFailing ? 1 : 0;
   Round round{.workload = Settings(first.variant)};
+  round.workload->set_ece(PatternOf(context().stage).travels_as_jobs &&
+                          fabric().spec().routing().sprays_ece());
   const uint64_t seed = Mix(context().seed, rounds_++);
   for (const int unit : batch) AddFlows(unit, seed, round);
   std::stable_sort(round.flows.begin(), round.flows.end(),

@@ -37,6 +37,7 @@ struct Pattern {
   uint64_t default_length_us = 0;  // Of those whose length the operator gives.
   bool uses_every_port = false;    // So that a repaired port makes a retest repeat it.
   bool needs_uplinks = false;      // Those that no cabling file names are then a gap.
+  bool travels_as_jobs = false;    // So it is sprayed where they are, and proves no single link.
   bool tests_frontend = false;     // A port then only stands for its host.
   bool expects_silence = false;    // Some of its flows are meant not to connect.
   bool causes_loss = false;        // On a lossy fabric; so it judges its own.

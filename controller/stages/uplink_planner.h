@@ -27,6 +27,10 @@ class UplinkPlanner {
                 std::function<bool(LinkId)> sound, uint64_t seed, Partner partner = Partner::kSame,
                 int arrangement = 0);
 
+  // How often each two leaves, the lower id first, have been paired before.
+  using Meetings = std::map<std::pair<SwitchId, SwitchId>, int>;
+  void PreferNewPartners(Meetings meetings) { meetings_ = std::move(meetings); }
+
   // The traces of a step must be in the path book before the next call. Its rounds need not have
   // run.
   Step Next();
@@ -59,6 +63,7 @@ class UplinkPlanner {
   int arrangement_;
   std::vector<bool> owed_;  // By link: not yet loaded to its rate.
   std::map<SwitchId, SwitchId> last_partner_;
+  Meetings meetings_;
   std::vector<Match> matches_;
   bool is_traced_ = false;  // The matches have no more keys for untraced links.
 };

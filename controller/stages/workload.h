@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "controller/diagnosis/faults.h"
+#include "controller/diagnosis/switch_readings.h"
 #include "controller/model/finding.h"
 #include "controller/model/measurement.h"
 #include "controller/model/step.h"
@@ -32,6 +33,7 @@ struct WorkloadContext {
   std::function<const v1::Surveyed*(HostId)> survey;
   bool fails_intermittent = false;
   uint64_t seed = 0;
+  const SwitchReadings* switches = nullptr;
 
   // The scope's ports that work and have not been convicted.
   std::vector<PortId> SoundPorts() const;
@@ -63,6 +65,8 @@ class Workload {
   virtual Step Next() = 0;
   virtual void Fold(const RoundResult& result) = 0;
   virtual void NoteReadings(const v1::Readings& /*readings*/) {}
+  virtual void NoteSwitches(const v1::SwitchReading& /*reading*/) {}
+
   // As of now: it may not have finished.
   virtual WorkloadOutcome Assess() const = 0;
   // For a stage that is long enough to need a progress bar of its own.

@@ -197,4 +197,16 @@ v1::FabricSpec AsBuilt(v1::FabricSpec plan, const std::vector<LldpNeighbor>& nei
   return plan;
 }
 
+v1::FabricSpec AsRouted(v1::FabricSpec plan, v1::Routing routing) {
+  for (const auto& [index, cable] : routing.cables()) {
+    if (std::cmp_less(index, plan.cables_size()))
+      *plan.mutable_cables(static_cast<int>(index)) = cable;
+  }
+  if (!routing.cables().empty()) *plan.mutable_switch_addresses() = routing.switch_addresses();
+  if (routing.balancing() != v1::Routing::BALANCING_UNTESTED)
+    plan.set_adaptive_routing(routing.balancing() != v1::Routing::BALANCING_HASHED);
+  *plan.mutable_routing() = std::move(routing);
+  return plan;
+}
+
 }  // namespace railcheck

@@ -36,6 +36,9 @@ std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& 
 // this, so that a miswired port is one finding and not a trail of false ones.
 v1::FabricSpec AsBuilt(v1::FabricSpec plan, const std::vector<LldpNeighbor>& neighbors);
 
+// The same, with what a run's experiments showed of the switches.
+v1::FabricSpec AsRouted(v1::FabricSpec plan, v1::Routing routing);
+
 // Ignores letter case and abbreviation: "Eth1/1" is "Ethernet1/1", and "17" is "swp17".
 bool IsSamePortName(absl::string_view a, absl::string_view b);
 

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/host_list.h"
 #include "common/text.h"
 
@@ -192,6 +193,27 @@ void Cables::Add(const Fabric& fabric, const Part& part) {
 std::optional<Part> FindWholePart(const Fabric& fabric, absl::string_view name) {
   const bool is_port = absl::StartsWith(name, "port:");
   return FindPart(fabric, is_port ? name.substr(0, name.find('.', name.find('/'))) : name);
+}
+
+bool IsLearnedName(absl::string_view part) {
+  if (!absl::ConsumePrefix(&part, "uplink:") && !absl::ConsumePrefix(&part, "switch:"))
+    return false;
+  const absl::string_view last = part.substr(part.find('/') + 1);
+  return absl::StartsWith(last, kAnswersAt) || absl::StartsWith(last, kUnanswered);
+}
+
+SwitchId SwitchBelow(const Fabric& fabric, absl::string_view learned) {
+  if (!absl::ConsumePrefix(&learned, "uplink:")) return kNone;
+  return fabric.FindSwitch(learned.substr(0, learned.find('/')));
+}
+
+std::vector<Part> UplinksNamedBy(const Fabric& fabric, absl::string_view learned) {
+  const SwitchId below = SwitchBelow(fabric, learned);
+  std::vector<Part> uplinks;
+  for (UplinkId id = 0; id < std::ssize(fabric.uplinks()); ++id) {
+    if (below == kNone || fabric.uplinks()[id].lower == below) uplinks.push_back(Part::Uplink(id));
+  }
+  return uplinks;
 }
 
 HostId HostOf(const Fabric& fabric, const Part& part) {

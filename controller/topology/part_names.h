@@ -32,6 +32,16 @@ std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name);
 // The same, but a member of a bond gives its port, whether or not the fabric knows of the bond.
 std::optional<Part> FindWholePart(const Fabric& fabric, absl::string_view name);
 
+// Where the cabling has no addresses, a run names links and upper switches by what answers from
+// them, or else by a number.
+inline constexpr char kAnswersAt[] = "at-";
+inline constexpr char kUnanswered[] = "unanswered-";
+bool IsLearnedName(absl::string_view part);
+// The switch below a learned uplink, if the fabric has it; or else kNone.
+SwitchId SwitchBelow(const Fabric& fabric, absl::string_view learned);
+// Those that a learned name may stand for, in a fabric that lacks it.
+std::vector<Part> UplinksNamedBy(const Fabric& fabric, absl::string_view learned);
+
 // The host of a port, or the host itself. kNone for any other part.
 HostId HostOf(const Fabric& fabric, const Part& part);
 

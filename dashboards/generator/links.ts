@@ -8,6 +8,7 @@ export const TITLES = {
   host: 'Host and port',
   congestion: 'Congestion',
   optics: 'Optics and errors',
+  switches: 'Switches',
   sweeps: 'Sweeps',
 };
 export type PageName = keyof typeof TITLES;

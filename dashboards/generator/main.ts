@@ -8,7 +8,8 @@ import {leaf} from './leaf';
 import {optics} from './optics';
 import {overview} from './overview';
 import {sweeps} from './sweeps';
+import {switches} from './switches';
 
-for (const page of [overview, leaf, host, congestion, optics, sweeps]) {
+for (const page of [overview, leaf, host, congestion, optics, switches, sweeps]) {
   writeFileSync(`json/${page.uid}.json`, JSON.stringify(page, null, 2) + '\n');
 }

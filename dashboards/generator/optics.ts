@@ -54,7 +54,7 @@ const raw = graph({
 
 const temperature = graph({
   title: 'Hottest optics',
-  about: 'Each port\'s hottest module. Switches\' modules are not read.',
+  about: 'Each port\'s hottest module.',
   lines: {[q.PORT_LEGEND]: q.worstPorts(q.gauge('port_optic_temperature_celsius', 'max'))},
   unit: 'celsius',
 });

@@ -100,6 +100,10 @@ export function worstUplinks(figure: Figure): string {
   return worstLines(figure.moment, onChosenRails(figure.overall), 'topk', UPLINK);
 }
 
+export function worstSwitches(figure: Figure): string {
+  return worstLines(figure.moment, figure.overall, 'topk', ['switch']);
+}
+
 export function highest(query: string): string {
   return `topk(${MOST_ROWS}, ${query})`;
 }

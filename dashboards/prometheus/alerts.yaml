@@ -61,6 +61,22 @@ groups:
           summary: "{{ $labels.host }}/{{ $labels.rail }} has too many bit errors"
           runbook: docs/monitoring.md#railcheckbiterrors
 
+      # By the upper switch, so that one which is off raises one alert.
+      - alert: RailcheckUplinksDown
+        expr: |
+          count without (leaf, port) (
+            railcheck_uplink_up == 0
+            unless on (job, instance, leaf, port)
+              label_replace(railcheck_finding_info{severity="fail"}, "port", "$1", "part", "uplink:[^/]*/(.*)")
+            unless on (job, instance, upper)
+              label_replace(railcheck_finding_info{severity="fail"}, "upper", "$1", "part", "switch:(.*)")
+          )
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Links below {{ $labels.upper }} that are down: {{ $value }}"
+          runbook: docs/monitoring.md#railcheckuplinksdown
+
   - name: railcheck-itself
     rules:
       - alert: RailcheckControllerDown
@@ -94,6 +110,14 @@ groups:
         annotations:
           summary: "{{ $labels.host }} has no agent"
           runbook: docs/monitoring.md#railcheckagentlost
+
+      - alert: RailcheckSwitchesUnreadable
+        expr: count without (switch) (railcheck_switch_readable == 0)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Switches that cannot be read: {{ $value }}"
+          runbook: docs/monitoring.md#railcheckswitchesunreadable
 
       - alert: RailcheckWatchCoversNothing
         expr: |

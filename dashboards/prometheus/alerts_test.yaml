@@ -205,6 +205,41 @@ tests:
               summary: The sweep missed was due, and did not run to its end
               runbook: docs/monitoring.md#railchecksweepmissed
 
+  - name: uplinks that are down alert by their upper switch, unless a finding names them
+    interval: 1m
+    input_series:
+      - {series: 'railcheck_uplink_up{leaf="l1", port="1", upper="s1"}', values: 1x4 0x10}
+      - {series: 'railcheck_uplink_up{leaf="l2", port="1", upper="s1"}', values: 1x4 0x10}
+      - {series: 'railcheck_uplink_up{leaf="l1", port="2/1", upper="s2"}', values: 0x15}
+      - {series: 'railcheck_uplink_up{leaf="l1", port="3", upper="s3"}', values: 0x15}
+      - {series: 'railcheck_finding_info{part="uplink:l1/2/1", leaf="l1", severity="fail"}', values: 1x15}
+      - {series: 'railcheck_finding_info{part="switch:s3", severity="fail"}', values: 1x15}
+    alert_rule_test:
+      - {alertname: RailcheckUplinksDown, eval_time: 4m, exp_alerts: []}
+      - alertname: RailcheckUplinksDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, upper: s1}
+            exp_annotations:
+              summary: "Links below s1 that are down: 2"
+              runbook: docs/monitoring.md#railcheckuplinksdown
+
+  - name: switches that stay unreadable alert once
+    interval: 1m
+    input_series:
+      - {series: 'railcheck_switch_readable{switch="a"}', values: 0x15}
+      - {series: 'railcheck_switch_readable{switch="b"}', values: 0x15}
+      - {series: 'railcheck_switch_readable{switch="c"}', values: 0x2 1x12}
+    alert_rule_test:
+      - {alertname: RailcheckSwitchesUnreadable, eval_time: 5m, exp_alerts: []}
+      - alertname: RailcheckSwitchesUnreadable
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Switches that cannot be read: 2"
+              runbook: docs/monitoring.md#railcheckswitchesunreadable
+
   - name: drains are blocked briefly, and then for good
     interval: 1m
     input_series:

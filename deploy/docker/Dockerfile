@@ -19,7 +19,7 @@ RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ibverbs-providers libabsl20220623 libcivetweb1 libgrpc++1.51 libhwloc15 libibverbs1 libmnl0 \
         libprometheus-cpp-core1.0 libprotobuf32 libspdlog1.10 libsqlite3-0 libssl3 libyaml-cpp0.7 \
-        libjemalloc2 tzdata \
+        libjemalloc2 libsnmp40 tzdata \
     && rm -rf /var/lib/apt/lists/*
 RUN groupadd --gid 65532 railcheck \
     && useradd --uid 65532 --gid 65532 --home-dir /var/lib/railcheck --shell /usr/sbin/nologin railcheck \

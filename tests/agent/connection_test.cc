@@ -126,6 +126,38 @@ TEST_F(BringUp, BothEndsCarryTheClassAndTheirOwnLabels) {
   EXPECT_EQ(labels, (std::vector<uint32_t>{0xfffff, 1, 2, 0x222, 0x223, 0x224}));
 }
 
+TEST_F(BringUp, ASteeredRoundTellsItsQueuePairsAndTakesALabelForEach) {
+  prepare_.set_steered(true);
+  end_.set_queue_pairs(2);
+  Survey();
+  const Both<v1::Prepared> prepared = Prepare(1);
+  v1::ControllerMessage order = ConnectTo(prepared.b);
+  for (const uint32_t label : {77, 5})
+    order.mutable_connect()->mutable_ends(0)->add_flow_labels(label);
+  a_.Send(order);
+  a_.Next();
+  ASSERT_EQ(prepared.b.ends(0).queue_pairs_size(), 2);
+  for (const int i : {0, 1}) {
+    EXPECT_EQ(a_.nic().connected.at(i).dest_qp_num, prepared.b.ends(0).queue_pairs(i));
+    EXPECT_EQ(a_.nic().connected.at(i).ah_attr.grh.flow_label, i == 0 ? 77 : 5);
+  }
+}
+
+TEST_F(BringUp, UsesEceOnlyWhereItIsAskedForAndBothEndsOfferIt) {
+  a_.nic().ece_options = 0b011;
+  end_.set_queue_pairs(2);
+  Survey();
+  prepare_.set_ece(true);
+  EXPECT_FALSE(Connect(Prepare(1)).a.ends(0).ece());
+  b_.nic().ece_options = 0b110;
+  prepare_.set_ece(false);
+  EXPECT_FALSE(Connect(Prepare(2)).a.ends(0).ece());
+  prepare_.set_ece(true);
+  EXPECT_TRUE(Connect(Prepare(3)).a.ends(0).ece());
+  for (TestAgent* agent : {&a_, &b_})
+    EXPECT_EQ(agent->nic().ece_in_use, (std::vector<uint32_t>{0b010, 0b010}));
+}
+
 TEST_F(BringUp, AnInitiatorTakesNothingButEchoes) {
   Establish();
   EXPECT_EQ(a_.nic().connected.at(0).qp_access_flags, IBV_ACCESS_REMOTE_WRITE);

@@ -198,6 +198,21 @@ class Host final : public FakeVerbs {
     return fabric_.queue_pairs[qp->qp_num] = qp;
   }
 
+  int QueryEce(ibv_qp* qp, ibv_ece* ece) override {
+    const std::scoped_lock lock(fabric_.mutex);
+    *ece = {.vendor_id = 0x15b3, .options = ContextOf(qp->context).nic->ece_options};
+    return 0;
+  }
+
+  int SetEce(ibv_qp* qp, ibv_ece* ece) override {
+    const std::scoped_lock lock(fabric_.mutex);
+    FakeNic& nic = *ContextOf(qp->context).nic;
+    if (nic.ece_options == 0) return EOPNOTSUPP;
+    if (qp->state != IBV_QPS_INIT || ece->vendor_id != 0x15b3 || ece->comp_mask != 0) return EINVAL;
+    nic.ece_in_use.push_back(nic.ece_options & ece->options);
+    return 0;
+  }
+
   int ModifyQp(ibv_qp* handle, ibv_qp_attr* wanted, int mask) override {
     std::unique_lock lock(fabric_.mutex);
     auto& qp = *static_cast<FakeQp*>(handle);

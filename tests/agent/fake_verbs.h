@@ -40,6 +40,7 @@ struct FakeNic {
   bool grants_inline = true;  // Otherwise any request succeeds, and is granted nothing.
 
   bool has_uc = true;
+  uint32_t ece_options = 0;
 
   // Faults.
   bool listed = true;
@@ -69,6 +70,7 @@ struct FakeNic {
   uint64_t sends_received = 0;
   uint32_t last_send_bytes = 0;
   std::vector<ibv_qp_attr> connected;  // Each queue pair's attributes, as it reached RTS.
+  std::vector<uint32_t> ece_in_use;    // Of each that was given some options.
 };
 
 struct FakeQp;

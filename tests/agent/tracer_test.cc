@@ -67,6 +67,17 @@ TEST(TraceSocket, SendsWithTheQueuePairsPortAndClass) {
   EXPECT_EQ(fields[IP_TOS], 106);
 }
 
+TEST(TraceSocket, NamesTheDestinationQueuePairWhereSwitchesLookForIt) {
+  const Listener listener;
+  TracePacket packet = listener.Packet();
+  packet.queue_pair = 0x12ab34;
+  ASSERT_TRUE(TraceSocket::Send(packet).ok());
+  ASSERT_TRUE(Awaits(listener.udp.get(), POLLIN));
+  std::vector<uint8_t> header(8);
+  ASSERT_EQ(recv(listener.udp.get(), header.data(), header.size(), 0), 8);
+  EXPECT_THAT(header, testing::ElementsAre(0x07, 0x40, 0xff, 0xff, 0, 0x12, 0xab, 0x34));
+}
+
 TEST(TracePaths, APeerThatCannotBeAddressedHasAnErrorAndNoSilence) {
   v1::TraceOrder order;
   order.add_peers()->add_flow_labels(1);

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# The metrics and `railcheck health` of a real controller, for the reference fabric with simulated agents.
+# The metrics and `railcheck health` of a real controller, for the reference fabric with simulated agents
+# and switches.
 set -- "$(realpath "${BUILD_DIR:-build}")" "$(dirname "$(realpath "$0")")"
 source "$2/../e2e/harness.sh"
+source "$2/../e2e/switch_access.sh"
 
 slowest_of_ten() {  # COMMAND...: in seconds
   local i start slowest=0
@@ -21,9 +23,10 @@ measure() {
   local series scrape health before
   make-fabric .
   printf '%s\n' "watch: {read_every: 10s}" "icmp_replies_per_second: 2000" >>fabric.yaml
+  add_gnmi_access cumulus sonic eos
   start_controller --fabric fabric.yaml
-  AGENT_SECONDS=300 start_agents healthy.yaml
-  exits 0 railcheck run quick --wait-for-agents 30s
+  AGENT_SECONDS=600 start_agents healthy.yaml
+  timeout 400 railcheck run quick --wait-for-agents 30s >stdout 2>stderr || fail "$(tail stdout stderr)"
   eventually status_is '.watch.uplinks == 4096'
   sleep 20
   before=$(ticks)
@@ -31,6 +34,7 @@ measure() {
   echo "The controller takes $((($(ticks) - before) / 20))% of a core while it watches"
   scrape=$(slowest_of_ten page /metrics)
   series=$(grep -vc '^#' output)
+  expect test "$(grep -c '^railcheck_uplink_up' output)" = 4096
   health=$(slowest_of_ten railcheck health gpu017)
   echo "$series series (under 200,000); the slowest of ten scrapes $scrape s, and of ten health checks $health s (each under 1)"
   expect_between "series" "$series" 150000 199999

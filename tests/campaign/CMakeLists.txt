@@ -1,7 +1,8 @@
 railcheck_library(railcheck_campaign
-  SOURCES audit_faults.cc oracle.cc scenarios.cc score.cc
+  SOURCES audit_faults.cc oracle.cc routing_scenarios.cc scenarios.cc score.cc
   DEPS railcheck_sim railcheck_test_support)
 
 railcheck_benchmark(campaign_bench SOURCES campaign_bench.cc DEPS railcheck_campaign)
+railcheck_benchmark(routing_bench SOURCES routing_bench.cc DEPS railcheck_campaign)
 
 railcheck_test(campaign_test SOURCES campaign_test.cc DEPS railcheck_campaign)

@@ -29,8 +29,9 @@ int WriteScenario(const Draw& draw, const std::string& folder) {
   std::ofstream file(folder + "/faults.yaml");
   for (const sim::Fault& fault : scenario.faults) file << "- " << FaultText(fabric, fault) << "\n";
   absl::PrintF(
-      "railcheck simulate %s --fabric %s/fabric.yaml --faults %s/faults.yaml --seed %d%s\n",
-      draw.profile, folder, folder, draw.seed, draw.hosts.empty() ? "" : " --hosts " + draw.hosts);
+      "railcheck simulate %s --fabric %s/fabric.yaml --faults %s/faults.yaml --seed %d%s%s\n",
+      draw.profile, folder, folder, draw.seed, draw.hosts.empty() ? "" : " --hosts " + draw.hosts,
+      draw.shape.addresses ? "" : " --trace-replies none");
   return 0;
 }
 

@@ -95,7 +95,7 @@ std::vector<Family> Families() {
         {.hosts = 8, .rails = 1, .spines = 0, .bond_members = 4}}},
       {"exclusions", 48, 5, {pod, Clos(""), tiers}, Hosts::kExcluded},
       {"subsets", 48, 5, {pod, Clos(""), tiers}, Hosts::kSelected},
-      {"no addresses", 48, 5, {Clos("", false), Clos(kGroupsAccepted, false)}},
+      {"silent switches", 48, 5, {Clos("", false), Clos(kGroupsAccepted, false)}},
       {"adaptive routing",
        48,
        5,

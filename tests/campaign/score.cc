@@ -132,6 +132,7 @@ sim::Scenario ScenarioOf(const Draw& draw) {
     scenario.faults = DrawFaults(fabric, Scope::Select(fabric, draw.hosts, "").value(), draw.seed);
   scenario.request.set_profile(draw.profile);
   scenario.request.set_hosts(draw.hosts);
+  if (!draw.shape.addresses) scenario.switches.replies = sim::SwitchKind::Replies::kNone;
   return scenario;
 }
 

@@ -19,8 +19,12 @@ railcheck_test(controller_test
   DEPS railcheck_test_support rapidcheck)
 
 railcheck_test(verdicts_test
-  SOURCES coverage_test.cc localiser_test.cc verdicts_test.cc
+  SOURCES coverage_test.cc localiser_test.cc routing_test.cc verdicts_test.cc
   DEPS railcheck_test_support)
+
+railcheck_test(switches_test
+  SOURCES counter_window_test.cc gnmi_test.cc snmp_test.cc switch_runs_test.cc
+  DEPS railcheck_test_support railcheck_test_switches)
 
 railcheck_test(operator_test
   SOURCES operator_calls_test.cc

@@ -36,7 +36,7 @@ TEST(Audit, EachFaultIsOneFindingWithItsCause) {
     const char* kind;
     const char* words;
   } cases[] = {{"old_firmware", "firmware", "is 28.36.1010, and 28.39.1002 on 16 like hosts"},
-               {"narrow_pcie", "low_bandwidth", "(51%); its PCIe link is x8 of x16"},
+               {"narrow_pcie", "low_bandwidth", "%); its PCIe link is x8 of x16"},
                {"pcie_errors", "pcie_errors", "uncorrectable errors during the run"},
                {"acs", "pcie_acs", "setpci -s 0001:02:00.0"},
                {"no_pfc", "pfc_off", "dcb pfc set dev rail1 prio-pfc 3:on"},

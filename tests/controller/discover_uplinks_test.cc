@@ -65,6 +65,11 @@ TEST(DiscoverTest, ReproducesFabricsWhoseFilesThenPass) {
     EXPECT_THAT(site.found().excluded_hosts(), IsEmpty());
     EXPECT_THAT(site.in_run(), IsEmpty());
     const v1::Report report = site.RunOnFiles();
+    if (test.shape.hosts_per_leaf == 1) {
+      EXPECT_THAT(report.gaps(),
+                  testing::ElementsAre(testing::HasSubstr("say `load_balancing: ecmp`")));
+      continue;
+    }
     EXPECT_EQ(report.verdict(), "pass") << report.headline();
     EXPECT_EQ(report.coverage().uplinks().measured(), Fabric(built).uplinks().size());
   }
@@ -191,5 +196,48 @@ TEST(DiscoverTest, WritesPlanesForRailsThatCannotReachEachOther) {
   EXPECT_EQ(site.RunOnFiles().verdict(), "pass");
 }
 
+sim::Shape WithAccess(sim::Shape shape) {
+  shape.more_keys =
+      "load_balancing: adaptive\nswitch_access: [{switches: '*', protocol: gnmi, platform: eos, "
+      "credentials: "
+      "\"it's.yaml\"}]";
+  return shape;
+}
+
+std::set<std::string> UplinkRows(const v1::FabricSpec& spec) {
+  const Fabric fabric(spec);
+  std::set<std::string> rows;
+  for (const Uplink& uplink : fabric.uplinks())
+    rows.insert(absl::StrCat(fabric.node(uplink.lower).name, " ", uplink.lower_port, " ",
+                             fabric.node(uplink.upper).name, " ", uplink.upper_port));
+  return rows;
+}
+
+TEST(DiscoverBySwitches, WritesTheRealNamesAndKeepsTheAccess) {
+  for (const sim::Shape& shape : {kTwoTier, kThreeTier}) {
+    const v1::FabricSpec built = MadeFabric(WithAccess(shape));
+    Site site(built);
+    site.Discover();
+    EXPECT_EQ(UplinkRows(site.spec()), UplinkRows(built));
+    EXPECT_EQ(site.spec().switch_access(0).DebugString(), built.switch_access(0).DebugString());
+  }
+}
+
+TEST(DiscoverBySwitches, HandsNoCommunityToANeighbourThatNoEntryNames) {
+  sim::Shape shape = kTwoTier;
+  shape.more_keys = "switch_access: [{protocol: snmp}]";
+  Site site(MadeFabric(shape));
+  site.Discover();
+  EXPECT_THAT(site.found(), HasNote("not named under `switches`"));
+}
+
+TEST(DiscoverBySwitches, TracesWhereALeafCannotBeRead) {
+  Site site(MadeFabric(WithAccess(kTwoTier)), "{part: 'switch:leaf002', fault: unreadable}");
+  site.Discover();
+  EXPECT_THAT(site.found(), HasNote("leaf002 could not be read"));
+  EXPECT_THAT(site.found().cabling_file(), testing::HasSubstr("traced-spine1"));
+}
+
 }  // namespace
+
 }  // namespace railcheck

@@ -31,7 +31,7 @@ inline v1::PortFacts& FactsOf(v1::Surveyed& survey, int rail) {
 }
 
 // Discovers a simulated fabric in virtual time. A test may rewrite what the agents say.
-class Site : private Fleet, private Clock {
+class Site : private Fleet, private Clock, private SwitchReader {
  public:
   explicit Site(const v1::FabricSpec& built, const std::string& faults = "")
       : scenario_(ScenarioOf(built, faults)),
@@ -50,9 +50,9 @@ class Site : private Fleet, private Clock {
   void Discover(const std::string& hosts = "") {
     v1::DiscoverRequest request;
     request.set_hosts(hosts);
-    const auto discovery =
-        Discovery::Create({v1::FabricSpec::default_instance(), *this, *this, 1, 1}, request)
-            .value();
+    v1::FabricSpec known;
+    *known.mutable_switch_access() = fabric_.spec().switch_access();
+    const auto discovery = Discovery::Create({known, *this, *this, *this, 1, 1}, request).value();
     for (HostId host = 0; host < std::ssize(fabric_.hosts()); ++host) {
       v1::Hello hello;
       hello.set_host(fabric_.host(host).name);
@@ -84,6 +84,9 @@ class Site : private Fleet, private Clock {
 
  private:
   bool IsConnected(HostId host) const override { return network_.IsUp(host); }
+  std::future<v1::SwitchReading> Read(const SwitchOrder& order) override {
+    return agents_.switch_counters().Read(order, now_);
+  }
   absl::Time Now() const override { return now_; }
   absl::Time TimeOfDay() const override { return now_; }
 

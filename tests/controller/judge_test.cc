@@ -29,7 +29,9 @@ v1::Report ReportOf(const sim::Scenario& scenario) {
 
 v1::Report ReportOf(const sim::Shape& shape, const std::string& faults,
                     const std::string& profile = "quick") {
-  return ReportOf(ScenarioOf(MadeFabric(shape), faults, profile));
+  sim::Scenario scenario = ScenarioOf(MadeFabric(shape), faults, profile);
+  if (!shape.addresses) scenario.switches.replies = sim::SwitchKind::Replies::kNone;
+  return ReportOf(scenario);
 }
 
 sim::Scenario WithoutCabling(const std::string& faults, const std::string& profile) {

@@ -100,18 +100,23 @@ TEST(Bisection, NamesALeafThatUsesHalfOfItsUplinks) {
 }
 
 TEST(Bisection, CorruptionCountsInFlowsWhoseRateDoesNot) {
-  sim::Scenario scenario = StagesOn(Pod(), kBisection, "");
-  bool spoilt = false;
-  scenario.on_answer = [&](HostId, v1::AgentMessage& answer) {
-    for (int i = 0; i < answer.report().flows_size() && !spoilt; ++i) {
-      const double bps = answer.report().flows(i).payload_bps();
-      spoilt = bps > 0 && bps < 150e9;  // Only flows on one path collide so.
-      if (spoilt)
-        answer.mutable_report()->mutable_flows(i)->mutable_problem()->set_outcome(
-            v1::OUTCOME_CORRUPT);
-    }
-  };
-  EXPECT_THAT(Findings(RunOf(scenario)), ElementsAre(StartsWith("corruption port:")));
+  // The routing survey's rounds, which have high numbers, have such flows too.
+  for (const bool in_survey : {false, true}) {
+    sim::Scenario scenario = StagesOn(Pod(), kBisection, "");
+    bool spoilt = false;
+    scenario.on_answer = [&](HostId, v1::AgentMessage& answer) {
+      if (in_survey != (answer.report().round() > 1'000'000)) return;
+      for (int i = 0; i < answer.report().flows_size() && !spoilt; ++i) {
+        const double bps = answer.report().flows(i).payload_bps();
+        spoilt = bps > 0 && bps < 150e9;  // Only flows on one path collide so.
+        if (spoilt)
+          answer.mutable_report()->mutable_flows(i)->mutable_problem()->set_outcome(
+              v1::OUTCOME_CORRUPT);
+      }
+    };
+    EXPECT_THAT(Findings(RunOf(scenario)), ElementsAre(StartsWith("corruption port:")))
+        << in_survey;
+  }
 }
 
 TEST(Bisection, DoesNotApplyToOneSwitch) {

@@ -146,7 +146,7 @@ TEST(Retest, TestsWhatARepairTouchedToo) {
 
 TEST(Retest, CarriesOnARunThatWasCancelledAtAnyPoint) {
   const v1::Report whole = Site().Run("acceptance");
-  for (const int seconds : {1, 3, 8, 20, 41, 45}) {
+  for (const int seconds : {2, 4, 9, 21, 42, 46}) {
     SCOPED_TRACE(seconds);
     Site site;
     sim::Scenario scenario = site.Plan("acceptance", kSlowPort);

@@ -45,6 +45,7 @@ v1::Report RunOn(const sim::Shape& shape, const std::string& profile,
   sim::Scenario scenario = ScenarioOf(MadeFabric(shape), faults, profile);
   scenario.seed = seed;
   scenario.request.set_hosts(hosts);
+  if (!shape.addresses) scenario.switches.replies = sim::SwitchKind::Replies::kNone;
   return RunOf(scenario);
 }
 

@@ -72,7 +72,7 @@ rules() {
 
 conventions() {
   local files=("$dashboards"/json/*.json)
-  expect test "${#files[@]}" = 6
+  expect test "${#files[@]}" = 7
   none "editable, or without a fixed uid" 'select(.editable or .id or (.uid | length | . < 1 or . > 40))
     | .title' "${files[@]}"
   none "no description or unit" '.panels[] | select(.description == "" or
@@ -99,10 +99,10 @@ settle() {
 metrics_page() {
   page /metrics >page.txt
   exits 0 promtool check metrics <page.txt
-  local name
+  local name elsewhere='certificate|_switch_readable|_uplink_up$'  # In tls_test.sh and switches_test.sh.
   while read -r name; do
     expect grep -q "^${name}[{ ]" page.txt
-  done < <(grep -oP '(?<!:)\brailcheck_\w+' alerts.yaml | sort -u | grep -v certificate)  # tls_test.sh has those.
+  done < <(grep -oP '(?<!:)\brailcheck_\w+' alerts.yaml | sort -u | grep -vE "$elsewhere")
 }
 
 # With the variables that it opens with, every query has an answer, and a short one.

@@ -2,12 +2,15 @@
 // controller does, or after $AGENT_SECONDS, which is 120 unless it is set.
 //
 //   simulated_agents CONTROLLER FABRIC_FILE FAULTS_FILE [TLS_DIR]
+//
+// A switch whose gNMI `address` is on loopback listens there, with the switch.key beside its `ca`.
 
 #include <grpcpp/channel.h>
 
 #include <chrono>
 #include <cstdlib>
 #include <iostream>
+#include <list>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -21,6 +24,7 @@
 #include "sim/agents.h"
 #include "sim/faults_file.h"
 #include "sim/port_facts.h"
+#include "tests/support/gnmi_switch.h"
 
 namespace railcheck {
 
@@ -38,6 +42,24 @@ void Serve(v1::AgentService::Stub& stub, const sim::Network& network) {
   const int seconds = given == nullptr ? 120 : std::stoi(given);
   absl::Mutex mutex;
   sim::Agents agents(network, 1, absl::Milliseconds(30));
+  std::list<GnmiSwitch> switches;
+  for (const Switch& node : network.fabric().switches()) {
+    const v1::SwitchAccess* access = AccessOf(network.fabric().spec(), node.name);
+    if (access == nullptr || !access->address().starts_with("127.0.0.1:") ||
+        access->platform() == kSnmp ||
+        network.SwitchHas(network.fabric().FindSwitch(node.name), sim::Fault::Kind::kUnreadable))
+      continue;
+    switches.emplace_back(
+        GnmiSwitch::Setting{.platform = access->platform(),
+                            .folder = access->ca().substr(0, access->ca().rfind('/')),
+                            .facts =
+                                [&] {
+                                  const absl::MutexLock lock(&mutex);
+                                  return agents.switch_counters().Read(
+                                      node.name, {.queues = true, .inventory = true}, absl::Now());
+                                },
+                            .address = access->address()});
+  }
   int open = 0;
   std::vector<Attachment> attachments(network.fabric().hosts().size());
   for (HostId host = 0; host < std::ssize(attachments); ++host) {

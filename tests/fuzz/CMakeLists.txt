@@ -32,15 +32,19 @@ function(fuzz_messages name)
   endif()
   set(out ${CMAKE_CURRENT_BINARY_DIR})
   if(NOT TARGET generated_messages)
-    file(GLOB sources ${PROJECT_SOURCE_DIR}/proto/railcheck/v1/*.proto)
-    list(TRANSFORM sources REPLACE ".*/(.*)\\.proto" "${out}/railcheck/v1/\\1.pb.cc"
+    file(GLOB_RECURSE sources ${PROJECT_SOURCE_DIR}/proto/*.proto)
+    list(TRANSFORM sources REPLACE ".*/proto/(.*)\\.proto" "${out}/\\1.pb.cc"
       OUTPUT_VARIABLE generated)
     list(TRANSFORM generated REPLACE "\\.cc$" ".h" OUTPUT_VARIABLE headers)
     add_custom_command(OUTPUT ${generated} ${headers} DEPENDS ${sources}
       COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --cpp_out=${out} ${sources})
     add_custom_target(generated_messages DEPENDS ${generated})
   endif()
-  add_library(${name}_messages OBJECT ${out}/railcheck/v1/${name}.pb.cc)
+  set(folder railcheck/v1)
+  if(name STREQUAL gnmi)
+    set(folder gnmi)
+  endif()
+  add_library(${name}_messages OBJECT ${out}/${folder}/${name}.pb.cc)
   add_dependencies(${name}_messages generated_messages)
   target_include_directories(${name}_messages SYSTEM PUBLIC ${out})
   target_link_libraries(${name}_messages PUBLIC protobuf::libprotobuf)
@@ -72,3 +76,10 @@ foreach(format csv dot)
   railcheck_fuzzer(${format} LIBRARIES railcheck_config PROTOS fabric probe
     SOURCES ${text_sources} ${cabling_sources} common/host_finder.cc common/host_list.cc)
 endforeach()
+
+set(facts_sources controller/switches/facts_builder.cc common/text.cc)
+railcheck_fuzzer(gnmi LIBRARIES railcheck_switches PROTOS gnmi switch host fabric probe
+  SOURCES ${facts_sources} controller/switches/gnmi_decoder.cc controller/switches/platforms.cc)
+railcheck_fuzzer(snmp LIBRARIES railcheck_test_switches PROTOS switch host fabric probe
+  SOURCES ${facts_sources} controller/switches/snmp_modules.cc controller/switches/snmp_tables.cc
+          tests/support/snmp_records.cc)

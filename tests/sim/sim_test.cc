@@ -88,7 +88,7 @@ TEST(SwitchCpus, AnswerNoFasterThanTheirLimit) {
   sim::Chance chance(1);
   int answers = 0;
   for (int ms = 0; ms < 10'000; ++ms)
-    answers += switches.Answer(0, 4, 7, 2, absl::FromUnixMillis(ms), chance).empty() ? 0 : 1;
+    answers += switches.Answer({0, 4, 7}, 2, absl::FromUnixMillis(ms), chance).empty() ? 0 : 1;
   EXPECT_NEAR(answers, 1020, 5);
 }
 

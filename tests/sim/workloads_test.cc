@@ -281,7 +281,7 @@ TEST(Tenants, CostFiftyBytesBetweenSwitchesAndHideThem) {
   const Fabric fabric(Pod(kTenants));
   const sim::Network network(fabric, {}, 1);
   sim::Chance chance(1);
-  EXPECT_EQ(sim::SwitchCpus(network).Answer(0, 4, 7, 2, absl::UnixEpoch(), chance), "");
+  EXPECT_EQ(sim::SwitchCpus(network).Answer({0, 4, 7}, 2, absl::UnixEpoch(), chance), "");
 }
 
 TEST(GpuMemory, HasFaultsThatHostMemoryLacks) {

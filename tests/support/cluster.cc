@@ -19,7 +19,7 @@ Cluster::Cluster(const v1::FabricSpec& spec, const std::string& start, const std
 }
 
 void Cluster::SetFaults(const std::string& faults) {
-  network_.emplace(fabric, ScenarioOf(fabric.spec(), faults).faults, /*seed=*/1);
+  network_.emplace(fabric, ScenarioOf(fabric.spec(), faults).faults, /*seed=*/1, switches);
   Attach();
 }
 
@@ -38,6 +38,7 @@ void Cluster::Restart(absl::Duration down) {
                              .store = *store,
                              .fleet = *this,
                              .clock = *this,
+                             .switches = *this,
                              .epoch = epoch_,
                              .simulated = true},
                   static_cast<Commands&>(*this), static_cast<FabricManager::Listener&>(*this),

@@ -17,6 +17,7 @@ namespace railcheck {
 class Cluster final : private Fleet,
                       private Clock,
                       private Commands,
+                      private SwitchReader,
                       private FabricManager::Listener {
  public:
   // `start` is in RFC 3339. An empty `state_dir` gives a temporary store.
@@ -46,6 +47,7 @@ class Cluster final : private Fleet,
   void Hold(const std::string& hosts, bool held);
   uint64_t watch_packets() const { return agents_->watchers().packets(); }
 
+  sim::SwitchKind switches;  // From the next SetFaults on.
   const Fabric fabric;
   const std::unique_ptr<Store> store;
   std::optional<FabricManager> manager;
@@ -63,6 +65,9 @@ class Cluster final : private Fleet,
  private:
   bool IsConnected(HostId host) const override { return attached_[host]; }
   void Send(HostId host, v1::ControllerMessage message) override;
+  std::future<v1::SwitchReading> Read(const SwitchOrder& order) override {
+    return agents_->switch_counters().Read(order, now_);
+  }
   absl::Time Now() const override { return now_; }
   absl::Time TimeOfDay() const override { return now_ + offset_; }
   void Start(std::vector<std::string> arguments, Done done) override;

@@ -82,7 +82,7 @@ class SimulatedPort final : public agent::PortBackend {
       for (const uint32_t label : peer.flow_labels()) {
         world_.After(sent, [&world = world_, answer, address = traced.add_addresses(), src = port_,
                             dst = sim::PortOfGid(peer.gids(0)), label, ttl = order.ttl()] {
-          *address = world.switches.Answer(src, dst, label, ttl, absl::Now(), world.chance);
+          *address = world.switches.Answer({src, dst, label}, ttl, absl::Now(), world.chance);
         });
         sent += interval;
       }

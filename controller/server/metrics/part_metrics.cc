@@ -199,8 +199,11 @@ void AddFindings(const Fabric& fabric, const FabricHealth& fabric_health, Metric
     if (listed.size() == kMostFindingSeries ||
         !listed.insert({open.part(), finding.kind(), open.source()}).second)
       continue;
+    std::optional<Part> part = FindWholePart(fabric, open.part());
+    if (const SwitchId below = SwitchBelow(fabric, open.part()); !part && below != kNone)
+      part = Part::Switch(below);
     sheet.Set("finding_info", "1 for each open finding.",
-              With(PlaceOf(fabric, fabric_health, *FindWholePart(fabric, open.part())),
+              With(part ? PlaceOf(fabric, fabric_health, *part) : Labels(),
                    {{"part", open.part()},
                     {"kind", finding.kind()},
                     {"severity", finding.severity()},
@@ -228,6 +231,39 @@ void AddReading(const PortReading& reading, const Labels& labels, MetricSheet& s
   set("port_optic_temperature_celsius", "Of the port's hottest module.", reading.temperature_c);
   set("port_optic_receive_watts", "Of the weakest lane that has light.", reading.receive_watts);
   set("port_optic_transmit_watts", "Of the weakest lane that has light.", reading.transmit_watts);
+}
+
+void AddSwitches(const Fabric& fabric, const SwitchView& view, MetricSheet& sheet) {
+  Labels labels;
+  const auto set = [&](const char* name, const char* help, std::optional<double> value) {
+    if (value) sheet.Set(name, help, labels, *value);
+  };
+  for (SwitchId id = 0; id < std::ssize(view.switches); ++id) {
+    const SwitchView::Node& node = view.switches[id];
+    labels = {{"switch", fabric.node(id).name}};
+    set("switch_readable", "1 if the switch answered its last reading.", node.readable);
+    set("switch_ports_down", "Of the ports in the cabling file.", node.ports_down);
+    set("switch_fcs_errors_total", "Damaged frames received, on those ports.", node.errors);
+    set("switch_pause_sent_total", "PFC frames sent, on those ports.", node.pauses);
+    set("switch_discards_total", "Packets dropped on the way out of those ports.", node.discards);
+    set("switch_ecn_marked_total", "Packets marked, on those ports.", node.marks);
+    set("switch_watchdog_events_total", "Queues that the PFC watchdog found stuck.",
+        node.watchdog_events);
+    set("switch_optic_temperature_celsius", "Of the switch's hottest module.",
+        node.hottest_optic_c);
+    if (!node.version.empty())
+      sheet.Set("switch_info", "The switch's software.", With(labels, {{"version", node.version}}),
+                1);
+  }
+  for (UplinkId id = 0; id < std::ssize(view.uplinks); ++id) {
+    const SwitchView::Link& link = view.uplinks[id];
+    labels = LabelsOfUplink(fabric, id);
+    set("uplink_up", "1 if the switches show the uplink as up.", link.up);
+    set("uplink_fcs_errors_total", "Damaged frames received, at both ends.", link.errors);
+    set("uplink_pause_sent_total", "PFC frames sent, at both ends.", link.pauses);
+    set("uplink_optic_receive_watts", "Of the weakest lane that has light, at either end.",
+        link.receive_watts);
+  }
 }
 
 void AddPackets(const char* part, const Mesh::Packets& packets, const Labels& labels,
@@ -279,6 +315,7 @@ void AddWatch(const Fabric& fabric, const WatchView& view, MetricSheet& sheet) {
   }
   for (UplinkId id = 0; id < std::ssize(view.uplinks); ++id)
     AddPackets("uplink", view.uplinks[id], LabelsOfUplink(fabric, id), sheet);
+  AddSwitches(fabric, view.switches, sheet);
 }
 
 }  // namespace railcheck

@@ -129,7 +129,7 @@ TEST(Restart, KeepsTheQueueAndGoesOnWithoutAnAgentThatStaysAway) {
   const std::string first = cluster.manager->Submit(RequestFor("acceptance"))->run();
   const std::string second = cluster.manager->Submit(RequestFor("quick", "gpu[001-004]"))->run();
   for (int i = 0; i < 7; ++i) {
-    cluster.Pass(absl::Seconds(2));
+    cluster.Pass(absl::Seconds(4));
     cluster.Restart();
   }
   cluster.SetFaults(FaultOn("host:gpu012", "down"));

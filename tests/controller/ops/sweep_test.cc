@@ -127,6 +127,30 @@ TEST(Sweep, LeavesAHostWithinARoundOfAJobsStartAndFailsNothingThatTheJobSlowed) 
   }
 }
 
+TEST(Sweep, LeavesAHostThatIsHeldDuringTheRoutingExperiments) {
+  Cluster cluster(SmallPod(kNightly));
+  int traces = 0;
+  cluster.on_order = [&](HostId host, const v1::ControllerMessage& order) {
+    traces += host == 1 && order.has_trace() ? 1 : 0;
+  };
+  cluster.Until([&] { return traces > 0; }, absl::Hours(3));
+  cluster.Hold("gpu002", true);
+  EXPECT_THAT(Skipped(cluster.NextReport()), ElementsAre(HasSubstr("gpu002: left during the run")));
+  EXPECT_EQ(traces, 1);
+}
+
+TEST(Sweep, RecordsWhenLearnedUplinksWereTested) {
+  Cluster cluster(MadeFabric({.hosts = 8,
+                              .rails = 1,
+                              .hosts_per_leaf = 4,
+                              .spines = 4,
+                              .addresses = false,
+                              .more_keys = kNightly}));
+  ASSERT_EQ(cluster.NextReport().verdict(), "pass");
+  for (const auto& result : cluster.fabric_health->results->uplinks)
+    EXPECT_EQ(result.value_or(Store::UplinkResult()).summary.verdict(), "pass");
+}
+
 TEST(Sweep, TrafficAloneMakesAHostBusyAndExcusesWhatItMayHaveCaused) {
   Cluster cluster(SmallPod(kNightly));
   cluster.SetFaults(SlowAt("port:gpu002/0"));
@@ -172,11 +196,12 @@ TEST(Sweep, AnAgentThatDoesNotSayIsNotTakenForIdle) {
 
 TEST(Sweep, TakesTheLongestUntestedHostsThatFitItsBudget) {
   Cluster cluster(
-      SmallPod("profiles: {slow: [{pattern: per_rail, probes: [write_bw], duration: "
-               "10s}]}\nsweeps: [{at: '02:30', profile: slow, budget: 50s}]\nwatch: false"));
+      SmallPod("profiles: {slow: [{pattern: per_rail, probes: [write_bw, read_bw], duration: "
+               "5s}]}\nsweeps: [{at: '02:30', profile: slow, budget: 50s}]\nwatch: false"));
   for (const char* hosts : {"gpu[001-004]", "gpu[005-008]", "gpu[009-012]", "gpu[001-004]"}) {
     const v1::Report report = cluster.NextReport();
     EXPECT_EQ(report.hosts().list(), hosts);
+
     EXPECT_THAT(Skipped(report), ElementsAre(HasSubstr("beyond the time budget")));
     EXPECT_EQ(report.coverage().pairs().measured(), 24);
   }
@@ -207,7 +232,7 @@ TEST(Sweep, GoesOnToTheNextSliceThoughItsBudgetRanOut) {
 }
 
 TEST(Sweep, TakesNoPairForTestedThatItsBudgetDidNotReach) {
-  Cluster cluster(SmallPod("sweeps: [{at: '02:30', budget: 21s}]\nwatch: false"));
+  Cluster cluster(SmallPod("sweeps: [{at: '02:30', budget: 23s}]\nwatch: false"));
   cluster.on_answer = [](HostId host, v1::AgentMessage& answer) {
     if (host == 11) answer.clear_surveyed();  // The wait for it is not in the plan.
   };

@@ -307,6 +307,30 @@ TEST(Watch, WorksOnOtherShapes) {
                         {"fail packet_loss switch:leaf002"}, absl::Minutes(2));
 }
 
+TEST(Watch, NamesNoSingleUplinkOnceARunHasFoundThatLabelsDoNotPin) {
+  using Routing = sim::SwitchKind::Routing;
+  for (const Routing routing : {Routing::kQueuePair, Routing::kFlowlet}) {
+    Cluster cluster(SmallPod("watch: true"));
+    cluster.switches.routing = routing;
+    cluster.SetFaults("");
+    cluster.Pass(kSettling);
+    v1::RunRequest request;
+    request.set_profile("quick");
+    cluster.Run(request);
+    cluster.Pass(kSettling);
+    EXPECT_EQ(cluster.view->status.uplinks(), 0);
+    cluster.Restart();
+    cluster.Pass(kSettling);
+    EXPECT_EQ(cluster.view->status.uplinks(), 0);
+    cluster.SetFaults(FaultOn("uplink:leaf002/swp6", "loss, rate: 0.2"));
+    cluster.Pass(absl::Minutes(5));
+    ASSERT_FALSE(cluster.Open().empty());
+    // A few hashed paths may not tell it from the leaf at their other end.
+    for (const v1::OpenFinding& open : cluster.fabric_health->findings.findings())
+      EXPECT_THAT(open.finding().suspects(), testing::Contains("switch:leaf002"));
+  }
+}
+
 TEST(Watch, ReadsCountersAndOptics) {
   Cluster cluster(SmallPod("watch: true"));
   cluster.SetFaults(FaultOn("port:gpu001/0", "dim_optic") + FaultOn("port:gpu001/0", "flap"));

@@ -1,4 +1,4 @@
-#include "controller/discover/path_survey.h"
+#include "controller/exec/path_survey.h"
 
 #include <algorithm>
 #include <set>
@@ -7,8 +7,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "common/text.h"
 #include "controller/config/ip_address.h"
-#include "controller/discover/found_names.h"
 #include "controller/model/round.h"
 #include "controller/model/trace.h"
 
@@ -26,26 +26,24 @@ constexpr int kFewestFlows = 24;  // Of a pair of leaves, as the next one is.
 constexpr int kMostFlows = 2048;
 constexpr absl::Duration kMostTime = absl::Minutes(10);
 
-constexpr double kRepliesPerSecond = 100;  // A fabric file's default.
-constexpr double kHeadroom = 1.1;          // Hashing is not quite even.
+constexpr double kHeadroom = 1.1;  // Hashing is not quite even.
 constexpr double kMostCaution = 8;
-constexpr absl::Duration kAnswerTimeout = absl::Milliseconds(500);
-constexpr absl::Duration kReportPatience = absl::Seconds(10);
+
+constexpr absl::Duration kAnswersPatience = absl::Seconds(10);
 constexpr int kInFlight = 64;  // An agent's port holds back further packets until some time out.
 
 }  // namespace
 
-PathSurvey::PathSurvey(const Layout& layout)
-    : layout_(layout), hop_(kMostHops), widths_(kMostHops, 1) {
+PathSurvey::PathSurvey(Setting setting)
+    : setting_(std::move(setting)),
+      hop_(kMostHops),
+      pass_(setting_.blank.id()),
+      widths_(kMostHops, 1) {
   // Leaves come in the order of their first host, so that near ones are likely to share a pod.
   std::map<int, std::map<int, std::vector<int>>> planes;
-  for (int id = 0; id < std::ssize(layout.ports); ++id) {
-    const FoundPort& port = layout.ports[id];
-    const bool has_one_leaf = std::all_of(
-        port.cables.begin(), port.cables.end(),
-        [&](const FoundCable& cable) { return cable.leaf == LeafOf(id) && !cable.guessed; });
-    if (has_one_leaf && layout.IsUsable(id) && !port.surveyed->facts().gids().empty())
-      planes[layout.plane_of_rail[port.rail]][LeafOf(id)].push_back(id);
+  for (int id = 0; id < std::ssize(setting_.ports); ++id) {
+    if (!setting_.ports[id].facts->gids().empty())
+      planes[setting_.ports[id].plane][LeafOf(id)].push_back(id);
   }
   for (auto& [plane, leaves] : planes) {
     std::vector<std::vector<int>> ports_by_leaf;
@@ -59,15 +57,15 @@ void PathSurvey::PairLeaves(const std::vector<std::vector<int>>& ports_by_leaf) 
   const size_t count = ports_by_leaf.size();
   const auto has_only = [&](size_t leaf, HostId host) {
     return std::all_of(ports_by_leaf[leaf].begin(), ports_by_leaf[leaf].end(),
-                       [&](int port) { return layout_.AgentOf(port) == host; });
+                       [&](int port) { return HostOf(port) == host; });
   };
   for (const size_t step : std::set<size_t>{1, 2, count / 2}) {
     for (size_t from = 0; from < count; ++from) {
       size_t to = (from + step) % count;
-      const HostId host = layout_.AgentOf(ports_by_leaf[from].front());
+      const HostId host = HostOf(ports_by_leaf[from].front());
       // A host cannot trace to itself, so its own leaf gives way to the next host's.
       if (to != from && has_only(from, host) && has_only(to, host))
-        to = (to + layout_.plane_of_rail.size()) % count;
+        to = (to + setting_.rails) % count;
       if (to != from) pairs_.push_back({ports_by_leaf[from], ports_by_leaf[to]});
     }
   }
@@ -85,10 +83,9 @@ void PathSurvey::AddFlow(int pair, bool repeats) {
   const int src = leaves.senders[turn % leaves.senders.size()];
   int dst = leaves.receivers[Mix(pair, turn) % leaves.receivers.size()];
   // A host would deliver a packet for its own other port without the fabric.
-  for (size_t i = 0; i < leaves.receivers.size() && layout_.AgentOf(src) == layout_.AgentOf(dst);
-       ++i)
+  for (size_t i = 0; i < leaves.receivers.size() && HostOf(src) == HostOf(dst); ++i)
     dst = leaves.receivers[i];
-  if (layout_.AgentOf(src) == layout_.AgentOf(dst)) dst = kNone;
+  if (HostOf(src) == HostOf(dst)) dst = kNone;
   flows_.push_back(
       {pair, src, dst, FlowLabel(Mix(pair, number)), false, std::vector<std::string>(kMostHops)});
 }
@@ -189,7 +186,7 @@ std::vector<int> PathSurvey::FlowsToTrace() const {
   for (size_t i = batch_begin_; i < flows_.size(); ++i) {
     const Flow& flow = flows_[i];
     if (hop_ < pairs_[flow.pair].length + (scouting_ ? 1 : 0) && flow.dst != kNone &&
-        layout_.IsUsable(flow.src))
+        setting_.ready(HostOf(flow.src)))
       flows.push_back(i);
   }
   return flows;
@@ -206,23 +203,21 @@ absl::Duration PathSurvey::Spread(const std::vector<int>& flows) const {
   }
   double busiest = 0;
   for (const auto& [node, count] : answers) busiest = std::max(busiest, count);
-  return absl::Seconds(kHeadroom * caution_ * busiest / kRepliesPerSecond);
+  return absl::Seconds(kHeadroom * caution_ * busiest / setting_.replies_per_second);
 }
 
 void PathSurvey::Send(const std::vector<int>& flows, absl::Duration spread, Outbox& outbox,
                       Awaited& awaited) {
-  v1::TraceOrder blank;
+  v1::TraceOrder blank = setting_.blank;
   blank.set_id(++pass_);
   blank.set_ttl(kFirstTracedHop + hop_);
-  blank.set_traffic_class(kDiscoveryTrafficClass);
+  blank.set_plain(scouting_);
   blank.set_spread_us(absl::ToInt64Microseconds(spread));
-  blank.set_timeout_us(absl::ToInt64Microseconds(kAnswerTimeout));
   asked_ = TracePass(std::move(blank));
   for (const int i : flows) {
     const Flow& flow = flows_[i];
-    asked_.Add(i, {flow.src, flow.dst, flow.label}, layout_.AgentOf(flow.src),
-               layout_.ports[flow.src].surveyed->rail(), layout_.ports[flow.dst].surveyed->facts(),
-               outbox, awaited);
+    asked_.Add(i, {flow.src, flow.dst, flow.label}, HostOf(flow.src), setting_.ports[flow.src].rail,
+               *setting_.ports[flow.dst].facts, outbox, awaited);
   }
   sent_ = flows.size();
 }
@@ -245,12 +240,12 @@ std::optional<absl::Duration> PathSurvey::Proceed(Outbox& outbox, Awaited& await
     cut_short_ = true;
     return std::nullopt;
   }
-  spent_ += spread + kAnswerTimeout;
+  spent_ += spread + timeout();
   Send(flows, spread, outbox, awaited);
   std::map<int, int> by_port;
   int most = 0;
   for (const int i : flows) most = std::max(most, ++by_port[flows_[i].src]);
-  return spread + kAnswerTimeout * (1 + most / kInFlight) + kReportPatience;
+  return spread + timeout() * (1 + most / kInFlight) + kAnswersPatience;
 }
 
 bool PathSurvey::Take(HostId host, const v1::AgentMessage& message) {
@@ -264,7 +259,7 @@ bool PathSurvey::Take(HostId host, const v1::AgentMessage& message) {
         pairs_[flow.pair].length = std::max(pairs_[flow.pair].length, hop_ + 1);
         ++answered_;
       });
-  if (!error.empty()) error_ = PlainText(error);
+  if (!error.empty()) error_ = Printable(error);
   return true;
 }
 
@@ -278,7 +273,7 @@ absl::StatusOr<SwitchGraph> PathSurvey::Infer() const {
                      PairKey(flow.src, flow.dst),
                      {flow.hops.begin(), flow.hops.begin() + pair.length}});
   }
-  if (!paths.empty()) return InferSwitches(layout_.leaves.size(), paths);
+  if (!paths.empty()) return InferSwitches(setting_.leaves, paths);
   if (pairs_.empty()) {
     return absl::NotFoundError(
         "no two leaves have ports to trace between: up, with a routable address, and not bonded "

@@ -2,7 +2,7 @@
 // the packet came from. Paths that share an address thus share both, which gathers addresses into
 // switches. A loopback address names only its owner. Which kind each tier answers from is not
 // known, so each possibility is tried, and those that contradict the answers are dropped.
-#include "controller/discover/switch_graph.h"
+#include "controller/paths/switch_graph.h"
 
 #include <arpa/inet.h>
 

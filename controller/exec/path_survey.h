@@ -1,23 +1,38 @@
-#ifndef RAILCHECK_CONTROLLER_DISCOVER_PATH_SURVEY_H_
-#define RAILCHECK_CONTROLLER_DISCOVER_PATH_SURVEY_H_
+#ifndef RAILCHECK_CONTROLLER_EXEC_PATH_SURVEY_H_
+#define RAILCHECK_CONTROLLER_EXEC_PATH_SURVEY_H_
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "controller/discover/discovery_step.h"
-#include "controller/discover/layout.h"
-#include "controller/discover/switch_graph.h"
+#include "controller/exec/agent_step.h"
 #include "controller/exec/trace_pass.h"
+#include "controller/paths/switch_graph.h"
 
 namespace railcheck {
 
 // Traces flows between leaves, in growing batches, until they reveal no new link. Each pass asks
 // for one hop, no faster than the busiest switch may answer, as far as the switches are known.
-class PathSurvey : public DiscoveryStep {
+class PathSurvey : public AgentStep {
  public:
-  // The layout must be cabled, and outlive this.
-  explicit PathSurvey(const Layout& layout);
+  struct LeafPort {
+    HostId host = kNone;
+    int rail = 0;
+    int plane = 0;
+    int leaf = 0;
+    const v1::PortFacts* facts = nullptr;  // They must outlive the survey.
+  };
+  struct Setting {
+    std::vector<LeafPort> ports;
+    int leaves = 0;  // Their numbers are below this.
+    int rails = 0;
+    std::function<bool(HostId)> ready;
+    v1::TraceOrder blank;             // With the traffic class, the GID index and the timeout.
+    double replies_per_second = 100;  // A fabric file's default.
+  };
+
+  explicit PathSurvey(Setting setting);
 
   std::optional<absl::Duration> Proceed(Outbox& outbox, Awaited& awaited) override;
   bool Take(HostId host, const v1::AgentMessage& message) override;
@@ -47,7 +62,9 @@ class PathSurvey : public DiscoveryStep {
     std::vector<std::string> hops;
   };
 
-  int LeafOf(int port) const { return layout_.ports[port].cables.front().leaf; }
+  int LeafOf(int port) const { return setting_.ports[port].leaf; }
+  HostId HostOf(int port) const { return setting_.ports[port].host; }
+  absl::Duration timeout() const { return absl::Microseconds(setting_.blank.timeout_us()); }
   void PairLeaves(const std::vector<std::vector<int>>& ports_by_leaf);
   void AddFlow(int pair, bool repeats);
   bool BeginScouting();
@@ -59,14 +76,14 @@ class PathSurvey : public DiscoveryStep {
   absl::Duration Spread(const std::vector<int>& flows) const;
   void Send(const std::vector<int>& flows, absl::Duration spread, Outbox& outbox, Awaited& awaited);
 
-  const Layout& layout_;
+  const Setting setting_;
   std::vector<LeafPair> pairs_;
   std::vector<Flow> flows_;
   size_t batch_begin_ = 0;
   int scoutings_ = 0;
   bool scouting_ = true;  // The batch finds how long paths are.
   int hop_;
-  uint32_t pass_ = 0;
+  uint32_t pass_;
   TracePass asked_;
   int sent_ = 0;  // In this pass, as the next one is.
   int answered_ = 0;
@@ -79,4 +96,4 @@ class PathSurvey : public DiscoveryStep {
 
 }  // namespace railcheck
 
-#endif  // RAILCHECK_CONTROLLER_DISCOVER_PATH_SURVEY_H_
+#endif  // RAILCHECK_CONTROLLER_EXEC_PATH_SURVEY_H_

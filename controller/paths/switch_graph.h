@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_CONTROLLER_DISCOVER_SWITCH_GRAPH_H_
-#define RAILCHECK_CONTROLLER_DISCOVER_SWITCH_GRAPH_H_
+#ifndef RAILCHECK_CONTROLLER_PATHS_SWITCH_GRAPH_H_
+#define RAILCHECK_CONTROLLER_PATHS_SWITCH_GRAPH_H_
 
 #include <string>
 #include <vector>
@@ -50,4 +50,4 @@ absl::StatusOr<SwitchGraph> InferSwitches(int leaves, const std::vector<TracedPa
 
 }  // namespace railcheck
 
-#endif  // RAILCHECK_CONTROLLER_DISCOVER_SWITCH_GRAPH_H_
+#endif  // RAILCHECK_CONTROLLER_PATHS_SWITCH_GRAPH_H_

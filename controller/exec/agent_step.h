@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_CONTROLLER_DISCOVER_DISCOVERY_STEP_H_
-#define RAILCHECK_CONTROLLER_DISCOVER_DISCOVERY_STEP_H_
+#ifndef RAILCHECK_CONTROLLER_EXEC_AGENT_STEP_H_
+#define RAILCHECK_CONTROLLER_EXEC_AGENT_STEP_H_
 
 #include <optional>
 
@@ -8,13 +8,10 @@
 
 namespace railcheck {
 
-// DSCP 26, as a fabric file's default is, and capable of ECN.
-inline constexpr uint32_t kDiscoveryTrafficClass = 26 * 4 + 2;
-
-// A part of a discovery that sends orders in steps, and waits for each step's answers.
-class DiscoveryStep {
+// Work that sends orders in steps, and waits for each step's answers.
+class AgentStep {
  public:
-  virtual ~DiscoveryStep() = default;
+  virtual ~AgentStep() = default;
 
   // Sends the next step's orders, and returns how long they may take; or nothing, at the end.
   virtual std::optional<absl::Duration> Proceed(Outbox& outbox, Awaited& awaited) = 0;
@@ -24,4 +21,4 @@ class DiscoveryStep {
 
 }  // namespace railcheck
 
-#endif  // RAILCHECK_CONTROLLER_DISCOVER_DISCOVERY_STEP_H_
+#endif  // RAILCHECK_CONTROLLER_EXEC_AGENT_STEP_H_
