@@ -14,7 +14,7 @@ railcheck_library(railcheck_agent_verbs
     verbs/buffer_pool.cc verbs/connection.cc verbs/connection_shape.cc verbs/device.cc
     verbs/event_watcher.cc verbs/gid.cc verbs/gpu.cc verbs/payload.cc verbs/plain_words.cc
     verbs/queue_pair.cc verbs/registered_memory.cc verbs/verbs.cc
-    probe/bandwidth.cc probe/beat_end.cc probe/beat_tally.cc
+    probe/bandwidth.cc probe/session_end.cc probe/arrival_counter.cc
     probe/cycle_clock.cc probe/flow.cc probe/heartbeat.cc
     probe/heartbeat_log.cc probe/latency_samples.cc probe/passive_target.cc probe/placement.cc
     probe/probes.cc probe/read_latency.cc probe/ring_initiator.cc probe/ring_sums.cc
@@ -26,7 +26,7 @@ railcheck_library(railcheck_agent_verbs
     host/port_basics.cc host/port_users.cc host/processes.cc host/qos.cc host/routes.cc
     host/sysfs.cc host/traffic.cc host/unknowns.cc host/wires.cc
     control/nearest_gpu.cc control/port_turn.cc control/verbs_host.cc control/verbs_port.cc
-    control/verbs_watch.cc control/watch_beats.cc control/watch_ports.cc
+    control/verbs_watch.cc control/probe_sessions.cc control/watch_ports.cc
   DEPS railcheck_agent_dispatch railcheck_agent_parsers PkgConfig::hwloc PkgConfig::ibverbs
        PkgConfig::mnl ${CMAKE_DL_LIBS})
 

@@ -21,7 +21,7 @@ constexpr double kCnpsPerMark = 0.25;
 // Several ports that together overload the wire to one port.
 struct Incast {
   PortId target = kNone;
-  std::vector<int> strands;
+  std::vector<int> subflows;
   std::set<PortId> senders;
   double bps = 0;
 };
@@ -53,16 +53,17 @@ Regime RegimeOf(const Network& network, const Incast& incast) {
   return {.queue_seconds = 8e-6, .marked = marked, .lost = lossless ? 0 : 1e-5};
 }
 
-void ShareFairly(const Capacity& capacity, std::vector<Strand>& strands) {
+void ShareFairly(const Capacity& capacity, std::vector<Subflow>& subflows) {
   std::vector<Demand> demands;
-  demands.reserve(strands.size());
-  for (const Strand& strand : strands) demands.push_back({&strand.course, strand.most_bps});
+  demands.reserve(subflows.size());
+  for (const Subflow& subflow : subflows) demands.push_back({&subflow.course, subflow.most_bps});
   const std::vector<double> rates = FairRates(demands, capacity);
-  for (size_t i = 0; i < strands.size(); ++i) strands[i].bps = rates[i];
+  for (size_t i = 0; i < subflows.size(); ++i) subflows[i].bps = rates[i];
 }
 
 // A sender divides its wire among its queue pairs, so an all-to-all overloads nobody.
-std::map<WireId, Incast> FindIncasts(const Capacity& capacity, const std::vector<Strand>& strands) {
+std::map<WireId, Incast> FindIncasts(const Capacity& capacity,
+                                     const std::vector<Subflow>& subflows) {
   struct Load {
     double queue_pairs = 0;  // Of a sender's wire. The rest is of a target's.
     PortId sender = kNone;
@@ -72,43 +73,43 @@ std::map<WireId, Incast> FindIncasts(const Capacity& capacity, const std::vector
   };
   absl::flat_hash_map<WireId, Load> loads;
   bool any = false;
-  for (const Strand& strand : strands) {
-    if (strand.bps == 0) continue;
-    loads[strand.course.front().wire].queue_pairs += strand.queue_pairs;
-    Load& load = loads[strand.course.back().wire];
-    load.several |= load.sender != kNone && load.sender != strand.src;
-    load.sender = strand.src;
-    load.bps += strand.bps;
+  for (const Subflow& subflow : subflows) {
+    if (subflow.bps == 0) continue;
+    loads[subflow.course.front().wire].queue_pairs += subflow.queue_pairs;
+    Load& load = loads[subflow.course.back().wire];
+    load.several |= load.sender != kNone && load.sender != subflow.src;
+    load.sender = subflow.src;
+    load.bps += subflow.bps;
     any |= load.several;
   }
   std::map<WireId, Incast> incasts;
   if (!any) return incasts;
-  for (const Strand& strand : strands) {
-    if (strand.bps == 0) continue;
-    const WireId first = strand.course.front().wire;
-    const double share = strand.queue_pairs / loads.at(first).queue_pairs;
-    loads.at(strand.course.back().wire).offered_bps +=
-        std::min(strand.most_bps, share * capacity(first));
+  for (const Subflow& subflow : subflows) {
+    if (subflow.bps == 0) continue;
+    const WireId first = subflow.course.front().wire;
+    const double share = subflow.queue_pairs / loads.at(first).queue_pairs;
+    loads.at(subflow.course.back().wire).offered_bps +=
+        std::min(subflow.most_bps, share * capacity(first));
   }
-  for (int i = 0; i < std::ssize(strands); ++i) {
-    if (strands[i].bps == 0) continue;
-    const WireId last = strands[i].course.back().wire;
+  for (int i = 0; i < std::ssize(subflows); ++i) {
+    if (subflows[i].bps == 0) continue;
+    const WireId last = subflows[i].course.back().wire;
     const Load& load = loads.at(last);
     const double room = capacity(last);
     if (!load.several || load.offered_bps < kOverload * room || load.bps < kFull * room) continue;
     Incast& incast = incasts[last];
-    incast.target = strands[i].dst;
-    incast.strands.push_back(i);
-    incast.senders.insert(strands[i].src);
+    incast.target = subflows[i].dst;
+    incast.subflows.push_back(i);
+    incast.senders.insert(subflows[i].src);
     incast.bps = load.bps;
   }
   return incasts;
 }
 
 // A pause stops a whole uplink, so all that leaves the senders' leaves goes at the senders' pace.
-// Returns whether any other strand is held up.
+// Returns whether any other subflow is held up.
 bool SpreadPauses(Turn& turn, const Phase& phase, const std::map<WireId, Incast>& incasts,
-                  std::vector<Strand>& strands) {
+                  std::vector<Subflow>& subflows) {
   struct Hold {
     double bps = kNever;
     double pauses_per_second = 0;
@@ -120,25 +121,25 @@ bool SpreadPauses(Turn& turn, const Phase& phase, const std::map<WireId, Incast>
   for (const auto& [wire, incast] : incasts) {
     const double pauses = RegimeOf(turn.network, incast).pauses_per_second;
     if (pauses == 0) continue;
-    for (const int index : incast.strands) {
-      const Strand& strand = strands[index];
+    for (const int index : incast.subflows) {
+      const Subflow& subflow = subflows[index];
       causes.insert(index);
-      paused[strand.src] = std::max(paused[strand.src], pauses);
-      if (strand.course.size() <= 2) continue;
-      Hold& hold = holds[fabric.port(strand.src).leaf];
+      paused[subflow.src] = std::max(paused[subflow.src], pauses);
+      if (subflow.course.size() <= 2) continue;
+      Hold& hold = holds[fabric.port(subflow.src).leaf];
       hold.bps = std::min(hold.bps, incast.bps / static_cast<double>(incast.senders.size()));
       hold.pauses_per_second = std::max(hold.pauses_per_second, pauses);
     }
   }
   bool spread = false;
-  for (int i = 0; !holds.empty() && i < std::ssize(strands); ++i) {
-    Strand& strand = strands[i];
-    const auto hold = holds.find(fabric.port(strand.src).leaf);
-    if (hold == holds.end() || strand.bps == 0 || strand.course.size() <= 2 || causes.contains(i))
+  for (int i = 0; !holds.empty() && i < std::ssize(subflows); ++i) {
+    Subflow& subflow = subflows[i];
+    const auto hold = holds.find(fabric.port(subflow.src).leaf);
+    if (hold == holds.end() || subflow.bps == 0 || subflow.course.size() <= 2 || causes.contains(i))
       continue;
-    const double share = 1.0 * strand.queue_pairs / turn.attempts[strand.attempt].queue_pairs;
-    strand.most_bps = std::min(strand.most_bps, share * hold->second.bps);
-    paused[strand.src] = std::max(paused[strand.src], hold->second.pauses_per_second);
+    const double share = 1.0 * subflow.queue_pairs / turn.attempts[subflow.attempt].queue_pairs;
+    subflow.most_bps = std::min(subflow.most_bps, share * hold->second.bps);
+    paused[subflow.src] = std::max(paused[subflow.src], hold->second.pauses_per_second);
     spread = true;
   }
   for (const auto& [port, pauses] : paused)
@@ -148,27 +149,28 @@ bool SpreadPauses(Turn& turn, const Phase& phase, const std::map<WireId, Incast>
 
 }  // namespace
 
-void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity, std::vector<Strand>& strands) {
-  ShareFairly(capacity, strands);
-  const std::map<WireId, Incast> incasts = FindIncasts(capacity, strands);
-  if (SpreadPauses(turn, phase, incasts, strands)) ShareFairly(capacity, strands);
+void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity,
+                std::vector<Subflow>& subflows) {
+  ShareFairly(capacity, subflows);
+  const std::map<WireId, Incast> incasts = FindIncasts(capacity, subflows);
+  if (SpreadPauses(turn, phase, incasts, subflows)) ShareFairly(capacity, subflows);
   for (const auto& [wire, incast] : incasts) {
     const Regime regime = RegimeOf(turn.network, incast);
     phase.queue_seconds[wire] = regime.queue_seconds;
-    for (const int index : incast.strands) {
-      Strand& strand = strands[index];
-      strand.bps *= regime.goodput;
-      strand.overflow = regime.lost;
-      const double packets = strand.PacketsIn(phase.seconds());
-      turn.result.counters[strand.src].cnp_handled += packets * regime.marked * kCnpsPerMark;
-      PortCounters& target = turn.result.counters[strand.dst];
+    for (const int index : incast.subflows) {
+      Subflow& subflow = subflows[index];
+      subflow.bps *= regime.goodput;
+      subflow.overflow = regime.lost;
+      const double packets = subflow.PacketsIn(phase.seconds());
+      turn.result.counters[subflow.src].cnp_handled += packets * regime.marked * kCnpsPerMark;
+      PortCounters& target = turn.result.counters[subflow.dst];
       target.ecn_marked += packets * regime.marked;
       target.cnp_sent += packets * regime.marked * kCnpsPerMark;
       target.discards += packets * regime.lost;
       WireCounts& queue = turn.result.wires[wire];
       queue.marked += packets * regime.marked;
       queue.dropped += packets * regime.lost;
-      turn.result.wires[strand.course.front().wire].pauses +=
+      turn.result.wires[subflow.course.front().wire].pauses +=
           regime.pauses_per_second * phase.seconds();
     }
   }

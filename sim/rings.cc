@@ -38,7 +38,7 @@ Rings::Rings(Turn& turn) : turn_(turn) {
   for (auto& [first, ring] : rings) rings_.push_back(std::move(ring));
 }
 
-void Rings::KeepPace(const Phase& phase, std::vector<Strand>& strands) {
+void Rings::KeepPace(const Phase& phase, std::vector<Subflow>& subflows) {
   if (rings_.empty()) return;
   struct Pace {
     double fair_bps = 0;  // Of payload.
@@ -47,10 +47,10 @@ void Rings::KeepPace(const Phase& phase, std::vector<Strand>& strands) {
     double used = 0;     // The share of its fair rate.
   };
   std::vector<Pace> paces(turn_.attempts.size());
-  for (const Strand& strand : strands) {
-    Pace& pace = paces[strand.attempt];
-    pace.fair_bps += strand.bps * strand.packets.payload_share;
-    pace.latency = std::max(pace.latency, strand.bps == 0 ? kNever : strand.payload.seconds);
+  for (const Subflow& subflow : subflows) {
+    Pace& pace = paces[subflow.attempt];
+    pace.fair_bps += subflow.bps * subflow.packets.payload_share;
+    pace.latency = std::max(pace.latency, subflow.bps == 0 ? kNever : subflow.payload.seconds);
   }
   for (Ring& ring : rings_) {
     const double bits = 8.0 * turn_.attempts[ring.attempts.front()].ring.chunk_bytes;
@@ -69,8 +69,8 @@ void Rings::KeepPace(const Phase& phase, std::vector<Strand>& strands) {
       pace.used = step == kNever ? 0 : bits / step / pace.fair_bps;
     }
   }
-  for (Strand& strand : strands) {
-    if (hops_.contains(strand.attempt)) strand.bps *= paces[strand.attempt].used;
+  for (Subflow& subflow : subflows) {
+    if (hops_.contains(subflow.attempt)) subflow.bps *= paces[subflow.attempt].used;
   }
 }
 

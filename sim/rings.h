@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "sim/strand.h"
+#include "sim/subflow.h"
 #include "sim/turn.h"
 
 namespace railcheck::sim {
@@ -14,8 +14,8 @@ class Rings {
  public:
   explicit Rings(Turn& turn);
 
-  // Slows the hops' strands from their fair rates to what their rings need.
-  void KeepPace(const Phase& phase, std::vector<Strand>& strands);
+  // Slows the hops' subflows from their fair rates to what their rings need.
+  void KeepPace(const Phase& phase, std::vector<Subflow>& subflows);
   // Gives the hops their figures, after the last phase.
   void Finish();
 

@@ -36,44 +36,44 @@ void Streams::Add(int index) {
   const bool read = IsRead(attempt.probe);
   const bool parts_ways = attempt.spread || !attempt.initiator_labels.empty() ||
                           turn_.network.routing() == SwitchKind::Routing::kQueuePair;
-  Strand strand{.attempt = index,
-                .queue_pairs = parts_ways ? 1 : static_cast<int>(attempt.queue_pairs),
-                .src = read ? attempt.target : attempt.initiator,
-                .dst = read ? attempt.initiator : attempt.target,
-                .packets = PacketsOf(probe.mtu(), attempt.probe == v1::PROBE_RING
-                                                      ? std::clamp(attempt.ring.chunk_bytes, 1U,
-                                                                   probe.message_size())
-                                                      : probe.message_size())};
+  Subflow subflow{.attempt = index,
+                  .queue_pairs = parts_ways ? 1 : static_cast<int>(attempt.queue_pairs),
+                  .src = read ? attempt.target : attempt.initiator,
+                  .dst = read ? attempt.initiator : attempt.target,
+                  .packets = PacketsOf(probe.mtu(), attempt.probe == v1::PROBE_RING
+                                                        ? std::clamp(attempt.ring.chunk_bytes, 1U,
+                                                                     probe.message_size())
+                                                        : probe.message_size())};
   attempts_.push_back(index);
-  senders_.insert(strand.src);
-  receivers_.insert(strand.dst);
+  senders_.insert(subflow.src);
+  receivers_.insert(subflow.dst);
   for (uint32_t i = 0; i < (parts_ways ? attempt.queue_pairs : 1); ++i) {
-    strand.course = attempt.CourseOut(turn_.network, i);
-    strand.back = attempt.CourseBack(turn_.network, i);
-    if (read) std::swap(strand.course, strand.back);
-    strands_.push_back(strand);
+    subflow.course = attempt.CourseOut(turn_.network, i);
+    subflow.back = attempt.CourseBack(turn_.network, i);
+    if (read) std::swap(subflow.course, subflow.back);
+    subflows_.push_back(subflow);
   }
 }
 
 // A lost packet is sent again with all that followed it in a round trip. If the repeat or the
 // request for it is lost too, the sender waits for its timeout.
-double Streams::MostRate(const Strand& strand) const {
-  if (strand.is_cut()) return 0;
-  const Attempt& attempt = turn_.attempts[strand.attempt];
-  const Packets& packets = strand.packets;
-  const double round_trip = strand.payload.seconds + strand.control.seconds;
+double Streams::MostRate(const Subflow& subflow) const {
+  if (subflow.is_cut()) return 0;
+  const Attempt& attempt = turn_.attempts[subflow.attempt];
+  const Packets& packets = subflow.packets;
+  const double round_trip = subflow.payload.seconds + subflow.control.seconds;
   const double window_bits =
-      strand.queue_pairs * attempt.queue_depth * packets.per_message * packets.bits;
+      subflow.queue_pairs * attempt.queue_depth * packets.per_message * packets.bits;
   double most =
       std::min(turn_.network.fabric().port(attempt.initiator).rate_bps, window_bits / round_trip);
-  const double loss =
-      strand.payload.loss + (IsRead(attempt.probe) ? strand.control.loss / packets.per_message : 0);
+  const double loss = subflow.payload.loss +
+                      (IsRead(attempt.probe) ? subflow.control.loss / packets.per_message : 0);
   const double recovery =
-      round_trip + (strand.payload.loss + strand.control.loss) * turn_.settings.timeout_seconds();
-  most = packets.bits / (packets.bits / most + loss * recovery / strand.queue_pairs);
+      round_trip + (subflow.payload.loss + subflow.control.loss) * turn_.settings.timeout_seconds();
+  most = packets.bits / (packets.bits / most + loss * recovery / subflow.queue_pairs);
   if (attempt.pace_bps == 0) return most;
   return std::min(
-      most, attempt.pace_bps / packets.payload_share * strand.queue_pairs / attempt.queue_pairs);
+      most, attempt.pace_bps / packets.payload_share * subflow.queue_pairs / attempt.queue_pairs);
 }
 
 double Streams::Capacity(const Phase& phase, WireId id) const {
@@ -94,51 +94,51 @@ double Streams::Capacity(const Phase& phase, WireId id) const {
 }
 
 void Streams::Share() {
-  totals_.resize(strands_.size());
+  totals_.resize(subflows_.size());
   for (Phase& phase : turn_.phases) {
-    for (Strand& strand : strands_) {
-      strand.payload = Cross(turn_.network, phase, strand.course, strand.packets.ip_bytes);
-      strand.control = Cross(turn_.network, phase, strand.back, kSmallPacketBytes);
-      const bool broken = turn_.result.attempts[strand.attempt].fails_at <= phase.begin;
-      strand.most_bps = broken ? 0 : MostRate(strand);
-      strand.overflow = 0;
+    for (Subflow& subflow : subflows_) {
+      subflow.payload = Cross(turn_.network, phase, subflow.course, subflow.packets.ip_bytes);
+      subflow.control = Cross(turn_.network, phase, subflow.back, kSmallPacketBytes);
+      const bool broken = turn_.result.attempts[subflow.attempt].fails_at <= phase.begin;
+      subflow.most_bps = broken ? 0 : MostRate(subflow);
+      subflow.overflow = 0;
     }
     ShareWires(
-        turn_, phase, [&](WireId id) { return Capacity(phase, id); }, strands_);
-    rings_.KeepPace(phase, strands_);
+        turn_, phase, [&](WireId id) { return Capacity(phase, id); }, subflows_);
+    rings_.KeepPace(phase, subflows_);
     if (AreSwitchesRead())
       CountQueues(
-          turn_, phase, [&](WireId id) { return Capacity(phase, id); }, strands_);
+          turn_, phase, [&](WireId id) { return Capacity(phase, id); }, subflows_);
     for (const int attempt : attempts_) turn_.result.attempts[attempt].phase_bps.push_back(0);
-    for (size_t i = 0; i < strands_.size(); ++i) Record(phase, strands_[i], totals_[i]);
+    for (size_t i = 0; i < subflows_.size(); ++i) Record(phase, subflows_[i], totals_[i]);
   }
 }
 
-void Streams::Record(const Phase& phase, const Strand& strand, Totals& totals) {
-  AttemptResult& result = turn_.result.attempts[strand.attempt];
-  result.phase_bps.back() += strand.bps * strand.packets.payload_share;
-  totals.mean_bps += strand.bps * (phase.seconds() / turn_.settings.seconds);
+void Streams::Record(const Phase& phase, const Subflow& subflow, Totals& totals) {
+  AttemptResult& result = turn_.result.attempts[subflow.attempt];
+  result.phase_bps.back() += subflow.bps * subflow.packets.payload_share;
+  totals.mean_bps += subflow.bps * (phase.seconds() / turn_.settings.seconds);
   totals.lost_packets +=
-      strand.PacketsIn(phase.seconds()) * (strand.payload.loss + strand.overflow);
-  totals.cut_since = strand.is_cut() ? std::min(totals.cut_since, phase.begin) : kNever;
-  if (!strand.is_cut()) return;
+      subflow.PacketsIn(phase.seconds()) * (subflow.payload.loss + subflow.overflow);
+  totals.cut_since = subflow.is_cut() ? std::min(totals.cut_since, phase.begin) : kNever;
+  if (!subflow.is_cut()) return;
   totals.cut_seconds += phase.seconds();
   const double gives_up = totals.cut_since + turn_.settings.patience_seconds();
   if (gives_up < phase.end) result.fails_at = std::min(result.fails_at, gives_up);
 }
 
-void Streams::CountLosses(const Strand& strand, const Totals& totals) {
-  const Attempt& attempt = turn_.attempts[strand.attempt];
+void Streams::CountLosses(const Subflow& subflow, const Totals& totals) {
+  const Attempt& attempt = turn_.attempts[subflow.attempt];
   Chance& chance = turn_.chance;
   const bool read = IsRead(attempt.probe);
-  const double packets = totals.mean_bps * turn_.settings.seconds / strand.packets.bits;
-  const double messages = packets / strand.packets.per_message;
+  const double packets = totals.mean_bps * turn_.settings.seconds / subflow.packets.bits;
+  const double messages = packets / subflow.packets.per_message;
   // What is lost while a path is cut shows as timeouts only.
-  const double control_loss = strand.is_cut() ? 0 : strand.control.loss;
-  const double payload_loss = strand.is_cut() ? 0 : strand.payload.loss;
+  const double control_loss = subflow.is_cut() ? 0 : subflow.control.loss;
+  const double payload_loss = subflow.is_cut() ? 0 : subflow.payload.loss;
   const bool sprayed = (turn_.network.routing() == SwitchKind::Routing::kSpray ||
-                        turn_.attempts[strand.attempt].ece) &&
-                       strand.course.size() > 2;
+                        turn_.attempts[subflow.attempt].ece) &&
+                       subflow.course.size() > 2;
   const uint64_t gaps = chance.Count(totals.lost_packets);
   const uint64_t lost_requests = read ? chance.Count(messages * control_loss) : 0;
   const uint64_t reordered = sprayed ? chance.Count(packets * kReorderedShare) : 0;
@@ -152,42 +152,44 @@ void Streams::CountLosses(const Strand& strand, const Totals& totals) {
 }
 
 // A queue pair that is cut off sends its window again at each timeout.
-void Streams::CountAtSwitches(const Strand& strand, const Totals& totals) {
+void Streams::CountAtSwitches(const Subflow& subflow, const Totals& totals) {
   const TurnSettings& settings = turn_.settings;
   const double tries = std::ceil(std::min(totals.cut_seconds, settings.patience_seconds()) /
                                  settings.timeout_seconds());
-  const double window =
-      strand.queue_pairs * turn_.attempts[strand.attempt].queue_depth * strand.packets.per_message;
-  const double packets = totals.mean_bps * settings.seconds / strand.packets.bits + tries * window;
-  CountPackets(turn_, strand.course, packets, strand.packets.ip_bytes);
-  CountPackets(turn_, strand.back, packets * (1 - strand.payload.loss) / strand.packets.per_message,
+  const double window = subflow.queue_pairs * turn_.attempts[subflow.attempt].queue_depth *
+                        subflow.packets.per_message;
+  const double packets = totals.mean_bps * settings.seconds / subflow.packets.bits + tries * window;
+  CountPackets(turn_, subflow.course, packets, subflow.packets.ip_bytes);
+  CountPackets(turn_, subflow.back,
+               packets * (1 - subflow.payload.loss) / subflow.packets.per_message,
                kSmallPacketBytes);
 }
 
-void Streams::Carry(const Strand& strand, const Totals& totals) {
-  const Attempt& attempt = turn_.attempts[strand.attempt];
+void Streams::Carry(const Subflow& subflow, const Totals& totals) {
+  const Attempt& attempt = turn_.attempts[subflow.attempt];
   const TurnSettings& settings = turn_.settings;
-  const Packets& packets = strand.packets;
-  AttemptResult& result = turn_.result.attempts[strand.attempt];
+  const Packets& packets = subflow.packets;
+  AttemptResult& result = turn_.result.attempts[subflow.attempt];
   const double messages = totals.mean_bps * settings.seconds / packets.bits / packets.per_message;
   const uint64_t completed =
-      strand.payload.loss > 0 ? turn_.chance.Count(messages) : static_cast<uint64_t>(messages);
-  for (int i = 0; i < strand.queue_pairs; ++i)
-    result.seen.add_queue_pair_messages(completed / strand.queue_pairs);
+      subflow.payload.loss > 0 ? turn_.chance.Count(messages) : static_cast<uint64_t>(messages);
+  for (int i = 0; i < subflow.queue_pairs; ++i)
+    result.seen.add_queue_pair_messages(completed / subflow.queue_pairs);
   result.seen.set_payload_bps(result.seen.payload_bps() + totals.mean_bps * packets.payload_share);
-  CountLosses(strand, totals);
-  if (AreSwitchesRead()) CountAtSwitches(strand, totals);
-  for (const Crossing& crossing : strand.course) {
+  CountLosses(subflow, totals);
+  if (AreSwitchesRead()) CountAtSwitches(subflow, totals);
+  for (const Crossing& crossing : subflow.course) {
     const PortId port = turn_.network.wire(crossing.wire).port;
     if (port != kNone && turn_.network.fabric().port(port).members > 1)
       turn_.result.bond_bytes[crossing.wire] += totals.mean_bps / 8 * settings.seconds;
   }
 
   if (attempt.probe == v1::PROBE_RING) return;  // It stalls or drains as a whole.
-  if (completed < static_cast<uint64_t>(strand.queue_pairs)) return Stall(settings, 0, result);
-  const double drain_seconds = strand.bps > 0 ? strand.queue_pairs * attempt.queue_depth *
-                                                    packets.per_message * packets.bits / strand.bps
-                                              : kNever;
+  if (completed < static_cast<uint64_t>(subflow.queue_pairs)) return Stall(settings, 0, result);
+  const double drain_seconds = subflow.bps > 0
+                                   ? subflow.queue_pairs * attempt.queue_depth *
+                                         packets.per_message * packets.bits / subflow.bps
+                                   : kNever;
   result.drained &= drain_seconds <= settings.grace_seconds;
   result.seconds =
       std::max(result.seconds, settings.seconds + std::min(drain_seconds, settings.grace_seconds));
@@ -215,7 +217,7 @@ void Streams::Conclude(int index) {
 }
 
 void Streams::Finish() {
-  for (size_t i = 0; i < strands_.size(); ++i) Carry(strands_[i], totals_[i]);
+  for (size_t i = 0; i < subflows_.size(); ++i) Carry(subflows_[i], totals_[i]);
   for (const int attempt : attempts_) Conclude(attempt);
   rings_.Finish();
 }

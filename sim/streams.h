@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sim/rings.h"
-#include "sim/strand.h"
+#include "sim/subflow.h"
 #include "sim/turn.h"
 
 namespace railcheck::sim {
@@ -22,7 +22,7 @@ class Streams {
   void Finish();
 
  private:
-  // A strand's whole turn.
+  // A subflow's whole turn.
   struct Totals {
     double mean_bps = 0;
     double lost_packets = 0;
@@ -30,20 +30,20 @@ class Streams {
     double cut_since = kNever;
   };
 
-  double MostRate(const Strand& strand) const;
+  double MostRate(const Subflow& subflow) const;
   double Capacity(const Phase& phase, WireId id) const;
-  void Record(const Phase& phase, const Strand& strand, Totals& totals);
-  void CountLosses(const Strand& strand, const Totals& totals);
+  void Record(const Phase& phase, const Subflow& subflow, Totals& totals);
+  void CountLosses(const Subflow& subflow, const Totals& totals);
   bool AreSwitchesRead() const { return !turn_.network.fabric().spec().switch_access().empty(); }
-  void CountAtSwitches(const Strand& strand, const Totals& totals);
-  void Carry(const Strand& strand, const Totals& totals);
+  void CountAtSwitches(const Subflow& subflow, const Totals& totals);
+  void Carry(const Subflow& subflow, const Totals& totals);
   void Conclude(int attempt);
 
   Turn& turn_;
   Rings rings_;
   std::vector<int> attempts_;
-  std::vector<Strand> strands_;
-  std::vector<Totals> totals_;  // By strand.
+  std::vector<Subflow> subflows_;
+  std::vector<Totals> totals_;  // By subflow.
   absl::flat_hash_set<PortId> senders_;
   absl::flat_hash_set<PortId> receivers_;
 };

@@ -33,33 +33,33 @@ void CountPackets(Turn& turn, const Course& course, double packets, uint32_t ip_
 }
 
 void CountQueues(Turn& turn, const Phase& phase, const std::function<double(WireId)>& capacity,
-                 const std::vector<Strand>& strands) {
+                 const std::vector<Subflow>& subflows) {
   constexpr double kMarkedShare = 0.02;
   constexpr double kPausesPerSecond = 2'000;
   const Network& network = turn.network;
   absl::flat_hash_map<WireId, double> loads;
-  for (const Strand& strand : strands) {
-    for (const Crossing& crossing : strand.course)
-      loads[crossing.wire] += strand.bps * crossing.share;
+  for (const Subflow& subflow : subflows) {
+    for (const Crossing& crossing : subflow.course)
+      loads[crossing.wire] += subflow.bps * crossing.share;
   }
   absl::flat_hash_set<WireId> full;
   for (const auto& [wire, bps] : loads) {
     if (bps >= 0.999 * capacity(wire)) full.insert(wire);
   }
   absl::flat_hash_set<WireId> paused;
-  for (const Strand& strand : strands) {
-    for (const Crossing& crossing : strand.course) {
+  for (const Subflow& subflow : subflows) {
+    for (const Crossing& crossing : subflow.course) {
       if (network.wire(crossing.wire).port != kNone || !full.contains(crossing.wire)) continue;
       const auto feeds = [&](const Crossing& other) {
         return network.wire(other.wire).to == network.wire(crossing.wire ^ 1).to;
       };
-      if (std::all_of(strand.course.begin(), strand.course.end(), [&](const Crossing& other) {
+      if (std::all_of(subflow.course.begin(), subflow.course.end(), [&](const Crossing& other) {
             return !feeds(other) || full.contains(other.wire);
           }))
         continue;
       turn.result.wires[crossing.wire].marked +=
-          kMarkedShare * crossing.share * strand.PacketsIn(phase.seconds());
-      for (const Crossing& other : strand.course) {
+          kMarkedShare * crossing.share * subflow.PacketsIn(phase.seconds());
+      for (const Crossing& other : subflow.course) {
         if (feeds(other)) paused.insert(other.wire);
       }
     }

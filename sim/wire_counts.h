@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "sim/strand.h"
+#include "sim/subflow.h"
 #include "sim/turn.h"
 
 namespace railcheck::sim {
@@ -12,10 +12,10 @@ namespace railcheck::sim {
 // Adds a stream of packets to the counts of the wires that it crosses.
 void CountPackets(Turn& turn, const Course& course, double packets, uint32_t ip_bytes);
 
-// Where an uplink is what holds strands up, its switch marks their packets and pauses the links
+// Where an uplink is what holds subflows up, its switch marks their packets and pauses the links
 // that they come in by.
 void CountQueues(Turn& turn, const Phase& phase, const std::function<double(WireId)>& capacity,
-                 const std::vector<Strand>& strands);
+                 const std::vector<Subflow>& subflows);
 
 }  // namespace railcheck::sim
 

@@ -11,7 +11,7 @@ RunGuard::RunGuard(HostBackend& host, PortsByRail ports, v1::Guard guard, Reply<
       ports_(std::move(ports)),
       guard_(std::move(guard)),
       alarm_(std::move(alarm)),
-      thread_([this] { Patrol(); }) {}
+      thread_([this] { KeepLooking(); }) {}
 
 RunGuard::~RunGuard() {
   {
@@ -27,7 +27,7 @@ void RunGuard::Check() {
   if (!done_) CheckLocked();
 }
 
-void RunGuard::Patrol() {
+void RunGuard::KeepLooking() {
   constexpr std::chrono::milliseconds kPeriod(250);
   std::unique_lock lock(mutex_);
   while (!ended_.wait_for(lock, kPeriod, [this] { return done_; })) CheckLocked();

@@ -19,7 +19,7 @@ class RunGuard {
   void Check();
 
  private:
-  void Patrol();
+  void KeepLooking();
   void CheckLocked();
 
   HostBackend& host_;

@@ -47,7 +47,7 @@ void Upkeep::Look(const v1::ControllerMessage& message) {
 }
 
 void Upkeep::Watch(const v1::ControllerMessage& message, const std::string& controller) {
-  // Another epoch may use the same ids for other beats.
+  // Another epoch may use the same ids for other sessions.
   if (!watch_.ok() || message.epoch() != watch_epoch_) {
     watch_epoch_ = message.epoch();
     watch_ = host_.OpenWatch(

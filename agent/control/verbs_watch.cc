@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "agent/control/mailbox.h"
+#include "agent/control/probe_sessions.h"
 #include "agent/control/task_queue.h"
-#include "agent/control/watch_beats.h"
 #include "agent/control/watch_ports.h"
 #include "agent/probe/tracer.h"
 #include "agent/verbs/event_watcher.h"
@@ -22,7 +22,8 @@
 namespace railcheck::agent {
 namespace {
 
-constexpr std::chrono::milliseconds kNewsDelay(50);  // Gathers several beats' news in one report.
+constexpr std::chrono::milliseconds kNewsDelay(
+    50);                                    // Gathers several sessions' news in one report.
 constexpr int kReportsBetweenReadings = 5;  // The fewest that a flapping port can bring about.
 
 std::chrono::microseconds PeriodOr(uint64_t period_us, std::chrono::microseconds usual) {
@@ -51,7 +52,7 @@ class VerbsWatch final : public WatchBackend {
         mailbox_(std::move(mail)),
         stop_tracing_(std::move(stop_tracing)),
         ports_(sources.verbs, sources.sysfs, std::move(sources.device_glob)),
-        beats_(ports_, setup_, mailbox_, [this] { ReportSoon(); }),
+        sessions_(ports_, setup_, mailbox_, [this] { ReportSoon(); }),
         packets_([this] { Run(); }) {}
 
   ~VerbsWatch() override {
@@ -60,7 +61,7 @@ class VerbsWatch final : public WatchBackend {
     mailbox_.Post([] {});
     packets_.join();
     mailbox_.Close();
-    beats_.Clear();
+    sessions_.Clear();
     traces_.Finish();
     setup_.Finish();
     readings_.Finish();
@@ -84,7 +85,7 @@ class VerbsWatch final : public WatchBackend {
   }
 
  private:
-  using Time = WatchBeats::Time;
+  using Time = ProbeSessions::Time;
 
   static Time TimeNow() { return std::chrono::steady_clock::now(); }
 
@@ -93,7 +94,7 @@ class VerbsWatch final : public WatchBackend {
       const Time now = TimeNow();
       if (now >= ReadingDue()) Read();
       if (now >= ReportDue()) Report(now);
-      const Time packet_due = beats_.SendDue(now);
+      const Time packet_due = sessions_.SendDue(now);
       Sleep(std::min({packet_due, ReadingDue(), ReportDue()}));
     }
   }
@@ -117,7 +118,7 @@ class VerbsWatch final : public WatchBackend {
     for (size_t i = 0; i < devices.size(); ++i) {
       Device& device = *devices[i];
       if (fds[2 * i].revents != 0)
-        beats_.OnCompletion(device.verbs().TakeCqEvent(device.channel()));
+        sessions_.OnCompletion(device.verbs().TakeCqEvent(device.channel()));
       const int16_t events = fds[2 * i + 1].revents;
       if (events != 0 && TakeDeviceEvent(device, events) != DeviceNews::kHarmless) ReportSoon();
     }
@@ -136,7 +137,7 @@ class VerbsWatch final : public WatchBackend {
       extra_reading_ = TimeNow();
       RefreshRails();
     }
-    beats_.Follow(order, PeriodOr(order.beat_us(), std::chrono::milliseconds(800)));
+    sessions_.Follow(order, PeriodOr(order.beat_us(), std::chrono::milliseconds(800)));
   }
 
   // Asking a port how it is can wait for a lock that is held while optics are read.
@@ -155,7 +156,7 @@ class VerbsWatch final : public WatchBackend {
     } else {
       for (const auto& [number, rail] : rails) NoteChange(rails_.at(number), rail);
     }
-    beats_.KeepOnly(rails);
+    sessions_.KeepOnly(rails);
     rails_ = rails;
   }
 
@@ -201,7 +202,7 @@ class VerbsWatch final : public WatchBackend {
       if (refreshes_ == 0) RefreshRails();
     }
     v1::WatchReport report;
-    beats_.Report(report);
+    sessions_.Report(report);
     for (const auto& [number, rail] : rails_) {
       v1::WatchReport::Rail& entry = *report.add_rails();
       entry.set_rail(number);
@@ -223,7 +224,7 @@ class VerbsWatch final : public WatchBackend {
   TaskQueue traces_;
 
   // The packet thread's.
-  WatchBeats beats_;
+  ProbeSessions sessions_;
   RailList ordered_rails_;
   uint64_t edition_ = 0;  // Counts the changes to those.
   WatchRails rails_;

@@ -29,7 +29,7 @@ class HeartbeatSender final : public Flow {
     if (failed() || now >= cutoff()) return State::kDone;
     if (now < due_) return State::kWaiting;
     due_ += ((now - due_) / interval_ + 1) * interval_;  // Being late leaves no number out.
-    // A beat that cannot leave still takes its number, so that the target misses it.
+    // A session that cannot leave still takes its number, so that the target misses it.
     if (HasRoom()) Send(now);
     ++number_;
     return failed() ? State::kDone : State::kWaiting;

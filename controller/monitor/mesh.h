@@ -37,7 +37,7 @@ class Mesh {
   void Take(HostId host, const v1::WatchReport& report, const std::function<bool(PortId)>& counts,
             absl::Time now);
   void Tick(absl::Time now);
-  // Gives the host's beats new ids, since an agent that takes its place has none of their queue
+  // Gives the host's sessions new ids, since an agent that takes its place has none of their queue
   // pairs.
   void Abandon(HostId host);
   void ForgetLosses(const std::set<LinkId>& links, absl::Time now);

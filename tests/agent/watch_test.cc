@@ -1,11 +1,11 @@
-// The watch: one beat's packets step by step, and then whole agents through the protocol.
+// The watch: one session's packets step by step, and then whole agents through the protocol.
 #include <gmock/gmock.h>
 
 #include <chrono>
 #include <stdexcept>
 
 #include "agent/control/watch_ports.h"
-#include "agent/probe/beat_end.h"
+#include "agent/probe/session_end.h"
 #include "agent/verbs/problem.h"
 #include "tests/agent/two_hosts.h"
 
@@ -15,14 +15,14 @@ namespace {
 using ::testing::HasSubstr;
 
 template <typename Counter>
-std::string BeatFigures(Counter& counter) {
+std::string SessionFigures(Counter& counter) {
   v1::WatchReport::Beat report;
   counter.Report(report);
   report.clear_round_trip_ns();
   return report.ShortDebugString();
 }
 
-TEST(BeatTallyTest, CountsEachSkippedNumberOnce) {
+TEST(ArrivalCounterTest, CountsEachSkippedNumberOnce) {
   const struct {
     const char* name;
     std::vector<uint64_t> numbers;
@@ -36,21 +36,21 @@ TEST(BeatTallyTest, CountsEachSkippedNumberOnce) {
       {"late after an outage", {0, 200, 199, 1, 0}, "heard_up_to: 201 lost: 198 lost_full: 99"},
   };
   for (const auto& test : cases) {
-    BeatTally tally;
+    ArrivalCounter tally;
     for (const uint64_t number : test.numbers) tally.Heard(number);
-    EXPECT_EQ(BeatFigures(tally), test.expected) << test.name;
+    EXPECT_EQ(SessionFigures(tally), test.expected) << test.name;
   }
 }
 
-TEST(BeatTallyTest, NeverTakesBackWhatItReported) {
-  BeatTally tally;
+TEST(ArrivalCounterTest, NeverTakesBackWhatItReported) {
+  ArrivalCounter tally;
   tally.Heard(2);
-  EXPECT_EQ(BeatFigures(tally), "heard_up_to: 3 lost: 2 lost_full: 1");
+  EXPECT_EQ(SessionFigures(tally), "heard_up_to: 3 lost: 2 lost_full: 1");
   tally.Heard(1);
-  EXPECT_EQ(BeatFigures(tally), "heard_up_to: 3 lost: 2 lost_full: 1");
+  EXPECT_EQ(SessionFigures(tally), "heard_up_to: 3 lost: 2 lost_full: 1");
 }
 
-class OneBeat : public TwoHosts {
+class OneSession : public TwoHosts {
  protected:
   struct Side {
     Side(TestAgent& agent, const v1::Prepare& settings)
@@ -91,11 +91,11 @@ class OneBeat : public TwoHosts {
 
   std::optional<Side> near_;
   std::optional<Side> far_;
-  std::optional<BeatEnd> initiator_;
-  std::optional<BeatEnd> responder_;
+  std::optional<SessionEnd> initiator_;
+  std::optional<SessionEnd> responder_;
 };
 
-TEST_F(OneBeat, AlternatesSizesAndTimesTheRoundTrip) {
+TEST_F(OneSession, AlternatesSizesAndTimesTheRoundTrip) {
   Join();
   Exchange(101);
   EXPECT_EQ(b_.nic().last_send_bytes, 64);
@@ -104,12 +104,12 @@ TEST_F(OneBeat, AlternatesSizesAndTimesTheRoundTrip) {
   EXPECT_EQ(b_.nic().last_send_bytes, 4096);
   EXPECT_GT(RoundTrip(), 0);
   EXPECT_EQ(RoundTrip(), 0);
-  EXPECT_EQ(BeatFigures(*initiator_), "sent: 102 heard_up_to: 102");
-  EXPECT_EQ(BeatFigures(*responder_), "sent: 102 heard_up_to: 102");
+  EXPECT_EQ(SessionFigures(*initiator_), "sent: 102 heard_up_to: 102");
+  EXPECT_EQ(SessionFigures(*responder_), "sent: 102 heard_up_to: 102");
   EXPECT_EQ(a_.nic().largest_region, 20 << 10);
 }
 
-TEST_F(OneBeat, KeepsTheLossOfEachDirectionApart) {
+TEST_F(OneSession, KeepsTheLossOfEachDirectionApart) {
   Join();
   a_.nic().loses_sends = true;
   Exchange(3);
@@ -118,55 +118,55 @@ TEST_F(OneBeat, KeepsTheLossOfEachDirectionApart) {
   Exchange(1);
   b_.nic().loses_sends = false;
   Exchange(1);
-  EXPECT_EQ(BeatFigures(*responder_), "sent: 2 heard_up_to: 5 lost: 3 lost_full: 1");
-  EXPECT_EQ(BeatFigures(*initiator_), "sent: 5 heard_up_to: 2 lost: 1");
+  EXPECT_EQ(SessionFigures(*responder_), "sent: 2 heard_up_to: 5 lost: 3 lost_full: 1");
+  EXPECT_EQ(SessionFigures(*initiator_), "sent: 5 heard_up_to: 2 lost: 1");
 }
 
-TEST_F(OneBeat, ShowsAPathThatDropsOnlyFullPackets) {
+TEST_F(OneSession, ShowsAPathThatDropsOnlyFullPackets) {
   a_.nic().longest_send = 1500;
   Join();
   Exchange(9);
-  EXPECT_EQ(BeatFigures(*responder_), "sent: 5 heard_up_to: 9 lost: 4 lost_full: 4");
-  EXPECT_EQ(BeatFigures(*initiator_), "sent: 9 heard_up_to: 5");
+  EXPECT_EQ(SessionFigures(*responder_), "sent: 5 heard_up_to: 9 lost: 4 lost_full: 4");
+  EXPECT_EQ(SessionFigures(*initiator_), "sent: 9 heard_up_to: 5");
 }
 
-TEST_F(OneBeat, FallsBackToDatagrams) {
+TEST_F(OneSession, FallsBackToDatagrams) {
   b_.nic().has_uc = false;
   Join();
   Exchange(4);
-  EXPECT_EQ(BeatFigures(*initiator_), "unpinned: true sent: 4 heard_up_to: 4");
-  EXPECT_EQ(BeatFigures(*responder_), "unpinned: true sent: 4 heard_up_to: 4");
+  EXPECT_EQ(SessionFigures(*initiator_), "unpinned: true sent: 4 heard_up_to: 4");
+  EXPECT_EQ(SessionFigures(*responder_), "unpinned: true sent: 4 heard_up_to: 4");
 }
 
-TEST_F(OneBeat, IgnoresAnotherConnectionsPackets) {
+TEST_F(OneSession, IgnoresAnotherConnectionsPackets) {
   Join(/*seed_error=*/1);
   Exchange(2);
   EXPECT_EQ(b_.nic().sends_received, 2);
-  EXPECT_EQ(BeatFigures(*responder_), "");
+  EXPECT_EQ(SessionFigures(*responder_), "");
 }
 
-TEST_F(OneBeat, NumbersAPacketThatCannotLeave) {
+TEST_F(OneSession, NumbersAPacketThatCannotLeave) {
   a_.nic().delivers = 0;
   Join();
   Exchange(40);
   EXPECT_EQ(a_.nic().requests, kTwoWayDepth);
-  EXPECT_EQ(BeatFigures(*initiator_), "sent: 40");
+  EXPECT_EQ(SessionFigures(*initiator_), "sent: 40");
 }
 
-TEST_F(OneBeat, CatchesUpUntimedAfterAStallAndGivesUpAfterALongOne) {
+TEST_F(OneSession, CatchesUpUntimedAfterAStallAndGivesUpAfterALongOne) {
   Join();
   for (uint32_t i = 0; i < kTwoWayDepth - 2; ++i) ASSERT_TRUE(initiator_->Send().ok());
   Exchange(1);
   EXPECT_EQ(RoundTrip(), 0);
-  EXPECT_EQ(BeatFigures(*initiator_), "sent: 31 heard_up_to: 31");
+  EXPECT_EQ(SessionFigures(*initiator_), "sent: 31 heard_up_to: 31");
   for (uint32_t i = 0; i < kTwoWayDepth + 5; ++i) {
     ASSERT_TRUE(initiator_->Send().ok() && initiator_->Drain().ok());
   }
   EXPECT_TRUE(Is(ToProblem(responder_->Drain()), v1::OUTCOME_SETUP_ERROR, "did not run"));
-  EXPECT_EQ(BeatFigures(*responder_), "sent: 31 heard_up_to: 31");
+  EXPECT_EQ(SessionFigures(*responder_), "sent: 31 heard_up_to: 31");
 }
 
-// `a_` initiates; beat N is on rail N % 2.
+// `a_` initiates; session N is on rail N % 2.
 class Watching : public testing::Test {
  protected:
   using Condition = std::function<bool(const v1::WatchReport&)>;
@@ -198,7 +198,7 @@ class Watching : public testing::Test {
       }
       throw std::runtime_error("no such report came");
     }
-    v1::WatchReport::Beat UntilBeat(
+    v1::WatchReport::Beat UntilSession(
         uint32_t id, const std::function<bool(const v1::WatchReport::Beat&)>& condition) const {
       v1::WatchReport::Beat found;
       Until([&](const v1::WatchReport& report) {
@@ -233,12 +233,12 @@ class Watching : public testing::Test {
       watcher->Send();
     }
   }
-  // Orders a beat, and tells each end of the other.
+  // Orders a session, and tells each end of the other.
   void Introduce(uint32_t id) {
     Order(id);
     const auto ready = [](const v1::WatchReport::Beat& beat) { return !beat.endpoint().empty(); };
-    a_.order.mutable_beats()->rbegin()->set_peer(b_.UntilBeat(id, ready).endpoint());
-    b_.order.mutable_beats()->rbegin()->set_peer(a_.UntilBeat(id, ready).endpoint());
+    a_.order.mutable_beats()->rbegin()->set_peer(b_.UntilSession(id, ready).endpoint());
+    b_.order.mutable_beats()->rbegin()->set_peer(a_.UntilSession(id, ready).endpoint());
     a_.Send();
     b_.Send();
   }
@@ -250,12 +250,12 @@ class Watching : public testing::Test {
   }
   void Begin(uint32_t id) {
     Introduce(id);
-    EXPECT_EQ(a_.UntilBeat(id, IsConnected).sent(), 0);
-    b_.UntilBeat(id, IsConnected);
+    EXPECT_EQ(a_.UntilSession(id, IsConnected).sent(), 0);
+    b_.UntilSession(id, IsConnected);
     SetRunning(true);
   }
   v1::WatchReport::Beat UntilEchoes(uint32_t id, uint64_t count) {
-    return a_.UntilBeat(id, [count](const auto& beat) { return beat.heard_up_to() >= count; });
+    return a_.UntilSession(id, [count](const auto& beat) { return beat.heard_up_to() >= count; });
   }
   void Change(const std::function<void()>& change) {
     const std::lock_guard lock(fabric_.mutex);
@@ -287,18 +287,19 @@ TEST_F(Watching, ReportsItsSetUpAtOnceAndAnswersWithoutAReportToDriveIt) {
 TEST_F(Watching, PausesAndGoesOnWithTheSameNumbers) {
   Begin(4);
   EXPECT_TRUE(UntilEchoes(4, 2).endpoint().empty());
-  // A report that lists the second beat was made after the pause.
+  // A report that lists the second session was made after the pause.
   a_.order.mutable_beats(0)->set_running(false);
   Order(5);
-  a_.UntilBeat(5, [](const auto& /*beat*/) { return true; });
-  const uint64_t sent = a_.UntilBeat(4, IsConnected).sent();
-  for (int i = 0; i < 15; ++i) EXPECT_EQ(a_.UntilBeat(4, IsConnected).sent(), sent);
-  EXPECT_TRUE(a_.UntilBeat(4, IsConnected).endpoint().empty());
+  a_.UntilSession(5, [](const auto& /*beat*/) { return true; });
+  const uint64_t sent = a_.UntilSession(4, IsConnected).sent();
+  for (int i = 0; i < 15; ++i) EXPECT_EQ(a_.UntilSession(4, IsConnected).sent(), sent);
+  EXPECT_TRUE(a_.UntilSession(4, IsConnected).endpoint().empty());
 
   a_.order.mutable_beats(0)->set_running(true);
   a_.Send();
   EXPECT_EQ(UntilEchoes(4, sent + 2).lost(), 0);
-  EXPECT_EQ(b_.UntilBeat(4, [&](const auto& beat) { return beat.heard_up_to() > sent; }).lost(), 0);
+  EXPECT_EQ(b_.UntilSession(4, [&](const auto& beat) { return beat.heard_up_to() > sent; }).lost(),
+            0);
 }
 
 TEST_F(Watching, FreesWhatAnOrderLeavesOutAndTheRestWithTheStream) {
@@ -351,7 +352,7 @@ TEST_F(Watching, GoesOnWhileOneRailWaitsForItsNeighbour) {
   EXPECT_THAT(message.watch_traced().peers().at(0).error(), HasSubstr("no routable address"));
   EXPECT_EQ(message.watch_traced().peers().at(1).ShortDebugString(),
             "index: 1 error: \"rail 6 is not being watched\"");
-  EXPECT_TRUE(Is(a_.UntilBeat(5, Failed).problem(), v1::OUTCOME_NEIGHBOUR_UNRESOLVED));
+  EXPECT_TRUE(Is(a_.UntilSession(5, Failed).problem(), v1::OUTCOME_NEIGHBOUR_UNRESOLVED));
 }
 
 TEST_F(Watching, ReportsAPortThatIsDownAndReadsItWhenItIsBack) {
@@ -362,7 +363,7 @@ TEST_F(Watching, ReportsAPortThatIsDownAndReadsItWhenItIsBack) {
   EXPECT_TRUE(Is(first.rails().at(1).problem(), v1::OUTCOME_PORT_DOWN));
   EXPECT_EQ(first.reading().rails().at(1).facts().state(), "down");
   Order(5);
-  EXPECT_TRUE(Is(a_.UntilBeat(5, Failed).problem(), v1::OUTCOME_PORT_DOWN));
+  EXPECT_TRUE(Is(a_.UntilSession(5, Failed).problem(), v1::OUTCOME_PORT_DOWN));
 
   Change([&] { a_.agent->nic(1).state = IBV_PORT_ACTIVE; });
   const v1::WatchReport back = a_.Until(HasReading);
@@ -376,7 +377,7 @@ TEST_F(Watching, ReopensADeviceThatWentAway) {
   UntilEchoes(4, 1);
   Change([&] { a_.agent->nic().listed = false; });
   a_.agent->verbs->Raise(IBV_EVENT_DEVICE_FATAL);
-  EXPECT_GT(a_.UntilBeat(4, Failed).heard_up_to(), 0);
+  EXPECT_GT(a_.UntilSession(4, Failed).heard_up_to(), 0);
   const v1::WatchReport gone = a_.Until([](const v1::WatchReport& report) {
     return report.rails().at(0).problem().detail().starts_with("no RDMA device matches");
   });
@@ -389,11 +390,11 @@ TEST_F(Watching, ReopensADeviceThatWentAway) {
   WaitUntil([&] { return a_.agent->verbs->live.contexts == 2; });
 }
 
-TEST_F(Watching, GivesUpABeatWhoseQueuePairFails) {
+TEST_F(Watching, GivesUpASessionWhoseQueuePairFails) {
   Begin(4);
   Change([&] { a_.agent->nic().fails_with = IBV_WC_LOC_QP_OP_ERR; });
   EXPECT_TRUE(
-      Is(a_.UntilBeat(4, Failed).problem(), v1::OUTCOME_COMPLETION_ERROR, "could not leave"));
+      Is(a_.UntilSession(4, Failed).problem(), v1::OUTCOME_COMPLETION_ERROR, "could not leave"));
   WaitUntil([&] { return a_.agent->verbs->live.qps == 0; });
 }
 

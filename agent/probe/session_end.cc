@@ -1,4 +1,4 @@
-#include "agent/probe/beat_end.h"
+#include "agent/probe/session_end.h"
 
 #include <algorithm>
 #include <array>
@@ -12,14 +12,14 @@
 namespace railcheck::agent {
 namespace {
 
-constexpr uint32_t kSmallBeatBytes = 64;
-constexpr uint64_t kBeatSendId = kTwoWayDepth;  // A receive's wr_id is its slot, and so less.
+constexpr uint32_t kSmallProbeBytes = 64;
+constexpr uint64_t kSessionSendId = kTwoWayDepth;  // A receive's wr_id is its slot, and so less.
 
 int64_t SteadyNanos() {
   return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds{1};
 }
 
-absl::Status BeatFailure(const ibv_wc& completion) {
+absl::Status SessionFailure(const ibv_wc& completion) {
   if (completion.status != IBV_WC_LOC_QP_OP_ERR) {
     return CompletionFailure(completion.status, completion.vendor_err);
   }
@@ -31,9 +31,9 @@ absl::Status BeatFailure(const ibv_wc& completion) {
 
 }  // namespace
 
-absl::Status BeatEnd::Send() { return Post({.asked_ns = SteadyNanos()}); }
+absl::Status SessionEnd::Send() { return Post({.asked_ns = SteadyNanos()}); }
 
-absl::Status BeatEnd::Post(Header header) {
+absl::Status SessionEnd::Post(Header header) {
   const Connection& link = connection_;
   header.seed = link.endpoint().payload_seed();
   header.number = numbered_++;
@@ -43,10 +43,10 @@ absl::Status BeatEnd::Post(Header header) {
   const size_t slot = link.layout().slot(kTwoWayDepth + posted_++ % kTwoWayDepth);
   std::memcpy(link.buffer().data() + slot, &header, sizeof(header));
   const uint64_t base = link.endpoint().address();
-  const uint32_t rest = (header.number % 2 == 0 ? kSmallBeatBytes : link.mtu()) - sizeof(header);
+  const uint32_t rest = (header.number % 2 == 0 ? kSmallProbeBytes : link.mtu()) - sizeof(header);
   ibv_sge pieces[] = {{base + slot, sizeof(header), link.buffer().lkey()},
                       {base + BufferLayout::kSource, rest, link.buffer().lkey()}};
-  ibv_send_wr request{.wr_id = kBeatSendId,
+  ibv_send_wr request{.wr_id = kSessionSendId,
                       .sg_list = pieces,
                       .num_sge = 2,
                       .opcode = IBV_WR_SEND,
@@ -56,7 +56,7 @@ absl::Status BeatEnd::Post(Header header) {
   return absl::ErrnoToStatus(ibv_post_send(link.qp(0), &request, &rejected), "cannot post a send");
 }
 
-absl::Status BeatEnd::Drain() {
+absl::Status SessionEnd::Drain() {
   if (const FatalEvent* fatal = connection_.fatal()) return AsyncFailure(fatal->event());
   RETURN_IF_ERROR(absl::ErrnoToStatus(ibv_req_notify_cq(connection_.cq(), /*solicited_only=*/0),
                                       "cannot arm a completion queue"));
@@ -69,8 +69,8 @@ absl::Status BeatEnd::Drain() {
   const absl::Span<const ibv_wc> completions(room.data(), count);
   uint32_t arrivals = 0;
   for (const ibv_wc& completion : completions) {
-    if (completion.status != IBV_WC_SUCCESS) return BeatFailure(completion);
-    if (completion.wr_id == kBeatSendId) {
+    if (completion.status != IBV_WC_SUCCESS) return SessionFailure(completion);
+    if (completion.wr_id == kSessionSendId) {
       ++completed_;
     } else {
       ++arrivals;
@@ -82,14 +82,14 @@ absl::Status BeatEnd::Drain() {
         "or overloaded host");
   }
   for (const ibv_wc& completion : completions) {
-    if (completion.wr_id == kBeatSendId) continue;
+    if (completion.wr_id == kSessionSendId) continue;
     // Packets that are found together have waited here, and nothing tells for how long.
     RETURN_IF_ERROR(Receive(completion, found_ns, /*timely=*/arrivals == 1));
   }
   return absl::OkStatus();
 }
 
-absl::Status BeatEnd::Receive(const ibv_wc& completion, int64_t found_ns, bool timely) {
+absl::Status SessionEnd::Receive(const ibv_wc& completion, int64_t found_ns, bool timely) {
   Connection& link = connection_;
   const size_t skipped = link.datagrams() ? sizeof(ibv_grh) : 0;
   Header header;
@@ -110,7 +110,7 @@ absl::Status BeatEnd::Receive(const ibv_wc& completion, int64_t found_ns, bool t
   return absl::OkStatus();
 }
 
-void BeatEnd::Report(v1::WatchReport::Beat& report) {
+void SessionEnd::Report(v1::WatchReport::Beat& report) {
   tally_.Report(report);
   report.set_sent(numbered_);
   report.set_unpinned(connection_.datagrams());

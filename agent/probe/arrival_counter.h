@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_AGENT_PROBE_BEAT_TALLY_H_
-#define RAILCHECK_AGENT_PROBE_BEAT_TALLY_H_
+#ifndef RAILCHECK_AGENT_PROBE_ARRIVAL_COUNTER_H_
+#define RAILCHECK_AGENT_PROBE_ARRIVAL_COUNTER_H_
 
 #include <cstdint>
 
@@ -9,7 +9,7 @@ namespace railcheck::agent {
 
 // Counts the numbers that have arrived, and those that were skipped. No reported count ever falls:
 // a late packet makes its loss good only if that has not been reported yet.
-class BeatTally {
+class ArrivalCounter {
  public:
   void Heard(uint64_t number);
   void Report(v1::WatchReport::Beat& report);
@@ -23,4 +23,4 @@ class BeatTally {
 
 }  // namespace railcheck::agent
 
-#endif  // RAILCHECK_AGENT_PROBE_BEAT_TALLY_H_
+#endif  // RAILCHECK_AGENT_PROBE_ARRIVAL_COUNTER_H_

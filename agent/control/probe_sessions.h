@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_AGENT_CONTROL_WATCH_BEATS_H_
-#define RAILCHECK_AGENT_CONTROL_WATCH_BEATS_H_
+#ifndef RAILCHECK_AGENT_CONTROL_PROBE_SESSIONS_H_
+#define RAILCHECK_AGENT_CONTROL_PROBE_SESSIONS_H_
 
 #include <chrono>
 #include <cstdint>
@@ -12,28 +12,28 @@
 #include "agent/control/mailbox.h"
 #include "agent/control/task_queue.h"
 #include "agent/control/watch_ports.h"
-#include "agent/probe/beat_end.h"
+#include "agent/probe/session_end.h"
 
 namespace railcheck::agent {
 
-// The watch's beats, each from its order to its end. The packet thread calls it, and no call
+// The watch's sessions, each from its order to its end. The packet thread calls it, and no call
 // blocks: what is slow happens on other threads, and comes back through the mailbox.
-class WatchBeats {
+class ProbeSessions {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
-  // All three outlive this. `on_news` is called when a beat is ready, connected or failed.
-  WatchBeats(const WatchPorts& ports, TaskQueue& setup, Mailbox& mailbox,
-             std::function<void()> on_news)
+  // All three outlive this. `on_news` is called when a session is ready, connected or failed.
+  ProbeSessions(const WatchPorts& ports, TaskQueue& setup, Mailbox& mailbox,
+                std::function<void()> on_news)
       : ports_(ports), setup_(setup), mailbox_(mailbox), on_news_(std::move(on_news)) {}
 
   void Follow(const v1::WatchOrder& order, std::chrono::microseconds interval);
-  // Fails the beats whose ports are no longer those of their rails.
+  // Fails the sessions whose ports are no longer those of their rails.
   void KeepOnly(const WatchRails& rails);
   // Sends what is due, and returns when the next packet will be.
   Time SendDue(Time now);
   void OnCompletion(const ibv_cq* cq);
-  // Drains every beat first.
+  // Drains every session first.
   void Report(v1::WatchReport& report);
   // Lets go of everything. It waits for the connections that are being made.
   void Clear();
@@ -44,7 +44,7 @@ class WatchBeats {
     v1::WatchReport::Beat report;
     std::shared_ptr<WatchPort> port;
     std::shared_ptr<Connection> connection;  // From when it is made until it fails.
-    std::optional<BeatEnd> packets;          // While that is connected.
+    std::optional<SessionEnd> packets;       // While that is connected.
     bool has_run = false;
     Time due = Time::max();
   };
@@ -67,4 +67,4 @@ class WatchBeats {
 
 }  // namespace railcheck::agent
 
-#endif  // RAILCHECK_AGENT_CONTROL_WATCH_BEATS_H_
+#endif  // RAILCHECK_AGENT_CONTROL_PROBE_SESSIONS_H_

@@ -1,4 +1,4 @@
-#include "agent/probe/beat_tally.h"
+#include "agent/probe/arrival_counter.h"
 
 #include <limits>
 
@@ -9,7 +9,7 @@ constexpr uint64_t kRemembered = std::numeric_limits<uint64_t>::digits;
 
 }  // namespace
 
-void BeatTally::Heard(uint64_t number) {
+void ArrivalCounter::Heard(uint64_t number) {
   if (number < heard_up_to_) {
     const uint64_t age = heard_up_to_ - 1 - number;
     if (age >= kRemembered || (unreported_ >> age & 1) == 0) return;
@@ -26,7 +26,7 @@ void BeatTally::Heard(uint64_t number) {
       step >= kRemembered ? ~uint64_t{1} : unreported_ << step | ((uint64_t{1} << step) - 2);
 }
 
-void BeatTally::Report(v1::WatchReport::Beat& report) {
+void ArrivalCounter::Report(v1::WatchReport::Beat& report) {
   report.set_heard_up_to(heard_up_to_);
   report.set_lost(lost_);
   report.set_lost_full(lost_full_);

@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_SIM_STRAND_H_
-#define RAILCHECK_SIM_STRAND_H_
+#ifndef RAILCHECK_SIM_SUBFLOW_H_
+#define RAILCHECK_SIM_SUBFLOW_H_
 
 #include <cstdint>
 
@@ -16,7 +16,7 @@ struct Packets {
 };
 
 // The queue pairs of an attempt that share a path.
-struct Strand {
+struct Subflow {
   int attempt = 0;
   int queue_pairs = 1;
   PortId src = kNone;  // Of the payload.
@@ -38,4 +38,4 @@ struct Strand {
 
 }  // namespace railcheck::sim
 
-#endif  // RAILCHECK_SIM_STRAND_H_
+#endif  // RAILCHECK_SIM_SUBFLOW_H_

@@ -1,4 +1,4 @@
-#include "agent/control/watch_beats.h"
+#include "agent/control/probe_sessions.h"
 
 #include <algorithm>
 #include <set>
@@ -13,24 +13,24 @@
 namespace railcheck::agent {
 namespace {
 
-struct MadeBeat {
+struct MadeSession {
   std::shared_ptr<WatchPort> port;
   std::shared_ptr<Connection> connection;
 };
 
 // Whichever thread lets go of the connection last, the set-up thread destroys it, before its port.
-absl::StatusOr<MadeBeat> MakeBeat(const WatchPorts& ports, const v1::WatchOrder::Beat& order,
-                                  const v1::Prepare& settings, TaskQueue& setup) {
+absl::StatusOr<MadeSession> MakeSession(const WatchPorts& ports, const v1::WatchOrder::Beat& order,
+                                        const v1::Prepare& settings, TaskQueue& setup) {
   ASSIGN_OR_RETURN(const std::shared_ptr<WatchPort> port, ports.Find(order.rail()));
   ASSIGN_OR_RETURN(std::unique_ptr<Connection> connection,
                    Connection::CreateTwoWay(port->local(), settings, order.flow_label()));
   auto destroy = [&setup, held = port](Connection* unused) mutable {
     setup.Post([unused, last = std::move(held)] { delete unused; });
   };
-  return MadeBeat{port, {connection.release(), std::move(destroy)}};
+  return MadeSession{port, {connection.release(), std::move(destroy)}};
 }
 
-absl::Status ConnectBeat(Connection& connection, const std::string& peer_bytes) {
+absl::Status ConnectSession(Connection& connection, const std::string& peer_bytes) {
   v1::Endpoint peer;
   if (!peer.ParseFromString(peer_bytes)) {
     return absl::InvalidArgumentError("the peer's endpoint cannot be parsed");
@@ -40,7 +40,7 @@ absl::Status ConnectBeat(Connection& connection, const std::string& peer_bytes) 
 
 }  // namespace
 
-void WatchBeats::Follow(const v1::WatchOrder& order, std::chrono::microseconds interval) {
+void ProbeSessions::Follow(const v1::WatchOrder& order, std::chrono::microseconds interval) {
   if (std::exchange(interval_, interval) != interval) {
     for (const auto& [id, end] : ends_) end->due = Time::max();
   }
@@ -63,10 +63,10 @@ void WatchBeats::Follow(const v1::WatchOrder& order, std::chrono::microseconds i
   ConnectWaiting();
 }
 
-void WatchBeats::Create(const std::shared_ptr<End>& end, const v1::Prepare& settings) {
+void ProbeSessions::Create(const std::shared_ptr<End>& end, const v1::Prepare& settings) {
   setup_.Post([this, wanted = std::weak_ptr(end), order = end->order, settings] {
     if (wanted.expired()) return;
-    mailbox_.Post([this, wanted, made = MakeBeat(ports_, order, settings, setup_)] {
+    mailbox_.Post([this, wanted, made = MakeSession(ports_, order, settings, setup_)] {
       const std::shared_ptr<End> end = wanted.lock();
       if (end == nullptr) return;
       if (!made.ok()) return Check(*end, made.status());
@@ -79,18 +79,18 @@ void WatchBeats::Create(const std::shared_ptr<End>& end, const v1::Prepare& sett
   });
 }
 
-void WatchBeats::ConnectWaiting() {
+void ProbeSessions::ConnectWaiting() {
   for (const auto& [id, end] : ends_) {
     const bool waiting = end->connection != nullptr && !end->packets && !end->order.peer().empty();
     if (waiting && !connecting_.contains(end->order.rail())) Connect(end);
   }
 }
 
-void WatchBeats::Connect(const std::shared_ptr<End>& end) {
+void ProbeSessions::Connect(const std::shared_ptr<End>& end) {
   const uint32_t rail = end->order.rail();
   connecting_[rail].Post([this, rail, wanted = std::weak_ptr(end), connection = end->connection,
                           peer = end->order.peer()] {
-    mailbox_.Post([this, rail, wanted, status = ConnectBeat(*connection, peer)] {
+    mailbox_.Post([this, rail, wanted, status = ConnectSession(*connection, peer)] {
       connecting_.erase(rail);
       if (const std::shared_ptr<End> end = wanted.lock();
           end != nullptr && end->connection != nullptr) {
@@ -104,8 +104,8 @@ void WatchBeats::Connect(const std::shared_ptr<End>& end) {
   });
 }
 
-// A beat that has failed keeps its figures, and nothing else.
-void WatchBeats::Check(End& end, const absl::Status& status) {
+// A session that has failed keeps its figures, and nothing else.
+void ProbeSessions::Check(End& end, const absl::Status& status) {
   if (status.ok()) return;
   LogDebug(
       absl::StrCat("beat ", end.order.id(), " on rail ", end.order.rail(), ": ", status.message()));
@@ -119,7 +119,7 @@ void WatchBeats::Check(End& end, const absl::Status& status) {
   on_news_();
 }
 
-void WatchBeats::KeepOnly(const WatchRails& rails) {
+void ProbeSessions::KeepOnly(const WatchRails& rails) {
   for (const auto& [id, end] : ends_) {
     const auto rail = rails.find(end->order.rail());
     if (end->port == nullptr || (rail != rails.end() && rail->second.port == end->port)) continue;
@@ -129,14 +129,14 @@ void WatchBeats::KeepOnly(const WatchRails& rails) {
   }
 }
 
-WatchBeats::Time WatchBeats::SendDue(Time now) {
+ProbeSessions::Time ProbeSessions::SendDue(Time now) {
   Time next = Time::max();
   for (const auto& [id, end] : ends_) {
     if (!end->packets || !end->order.initiator() || !end->order.running()) {
       end->due = Time::max();
       continue;
     }
-    // Beats that all began at once would keep their packets in bursts.
+    // Sessions that all began at once would keep their packets in bursts.
     if (end->due == Time::max()) end->due = now + interval_ * (random_() % 1024) / 1024;
     if (end->due <= now) {
       end->due +=
@@ -148,13 +148,13 @@ WatchBeats::Time WatchBeats::SendDue(Time now) {
   return next;
 }
 
-void WatchBeats::OnCompletion(const ibv_cq* cq) {
+void ProbeSessions::OnCompletion(const ibv_cq* cq) {
   for (const auto& [id, end] : ends_) {
     if (end->packets && end->connection->cq() == cq) return Check(*end, end->packets->Drain());
   }
 }
 
-void WatchBeats::Report(v1::WatchReport& report) {
+void ProbeSessions::Report(v1::WatchReport& report) {
   for (const auto& [id, end] : ends_) {
     if (end->packets) Check(*end, end->packets->Drain());
     if (end->packets) end->packets->Report(end->report);
@@ -163,7 +163,7 @@ void WatchBeats::Report(v1::WatchReport& report) {
   }
 }
 
-void WatchBeats::Clear() {
+void ProbeSessions::Clear() {
   ends_.clear();
   connecting_.clear();
 }

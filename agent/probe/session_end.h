@@ -1,21 +1,21 @@
-#ifndef RAILCHECK_AGENT_PROBE_BEAT_END_H_
-#define RAILCHECK_AGENT_PROBE_BEAT_END_H_
+#ifndef RAILCHECK_AGENT_PROBE_SESSION_END_H_
+#define RAILCHECK_AGENT_PROBE_SESSION_END_H_
 
 #include <cstdint>
 
 #include "absl/status/status.h"
-#include "agent/probe/beat_tally.h"
+#include "agent/probe/arrival_counter.h"
 #include "agent/verbs/connection.h"
 #include "railcheck/v1/agent.pb.h"
 
 namespace railcheck::agent {
 
-// The packets of one end of one of the watch's beats. Nothing in it blocks or keeps time. After an
-// error it can only report.
-class BeatEnd {
+// The packets of one end of one of the watch's sessions. Nothing in it blocks or keeps time. After
+// an error it can only report.
+class SessionEnd {
  public:
   // `connection` is two-way and connected, and outlives this.
-  BeatEnd(Connection& connection, bool initiator)
+  SessionEnd(Connection& connection, bool initiator)
       : connection_(connection), initiator_(initiator) {}
 
   // Sends the initiator's next packet.
@@ -39,7 +39,7 @@ class BeatEnd {
 
   Connection& connection_;
   const bool initiator_;
-  BeatTally tally_;
+  ArrivalCounter tally_;
   uint64_t numbered_ = 0;
   uint64_t posted_ = 0;
   uint64_t completed_ = 0;
@@ -48,4 +48,4 @@ class BeatEnd {
 
 }  // namespace railcheck::agent
 
-#endif  // RAILCHECK_AGENT_PROBE_BEAT_END_H_
+#endif  // RAILCHECK_AGENT_PROBE_SESSION_END_H_
