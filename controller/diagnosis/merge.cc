@@ -28,6 +28,16 @@ size_t FewestMembers(const Part& whole, Symptom symptom) {
   return whole.kind == Part::Kind::kSwitch && symptom == Symptom::kUnreachable ? 2 : 3;
 }
 
+// One fails in a direction in which the other has passed. Rare loss can go unseen one way, so it
+// must have passed opposite ways.
+bool DifferInDirection(const Fault& a, const Fault& b) {
+  const auto clears = [](const Fault& one, const Fault& other) {
+    return one.other_way_passed && one.upward != one.downward &&
+           (one.upward ? other.downward : other.upward);
+  };
+  return a.symptom == Symptom::kLoss ? clears(a, b) && clears(b, a) : clears(a, b) || clears(b, a);
+}
+
 bool IsOneLeaf(const Fabric& fabric, const std::vector<Part>& ports) {
   const SwitchId leaf = fabric.port(ports.front().index).leaf;
   return leaf != kNone && std::all_of(ports.begin(), ports.end(), [&](const Part& port) {
@@ -67,6 +77,10 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
   members.reserve(alike.size());
   for (const Singles::iterator& single : alike) members.push_back(single->first);
   if (members.size() < FewestMembers(whole, commonest.first)) return std::nullopt;
+  // What is wrong with a host shows alike on its ports.
+  if (whole.kind == Part::Kind::kHost && alike.size() == 2 &&
+      DifferInDirection(alike[0]->second, alike[1]->second))
+    return std::nullopt;
   if (whole.kind == Part::Kind::kRail && IsOneLeaf(fabric, members)) return std::nullopt;
 
   Fault merged{.suspects = {whole}, .members = members, .symptom = commonest.first};

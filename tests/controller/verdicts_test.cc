@@ -278,6 +278,13 @@ TEST(SecondFault, BehindASwitchOrAHostIsNamedToo) {
               testing::UnorderedElementsAre("path_mtu host:gpu020", "high_latency port:gpu020/0"));
 }
 
+TEST(SecondFault, InAnotherDirectionIsNotTakenForItsHosts) {
+  EXPECT_THAT(Findings(RunOn(Pod(), "quick",
+                             "{part: 'port:gpu020/0', fault: mtu, bytes: 1500, direction: up}, "
+                             "{part: 'port:gpu020/1', fault: mtu, bytes: 1500, direction: down}")),
+              testing::UnorderedElementsAre("path_mtu port:gpu020/0", "path_mtu port:gpu020/1"));
+}
+
 TEST(SecondFault, OfAnotherSizeIsNotTakenForItsHosts) {
   EXPECT_THAT(Findings(RunOn(Pod(), "quick",
                              "{part: 'port:gpu020/0', fault: slow, factor: 0.3}, {part: "
