@@ -78,8 +78,8 @@ void NoteIdleSkips(const v1::FabricSpec& spec, std::vector<std::string>& notes) 
   std::vector<std::string> items = {kEachUplink};
   for (const Check& check : AllChecks()) items.emplace_back(check.name);
   for (const std::string& name : spec.skip_checks()) {
-    if (std::none_of(items.begin(), items.end(),
-                     [&](const std::string& item) { return NamesCheck(name, item); }))
+    if (std::ranges::none_of(items,
+                             [&](const std::string& item) { return NamesCheck(name, item); }))
       notes.push_back(absl::StrCat("`skip_checks` names ", Quoted(name),
                                    ", which is no check, so it skips nothing",
                                    DidYouMean(name, items)));
@@ -123,8 +123,7 @@ bool Audit::IsSubject(const Part& part) const {
   const std::vector<PortId>& ports = part.kind == Part::Kind::kHost
                                          ? fabric_.host(part.index).ports
                                          : fabric_.node(part.index).ports;
-  return std::any_of(ports.begin(), ports.end(),
-                     [&](PortId port) { return scope_.IsSubject(port); });
+  return std::ranges::any_of(ports, [&](PortId port) { return scope_.IsSubject(port); });
 }
 
 Audit::Outcome Audit::OutcomeUnder(const v1::FabricSpec& other) const {
@@ -194,8 +193,8 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
   NoteIdleSkips(fabric.spec(), outcome.notes);
   std::vector<Finding> findings;
   AddDefects(fabric, outcome.results, findings);
-  outcome.failures = std::count_if(findings.begin(), findings.end(),
-                                   [](const Finding& finding) { return finding.fails; });
+  outcome.failures =
+      std::ranges::count_if(findings, [](const Finding& finding) { return finding.fails; });
   return outcome;
 }
 

@@ -172,7 +172,7 @@ struct Stray {
 void TellStrays(std::vector<Stray>& strays, Sheet& sheet) {
   for (Stray& stray : strays) {
     if (std::exchange(stray.told, true)) continue;
-    const auto other = std::find_if(strays.begin(), strays.end(), [&](const Stray& candidate) {
+    const auto other = std::ranges::find_if(strays, [&](const Stray& candidate) {
       return !candidate.told && candidate.port->host == stray.port->host &&
              candidate.leaf_rail == stray.port->rail && stray.leaf_rail == candidate.port->rail;
     });
@@ -219,10 +219,9 @@ void Rails(const Inventory& inventory, Sheet& sheet) {
   std::map<std::string, int> owners;
   std::set<int> has_own_leaf;
   for (const auto& [leaf, counts] : ports_by_rail) {
-    const auto most =
-        std::max_element(counts.begin(), counts.end(),
-                         [](const auto& a, const auto& b) { return a.second < b.second; });
-    if (std::all_of(counts.begin(), counts.end(), [&](const auto& entry) {
+    const auto most = std::ranges::max_element(
+        counts, [](const auto& a, const auto& b) { return a.second < b.second; });
+    if (std::ranges::all_of(counts, [&](const auto& entry) {
           return entry == *most || kDominance * entry.second <= most->second;
         }))
       has_own_leaf.insert(owners[leaf] = most->first);

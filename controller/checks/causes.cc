@@ -59,8 +59,7 @@ std::vector<Part> Condensed(const Fabric& fabric, const std::vector<Part>& parts
     const std::vector<Part> members = MembersOf(fabric, whole);
     const size_t fewest = whole.kind == Part::Kind::kHost ? 2 : kSeparateHosts;
     if (members.size() < fewest ||
-        !std::all_of(members.begin(), members.end(),
-                     [&](const Part& member) { return left.contains(member); }))
+        !std::ranges::all_of(members, [&](const Part& member) { return left.contains(member); }))
       continue;
     for (const Part& member : members) left.erase(member);
     left.insert(whole);
@@ -89,7 +88,7 @@ std::string Names(const Fabric& fabric, const std::vector<Part>& parts) {
 }
 
 void NoteCheck(const std::string& check, Finding& finding) {
-  if (std::find(finding.checks.begin(), finding.checks.end(), check) == finding.checks.end())
+  if (std::ranges::find(finding.checks, check) == finding.checks.end())
     finding.checks.push_back(check);
 }
 
@@ -113,9 +112,9 @@ Finding FindingOf(const Fabric& fabric, const Check& check, const Defect& defect
 }
 
 bool IsOnAnotherMember(const Part& cause, const std::vector<Part>& suspects) {
-  return cause.member != kNone &&
-         std::all_of(suspects.begin(), suspects.end(),
-                     [&](const Part& part) { return part.member != kNone && part != cause; });
+  return cause.member != kNone && std::ranges::all_of(suspects, [&](const Part& part) {
+           return part.member != kNone && part != cause;
+         });
 }
 
 // Applies one check's defects to the findings so far.
@@ -131,8 +130,8 @@ class Joiner {
 
   void Explain(Draft& symptom) {
     const Finding& finding = symptom.finding;
-    if (symptom.absorbed || std::find(check_.explains.begin(), check_.explains.end(),
-                                      finding.kind) == check_.explains.end())
+    if (symptom.absorbed ||
+        std::ranges::find(check_.explains, finding.kind) == check_.explains.end())
       return;
     std::set<size_t> causes;
     size_t explained = 0;
@@ -156,10 +155,10 @@ class Joiner {
       return Join(causes, symptom);
     }
     // Of ports that the probes could not tell apart, the one with a failing cause is it.
-    const bool in_doubt =
-        finding.checks.empty() && finding.suspects.size() == cables.size() &&
-        std::all_of(finding.suspects.begin(), finding.suspects.end(),
-                    [](const Part& part) { return part.kind <= Part::Kind::kUplink; });
+    const bool in_doubt = finding.checks.empty() && finding.suspects.size() == cables.size() &&
+                          std::ranges::all_of(finding.suspects, [](const Part& part) {
+                            return part.kind <= Part::Kind::kUplink;
+                          });
     if (!in_doubt || causes.size() > 1 || !first.finding.fails) return;
     Absorb(symptom, first);
     first.finding.kind = finding.kind;

@@ -11,7 +11,7 @@ void Sheet::NotApplicable(const Part& part) { not_applicable_ += is_subject_(par
 void Sheet::FailedElsewhere(const Part& part) { failed_ += is_subject_(part) ? 1 : 0; }
 
 void Sheet::Fail(Defect defect) {
-  const int subjects = std::count_if(defect.parts.begin(), defect.parts.end(), is_subject_);
+  const int subjects = std::ranges::count_if(defect.parts, is_subject_);
   if (subjects == 0) return;
   (defect.fails ? failed_ : warned_) += subjects;
   defects_.push_back(std::move(defect));
@@ -75,7 +75,7 @@ v1::CheckSummary Sheet::Summary(const std::string& name) const {
 
 const v1::Unknown* FindUnknown(const Unknowns& unknowns, std::initializer_list<const char*> facts) {
   for (const v1::Unknown& unknown : unknowns) {
-    if (std::find(facts.begin(), facts.end(), unknown.fact()) != facts.end()) return &unknown;
+    if (std::ranges::find(facts, unknown.fact()) != facts.end()) return &unknown;
   }
   return nullptr;
 }

@@ -7,10 +7,9 @@ namespace railcheck {
 namespace {
 
 const v1::Counter* FindSame(const v1::Counter& wanted, const Counters& counters) {
-  const auto found =
-      std::find_if(counters.begin(), counters.end(), [&](const v1::Counter& counter) {
-        return counter.source() == wanted.source() && counter.name() == wanted.name();
-      });
+  const auto found = std::ranges::find_if(counters, [&](const v1::Counter& counter) {
+    return counter.source() == wanted.source() && counter.name() == wanted.name();
+  });
   return found == counters.end() ? nullptr : &*found;
 }
 

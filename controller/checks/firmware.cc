@@ -63,7 +63,7 @@ void Compare(const Fact& fact, const Patterns& expected, const std::vector<Readi
     } else if (expected.empty() && reading.like_unknown) {
       sheet.NoLike(reading.part);
     } else if (expected.empty() ? most && most->value == value
-                                : std::any_of(expected.begin(), expected.end(), matches)) {
+                                : std::ranges::any_of(expected, matches)) {
       sheet.Pass(reading.part);
     } else if (!expected.empty()) {
       sheet.Fail(defect(
@@ -112,9 +112,8 @@ void Nic(const Inventory& inventory, Sheet& sheet) {
         port.facts->has_board_id() ? port.facts->board_id() : absl::StrCat(port.plan->link_bps));
   };
   // A NIC's like are those of its board, in any server.
-  const bool any_board =
-      std::any_of(inventory.ports.begin(), inventory.ports.end(),
-                  [](const PortView* port) { return port->facts->has_board_id(); });
+  const bool any_board = std::ranges::any_of(
+      inventory.ports, [](const PortView* port) { return port->facts->has_board_id(); });
   std::vector<Reading> readings = OfPorts(inventory, &v1::PortFacts::firmware, like);
   for (Reading& reading : readings)
     reading.like_unknown = any_board && FindUnknown(*reading.unknowns, {"board_id"}) != nullptr;

@@ -20,9 +20,8 @@ bool KnowsItsGpus(const HostView& host) {
 
 bool ShareASwitch(const PortView& port, const v1::Gpu& gpu) {
   const auto& bridges = port.facts->pcie().bridges();
-  return std::any_of(bridges.begin(), bridges.end(), [&](const v1::PciDevice& bridge) {
-    return std::find(gpu.bridges().begin(), gpu.bridges().end(), bridge.address()) !=
-           gpu.bridges().end();
+  return std::ranges::any_of(bridges, [&](const v1::PciDevice& bridge) {
+    return std::ranges::find(gpu.bridges(), bridge.address()) != gpu.bridges().end();
   });
 }
 
@@ -37,8 +36,8 @@ Reach ReachOf(const HostView& host, const PortView& port) {
       reach = Reach::kSameNode;
     if (!ShareASwitch(port, gpu)) continue;
     ++gpus;
-    rails = std::count_if(host.ports.begin(), host.ports.end(),
-                          [&](const PortView& other) { return ShareASwitch(other, gpu); });
+    rails = std::ranges::count_if(host.ports,
+                                  [&](const PortView& other) { return ShareASwitch(other, gpu); });
   }
   if (gpus == 0) return reach;
   return gpus < rails ? Reach::kSharedGpu : Reach::kOwnGpu;

@@ -21,8 +21,7 @@ const v1::WireFacts* PortView::WireAfter(int wire) const {
 
 bool PortView::is_roce_hardware() const {
   const auto is_pcie = [](const v1::Unknown& unknown) { return unknown.fact() == "pcie"; };
-  return !is_infiniband() && (facts->has_pcie() || std::any_of(facts->unknowns().begin(),
-                                                               facts->unknowns().end(), is_pcie));
+  return !is_infiniband() && (facts->has_pcie() || std::ranges::any_of(facts->unknowns(), is_pcie));
 }
 
 std::string PortView::Slot() const {

@@ -134,7 +134,7 @@ void Flaps(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports) {
     for (const v1::WireFacts& wire : port->facts->wires()) all.push_back(wire.link_downs());
   }
-  std::sort(all.begin(), all.end());
+  std::ranges::sort(all);
   const uint32_t usual = all[(all.size() - 1) / 2];
   for (const PortView* port : inventory.ports) {
     sheet.NoteIfNoWires(*port);
@@ -146,11 +146,10 @@ void Bond(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports) {
     const auto& wires = port->facts->wires();
     const int planned = port->plan->cables.size();
-    const auto down = std::find_if(wires.begin(), wires.end(), [](const v1::WireFacts& wire) {
-      return wire.has_up() && !wire.up();
-    });
-    const auto unread = std::find_if(wires.begin(), wires.end(),
-                                     [](const v1::WireFacts& wire) { return !wire.has_up(); });
+    const auto down = std::ranges::find_if(
+        wires, [](const v1::WireFacts& wire) { return wire.has_up() && !wire.up(); });
+    const auto unread =
+        std::ranges::find_if(wires, [](const v1::WireFacts& wire) { return !wire.has_up(); });
     if (wires.empty()) {
       sheet.NoteIfNoWires(*port);
     } else if (wires.size() < 2 && planned < 2) {

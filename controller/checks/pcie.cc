@@ -122,8 +122,7 @@ std::optional<std::set<std::string>> Redirections(const PortView& port) {
       if (bridge->acs_redirect()) found->insert(bridge->address());
     }
     for (auto bridge = gpu.bridges().begin(); *bridge != shared->address(); ++bridge) {
-      if (std::count(gpu.acs_redirects().begin(), gpu.acs_redirects().end(), *bridge) > 0)
-        found->insert(*bridge);
+      if (std::ranges::count(gpu.acs_redirects(), *bridge) > 0) found->insert(*bridge);
     }
   }
   return found;

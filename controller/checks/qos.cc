@@ -127,7 +127,7 @@ void JudgePriority(const v1::Qos& qos, const PortView& port, Sheet& sheet) {
   rises.reserve(kPriorities);
   for (uint32_t i = 0; i < kPriorities; ++i)
     rises.push_back(port.rises.Of(absl::StrCat("sent_bytes_priority_", i)));
-  const auto busiest = std::max_element(rises.begin(), rises.end());
+  const auto busiest = std::ranges::max_element(rises);
   if (!busiest->has_value()) {
     if (port.facts->wires().empty()) return sheet.NoteIfNoWires(port);
     if (!port.is_roce_hardware()) return sheet.NotApplicable(port.part());

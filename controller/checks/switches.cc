@@ -133,8 +133,8 @@ void SwitchWatchdog(const Inventory& inventory, Sheet& sheet) {
                          .action = "The other end kept that queue paused. Look there for a NIC "
                                    "that has stalled, or for a port that the pauses come from."}};
         }
-        return EndResult{std::any_of(
-            end.last->queues().begin(), end.last->queues().end(),
+        return EndResult{std::ranges::any_of(
+            end.last->queues(),
             [](const v1::SwitchPort::Queue& queue) { return queue.has_watchdog_events(); })};
       });
 }
@@ -166,7 +166,7 @@ void AddCrossedUplinks(const Inventory& inventory, std::set<UplinkId> wrong, She
           displaced != planned_at.end())
         id = displaced->second;
     }
-    std::sort(defect.parts.begin(), defect.parts.end());
+    std::ranges::sort(defect.parts);
     defect.problem = defect.parts.size() == 1 ? switches.EndsOf(defect.parts[0].index).heard
                                               : "their cables are in each other's places";
     defect.action =

@@ -42,7 +42,7 @@ void SocketBuffers(const Inventory& inventory, Sheet& sheet) {
       if (most && value < most->value)
         settings.push_back(absl::StrCat(name, "=", static_cast<int64_t>(most->value)));
     }
-    std::sort(settings.begin(), settings.end());
+    std::ranges::sort(settings);
     if (host.facts->sysctls().empty() ||
         (settings.empty() && FindUnknown(host.facts->unknowns(), {"sysctls"}) != nullptr)) {
       sheet.Missing(host.part(), host.facts->unknowns(), {"sysctls"});
@@ -115,9 +115,8 @@ void Routing(const Inventory& inventory, Sheet& sheet) {
     }
     std::set<const PortView*> judged;
     for (const auto& [subnet, ports] : subnets) {
-      if (ports.size() < 2 || std::all_of(ports.begin(), ports.end(), [&](const PortView* port) {
-            return judged.contains(port);
-          }))
+      if (ports.size() < 2 ||
+          std::ranges::all_of(ports, [&](const PortView* port) { return judged.contains(port); }))
         continue;
       judged.insert(ports.begin(), ports.end());
       JudgeSubnet(subnet, ports, sheet);

@@ -233,8 +233,9 @@ class CablingChecker {
       if (absl::EqualsIgnoreCase(port.selector(), written)) return RailName{port.rail()};
     }
     const std::optional<RailName> name = ParseRailName(written);
-    if (name && std::none_of(host.ports().begin(), host.ports().end(),
-                             [&](const v1::PortSpec& port) { return port.rail() == name->rail; })) {
+    if (name && std::ranges::none_of(host.ports(), [&](const v1::PortSpec& port) {
+          return port.rail() == name->rail;
+        })) {
       Complain(line, absl::StrCat(host.name(), " has no rail ", name->rail,
                                   "; rails count from 0, in the order of the host's `rails`"));
     }

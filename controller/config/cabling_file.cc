@@ -11,8 +11,8 @@ namespace railcheck {
 namespace {
 
 bool HasEnding(const std::string& path, std::initializer_list<const char*> endings) {
-  return std::any_of(endings.begin(), endings.end(),
-                     [&](const char* ending) { return absl::EndsWithIgnoreCase(path, ending); });
+  return std::ranges::any_of(
+      endings, [&](const char* ending) { return absl::EndsWithIgnoreCase(path, ending); });
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ Header ReadAsHeader(const CsvReader& reader, const CsvRow& row) {
   for (int column = 0; column < kColumnCount; ++column) {
     for (const char* heading : kHeadings[column]) {
       if (heading == nullptr) break;
-      const auto found = std::find(headings.begin(), headings.end(), Letters(heading));
+      const auto found = std::ranges::find(headings, Letters(heading));
       if (found == headings.end()) continue;
       header.position[column] = found - headings.begin();
       if (column < kStoredColumns && std::count(found, headings.end(), *found) > 1) {

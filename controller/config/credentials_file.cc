@@ -45,7 +45,7 @@ const char* CredentialsFlaw(const Credentials& login, bool for_snmp) {
       (login.username.empty() && login.key.empty()))
     return kGnmiForm;
   const std::string sent = login.username + login.password;
-  return std::all_of(sent.begin(), sent.end(), absl::ascii_isprint)
+  return std::ranges::all_of(sent, absl::ascii_isprint)
              ? nullptr
              : "gNMI takes only printable ASCII in a name or a password; change it";
 }

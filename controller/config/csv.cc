@@ -54,7 +54,7 @@ bool CsvReader::TakeQuoted(std::string& cell) {
     if (!absl::ConsumePrefix(&rest_, "\"")) break;
     cell += '"';
   }
-  line_ += std::count(cell.begin(), cell.end(), '\n');
+  line_ += std::ranges::count(cell, '\n');
   // Text after the closing mark shows that it really opened a later cell, with rows lost between.
   const size_t next = rest_.find_first_not_of(' ');
   if (next == rest_.npos || rest_[next] == delimiter_ || rest_[next] == '\n' ||

@@ -66,7 +66,7 @@ DotToken DotLexer::Next() {
 absl::string_view DotLexer::Take(size_t length) {
   const absl::string_view taken = rest_.substr(0, length);
   rest_.remove_prefix(taken.size());
-  line_ += std::count(taken.begin(), taken.end(), '\n');
+  line_ += std::ranges::count(taken, '\n');
   return taken;
 }
 

@@ -49,8 +49,8 @@ std::string QuotedHosts(const Names& names) { return Quoted(CompressHostList(nam
 
 bool IsSelector(const std::string& selector) {
   const std::string name = absl::StrReplaceAll(selector, {{"{host}", "host"}});
-  return name.size() <= 64 && !std::all_of(name.begin(), name.end(), absl::ascii_isdigit) &&
-         std::all_of(name.begin(), name.end(), [](char c) {
+  return name.size() <= 64 && !std::ranges::all_of(name, absl::ascii_isdigit) &&
+         std::ranges::all_of(name, [](char c) {
            return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.' || c == ':';
          });
 }
@@ -144,7 +144,7 @@ class HostReader {
     if (items.size() > kMaxRails) {
       value.Complain(absl::StrCat("over ", kMaxRails, " rails; list the NICs of one host"));
     } else if (value.present() && !value.is_map() &&
-               std::all_of(items.begin(), items.end(), [](auto& item) { return item.is_null(); })) {
+               std::ranges::all_of(items, [](auto& item) { return item.is_null(); })) {
       value.Complain("no rail is named; list each rail's NIC, as [mlx5_0, mlx5_1]");
     } else {
       for (const YamlValue& item : items) {
@@ -221,7 +221,7 @@ class HostReader {
         spec_.mutable_hosts(host)->set_exclusion_reason(reason);
       }
     }
-    if (names_whole_ && std::count(excluded_on_line.begin(), excluded_on_line.end(), 0) == 0) {
+    if (names_whole_ && std::ranges::count(excluded_on_line, 0) == 0) {
       list.Complain("every host is excluded; leave some to test");
     }
   }

@@ -159,7 +159,7 @@ void ReadSkippedChecks(const YamlValue& list, v1::FabricSpec& spec) {
     if (!text) continue;
     const std::string name = absl::AsciiStrToLower(*text);
     const std::string check = name.substr(0, name.find('.'));
-    if (std::find(checks.begin(), checks.end(), check) == checks.end()) {
+    if (std::ranges::find(checks, check) == checks.end()) {
       item.Complain(absl::StrCat("unknown check ", Quoted(check), Suggest(check, checks)));
     } else if (check == "uplinks" && name != kEachUplink) {
       item.Complain(absl::StrCat(
@@ -189,7 +189,7 @@ void ReadStageProbes(const YamlValue& list, v1::Stage& stage) {
   for (const YamlValue& item : items) {
     const std::optional<v1::Probe> probe = ReadEnum(item, ProbeName, v1::PROBE_READ_LAT);
     if (!probe) continue;
-    if (std::count(stage.probes().begin(), stage.probes().end(), *probe) > 0) {
+    if (std::ranges::count(stage.probes(), *probe) > 0) {
       item.Complain(absl::StrCat(ProbeName(*probe), " is listed twice; keep one"));
     } else {
       stage.add_probes(*probe);
@@ -261,7 +261,7 @@ v1::Stage ReadStage(const YamlValue& value, const v1::FabricSpec& spec) {
 void ReadProfiles(const YamlValue& profiles, v1::FabricSpec& spec) {
   const Words built_in(kBuiltInProfileNames.begin(), kBuiltInProfileNames.begin() + kFixedProfiles);
   for (const auto& [name, value] : profiles.Entries()) {
-    if (std::count(built_in.begin(), built_in.end(), absl::AsciiStrToLower(name)) > 0) {
+    if (std::ranges::count(built_in, absl::AsciiStrToLower(name)) > 0) {
       value.Complain("a built-in profile has this name; choose another");
     } else if (!IsPlainName(name)) {
       value.Complain("this name is hard to type; use up to 64 letters, digits, '-' and '_'");
@@ -279,8 +279,8 @@ void ReadProfiles(const YamlValue& profiles, v1::FabricSpec& spec) {
 
 bool IsPlainName(absl::string_view name) {
   return !name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
-         std::all_of(name.begin(), name.end(),
-                     [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; });
+         std::ranges::all_of(name,
+                             [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; });
 }
 
 void ReadSettings(const YamlMap& file, v1::FabricSpec& spec) {

@@ -29,7 +29,7 @@ bool IsMonth(absl::string_view text) {
 
 bool IsDecimal(absl::string_view text) {
   return text.find_first_not_of("0123456789.") == text.npos && !absl::StartsWith(text, ".") &&
-         std::count(text.begin(), text.end(), '.') == 1;
+         std::ranges::count(text, '.') == 1;
 }
 
 }  // namespace

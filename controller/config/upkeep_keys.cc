@@ -96,7 +96,7 @@ void ReadSweeps(const YamlValue& list, v1::FabricSpec& spec) {
     if (!item.is_map() && !item.is_null()) continue;
     v1::Upkeep::Sweep& sweep = *spec.mutable_upkeep()->add_sweeps();
     sweep.set_profile(map["profile"].Text().value_or("nightly"));
-    if (std::count(profiles.begin(), profiles.end(), sweep.profile()) == 0) {
+    if (std::ranges::count(profiles, sweep.profile()) == 0) {
       map["profile"].Complain(absl::StrCat("there is no profile ", Quoted(sweep.profile()),
                                            Suggest(sweep.profile(), profiles)));
     } else if (sweep.profile() == "handover" && spec.expect().firmware().empty()) {

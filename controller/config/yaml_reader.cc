@@ -227,7 +227,7 @@ std::vector<std::pair<std::string, YamlValue>> YamlValue::Entries() const {
 YamlMap YamlValue::Map(const std::vector<std::string>& keys) const {
   YamlMap map(*this);
   for (auto& entry : Entries()) {
-    if (std::find(keys.begin(), keys.end(), entry.first) != keys.end()) {
+    if (std::ranges::find(keys, entry.first) != keys.end()) {
       map.entries_.push_back(std::move(entry));
     } else if (!problems_->full()) {
       Child(nullptr, entry.second.line(), "")

@@ -23,7 +23,7 @@ constexpr double kOneMembersShare = 0.8;  // Of the bytes. The rest are other tr
 bool IsDown(const v1::PortFacts::Member& member) { return member.has_up() && !member.up(); }
 
 int MemberThatCarried(const MemberLoad& load) {
-  const auto most = std::max_element(load.bytes.begin(), load.bytes.end());
+  const auto most = std::ranges::max_element(load.bytes);
   const double all = std::accumulate(load.bytes.begin(), load.bytes.end(), 0.0);
   return all > 0 && *most >= kOneMembersShare * all ? most - load.bytes.begin() : kNone;
 }
@@ -44,8 +44,7 @@ void BondIsolator::Ask(PortId port) {
   // One with a member down fails as a whole, and Narrow names the member.
   const auto members = members_.find(port);
   if (fabric_.port(port).members > 1 &&
-      (members == members_.end() ||
-       std::none_of(members->second.begin(), members->second.end(), IsDown)))
+      (members == members_.end() || std::ranges::none_of(members->second, IsDown)))
     bonds_[port].asked = true;
 }
 
@@ -76,8 +75,8 @@ std::vector<Observation> BondIsolator::FailuresOf(const Duty& duty) const {
     const auto is_rival = [&](const Duty& other) {
       return other.port != duty.port && !done_.contains(other);
     };
-    if (std::count(failure.duties.begin(), failure.duties.end(), duty) > 0 &&
-        std::none_of(failure.duties.begin(), failure.duties.end(), is_rival))
+    if (std::ranges::count(failure.duties, duty) > 0 &&
+        std::ranges::none_of(failure.duties, is_rival))
       own.push_back(failure.observation);
   }
   return own;
@@ -113,7 +112,7 @@ std::optional<Round> BondIsolator::Next(const std::function<bool(PortId)>& usabl
     if (WantsDraw(port) && usable(port)) waiting.emplace_back(Mix(seed, port), port);
   }
   if (waiting.empty() || rounds_ == kMostBondRounds) return std::nullopt;
-  std::sort(waiting.begin(), waiting.end());
+  std::ranges::sort(waiting);
 
   Round round{.retest = true};
   std::vector<bool> busy(fabric_.ports().size());
@@ -260,17 +259,15 @@ void BondIsolator::Convict(PortId port, bool is_last_draw) {
     const std::vector<Observation> failures = FailuresOf(duty);
     if (std::ssize(failures) < kRetestsToConvict) continue;
     // If all fail alike, it is the port's fault, which the ordinary retests find.
-    if (std::none_of(alike.begin(), alike.end(),
-                     [&](const Duty& other) { return done_.contains(other); }))
+    if (std::ranges::none_of(alike, [&](const Duty& other) { return done_.contains(other); }))
       return;
     Fault& fault = by_member[duty.member];
     fault.retests.insert(fault.retests.end(), failures.begin(), failures.end());
     (duty.sends ? fault.upward : fault.downward) = true;
   }
   // A flow that stalls shows no member, so each that is still owed something may have been it.
-  const bool is_one = std::all_of(owed.begin(), owed.end(), [&](const Duty& duty) {
-    return duty.member == owed.front().member;
-  });
+  const bool is_one = std::ranges::all_of(
+      owed, [&](const Duty& duty) { return duty.member == owed.front().member; });
   if (!is_one && !is_last_draw) return;
   for (auto& [member, fault] : by_member) {
     Votes<Symptom> symptoms;

@@ -99,7 +99,7 @@ void CountedLosses::TakeUplink(UplinkId uplink, const UplinkWindow& window, bool
 void CountedLosses::TakeSwitch(SwitchId node, const Balance& balance, bool long_enough) {
   const std::vector<Part> members = MembersOf(fabric_, Part::Switch(node));
   // It drops what a faulty link of its own cannot take.
-  if (std::any_of(members.begin(), members.end(), [&](const Part& part) {
+  if (std::ranges::any_of(members, [&](const Part& part) {
         return part.kind != Part::Kind::kUplinkGroup && faults_.IsConvicted(fabric_.LinkOf(part));
       })) {
     records_.erase(Part::Switch(node));
@@ -132,7 +132,7 @@ bool CountedLosses::IsSuspect(UplinkId uplink) const {
   const Uplink& ends = fabric_.uplinks()[uplink];
   const std::array parts = {Part::Uplink(uplink), Part::Switch(ends.lower),
                             Part::Switch(ends.upper)};
-  return std::any_of(parts.begin(), parts.end(), [&](const Part& part) {
+  return std::ranges::any_of(parts, [&](const Part& part) {
     return records_.contains(part) && records_.at(part).IsSuspect();
   });
 }

@@ -15,7 +15,7 @@ constexpr double kSteady = 1.05;  // Between the highest and the lowest rate of 
 constexpr double kUnused = 0.02;  // Of its siblings' rate.
 
 double MiddleOf(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
   return values.empty() ? 0 : values[values.size() / 2];
 }
 
@@ -49,10 +49,9 @@ void WindowLoad::Add(const Fabric& fabric, const v1::ProbeSettings& probe,
 }
 
 int WindowLoad::RoundsOver(const Fabric& fabric, LinkId link) const {
-  return std::count_if(rounds_.begin(), rounds_.end(), [&](const auto& pairs) {
-    return std::any_of(pairs.begin(), pairs.end(), [&](const auto& pair) {
-      return fabric.LiesBetween(link, pair.first, pair.second);
-    });
+  return std::ranges::count_if(rounds_, [&](const auto& pairs) {
+    return std::ranges::any_of(
+        pairs, [&](const auto& pair) { return fabric.LiesBetween(link, pair.first, pair.second); });
   });
 }
 
@@ -85,11 +84,10 @@ bool CountedRates::IsQueued(const CounterWindow& window, LinkId link, SwitchId p
   const auto is_feeder = [&](LinkId other) { return fabric_.To(other) == fabric_.From(link); };
   // Hashing may have overfilled a link beside it.
   const std::vector<LinkId>& beside = fabric_.node(fabric_.To(link)).links_out;
-  if (!fabric_.spec().adaptive_routing() &&
-      std::count_if(beside.begin(), beside.end(), is_feeder) > 1)
+  if (!fabric_.spec().adaptive_routing() && std::ranges::count_if(beside, is_feeder) > 1)
     return false;
   const std::vector<LinkId>& feeders = fabric_.node(partner).links_out;
-  return std::any_of(feeders.begin(), feeders.end(), [&](LinkId other) {
+  return std::ranges::any_of(feeders, [&](LinkId other) {
     return is_feeder(other) && WayOf(fabric_, window, other).paused;
   });
 }
@@ -120,9 +118,9 @@ void CountedRates::TakeSwitch(const CounterWindow& window, const WindowLoad& loa
   rates.reserve(links.size());
   for (const Carried& carried : links) rates.push_back(carried.bps);
   const double usual = MiddleOf(rates);
-  const bool most_queue = 2 * std::count_if(links.begin(), links.end(),
-                                            [](const Carried& carried) { return carried.queued; }) >
-                          std::ssize(links);
+  const bool most_queue =
+      2 * std::ranges::count_if(links, [](const Carried& carried) { return carried.queued; }) >
+      std::ssize(links);
   const double rate = fabric_.spec().uplink_bps();
   for (const Carried& carried : links) {
     if (!uplinks.contains(fabric_.PartOf(carried.link).index)) continue;
@@ -168,9 +166,7 @@ std::vector<CountedRates::Sample> CountedRates::Evidence(LinkId link) const {
     return IsExplained(link, sample) ||
            (kSteady * sample.bps < most && most > kUnused * sample.usual_bps);
   });
-  const auto count = [&](auto which) -> size_t {
-    return std::count_if(samples.begin(), samples.end(), which);
-  };
+  const auto count = [&](auto which) -> size_t { return std::ranges::count_if(samples, which); };
   const bool convicts =
       count([](const Sample& sample) { return sample.queued; }) >= kWithAQueue ||
       count([&](const Sample& sample) {
@@ -193,7 +189,7 @@ void CountedRates::Convict(LinkId link, const std::vector<Sample>& samples) {
   if (!ways_[Fabric::Opposite(link)].proved && !ways_[Fabric::Opposite(link)].samples.empty())
     fault.upward = fault.downward = true;
   // With one partner and no queue to go by, it may as well be the partner's link.
-  const bool is_told_apart = std::any_of(samples.begin(), samples.end(), [&](const Sample& sample) {
+  const bool is_told_apart = std::ranges::any_of(samples, [&](const Sample& sample) {
     return sample.queued || sample.partner != last.partner;
   });
   for (const auto& [other, way] : ways_) {

@@ -39,9 +39,8 @@ Diagnosis::Diagnosis(const Fabric& fabric, const Scope& scope, PathCache& paths,
       second_faults_(fabric, paths, faults, seed) {}
 
 void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes) {
-  const auto alike = std::find_if(settings_.begin(), settings_.end(), [&](const Settings& known) {
-    return JudgeAlike(*known.stage, stage);
-  });
+  const auto alike = std::ranges::find_if(
+      settings_, [&](const Settings& known) { return JudgeAlike(*known.stage, stage); });
   const size_t next = alike - settings_.begin();
   if (alike == settings_.end()) settings_.push_back({&stage, Evidence(fabric_)});
   std::swap(evidence_, settings_[current_].evidence);
@@ -178,7 +177,7 @@ void Diagnosis::SettleIfUnderloaded(const IsolationTest& test) {
   double load = 0;
   for (const IsolationTest::Leg& leg : test.legs) {
     const Path& path = leg.route.out;
-    if (std::find(path.begin(), path.end(), test.target) != path.end()) load += leg.offered_bps;
+    if (std::ranges::find(path, test.target) != path.end()) load += leg.offered_bps;
   }
   for (Need need : evidence_.Unmet(test.target)) {
     if (!IsBandwidth(need.probe) || !test.legs.front().probes.Has(need.probe) ||
@@ -228,10 +227,9 @@ std::string Diagnosis::ShortfallOf(LinkId link, const Evidence& evidence) const 
   if (!evidence.InDoubt(link) && grouped_.contains(link)) link = fabric_.Enclosing(link);
   if (fabric_.KindOf(link) == LinkKind::kOpaque) {
     // Above the spines, all that stands for a link is that the groups below it carried their load.
-    const bool groups_passed =
-        !groups_.empty() && std::all_of(groups_.begin(), groups_.end(), [&](LinkId group) {
-          return ShortfallOf(group, evidence).empty();
-        });
+    const bool groups_passed = !groups_.empty() && std::ranges::all_of(groups_, [&](LinkId group) {
+      return ShortfallOf(group, evidence).empty();
+    });
     return groups_passed ? "" : "no flow could be pinned to it";
   }
   if (!evidence.InDoubt(link) && evidence.UnfilledRate(link) == 0) return "";
@@ -267,7 +265,7 @@ Proof Diagnosis::ProofOf(const Part& part) const {
       is_met[i] = false;
     }
     for (const v1::Probe probe : kProbes) {
-      const bool passed = std::all_of(ways.begin(), ways.end(), [&](LinkId link) {
+      const bool passed = std::ranges::all_of(ways, [&](LinkId link) {
         return evidence.Meets(tested(link), {probe, fabric_.RateOf(tested(link))});
       });
       if (!passed) continue;

@@ -135,8 +135,8 @@ bool FaultIsolator::Suffices(const Part& part, const Failures& failures) const {
   }
   const auto by_unknown_links = [&](const Failure& failure) {
     const Path& path = failure.observation.route.out;
-    return std::any_of(path.begin(), path.end(),
-                       [&](LinkId link) { return fabric_.KindOf(link) == LinkKind::kOpaque; });
+    return std::ranges::any_of(
+        path, [&](LinkId link) { return fabric_.KindOf(link) == LinkKind::kOpaque; });
   };
   // Links that cannot be named cannot be cleared, and may be behind failures that come and go.
   if (CountTests(failures, by_unknown_links) > 0) {

@@ -31,7 +31,7 @@ void Faults::NoteMiswired(UplinkId uplink) {
 
 void Faults::Acquit(const Part& node) {
   acquitted_.insert(node);
-  std::fill(symptoms_.begin(), symptoms_.end(), Symptom::kNone);
+  std::ranges::fill(symptoms_, Symptom::kNone);
   holds_up_ = false;
   dead_.clear();
   tainted_ = unbalanced_;
@@ -43,25 +43,22 @@ void Faults::Acquit(const Part& node) {
 // The share of its retests that faults which were convicted since, among `others`, account for.
 double Faults::ShareAccountedFor(const Fault& fault, const std::vector<Fault>& others) const {
   const auto is_group = [](const Part& part) { return part.kind == Part::Kind::kUplinkGroup; };
-  if (!fault.elsewhere && !std::all_of(fault.suspects.begin(), fault.suspects.end(), is_group))
-    return 0;
+  if (!fault.elsewhere && !std::ranges::all_of(fault.suspects, is_group)) return 0;
   // One bad link spoils only some of its group's flows, so a partner may have been blamed first.
   const auto crosses_another_group = [&](const Route& route) {
     return fabric_.KindOf(route.out[1]) == LinkKind::kGroup &&
-           std::any_of(others.begin(), others.end(), [&](const Fault& other) {
+           std::ranges::any_of(others, [&](const Fault& other) {
              const auto holds = [&](LinkId link) {
-               return std::count(other.members.begin(), other.members.end(), fabric_.PartOf(link)) >
-                      0;
+               return std::ranges::count(other.members, fabric_.PartOf(link)) > 0;
              };
              return &other != &fault && (holds(route.out[1]) || holds(route.back[1]));
            });
   };
-  const double accounted =
-      std::count_if(fault.retests.begin(), fault.retests.end(), [&](const Observation& retest) {
-        return MayExplain(retest.route) ||
-               (fault.elsewhere && Explain(retest.route, retest.flow.probe)) ||
-               crosses_another_group(retest.route);
-      });
+  const double accounted = std::ranges::count_if(fault.retests, [&](const Observation& retest) {
+    return MayExplain(retest.route) ||
+           (fault.elsewhere && Explain(retest.route, retest.flow.probe)) ||
+           crosses_another_group(retest.route);
+  });
   const double share = accounted / std::max<size_t>(1, fault.retests.size());
   // The failing paths of a rail may have several causes.
   return fault.elsewhere && share < 1 ? 0 : share;
@@ -74,7 +71,7 @@ std::vector<Fault> Faults::Current() const {
     std::vector<double> shares;
     shares.reserve(current.size());
     for (const Fault& fault : current) shares.push_back(ShareAccountedFor(fault, current));
-    const auto most = std::max_element(shares.begin(), shares.end());
+    const auto most = std::ranges::max_element(shares);
     if (*most < kMostOfThem) break;
     const Fault dropped = std::move(current[most - shares.begin()]);
     current.erase(current.begin() + (most - shares.begin()));
@@ -99,16 +96,15 @@ bool Faults::Explain(const Route& route, v1::Probe probe) const {
     return IsConvicted(link) && symptoms_[link] != Symptom::kSlow &&
            symptoms_[link] != Symptom::kBlackHole;
   };
-  return std::any_of(route.back.begin(), route.back.end(), hurts_small_packets) ||
-         std::any_of(route.out.begin(), route.out.end(), [&](LinkId link) {
+  return std::ranges::any_of(route.back, hurts_small_packets) ||
+         std::ranges::any_of(route.out, [&](LinkId link) {
            return IsBandwidth(probe) ? IsConvicted(link) : hurts_small_packets(link);
          });
 }
 
 bool Faults::MayExplain(const Route& route) const {
   const auto tainted = [&](LinkId link) { return tainted_.contains(link); };
-  return std::any_of(route.out.begin(), route.out.end(), tainted) ||
-         std::any_of(route.back.begin(), route.back.end(), tainted);
+  return std::ranges::any_of(route.out, tainted) || std::ranges::any_of(route.back, tainted);
 }
 
 double SeverityOf(const Grade& grade) {
@@ -128,7 +124,7 @@ double SeverityOf(const Fault& fault) {
   }
   double worst = 0;
   for (std::vector<double>& all : by_direction) {
-    std::sort(all.begin(), all.end());
+    std::ranges::sort(all);
     // One result may be a stray.
     if (all.size() > 1) worst = std::max(worst, all[(all.size() - 1) / 2]);
   }

@@ -76,8 +76,8 @@ std::optional<Round> GpuPaths::Next(const std::function<bool(PortId)>& usable, u
     }
     round.connections.insert(round.connections.end(), {out, out.Reversed()});
   }
-  std::stable_sort(round.flows.begin(), round.flows.end(),
-                   [](const Flow& a, const Flow& b) { return a.turn < b.turn; });
+  std::ranges::stable_sort(round.flows,
+                           [](const Flow& a, const Flow& b) { return a.turn < b.turn; });
   return round.flows.empty() ? std::nullopt : std::optional(std::move(round));
 }
 
@@ -102,8 +102,7 @@ void GpuPaths::Reword(Finding& finding) const {
                           finding.kind == "corruption" || finding.kind == "packet_loss" ||
                           finding.kind == "unreachable";
   if (!comparable || finding.ports.empty() ||
-      !std::all_of(finding.ports.begin(), finding.ports.end(),
-                   [&](PortId port) { return good_.contains(port); }))
+      !std::ranges::all_of(finding.ports, [&](PortId port) { return good_.contains(port); }))
     return;
   std::set<Part> hosts;
   for (const PortId port : finding.ports) hosts.insert(Part::Host(fabric_.port(port).host));

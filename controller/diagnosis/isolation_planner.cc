@@ -20,7 +20,7 @@ std::vector<LinkId> IsolationPlanner::Doubts(const std::function<bool(PortId)>& 
     if (isolator_.TestsOf(link) < kMostTests) ranked.emplace_back(isolator_.TestsOf(link), link);
   }
   // Least tried first: the two directions of a part take turns, and bystanders are cleared early.
-  std::sort(ranked.begin(), ranked.end());
+  std::ranges::sort(ranked);
   std::vector<LinkId> links;
   links.reserve(ranked.size());
   for (const auto& [tests, link] : ranked) links.push_back(link);
@@ -71,7 +71,7 @@ void IsolationPlanner::AddOptions(const Goal& goal, std::vector<Route> routes,
     option.route = std::move(route);
     options.push_back(std::move(option));
   }
-  std::stable_sort(options.begin(), options.end(), [](const Option& a, const Option& b) {
+  std::ranges::stable_sort(options, [](const Option& a, const Option& b) {
     return std::tie(a.doubts, a.cost) < std::tie(b.doubts, b.cost);
   });
 }

@@ -21,8 +21,8 @@ Candidates CandidatesOf(const std::vector<Trail>& bad, const std::vector<Trail>&
   }
   Candidates covers;
   for (int i = 0; i < std::ssize(bad); ++i) {
-    const bool all_cleared = std::all_of(bad[i].begin(), bad[i].end(),
-                                         [&](const auto& use) { return cleared.contains(use); });
+    const bool all_cleared =
+        std::ranges::all_of(bad[i], [&](const auto& use) { return cleared.contains(use); });
     for (const auto& use : bad[i]) {
       if (all_cleared || !cleared.contains(use)) covers[use.first].insert(i);
     }
@@ -59,9 +59,8 @@ class LossScan {
   // Takes out the likeliest part and its paths.
   std::optional<LossCulprit> TakeLikeliest() {
     if (accounts_.empty()) return std::nullopt;
-    auto [part, best] = std::pair<Part, Account>(*std::max_element(
-        accounts_.begin(), accounts_.end(),
-        [](const auto& a, const auto& b) { return a.second.weight < b.second.weight; }));
+    auto [part, best] = std::pair<Part, Account>(*std::ranges::max_element(
+        accounts_, [](const auto& a, const auto& b) { return a.second.weight < b.second.weight; }));
     const std::set<int> taken(best.cases.begin(), best.cases.end());
     const std::set<Part> touched = PartsOn(best.cases);
     for (const Part& other : touched) {
@@ -194,9 +193,8 @@ Culprit Likeliest(const Candidates& candidates) {
   const auto merit = [](const auto& entry) {
     return std::pair(entry.second.size(), -static_cast<int>(entry.first.kind));
   };
-  const auto& [best, cases] =
-      *std::max_element(candidates.begin(), candidates.end(),
-                        [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+  const auto& [best, cases] = *std::ranges::max_element(
+      candidates, [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
   Culprit culprit{.cases = {cases.begin(), cases.end()}};
   for (const auto& [part, own] : candidates) {
     if ((best.IsWhole() ? part.kind == best.kind : !part.IsWhole()) && own == cases)
@@ -214,9 +212,8 @@ std::vector<Culprit> Localise(const std::vector<Trail>& bad, const std::vector<T
       std::erase_if(culprit.suspects,
                     [](const Part& part) { return part.kind == Part::Kind::kUplinkGroup; });
     for (auto& [part, cases] : left) {
-      std::erase_if(cases, [&](int index) {
-        return std::binary_search(culprit.cases.begin(), culprit.cases.end(), index);
-      });
+      std::erase_if(cases,
+                    [&](int index) { return std::ranges::binary_search(culprit.cases, index); });
     }
     std::erase_if(left, [](const auto& entry) { return entry.second.empty(); });
   }

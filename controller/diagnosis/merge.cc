@@ -40,7 +40,7 @@ bool DifferInDirection(const Fault& a, const Fault& b) {
 
 bool IsOneLeaf(const Fabric& fabric, const std::vector<Part>& ports) {
   const SwitchId leaf = fabric.port(ports.front().index).leaf;
-  return leaf != kNone && std::all_of(ports.begin(), ports.end(), [&](const Part& port) {
+  return leaf != kNone && std::ranges::all_of(ports, [&](const Part& port) {
            return fabric.port(port.index).leaf == leaf;
          });
 }
@@ -58,9 +58,8 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
       by_symptom[at->second.symptom].push_back(at);
   }
   if (by_symptom.empty()) return std::nullopt;
-  auto& commonest = *std::max_element(
-      by_symptom.begin(), by_symptom.end(),
-      [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+  auto& commonest = *std::ranges::max_element(
+      by_symptom, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
   if (whole.kind == Part::Kind::kSwitch && is_alive && commonest.first == Symptom::kUnreachable)
     return std::nullopt;
   // One that is much worse than the others has a fault of its own.
@@ -68,7 +67,7 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
   std::vector<double> severities;
   severities.reserve(alike.size());
   for (const Singles::iterator& single : alike) severities.push_back(SeverityOf(single->second));
-  std::sort(severities.begin(), severities.end());
+  std::ranges::sort(severities);
   std::erase_if(alike, [&](const Singles::iterator& single) {
     return IsMuchWorse(commonest.first, SeverityOf(single->second),
                        severities[(severities.size() - 1) / 2]);
@@ -120,7 +119,7 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
     std::erase_if(singles, [&](const auto& single) {
       const bool is_owned =
           single.second.symptom == fault.symptom &&
-          std::count(fault.members.begin(), fault.members.end(), single.first) > 0 &&
+          std::ranges::count(fault.members, single.first) > 0 &&
           !IsMuchWorse(fault.symptom, SeverityOf(single.second), SeverityOf(fault));
       if (is_owned) Absorb(single.second, fault);
       return is_owned;
@@ -141,7 +140,7 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
     const auto names_it = [&, part = whole](const Fault& fault) {
       return !fault.suspects.empty() && fault.suspects.front() == part;
     };
-    if (std::any_of(merged.begin(), merged.end(), names_it)) continue;
+    if (std::ranges::any_of(merged, names_it)) continue;
     if (auto fault = MergeWhole(fabric, whole, singles, alive, passed))
       merged.push_back(*std::move(fault));
   }

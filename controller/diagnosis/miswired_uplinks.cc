@@ -49,8 +49,7 @@ void AddMiswiredUplinks(const Fabric& fabric, const PathCache& paths,
   const auto& cables = fabric.spec().routing().misplaced_cables();
   std::set<Part> misplaced;
   for (UplinkId id = 0; id < std::ssize(fabric.uplinks()) && !cables.empty(); ++id) {
-    if (std::count(cables.begin(), cables.end(),
-                   static_cast<uint32_t>(fabric.uplinks()[id].cable)) > 0)
+    if (std::ranges::count(cables, static_cast<uint32_t>(fabric.uplinks()[id].cable)) > 0)
       misplaced.insert(Part::Uplink(id));
   }
   if (!misplaced.empty()) {
@@ -63,8 +62,7 @@ void AddMiswiredUplinks(const Fabric& fabric, const PathCache& paths,
   for (Finding& finding : miswired) {
     std::erase_if(findings, [&](const Finding& other) {
       return other.kind == "unreachable" && other.suspects.size() == 1 &&
-             std::count(finding.suspects.begin(), finding.suspects.end(), other.suspects.front()) >
-                 0;
+             std::ranges::count(finding.suspects, other.suspects.front()) > 0;
     });
     findings.push_back(std::move(finding));
   }

@@ -90,7 +90,7 @@ bool PairRetestQueue::IsCharged(const PairRetest& retest) const {
   if (faults_.Explain(route, latest.flow.probe)) return true;
   std::vector<FlowKey> untried;
   if (!paths_.WantsTracing(route.connection, untried) && faults_.MayExplain(route)) return true;
-  return std::any_of(path_faults_.begin(), path_faults_.end(), [&](const PathFault& fault) {
+  return std::ranges::any_of(path_faults_, [&](const PathFault& fault) {
     const bool stalls = fault.symptom == Symptom::kLoss || fault.symptom == Symptom::kBlackHole;
     return fault.place == PlaceOf(route) &&
            (latest.grade.symptom <= fault.symptom ||
@@ -146,7 +146,7 @@ void PairRetestQueue::FillBatch() {
   if (std::exchange(faults_at_slow_batch_, convicted) == convicted) return;
   for (SlowPool& pool : slow_) {
     EndCharged(pool.retests);
-    std::stable_sort(pool.retests.begin(), pool.retests.end(), SlowerFirst);
+    std::ranges::stable_sort(pool.retests, SlowerFirst);
     const auto end = pool.retests.begin() + std::min(kBatch, pool.retests.size());
     std::move(pool.retests.begin(), end, std::back_inserter(batch_));
     pool.retests.erase(pool.retests.begin(), end);
@@ -208,7 +208,7 @@ std::vector<IsolationTest> PairRetestQueue::Next(const std::function<bool(PortId
     const auto is_free = [&](const IsolationTest::Leg& leg) {
       return reserved.IsFree(leg.route, id, leg.probes.HasBandwidth());
     };
-    if (!std::all_of(test.legs.begin(), test.legs.end(), is_free)) continue;
+    if (!std::ranges::all_of(test.legs, is_free)) continue;
     for (const IsolationTest::Leg& leg : test.legs)
       reserved.Claim(leg.route, id, leg.probes.HasBandwidth());
     tests.push_back(std::move(test));
@@ -234,7 +234,7 @@ int64_t PairRetestQueue::Close() {
   EndCharged(batch_);
   EndCharged(grave_);
   for (SlowPool& pool : slow_) EndCharged(pool.retests);
-  const int64_t open = std::count_if(batch_.begin(), batch_.end(), [](const PairRetest& retest) {
+  const int64_t open = std::ranges::count_if(batch_, [](const PairRetest& retest) {
     return !retest.probes.empty() && (!IsMerelySlow(retest) || !retest.failures.empty());
   });
   const int64_t unexamined = open + std::ssize(grave_) + std::exchange(overflow_, 0);

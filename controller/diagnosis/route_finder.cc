@@ -38,8 +38,7 @@ const std::vector<PortId>& RouteFinder::UsablePorts(SwitchId leaf) {
     for (const PortId port : fabric_.node(leaf).ports) {
       if (rank_(port) >= 0) ports.push_back(port);
     }
-    std::stable_sort(ports.begin(), ports.end(),
-                     [&](PortId a, PortId b) { return rank_(a) < rank_(b); });
+    std::ranges::stable_sort(ports, [&](PortId a, PortId b) { return rank_(a) < rank_(b); });
   }
   return entry->second;
 }
@@ -84,7 +83,7 @@ std::vector<PortId> RouteFinder::RemotePartners(PortId port, size_t count) {
       if (rank == 0 && !other_rail) ++ideal;
     }
   }
-  std::sort(ranked.begin(), ranked.end());
+  std::ranges::sort(ranked);
   std::vector<PortId> partners;
   for (size_t i = 0; i < std::min(count, ranked.size()); ++i)
     partners.push_back(std::get<3>(ranked[i]));
@@ -237,8 +236,7 @@ bool RouteFinder::ExploreUplink(LinkId link, Search& search, std::vector<FlowKey
 // does not excuse it, as the leaf's answers may be lost in that same switch.
 bool RouteFinder::IsDark(SwitchId upper) const {
   const std::vector<LinkId>& links = fabric_.node(upper).links_out;
-  if (std::any_of(links.begin(), links.end(),
-                  [&](LinkId link) { return !paths_.Crossing(link).empty(); }))
+  if (std::ranges::any_of(links, [&](LinkId link) { return !paths_.Crossing(link).empty(); }))
     return false;
   for (SwitchId id = 0; id < std::ssize(fabric_.switches()); ++id) {
     if (fabric_.node(id).tier == 0 && paths_.HasAnswered(id)) return true;

@@ -36,8 +36,8 @@ std::vector<std::vector<PortId>> PortsByLeaf(const Fabric& fabric,
   std::vector<std::vector<PortId>> leaves;
   leaves.reserve(groups.size());
   for (auto& [key, group] : groups) leaves.push_back(std::move(group));
-  std::stable_sort(leaves.begin(), leaves.end(),
-                   [](const auto& a, const auto& b) { return a.size() > b.size(); });
+  std::ranges::stable_sort(leaves,
+                           [](const auto& a, const auto& b) { return a.size() > b.size(); });
   return leaves;
 }
 
@@ -145,8 +145,8 @@ void RoutingExperiments::AddSample(const Fabric& fabric, const std::vector<PortI
   Pairs pairs;
   double offered = 0;
   for (const PortId src : senders) {
-    const auto dst = std::find_if(receivers.begin(), receivers.end(),
-                                  [&](PortId port) { return fabric.CanReach(src, port); });
+    const auto dst =
+        std::ranges::find_if(receivers, [&](PortId port) { return fabric.CanReach(src, port); });
     if (dst == receivers.end()) continue;
     pairs.emplace_back(src, *dst);
     receivers.erase(dst);

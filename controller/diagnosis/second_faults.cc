@@ -33,7 +33,7 @@ bool SecondFaults::IsOfAWhole(const Part& part) const {
   const Known& known = known_.at(part);
   if (known.suspect.IsWhole() || part.kind != Part::Kind::kPort) return known.suspect.IsWhole();
   const std::vector<PortId>& ports = fabric_.host(fabric_.port(part.index).host).ports;
-  return std::any_of(ports.begin(), ports.end(), [&](PortId other) {
+  return std::ranges::any_of(ports, [&](PortId other) {
     return other != part.index && known_.contains(Part::Port(other)) &&
            known_.at(Part::Port(other)).symptom == known.symptom;
   });
@@ -191,7 +191,7 @@ SecondFaults::Plan SecondFaults::Next(const std::set<Part>& parts,
 bool SecondFaults::AcquitSwitches(const Route& route,
                                   const std::vector<Observation>& observations) {
   const auto lacks = [&](Symptom symptom) {
-    return std::any_of(observations.begin(), observations.end(), [&](const Observation& one) {
+    return std::ranges::any_of(observations, [&](const Observation& one) {
       if (IsBandwidth(one.flow.probe) == (symptom == Symptom::kDelay)) return false;
       return one.grade.symptom == Symptom::kNone ||
              (symptom == Symptom::kBlackHole && one.grade.figure > 0);

@@ -29,8 +29,8 @@ SwitchRises::SwitchRises(const v1::SwitchPort* before, const v1::SwitchPort* aft
     return static_cast<double>(to - std::min(from, to));
   };
   for (const v1::SwitchPort::Queue& queue : after->queues()) {
-    const auto found = std::find_if(
-        before->queues().begin(), before->queues().end(),
+    const auto found = std::ranges::find_if(
+        before->queues(),
         [&](const v1::SwitchPort::Queue& other) { return other.name() == queue.name(); });
     const v1::SwitchPort::Queue& earlier =
         found == before->queues().end() ? v1::SwitchPort::Queue::default_instance() : *found;

@@ -36,8 +36,7 @@ class FailingLinks {
   bool any() const { return any_; }
   bool LieOn(const Route& route) const {
     const auto fails = [&](LinkId link) { return links_[link]; };
-    return std::any_of(route.out.begin(), route.out.end(), fails) ||
-           std::any_of(route.back.begin(), route.back.end(), fails);
+    return std::ranges::any_of(route.out, fails) || std::ranges::any_of(route.back, fails);
   }
 
  private:

@@ -81,7 +81,7 @@ const Observation* Typical(const Fault& fault) {
   for (const Observation& retest : fault.retests) {
     if (retest.grade.symptom == fault.symptom) alike.push_back(&retest);
   }
-  std::sort(alike.begin(), alike.end(), [](const Observation* a, const Observation* b) {
+  std::ranges::sort(alike, [](const Observation* a, const Observation* b) {
     return a->grade.figure < b->grade.figure;
   });
   return alike.empty() ? nullptr : alike[alike.size() / 2];
@@ -95,7 +95,7 @@ bool OnlyLostRequests(const Fault& fault, LinkId link) {
   int64_t opposite = 0;
   for (const Observation& retest : fault.retests) {
     const Path& path = retest.route.out;
-    const bool crosses = std::find(path.begin(), path.end(), link) != path.end();
+    const bool crosses = std::ranges::find(path, link) != path.end();
     if (crosses && retest.flow.probe != v1::PROBE_READ_BW) return false;
     int64_t& most = crosses ? own : opposite;
     most = std::max<int64_t>(most, retest.grade.losses);

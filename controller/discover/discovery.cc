@@ -32,10 +32,9 @@ PathSurvey::Setting PathsToSurvey(const Layout& layout) {
   std::map<HostId, const FoundHost*> hosts;
   for (int id = 0; id < std::ssize(layout.ports); ++id) {
     const FoundPort& port = layout.ports[id];
-    const bool has_one_leaf =
-        std::all_of(port.cables.begin(), port.cables.end(), [&](const FoundCable& cable) {
-          return cable.leaf == port.cables.front().leaf && !cable.guessed;
-        });
+    const bool has_one_leaf = std::ranges::all_of(port.cables, [&](const FoundCable& cable) {
+      return cable.leaf == port.cables.front().leaf && !cable.guessed;
+    });
     if (!has_one_leaf || !layout.IsUsable(id)) continue;
     setting.ports.push_back({layout.AgentOf(id), static_cast<int>(port.surveyed->rail()),
                              layout.plane_of_rail[port.rail], port.cables.front().leaf,

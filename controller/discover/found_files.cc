@@ -155,7 +155,7 @@ v1::Discovered WriteFoundFiles(const Layout& layout, const FoundUplinks& uplinks
   found.set_fabric_file(FabricFile(layout, uplinks));
   found.set_cabling_file(CablingFile(layout, uplinks));
   for (const FoundModel& model : layout.models) {
-    const int64_t absent = std::count(model.selectors.begin(), model.selectors.end(), "");
+    const int64_t absent = std::ranges::count(model.selectors, "");
     found.add_summary(absl::StrCat(HostsOf(layout, model), ": ",
                                    Count(std::ssize(model.selectors) - absent, "rail"), " of ",
                                    SpeedOf(model), model.server.empty() ? "" : ", ", model.server));

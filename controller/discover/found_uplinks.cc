@@ -25,8 +25,7 @@ std::map<int, std::set<int>> LeavesBy(const Layout& layout, bool by_plane) {
 }
 
 bool AnySpansLeaves(const std::map<int, std::set<int>>& groups) {
-  return std::any_of(groups.begin(), groups.end(),
-                     [](const auto& group) { return group.second.size() > 1; });
+  return std::ranges::any_of(groups, [](const auto& group) { return group.second.size() > 1; });
 }
 
 SwitchLinks LinksOf(const SwitchGraph& graph) {
@@ -57,8 +56,8 @@ void NoteDoubts(const Tracing& tracing, Layout& layout) {
       "The speed of uplinks cannot be seen, and is taken to be `link_speed`. Set `uplink_speed` if "
       "it is not.");
   NoteUnevenLeaves(LinksOf(graph), layout);
-  note_if(std::any_of(graph.nodes.begin(), graph.nodes.end(),
-                      [](const SwitchGraph::Node& node) { return !node.loopback.empty(); }),
+  note_if(std::ranges::any_of(graph.nodes,
+                              [](const SwitchGraph::Node& node) { return !node.loopback.empty(); }),
           "Switches answer from one address each, so parallel links between two of them may appear "
           "as one.");
   note_if(

@@ -52,7 +52,7 @@ class CablePlacer {
         renamed_, ".");
     std::vector<std::string> guessed;
     for (const FoundPort& port : layout_.ports) {
-      if (std::any_of(port.cables.begin(), port.cables.end(), [](auto& c) { return c.guessed; }))
+      if (std::ranges::any_of(port.cables, [](auto& c) { return c.guessed; }))
         guessed.push_back(absl::StrCat(layout_.hosts[port.host].name, "/", port.rail));
     }
     Note("No LLDP was heard on ", guessed,

@@ -20,8 +20,7 @@ bool FitsFabricFile(const std::string& selector) {
   };
   return !selector.empty() && selector.size() <= kLongestSelector &&
          absl::ascii_isalnum(selector.front()) &&
-         !std::all_of(selector.begin(), selector.end(), absl::ascii_isdigit) &&
-         std::all_of(selector.begin(), selector.end(), fits);
+         !std::ranges::all_of(selector, absl::ascii_isdigit) && std::ranges::all_of(selector, fits);
 }
 
 bool IsUp(const v1::PortFacts& facts) { return facts.state() == "active"; }

@@ -41,16 +41,16 @@ std::vector<Family> GroupIdenticalHosts(const Layout& layout, const std::vector<
   const auto weight = [](const Family& family) {
     return std::tuple(!family.selectors.empty(), family.hosts.size(), family.selectors.size());
   };
-  std::stable_sort(families.begin(), families.end(),
-                   [&](const Family& a, const Family& b) { return weight(a) > weight(b); });
+  std::ranges::stable_sort(families,
+                           [&](const Family& a, const Family& b) { return weight(a) > weight(b); });
   return families;
 }
 
 // Hosts that only lack ports are faulty, and so is a lone host that mostly agrees.
 bool BelongsTo(const Family& few, const Family& many) {
-  const size_t shared =
-      std::count_if(few.selectors.begin(), few.selectors.end(),
-                    [&](const std::string& selector) { return many.selectors.contains(selector); });
+  const size_t shared = std::ranges::count_if(few.selectors, [&](const std::string& selector) {
+    return many.selectors.contains(selector);
+  });
   return (few.server == many.server || few.server.empty()) &&
          (shared == few.selectors.size() ||
           (few.hosts.size() == 1 && many.hosts.size() > 1 && 2 * shared > many.selectors.size()));
@@ -66,8 +66,8 @@ Names NamesOf(const Layout& layout, const std::vector<int>& hosts) {
 std::vector<Family> FindFamilies(Layout& layout, const std::vector<Nics>& nics) {
   std::vector<Family> families;
   for (Family& few : GroupIdenticalHosts(layout, nics)) {
-    const auto many = std::find_if(families.begin(), families.end(),
-                                   [&](const Family& family) { return BelongsTo(few, family); });
+    const auto many = std::ranges::find_if(
+        families, [&](const Family& family) { return BelongsTo(few, family); });
     if (many != families.end()) {
       many->hosts.insert(many->hosts.end(), few.hosts.begin(), few.hosts.end());
     } else if (!few.selectors.empty()) {
@@ -105,7 +105,7 @@ class RailNumbers {
         by_rail[claim.second] = claim.first;
     }
     for (const std::string& selector : open) {
-      const auto vacant = std::find(by_rail.begin(), by_rail.end(), "");
+      const auto vacant = std::ranges::find(by_rail, "");
       (vacant == by_rail.end() ? by_rail.emplace_back() : *vacant) = selector;
     }
     Remember(family, by_rail);
@@ -220,7 +220,7 @@ void AddPorts(const std::vector<Nics>& nics, Layout& layout) {
       }
     }
   }
-  std::sort(layout.ports.begin(), layout.ports.end(), [](const FoundPort& a, const FoundPort& b) {
+  std::ranges::sort(layout.ports, [](const FoundPort& a, const FoundPort& b) {
     return std::pair(a.host, a.rail) < std::pair(b.host, b.rail);
   });
   oddities.WriteTo(layout.notes);
@@ -229,9 +229,9 @@ void AddPorts(const std::vector<Nics>& nics, Layout& layout) {
 // These are the groups that could be faults in disguise.
 void NoteDoubtfulModels(Layout& layout) {
   for (const FoundModel& model : layout.models) {
-    const bool lesser = std::any_of(layout.models.begin(), layout.models.end(), [&](auto& other) {
+    const bool lesser = std::ranges::any_of(layout.models, [&](auto& other) {
       const auto rails = [](const FoundModel& of) {
-        return std::ssize(of.selectors) - std::count(of.selectors.begin(), of.selectors.end(), "");
+        return std::ssize(of.selectors) - std::ranges::count(of.selectors, "");
       };
       return (other.server == model.server || model.hosts.size() == 1) &&
              (rails(other) > rails(model) || other.gbps > model.gbps);
@@ -270,9 +270,9 @@ absl::Status ChooseRails(Layout& layout) {
                                            " RoCE ports in use, and a fabric has at most ",
                                            kMaxRails, " rails; narrow the agents' --devices"));
   }
-  std::stable_sort(
-      layout.models.begin(), layout.models.end(),
-      [](const FoundModel& a, const FoundModel& b) { return a.hosts.size() > b.hosts.size(); });
+  std::ranges::stable_sort(layout.models, [](const FoundModel& a, const FoundModel& b) {
+    return a.hosts.size() > b.hosts.size();
+  });
   layout.plane_of_rail.assign(numbers.rail_count(), 0);
   AddPorts(nics, layout);
   NoteDoubtfulModels(layout);

@@ -43,7 +43,7 @@ absl::StatusOr<std::vector<std::string>> HostReservations::NamesIn(const std::st
     const auto is_it = [&](const v1::HostMark& mark) { return mark.host() == name; };
     if (const HostId host = fabric_.MatchHost(name); host != kNone) {
       name = fabric_.host(host).name;
-    } else if (must_exist || std::none_of(held_.hosts().begin(), held_.hosts().end(), is_it)) {
+    } else if (must_exist || std::ranges::none_of(held_.hosts(), is_it)) {
       return NoSuchHost(fabric_, name);
     }
   }

@@ -11,8 +11,8 @@ namespace railcheck {
 
 int HostSelection::AbsentHosts() const {
   const std::vector<HostId>& hosts = scope_.subject_hosts();
-  return std::count_if(hosts.begin(), hosts.end(),
-                       [&](HostId host) { return !setting_.fleet.IsConnected(host); });
+  return std::ranges::count_if(hosts,
+                               [&](HostId host) { return !setting_.fleet.IsConnected(host); });
 }
 
 bool HostSelection::HasAllAgents() {
@@ -78,7 +78,7 @@ absl::Status HostSelection::Choose(absl::Duration time, v1::Profile& profile) {
 }
 
 bool HostSelection::SkippedAJob() const {
-  return idle_only_ && std::any_of(skipped_.begin(), skipped_.end(), [&](const auto& host) {
+  return idle_only_ && std::ranges::any_of(skipped_, [&](const auto& host) {
            return job_detector_.IsKnownBusy(host.first);
          });
 }
@@ -87,8 +87,7 @@ void HostSelection::Restore(const v1::Resumption& resumption, const v1::RunRecor
   const auto& skipped = resumption.skipped();
   Skip([&](HostId host) { return skipped.contains(host) ? skipped.at(host) : ""; });
   scope_.BorrowPartners(setting_.fabric, [&](HostId host) {
-    return std::count(record.borrowed_hosts().begin(), record.borrowed_hosts().end(),
-                      static_cast<uint32_t>(host)) > 0;
+    return std::ranges::count(record.borrowed_hosts(), static_cast<uint32_t>(host)) > 0;
   });
 }
 
@@ -104,8 +103,7 @@ bool HostSelection::HasNewJobOrHold() const {
     if (!jobs_.contains(host) && job_detector_.MayHaveJob(host)) return true;
   }
   const std::vector<HostId> hosts = scope_.AllHosts();
-  return std::any_of(hosts.begin(), hosts.end(),
-                     [&](HostId host) { return !HoldOn(host).empty(); });
+  return std::ranges::any_of(hosts, [&](HostId host) { return !HoldOn(host).empty(); });
 }
 
 }  // namespace railcheck

@@ -30,8 +30,7 @@ LabelSearch::LabelSearch(const Fabric& fabric, const Surveys& surveys, const Pat
 // Small batches waste the fewest answers. A few targets take larger ones, which cost no more time
 // than the wait at the end of a pass.
 void LabelSearch::BeginBatch() {
-  const int open =
-      std::count_if(tries_left_.begin(), tries_left_.end(), [](int tries) { return tries > 0; });
+  const int open = std::ranges::count_if(tries_left_, [](int tries) { return tries > 0; });
   if (open == 0) return;
   const double answers =
       absl::ToDoubleSeconds(AnswerTimeout(stage_)) * fabric_.spec().icmp_replies_per_second();

@@ -17,12 +17,11 @@ inline bool AwaitsLldp(const v1::Surveyed& survey) {
     return !wire.has_neighbour() && wire.has_lldp_listened_seconds() &&
            wire.lldp_listened_seconds() < kLldpSeconds && (!wire.has_up() || wire.up());
   };
-  return std::any_of(survey.rails().begin(), survey.rails().end(),
-                     [&](const v1::Surveyed::Rail& rail) {
-                       const v1::PortFacts& facts = rail.facts();
-                       return facts.state() == "active" && facts.link_layer() != "InfiniBand" &&
-                              std::any_of(facts.wires().begin(), facts.wires().end(), is_silent);
-                     });
+  return std::ranges::any_of(survey.rails(), [&](const v1::Surveyed::Rail& rail) {
+    const v1::PortFacts& facts = rail.facts();
+    return facts.state() == "active" && facts.link_layer() != "InfiniBand" &&
+           std::ranges::any_of(facts.wires(), is_silent);
+  });
 }
 
 }  // namespace railcheck

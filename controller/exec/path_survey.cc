@@ -56,8 +56,7 @@ PathSurvey::PathSurvey(Setting setting)
 void PathSurvey::PairLeaves(const std::vector<std::vector<int>>& ports_by_leaf) {
   const size_t count = ports_by_leaf.size();
   const auto has_only = [&](size_t leaf, HostId host) {
-    return std::all_of(ports_by_leaf[leaf].begin(), ports_by_leaf[leaf].end(),
-                       [&](int port) { return HostOf(port) == host; });
+    return std::ranges::all_of(ports_by_leaf[leaf], [&](int port) { return HostOf(port) == host; });
   };
   for (const size_t step : std::set<size_t>{1, 2, count / 2}) {
     for (size_t from = 0; from < count; ++from) {
@@ -91,8 +90,7 @@ void PathSurvey::AddFlow(int pair, bool repeats) {
 }
 
 bool PathSurvey::BeginScouting() {
-  const bool any_answer =
-      std::any_of(pairs_.begin(), pairs_.end(), [](auto& pair) { return pair.length > 0; });
+  const bool any_answer = std::ranges::any_of(pairs_, [](auto& pair) { return pair.length > 0; });
   if (scoutings_ == kMostScoutings || (scoutings_ > 0 && !any_answer)) return false;
   caution_ = 1 << scoutings_++;
   for (int pair = 0; pair < std::ssize(pairs_); ++pair) {
@@ -175,7 +173,7 @@ void PathSurvey::MeasureWidths() {
       for (const auto& [node, count] : by_switch) total += count;
       widths.push_back(std::clamp<int>(total / 2, 1, by_switch.size()));
     }
-    std::sort(widths.begin(), widths.end());
+    std::ranges::sort(widths);
     if (!widths.empty()) widths_[hop] = widths[widths.size() / 2];
   }
 }

@@ -136,11 +136,9 @@ class RetestPlanner {
   bool SoakedItsRepairs() const {
     const v1::Report& report = last_.report;
     return report.state() == kFinished &&
-           std::none_of(report.workloads().begin(), report.workloads().end(),
-                        [](const v1::WorkloadResult& workload) {
-                          return workload.pattern() == PatternName(v1::PATTERN_SOAK) &&
-                                 !workload.gaps().empty();
-                        });
+           std::ranges::none_of(report.workloads(), [](const v1::WorkloadResult& workload) {
+             return workload.pattern() == PatternName(v1::PATTERN_SOAK) && !workload.gaps().empty();
+           });
   }
 
   std::vector<Part> PartsOf(Subject subject) const {
@@ -180,8 +178,8 @@ class RetestPlanner {
   bool MustRepeat(int index) const {
     const v1::Stage& stage = profile_.stages(index);
     const std::vector<Part> parts = PartsOf(Subject::kWhole);
-    if (std::any_of(parts.begin(), parts.end(),
-                    [&](const Part& part) { return !proved_.HasBeenThrough(part, index); }))
+    if (std::ranges::any_of(parts,
+                            [&](const Part& part) { return !proved_.HasBeenThrough(part, index); }))
       return true;
     for (const v1::WorkloadResult& result : last_.report.workloads()) {
       if (static_cast<int>(result.stage()) != index + 1) continue;

@@ -121,7 +121,7 @@ void RoundDriver::SendPrepare() {
       ++ends[PortAt(i, side)];
     }
   }
-  patience_ = kSetUpPatience + kPatiencePerEnd * *std::max_element(ends.begin(), ends.end());
+  patience_ = kSetUpPatience + kPatiencePerEnd * *std::ranges::max_element(ends);
 }
 
 std::vector<LabelSearch::Target> RoundDriver::SteeringTargets() {
@@ -271,7 +271,7 @@ void RoundDriver::SendStop() {
 
 void RoundDriver::StopForJobs() {
   if (stopped_for_jobs_ || context_.clock.Now() + kSoonOver >= turn_over_) return;
-  stopped_for_jobs_ = std::any_of(started_.begin(), started_.end(), [&](int connection) {
+  stopped_for_jobs_ = std::ranges::any_of(started_, [&](int connection) {
     YieldToJobs(connection);
     return links_[connection].setback.outcome == v1::OUTCOME_BUSY;
   });

@@ -35,9 +35,8 @@ v1::Stage ExperimentStage(const v1::RunRecord& record) {
 
 bool AnyHop(const std::vector<Trace>& traces,
             const std::function<bool(const std::string&)>& which) {
-  return std::any_of(traces.begin(), traces.end(), [&](const Trace& trace) {
-    return std::any_of(trace.hops.begin(), trace.hops.end(), which);
-  });
+  return std::ranges::any_of(
+      traces, [&](const Trace& trace) { return std::ranges::any_of(trace.hops, which); });
 }
 
 }  // namespace
@@ -46,10 +45,9 @@ bool RoutingSurvey::IsNeeded(const Fabric& fabric, const Scope& scope, const v1:
   if (!MayHaveUplinks(fabric.spec())) return false;
   std::map<SwitchId, int> ports_on;
   for (const PortId port : scope.AllPorts()) ++ports_on[fabric.port(port).leaf];
-  const bool all_have_leaf_mates =
-      std::all_of(ports_on.begin(), ports_on.end(),
-                  [](const auto& leaf) { return leaf.first != kNone && leaf.second > 1; });
-  return std::any_of(profile.stages().begin(), profile.stages().end(), [&](const v1::Stage& stage) {
+  const bool all_have_leaf_mates = std::ranges::all_of(
+      ports_on, [](const auto& leaf) { return leaf.first != kNone && leaf.second > 1; });
+  return std::ranges::any_of(profile.stages(), [&](const v1::Stage& stage) {
     const Pattern& pattern = PatternOf(stage);
     // A run on one host leaves uplinks alone.
     const bool prefers_leaf_mates =
@@ -76,8 +74,8 @@ RoutingSurvey::RoutingSurvey(v1::RunRecord& record, const Scope& scope, Outbox& 
   const SwitchReadings switches(*fabric_, record.switches());
   const std::vector<UplinkId> uplinks = UplinksInScope(*fabric_, scope);
   may_learn_ = !fabric_->uplinks().empty() &&
-               2 * std::count_if(uplinks.begin(), uplinks.end(),
-                                 [&](UplinkId uplink) { return switches.CanCount(uplink); }) <=
+               2 * std::ranges::count_if(
+                       uplinks, [&](UplinkId uplink) { return switches.CanCount(uplink); }) <=
                    std::ssize(uplinks);
   experiments_.emplace(*fabric_, WorkingPorts(), record.seed());
 }

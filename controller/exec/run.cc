@@ -439,7 +439,7 @@ void Run::Finish() {
 void Run::OnAttach(HostId host) {
   const std::vector<PortId>& ports = setting_.fabric.host(host).ports;
   const bool included =
-      std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope().Includes(port); });
+      std::ranges::any_of(ports, [&](PortId port) { return scope().Includes(port); });
   if (included && !hosts_.skipped().contains(host) && phase_ >= Phase::kSurveying &&
       phase_ <= Phase::kExecuting)
     survey_->Send(host);

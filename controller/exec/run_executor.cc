@@ -113,7 +113,7 @@ absl::Status RunExecutor::ReplayEntry(const v1::JournalEntry& entry, const v1::R
   } else if (entry.has_traces()) {
     ASSIGN_OR_RETURN(const std::vector<Trace> traces, UnpackTraces(entry.traces()));
     const absl::flat_hash_set<FlowKey> wanted(step.traces.begin(), step.traces.end());
-    if (wanted.empty() || !std::all_of(traces.begin(), traces.end(), [&](const Trace& trace) {
+    if (wanted.empty() || !std::ranges::all_of(traces, [&](const Trace& trace) {
           return wanted.contains(trace.key);
         }))
       return PlannedOtherwise();

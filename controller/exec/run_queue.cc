@@ -63,8 +63,7 @@ absl::StatusOr<v1::RunSummary> RunQueue::Submit(const v1::RunRequest& request, u
 }
 
 absl::StatusOr<v1::RunSummary> RunQueue::Cancel(const std::string& id) {
-  const auto found =
-      std::find_if(runs_.begin(), runs_.end(), [&](const auto& run) { return run->id() == id; });
+  const auto found = std::ranges::find_if(runs_, [&](const auto& run) { return run->id() == id; });
   if (found == runs_.end())
     return absl::FailedPreconditionError(absl::StrCat("run ", id, " has already ended"));
   const std::unique_ptr<Run> run = std::move(*found);

@@ -39,7 +39,7 @@ TraceDriver::TraceDriver(const Fabric& fabric, const Surveys& surveys, const Pat
   }
   if (longest > 2 && hops == Hops::kAll) order_ = {longest / 2 - 1, longest - 1};
   for (int hop = 0; hop < longest; ++hop) {
-    if (std::find(order_.begin(), order_.end(), hop) == order_.end()) order_.push_back(hop);
+    if (std::ranges::find(order_, hop) == order_.end()) order_.push_back(hop);
   }
   if (const v1::Routing& routing = fabric.spec().routing(); routing.has_answering_hops()) {
     std::erase_if(order_,

@@ -20,8 +20,8 @@ inline bool NamesCheck(absl::string_view entry, absl::string_view item) {
 inline bool IsOfSwitches(absl::string_view item) { return NamesCheck("switch", item); }
 
 inline bool IsSkipped(const v1::FabricSpec& spec, absl::string_view item) {
-  return std::any_of(spec.skip_checks().begin(), spec.skip_checks().end(),
-                     [&](const std::string& entry) { return NamesCheck(entry, item); });
+  return std::ranges::any_of(spec.skip_checks(),
+                             [&](const std::string& entry) { return NamesCheck(entry, item); });
 }
 
 }  // namespace railcheck

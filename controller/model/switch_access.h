@@ -22,8 +22,7 @@ inline const v1::SwitchAccess* AccessOf(const v1::FabricSpec& spec, const std::s
     return fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
   };
   for (const v1::SwitchAccess& access : spec.switch_access()) {
-    if (access.switches().empty() ||
-        std::any_of(access.switches().begin(), access.switches().end(), matches))
+    if (access.switches().empty() || std::ranges::any_of(access.switches(), matches))
       return &access;
   }
   return nullptr;

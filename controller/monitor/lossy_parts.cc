@@ -30,7 +30,7 @@ std::vector<const ProbePath::Loss*> InOrder(const ProbeList& probes) {
   for (const ProbePath* probe : probes) {
     for (const ProbePath::Loss& loss : probe->losses) all.push_back(&loss);
   }
-  std::sort(all.begin(), all.end(), [](const auto* a, const auto* b) { return a->time < b->time; });
+  std::ranges::sort(all, [](const auto* a, const auto* b) { return a->time < b->time; });
   return all;
 }
 
@@ -44,8 +44,8 @@ class Bursts {
     for (const ProbePath::Loss* loss : all)
       lost_before.push_back(lost_before.back() + loss->packets);
     const auto lost_until = [&](absl::Time time) {
-      return lost_before[std::partition_point(all.begin(), all.end(),
-                                              [&](const auto* loss) { return loss->time < time; }) -
+      return lost_before[std::ranges::partition_point(
+                             all, [&](const auto* loss) { return loss->time < time; }) -
                          all.begin()];
     };
     for (const ProbePath::Loss* loss : all) {
@@ -128,8 +128,7 @@ Suspicion SuspicionOf(const ProbeEvidence& evidence, const LossCulprit& culprit,
 }  // namespace
 
 std::vector<LossSuspicion> LossyParts(const ProbeEvidence& evidence, const ProbeList& probes) {
-  if (std::all_of(probes.begin(), probes.end(),
-                  [](const ProbePath* probe) { return probe->losses.empty(); }))
+  if (std::ranges::all_of(probes, [](const ProbePath* probe) { return probe->losses.empty(); }))
     return {};
   const Bursts bursts = BurstsOn(probes);
   std::vector<PathLoss> paths;

@@ -67,8 +67,7 @@ void Mesh::Tick(absl::Time now) {
     const auto is_long_dead = [&, began = session.began](const ProbePath& probe) {
       return probe.running && probe.dead && now - std::max(probe.heard, began) >= kLongestDead;
     };
-    if (now >= session.replace_at ||
-        std::any_of(session.probes.begin(), session.probes.end(), is_long_dead)) {
+    if (now >= session.replace_at || std::ranges::any_of(session.probes, is_long_dead)) {
       Unregister(session);
       Register(session);
     }
@@ -93,8 +92,7 @@ void Mesh::ForgetLosses(const std::set<LinkId>& links, absl::Time now) {
   if (links.empty()) return;
   for (auto& [probe_pair, session] : sessions_) {
     for (ProbePath& probe : session.probes) {
-      if (std::none_of(probe.path.begin(), probe.path.end(),
-                       [&](LinkId link) { return links.contains(link); }))
+      if (std::ranges::none_of(probe.path, [&](LinkId link) { return links.contains(link); }))
         continue;
       probe.losses.clear();
       probe.since = now;

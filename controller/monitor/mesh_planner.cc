@@ -192,8 +192,8 @@ void MeshPlanner::AddCoveringPairs(std::vector<LinkCover>& cover) {
   const auto best_of = [&](const std::vector<FlowKey>& keys) {
     const auto merit = [&](const FlowKey& key) {
       const Path& path = *paths_.Find(key);
-      return std::tuple(std::count_if(path.begin(), path.end(), lacks),
-                        -load_[key.src] - load_[key.dst], key.label, key.src, key.dst);
+      return std::tuple(std::ranges::count_if(path, lacks), -load_[key.src] - load_[key.dst],
+                        key.label, key.src, key.dst);
     };
     std::optional<FlowKey> best;
     for (const FlowKey& key : keys) {
@@ -331,11 +331,10 @@ bool MeshPlanner::Learn(const std::vector<Trace>& traces) {
     const Path path = paths_.PathShownBy(trace);
     if (path.empty()) continue;
     const Path* known = paths_.Find(key);
-    const bool is_back =
-        known == nullptr && std::any_of(path.begin(), path.end(), [&](LinkId link) {
-          return IsUplink(fabric_, link) && Fabric::LeadsUp(link) &&
-                 missing_.contains(fabric_.PartOf(link).index);
-        });
+    const bool is_back = known == nullptr && std::ranges::any_of(path, [&](LinkId link) {
+                           return IsUplink(fabric_, link) && Fabric::LeadsUp(link) &&
+                                  missing_.contains(fabric_.PartOf(link).index);
+                         });
     is_news |= known == nullptr && !scouts_.contains(key);
     // A switch that gains or loses a link hashes most of its flows anew.
     if (is_back || (known != nullptr && *known != path))

@@ -15,8 +15,7 @@ constexpr double kDarkDbm = -40;
 void AddUp(const Counters& counters, PortReading& reading) {
   for (const v1::Counter& counter : counters) {
     const size_t index =
-        std::find(kWatchedCounters.begin(), kWatchedCounters.end(), counter.name()) -
-        kWatchedCounters.begin();
+        std::ranges::find(kWatchedCounters, counter.name()) - kWatchedCounters.begin();
     if (index < kWatchedCounters.size())
       reading.counters[index] = reading.counters[index].value_or(0) + counter.value();
   }

@@ -71,8 +71,8 @@ std::vector<const ProbePath*> WatchJudge::Unexplained(const std::vector<const Pr
     }
   }
   const auto crosses = [&](const ProbePath* probe) {
-    return probe != nullptr && std::any_of(probe->path.begin(), probe->path.end(),
-                                           [&](LinkId link) { return explained[link]; });
+    return probe != nullptr &&
+           std::ranges::any_of(probe->path, [&](LinkId link) { return explained[link]; });
   };
   std::vector<const ProbePath*> rest = probes;
   std::erase_if(rest, [&](const ProbePath* probe) {
@@ -122,7 +122,7 @@ bool WatchJudge::Open(const Suspicion& suspicion, absl::Time now) {
   const Key key(suspicion.suspects, suspicion.symptom);
   const std::set<LinkId> links = LinksOf(suspicion.suspects);
   const auto overlaps = [&](const std::set<LinkId>& others) {
-    return std::any_of(links.begin(), links.end(), [&](LinkId link) {
+    return std::ranges::any_of(links, [&](LinkId link) {
       return others.contains(link) || (fabric_.KindOf(link) == LinkKind::kUplink &&
                                        others.contains(fabric_.Enclosing(link)));
     });
@@ -130,7 +130,7 @@ bool WatchJudge::Open(const Suspicion& suspicion, absl::Time now) {
   const auto is_alike = [&](const auto& entry) {
     return entry.first.second == key.second && overlaps(entry.second.links);
   };
-  if (IsVague(key.first) && std::any_of(cases_.begin(), cases_.end(), is_alike)) return false;
+  if (IsVague(key.first) && std::ranges::any_of(cases_, is_alike)) return false;
   std::erase_if(cases_, [&](const auto& entry) {
     return (IsVague(entry.first.first) || key.first[0].kind > entry.first.first[0].kind) &&
            is_alike(entry);

@@ -21,9 +21,9 @@ constexpr absl::Duration kRetryPause = absl::Minutes(1);
 
 bool IsSound(const v1::HostHealth& health) {
   return health.status() != "critical" &&
-         std::none_of(
-             health.findings().begin(), health.findings().end(),
-             [](const v1::OpenFinding& open) { return open.finding().severity() == "fail"; });
+         std::ranges::none_of(health.findings(), [](const v1::OpenFinding& open) {
+           return open.finding().severity() == "fail";
+         });
 }
 
 }  // namespace

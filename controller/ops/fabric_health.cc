@@ -20,7 +20,7 @@ std::set<HostId> HostsBehind(const Fabric& fabric, const Part& part) {
   for (HostId id = 0; id < std::ssize(fabric.hosts()) && part.kind != Part::Kind::kUplink; ++id) {
     const std::vector<SwitchId>& leaves = fabric.host(id).leaves;
     if (part.kind == Part::Kind::kRail ? fabric.FindPort(id, part.index) != kNone
-                                       : std::count(leaves.begin(), leaves.end(), part.index) > 0)
+                                       : std::ranges::count(leaves, part.index) > 0)
       hosts.insert(id);
   }
   return hosts;

@@ -38,9 +38,8 @@ void LogWatchChanges(const std::vector<v1::ReportFinding>& before,
                      const std::vector<v1::ReportFinding>& after) {
   const auto is_among = [](const v1::ReportFinding& finding,
                            const std::vector<v1::ReportFinding>& all) {
-    return std::any_of(all.begin(), all.end(), [&](const v1::ReportFinding& other) {
-      return other.summary() == finding.summary();
-    });
+    return std::ranges::any_of(
+        all, [&](const v1::ReportFinding& other) { return other.summary() == finding.summary(); });
   };
   for (const v1::ReportFinding& finding : after) {
     if (!is_among(finding, before))
@@ -167,9 +166,9 @@ void FabricManager::Enter(const v1::Report& report, absl::Time when) {
   NoteRouting(report);
   // Only a run's own fabric has the names that it learned.
   const absl::StatusOr<RunNumber> run = setting_.store.FindRun(report.run());
-  if (run.ok() &&
-      std::any_of(report.uplinks().begin(), report.uplinks().end(),
-                  [](const v1::UplinkSummary& uplink) { return IsLearnedName(uplink.part()); })) {
+  if (run.ok() && std::ranges::any_of(report.uplinks(), [](const v1::UplinkSummary& uplink) {
+        return IsLearnedName(uplink.part());
+      })) {
     const absl::StatusOr<v1::RunRecord> record = setting_.store.LoadRecord(*run);
     const auto& cables = setting_.fabric.spec().cables();
     if (record.ok() && std::equal(cables.begin(), cables.end(), record->fabric().cables().begin(),

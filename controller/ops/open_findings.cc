@@ -27,8 +27,9 @@ Identity IdentityOf(const v1::OpenFinding& open) {
 // A probe's suspects are alternatives. Every other finding holds for each of its parts.
 bool ListsAlternatives(const v1::ReportFinding& finding) {
   return finding.checks().empty() && finding.kind() != "regression" &&
-         !std::all_of(finding.suspects().begin(), finding.suspects().end(),
-                      [](const std::string& part) { return absl::StartsWith(part, "host:"); });
+         !std::ranges::all_of(finding.suspects(), [](const std::string& part) {
+           return absl::StartsWith(part, "host:");
+         });
 }
 
 // One for each suspect, copied from `blank`.

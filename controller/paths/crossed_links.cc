@@ -28,8 +28,8 @@ void CrossedLinks::Note(PortId src, absl::Span<const Responder> hops) {
 std::vector<std::vector<CrossedLinks::Arrival>> CrossedLinks::Find() const {
   constexpr int kFewestTraces = 8;
   const auto count = [&](bool Answerer::*trait) {
-    return std::count_if(switches_.begin(), switches_.end(),
-                         [&](const Answerer& answerer) { return answerer.*trait; });
+    return std::ranges::count_if(switches_,
+                                 [&](const Answerer& answerer) { return answerer.*trait; });
   };
   // Where many answer so, one that seems not to has only been lucky.
   if (4 * count(&Answerer::contradicts) >= count(&Answerer::varies)) return {};

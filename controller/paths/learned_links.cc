@@ -38,8 +38,8 @@ class LinkLearner {
       left.push_back(node);
     std::vector<int> ties(placed_.size());
     while (!left.empty()) {
-      const auto next = std::max_element(left.begin(), left.end(),
-                                         [&](int a, int b) { return ties[a] < ties[b]; });
+      const auto next =
+          std::ranges::max_element(left, [&](int a, int b) { return ties[a] < ties[b]; });
       const int node = *next;
       left.erase(next);
       placed_[node] = BestPlace(node);
@@ -112,8 +112,8 @@ class LinkLearner {
           fits[id] += std::min(count, links);
       }
     }
-    const auto best = std::max_element(
-        fits.begin(), fits.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+    const auto best = std::ranges::max_element(
+        fits, [](const auto& a, const auto& b) { return a.second < b.second; });
     return best == fits.end() ? kNone : best->first;
   }
 

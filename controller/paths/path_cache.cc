@@ -87,7 +87,7 @@ Path WithPorts(const FlowKey& key, const Path& uplinks) {
 
 bool KnowsSwitchAddresses(const Fabric& fabric) {
   return !fabric.spec().switch_addresses().empty() ||
-         std::any_of(fabric.uplinks().begin(), fabric.uplinks().end(), [&](const Uplink& uplink) {
+         std::ranges::any_of(fabric.uplinks(), [&](const Uplink& uplink) {
            const v1::CableSpec& cable = fabric.spec().cables(uplink.cable);
            return !cable.a().ip().empty() || !cable.z().ip().empty();
          });

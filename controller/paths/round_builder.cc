@@ -71,8 +71,7 @@ std::vector<Crowding> FindCrowding(const Fabric& fabric, const Pairs& pairs) {
     crowding.push_back(
         {.duplex =
              flows_on[Fabric::Opposite(path.front())] + flows_on[Fabric::Opposite(path.back())] > 0,
-         .shared = std::any_of(path.begin(), path.end(),
-                               [&](LinkId link) { return flows_on[link] > 1; })});
+         .shared = std::ranges::any_of(path, [&](LinkId link) { return flows_on[link] > 1; })});
   }
   return crowding;
 }

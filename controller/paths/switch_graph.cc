@@ -48,7 +48,7 @@ struct Answers {
     for (const auto& [address, unused] : numbers) {
       if (!address.empty()) addresses.emplace_back(BytesOf(address), address);
     }
-    std::sort(addresses.begin(), addresses.end());
+    std::ranges::sort(addresses);
     for (int i = 0; i < std::ssize(addresses); ++i) numbers[addresses[i].second] = i;
   }
 

@@ -46,7 +46,7 @@ double BusiestAnswers(const Fabric& fabric, const std::vector<FlowKey>& keys, in
     }
     for (const auto& [node, packets] : front) answers[node] += packets;
   }
-  return answers.empty() ? 0 : *std::max_element(answers.begin(), answers.end());
+  return answers.empty() ? 0 : *std::ranges::max_element(answers);
 }
 
 // Leaves trace in pairs, asking the top tier and the far leaf. A leaf asks for more labels while

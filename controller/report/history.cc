@@ -36,8 +36,7 @@ class EntryBuilder {
 
   void AddVerdict(const std::string& verdict) {
     const std::vector<std::string> gravity = {"", "pass", "untested", "warn", "fail"};
-    if (std::find(gravity.begin(), gravity.end(), verdict) >
-        std::find(gravity.begin(), gravity.end(), entry_.verdict()))
+    if (std::ranges::find(gravity, verdict) > std::ranges::find(gravity, entry_.verdict()))
       entry_.set_verdict(verdict);
   }
 

@@ -24,7 +24,7 @@ RailMatrices::RailMatrices(const Fabric& fabric, const v1::Report& report)
     order.emplace(fabric.port(port).leaf, order.size());
   }
   for (auto& [number, ports] : members) {
-    std::stable_sort(ports.begin(), ports.end(), [&](PortId a, PortId b) {
+    std::ranges::stable_sort(ports, [&](PortId a, PortId b) {
       return order[fabric.port(a).leaf] < order[fabric.port(b).leaf];
     });
     Rail& rail = rails_[number];

@@ -76,16 +76,15 @@ class Combiner {
   Cables InScope(const std::vector<Part>& parts) const {
     Cables cables = CablesOf(fabric_, parts);
     std::erase_if(cables.ports, [&](PortId port) { return !scope_.IsSubject(port); });
-    std::erase_if(cables.uplinks, [&](UplinkId uplink) {
-      return !std::binary_search(uplinks_.begin(), uplinks_.end(), uplink);
-    });
+    std::erase_if(cables.uplinks,
+                  [&](UplinkId uplink) { return !std::ranges::binary_search(uplinks_, uplink); });
     return cables;
   }
 
   // The hosts are audited anew, and the parts that are due get warnings of their own.
   bool IsLastingWarning(const Finding& finding, const Cables& cables) const {
     const Focus& focus = *scope_.focus();
-    return std::all_of(finding.checks.begin(), finding.checks.end(), NeedsLoad) &&
+    return std::ranges::all_of(finding.checks, NeedsLoad) &&
            !(std::includes(focus.ports.begin(), focus.ports.end(), cables.ports.begin(),
                            cables.ports.end()) &&
              std::includes(focus.uplinks.begin(), focus.uplinks.end(), cables.uplinks.begin(),
@@ -97,7 +96,7 @@ class Combiner {
     return IsAcceptedByChange(fabric_, then, fault, [&] {
       if (!audits_.contains(fault.run)) audits_[fault.run] = audit_.OutcomeUnder(then);
       for (const CheckResult& result : audits_[fault.run].results) {
-        if (std::count(fault.checks.begin(), fault.checks.end(), result.check->name) == 0) continue;
+        if (std::ranges::count(fault.checks, result.check->name) == 0) continue;
         for (const Defect& defect : result.defects) {
           if (defect.fails &&
               CablesOf(fabric_, defect.parts).Overlaps(CablesOf(fabric_, fault.suspects)))
@@ -200,10 +199,9 @@ class Combiner {
       if (is_own ? profile_.stages(index).extent() != v1::Stage::EXTENT_CARRIED
                  : old.status() == "not_applicable")
         continue;
-      const bool stands = std::any_of(
-          results_.findings.begin(), results_.findings.end(), [&](const Finding& finding) {
-            return finding.fails && finding.run == old.run() && finding.stage == index;
-          });
+      const bool stands = std::ranges::any_of(results_.findings, [&](const Finding& finding) {
+        return finding.fails && finding.run == old.run() && finding.stage == index;
+      });
       if (!is_own && old.status() != "pass" && !stands) continue;
       v1::WorkloadResult& kept = *report_.add_workloads() = old;
       if (kept.status() != "fail" || stands) continue;
@@ -231,7 +229,7 @@ class Combiner {
       planned = std::min(planned, prior_.pairs);
     // line_rate plans around a missing port, so until none is, no run has planned the whole.
     const auto& parts = results_.coverage.parts();
-    if (std::none_of(parts.begin(), parts.end(), [](const auto& part) {
+    if (std::ranges::none_of(parts, [](const auto& part) {
           return part.first.kind == Part::Kind::kPort && part.second.planned &&
                  !part.second.measured;
         }))

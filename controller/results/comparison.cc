@@ -92,8 +92,8 @@ std::vector<v1::RunDiff::Drift> DriftsBetween(const v1::Report& before, const v1
       if (changes[i] > least) worse.push_back(std::move(drifts[i]));
     }
   }
-  std::stable_sort(worse.begin(), worse.end(),
-                   [](const auto& a, const auto& b) { return Worsening(a) > Worsening(b); });
+  std::ranges::stable_sort(
+      worse, [](const auto& a, const auto& b) { return Worsening(a) > Worsening(b); });
   return worse;
 }
 
@@ -101,12 +101,11 @@ namespace {
 
 // A retest has judged that under both fabric files.
 bool WasFixedInRetest(const v1::Report& after, const v1::ReportFinding& finding) {
-  return std::any_of(
-      after.earlier_runs().begin(), after.earlier_runs().end(), [&](const v1::EarlierRun& run) {
-        return std::any_of(
-            run.fixed().begin(), run.fixed().end(),
-            [&](const v1::ReportFinding& fixed) { return fixed.summary() == finding.summary(); });
-      });
+  return std::ranges::any_of(after.earlier_runs(), [&](const v1::EarlierRun& run) {
+    return std::ranges::any_of(run.fixed(), [&](const v1::ReportFinding& fixed) {
+      return fixed.summary() == finding.summary();
+    });
+  });
 }
 
 void CompareFindings(const Fabric& fabric, const StoredRun& earlier, const v1::Report& after,

@@ -15,8 +15,7 @@ Proof ProofFrom(const v1::Proof& written, const std::string& verdict) {
               .failed = verdict == "fail",
               .loss_free_packets = written.loss_free_packets()};
   for (size_t i = 0; i < std::size(kAspectNames); ++i)
-    proof.passed[i] =
-        std::count(written.passed().begin(), written.passed().end(), kAspectNames[i]) > 0;
+    proof.passed[i] = std::ranges::count(written.passed(), kAspectNames[i]) > 0;
   for (const uint32_t stage : written.stages())
     proof.stages |= Proof::StageBit(static_cast<int>(stage) - 1);
   return proof;
@@ -126,8 +125,8 @@ bool Coverage::Ends(const Finding& finding) const {
       return false;
   }
   return !finding.suspects.empty() &&
-         std::all_of(finding.suspects.begin(), finding.suspects.end(),
-                     [&](const Part& suspect) { return Clears(suspect, finding); });
+         std::ranges::all_of(finding.suspects,
+                             [&](const Part& suspect) { return Clears(suspect, finding); });
 }
 
 bool Coverage::Includes(const Finding& finding, const Cables& wanted) const {
@@ -140,7 +139,7 @@ bool Coverage::Includes(const Finding& finding, const Cables& wanted) const {
 
 bool Coverage::Skips(const Finding& finding) const {
   return skipped_checks_.contains(KindOf(finding).skipped_by) ||
-         std::any_of(finding.checks.begin(), finding.checks.end(), [&](const std::string& check) {
+         std::ranges::any_of(finding.checks, [&](const std::string& check) {
            return skipped_checks_.contains(check) ||
                   (IsOfSwitches(check) && fabric_->spec().switch_access().empty());
          });

@@ -35,14 +35,12 @@ uint32_t LargestMtu(const v1::Profile& profile) {
 
 bool IsOnlyOfPartners(const Scope& scope, const Finding& finding) {
   if (!finding.ports.empty())
-    return std::none_of(finding.ports.begin(), finding.ports.end(),
-                        [&](PortId port) { return scope.IsSubject(port); });
+    return std::ranges::none_of(finding.ports, [&](PortId port) { return scope.IsSubject(port); });
   const std::vector<HostId>& partners = scope.borrowed_hosts();
-  return !finding.suspects.empty() &&
-         std::all_of(finding.suspects.begin(), finding.suspects.end(), [&](const Part& part) {
-           return part.kind == Part::Kind::kHost &&
-                  std::find(partners.begin(), partners.end(), part.index) != partners.end();
-         });
+  return !finding.suspects.empty() && std::ranges::all_of(finding.suspects, [&](const Part& part) {
+    return part.kind == Part::Kind::kHost &&
+           std::ranges::find(partners, part.index) != partners.end();
+  });
 }
 
 bool IsWorse(const Grade& a, const Grade& b) {
@@ -165,8 +163,7 @@ bool Judge::FailsQos(PortId port) const {
   for (const CheckResult& result : audit_.outcome().results) {
     if (!absl::StartsWith(result.check->name, "qos.")) continue;
     for (const Defect& defect : result.defects) {
-      if (defect.fails &&
-          std::any_of(defect.parts.begin(), defect.parts.end(), [&](const Part& part) {
+      if (defect.fails && std::ranges::any_of(defect.parts, [&](const Part& part) {
             return part.kind == Part::Kind::kPort && part.index == port;
           }))
         return true;
@@ -421,7 +418,7 @@ void Judge::AddUplinks(Results& results) const {
   for (const auto& [port, summary] : results.ports) {
     if (fabric_.port(port).leaf == kNone) continue;
     for (const LinkId link : fabric_.node(fabric_.port(port).leaf).links_out) {
-      if (!std::binary_search(in_scope.begin(), in_scope.end(), fabric_.PartOf(link).index))
+      if (!std::ranges::binary_search(in_scope, fabric_.PartOf(link).index))
         left_out.insert(fabric_.PartOf(link));
     }
   }
@@ -484,7 +481,7 @@ void Judge::AddFindings(Results& results) const {
     finding.fails = false;
     absl::StrAppend(&finding.summary, " (a borrowed partner, which this run does not judge)");
   }
-  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
     return a.fails != b.fails ? a.fails : a.fails && a.suspects < b.suspects;
   });
 
@@ -494,7 +491,7 @@ void Judge::AddFindings(Results& results) const {
     if (const auto loss = unrepeated.losses.find(stage);
         loss != unrepeated.losses.end() && !PatternOf(profile_.stages(stage)).causes_loss)
       NoteLoss(loss->second.packets, loss->second.is_fault, workload);
-    if (std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+    if (std::ranges::any_of(findings, [&](const Finding& finding) {
           return finding.fails && finding.stage == stage;
         }))
       workload.set_status("fail");

@@ -14,8 +14,7 @@ bool LoadCanCause(const Finding& finding) {
   const auto counts_traffic = [](const std::string& check) {
     return check == "qos.priority" || check == "counters.discards" || check == "counters.pause";
   };
-  if (!finding.checks.empty())
-    return std::all_of(finding.checks.begin(), finding.checks.end(), counts_traffic);
+  if (!finding.checks.empty()) return std::ranges::all_of(finding.checks, counts_traffic);
   return finding.kind != "corruption" && (finding.stage != kNone || KindOf(finding).load_can_cause);
 }
 

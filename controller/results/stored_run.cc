@@ -21,9 +21,9 @@ v1::RunSummary SummaryOf(const v1::Report& report) {
   summary.set_headline(report.headline());
   summary.set_started(report.started());
   summary.set_duration_seconds(report.duration_seconds());
-  summary.set_failures(
-      std::count_if(report.findings().begin(), report.findings().end(),
-                    [](const v1::ReportFinding& finding) { return finding.severity() == "fail"; }));
+  summary.set_failures(std::ranges::count_if(
+      report.findings(),
+      [](const v1::ReportFinding& finding) { return finding.severity() == "fail"; }));
   summary.set_warnings(report.findings_size() - summary.failures());
   *summary.mutable_coverage() = report.coverage();
   summary.set_simulated(report.simulated());

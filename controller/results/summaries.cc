@@ -115,7 +115,7 @@ v1::RailSummary RailSummaryOf(int rail, const v1::Report& report) {
     std::vector<double>& values = figures[i];
     std::erase(values, 0);
     if (values.empty()) continue;
-    std::sort(values.begin(), values.end());
+    std::ranges::sort(values);
     v1::RailSummary::Spread& spread = *(summary.*kSpreads[i])();
     spread.set_min(values.front());
     spread.set_median(values[values.size() / 2]);

@@ -89,7 +89,7 @@ class Conclusion {
       used.insert(waivers.begin(), waivers.end());
       written.set_severity("warn");
       *written.mutable_waiver() =
-          profile_.waivers(*std::min_element(waivers.begin(), waivers.end(), [&](int a, int b) {
+          profile_.waivers(*std::ranges::min_element(waivers, [&](int a, int b) {
             return profile_.waivers(a).expires() < profile_.waivers(b).expires();
           }));
       for (const PortId port : finding.ports) {
@@ -191,17 +191,15 @@ class Conclusion {
     if (!report_.gaps().empty()) return;
     // A host that could not take part to the end has not passed, though the plan went around it.
     for (const Finding& finding : results_.findings) {
-      const bool has_subject =
-          std::any_of(finding.suspects.begin(), finding.suspects.end(), [&](const Part& part) {
-            return part.kind == Part::Kind::kHost &&
-                   std::count(scope_.subject_hosts().begin(), scope_.subject_hosts().end(),
-                              part.index) > 0;
-          });
+      const bool has_subject = std::ranges::any_of(finding.suspects, [&](const Part& part) {
+        return part.kind == Part::Kind::kHost &&
+               std::ranges::count(scope_.subject_hosts(), part.index) > 0;
+      });
       if (!finding.fails && finding.kept_from_probing && has_subject)
         report_.add_gaps(finding.summary);
     }
-    const bool any_workload = std::any_of(
-        report_.workloads().begin(), report_.workloads().end(),
+    const bool any_workload = std::ranges::any_of(
+        report_.workloads(),
         [](const v1::WorkloadResult& workload) { return workload.status() != "not_applicable"; });
     if (report_.coverage().ports().measured() == 0 && !any_workload)
       report_.add_gaps("nothing was measured: no stage of the profile applies to these hosts");
@@ -212,8 +210,7 @@ class Conclusion {
     auto& notes = *report_.mutable_earlier_runs()->rbegin()->mutable_notes();
     notes.erase(std::remove_if(notes.begin(), notes.end(),
                                [&](const std::string& note) {
-                                 return std::count(report_.notes().begin(), report_.notes().end(),
-                                                   note) > 0;
+                                 return std::ranges::count(report_.notes(), note) > 0;
                                }),
                 notes.end());
   }
@@ -227,9 +224,8 @@ class Conclusion {
     if (!report_.earlier_runs().empty())
       absl::StrAppend(&headline, ", after ", Count(report_.earlier_runs_size(), "retest"));
     const v1::RunSummary summary = SummaryOf(report_);
-    const int waived =
-        std::count_if(report_.findings().begin(), report_.findings().end(),
-                      [](const v1::ReportFinding& finding) { return finding.has_waiver(); });
+    const int waived = std::ranges::count_if(
+        report_.findings(), [](const v1::ReportFinding& finding) { return finding.has_waiver(); });
     int accepted = 0;
     int unchecked = 0;
     for (const v1::EarlierRun& run : report_.earlier_runs()) {

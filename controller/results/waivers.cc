@@ -26,10 +26,9 @@ std::vector<int> WaiversOf(const Fabric& fabric, const v1::Profile& profile,
                            const Finding& finding) {
   std::vector<int> found;
   for (const Part& suspect : finding.suspects) {
-    const auto waiver = std::find_if(
-        profile.waivers().begin(), profile.waivers().end(), [&](const v1::Waiver& one) {
-          return !one.expired() && one.kind() == finding.kind && Covers(fabric, one, suspect);
-        });
+    const auto waiver = std::ranges::find_if(profile.waivers(), [&](const v1::Waiver& one) {
+      return !one.expired() && one.kind() == finding.kind && Covers(fabric, one, suspect);
+    });
     if (waiver == profile.waivers().end()) return {};
     found.push_back(waiver - profile.waivers().begin());
   }

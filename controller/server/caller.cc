@@ -44,10 +44,9 @@ bool Caller::Names(const std::string& host) const {
   const HostId known = fabric_.MatchHost(host);
   HostFinder said;
   said.Add(host, 0);
-  return std::any_of(
-      certificate_->names.begin(), certificate_->names.end(), [&](const std::string& name) {
-        return known != kNone ? fabric_.MatchHost(name) == known : said.Find(name).has_value();
-      });
+  return std::ranges::any_of(certificate_->names, [&](const std::string& name) {
+    return known != kNone ? fabric_.MatchHost(name) == known : said.Find(name).has_value();
+  });
 }
 
 absl::Status Caller::May(Right right) const {

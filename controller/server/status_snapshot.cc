@@ -84,8 +84,7 @@ void StatusSnapshot::PostCertificates(absl::Time expires, absl::Time authority_e
 bool StatusSnapshot::PostRefused(const std::string& name) {
   const absl::MutexLock lock(&mutex_);
   const auto& names = status_.refused_agents();
-  if (names.size() >= kMostRefusedNames ||
-      std::find(names.begin(), names.end(), name) != names.end())
+  if (names.size() >= kMostRefusedNames || std::ranges::find(names, name) != names.end())
     return false;
   status_.add_refused_agents(name);
   return true;
@@ -94,8 +93,8 @@ bool StatusSnapshot::PostRefused(const std::string& name) {
 bool StatusSnapshot::PostRefusal(const std::string& name, const absl::Status& why) {
   const absl::MutexLock lock(&mutex_);
   auto& refusals = *status_.mutable_refusals();
-  auto found = std::find_if(refusals.begin(), refusals.end(),
-                            [&](const v1::HostMark& mark) { return mark.host() == name; });
+  auto found =
+      std::ranges::find_if(refusals, [&](const v1::HostMark& mark) { return mark.host() == name; });
   const bool is_new = found == refusals.end();
   if (is_new && refusals.size() >= kMostRefusedNames) return false;
   v1::HostMark& mark = is_new ? *refusals.Add() : *found;

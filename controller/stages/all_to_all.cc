@@ -127,8 +127,8 @@ class AllToAll final : public LoadTest {
       result.ports.push_back(rate);
       if (rate.sends) shares.push_back(rate.share());
     }
-    std::stable_sort(result.ports.begin(), result.ports.end(),
-                     [](const PortRate& a, const PortRate& b) { return a.share() < b.share(); });
+    std::ranges::stable_sort(
+        result.ports, [](const PortRate& a, const PortRate& b) { return a.share() < b.share(); });
     result.fairness = JainIndex(shares);
     troubled_[unit].clear();
     for (const Seen& seen : flows) {

@@ -96,7 +96,7 @@ class AllReduce final : public LoadTest {
   // queue pairs, could collide.
   void AddFlows(int unit, uint64_t seed, Round& round) override {
     const Group& ring = units_[unit].ports;
-    const bool may_collide = std::any_of(ring.begin(), ring.end(), [&](PortId port) {
+    const bool may_collide = std::ranges::any_of(ring, [&](PortId port) {
       return fabric().UplinkHops(port, ring.front()) == kNone || fabric().port(port).members > 1;
     });
     for (const auto& [src, dst] : Hops(units_[unit].ports)) {
@@ -137,8 +137,8 @@ class AllReduce final : public LoadTest {
     const auto rank = [&](const Hop& hop) {
       return std::pair(!context().Explains(hop.connection), hop.busy_bps);
     };
-    return *std::min_element(result.hops.begin(), result.hops.end(),
-                             [&](const Hop& a, const Hop& b) { return rank(a) < rank(b); });
+    return *std::ranges::min_element(result.hops,
+                                     [&](const Hop& a, const Hop& b) { return rank(a) < rank(b); });
   }
 
   std::string NameOf(int ring) const {

@@ -157,7 +157,7 @@ class Bisection final : public LoadTest {
   // The ports only. A flow or two on each uplink could not tell one bad link from a thin leaf.
   std::vector<Connection> PairsToCheck(int unit) const override {
     std::vector<PortId> ports = units_[unit].ports;
-    std::sort(ports.begin(), ports.end());
+    std::ranges::sort(ports);
     std::vector<Connection> pairs;
     for (const auto& [src, dst] : LeafMateHops(fabric(), ports))
       pairs.push_back(Connect(fabric(), src, dst, context().seed));

@@ -104,7 +104,7 @@ void CounterTest::NoteSwitches(v1::SwitchReading reading) {
 
 bool CounterTest::IsSettled() const {
   if (readings_ < 2) return false;
-  return readings_ >= kMostReadings || std::all_of(due_.begin(), due_.end(), [&](UplinkId uplink) {
+  return readings_ >= kMostReadings || std::ranges::all_of(due_, [&](UplinkId uplink) {
            return IsQuiet(context_.fabric, context_.switches, after_, uplink);
          });
 }
@@ -139,9 +139,8 @@ void CounterTest::BeginWindow() {
   before_ = after_;
   readings_ = 0;
   load_ = {};
-  const bool needs_packets = std::any_of(due_.begin(), due_.end(), [&](UplinkId uplink) {
-    return losses_.WhyUnproved(uplink) != nullptr;
-  });
+  const bool needs_packets = std::ranges::any_of(
+      due_, [&](UplinkId uplink) { return losses_.WhyUnproved(uplink) != nullptr; });
   seconds_ = needs_packets ? long_seconds_ : ShortSeconds(stage_.probe());
   // Load is planned from the leaves, so a link of a higher tier needs the links below it.
   std::set<SwitchId> lowers;

@@ -18,8 +18,7 @@ int PairRails(const Fabric& fabric, std::vector<PortId> sources, const std::vect
     for (const PortId src : sources) {
       // Starting just after the source's own host makes a rotation, in which nobody is left over.
       const PortId own_last = fabric.host(fabric.port(src).host).ports.back();
-      const size_t start =
-          std::upper_bound(targets.begin(), targets.end(), own_last) - targets.begin();
+      const size_t start = std::ranges::upper_bound(targets, own_last) - targets.begin();
       bool reachable = false;
       bool placed = false;
       for (size_t step = 0; step < targets.size() && !placed; ++step) {

@@ -100,8 +100,7 @@ Dips FindDips(const WorkloadContext& context, const RoundResult& result) {
       found.slow_flows.push_back(flow);
     }
   }
-  std::stable_sort(lows.begin(), lows.end(),
-                   [](const Low& a, const Low& b) { return a.first < b.first; });
+  std::ranges::stable_sort(lows, [](const Low& a, const Low& b) { return a.first < b.first; });
   for (size_t first = 0, end = 0; first < lows.size(); first = end) {
     for (size_t until = lows[first].end; end < lows.size() && lows[end].first <= until; ++end)
       until = std::max(until, lows[end].end);

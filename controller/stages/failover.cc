@@ -63,8 +63,8 @@ class Failover final : public Workload {
   void Fold(const RoundResult& result) override {
     WorkloadOutcome& outcome = outcome_.emplace();
     std::vector<Silence> silences = Listen(result, outcome);
-    std::stable_sort(silences.begin(), silences.end(),
-                     [](const Silence& a, const Silence& b) { return a.start < b.start; });
+    std::ranges::stable_sort(silences,
+                             [](const Silence& a, const Silence& b) { return a.start < b.start; });
     std::map<PortId, double> lost;
     int events = 0;
     for (size_t first = 0, end = 0; first < silences.size(); first = end, ++events) {
@@ -151,7 +151,7 @@ class Failover final : public Workload {
       for (const v1::Heartbeats::Silence& silence : story.heartbeats().silences())
         starts.emplace_back(silence.start_us(), flow);
     }
-    std::sort(starts.begin(), starts.end());
+    std::ranges::sort(starts);
     return std::adjacent_find(starts.begin(), starts.end(), [&](const auto& a, const auto& b) {
              return a.second != b.second && b.first - a.first <= HeartbeatMicros(stage());
            }) != starts.end();
@@ -205,11 +205,10 @@ class Failover final : public Workload {
         }
       }
     }
-    const Silence& longest =
-        *std::max_element(silences.begin(), silences.end(),
-                          [](const Silence& a, const Silence& b) { return a.seconds < b.seconds; });
-    const bool open = std::any_of(silences.begin(), silences.end(),
-                                  [](const Silence& silence) { return silence.open; });
+    const Silence& longest = *std::ranges::max_element(
+        silences, [](const Silence& a, const Silence& b) { return a.seconds < b.seconds; });
+    const bool open =
+        std::ranges::any_of(silences, [](const Silence& silence) { return silence.open; });
     const std::string time =
         TimeOfDay(result.began_unix_ms + static_cast<int64_t>(1e3 * silences.front().start));
     const std::string words =

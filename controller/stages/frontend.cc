@@ -31,9 +31,9 @@ bool IsPartOf(const v1::PortFacts::Nic& nic, const v1::PortFacts& rail) {
       rail.has_physical_function() ? rail.physical_function() : rail.pci_address();
   return nic.netdev() == rail.netdev() ||
          (nic.has_pci_address() && CardOf(nic.pci_address()) == CardOf(address)) ||
-         std::any_of(
-             rail.members().begin(), rail.members().end(),
-             [&](const v1::PortFacts::Member& member) { return member.netdev() == nic.netdev(); });
+         std::ranges::any_of(rail.members(), [&](const v1::PortFacts::Member& member) {
+           return member.netdev() == nic.netdev();
+         });
 }
 
 // TCP connects within the first half of it, which leaves room for one lost SYN.
@@ -107,9 +107,8 @@ class Frontend final : public LoadTest {
     }
     const v1::PortFacts& own = survey->frontend().facts();
     mtus_[host] = own.ip().has_mtu() ? own.ip().mtu() : 1500;
-    const bool placed =
-        std::any_of(own.nics().begin(), own.nics().end(),
-                    [](const v1::PortFacts::Nic& nic) { return nic.has_pci_address(); });
+    const bool placed = std::ranges::any_of(
+        own.nics(), [](const v1::PortFacts::Nic& nic) { return nic.has_pci_address(); });
     bool comparable = true;
     for (const v1::Surveyed::Rail& rail : survey->rails()) {
       comparable &= placed || !rail.facts().has_pci_address();

@@ -40,9 +40,8 @@ std::vector<FlowKey> FullLoad::CoverMissedLinks() {
   for (const LinkId link : MissedLinks()) {
     if (covered.contains(link)) continue;
     const std::vector<Route> routes = finder_.RemoteRoutes(link, /*untraced=*/false);
-    const auto route = std::find_if(routes.begin(), routes.end(), [&](const Route& one) {
-      return std::all_of(one.out.begin(), one.out.end(), sound_) &&
-             std::all_of(one.back.begin(), one.back.end(), sound_);
+    const auto route = std::ranges::find_if(routes, [&](const Route& one) {
+      return std::ranges::all_of(one.out, sound_) && std::ranges::all_of(one.back, sound_);
     });
     if (route == routes.end()) {
       finder_.Explore(link, keys);
@@ -89,9 +88,7 @@ void FullLoad::Merge(Shift more) {
   const std::set<LinkId> wanted = LinksOf(paths_, more);
   for (Shift& shift : shifts_) {
     const std::set<LinkId> taken = LinksOf(paths_, shift);
-    if (std::any_of(wanted.begin(), wanted.end(),
-                    [&](LinkId link) { return taken.contains(link); }))
-      continue;
+    if (std::ranges::any_of(wanted, [&](LinkId link) { return taken.contains(link); })) continue;
     shift.insert(shift.end(), more.begin(), more.end());
     return;
   }
@@ -130,7 +127,7 @@ std::vector<PortId> FullLoad::PortsBelow(double share) const {
 
 bool FullLoad::HasDuePortBelow(double share) const {
   const std::vector<PortId> ports = PortsBelow(share);
-  return std::any_of(ports.begin(), ports.end(), [&](PortId port) { return scope_.IsDue(port); });
+  return std::ranges::any_of(ports, [&](PortId port) { return scope_.IsDue(port); });
 }
 
 std::vector<LinkId> FullLoad::MissedLinks() const {

@@ -75,9 +75,8 @@ int RoundsOfIncasts(const std::vector<Incast>& incasts) {
   std::vector<std::set<PortId>> rounds;
   for (const Incast& incast : incasts) {
     const std::vector<PortId> ports = incast.Ports();
-    auto round = std::find_if(rounds.begin(), rounds.end(), [&](const std::set<PortId>& busy) {
-      return std::none_of(ports.begin(), ports.end(),
-                          [&](PortId port) { return busy.contains(port); });
+    auto round = std::ranges::find_if(rounds, [&](const std::set<PortId>& busy) {
+      return std::ranges::none_of(ports, [&](PortId port) { return busy.contains(port); });
     });
     if (round == rounds.end()) round = rounds.emplace(rounds.end());
     round->insert(ports.begin(), ports.end());
@@ -100,9 +99,8 @@ class IncastTest final : public LoadTest {
   Step Next() override {
     if (Step step = queues_.ReadFirst(); !step.finished()) return step;
     Step step = LoadTest::Next();
-    const bool any_convicted = std::any_of(units_.begin(), units_.end(), [](const Unit& unit) {
-      return unit.state == State::kConvicted;
-    });
+    const bool any_convicted = std::ranges::any_of(
+        units_, [](const Unit& unit) { return unit.state == State::kConvicted; });
     return step.finished() && any_convicted ? queues_.ReadLast() : step;
   }
 
@@ -258,7 +256,7 @@ class IncastTest final : public LoadTest {
     Result& result = results_[unit] = {
         .figures = Measure(incasts_[unit], flows),
         .trouble = FirstTrouble(fabric(), flows),
-        .reordered = std::any_of(flows.begin(), flows.end(), [&](const Seen& seen) {
+        .reordered = std::ranges::any_of(flows, [&](const Seen& seen) {
           return seen.connection.dst == incasts_[unit].target && seen.grade.reordered;
         })};
     result.behaviour = Classify(result);

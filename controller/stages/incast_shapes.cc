@@ -23,7 +23,7 @@ Incast IncastInto(const Fabric& fabric, const std::vector<Group>& leaves, size_t
     if (ends.size() > 1) std::rotate(ends.begin(), ends.begin() + 1, ends.end());
     ends.insert(ends.end(), near.rbegin(), near.rend());
     for (const PortId end : ends) {
-      const bool is_near = std::find(near.begin(), near.end(), end) != near.end();
+      const bool is_near = std::ranges::find(near, end) != near.end();
       if (end == incast.target || end == near[1] || !fabric.CanReach(near[0], end) ||
           (is_near && near.size() < 4))
         continue;

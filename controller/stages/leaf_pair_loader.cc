@@ -39,13 +39,11 @@ LeafPairLoader::LeafPairLoader(const Fabric& fabric, PathCache& paths,
 }
 
 bool LeafPairLoader::IsPinned() const {
-  return std::any_of(pairs_.begin(), pairs_.end(),
-                     [&](const PortPair& pair) { return paths_->CanPin(pair.first, pair.second); });
+  return std::ranges::any_of(
+      pairs_, [&](const PortPair& pair) { return paths_->CanPin(pair.first, pair.second); });
 }
 
-bool LeafPairLoader::IsSound(const Path& path) const {
-  return std::all_of(path.begin(), path.end(), sound_);
-}
+bool LeafPairLoader::IsSound(const Path& path) const { return std::ranges::all_of(path, sound_); }
 
 absl::Span<const LeafPairLoader::Use> LeafPairLoader::Crossing(LinkId link) const {
   const auto [first, last] =
@@ -55,7 +53,7 @@ absl::Span<const LeafPairLoader::Use> LeafPairLoader::Crossing(LinkId link) cons
 }
 
 bool LeafPairLoader::CanLoadAny(const std::vector<bool>& owed) const {
-  return std::any_of(uses_.begin(), uses_.end(), [&](const Use& use) { return owed[use.first]; });
+  return std::ranges::any_of(uses_, [&](const Use& use) { return owed[use.first]; });
 }
 
 void LeafPairLoader::CollectCandidates() {
@@ -65,9 +63,8 @@ void LeafPairLoader::CollectCandidates() {
   for (int pair = 0; pair < std::ssize(pairs_); ++pair) {
     const auto [src, dst] = pairs_[pair];
     const absl::Span<const FlowKey> returns = paths_->Between(dst, src);
-    const auto back = std::find_if(returns.begin(), returns.end(), [&](const FlowKey& key) {
-      return IsSound(paths_->PathOf(key));
-    });
+    const auto back = std::ranges::find_if(
+        returns, [&](const FlowKey& key) { return IsSound(paths_->PathOf(key)); });
     if (back == returns.end()) continue;
     for (const FlowKey& key : paths_->Between(src, dst)) {
       const Path path = paths_->PathOf(key);
@@ -77,7 +74,7 @@ void LeafPairLoader::CollectCandidates() {
       candidates_.push_back({pair, {src, dst, key.label, back->label}, std::move(uplinks)});
     }
   }
-  std::sort(uses_.begin(), uses_.end());
+  std::ranges::sort(uses_);
 }
 
 std::vector<LinkId> LeafPairLoader::Targets(const std::vector<bool>& owed, bool sending) const {
@@ -105,7 +102,7 @@ int LeafPairLoader::SoleBlocker(const Candidate& candidate, const LinkLoads& loa
   const auto uses = [&](int pair, LinkId link) {
     if (placed_[pair].candidate == kNone) return false;
     const Path& path = candidates_[placed_[pair].candidate].uplinks;
-    return std::find(path.begin(), path.end(), link) != path.end();
+    return std::ranges::find(path, link) != path.end();
   };
   for (const LinkId link : candidate.uplinks) {
     if ((loads[link] + offered_bps_) * kFullLoad <= fabric_->RateOf(link)) continue;
@@ -127,7 +124,7 @@ bool LeafPairLoader::Augment(LinkId target, const std::vector<bool>& owed, LinkL
       gain += owed[link] ? 1 + (loads[link] > 1 ? 1 : 0) : 0;
     choices.emplace_back(-gain, id);
   }
-  std::sort(choices.begin(), choices.end());
+  std::ranges::sort(choices);
   for (const auto& [rank, id] : choices) {
     if (SoleBlocker(candidates_[id], loads) != kNone) continue;
     Set(candidates_[id].pair, {id, target}, loads);
@@ -183,8 +180,7 @@ bool LeafPairLoader::Place(const std::vector<bool>& owed, LinkLoads& loads) {
   for (const bool sending : {true, false}) {
     const std::vector<LinkId> targets = Targets(owed, sending);
     const auto full = [&](LinkId link) { return loads[link] >= fabric_->RateOf(link) * kFullLoad; };
-    most_filled =
-        std::max<size_t>(most_filled, std::count_if(targets.begin(), targets.end(), full));
+    most_filled = std::max<size_t>(most_filled, std::ranges::count_if(targets, full));
   }
   return most_filled >= std::min(most_owed, pairs_.size() / flows_per_link_);
 }

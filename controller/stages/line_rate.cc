@@ -15,8 +15,7 @@ class PartnerGraph {
   explicit PartnerGraph(const Fabric& fabric) : fabric_(fabric), partners_(fabric.ports().size()) {}
 
   bool CanJoin(PortId a, PortId b) const {
-    return fabric_.CanReach(a, b) &&
-           std::find(partners_[a].begin(), partners_[a].end(), b) == partners_[a].end();
+    return fabric_.CanReach(a, b) && std::ranges::find(partners_[a], b) == partners_[a].end();
   }
 
   void Join(PortId a, PortId b) {

@@ -47,8 +47,8 @@ std::vector<SwitchId> LoadTest::LeavesOf(const Unit& unit) const {
 
 bool LoadTest::IsExplained(int unit) const {
   const std::vector<Connection>& connections = units_[unit].connections;
-  return std::any_of(connections.begin(), connections.end(),
-                     [&](const Connection& connection) { return context().Explains(connection); });
+  return std::ranges::any_of(
+      connections, [&](const Connection& connection) { return context().Explains(connection); });
 }
 
 std::vector<int> LoadTest::Batch(State state) const {
@@ -61,9 +61,8 @@ std::vector<int> LoadTest::Batch(State state) const {
       continue;
     const std::vector<SwitchId> own =
         unit.owns_leaves || state == State::kFailing ? LeavesOf(unit) : std::vector<SwitchId>();
-    if (std::any_of(unit.ports.begin(), unit.ports.end(),
-                    [&](PortId port) { return ports.contains(port); }) ||
-        std::any_of(own.begin(), own.end(), [&](SwitchId leaf) { return leaves.contains(leaf); }))
+    if (std::ranges::any_of(unit.ports, [&](PortId port) { return ports.contains(port); }) ||
+        std::ranges::any_of(own, [&](SwitchId leaf) { return leaves.contains(leaf); }))
       continue;
     ports.insert(unit.ports.begin(), unit.ports.end());
     leaves.insert(own.begin(), own.end());
@@ -81,8 +80,8 @@ Step LoadTest::RoundOf(const std::vector<int>& batch) {
                           fabric().spec().routing().sprays_ece());
   const uint64_t seed = Mix(context().seed, rounds_++);
   for (const int unit : batch) AddFlows(unit, seed, round);
-  std::stable_sort(round.flows.begin(), round.flows.end(),
-                   [](const Flow& a, const Flow& b) { return a.turn < b.turn; });
+  std::ranges::stable_sort(round.flows,
+                           [](const Flow& a, const Flow& b) { return a.turn < b.turn; });
   Complete(round);
   return {.round = std::move(round)};
 }
@@ -157,9 +156,8 @@ void LoadTest::Judge(const RoundResult& result) {
                                   result.grades[i], result.StoryOf(i), result.TroubleOf(i)});
   }
   for (const auto& [id, flows] : by_unit) {
-    const auto missing = std::find_if(flows.begin(), flows.end(), [](const Seen& seen) {
-      return !WasMeasured(seen.measurement.outcome);
-    });
+    const auto missing = std::ranges::find_if(
+        flows, [](const Seen& seen) { return !WasMeasured(seen.measurement.outcome); });
     Unit& unit = units_[id];
     if (missing != flows.end() && MayBeMadeUp(missing->measurement.outcome) &&
         ++unit.interruptions <= kMostInterruptions)
@@ -182,7 +180,7 @@ void LoadTest::Judge(const RoundResult& result) {
 }
 
 bool LoadTest::IsAlarming(int /*unit*/, absl::Span<const Seen> flows) const {
-  return std::any_of(flows.begin(), flows.end(), [](const Seen& seen) {
+  return std::ranges::any_of(flows, [](const Seen& seen) {
     return seen.measurement.outcome == v1::OUTCOME_CORRUPT ||
            seen.measurement.outcome == v1::OUTCOME_COMPLETION_ERROR;
   });
@@ -205,9 +203,8 @@ void LoadTest::Account(const char* noun, const char* plural, WorkloadOutcome& ou
   add(State::kFailing, " did badly, and could not be retested to the end");
   add(State::kExplained, " did badly across a faulty part; run it again after the repair");
   outcome.spoiled = by_state.contains(State::kExplained);
-  const int alone = std::count_if(units_.begin(), units_.end(), [](const Unit& unit) {
-    return unit.has_failed && unit.state == State::kPassed;
-  });
+  const int alone = std::ranges::count_if(
+      units_, [](const Unit& unit) { return unit.has_failed && unit.state == State::kPassed; });
   if (alone > 0)
     outcome.remark = absl::StrCat("; ", Count(alone, noun, plural),
                                   " passed only in a retest, which the figures are from");

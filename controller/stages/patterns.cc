@@ -40,13 +40,14 @@ const Pattern& PatternOf(const v1::Stage& stage) {
 }
 
 bool HasPattern(const v1::Profile& profile, bool Pattern::*trait) {
-  return std::any_of(profile.stages().begin(), profile.stages().end(),
-                     [&](const v1::Stage& stage) { return PatternOf(stage).*trait; });
+  return std::ranges::any_of(profile.stages(),
+                             [&](const v1::Stage& stage) { return PatternOf(stage).*trait; });
 }
 
 bool HasPattern(const v1::Profile& profile, Subject subject) {
-  return std::any_of(profile.stages().begin(), profile.stages().end(),
-                     [&](const v1::Stage& stage) { return PatternOf(stage).subject == subject; });
+  return std::ranges::any_of(profile.stages(), [&](const v1::Stage& stage) {
+    return PatternOf(stage).subject == subject;
+  });
 }
 
 std::string PairLimitsText(const v1::Stage& stage) {

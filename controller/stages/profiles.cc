@@ -103,8 +103,7 @@ absl::StatusOr<v1::Profile> FindProfile(const v1::FabricSpec& spec, const std::s
 std::vector<std::string> ProfileNames(const v1::FabricSpec& spec) {
   std::vector<std::string> names(kBuiltInProfileNames.begin(), kBuiltInProfileNames.end());
   for (const v1::Profile& profile : spec.profiles()) {
-    if (std::find(names.begin(), names.end(), profile.name()) == names.end())
-      names.push_back(profile.name());
+    if (std::ranges::find(names, profile.name()) == names.end()) names.push_back(profile.name());
   }
   return names;
 }
@@ -116,7 +115,7 @@ bool MeanTheSame(const google::protobuf::Message& stored, const google::protobuf
   for (int i = 0; i < stored.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = stored.GetDescriptor()->field(i);
     if ((field->type() == FieldDescriptor::TYPE_BOOL || field->has_presence()) &&
-        std::count(fields.begin(), fields.end(), field) == 0)
+        std::ranges::count(fields, field) == 0)
       fields.push_back(field);
   }
   return google::protobuf::util::MessageDifferencer().CompareWithFields(stored, now, fields,

@@ -20,8 +20,8 @@ Schedule FullSchedule(const Fabric& fabric, const Scope& scope, const v1::Stage&
 }  // namespace
 
 bool IsSliced(const v1::Profile& profile) {
-  return std::any_of(profile.stages().begin(), profile.stages().end(),
-                     [](const v1::Stage& stage) { return stage.most_rounds() > 0; });
+  return std::ranges::any_of(profile.stages(),
+                             [](const v1::Stage& stage) { return stage.most_rounds() > 0; });
 }
 
 std::vector<HostId> FitBudget(const Fabric& fabric, const Scope& scope,
@@ -40,8 +40,8 @@ std::vector<HostId> FitBudget(const Fabric& fabric, const Scope& scope,
   if (excess(scope) <= 0) return {};
 
   std::vector<HostId> hosts = scope.subject_hosts();
-  std::stable_sort(hosts.begin(), hosts.end(),
-                   [&](HostId a, HostId b) { return last_tested[a] < last_tested[b]; });
+  std::ranges::stable_sort(hosts,
+                           [&](HostId a, HostId b) { return last_tested[a] < last_tested[b]; });
   const auto fits = [&](int count) {
     std::vector<bool> left_out(fabric.hosts().size());
     for (size_t i = count; i < hosts.size(); ++i) left_out[hosts[i]] = true;
@@ -94,7 +94,7 @@ void PairAges::ChooseSlices(const Scope& scope, v1::Profile& profile) const {
       }
       if (oldest != kNone) ranked.emplace_back(-oldest, -sum, round);
     }
-    std::sort(ranked.begin(), ranked.end());
+    std::ranges::sort(ranked);
     for (size_t i = 0; i < std::min(most, ranked.size()); ++i)
       stage.add_slice(std::get<2>(ranked[i]));
   }

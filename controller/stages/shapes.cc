@@ -29,7 +29,7 @@ std::vector<Group> Rings(const Fabric& fabric, const std::vector<PortId>& ports)
     // Leaves as the host list meets them, which keeps pods together.
     std::map<SwitchId, int> order;
     for (const PortId port : ring) order.emplace(fabric.port(port).leaf, order.size());
-    std::stable_sort(ring.begin(), ring.end(), [&](PortId a, PortId b) {
+    std::ranges::stable_sort(ring, [&](PortId a, PortId b) {
       return order[fabric.port(a).leaf] < order[fabric.port(b).leaf];
     });
     if (fabric.CanReach(ring[0], ring[1])) rings.push_back(std::move(ring));
@@ -76,7 +76,7 @@ std::vector<std::vector<Group>> LeavesByIsland(const Fabric& fabric,
   std::vector<std::vector<Group>> all;
   all.reserve(islands.size());
   for (auto& [island, leaves] : islands) {
-    std::sort(leaves.begin(), leaves.end());
+    std::ranges::sort(leaves);
     all.push_back(std::move(leaves));
   }
   return all;

@@ -153,9 +153,8 @@ class Soak final : public Workload {
     figures["loaded_seconds"] = seconds_;
     figures["total_gbps"] = bits_ / seconds_ / 1e9;
     figures["dips"] = dips_;
-    const int counted = std::count_if(ports_.begin(), ports_.end(), [](const auto& port) {
-      return port.second.rises.contains("link_downs");
-    });
+    const int counted = std::ranges::count_if(
+        ports_, [](const auto& port) { return port.second.rises.contains("link_downs"); });
     if (counted > 0) figures["flaps"] = flaps;
     outcome.result.set_summary(
         absl::StrCat(FormatDuration(absl::Seconds(seconds_)), " at ", FormatRate(bits_ / seconds_),
@@ -205,7 +204,7 @@ class Soak final : public Workload {
     for (int flow = 0; flow < std::ssize(result.measurements); ++flow) {
       const Connection& connection = result.round.ConnectionOf(result.round.flows[flow]);
       const double bps = result.measurements[flow].payload_bps;
-      if (!std::binary_search(slow_flows.begin(), slow_flows.end(), flow)) {
+      if (!std::ranges::binary_search(slow_flows, flow)) {
         checked_.erase({connection.src, connection.dst});
         continue;
       }
@@ -247,7 +246,7 @@ class Soak final : public Workload {
   std::map<std::vector<Part>, PartLog> JoinedLogs() const {
     std::map<std::vector<Part>, PartLog> joined;
     for (const auto& [suspects, log] : logs_) {
-      const auto flapped = std::find_if(suspects.begin(), suspects.end(), [&](const Part& part) {
+      const auto flapped = std::ranges::find_if(suspects, [&](const Part& part) {
         const auto own = logs_.find({part});
         return own != logs_.end() && own->second.flaps > 0;
       });

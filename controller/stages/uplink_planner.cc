@@ -37,8 +37,8 @@ std::vector<PortId> UplinkPlanner::SoundPorts(SwitchId leaf) const {
 
 int UplinkPlanner::Owed(SwitchId leaf, bool sending) const {
   const std::vector<LinkId>& links = fabric_.node(leaf).links_out;
-  return std::count_if(links.begin(), links.end(),
-                       [&](LinkId link) { return owed_[sending ? link : Fabric::Opposite(link)]; });
+  return std::ranges::count_if(
+      links, [&](LinkId link) { return owed_[sending ? link : Fabric::Opposite(link)]; });
 }
 
 void UplinkPlanner::GiveUp(SwitchId leaf, bool sending, const std::function<bool(LinkId)>& which) {
@@ -62,7 +62,7 @@ void UplinkPlanner::MatchLeaves() {
   }
   // Leaves that owe in both directions choose first, or an odd one out would be left with two
   // rounds.
-  std::stable_sort(leaves.begin(), leaves.end(), [](const Leaf& a, const Leaf& b) {
+  std::ranges::stable_sort(leaves, [](const Leaf& a, const Leaf& b) {
     return (a.owed[0] + a.owed[1]) * b.ports.size() > (b.owed[0] + b.owed[1]) * a.ports.size();
   });
   for (Leaf& leaf : leaves) {

@@ -17,15 +17,16 @@ namespace {
 
 bool HasSoundDuePart(const WorkloadContext& context) {
   const Focus& focus = *context.scope.focus();
-  return std::any_of(focus.ports.begin(), focus.ports.end(),
-                     [&](PortId port) { return context.sound(Fabric::Sending(port)); }) ||
-         std::any_of(focus.uplinks.begin(), focus.uplinks.end(),
-                     [&](UplinkId uplink) { return context.sound(context.fabric.Upward(uplink)); });
+  return std::ranges::any_of(focus.ports,
+                             [&](PortId port) { return context.sound(Fabric::Sending(port)); }) ||
+         std::ranges::any_of(focus.uplinks, [&](UplinkId uplink) {
+           return context.sound(context.fabric.Upward(uplink));
+         });
 }
 
 const char* StatusOf(const WorkloadOutcome& outcome) {
-  if (outcome.spoiled || std::any_of(outcome.findings.begin(), outcome.findings.end(),
-                                     [](const Finding& finding) { return finding.fails; }))
+  if (outcome.spoiled ||
+      std::ranges::any_of(outcome.findings, [](const Finding& finding) { return finding.fails; }))
     return "fail";
   if (!outcome.gaps.empty()) return "incomplete";
   return outcome.findings.empty() ? "pass" : "warn";

@@ -96,8 +96,7 @@ class GnmiSession {
     for (const gnmi::Encoding encoding :
          {gnmi::JSON, gnmi::JSON_IETF, platform_.subscribes ? gnmi::PROTO : gnmi::JSON_IETF}) {
       const auto& offered = answer.supported_encodings();
-      if (offered.empty() || std::count(offered.begin(), offered.end(), encoding) > 0)
-        encoding_ = encoding;
+      if (offered.empty() || std::ranges::count(offered, encoding) > 0) encoding_ = encoding;
     }
     return Ask(platform_.queries.front());
   }

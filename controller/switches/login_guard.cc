@@ -30,9 +30,8 @@ absl::Status LoginGuard::Begin(const std::string& file, const std::string& name,
                                                      " and ", login.doubters[1],
                                                      " refused the same login; correct ", file));
     const auto now = std::chrono::steady_clock::now();
-    const size_t trying =
-        std::count_if(login.trying.begin(), login.trying.end(),
-                      [&](const auto& entry) { return now < entry.second + kLoginPatience; });
+    const size_t trying = std::ranges::count_if(
+        login.trying, [&](const auto& entry) { return now < entry.second + kLoginPatience; });
     if (login.accepted || trying + login.doubters.size() < kMostRefusals) {
       login.trying[name] = now;
       return absl::OkStatus();

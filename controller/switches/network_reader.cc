@@ -38,8 +38,7 @@ absl::Status SetAddress(SwitchRequest& request) {
   const auto is_plain = [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains(".-_:", c);
   };
-  if (port_is_good && !request.host.empty() &&
-      std::all_of(request.host.begin(), request.host.end(), is_plain))
+  if (port_is_good && !request.host.empty() && std::ranges::all_of(request.host, is_plain))
     return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(Quoted(address), " is no address; give its `address` as HOST or HOST:PORT"));

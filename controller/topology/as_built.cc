@@ -49,7 +49,7 @@ int WireOf(const v1::PortFacts& facts, const v1::CableSpec& cable, int rail,
         (HasPortName(wire.neighbour(), cable.z().port()) ? 1 : 0);
     if (!taken.contains(i)) ranked.emplace_back(-likeness, i);
   }
-  return ranked.empty() ? kNone : std::min_element(ranked.begin(), ranked.end())->second;
+  return ranked.empty() ? kNone : std::ranges::min_element(ranked)->second;
 }
 
 Heard PairCablesWithWires(const Fabric& plan, const Surveys& surveys) {
@@ -102,9 +102,9 @@ std::map<std::string, SwitchId> IdentifySwitches(const Fabric& plan, const Heard
   }
   std::multimap<int64_t, std::pair<std::string, SwitchId>, std::greater<>> claims;
   for (auto& [name, votes] : strangers) {
-    std::sort(votes.begin(), votes.end());
+    std::ranges::sort(votes);
     const SwitchId middle = votes[votes.size() / 2];
-    const int64_t count = std::count(votes.begin(), votes.end(), middle);
+    const int64_t count = std::ranges::count(votes, middle);
     if (2 * count > std::ssize(votes)) claims.emplace(count, std::pair(name, middle));
   }
   for (const auto& [count, claim] : claims) {

@@ -23,7 +23,7 @@ bool HasName(const v1::PortFacts& facts, absl::string_view name) {
   const auto is_named = [&](const v1::WireFacts& wire) {
     return absl::EqualsIgnoreCase(wire.netdev(), name);
   };
-  return std::any_of(facts.wires().begin(), facts.wires().end(), is_named) ||
+  return std::ranges::any_of(facts.wires(), is_named) ||
          absl::EqualsIgnoreCase(facts.device(), name) ||
          absl::EqualsIgnoreCase(facts.netdev(), name) ||
          absl::EqualsIgnoreCase(facts.pci_address(), name);
@@ -52,14 +52,14 @@ void Guess(const v1::HostSpec& host, const v1::Surveyed* survey, const std::vect
     const auto described = [&](const v1::Surveyed::Rail& rail) {
       return rail.rail() == port.rail() && rail.facts().has_netdev();
     };
-    if (std::any_of(ends.begin(), ends.end(), cabled)) continue;
-    if (survey && std::any_of(survey->rails().begin(), survey->rails().end(), described)) continue;
+    if (std::ranges::any_of(ends, cabled)) continue;
+    if (survey && std::ranges::any_of(survey->rails(), described)) continue;
     open.push_back(&port);
   }
   for (const bool by_likeness : {true, false}) {
     for (const HostEnd& end : ends) {
       if (*end.rail != kNone) continue;
-      const auto match = std::find_if(open.begin(), open.end(), [&](const v1::PortSpec* port) {
+      const auto match = std::ranges::find_if(open, [&](const v1::PortSpec* port) {
         return !by_likeness || absl::EndsWithIgnoreCase(port->selector(), end.name);
       });
       if (match == open.end()) continue;
@@ -72,12 +72,11 @@ void Guess(const v1::HostSpec& host, const v1::Surveyed* survey, const std::vect
 void NoteUncabledRails(const v1::HostSpec& host, const std::vector<HostEnd>& ends,
                        std::vector<std::string>& notes) {
   const auto stray =
-      std::find_if(ends.begin(), ends.end(), [](const HostEnd& end) { return *end.rail == kNone; });
+      std::ranges::find_if(ends, [](const HostEnd& end) { return *end.rail == kNone; });
   if (stray == ends.end()) return;
   for (const v1::PortSpec& port : host.ports()) {
     const int rail = port.rail();
-    if (std::any_of(ends.begin(), ends.end(),
-                    [&](const HostEnd& end) { return *end.rail == rail; })) {
+    if (std::ranges::any_of(ends, [&](const HostEnd& end) { return *end.rail == rail; })) {
       continue;
     }
     notes.push_back(absl::StrFormat(

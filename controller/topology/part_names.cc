@@ -146,7 +146,7 @@ void Cables::Add(const Fabric& fabric, absl::string_view part) {
 
 bool Cables::Overlaps(const Cables& other) const {
   const auto meet = [](const std::set<int>& a, const std::set<int>& b) {
-    return std::any_of(a.begin(), a.end(), [&](int id) { return b.contains(id); });
+    return std::ranges::any_of(a, [&](int id) { return b.contains(id); });
   };
   return meet(ports, other.ports) || meet(uplinks, other.uplinks);
 }

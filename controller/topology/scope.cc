@@ -90,7 +90,7 @@ absl::StatusOr<Scope> Scope::Select(const Fabric& fabric, const std::string& hos
   for (const HostId host : selected) {
     scope.Assign(fabric, host, Role::kSubject);
     const std::vector<PortId>& ports = fabric.host(host).ports;
-    if (std::any_of(ports.begin(), ports.end(), [&](PortId id) { return scope.IsSubject(id); })) {
+    if (std::ranges::any_of(ports, [&](PortId id) { return scope.IsSubject(id); })) {
       scope.subject_hosts_.push_back(host);
     }
   }
@@ -120,7 +120,7 @@ bool Scope::BorrowPartners(const Fabric& fabric, const std::function<bool(HostId
     const int affinity = fabric.IsExcluded(host) ? 0 : Affinity(fabric, subject, host);
     if (affinity > 0) ranked.emplace_back(-affinity, host);
   }
-  std::sort(ranked.begin(), ranked.end());
+  std::ranges::sort(ranked);
   for (const auto& [rank, host] : ranked) {
     if (borrowed_hosts_.size() == kBorrowedHosts || !available(host)) continue;
     Borrow(fabric, host);
@@ -146,7 +146,7 @@ void Scope::BorrowLeafMates(const Fabric& fabric, const std::function<bool(HostI
           (taken[host] || (!fabric.IsExcluded(host) && available(host))))
         mates.emplace_back(!taken[host] && !leaves.empty(), std::abs(host - subject), host);
     }
-    std::sort(mates.begin(), mates.end());
+    std::ranges::sort(mates);
     mates.resize(std::min(mates.size(), kBorrowedHosts));
     for (const auto& [is_new, distance, host] : mates) {
       if (!taken[host]) Borrow(fabric, host);
@@ -192,7 +192,7 @@ std::vector<PortId> Scope::AllPorts() const {
 
 void Scope::Assign(const Fabric& fabric, HostId host, Role role) {
   for (const PortId port : fabric.host(host).ports) {
-    if (std::binary_search(rails_.begin(), rails_.end(), fabric.port(port).rail)) {
+    if (std::ranges::binary_search(rails_, fabric.port(port).rail)) {
       roles_[port] = role;
     }
   }

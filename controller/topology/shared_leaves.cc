@@ -86,7 +86,7 @@ Cables SharedLeaves::Exposed(const Scope& scope) const {
   for (const PortId port : ports) {
     const SwitchId leaf = fabric_.port(port).leaf;
     const std::vector<PortId>& near = leaf == kNone ? ports : fabric_.node(leaf).ports;
-    const bool has_mate = std::any_of(near.begin(), near.end(), [&](PortId other) {
+    const bool has_mate = std::ranges::any_of(near, [&](PortId other) {
       return scope.Includes(other) && fabric_.CanReach(port, other) && IsClear(port, other);
     });
     // On an island it was tested with nothing but clear partners, or not at all.

@@ -19,8 +19,7 @@ constexpr int kMostFindingSeries = 2000;
 constexpr std::array kStates = {"untested", "pass", "warn", "fail"};  // The gravest last.
 
 int Gravity(const std::string& state) {
-  return static_cast<int>(std::find(kStates.begin(), kStates.end(), state) - kStates.begin()) %
-         kStates.size();
+  return static_cast<int>(std::ranges::find(kStates, state) - kStates.begin()) % kStates.size();
 }
 
 Labels LabelsOfPort(const Fabric& fabric, PortId id) {
@@ -104,8 +103,7 @@ struct Crowd {
   void AddRates(const std::string& name, const Labels& labels, MetricSheet& sheet) const {
     if (rates.empty()) return;
     for (const auto& [statistic, gbps] :
-         {std::pair("min", *std::min_element(rates.begin(), rates.end())),
-          std::pair("median", Median(rates))})
+         {std::pair("min", *std::ranges::min_element(rates)), std::pair("median", Median(rates))})
       sheet.Set(name, "Over the ports, of the slower direction of writes.",
                 With(labels, {{"statistic", statistic}}), gbps * 1e9 / 8);
   }
