@@ -77,10 +77,8 @@ Discovery::Discovery(DiscoverySetting setting, const std::set<std::string>& want
   for (const v1::HostSpec& host : setting_.fabric.hosts()) {
     if (!host.excluded() || !wanted.contains(host.name())) continue;
     excluded_before_.insert(host.name());
-    layout_
-        .excluded[PlainText(host.exclusion_reason()).empty() ? "excluded before discover"
-                                                             : PlainText(host.exclusion_reason())]
-        .push_back(host.name());
+    const std::string reason = PlainText(host.exclusion_reason());
+    layout_.excluded[reason.empty() ? "excluded before discover" : reason].push_back(host.name());
   }
 }
 
@@ -232,19 +230,18 @@ void Discovery::ListHosts() {
       }
     }
   }
-  const auto note = [&](const char* heading, const std::vector<std::string>& names) {
-    if (!names.empty()) layout_.notes.push_back(absl::StrCat(heading, ShortList(names), "."));
-  };
-  note("Left out, since another host's name differs only in letter case: ", twins);
-  note("Connected, but not in --hosts: ", unwanted_);
+  NoteNames(layout_, "Left out, since another host's name differs only in letter case: ", twins);
+  NoteNames(layout_, "Connected, but not in --hosts: ", unwanted_);
   std::vector<std::string> refused;
   refused.reserve(setting_.refused_agents.size());
   for (const std::string& name : setting_.refused_agents) refused.push_back(PlainText(name));
-  note(setting_.fabric.hosts().empty()
-           ? "The controller refused these agents for their names; give them --name: "
-           : "The controller refused agents that its fabric file lacks. Start it without --fabric "
-             "to discover them too: ",
-       refused);
+  NoteNames(
+      layout_,
+      setting_.fabric.hosts().empty()
+          ? "The controller refused these agents for their names; give them --name: "
+          : "The controller refused agents that its fabric file lacks. Start it without --fabric "
+            "to discover them too: ",
+      refused);
 }
 
 void Discovery::BeginSteps() {
@@ -291,9 +288,9 @@ void Discovery::Finish(FoundUplinks uplinks) {
   for (const auto& [reason, hosts] : layout_.excluded) {
     std::vector<std::string> newly = hosts;
     std::erase_if(newly, [&](const std::string& name) { return excluded_before_.contains(name); });
-    if (newly.empty()) continue;
-    layout_.notes.push_back(absl::StrCat("Under `exclude`, and not tested by any run, since ",
-                                         reason, ": ", ShortList(newly), "."));
+    NoteNames(layout_,
+              absl::StrCat("Under `exclude`, and not tested by any run, since ", reason, ": "),
+              newly);
     all_excluded.insert(all_excluded.end(), newly.begin(), newly.end());
   }
   v1::Discovered found = WriteFoundFiles(layout_, uplinks);

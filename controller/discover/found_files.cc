@@ -2,7 +2,6 @@
 // backslash, a delimiter or the start of a formula.
 #include "controller/discover/found_files.h"
 
-#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -35,10 +34,7 @@ std::string Bullet(const std::string& note) {
 }
 
 std::string HostsOf(const Layout& layout, const FoundModel& model) {
-  std::vector<std::string> names;
-  names.reserve(model.hosts.size());
-  for (const int host : model.hosts) names.push_back(layout.hosts[host].name);
-  return CompressHostList(names);
+  return CompressHostList(layout.NamesOf(model.hosts));
 }
 
 std::string RailsOf(const FoundModel& model) {
@@ -155,10 +151,9 @@ v1::Discovered WriteFoundFiles(const Layout& layout, const FoundUplinks& uplinks
   found.set_fabric_file(FabricFile(layout, uplinks));
   found.set_cabling_file(CablingFile(layout, uplinks));
   for (const FoundModel& model : layout.models) {
-    const int64_t absent = std::ranges::count(model.selectors, "");
-    found.add_summary(absl::StrCat(HostsOf(layout, model), ": ",
-                                   Count(std::ssize(model.selectors) - absent, "rail"), " of ",
-                                   SpeedOf(model), model.server.empty() ? "" : ", ", model.server));
+    found.add_summary(absl::StrCat(HostsOf(layout, model), ": ", Count(model.RailCount(), "rail"),
+                                   " of ", SpeedOf(model), model.server.empty() ? "" : ", ",
+                                   model.server));
   }
   found.add_summary(CablesSummary(layout));
   if (!uplinks.cables.empty()) {

@@ -77,6 +77,11 @@ std::string ShortList(const std::vector<std::string>& names) {
                       " in all)");
 }
 
+void NoteNames(Layout& layout, absl::string_view before, const std::vector<std::string>& names,
+               absl::string_view after) {
+  if (!names.empty()) layout.notes.push_back(absl::StrCat(before, ShortList(names), after));
+}
+
 SwitchNames::SwitchNames(const Layout& layout) {
   for (const FoundHost& host : layout.hosts) host_series_.insert(Series(host.name));
   for (const auto& [reason, hosts] : layout.excluded) {

@@ -25,6 +25,10 @@ bool IsHostName(absl::string_view name);
 // Names for a sentence: as a host list, cut short if that is long.
 std::string ShortList(const std::vector<std::string>& names);
 
+// Adds a sentence around the names to the layout's notes, unless there are none.
+void NoteNames(Layout& layout, absl::string_view before, const std::vector<std::string>& names,
+               absl::string_view after = ".");
+
 // Hands out names for switches and their ports that are unique, and that the reader of cabling
 // files will not take for a host's.
 class SwitchNames {

@@ -138,10 +138,9 @@ void NoteUnevenLeaves(const SwitchLinks& links, Layout& layout) {
     for (const int leaf : leaves) {
       if (uplinks[leaf] < most) fewer.push_back(layout.leaves[leaf]);
     }
-    if (fewer.empty()) continue;
-    layout.notes.push_back(absl::StrCat("Fewer uplinks answered on ", ShortList(fewer),
-                                        " than the ", most,
-                                        " of other leaves. Look for dead ones: no run will."));
+    NoteNames(
+        layout, "Fewer uplinks answered on ", fewer,
+        absl::StrCat(" than the ", most, " of other leaves. Look for dead ones: no run will."));
   }
 }
 

@@ -46,25 +46,23 @@ class CablePlacer {
     Guess();
     SettleUnplacedHosts();
     if (!layout_.cabled) return;
-    Note(
+    NoteNames(
+        layout_,
         "These switches announce a name that is not unique, or that a cabling file cannot hold, "
         "and have another here: ",
-        renamed_, ".");
+        renamed_);
     std::vector<std::string> guessed;
     for (const FoundPort& port : layout_.ports) {
       if (std::ranges::any_of(port.cables, [](auto& c) { return c.guessed; }))
         guessed.push_back(absl::StrCat(layout_.hosts[port.host].name, "/", port.rail));
     }
-    Note("No LLDP was heard on ", guessed,
-         ". The leaf is a guess from the hosts that share its other leaves, and the leaf's port is "
-         "unknown: discover again when it is heard.");
+    NoteNames(
+        layout_, "No LLDP was heard on ", guessed,
+        ". The leaf is a guess from the hosts that share its other leaves, and the leaf's port is "
+        "unknown: discover again when it is heard.");
   }
 
  private:
-  void Note(const char* before, const std::vector<std::string>& names, const char* after) {
-    if (!names.empty()) layout_.notes.push_back(absl::StrCat(before, ShortList(names), after));
-  }
-
   FoundCable Hear(const v1::Neighbour& neighbour) {
     if (hosts_.contains(ShortName(neighbour.system_name()))) {
       heard_a_host_ = true;
@@ -126,15 +124,14 @@ class CablePlacer {
         if (cable.leaf == kNone) unplaced.insert(port.host);
       }
     }
-    std::vector<std::string> names;
-    names.reserve(unplaced.size());
-    for (const int host : unplaced) names.push_back(layout_.hosts[host].name);
+    const std::vector<std::string> names = layout_.NamesOf({unplaced.begin(), unplaced.end()});
     layout_.cabled = 4 * unplaced.size() <= hosts.size();
     if (!layout_.cabled) {
-      return Note("No switch was heard on some ports of ", names,
-                  ", so the fabric file names no cabling, and runs cover neither cabling nor "
-                  "uplinks. Turn LLDP on at the leaves, keep the NICs' firmware from taking its "
-                  "frames, give the agents CAP_NET_RAW, and discover again.");
+      return NoteNames(
+          layout_, "No switch was heard on some ports of ", names,
+          ", so the fabric file names no cabling, and runs cover neither cabling nor "
+          "uplinks. Turn LLDP on at the leaves, keep the NICs' firmware from taking its "
+          "frames, give the agents CAP_NET_RAW, and discover again.");
     }
     if (unplaced.empty()) return;
     layout_.excluded["discover heard no switch on some of its ports"] = names;

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_DISCOVER_LAYOUT_H_
 #define RAILCHECK_CONTROLLER_DISCOVER_LAYOUT_H_
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct FoundHost {
 
 // Hosts with the same rails and speed.
 struct FoundModel {
+  int64_t RailCount() const { return std::ssize(selectors) - std::ranges::count(selectors, ""); }
+
   std::string server;                  // The maker's name for it, if that is known.
   std::vector<std::string> selectors;  // By rail, as in a fabric file; empty for one that it lacks.
   double gbps = 0;
@@ -55,6 +58,13 @@ struct Layout {
     const v1::Surveyed::Rail* surveyed = ports[port].surveyed;
     return surveyed != nullptr && !surveyed->has_problem() && !surveyed->facts().default_route() &&
            !hosts[ports[port].host].lost;
+  }
+
+  std::vector<std::string> NamesOf(const std::vector<int>& ids) const {
+    std::vector<std::string> names;
+    names.reserve(ids.size());
+    for (const int host : ids) names.push_back(hosts[host].name);
+    return names;
   }
 
   std::vector<FoundHost> hosts;

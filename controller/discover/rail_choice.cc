@@ -56,13 +56,6 @@ bool BelongsTo(const Family& few, const Family& many) {
           (few.hosts.size() == 1 && many.hosts.size() > 1 && 2 * shared > many.selectors.size()));
 }
 
-Names NamesOf(const Layout& layout, const std::vector<int>& hosts) {
-  Names names;
-  names.reserve(hosts.size());
-  for (const int host : hosts) names.push_back(layout.hosts[host].name);
-  return names;
-}
-
 std::vector<Family> FindFamilies(Layout& layout, const std::vector<Nics>& nics) {
   std::vector<Family> families;
   for (Family& few : GroupIdenticalHosts(layout, nics)) {
@@ -91,8 +84,7 @@ class RailNumbers {
     for (const std::string& selector : family.selectors) {
       Votes<int> rails;
       for (const std::string& leaf : LeavesOf(family, selector)) {
-        if (!rails_on_leaf_[leaf].has_majority()) continue;
-        rails.Add(rails_on_leaf_[leaf].winner());
+        if (rails_on_leaf_[leaf].has_majority()) rails.Add(rails_on_leaf_[leaf].winner());
       }
       if (!rails.empty()) claims.emplace(rails.winner_votes(), std::pair(selector, rails.winner()));
       if (rail_of_name_.contains(selector))
@@ -230,16 +222,13 @@ void AddPorts(const std::vector<Nics>& nics, Layout& layout) {
 void NoteDoubtfulModels(Layout& layout) {
   for (const FoundModel& model : layout.models) {
     const bool lesser = std::ranges::any_of(layout.models, [&](auto& other) {
-      const auto rails = [](const FoundModel& of) {
-        return std::ssize(of.selectors) - std::ranges::count(of.selectors, "");
-      };
       return (other.server == model.server || model.hosts.size() == 1) &&
-             (rails(other) > rails(model) || other.gbps > model.gbps);
+             (other.RailCount() > model.RailCount() || other.gbps > model.gbps);
     });
     if (!lesser) continue;
     layout.notes.push_back(
         absl::StrCat("Taken as a model with fewer or slower rails than another: ",
-                     ShortList(NamesOf(layout, model.hosts)),
+                     ShortList(layout.NamesOf(model.hosts)),
                      ". If it should have more, correct the fabric file: as it is, it can pass."));
   }
 }
@@ -252,7 +241,7 @@ absl::Status ChooseRails(Layout& layout) {
   for (const Family& family : FindFamilies(layout, nics)) {
     std::map<double, std::vector<int>> by_speed = SplitBySpeed(family, nics);
     if (by_speed.contains(0)) {
-      for (const std::string& name : NamesOf(layout, family.hosts))
+      for (const std::string& name : layout.NamesOf(family.hosts))
         layout.excluded["discover found no RoCE port that is up"].push_back(name);
       continue;
     }

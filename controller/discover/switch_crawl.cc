@@ -91,7 +91,7 @@ int SwitchCrawl::NeighbourOf(const v1::SwitchPort& port) const {
 
 absl::StatusOr<FoundUplinks> SwitchCrawl::Result(Layout& layout) const {
   FoundUplinks found{.by_lldp = true};
-  std::vector<std::pair<int, int>> links;
+  SwitchLinks links;
   std::vector<std::string> unread;
   SwitchNames unique(layout);
   Votes<double> speeds;
@@ -116,9 +116,9 @@ absl::StatusOr<FoundUplinks> SwitchCrawl::Result(Layout& layout) const {
       cable.mutable_z()->set_node(nodes_[far].name);
       cable.mutable_z()->set_port(
           unique.NewPort(nodes_[far].name, FarPortName(port.neighbour(), nodes_[far].facts)));
-      if (port.has_speed_gbps()) found.gbps = speeds.winner();
     }
   }
+  found.gbps = speeds.winner();
   if (const absl::Status joined = CheckJoined(nodes_.size(), links, layout); !joined.ok())
     return unread.empty()
                ? joined
@@ -129,11 +129,9 @@ absl::StatusOr<FoundUplinks> SwitchCrawl::Result(Layout& layout) const {
       "Uplinks are as the switches' LLDP gave them. A link that is down is invisible, so compare "
       "their number with the design.");
   NoteUnevenLeaves(links, layout);
-  if (!unread.empty())
-    layout.notes.push_back(
-        absl::StrCat("The switches also hear ", ShortList(unread),
-                     ", which were not read. If those are switches of this fabric, their links are "
-                     "missing: name them under `switches` in `switch_access`."));
+  NoteNames(layout, "The switches also hear ", unread,
+            ", which were not read. If those are switches of this fabric, their links are "
+            "missing: name them under `switches` in `switch_access`.");
   return found;
 }
 

@@ -1,10 +1,9 @@
 #ifndef RAILCHECK_CONTROLLER_DISCOVER_SWITCH_CRAWL_H_
 #define RAILCHECK_CONTROLLER_DISCOVER_SWITCH_CRAWL_H_
 
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/host_finder.h"

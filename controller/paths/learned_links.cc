@@ -52,16 +52,13 @@ class LinkLearner {
 
   // A link that the plan lacks takes the place of one from the same switch that was not found.
   void PlaceLinks(v1::Routing& routing) {
+    std::vector<const SwitchGraph::Link*> unplanned;
+    for (const SwitchGraph::Link& link : graph_.links) {
+      if (!TakeUplink(link, placed_[link.upper])) unplanned.push_back(&link);
+    }
     std::set<std::pair<int, int>> crowded;
-    for (const bool as_planned : {true, false}) {
-      for (const SwitchGraph::Link& link : graph_.links) {
-        if (!as_planned && !unplanned_.contains(&link)) continue;
-        const UplinkId uplink =
-            FreeUplink(placed_[link.lower], as_planned ? placed_[link.upper] : kNone);
-        if (uplink != kNone) found_[uplink] = &link;
-        if (uplink == kNone && as_planned) unplanned_.insert(&link);
-        if (uplink != kNone && !as_planned) crowded.emplace(link.lower, link.upper);
-      }
+    for (const SwitchGraph::Link* link : unplanned) {
+      if (TakeUplink(*link, kNone)) crowded.emplace(link->lower, link->upper);
     }
     for (UplinkId id = 0; id < std::ssize(found_); ++id) {
       if (found_[id] != nullptr && crowded.contains({found_[id]->lower, found_[id]->upper}))
@@ -117,15 +114,17 @@ class LinkLearner {
     return best == fits.end() ? kNone : best->first;
   }
 
-  // With `upper` kNone, to any switch.
-  UplinkId FreeUplink(SwitchId lower, SwitchId upper) const {
-    for (const LinkId link : plan_.node(lower).links_out) {
+  // Gives `traced` a free uplink to `upper`, if there is one. With `upper` kNone, to any switch.
+  bool TakeUplink(const SwitchGraph::Link& traced, SwitchId upper) {
+    for (const LinkId link : plan_.node(placed_[traced.lower]).links_out) {
       const UplinkId id = plan_.PartOf(link).index;
       if (Fabric::LeadsUp(link) && found_[id] == nullptr &&
-          (upper == kNone || plan_.To(link) == upper))
-        return id;
+          (upper == kNone || plan_.To(link) == upper)) {
+        found_[id] = &traced;
+        return true;
+      }
     }
-    return kNone;
+    return false;
   }
 
   std::string LoopbackOf(SwitchId id) const {
@@ -159,7 +158,6 @@ class LinkLearner {
   std::vector<int> nodes_;                      // By switch of the plan, as the next is.
   std::vector<std::string> names_;
   std::vector<const SwitchGraph::Link*> found_;  // By uplink of the plan.
-  std::set<const SwitchGraph::Link*> unplanned_;
 };
 
 }  // namespace

@@ -52,30 +52,6 @@ int AppendLatencyTurns(const std::vector<Flow>& flows, int cap, int first_turn, 
   return next_turn;
 }
 
-// What the bandwidth flows of a screening round do to each other.
-struct Crowding {
-  bool duplex = false;
-  bool shared = false;
-};
-
-std::vector<Crowding> FindCrowding(const Fabric& fabric, const Pairs& pairs) {
-  std::vector<Path> paths;
-  paths.reserve(pairs.size());
-  std::vector<int> flows_on(fabric.link_count());
-  for (const auto& [src, dst] : pairs) {
-    for (const LinkId link : paths.emplace_back(fabric.UntracedPath(src, dst))) ++flows_on[link];
-  }
-  std::vector<Crowding> crowding;
-  crowding.reserve(pairs.size());
-  for (const Path& path : paths) {
-    crowding.push_back(
-        {.duplex =
-             flows_on[Fabric::Opposite(path.front())] + flows_on[Fabric::Opposite(path.back())] > 0,
-         .shared = std::ranges::any_of(path, [&](LinkId link) { return flows_on[link] > 1; })});
-  }
-  return crowding;
-}
-
 }  // namespace
 
 Connection Connect(const Fabric& fabric, PortId src, PortId dst, uint64_t seed) {
@@ -109,8 +85,8 @@ void AssignTurns(int max_parallel_latency, Round& round) {
   int turn = 0;
   for (const v1::Probe probe : kProbes) {
     std::vector<Flow> flows;
-    std::copy_if(all.begin(), all.end(), std::back_inserter(flows),
-                 [&](const Flow& flow) { return flow.probe == probe; });
+    std::ranges::copy_if(all, std::back_inserter(flows),
+                         [&](const Flow& flow) { return flow.probe == probe; });
     if (flows.empty()) continue;
     if (IsBandwidth(probe)) {
       for (const Flow& flow : flows) round.flows.emplace_back(flow).turn = turn;
@@ -124,17 +100,24 @@ void AssignTurns(int max_parallel_latency, Round& round) {
 Round ScreeningRound(const Fabric& fabric, const Pairs& pairs, ProbeSet probes,
                      const v1::ProbeSettings& settings, uint64_t seed) {
   Round round;
-  const std::vector<Crowding> crowding = FindCrowding(fabric, pairs);
+  std::vector<Path> paths;
+  paths.reserve(pairs.size());
+  std::vector<int> flows_on(fabric.link_count());
+  for (const auto& [src, dst] : pairs) {
+    for (const LinkId link : paths.emplace_back(fabric.UntracedPath(src, dst))) ++flows_on[link];
+  }
   for (int i = 0; i < std::ssize(pairs); ++i) {
     const auto [src, dst] = pairs[i];
     round.connections.push_back(Connect(fabric, src, dst, seed));
+    const Path& path = paths[i];
     for (const v1::Probe probe : kProbes) {
       if (!probes.Has(probe)) continue;
       Flow& flow = round.flows.emplace_back(Flow{.connection = i, .probe = probe});
       if (!IsBandwidth(probe)) continue;
       flow.offered_bps = fabric.FlowRate(src, dst);
-      flow.duplex = crowding[i].duplex;
-      flow.shared = crowding[i].shared;
+      flow.duplex =
+          flows_on[Fabric::Opposite(path.front())] + flows_on[Fabric::Opposite(path.back())] > 0;
+      flow.shared = std::ranges::any_of(path, [&](LinkId link) { return flows_on[link] > 1; });
     }
   }
   AssignTurns(settings.max_parallel_latency(), round);

@@ -1,11 +1,8 @@
 #include "controller/report/comparison_text.h"
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"

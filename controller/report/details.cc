@@ -166,7 +166,7 @@ absl::StatusOr<v1::ReportDetails> BuildDetails(Store& store, const std::string& 
   }
   RailMatrices matrices(fabric, last.report);
   for (int i = 0; i < std::ssize(chain); ++i) RETURN_IF_ERROR(matrices.Fold(store, chain[i], i));
-  for (v1::RailMatrix& matrix : matrices.Pack()) *details.add_matrices() = std::move(matrix);
+  matrices.AddTo(details);
   return details;
 }
 

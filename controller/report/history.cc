@@ -20,68 +20,54 @@ std::optional<Part> FindWritten(const Fabric& fabric, const std::string& written
   return std::nullopt;
 }
 
-class EntryBuilder {
- public:
-  explicit EntryBuilder(const v1::Report& report) : run_(report.run()) {
-    entry_.set_run(report.run());
-    entry_.set_started(report.started());
-    entry_.set_profile(report.profile());
+void KeepGravest(const std::string& verdict, v1::PartHistory::Entry& entry) {
+  const std::vector<std::string> gravity = {"", "pass", "untested", "warn", "fail"};
+  if (std::ranges::find(gravity, verdict) > std::ranges::find(gravity, entry.verdict()))
+    entry.set_verdict(verdict);
+}
+
+void KeepSlowest(double one_way, double other_way, v1::PartHistory::Entry& entry) {
+  for (const double gbps : {one_way, other_way}) {
+    if (gbps > 0 && (!entry.has_write_gbps() || gbps < entry.write_gbps()))
+      entry.set_write_gbps(gbps);
   }
-
-  // A result that a retest carried over is its own run's.
-  template <typename Result>
-  bool IsOwn(const Result& result) const {
-    return !result.has_run() || result.run() == run_;
-  }
-
-  void AddVerdict(const std::string& verdict) {
-    const std::vector<std::string> gravity = {"", "pass", "untested", "warn", "fail"};
-    if (std::ranges::find(gravity, verdict) > std::ranges::find(gravity, entry_.verdict()))
-      entry_.set_verdict(verdict);
-  }
-
-  void AddRates(double one_way, double other_way) {
-    for (const double gbps : {one_way, other_way}) {
-      if (gbps > 0 && (!entry_.has_write_gbps() || gbps < entry_.write_gbps()))
-        entry_.set_write_gbps(gbps);
-    }
-  }
-
-  v1::PartHistory::Entry& entry() { return entry_; }
-
- private:
-  const std::string run_;
-  v1::PartHistory::Entry entry_;
-};
+}
 
 // Without a verdict if the run did not test the part.
 v1::PartHistory::Entry EntryOf(const Fabric& fabric, const Cables& cables,
                                const v1::Report& report) {
-  EntryBuilder builder(report);
+  v1::PartHistory::Entry entry;
+  entry.set_run(report.run());
+  entry.set_started(report.started());
+  entry.set_profile(report.profile());
+  // A result that a retest carried over is its own run's.
+  const auto is_own = [&](const auto& result) {
+    return !result.has_run() || result.run() == report.run();
+  };
   for (const v1::PortSummary& port : report.ports()) {
-    if (!builder.IsOwn(port) || !cables.ports.contains(FindPort(fabric, port))) continue;
-    builder.AddVerdict(port.verdict());
-    builder.AddRates(port.write_send_gbps(), port.write_receive_gbps());
-    if (port.write_latency_us() > builder.entry().write_latency_us())
-      builder.entry().set_write_latency_us(port.write_latency_us());
+    if (!is_own(port) || !cables.ports.contains(FindPort(fabric, port))) continue;
+    KeepGravest(port.verdict(), entry);
+    KeepSlowest(port.write_send_gbps(), port.write_receive_gbps(), entry);
+    if (port.write_latency_us() > entry.write_latency_us())
+      entry.set_write_latency_us(port.write_latency_us());
   }
   for (int i = 0; i < report.uplinks_size() && !cables.uplinks.empty(); ++i) {
     const v1::UplinkSummary& uplink = report.uplinks(i);
     const std::optional<Part> part = FindPart(fabric, uplink.part());
-    if (!builder.IsOwn(uplink) || !part || !cables.uplinks.contains(part->index)) continue;
-    builder.AddVerdict(uplink.verdict());
-    if (cables.ports.empty()) builder.AddRates(uplink.up_gbps(), uplink.down_gbps());
+    if (!is_own(uplink) || !part || !cables.uplinks.contains(part->index)) continue;
+    KeepGravest(uplink.verdict(), entry);
+    if (cables.ports.empty()) KeepSlowest(uplink.up_gbps(), uplink.down_gbps(), entry);
   }
   std::set<std::string> kinds;
   for (const v1::ReportFinding& finding : report.findings()) {
-    if (!builder.IsOwn(finding) ||
+    if (!is_own(finding) ||
         !cables.Overlaps(CablesOf(fabric, FindingFrom(fabric, finding, "").suspects)))
       continue;
-    builder.AddVerdict(finding.severity());
+    KeepGravest(finding.severity(), entry);
     kinds.insert(finding.kind());
   }
-  builder.entry().mutable_findings()->Add(kinds.begin(), kinds.end());
-  return std::move(builder.entry());
+  entry.mutable_findings()->Add(kinds.begin(), kinds.end());
+  return entry;
 }
 
 }  // namespace

@@ -21,17 +21,64 @@ constexpr char kHeader[] =
     "p999_us,max_us,limit,losses,stage,round,src_label,dst_label,simulated,detail,"
     "contact_ms\n";
 
-class RowWriter {
- public:
-  RowWriter(const v1::RunRecord& record, const v1::Report& report)
-      : record_(record),
-        fabric_(record.fabric()),
-        simulated_(report.simulated()),
-        slow_(SlowPorts(fabric_, report)) {}
+// The five columns of latency, each after a comma.
+void AppendLatency(const LatencyFigures& latency, std::string& row) {
+  for (const double ns :
+       {latency.p50_ns, latency.p99_ns, latency.min_ns, latency.p999_ns, latency.max_ns}) {
+    absl::StrAppend(&row, ",", latency.p50_ns > 0 ? absl::StrCat(ns / 1e3) : "");
+  }
+}
 
-  std::string Rows(const RoundResult& result) {
-    ++rounds_;
-    const v1::Stage& stage = record_.profile().stages(result.round.stage);
+// The columns from `status` to `losses`. A workload is judged whole, so its flows have no limit.
+void AppendFigures(const Flow& flow, const Measurement& measurement, std::string& row) {
+  absl::StrAppend(&row, OutcomeName(measurement.outcome), flow.shared ? ",true," : ",false,");
+  if (WasMeasured(measurement.outcome) && GivesRate(flow.probe))
+    absl::StrAppend(&row, measurement.payload_bps / 1e9);
+  AppendLatency(measurement.latency, row);
+  absl::StrAppend(&row, ",,",
+                  measurement.loss_known
+                      ? absl::StrCat(measurement.sequence_errors + measurement.timeouts)
+                      : "",
+                  ",");
+}
+
+// The same columns, for a flow that is judged by itself.
+void AppendResult(const Flow& flow, const Measurement& measurement, const Grade& grade,
+                  bool rate_counts, std::string& row) {
+  const bool excused =
+      grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex) && !rate_counts;
+  std::string status = OutcomeName(measurement.outcome);
+  if (measurement.outcome == v1::OUTCOME_OK && !excused) {
+    if (grade.symptom == Symptom::kSlow) status = "slow";
+    if (grade.symptom == Symptom::kDelay) status = "late";
+    if (grade.symptom == Symptom::kLoss) status = "lossy";
+  }
+  absl::StrAppend(&row, status, flow.shared || excused ? ",true," : ",false,");
+  const LatencyFigures& latency = measurement.latency;
+  if (WasMeasured(measurement.outcome) && IsBandwidth(flow.probe)) {
+    absl::StrAppend(&row, grade.figure / 1e9, ",,,,,,", grade.limit / 1e9, ",",
+                    measurement.loss_known ? absl::StrCat(grade.losses) : "", ",");
+  } else if (latency.p50_ns > 0) {
+    AppendLatency(latency, row);
+    absl::StrAppend(&row, ",", grade.limit / 1e3, ",,");
+  } else {
+    row += ",,,,,,,,";
+  }
+}
+
+}  // namespace
+
+absl::Status WriteMeasurements(Store& store, RunNumber run, const TextSink& sink) {
+  ASSIGN_OR_RETURN(const v1::RunRecord record, store.LoadRecord(run));
+  ASSIGN_OR_RETURN(const v1::Report report, store.LoadReport(run));
+  RETURN_IF_ERROR(CheckWhole(report));
+  RETURN_IF_ERROR(sink(kHeader));
+  const Fabric fabric(record.fabric());
+  const std::vector<bool> slow = SlowPorts(fabric, report);
+  int rounds = 0;
+  return store.ForEachRound(run, record, [&](const RoundResult& result) {
+    ++rounds;
+    const v1::Stage& stage = record.profile().stages(result.round.stage);
     const std::string pattern =
         result.round.retest || (result.round.workload && !IsWorkload(stage.pattern()))
             ? "retest"
@@ -42,90 +89,26 @@ class RowWriter {
       const Connection& connection = result.round.ConnectionOf(flow);
       absl::StrAppend(&rows, pattern, ",", ProbeName(flow.probe), ",");
       for (const PortId port : {connection.src, connection.dst}) {
-        absl::StrAppend(&rows, CsvField(fabric_.host(fabric_.port(port).host).name), ",",
-                        IsTcp(flow.probe) ? "" : absl::StrCat(fabric_.port(port).rail), ",");
+        absl::StrAppend(&rows, CsvField(fabric.host(fabric.port(port).host).name), ",",
+                        IsTcp(flow.probe) ? "" : absl::StrCat(fabric.port(port).rail), ",");
       }
-      const bool faulty_port = slow_[connection.src] || slow_[connection.dst];
+      const bool faulty_port = slow[connection.src] || slow[connection.dst];
       if (result.round.workload) {
         AppendFigures(flow, result.measurements[i], rows);
       } else {
         AppendResult(flow, result.measurements[i], result.grades[i],
                      result.round.retest || faulty_port, rows);
       }
-      absl::StrAppend(&rows, result.round.stage + 1, ",", rounds_, ",", connection.src_label, ",",
-                      connection.dst_label, simulated_ ? ",true," : ",false,",
+      absl::StrAppend(&rows, result.round.stage + 1, ",", rounds, ",", connection.src_label, ",",
+                      connection.dst_label, report.simulated() ? ",true," : ",false,",
                       CsvField(result.DetailOf(i)), ",");
       if (!result.contact_ms.empty())
         absl::StrAppend(&rows, std::max(result.contact_ms[2 * flow.connection],
                                         result.contact_ms[2 * flow.connection + 1]));
       rows += "\n";
     }
-    return rows;
-  }
-
- private:
-  // The columns from `status` to `losses`. A workload is judged whole, so its flows have no limit.
-  static void AppendFigures(const Flow& flow, const Measurement& measurement, std::string& row) {
-    absl::StrAppend(&row, OutcomeName(measurement.outcome), flow.shared ? ",true," : ",false,");
-    if (WasMeasured(measurement.outcome) && GivesRate(flow.probe))
-      absl::StrAppend(&row, measurement.payload_bps / 1e9);
-    AppendLatency(measurement.latency, row);
-    absl::StrAppend(&row, ",,",
-                    measurement.loss_known
-                        ? absl::StrCat(measurement.sequence_errors + measurement.timeouts)
-                        : "",
-                    ",");
-  }
-
-  static void AppendLatency(const LatencyFigures& latency, std::string& row) {
-    for (const double ns :
-         {latency.p50_ns, latency.p99_ns, latency.min_ns, latency.p999_ns, latency.max_ns}) {
-      absl::StrAppend(&row, ",", latency.p50_ns > 0 ? absl::StrCat(ns / 1e3) : "");
-    }
-  }
-
-  // The same columns, for a flow that is judged by itself.
-  static void AppendResult(const Flow& flow, const Measurement& measurement, const Grade& grade,
-                           bool rate_counts, std::string& row) {
-    const bool measured = WasMeasured(measurement.outcome);
-    const bool excused =
-        grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex) && !rate_counts;
-    std::string status = OutcomeName(measurement.outcome);
-    if (measurement.outcome == v1::OUTCOME_OK && !excused) {
-      if (grade.symptom == Symptom::kSlow) status = "slow";
-      if (grade.symptom == Symptom::kDelay) status = "late";
-      if (grade.symptom == Symptom::kLoss) status = "lossy";
-    }
-    absl::StrAppend(&row, status, flow.shared || excused ? ",true," : ",false,");
-    const LatencyFigures& latency = measurement.latency;
-    if (measured && IsBandwidth(flow.probe)) {
-      absl::StrAppend(&row, grade.figure / 1e9, ",,,,,,", grade.limit / 1e9, ",",
-                      measurement.loss_known ? absl::StrCat(grade.losses) : "", ",");
-    } else if (latency.p50_ns > 0) {
-      AppendLatency(latency, row);
-      absl::StrAppend(&row, ",", grade.limit / 1e3, ",,");
-    } else {
-      row += ",,,,,,,,";
-    }
-  }
-
-  const v1::RunRecord& record_;
-  const Fabric fabric_;
-  const bool simulated_;
-  std::vector<bool> slow_;  // By port.
-  int rounds_ = 0;
-};
-
-}  // namespace
-
-absl::Status WriteMeasurements(Store& store, RunNumber run, const TextSink& sink) {
-  ASSIGN_OR_RETURN(const v1::RunRecord record, store.LoadRecord(run));
-  ASSIGN_OR_RETURN(const v1::Report report, store.LoadReport(run));
-  RETURN_IF_ERROR(CheckWhole(report));
-  RETURN_IF_ERROR(sink(kHeader));
-  RowWriter writer(record, report);
-  return store.ForEachRound(run, record,
-                            [&](const RoundResult& result) { return sink(writer.Rows(result)); });
+    return sink(rows);
+  });
 }
 
 }  // namespace railcheck

@@ -106,15 +106,13 @@ std::string RailMatrices::Planes(const std::vector<Cell>& cells) {
   return packed;
 }
 
-std::vector<v1::RailMatrix> RailMatrices::Pack() const {
-  std::vector<v1::RailMatrix> matrices;
+void RailMatrices::AddTo(v1::ReportDetails& details) const {
   for (const auto& [number, rail] : rails_) {
     if (rail.bandwidth.empty()) continue;
-    v1::RailMatrix& matrix = matrices.emplace_back(rail.heading);
+    v1::RailMatrix& matrix = *details.add_matrices() = rail.heading;
     matrix.set_bandwidth(Planes(rail.bandwidth));
     matrix.set_latency(Planes(rail.latency));
   }
-  return matrices;
 }
 
 }  // namespace railcheck

@@ -21,7 +21,7 @@ class RailMatrices {
   absl::Status Fold(Store& store, const StoredRun& run, int index);
 
   // Only the rails on which some pair was measured.
-  std::vector<v1::RailMatrix> Pack() const;
+  void AddTo(v1::ReportDetails& details) const;
 
  private:
   enum State : uint8_t { kUntested, kGood, kShared, kBad };
