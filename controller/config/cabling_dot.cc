@@ -15,7 +15,7 @@ namespace railcheck {
 namespace {
 
 using End = v1::CableSpec::End;
-using Kind = DotToken::Kind;
+using TokenKind = DotToken::Kind;
 using Attributes = std::map<std::string, std::string>;
 
 constexpr char kCableForm[] = R"(write a cable as "gpu001":"rail0" -- "leaf01":"swp1")";
@@ -51,11 +51,11 @@ class DotParser {
       } else if (token_.IsName()) {
         TakeStatement();
       } else if (!TakeMark(';') && !TakeMark(',')) {
-        Unexpected(token_.kind == Kind::kEnd ? "close each '{' with a '}'" : kCableForm);
+        Unexpected(token_.kind == TokenKind::kEnd ? "close each '{' with a '}'" : kCableForm);
       }
     } while (depth > 0 && !cables_.stopped());
     TakeMark(';');
-    if (token_.kind != Kind::kEnd) Unexpected("put every cable inside the one graph's braces");
+    if (token_.kind != TokenKind::kEnd) Unexpected("put every cable inside the one graph's braces");
   }
 
  private:
@@ -72,9 +72,9 @@ class DotParser {
 
   void Unexpected(absl::string_view fix) {
     if (cables_.stopped()) return;
-    if (token_.kind == Kind::kError) {
+    if (token_.kind == TokenKind::kError) {
       cables_.Stop(token_.line, token_.text);
-    } else if (token_.kind == Kind::kEnd) {
+    } else if (token_.kind == TokenKind::kEnd) {
       cables_.Stop(previous_line_, absl::StrCat("the file ends too soon; ", fix));
     } else {
       cables_.Stop(token_.line, absl::StrCat(Quoted(token_.text), " is out of place; ", fix));
@@ -146,9 +146,9 @@ class DotParser {
       TakeValue(R"(write a setting as name="value")");
       return;
     }
-    if (token_.kind != Kind::kEdge) {
+    if (token_.kind != TokenKind::kEdge) {
       // Two ports without a "--" between them would be a cable lost in silence.
-      if (!cable.a().port().empty() && token_.kind != Kind::kError) {
+      if (!cable.a().port().empty() && token_.kind != TokenKind::kError) {
         cables_.Stop(cable.line(), absl::StrCat("no '--' follows the port; ", kCableForm));
       }
       if (TakeAttributes()["function"] == "host") cables_.StateHost(cable.a().node());
@@ -157,7 +157,7 @@ class DotParser {
     Advance();
     *cable.mutable_z() = TakeEnd();
     Attributes attributes = TakeAttributes();
-    if (token_.kind == Kind::kEdge || token_.kind == Kind::kError) Unexpected(kCableForm);
+    if (token_.kind == TokenKind::kEdge || token_.kind == TokenKind::kError) Unexpected(kCableForm);
     if (!cables_.stopped() && !cables_.Ignores(cable)) AddCable(std::move(cable), attributes);
   }
 

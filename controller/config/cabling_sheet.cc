@@ -76,7 +76,7 @@ Header ReadAsHeader(const CsvReader& reader, const CsvRow& row) {
   Header header{reader, row};
   header.position.fill(-1);
   std::vector<std::string> headings(row.cells.size());
-  std::transform(row.cells.begin(), row.cells.end(), headings.begin(), Letters);
+  std::ranges::transform(row.cells, headings.begin(), Letters);
   for (int column = 0; column < kColumnCount; ++column) {
     for (const char* heading : kHeadings[column]) {
       if (heading == nullptr) break;

@@ -73,9 +73,8 @@ absl::StatusOr<Credentials> LoadCredentialsFile(const std::string& path, bool fo
   for (size_t i = 0; i + 1 < root->children.size(); i += 2) {
     const YamlNode& name = root->children[i];
     const YamlNode& value = root->children[i + 1];
-    const auto* known = std::find_if(
-        std::begin(kCredentialKeys), std::end(kCredentialKeys),
-        [&](const auto& row) { return absl::AsciiStrToLower(name.text) == row.first; });
+    const auto* known = std::ranges::find(kCredentialKeys, absl::AsciiStrToLower(name.text),
+                                          [](const auto& row) { return row.first; });
     if (known == std::end(kCredentialKeys))
       return ProblemAt(path, name.line, absl::StrCat("this key is unknown; ", form));
     if (value.kind != YamlNode::Kind::kScalar || value.text.empty())

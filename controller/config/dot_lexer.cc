@@ -11,7 +11,7 @@
 namespace railcheck {
 namespace {
 
-using Kind = DotToken::Kind;
+using TokenKind = DotToken::Kind;
 
 bool StartsWithEdge(absl::string_view text) {
   return absl::StartsWith(text, "--") || absl::StartsWith(text, "->");
@@ -41,19 +41,20 @@ size_t WordLength(absl::string_view text) {
 }  // namespace
 
 bool DotToken::IsKeyword(absl::string_view keyword) const {
-  return kind == Kind::kWord && absl::EqualsIgnoreCase(text, keyword);
+  return kind == TokenKind::kWord && absl::EqualsIgnoreCase(text, keyword);
 }
 
 DotToken DotLexer::Next() {
   if (!SkipBlanks()) return Fail(line_, "a comment is never closed; end it with */");
   const int line = line_;
-  if (rest_.empty()) return {Kind::kEnd, "", line};
+  if (rest_.empty()) return {TokenKind::kEnd, "", line};
   if (rest_[0] == '"') return TakeString();
   if (rest_[0] == '<') return TakeHtml();
-  if (StartsWithEdge(rest_)) return {Kind::kEdge, std::string{Take(2)}, line};
-  if (absl::StrContains("{}[]=:;,", rest_[0])) return {Kind::kMark, std::string{Take(1)}, line};
+  if (StartsWithEdge(rest_)) return {TokenKind::kEdge, std::string{Take(2)}, line};
+  if (absl::StrContains("{}[]=:;,", rest_[0]))
+    return {TokenKind::kMark, std::string{Take(1)}, line};
   if (const size_t length = WordLength(rest_); length > 0) {
-    return {Kind::kWord, std::string{Take(length)}, line};
+    return {TokenKind::kWord, std::string{Take(length)}, line};
   }
   if (absl::ascii_iscntrl(rest_[0])) {
     return Fail(line, "the line has a control code, such as a terminal's colour; remove it");
@@ -88,7 +89,7 @@ bool DotLexer::SkipBlanks() {
 }
 
 DotToken DotLexer::TakeString() {
-  DotToken token{Kind::kString, "", line_};
+  DotToken token{TokenKind::kString, "", line_};
   Take(1);
   while (!rest_.empty()) {
     const char c = Take(1)[0];
@@ -115,14 +116,14 @@ DotToken DotLexer::TakeHtml() {
   int depth = 0;
   for (size_t at = 0; at < rest_.size(); ++at) {
     depth += (rest_[at] == '<') - (rest_[at] == '>');
-    if (depth == 0) return {Kind::kString, std::string{Take(at + 1).substr(1, at - 1)}, line};
+    if (depth == 0) return {TokenKind::kString, std::string{Take(at + 1).substr(1, at - 1)}, line};
   }
   return Fail(line, "a '<' is never closed; close it, or remove it");
 }
 
 DotToken DotLexer::Fail(int line, std::string problem) {
   rest_ = "";
-  return {Kind::kError, std::move(problem), line};
+  return {TokenKind::kError, std::move(problem), line};
 }
 
 }  // namespace railcheck

@@ -30,11 +30,7 @@ struct ServerModel {
 // Calls `visit` with each item of a host list, or of a list of them, and the item's names.
 template <typename Visitor>
 void ForEachHostList(const YamlValue& value, Visitor visit) {
-  const std::vector<YamlValue> items = value.List();
-  if (value.present() && !value.is_map() && items.empty()) {
-    value.Complain("the list is empty; name the hosts, as gpu[001-512]");
-  }
-  for (const YamlValue& item : items) {
+  for (const YamlValue& item : value.NonEmptyList("name the hosts, as gpu[001-512]")) {
     const std::optional<std::string> text = item.Text();
     if (!text || value.problems().full()) continue;
     if (const absl::StatusOr<Names> names = ExpandHostList(*text); names.ok()) {
@@ -79,10 +75,10 @@ class HostReader {
     ReadSpeeds(file.Required("link_speed", "400G"), file["rate_limit"], model);
     spec_.set_uplink_bps(file["uplink_speed"].Rate().value_or(model.link_bps));
 
-    group_line_.resize(names_.size());
+    group_line_.resize(index_.size());
     for (const YamlValue& group : file["groups"].List()) ReadGroup(group, model, file["rails"]);
     std::vector<int> ungrouped;
-    for (size_t host = 0; host < names_.size(); ++host) {
+    for (size_t host = 0; host < index_.size(); ++host) {
       if (group_line_[host] == 0) ungrouped.push_back(host);
     }
     AddPorts(model, ungrouped, file["rails"]);
@@ -93,13 +89,12 @@ class HostReader {
 
  private:
   void AddNames(const YamlValue& item, const Names& names) {
-    if (names_.size() + names.size() > kMaxHosts) {
+    if (index_.size() + names.size() > kMaxHosts) {
       return item.Complain(absl::StrCat("over ", Count(kMaxHosts, "host"), "; check the ranges"));
     }
     Names repeated;
     for (const std::string& name : names) {
-      if (index_.emplace(absl::AsciiStrToLower(name), names_.size()).second) {
-        names_.push_back(name);
+      if (index_.emplace(absl::AsciiStrToLower(name), spec_.hosts_size()).second) {
         spec_.add_hosts()->set_name(name);
       } else {
         repeated.push_back(name);
@@ -203,7 +198,7 @@ class HostReader {
   }
 
   void ReadExclusions(const YamlValue& list) {
-    std::vector<int> excluded_on_line(names_.size());
+    std::vector<int> excluded_on_line(index_.size());
     for (const YamlValue& item : list.List()) {
       YamlValue hosts = item;
       std::string reason;
@@ -228,7 +223,7 @@ class HostReader {
 
   void ReadTenants(const YamlValue& tenants) {
     constexpr int kMostTenants = 1024;
-    std::vector<int> claimed_on_line(names_.size());
+    std::vector<int> claimed_on_line(index_.size());
     for (const auto& [name, hosts] : tenants.Entries()) {
       if (spec_.tenants_size() == kMostTenants) {
         return hosts.Complain(
@@ -244,7 +239,6 @@ class HostReader {
   }
 
   v1::FabricSpec& spec_;
-  Names names_;
   std::map<std::string, int> index_;  // By lower-case name, as host names have no case.
   std::vector<int> group_line_;       // By host; 0 for none.
   std::set<std::pair<int, size_t>> repeats_reported_;  // Line and rail.

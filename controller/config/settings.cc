@@ -182,11 +182,8 @@ std::optional<Enum> ReadEnum(const YamlValue& value, std::string (*name)(Enum), 
 }
 
 void ReadStageProbes(const YamlValue& list, v1::Stage& stage) {
-  const std::vector<YamlValue> items = list.List();
-  if (list.present() && !list.is_map() && items.empty()) {
-    list.Complain("the list is empty; name a probe, or remove the key for the pattern's own");
-  }
-  for (const YamlValue& item : items) {
+  for (const YamlValue& item :
+       list.NonEmptyList("name a probe, or remove the key for the pattern's own")) {
     const std::optional<v1::Probe> probe = ReadEnum(item, ProbeName, v1::PROBE_READ_LAT);
     if (!probe) continue;
     if (std::ranges::count(stage.probes(), *probe) > 0) {

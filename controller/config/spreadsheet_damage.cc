@@ -1,7 +1,6 @@
 #include "controller/config/spreadsheet_damage.h"
 
 #include <algorithm>
-#include <iterator>
 #include <string>
 #include <vector>
 
@@ -24,7 +23,7 @@ bool IsYear(absl::string_view text) { return IsNumberIn(text, 1900, 2099); }
 bool IsMonth(absl::string_view text) {
   constexpr const char* kMonths[] = {"Jan", "Feb", "Mar", "Apr", "May", "Jun",
                                      "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
-  return std::count(std::begin(kMonths), std::end(kMonths), text) > 0;
+  return std::ranges::count(kMonths, text) > 0;
 }
 
 bool IsDecimal(absl::string_view text) {
@@ -37,7 +36,7 @@ bool IsDecimal(absl::string_view text) {
 bool IsFormulaError(absl::string_view cell) {
   constexpr const char* kErrors[] = {"#N/A",  "#REF!",  "#NAME?",  "#VALUE!", "#DIV/0!",
                                      "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"};
-  return std::count(std::begin(kErrors), std::end(kErrors), cell) > 0;
+  return std::ranges::count(kErrors, cell) > 0;
 }
 
 bool IsDate(absl::string_view cell) {

@@ -5,10 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "common/host_list.h"
-#include "common/text.h"
 #include "controller/model/switch_access.h"
 
 namespace railcheck {
@@ -17,10 +15,7 @@ namespace {
 
 // "leaf[01-04]" is a host list, and "leaf0[1-4]*" a pattern.
 void ReadSwitchNames(const YamlValue& list, v1::SwitchAccess& access) {
-  const std::vector<YamlValue> items = list.List();
-  if (list.present() && !list.is_map() && items.empty())
-    list.Complain("the list is empty; name some switches, or remove the key for all");
-  for (const YamlValue& item : items) {
+  for (const YamlValue& item : list.NonEmptyList("name some switches, or remove the key for all")) {
     const std::string text = item.Text().value_or("");
     for (const absl::string_view word : SplitOutsideBrackets(text, ", ")) {
       if (word.find_first_of("*?") != absl::string_view::npos) {

@@ -20,8 +20,6 @@ namespace railcheck {
 
 namespace {
 
-using Arguments = google::protobuf::RepeatedPtrField<std::string>;
-
 constexpr uint32_t kEveryDay = 0x7f;
 
 uint32_t ReadMinuteOfDay(const YamlValue& value) {
@@ -52,11 +50,8 @@ std::optional<int> DayNumber(absl::string_view name) {
 
 uint32_t ReadDays(const YamlValue& list) {
   if (!list.present() || list.IsWord("daily")) return kEveryDay;
-  const std::vector<YamlValue> items = list.List();
-  if (items.empty() && !list.is_map())
-    list.Complain("the list is empty; name a day, or remove the key for every day");
   uint32_t days = 0;
-  for (const YamlValue& item : items) {
+  for (const YamlValue& item : list.NonEmptyList("name a day, or remove the key for every day")) {
     const std::optional<std::string> text = item.Text();
     if (!text) continue;
     const std::vector<absl::string_view> ends = absl::StrSplit(*text, absl::MaxSplits('-', 1));
@@ -138,11 +133,11 @@ void ReadWatch(const YamlValue& value, v1::FabricSpec& spec) {
     watch.set_reading_us(absl::ToInt64Microseconds(*time));
 }
 
-void ReadCommand(const YamlValue& list, bool takes_host, Arguments& command) {
+void ReadCommand(const YamlValue& list, bool takes_host,
+                 google::protobuf::RepeatedPtrField<std::string>& command) {
   if (!list.present()) return;
-  const std::vector<YamlValue> items = list.List();
   bool has_host = false;
-  for (const YamlValue& item : items) {
+  for (const YamlValue& item : list.List()) {
     if (item.is_map())
       return item.Complain(
           "YAML reads { as the start of a map; put the argument in quotes, as \"{host}\"");

@@ -97,20 +97,21 @@ std::optional<T> YamlValue::Parse(absl::StatusOr<T> (*parser)(absl::string_view)
   return std::nullopt;
 }
 
-std::optional<bool> YamlValue::Bool() const { return Parse(ParseBool); }
-
-std::optional<uint64_t> YamlValue::Integer(uint64_t min, uint64_t max) const {
-  const std::optional<uint64_t> number = Parse(ParseInteger);
-  if (!number || (*number >= min && *number <= max)) return number;
-  ComplainOfRange(absl::StrCat(min), absl::StrCat(max));
+template <typename T, typename Formatter>
+std::optional<T> YamlValue::InRange(std::optional<T> value, T min, T max, Formatter format) const {
+  if (!value || (*value >= min && *value <= max)) return value;
+  ComplainOfRange(format(min), format(max));
   return std::nullopt;
 }
 
+std::optional<bool> YamlValue::Bool() const { return Parse(ParseBool); }
+
+std::optional<uint64_t> YamlValue::Integer(uint64_t min, uint64_t max) const {
+  return InRange(Parse(ParseInteger), min, max, [](uint64_t n) { return absl::StrCat(n); });
+}
+
 std::optional<double> YamlValue::Number(double min, double max) const {
-  const std::optional<double> number = Parse(ParseNumber);
-  if (!number || (*number >= min && *number <= max)) return number;
-  ComplainOfRange(absl::StrCat(min), absl::StrCat(max));
-  return std::nullopt;
+  return InRange(Parse(ParseNumber), min, max, [](double n) { return absl::StrCat(n); });
 }
 
 std::optional<double> YamlValue::Rate() const {
@@ -128,17 +129,11 @@ std::optional<double> YamlValue::Percent() const {
 }
 
 std::optional<uint64_t> YamlValue::Size(uint64_t min, uint64_t max) const {
-  const std::optional<uint64_t> size = Parse(ParseSize);
-  if (!size || (*size >= min && *size <= max)) return size;
-  ComplainOfRange(FormatSize(min), FormatSize(max));
-  return std::nullopt;
+  return InRange(Parse(ParseSize), min, max, FormatSize);
 }
 
 std::optional<absl::Duration> YamlValue::Duration(absl::Duration min, absl::Duration max) const {
-  const std::optional<absl::Duration> time = Parse(ParseDuration);
-  if (!time || (*time >= min && *time <= max)) return time;
-  ComplainOfRange(FormatDuration(min), FormatDuration(max));
-  return std::nullopt;
+  return InRange(Parse(ParseDuration), min, max, FormatDuration);
 }
 
 std::optional<int> YamlValue::Choice(const std::vector<std::string>& words) const {
@@ -153,8 +148,7 @@ std::optional<int> YamlValue::Choice(const std::vector<std::string>& words) cons
 
 std::vector<std::string> YamlValue::Patterns() const {
   constexpr size_t kMaxPatterns = 100;
-  const std::vector<YamlValue> items = List();
-  if (present() && !is_map() && items.empty()) Complain("the list is empty; fill it, or remove it");
+  const std::vector<YamlValue> items = NonEmptyList("fill it, or remove it");
   if (items.size() > kMaxPatterns) {
     Complain(absl::StrCat("over ", kMaxPatterns, " patterns; join them with * or [0-9]"));
     return {};
@@ -164,7 +158,7 @@ std::vector<std::string> YamlValue::Patterns() const {
     const std::optional<std::string> text = item.Text();
     if (!text) continue;
     // Either would match nothing, and so fail every host or ignore no cable.
-    if (!std::all_of(text->begin(), text->end(), absl::ascii_isascii)) {
+    if (!std::ranges::all_of(*text, absl::ascii_isascii)) {
       item.Complain(Quoted(*text) + " is not ASCII; type plain quotation marks and dashes");
     } else if (!is_list() && absl::StrContains(*text, ',')) {
       item.Complain(Quoted(*text) + " has a comma; write a list in brackets, as [a, b]");
@@ -197,6 +191,12 @@ std::vector<YamlValue> YamlValue::List() const {
   std::vector<YamlValue> items;
   items.reserve(node_->children.size());
   for (const YamlNode& item : node_->children) items.push_back(Child(&item, item.line, ""));
+  return items;
+}
+
+std::vector<YamlValue> YamlValue::NonEmptyList(absl::string_view fix) const {
+  std::vector<YamlValue> items = List();
+  if (present() && !is_map() && items.empty()) Complain(absl::StrCat("the list is empty; ", fix));
   return items;
 }
 

@@ -67,8 +67,9 @@ class YamlValue {
   };
   std::optional<NamedFile> File() const;
 
-  // In these three, a null value is an empty collection.
+  // In these four, a null value is an empty collection.
   std::vector<YamlValue> List() const;  // A lone scalar is a list of one.
+  std::vector<YamlValue> NonEmptyList(absl::string_view fix) const;  // Refuses an empty one.
   YamlMap Map(const std::vector<std::string>& keys) const;
   std::vector<std::pair<std::string, YamlValue>> Entries() const;  // A map with any keys.
 
@@ -82,6 +83,8 @@ class YamlValue {
 
   template <typename T>
   std::optional<T> Parse(absl::StatusOr<T> (*parser)(absl::string_view)) const;
+  template <typename T, typename Formatter>
+  std::optional<T> InRange(std::optional<T> value, T min, T max, Formatter format) const;
 
   const YamlNode* node_;
   int line_;

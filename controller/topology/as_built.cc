@@ -15,10 +15,6 @@ namespace {
 
 using Heard = std::vector<std::pair<LldpNeighbor, const v1::Neighbour*>>;
 
-std::string ShortName(absl::string_view name) {
-  return absl::AsciiStrToLower(name.substr(0, name.find('.')));
-}
-
 std::string NameOf(const v1::Neighbour& neighbour) {
   return Printable(neighbour.system_name().empty() ? neighbour.chassis_id()
                                                    : neighbour.system_name());
@@ -45,7 +41,7 @@ int WireOf(const v1::PortFacts& facts, const v1::CableSpec& cable, int rail,
         absl::EqualsIgnoreCase(cable.a().port(), absl::StrCat("rail", rail, ".", i)))
       return i;
     const int likeness =
-        (ShortName(NameOf(wire.neighbour())) == ShortName(cable.z().node()) ? 2 : 0) +
+        (ShortSwitchName(NameOf(wire.neighbour())) == ShortSwitchName(cable.z().node()) ? 2 : 0) +
         (HasPortName(wire.neighbour(), cable.z().port()) ? 1 : 0);
     if (!taken.contains(i)) ranked.emplace_back(-likeness, i);
   }
@@ -84,7 +80,7 @@ std::map<std::string, SwitchId> IdentifySwitches(const Fabric& plan, const Heard
   for (SwitchId id = 0; id < std::ssize(plan.switches()); ++id)
     planned[absl::AsciiStrToLower(plan.node(id).name)] = id;
   for (SwitchId id = 0; id < std::ssize(plan.switches()); ++id)
-    planned.emplace(ShortName(plan.node(id).name), id);
+    planned.emplace(ShortSwitchName(plan.node(id).name), id);
 
   std::map<std::string, SwitchId> known;
   std::set<SwitchId> taken;
@@ -93,7 +89,7 @@ std::map<std::string, SwitchId> IdentifySwitches(const Fabric& plan, const Heard
     if (neighbour == nullptr) continue;
     const std::string name = NameOf(*neighbour);
     auto found = planned.find(absl::AsciiStrToLower(name));
-    if (found == planned.end()) found = planned.find(ShortName(name));
+    if (found == planned.end()) found = planned.find(ShortSwitchName(name));
     if (found == planned.end()) {
       strangers[IdentityOf(*neighbour)].push_back(plan.FindSwitch(seen.planned.node()));
     } else {
@@ -127,6 +123,10 @@ void Place(const Fabric& plan, const v1::Neighbour& neighbour, const std::vector
 }
 
 }  // namespace
+
+std::string ShortSwitchName(absl::string_view name) {
+  return absl::AsciiStrToLower(name.substr(0, name.find('.')));
+}
 
 bool IsSamePortName(absl::string_view a, absl::string_view b) {
   const auto split = [](absl::string_view name) {
@@ -164,7 +164,7 @@ std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& 
     seen.known_switch = true;
     seen.found.set_node(node.name);
     seen.found.set_rack(node.rack);
-    if (ShortName(name) != ShortName(node.name)) seen.calls_itself = name;
+    if (ShortSwitchName(name) != ShortSwitchName(node.name)) seen.calls_itself = name;
     Place(plan, *neighbour, cables_at[node.name], seen);
     if (seen.belongs_to != kNone) named_as_planned.insert(node.name);
   }

@@ -39,6 +39,9 @@ v1::FabricSpec AsBuilt(v1::FabricSpec plan, const std::vector<LldpNeighbor>& nei
 // The same, with what a run's experiments showed of the switches.
 v1::FabricSpec AsRouted(v1::FabricSpec plan, v1::Routing routing);
 
+// In lower case, and without its domain.
+std::string ShortSwitchName(absl::string_view name);
+
 // Ignores letter case and abbreviation: "Eth1/1" is "Ethernet1/1", and "17" is "swp17".
 bool IsSamePortName(absl::string_view a, absl::string_view b);
 

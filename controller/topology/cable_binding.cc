@@ -4,10 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "controller/config/rail_name.h"
 
 namespace railcheck {
@@ -42,17 +39,18 @@ int NamedRail(const v1::HostSpec& host, const v1::Surveyed* survey, absl::string
   return kNone;
 }
 
+bool HasCable(const std::vector<HostEnd>& ends, int rail) {
+  return std::ranges::any_of(ends, [&](const HostEnd& end) { return *end.rail == rail; });
+}
+
 // Gives the unmatched ends the rails that have no cable yet and that the host could not describe.
 void Guess(const v1::HostSpec& host, const v1::Surveyed* survey, const std::vector<HostEnd>& ends) {
   std::vector<const v1::PortSpec*> open;
   for (const v1::PortSpec& port : host.ports()) {
-    const auto cabled = [&](const HostEnd& end) {
-      return *end.rail == static_cast<int>(port.rail());
-    };
     const auto described = [&](const v1::Surveyed::Rail& rail) {
       return rail.rail() == port.rail() && rail.facts().has_netdev();
     };
-    if (std::ranges::any_of(ends, cabled)) continue;
+    if (HasCable(ends, port.rail())) continue;
     if (survey && std::ranges::any_of(survey->rails(), described)) continue;
     open.push_back(&port);
   }
@@ -76,9 +74,7 @@ void NoteUncabledRails(const v1::HostSpec& host, const std::vector<HostEnd>& end
   if (stray == ends.end()) return;
   for (const v1::PortSpec& port : host.ports()) {
     const int rail = port.rail();
-    if (std::ranges::any_of(ends, [&](const HostEnd& end) { return *end.rail == rail; })) {
-      continue;
-    }
+    if (HasCable(ends, rail)) continue;
     notes.push_back(absl::StrFormat(
         "%s/%d has no cable, and line %d of the cabling file names '%s', which is none of that "
         "host's rails; write the port's RDMA device, its netdev, or rail%d",

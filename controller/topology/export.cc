@@ -1,19 +1,45 @@
 #include "controller/topology/export.h"
 
+#include <map>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "common/disjoint_sets.h"
+#include "common/host_list.h"
 #include "common/text.h"
 #include "controller/topology/as_built.h"
-#include "controller/topology/dot_file.h"
-#include "controller/topology/slurm_file.h"
 
 namespace railcheck {
 namespace {
 
-constexpr char kUnverified[] = "unverified";
+struct CableCheck {
+  bool verified = false;              // LLDP showed the cable's switch.
+  std::string remark = "unverified";  // Empty only if it showed the cable just as it was planned.
+};
+
+// A fabric with each cable where it was seen, or else where it was planned.
+struct CheckedCabling {
+  Fabric fabric;
+  std::vector<CableCheck> checks;  // By cable.
+  std::vector<std::string> heading;
+};
+
+// Printable ASCII without a backslash, which would join the next line to a comment.
+std::string CommentText(std::string text) {
+  for (char& c : text) c = c < ' ' || c > '~' || c == '\\' ? '?' : c;
+  return text;
+}
+
+std::string HeadingComment(const CheckedCabling& cabling, absl::string_view mark) {
+  std::string text;
+  for (const std::string& line : cabling.heading)
+    absl::StrAppend(&text, mark, CommentText(line), "\n");
+  return text;
+}
 
 std::string PlaceOf(const v1::CableSpec::End& end) {
   return absl::StrCat(end.node(), " ", end.port());
@@ -27,7 +53,7 @@ struct Counts {
 };
 
 CableCheck CheckOf(const LldpNeighbor& seen, Counts& counts) {
-  if (seen.match == LldpNeighbor::Match::kUnheard) return {false, kUnverified};
+  if (seen.match == LldpNeighbor::Match::kUnheard) return {};
   if (seen.match == LldpNeighbor::Match::kAsPlanned) {
     ++counts.confirmed;
     return {true, ""};
@@ -91,6 +117,133 @@ std::vector<std::string> Heading(const v1::Report& report, const Fabric& plan,
   return lines;
 }
 
+// Dot has no way to write a backslash before the closing quotation mark.
+std::string DotName(const std::string& text) {
+  return absl::StrCat("\"", absl::StrReplaceAll(Printable(text), {{"\"", "\\\""}, {"\\", "/"}}),
+                      "\"");
+}
+
+std::string DotAttributes(const v1::CableSpec& cable) {
+  std::vector<std::string> attributes;
+  if (!cable.a().ip().empty()) attributes.push_back("a_ip=" + DotName(cable.a().ip()));
+  if (!cable.z().ip().empty()) attributes.push_back("z_ip=" + DotName(cable.z().ip()));
+  if (!cable.type().empty()) attributes.push_back("type=" + DotName(cable.type()));
+  return attributes.empty() ? "" : absl::StrCat(" [", absl::StrJoin(attributes, ", "), "]");
+}
+
+// A Graphviz graph in the form of Cumulus PTM's topology.dot, which is also a cabling file.
+std::string DotFile(const CheckedCabling& cabling) {
+  std::string text = HeadingComment(cabling, "// ") + "graph G {\n";
+  for (int i = 0; i < cabling.fabric.spec().cables_size(); ++i) {
+    const v1::CableSpec& cable = cabling.fabric.spec().cables(i);
+    const std::string& remark = cabling.checks[i].remark;
+    absl::StrAppend(&text, "  ", DotName(cable.a().node()), ":", DotName(cable.a().port()), " -- ",
+                    DotName(cable.z().node()), ":", DotName(cable.z().port()), DotAttributes(cable),
+                    ";", remark.empty() ? "" : "  // ", CommentText(remark), "\n");
+  }
+  return text + "}\n";
+}
+
+// One of Slurm's switches. At each tier, it stands for the parts of the fabric that hold its hosts.
+struct Branch {
+  std::set<SwitchId> leaves;
+  std::vector<std::string> children;
+  std::string name;
+};
+
+// Gathers the members with equal keys, in the order of the first of each.
+class Branches {
+ public:
+  Branch& Of(const std::set<SwitchId>& key) {
+    const auto [place, is_new] = places_.try_emplace(key, list_.size());
+    return is_new ? list_.emplace_back(Branch{key}) : list_[place->second];
+  }
+  std::vector<Branch>& list() { return list_; }
+
+ private:
+  std::map<std::set<SwitchId>, size_t> places_;
+  std::vector<Branch> list_;
+};
+
+std::vector<Branch> WriteBlocks(const CheckedCabling& cabling, std::string& text) {
+  const Fabric& fabric = cabling.fabric;
+  Branches blocks;
+  std::set<std::string> unverified;
+  for (const Host& host : fabric.hosts()) {
+    std::set<SwitchId> leaves;
+    for (const PortId port : host.ports) {
+      for (const int cable : fabric.port(port).cables) {
+        leaves.insert(fabric.FindSwitch(fabric.spec().cables(cable).z().node()));
+        if (!cabling.checks[cable].verified) unverified.insert(host.name);
+      }
+    }
+    blocks.Of(leaves).children.push_back(host.name);
+  }
+  int number = 0;
+  for (Branch& block : blocks.list()) {
+    block.name = block.leaves.empty() ? "unplaced" : absl::StrCat("block", ++number);
+    std::vector<std::string> leaves;
+    leaves.reserve(block.leaves.size());
+    for (const SwitchId leaf : block.leaves) leaves.push_back(fabric.node(leaf).name);
+    absl::StrAppend(
+        &text, "\n# ",
+        leaves.empty() ? "No cable is known" : CommentText("On " + CompressHostList(leaves)), "\n");
+    std::vector<std::string> doubtful = block.children;
+    std::erase_if(doubtful, [&](const std::string& host) { return !unverified.contains(host); });
+    if (!doubtful.empty())
+      absl::StrAppend(&text, "# Unverified: ", CompressHostList(doubtful), "\n");
+    absl::StrAppend(&text, "SwitchName=", block.name, " Nodes=", CompressHostList(block.children),
+                    "\n");
+  }
+  return std::move(blocks.list());
+}
+
+std::string SwitchLine(const Branch& branch) {
+  return absl::StrCat("SwitchName=", branch.name, " Switches=", CompressHostList(branch.children),
+                      "\n");
+}
+
+// A topology.conf for Slurm's topology/tree. A host is on several leaves, and Slurm wants a tree,
+// so its leaf switches are blocks: hosts that share all their leaves. Blocks that are joined by the
+// same switches of the next tier form a pod, and one switch joins everything.
+std::string SlurmFile(const CheckedCabling& cabling) {
+  constexpr int kMostTiers = 8;
+  const Fabric& fabric = cabling.fabric;
+  std::string text = HeadingComment(cabling, "# ");
+  text += "# For TopologyPlugin=topology/tree. The hosts of a block share all their leaves.\n";
+  std::vector<Branch> level = WriteBlocks(cabling, text);
+
+  DisjointSets joined(fabric.switches().size());
+  bool cables_join_all = level.size() == 1;
+  for (int tier = 1; tier < kMostTiers && !cables_join_all; ++tier) {
+    for (const Uplink& uplink : fabric.uplinks()) {
+      if (fabric.node(uplink.upper).tier <= tier) joined.Join(uplink.lower, uplink.upper);
+    }
+    Branches above;
+    for (const Branch& branch : level) {
+      std::set<SwitchId> parts;
+      for (const SwitchId leaf : branch.leaves) parts.insert(joined.Find(leaf));
+      above.Of(parts).children.push_back(branch.name);
+    }
+    cables_join_all = above.list().size() == 1;
+    if (cables_join_all || above.list().size() == level.size()) continue;
+    level = std::move(above.list());
+    text += "\n";
+    for (size_t i = 0; i < level.size(); ++i) {
+      level[i].name = absl::StrCat(tier == 1 ? "pod" : absl::StrCat("tier", tier + 1, "-"), i + 1);
+      text += SwitchLine(level[i]);
+    }
+  }
+  if (level.size() == 1) return text;
+  Branch root{.name = "fabric"};
+  for (const Branch& branch : level) root.children.push_back(branch.name);
+  return absl::StrCat(text, "\n",
+                      cables_join_all ? ""
+                                      : "# The cabling does not join these on every rail. Without "
+                                        "this line no job could span them.\n",
+                      SwitchLine(root));
+}
+
 absl::StatusOr<std::string> Write(const CheckedCabling& cabling,
                                   v1::TopologyRequest::Format format) {
   if (cabling.fabric.spec().cables().empty()) {
@@ -120,7 +273,7 @@ absl::StatusOr<std::string> TopologyOfRun(const v1::RunRecord& record, const v1:
   const Surveys surveys(record.surveys().begin(), record.surveys().end());
   const Fabric plan(record.fabric(), surveys);
   const std::vector<LldpNeighbor> neighbors = MatchLldpNeighbors(plan, surveys);
-  std::vector<CableCheck> checks(plan.spec().cables_size(), {false, kUnverified});
+  std::vector<CableCheck> checks(plan.spec().cables_size());
   Counts counts;
   for (const LldpNeighbor& seen : neighbors) checks[seen.cable] = CheckOf(seen, counts);
   v1::FabricSpec built = AsBuilt(plan.spec(), neighbors);
@@ -133,7 +286,7 @@ absl::StatusOr<std::string> TopologyOfRun(const v1::RunRecord& record, const v1:
 absl::StatusOr<std::string> TopologyOfPlan(const v1::FabricSpec& plan,
                                            v1::TopologyRequest::Format format) {
   return Write({Fabric(plan),
-                std::vector<CableCheck>(plan.cables_size(), {false, kUnverified}),
+                std::vector<CableCheck>(plan.cables_size()),
                 {absl::StrCat("Topology of ", plan.name(),
                               " as PLANNED in its cabling file. No run has verified it.")}},
                format);

@@ -226,7 +226,7 @@ void Fabric::ForEachLeafPairAcross(LinkId link, const std::vector<SwitchId>& lea
   const SwitchId tail = From(link);
   const SwitchId head = To(link);
   std::vector<SwitchId> beyond;
-  std::copy_if(leaves.begin(), leaves.end(), std::back_inserter(beyond), [&](SwitchId to) {
+  std::ranges::copy_if(leaves, std::back_inserter(beyond), [&](SwitchId to) {
     return Distance(head, to) != kNone && Distance(tail, to) == Distance(head, to) + 1;
   });
   for (const SwitchId from : leaves) {

@@ -21,17 +21,16 @@ std::string WithRack(absl::string_view place, absl::string_view rack) {
   return rack.empty() ? std::string{place} : absl::StrCat(place, " (rack ", rack, ")");
 }
 
-std::string CableEnd(const Fabric& fabric, const std::string& node, const std::string& port) {
-  const HostId host = fabric.FindHost(node);
-  return WithRack(absl::StrCat(node, " ", port), host != kNone
-                                                     ? fabric.host(host).rack
-                                                     : fabric.node(fabric.FindSwitch(node)).rack);
+std::string CableEnd(const Fabric& fabric, const v1::CableSpec::End& end) {
+  const HostId host = fabric.FindHost(end.node());
+  return WithRack(
+      absl::StrCat(end.node(), " ", end.port()),
+      host != kNone ? fabric.host(host).rack : fabric.node(fabric.FindSwitch(end.node())).rack);
 }
 
 std::string CablePlace(const Fabric& fabric, int index) {
   const v1::CableSpec& cable = fabric.spec().cables(index);
-  return absl::StrCat(CableEnd(fabric, cable.a().node(), cable.a().port()), " <-> ",
-                      CableEnd(fabric, cable.z().node(), cable.z().port()),
+  return absl::StrCat(CableEnd(fabric, cable.a()), " <-> ", CableEnd(fabric, cable.z()),
                       cable.type().empty() ? "" : ", ", cable.type());
 }
 

@@ -1,7 +1,6 @@
 #include "controller/topology/scope.h"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -199,6 +198,8 @@ void Scope::Assign(const Fabric& fabric, HostId host, Role role) {
 }
 
 std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
+  // A run on one host tests that host, and leaves the uplinks to whoever else is using them.
+  if (scope.subject_hosts().size() < 2) return {};
   std::map<int, std::set<SwitchId>> planes;
   for (const PortId id : scope.AllPorts()) {
     if (fabric.port(id).leaf != kNone) planes[fabric.port(id).plane].insert(fabric.port(id).leaf);
@@ -219,9 +220,7 @@ std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
     }
   }
   std::vector<UplinkId> uplinks;
-  // A run on one host tests that host, and leaves the uplinks to whoever else is using them.
-  for (UplinkId uplink = 0; uplink < std::ssize(used) && scope.subject_hosts().size() > 1;
-       ++uplink) {
+  for (UplinkId uplink = 0; uplink < std::ssize(used); ++uplink) {
     if (used[uplink] && (scope.focus() == nullptr || scope.focus()->uplinks.contains(uplink)))
       uplinks.push_back(uplink);
   }

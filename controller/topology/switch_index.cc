@@ -25,7 +25,7 @@ class NeighbourMatcher {
       planned_.Add(fabric.node(id).name, id);
       const v1::SwitchFacts* facts = index.FactsOf(id);
       if (facts == nullptr || facts->system_name().empty()) continue;
-      by_own_name_[FirstLabel(facts->system_name())].push_back(id);
+      by_own_name_[ShortSwitchName(facts->system_name())].push_back(id);
       by_whole_name_[absl::AsciiStrToLower(facts->system_name())].push_back(id);
     }
   }
@@ -40,7 +40,7 @@ class NeighbourMatcher {
     // A strange name may be the planned switch's own, and new switches may all have one.
     if (found.node == kNone &&
         (planned == nullptr || planned->system_name().empty() || neighbour.system_name().empty() ||
-         by_own_name_.contains(FirstLabel(neighbour.system_name()))))
+         by_own_name_.contains(ShortSwitchName(neighbour.system_name()))))
       return Lldp::kUnheard;
     // A switch that was not read may call itself as another does.
     if (planned == nullptr && planned_.Find(neighbour.system_name()) != found.node)
@@ -69,14 +69,11 @@ class NeighbourMatcher {
     return found != names.end() && found->second.size() == 1 ? found->second[0] : kNone;
   }
 
-  static std::string FirstLabel(absl::string_view name) {
-    return absl::AsciiStrToLower(name.substr(0, name.find('.')));
-  }
-
   SwitchEnd Resolve(const v1::Neighbour& neighbour) const {
     const std::string& name = neighbour.system_name();
     SwitchId node = OnlyOne(by_whole_name_, absl::AsciiStrToLower(name));
-    if (node == kNone) node = planned_.Find(name).value_or(OnlyOne(by_own_name_, FirstLabel(name)));
+    if (node == kNone)
+      node = planned_.Find(name).value_or(OnlyOne(by_own_name_, ShortSwitchName(name)));
     SwitchEnd end{node,
                   neighbour.port_id_is_name() ? neighbour.port_id() : neighbour.port_description()};
     if (const v1::SwitchFacts* facts = index_.FactsOf(node);
@@ -91,7 +88,7 @@ class NeighbourMatcher {
   const Fabric& fabric_;
   const SwitchIndex& index_;
   HostFinder planned_;
-  Names by_own_name_;  // By the first label.
+  Names by_own_name_;  // Without the domain.
   Names by_whole_name_;
 };
 
