@@ -29,6 +29,39 @@ constexpr uint32_t kCheckedChunk = 256;
 // A ring never makes up a pause of any of its ranks, so one must not weigh much.
 uint64_t RingMicros(const v1::Stage& stage) { return 3 * LoadMicros(stage); }
 
+// The time of one step of a ring is `alpha_seconds` + bytes / `beta_bytes_per_second`.
+struct StepModel {
+  double alpha_seconds = 0;
+  double beta_bytes_per_second = 0;  // 0 if the sizes do not show it.
+};
+struct StepTime {
+  double bytes = 0;
+  double seconds = 0;
+};
+
+// Least squares of the relative errors, so that the small sizes count as much as the large.
+StepModel FitSteps(const std::vector<StepTime>& steps) {
+  double w = 0;
+  double wx = 0;
+  double wy = 0;
+  double wxx = 0;
+  double wxy = 0;
+  for (const auto& [x, y] : steps) {
+    const double weight = 1 / (y * y);
+    w += weight;
+    wx += weight * x;
+    wy += weight * y;
+    wxx += weight * x * x;
+    wxy += weight * x * y;
+  }
+  const double spread = w * wxx - wx * wx;
+  if (steps.size() < 2 || spread <= 1e-9 * w * wxx) return {};
+  const double slope = (w * wxy - wx * wy) / spread;
+  const double alpha = (wy - slope * wx) / w;
+  if (slope <= 0) return {};
+  return alpha < 0 ? StepModel{0, wxx / wxy} : StepModel{alpha, 1 / slope};
+}
+
 class AllReduce final : public LoadTest {
  public:
   explicit AllReduce(const WorkloadContext& context)
@@ -83,8 +116,8 @@ class AllReduce final : public LoadTest {
     v1::WorkloadRound settings;
     settings.set_chunk_bytes(chunks_[size]);
     if (size == kLargest) settings.set_duration_us(RingMicros(stage()));
-    if (size == kChecked) settings.set_duration_us(LoadMicros(stage()));
     if (size == kChecked) {
+      settings.set_duration_us(LoadMicros(stage()));
       settings.set_reduce(true);
       settings.set_host_memory(true);
       settings.set_message_size(std::max(stage().probe().message_size(), kCheckedChunk));
@@ -99,7 +132,7 @@ class AllReduce final : public LoadTest {
     const bool may_collide = std::ranges::any_of(ring, [&](PortId port) {
       return fabric().UplinkHops(port, ring.front()) == kNone || fabric().port(port).members > 1;
     });
-    for (const auto& [src, dst] : Hops(units_[unit].ports)) {
+    for (const auto& [src, dst] : Hops(ring)) {
       Flow& flow =
           AddFlow(round, unit, Connect(fabric(), src, dst, may_collide ? seed : context().seed),
                   v1::PROBE_RING);
@@ -134,11 +167,9 @@ class AllReduce final : public LoadTest {
   // A hop across a convicted part comes first: a queue there also holds up its neighbour's
   // acknowledgements.
   const Hop& SlowestHop(const Result& result) const {
-    const auto rank = [&](const Hop& hop) {
+    return *std::ranges::min_element(result.hops, {}, [&](const Hop& hop) {
       return std::pair(!context().Explains(hop.connection), hop.busy_bps);
-    };
-    return *std::ranges::min_element(result.hops,
-                                     [&](const Hop& a, const Hop& b) { return rank(a) < rank(b); });
+    });
   }
 
   std::string NameOf(int ring) const {
@@ -187,6 +218,20 @@ class AllReduce final : public LoadTest {
                         " while it is busy");
   }
 
+  // Some hop is always the slowest. Only one that stands out from the others is to blame.
+  Trail BehindShortfall(int unit) const {
+    const Result& result = results_[unit];
+    const Hop& slowest = SlowestHop(result);
+    std::vector<double> rates;
+    rates.reserve(result.hops.size());
+    for (const Hop& hop : result.hops) rates.push_back(hop.busy_bps);
+    if (!result.trouble.empty() || StandsOut(slowest.busy_bps, Median(rates)))
+      return TrailOf(fabric(), context().paths.RouteOf(slowest.connection).out);
+    Trail shared;
+    for (const Part& part : SharedBy(unit)) shared.emplace_back(part, true);
+    return shared;
+  }
+
   // Rings whose slowest hops meet at one host or switch share a finding.
   void AddFindings(WorkloadOutcome& outcome) const {
     std::vector<int> convicted;
@@ -195,9 +240,7 @@ class AllReduce final : public LoadTest {
       for (int size = 0; size < kSizes; ++size) {
         if (units_[UnitOf(ring, size)].state != State::kConvicted) continue;
         convicted.push_back(UnitOf(ring, size));
-        trails.push_back(TrailOf(
-            fabric(),
-            context().paths.RouteOf(SlowestHop(results_[convicted.back()]).connection).out));
+        trails.push_back(BehindShortfall(convicted.back()));
         break;
       }
     }

@@ -51,21 +51,21 @@ void AddDips(const WorkloadContext& context, const RoundResult& result,
              const std::vector<Low>& lows, double sample_seconds, std::vector<Dip>& dips) {
   if (lows.empty()) return;
   const Round& round = result.round;
-  std::vector<Trail> bad;
+  std::vector<Observation> flows;  // The low ones first.
   std::vector<bool> low(round.flows.size());
+  const auto route_of = [&](int flow) {
+    return context.paths.RouteOf(round.ConnectionOf(round.flows[flow]));
+  };
   for (const Low& one : lows) {
     low[one.flow] = true;
-    const Route route = context.paths.RouteOf(round.ConnectionOf(round.flows[one.flow]));
-    Trail& trail = bad.emplace_back(TrailOf(context.fabric, route.out));
-    for (const auto& use : TrailOf(context.fabric, route.back)) trail.push_back(use);
+    flows.push_back({.route = route_of(one.flow), .grade = {Symptom::kSlow}});
   }
-  std::vector<Trail> good;
+  // Acknowledgements need little, so they clear nothing.
   for (int flow = 0; flow < std::ssize(round.flows); ++flow) {
     if (!low[flow] && result.measurements[flow].outcome == v1::OUTCOME_OK)
-      good.push_back(TrailOf(context.fabric,
-                             context.paths.RouteOf(round.ConnectionOf(round.flows[flow])).out));
+      flows.push_back({.route = {.out = route_of(flow).out}});
   }
-  for (const Culprit& culprit : Localise(bad, good)) {
+  for (const Culprit& culprit : Localise(context.fabric, flows)) {
     Low all = lows[culprit.cases.front()];
     for (const int index : culprit.cases) {
       all = {0, std::min(all.first, lows[index].first), std::max(all.end, lows[index].end),
@@ -100,7 +100,7 @@ Dips FindDips(const WorkloadContext& context, const RoundResult& result) {
       found.slow_flows.push_back(flow);
     }
   }
-  std::ranges::stable_sort(lows, [](const Low& a, const Low& b) { return a.first < b.first; });
+  std::ranges::stable_sort(lows, {}, &Low::first);
   for (size_t first = 0, end = 0; first < lows.size(); first = end) {
     for (size_t until = lows[first].end; end < lows.size() && lows[end].first <= until; ++end)
       until = std::max(until, lows[end].end);

@@ -7,12 +7,10 @@
 #include "controller/diagnosis/routing_experiments.h"
 #include "controller/model/pair_set.h"
 #include "controller/model/pattern.h"
-#include "controller/paths/path_cache.h"
 #include "controller/paths/round_builder.h"
 #include "controller/paths/trace_plan.h"
 #include "controller/stages/counter_test.h"
 #include "controller/stages/patterns.h"
-#include "controller/stages/uplink_planner.h"
 
 namespace railcheck {
 namespace {
@@ -34,10 +32,6 @@ constexpr Overhead kStageOverhead = {0.2, 0.003};
 
 constexpr double kUsualShareOfLatencyLimit = 0.25;
 constexpr int kSampledRounds = 8;
-
-Schedule HealthySchedule(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
-  return ScheduleStage(fabric, scope, stage, [](PortId) { return true; });
-}
 
 double TurnSeconds(const Scope& scope, const v1::Stage& stage, v1::Probe probe) {
   const double duration = stage.probe().duration_us() / 1e6;
@@ -63,7 +57,7 @@ double RoundSeconds(const Fabric& fabric, const Scope& scope, const v1::Stage& s
 }  // namespace
 
 StageEstimate EstimateSchedule(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
-  const Schedule schedule = HealthySchedule(fabric, scope, stage);
+  const Schedule schedule = ScheduleStage(fabric, scope, stage);
   const int stride = std::max(1, schedule.rounds / kSampledRounds);
   StageEstimate estimate;
   int sampled = 0;
@@ -131,7 +125,7 @@ std::vector<StageEstimate> EstimateStages(const Fabric& fabric, const Scope& sco
 int64_t CountPairs(const Fabric& fabric, const Scope& scope, const v1::Profile& profile) {
   PairSet pairs;
   for (const v1::Stage& stage : profile.stages()) {
-    const Schedule schedule = HealthySchedule(fabric, scope, stage);
+    const Schedule schedule = ScheduleStage(fabric, scope, stage);
     for (int round = 0; round < schedule.rounds; ++round) {
       for (const auto& [src, dst] : schedule.pairs(round)) pairs.Insert(src, dst);
     }

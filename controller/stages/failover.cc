@@ -21,7 +21,7 @@ namespace {
 constexpr int kLabelsOfUnknownPaths = 8;
 // Less is counted as loss, unless the limit is less.
 constexpr double kShortestOutageSeconds = 0.1;
-constexpr size_t kMostEvents = 64;
+constexpr size_t kMostOutages = 64;
 
 void AddHeartbeats(const Connection& pair, bool path_unknown, Round& round) {
   for (int i = 0; i < (pair.spread || path_unknown ? kLabelsOfUnknownPaths : 1); ++i) {
@@ -63,8 +63,7 @@ class Failover final : public Workload {
   void Fold(const RoundResult& result) override {
     WorkloadOutcome& outcome = outcome_.emplace();
     std::vector<Silence> silences = Listen(result, outcome);
-    std::ranges::stable_sort(silences,
-                             [](const Silence& a, const Silence& b) { return a.start < b.start; });
+    std::ranges::stable_sort(silences, {}, &Silence::start);
     std::map<PortId, double> lost;
     int events = 0;
     for (size_t first = 0, end = 0; first < silences.size(); first = end, ++events) {
@@ -152,7 +151,7 @@ class Failover final : public Workload {
         starts.emplace_back(silence.start_us(), flow);
     }
     std::ranges::sort(starts);
-    return std::adjacent_find(starts.begin(), starts.end(), [&](const auto& a, const auto& b) {
+    return std::ranges::adjacent_find(starts, [&](const auto& a, const auto& b) {
              return a.second != b.second && b.first - a.first <= HeartbeatMicros(stage());
            }) != starts.end();
   }
@@ -164,8 +163,7 @@ class Failover final : public Workload {
     std::erase_if(ends, [&](PortId port) {
       const std::vector<Part> own = {Part::Port(port), Part::Host(fabric().port(port).host),
                                      Part::Switch(fabric().port(port).leaf)};
-      return std::find_first_of(suspects.begin(), suspects.end(), own.begin(), own.end()) ==
-             suspects.end();
+      return std::ranges::find_first_of(suspects, own) == suspects.end();
     });
     return ends.empty() ? std::vector{connection.src, connection.dst} : ends;
   }
@@ -205,17 +203,15 @@ class Failover final : public Workload {
         }
       }
     }
-    const Silence& longest = *std::ranges::max_element(
-        silences, [](const Silence& a, const Silence& b) { return a.seconds < b.seconds; });
-    const bool open =
-        std::ranges::any_of(silences, [](const Silence& silence) { return silence.open; });
+    const Silence& longest = *std::ranges::max_element(silences, {}, &Silence::seconds);
+    const bool open = std::ranges::any_of(silences, &Silence::open);
     const std::string time =
         TimeOfDay(result.began_unix_ms + static_cast<int64_t>(1e3 * silences.front().start));
     const std::string words =
         absl::StrCat(Count(victims.size(), "port"), " lost service for ",
                      open ? "at least " : "up to ", FormatDuration(absl::Seconds(longest.seconds)));
     const std::vector<Part> suspects = AllSuspects(culprits);
-    if (static_cast<size_t>(outcome.result.events_size()) < kMostEvents) {
+    if (static_cast<size_t>(outcome.result.events_size()) < kMostOutages) {
       v1::WorkloadResult::Event& event = *outcome.result.add_events();
       event.set_time(time);
       event.set_seconds(longest.seconds);
@@ -228,7 +224,7 @@ class Failover final : public Workload {
             "an outage had not ended when the probes did; give it a longer --duration");
       return;
     }
-    if (outcome.findings.size() == kMostEvents) return;
+    if (outcome.findings.size() == kMostOutages) return;
     Finding& finding = outcome.findings.emplace_back(Finding{
         .fails = true,
         .kind = "outage",

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "controller/topology/part_names.h"
 
@@ -32,28 +31,6 @@ double UpperBound95(double seen) {
   constexpr double kNormal95 = 1.6449;
   const double n = seen + 1;
   return n * std::pow(1 - 1 / (9 * n) + kNormal95 / (3 * std::sqrt(n)), 3);
-}
-
-StepModel FitSteps(const std::vector<StepTime>& steps) {
-  double w = 0;
-  double wx = 0;
-  double wy = 0;
-  double wxx = 0;
-  double wxy = 0;
-  for (const auto& [x, y] : steps) {
-    const double weight = 1 / (y * y);
-    w += weight;
-    wx += weight * x;
-    wy += weight * y;
-    wxx += weight * x * x;
-    wxy += weight * x * y;
-  }
-  const double spread = w * wxx - wx * wx;
-  if (steps.size() < 2 || spread <= 1e-9 * w * wxx) return {};
-  const double slope = (w * wxy - wx * wy) / spread;
-  const double alpha = (wy - slope * wx) / w;
-  if (slope <= 0) return {};
-  return alpha < 0 ? StepModel{0, wxx / wxy} : StepModel{alpha, 1 / slope};
 }
 
 void KeepLeast(Figures& figures, const std::string& name, double value) {

@@ -24,18 +24,6 @@ double Median(std::vector<double> values);
 // The highest mean at which `seen` events or fewer still come one time in twenty.
 double UpperBound95(double seen);
 
-// The time of one step of a ring is `alpha_seconds` + bytes / `beta_bytes_per_second`.
-struct StepModel {
-  double alpha_seconds = 0;
-  double beta_bytes_per_second = 0;  // 0 if the sizes do not show it.
-};
-struct StepTime {
-  double bytes = 0;
-  double seconds = 0;
-};
-// Least squares of the relative errors, so that the small sizes count as much as the large.
-StepModel FitSteps(const std::vector<StepTime>& steps);
-
 // Lowers or raises a figure, or sets it if it is absent.
 void KeepLeast(Figures& figures, const std::string& name, double value);
 void KeepMost(Figures& figures, const std::string& name, double value);

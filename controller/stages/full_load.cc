@@ -73,11 +73,7 @@ std::vector<FlowKey> FullLoad::Plan() {
     if (HasDuePortBelow(kFullLoad)) AddHops(LeafMateHops(fabric_, PortsBelow(HUGE_VAL)));
     // What is left is alone on its leaf, with no uplink that could be planned for.
     if (!HasDuePortBelow(1e-9)) break;
-    Pairs hops;
-    for (const Group& ring : Rings(fabric_, PortsBelow(HUGE_VAL))) {
-      for (const PortPair& hop : Hops(ring)) hops.push_back(hop);
-    }
-    AddHops(hops);
+    AddHops(RingHops(fabric_, PortsBelow(HUGE_VAL)));
   }
   return {};
 }
@@ -126,8 +122,7 @@ std::vector<PortId> FullLoad::PortsBelow(double share) const {
 }
 
 bool FullLoad::HasDuePortBelow(double share) const {
-  const std::vector<PortId> ports = PortsBelow(share);
-  return std::ranges::any_of(ports, [&](PortId port) { return scope_.IsDue(port); });
+  return std::ranges::any_of(PortsBelow(share), [&](PortId port) { return scope_.IsDue(port); });
 }
 
 std::vector<LinkId> FullLoad::MissedLinks() const {

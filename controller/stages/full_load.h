@@ -31,10 +31,10 @@ class FullLoad {
   const std::vector<Shift>& shifts() const { return shifts_; }
 
   // The sound uplinks that no flow is known or likely to cross, in one direction or both.
-  std::vector<LinkId> MissedLinks() const;
   int MissedUplinks() const;
 
  private:
+  std::vector<LinkId> MissedLinks() const;
   std::vector<FlowKey> CoverMissedLinks();
   void Merge(Shift more);
   void AddHops(const Pairs& hops);

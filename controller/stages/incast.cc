@@ -14,7 +14,6 @@
 #include "controller/stages/design_rates.h"
 #include "controller/stages/figures.h"
 #include "controller/stages/incast_queues.h"
-#include "controller/stages/incast_shapes.h"
 #include "controller/stages/load_test.h"
 #include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"

@@ -34,10 +34,8 @@ std::set<Part> IncastQueues::Droppers(std::vector<std::string>& evidence) const 
       }
     }
   }
-  for (auto line = lines.begin();
-       line != lines.end() && std::cmp_less(std::distance(lines.begin(), line), kEvidenceLines);
-       ++line)
-    evidence.push_back(line->second);
+  while (lines.size() > kEvidenceLines) lines.erase(std::prev(lines.end()));
+  for (const auto& [drops, line] : lines) evidence.push_back(line);
   return nodes;
 }
 

@@ -62,18 +62,13 @@ class Isolation final : public Workload {
   }
 
   Step Next() override {
-    if (!positives_.empty()) {
-      Step step{.round = std::move(positives_.front())};
-      positives_.pop_front();
-      return step;
-    }
+    if (!positives_.empty()) return TakeRound(positives_);
     if (!negatives_planned_) {
-      for (const PortId port : context().scope.AllPorts()) {
-        if (sends_to_.contains(port) && receives_from_.contains(port) &&
-            context().sound(Fabric::Sending(port)))
-          proven_.push_back(port);
-      }
-      waiting_ = ForbiddenPairs(fabric(), proven_);
+      std::vector<PortId> proven = context().SoundPorts();
+      std::erase_if(proven, [&](PortId port) {
+        return !sends_to_.contains(port) || !receives_from_.contains(port);
+      });
+      waiting_ = ForbiddenPairs(fabric(), proven);
       negatives_planned_ = waiting_.size();
     }
     return waiting_.empty() ? Step() : Step{.round = NextNegatives()};
@@ -238,7 +233,6 @@ class Isolation final : public Workload {
   size_t positives_planned_ = 0;
   std::map<PortId, Connection> sends_to_;  // The positives that passed.
   std::map<PortId, Connection> receives_from_;
-  std::vector<PortId> proven_;
   std::optional<size_t> negatives_planned_;
   Pairs waiting_;
   std::map<std::pair<int, int>, TenantPairs> tenant_pairs_;

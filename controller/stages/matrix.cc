@@ -36,8 +36,7 @@ Schedule PerRailSchedule(const Fabric& fabric, const std::vector<PortId>& ports)
 Schedule AllPairsSchedule(const Fabric& fabric, const std::vector<PortId>& ports) {
   // In rail order, the pairs within a host fall into rounds of their own, which are then empty.
   std::vector<PortId> by_rail = ports;
-  std::ranges::stable_sort(
-      by_rail, [&](PortId a, PortId b) { return fabric.port(a).rail < fabric.port(b).rail; });
+  std::ranges::stable_sort(by_rail, {}, [&](PortId port) { return fabric.port(port).rail; });
   std::map<int, std::vector<PortId>> planes;
   for (const PortId port : by_rail) planes[fabric.port(port).plane].push_back(port);
   return Rotations(fabric, std::move(planes));

@@ -10,7 +10,8 @@ namespace railcheck {
 
 namespace {
 
-constexpr std::pair<v1::Pattern, const Pattern*> kPatterns[] = {
+using PatternRow = std::pair<v1::Pattern, const Pattern*>;
+constexpr PatternRow kPatterns[] = {
     {v1::PATTERN_LINE_RATE, &kLineRatePattern},  {v1::PATTERN_UPLINKS, &kUplinksPattern},
     {v1::PATTERN_PER_RAIL, &kPerRailPattern},    {v1::PATTERN_CROSS_RAIL, &kCrossRailPattern},
     {v1::PATTERN_ALL_PAIRS, &kAllPairsPattern},  {v1::PATTERN_ALLREDUCE, &kAllReducePattern},
@@ -34,9 +35,7 @@ Schedule Sliced(const v1::Stage& stage, Schedule whole) {
 }  // namespace
 
 const Pattern& PatternOf(const v1::Stage& stage) {
-  return *std::find_if(std::begin(kPatterns), std::end(kPatterns), [&](const auto& row) {
-            return row.first == stage.pattern();
-          })->second;
+  return *std::ranges::find(kPatterns, stage.pattern(), &PatternRow::first)->second;
 }
 
 bool HasPattern(const v1::Profile& profile, bool Pattern::*trait) {
@@ -94,7 +93,7 @@ Schedule ScheduleStage(const Fabric& fabric, const Scope& scope, const v1::Stage
   const bool focused = stage.extent() == v1::Stage::EXTENT_FOCUSED;
   if (focused && info.subject == Subject::kPairs) return scope.focus()->pairs.at(stage.pattern());
   std::vector<PortId> ports = scope.AllPorts();
-  if (info.subject == Subject::kPorts)
+  if (usable && info.subject == Subject::kPorts)
     std::erase_if(ports, [&](PortId port) { return !usable(port); });
   Schedule schedule = Sliced(stage, info.schedule(fabric, ports));
   if (scope.borrowed_hosts().empty() && !focused) return schedule;

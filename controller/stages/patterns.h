@@ -18,9 +18,10 @@ ProbeSet ProbesOf(const v1::Stage& stage);
 uint64_t LengthMicros(const v1::Stage& stage);
 const char* WhyNotApplicable(const Fabric& fabric, const Scope& scope, const v1::Stage& stage);
 
-// The stage's rounds, less the pairs that involve none of the scope's subjects.
+// The stage's rounds, less the pairs that involve none of the scope's subjects. Without `usable`,
+// every port takes part.
 Schedule ScheduleStage(const Fabric& fabric, const Scope& scope, const v1::Stage& stage,
-                       const std::function<bool(PortId)>& usable);
+                       const std::function<bool(PortId)>& usable = nullptr);
 
 }  // namespace railcheck
 

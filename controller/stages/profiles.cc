@@ -130,8 +130,7 @@ bool MeasureAlike(const v1::Profile& stored, const v1::Profile& now) {
            a.senders() == b.senders() && MeanTheSame(a.probe(), b.probe()) &&
            MeanTheSame(a.limits(), b.limits());
   };
-  return std::equal(stored.stages().begin(), stored.stages().end(), now.stages().begin(),
-                    now.stages().end(), alike);
+  return std::ranges::equal(stored.stages(), now.stages(), alike);
 }
 
 }  // namespace railcheck

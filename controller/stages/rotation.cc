@@ -13,10 +13,6 @@ namespace {
 
 constexpr uint8_t kLongAgo = 255;
 
-Schedule FullSchedule(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
-  return ScheduleStage(fabric, scope, stage, [](PortId) { return true; });
-}
-
 }  // namespace
 
 bool IsSliced(const v1::Profile& profile) {
@@ -40,8 +36,7 @@ std::vector<HostId> FitBudget(const Fabric& fabric, const Scope& scope,
   if (excess(scope) <= 0) return {};
 
   std::vector<HostId> hosts = scope.subject_hosts();
-  std::ranges::stable_sort(hosts,
-                           [&](HostId a, HostId b) { return last_tested[a] < last_tested[b]; });
+  std::ranges::stable_sort(hosts, {}, [&](HostId host) { return last_tested[host]; });
   const auto fits = [&](int count) {
     std::vector<bool> left_out(fabric.hosts().size());
     for (size_t i = count; i < hosts.size(); ++i) left_out[hosts[i]] = true;
@@ -83,7 +78,7 @@ void PairAges::ChooseSlices(const Scope& scope, v1::Profile& profile) const {
     if (most == 0) continue;
     v1::Stage whole = stage;
     whole.clear_most_rounds();
-    const Schedule schedule = FullSchedule(fabric_, scope, whole);
+    const Schedule schedule = ScheduleStage(fabric_, scope, whole);
     std::vector<std::tuple<int, int64_t, int>> ranked;
     for (int round = 0; round < schedule.rounds; ++round) {
       int oldest = kNone;
@@ -105,7 +100,7 @@ void PairAges::NoteRun(const Scope& scope, const v1::Profile& profile,
   for (uint8_t& age : ages_) age += age < kLongAgo ? 1 : 0;
   for (const v1::Stage& stage : profile.stages()) {
     if (stage.most_rounds() == 0) continue;
-    const Schedule schedule = FullSchedule(fabric_, scope, stage);
+    const Schedule schedule = ScheduleStage(fabric_, scope, stage);
     for (int round = 0; round < schedule.rounds; ++round) {
       for (const PortPair& pair : schedule.pairs(round)) {
         if (tested(pair.first, pair.second)) ages_[IndexOf(pair)] = 0;

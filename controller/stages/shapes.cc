@@ -1,8 +1,8 @@
 #include "controller/stages/shapes.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
-#include <set>
 #include <tuple>
 
 namespace railcheck {
@@ -13,6 +13,53 @@ int Island(const Fabric& fabric, PortId id) {
   const Port& port = fabric.port(id);
   if (fabric.spec().topology() != v1::TOPOLOGY_DIRECT) return port.plane;
   return port.peer == kNone ? ~port.rail : std::min(id, port.peer);
+}
+
+// The ports of one plane on one leaf. Without cabling, a rail stands for a leaf.
+std::vector<Group> LeafGroups(const Fabric& fabric, const std::vector<PortId>& ports) {
+  std::map<std::tuple<int, SwitchId, int>, Group> by_leaf;
+  for (const PortId id : ports) {
+    const Port& port = fabric.port(id);
+    const bool by_rail = port.leaf == kNone && port.peer == kNone;
+    by_leaf[{Island(fabric, id), port.leaf, by_rail ? port.rail : 0}].push_back(id);
+  }
+  std::vector<Group> leaves;
+  leaves.reserve(by_leaf.size());
+  for (auto& [key, leaf] : by_leaf) leaves.push_back(std::move(leaf));
+  return leaves;
+}
+
+// Draws on the leaves before `own`. A leaf's last two ports are its own incast's target and
+// another's victim's, so where leaves are large enough all incasts can run at once.
+Incast IncastInto(const Fabric& fabric, const std::vector<Group>& leaves, size_t own,
+                  size_t senders) {
+  Incast incast{.target = leaves[own].back()};
+  std::vector<PortId> near;  // By leaf, from the one before the target's backwards.
+  for (size_t back = 1; back <= leaves.size() && near.size() < senders + 3; ++back) {
+    for (const PortId port : leaves[(own + leaves.size() - back) % leaves.size()]) {
+      if (fabric.CanReach(port, incast.target)) near.push_back(port);
+    }
+  }
+  const Group& far = leaves[(own + 1) % leaves.size()];
+  if (near.size() >= 3 && fabric.port(near[0]).leaf == fabric.port(near[1]).leaf) {
+    std::vector<PortId> ends(far.rbegin(), far.rend());
+    if (ends.size() > 1) std::rotate(ends.begin(), ends.begin() + 1, ends.end());
+    ends.insert(ends.end(), near.rbegin(), near.rend());
+    for (const PortId end : ends) {
+      const bool is_near = std::ranges::find(near, end) != near.end();
+      if (end == incast.target || end == near[1] || !fabric.CanReach(near[0], end) ||
+          (is_near && near.size() < 4))
+        continue;
+      incast.victim = {near[0], end};
+      break;
+    }
+  }
+  for (const PortId port : near) {
+    if (incast.senders.size() < senders && port != incast.victim.first &&
+        port != incast.victim.second)
+      incast.senders.push_back(port);
+  }
+  return incast;
 }
 
 }  // namespace
@@ -29,9 +76,7 @@ std::vector<Group> Rings(const Fabric& fabric, const std::vector<PortId>& ports)
     // Leaves as the host list meets them, which keeps pods together.
     std::map<SwitchId, int> order;
     for (const PortId port : ring) order.emplace(fabric.port(port).leaf, order.size());
-    std::ranges::stable_sort(ring, [&](PortId a, PortId b) {
-      return order[fabric.port(a).leaf] < order[fabric.port(b).leaf];
-    });
+    std::ranges::stable_sort(ring, {}, [&](PortId port) { return order[fabric.port(port).leaf]; });
     if (fabric.CanReach(ring[0], ring[1])) rings.push_back(std::move(ring));
   }
   return rings;
@@ -45,26 +90,17 @@ Pairs Hops(const Group& ring, int shift) {
   return hops;
 }
 
-std::vector<Group> LeafGroups(const Fabric& fabric, const std::vector<PortId>& ports) {
-  std::map<std::tuple<int, SwitchId, int>, Group> by_leaf;
-  for (const PortId id : ports) {
-    const Port& port = fabric.port(id);
-    const bool by_rail = port.leaf == kNone && port.peer == kNone;
-    by_leaf[{Island(fabric, id), port.leaf, by_rail ? port.rail : 0}].push_back(id);
-  }
-  std::vector<Group> leaves;
-  leaves.reserve(by_leaf.size());
-  for (auto& [key, leaf] : by_leaf) leaves.push_back(std::move(leaf));
-  return leaves;
+Pairs RingHops(const Fabric& fabric, const std::vector<PortId>& ports) {
+  Pairs hops;
+  for (const Group& ring : Rings(fabric, ports))
+    std::ranges::copy(Hops(ring), std::back_inserter(hops));
+  return hops;
 }
 
 Pairs LeafMateHops(const Fabric& fabric, const std::vector<PortId>& ports) {
   Pairs hops;
-  for (const Group& leaf : LeafGroups(fabric, ports)) {
-    for (const Group& ring : Rings(fabric, leaf)) {
-      for (const PortPair& hop : Hops(ring)) hops.push_back(hop);
-    }
-  }
+  for (const Group& leaf : LeafGroups(fabric, ports))
+    std::ranges::copy(RingHops(fabric, leaf), std::back_inserter(hops));
   return hops;
 }
 
@@ -80,6 +116,30 @@ std::vector<std::vector<Group>> LeavesByIsland(const Fabric& fabric,
     all.push_back(std::move(leaves));
   }
   return all;
+}
+
+std::vector<PortId> Incast::Ports() const {
+  std::vector<PortId> ports = senders;
+  ports.push_back(target);
+  if (has_victim()) ports.insert(ports.end(), {victim.first, victim.second});
+  return ports;
+}
+
+std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& ports, int senders) {
+  std::vector<Incast> incasts;
+  for (const std::vector<Group>& leaves : LeavesByIsland(fabric, ports)) {
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      Incast incast = IncastInto(fabric, leaves, i, senders);
+      const bool is_local =
+          !incast.senders.empty() && fabric.UplinkHops(incast.senders.front(), incast.target) == 0;
+      if (incast.senders.size() >= 2) incasts.push_back(std::move(incast));
+      if (!fabric.spec().adaptive_routing() || is_local) continue;
+      Incast local = IncastInto(fabric, {leaves[i]}, 0, senders);
+      if (local.senders.size() >= 2 && fabric.port(local.target).leaf != kNone)
+        incasts.push_back(std::move(local));
+    }
+  }
+  return incasts;
 }
 
 }  // namespace railcheck

@@ -8,7 +8,7 @@
 
 namespace railcheck {
 
-// The shapes that workloads share. Each function takes the ports to use, in rising order.
+// Who sends to whom in the workloads. Each function takes the ports to use, in rising order.
 
 using Group = std::vector<PortId>;
 
@@ -18,16 +18,30 @@ std::vector<Group> Rings(const Fabric& fabric, const std::vector<PortId>& ports)
 // Each port of `ring` to the one `shift` places after it.
 Pairs Hops(const Group& ring, int shift = 1);
 
-// The ports of one plane on one leaf. Without cabling, a rail stands for a leaf.
-std::vector<Group> LeafGroups(const Fabric& fabric, const std::vector<PortId>& ports);
+// The hops of all the rings.
+Pairs RingHops(const Fabric& fabric, const std::vector<PortId>& ports);
 
-// A ring within each leaf. A port that is alone on its leaf is left out.
+// A ring within each leaf, or without cabling each rail. A port that is alone there is left out.
 Pairs LeafMateHops(const Fabric& fabric, const std::vector<PortId>& ports);
 
 // The leaves that can reach each other, by their first host, so that half of a list is half of its
 // hosts.
 std::vector<std::vector<Group>> LeavesByIsland(const Fabric& fabric,
                                                const std::vector<PortId>& ports);
+
+struct Incast {
+  PortId target = kNone;
+  std::vector<PortId> senders;  // At least two.
+  // It starts on the first sender's leaf, and ends away from the target. Unset without spare ports.
+  PortPair victim = {kNone, kNone};
+
+  bool has_victim() const { return victim.first != kNone; }
+  std::vector<PortId> Ports() const;
+};
+
+// One incast into each leaf, from the leaf before it and, if that has too few ports, from others.
+// Adaptive routing hides loss between leaves, so there each leaf gets one more, from its own ports.
+std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& ports, int senders);
 
 }  // namespace railcheck
 

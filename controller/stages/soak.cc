@@ -59,11 +59,7 @@ class Soak final : public Workload {
     }
     if (empty_rounds_ == kMostEmptyRounds) return {};
     if (std::exchange(wants_pause_, false)) return {.pauses = true};
-    if (!checks_.empty()) {
-      Step step{.round = std::move(checks_.front())};
-      checks_.pop_front();
-      return step;
-    }
+    if (!checks_.empty()) return TakeRound(checks_);
     for (const Dip& dip : LastingDips(context(), last_, std::exchange(slow_flows_, {}))) Note(dip);
     const int64_t every = (rounds_ + kReadings - 1) / kReadings;
     if (read_after_ != rounds_done_ && (rounds_done_ % every == 0 || rounds_done_ == rounds_)) {
@@ -116,13 +112,13 @@ class Soak final : public Workload {
       }
       if (first) continue;  // What rose before the soak is not the soak's.
       for (const auto& [name, rise] : reading.rises()) log.rises[name] += rise;
-      if (!reading.rises().contains("link_downs") || reading.rises().at("link_downs") == 0)
-        continue;
-      AddLine(logs_[{Part::Port(reading.port())}],
-              absl::StrCat("the link dropped ", Count(reading.rises().at("link_downs"), "time"),
-                           " between ", TimeOfDay(last_reading_unix_ms_), " and ",
-                           TimeOfDay(readings.unix_ms())))
-          .flaps += reading.rises().at("link_downs");
+      const auto downs = reading.rises().find("link_downs");
+      if (downs == reading.rises().end() || downs->second == 0) continue;
+      AddLine(
+          logs_[{Part::Port(reading.port())}],
+          absl::StrCat("the link dropped ", Count(downs->second, "time"), " between ",
+                       TimeOfDay(last_reading_unix_ms_), " and ", TimeOfDay(readings.unix_ms())))
+          .flaps += downs->second;
     }
     last_reading_unix_ms_ = readings.unix_ms();
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
 #include <tuple>
 
 #include "controller/paths/round_builder.h"
@@ -41,10 +40,12 @@ int UplinkPlanner::Owed(SwitchId leaf, bool sending) const {
       links, [&](LinkId link) { return owed_[sending ? link : Fabric::Opposite(link)]; });
 }
 
-void UplinkPlanner::GiveUp(SwitchId leaf, bool sending, const std::function<bool(LinkId)>& which) {
-  for (const LinkId out : fabric_.node(leaf).links_out) {
-    const LinkId link = sending ? out : Fabric::Opposite(out);
+void UplinkPlanner::GiveUp(const Match& match, const std::function<bool(LinkId)>& which) {
+  for (const LinkId link : fabric_.node(match.from).links_out) {
     if (which(link)) owed_[link] = false;
+  }
+  for (const LinkId link : fabric_.node(match.to).links_out) {
+    if (which(Fabric::Opposite(link))) owed_[Fabric::Opposite(link)] = false;
   }
 }
 
@@ -175,15 +176,11 @@ void UplinkPlanner::Settle(const LinkLoads& loads) {
   std::vector<Match> lasting;
   for (size_t i = 0; i < matches_.size(); ++i) {
     Match& match = matches_[i];
-    const auto give_up = [&](const std::function<bool(LinkId)>& which) {
-      GiveUp(match.from, true, which);
-      GiveUp(match.to, false, which);
-    };
-    give_up([&](LinkId link) { return !match.loader.CanLoad(link); });
+    GiveUp(match, [&](LinkId link) { return !match.loader.CanLoad(link); });
     if (Lasts(match) && filled_any && match.loader.CanLoadAny(owed_)) {
       lasting.push_back(std::move(match));
     } else if (owed_by(match) == owed_before[i]) {
-      give_up([](LinkId) { return true; });
+      GiveUp(match, [](LinkId) { return true; });
     }
   }
   matches_ = std::move(lasting);
@@ -202,10 +199,9 @@ Round UplinkPlanner::RoundOfMatches() const {
           flow.paced = NeedsPacing(fabric_, load.connection, load.offered_bps);
           flow.shared = load.connection.spread;
         }
-        round.flows.push_back(flow);
-        if (!PayloadReturns(probe)) continue;
         // The read's payload must take the planned direction, so the receiver initiates it.
-        ++round.flows.back().connection;
+        if (PayloadReturns(probe)) ++flow.connection;
+        round.flows.push_back(flow);
       }
       round.connections.push_back(load.connection);
       if (probes.Has(v1::PROBE_READ_BW)) round.connections.push_back(load.connection.Reversed());

@@ -31,7 +31,7 @@ class UplinkPlanner {
   using Meetings = std::map<std::pair<SwitchId, SwitchId>, int>;
   void PreferNewPartners(Meetings meetings) { meetings_ = std::move(meetings); }
 
-  // The traces of a step must be in the path book before the next call. Its rounds need not have
+  // The traces of a step must be in the path cache before the next call. Its rounds need not have
   // run.
   Step Next();
 
@@ -45,7 +45,7 @@ class UplinkPlanner {
   std::vector<PortId> SoundPorts(SwitchId leaf) const;
   int Owed(SwitchId leaf, bool sending) const;
   void MatchLeaves();
-  void GiveUp(SwitchId leaf, bool sending, const std::function<bool(LinkId)>& which);
+  void GiveUp(const Match& match, const std::function<bool(LinkId)>& which);
   bool Lasts(const Match& match) const {
     return partner_ == Partner::kSame && fabric_.Distance(match.from, match.to) > 2;
   }

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_STAGES_WORKLOAD_H_
 #define RAILCHECK_CONTROLLER_STAGES_WORKLOAD_H_
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -86,6 +87,12 @@ class Workload {
 // Congestion control needs longer to settle than one flow on an idle path.
 inline uint64_t LoadMicros(const v1::Stage& stage) {
   return std::max<uint64_t>(stage.probe().duration_us(), 1'000'000);
+}
+
+inline Step TakeRound(std::deque<Round>& queue) {
+  Step step{.round = std::move(queue.front())};
+  queue.pop_front();
+  return step;
 }
 
 template <typename Kind>

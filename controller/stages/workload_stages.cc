@@ -1,15 +1,12 @@
 #include "controller/stages/workload_stages.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "controller/model/pattern.h"
-#include "controller/stages/figures.h"
 #include "controller/stages/patterns.h"
-#include "controller/stages/uplink_planner.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -25,9 +22,7 @@ bool HasSoundDuePart(const WorkloadContext& context) {
 }
 
 const char* StatusOf(const WorkloadOutcome& outcome) {
-  if (outcome.spoiled ||
-      std::ranges::any_of(outcome.findings, [](const Finding& finding) { return finding.fails; }))
-    return "fail";
+  if (outcome.spoiled || std::ranges::any_of(outcome.findings, &Finding::fails)) return "fail";
   if (!outcome.gaps.empty()) return "incomplete";
   return outcome.findings.empty() ? "pass" : "warn";
 }
@@ -72,11 +67,7 @@ void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
 }
 
 Step WorkloadStages::Next() {
-  if (!checks_.empty()) {
-    Step step{.round = std::move(checks_.front())};
-    checks_.pop_front();
-    return step;
-  }
+  if (!checks_.empty()) return TakeRound(checks_);
   Step step = current_->Next();
   if (step.finished()) End();
   return step;
@@ -144,9 +135,8 @@ WorkloadStages::Summary WorkloadStages::Summarise() const {
       result.add_gaps(gap);
       summary.gaps.push_back(absl::StrCat(result.pattern(), ": ", gap));
     }
-    for (Finding& finding : outcome.findings) finding.stage = stage;
-    summary.findings.insert(summary.findings.end(), outcome.findings.begin(),
-                            outcome.findings.end());
+    for (const Finding& finding : outcome.findings)
+      summary.findings.emplace_back(finding).stage = stage;
   }
   return summary;
 }
