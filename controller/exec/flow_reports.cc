@@ -81,8 +81,7 @@ Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& 
                   "writes were acknowledged, but part of their payload never reached memory");
     }
     measurement.payload_bps = Plausible((IsTcp(probe) ? dst : src).result->payload_bps());
-    if (IsTcp(probe)) return measurement;
-    AddLosses(src, dst, measurement);
+    if (!IsTcp(probe)) AddLosses(src, dst, measurement);
     return measurement;
   }
   const v1::Latency& latency = src.result->latency();

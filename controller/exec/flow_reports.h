@@ -1,7 +1,6 @@
 #ifndef RAILCHECK_CONTROLLER_EXEC_FLOW_REPORTS_H_
 #define RAILCHECK_CONTROLLER_EXEC_FLOW_REPORTS_H_
 
-#include <optional>
 #include <string>
 
 #include "controller/model/measurement.h"

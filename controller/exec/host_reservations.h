@@ -1,7 +1,6 @@
 #ifndef RAILCHECK_CONTROLLER_EXEC_HOST_RESERVATIONS_H_
 #define RAILCHECK_CONTROLLER_EXEC_HOST_RESERVATIONS_H_
 
-#include <memory>
 #include <string>
 #include <vector>
 

@@ -214,14 +214,12 @@ class RetestPlanner {
 };
 
 bool BlamesSwitches(const v1::Report& report) {
-  for (const v1::ReportFinding& finding : report.findings()) {
-    for (const std::string& suspect : finding.suspects()) {
-      if (IsFault(finding) &&
-          (absl::StartsWith(suspect, "uplink:") || absl::StartsWith(suspect, "switch:")))
-        return true;
-    }
-  }
-  return false;
+  const auto is_switch_part = [](const std::string& suspect) {
+    return absl::StartsWith(suspect, "uplink:") || absl::StartsWith(suspect, "switch:");
+  };
+  return std::ranges::any_of(report.findings(), [&](const v1::ReportFinding& finding) {
+    return IsFault(finding) && std::ranges::any_of(finding.suspects(), is_switch_part);
+  });
 }
 
 absl::Status CannotRetest(const v1::Report& report, absl::string_view why) {

@@ -1,7 +1,6 @@
 #ifndef RAILCHECK_CONTROLLER_EXEC_RETEST_H_
 #define RAILCHECK_CONTROLLER_EXEC_RETEST_H_
 
-#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"

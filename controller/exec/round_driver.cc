@@ -151,8 +151,7 @@ bool RoundDriver::Steer() {
     search_ = std::make_unique<LabelSearch>(context_.fabric, context_.surveys, context_.paths,
                                             stage_, SteeringTargets(), number_);
   }
-  const auto ready = [this](HostId host) { return context_.agent(host) == v1::OUTCOME_OK; };
-  if (search_->Proceed(context_.next_trace++, ready, context_.outbox)) return true;
+  if (search_->Proceed(context_.next_trace++, context_.HasAgent(), context_.outbox)) return true;
   for (size_t i = 0; i < steered_ends_.size(); ++i) {
     const auto [connection, side] = steered_ends_[i];
     const uint32_t label = search_->targets()[i].key.label;

@@ -36,11 +36,16 @@ class RoundDriver {
     const PathCache& paths;
     TurnTimer timer;
     uint32_t next_trace = 1U << 31;  // Apart from the numbers of other traces.
+
+    std::function<bool(HostId)> HasAgent() const {
+      return [this](HostId host) { return agent(host) == v1::OUTCOME_OK; };
+    }
   };
 
   // `context` must outlive this.
   RoundDriver(Context& context, const v1::Stage& stage, uint32_t number, Round round);
 
+  uint32_t number() const { return number_; }
   bool waiting() const { return search_ ? search_->tracer().waiting() : !awaited_.empty(); }
   // Its next phase traces paths, which no other round's load may disturb.
   bool traces_next() const { return steered_ && phase_ == Phase::kPreparing; }

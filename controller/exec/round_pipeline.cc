@@ -1,7 +1,6 @@
 #include "controller/exec/round_pipeline.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 namespace railcheck {
@@ -20,10 +19,7 @@ uint32_t RoundOf(const v1::AgentMessage& message) {
 RoundPipeline::RoundPipeline(const Fabric& fabric, const Surveys& surveys, const Judge& judge,
                              const PathCache& paths, StageSequencer& sequencer, Outbox& outbox,
                              const Clock& clock, SwitchReader& switches, Listener& listener)
-    : surveys_(surveys),
-      judge_(judge),
-      paths_(paths),
-      sequencer_(sequencer),
+    : sequencer_(sequencer),
       clock_(clock),
       switches_(switches),
       listener_(listener),
@@ -41,7 +37,7 @@ RoundPipeline::RoundPipeline(const Fabric& fabric, const Surveys& surveys, const
 
 bool RoundPipeline::waiting() const {
   if (reader_.begun()) return reader_.waiting();
-  return tracer_ ? tracer_->waiting() : !rounds_.empty() && rounds_.front().second.waiting();
+  return tracer_ ? tracer_->waiting() : !rounds_.empty() && rounds_.front().waiting();
 }
 
 absl::Time RoundPipeline::Advance(absl::Time not_before) {
@@ -66,38 +62,36 @@ absl::Time RoundPipeline::Advance(absl::Time not_before) {
   }
   deadline_ = clock_.Now() + (reader_.begun() ? HostReader::kPatience
                               : tracer_       ? tracer_->patience()
-                                              : rounds_.front().second.patience());
+                                              : rounds_.front().patience());
   return NextCall();
 }
 
 absl::Time RoundPipeline::NextCall() {
-  return rounds_.empty() ? deadline_
-                         : std::min(deadline_, rounds_.front().second.StopStalledFlows());
+  return rounds_.empty() ? deadline_ : std::min(deadline_, rounds_.front().StopStalledFlows());
 }
 
 void RoundPipeline::GiveUpOnStragglers() {
   // A slow optic is no reason to count a host out.
   for (const HostId host : reader_.Stragglers()) reader_.Lose(host);
   if (reader_.begun()) return;
-  for (const HostId host : tracer_ ? tracer_->Stragglers() : rounds_.front().second.Stragglers()) {
+  for (const HostId host : tracer_ ? tracer_->Stragglers() : rounds_.front().Stragglers()) {
     Lose(host, v1::OUTCOME_NO_REPORT);
     listener_.OnStraggler(host);
   }
 }
 
 void RoundPipeline::AdvanceTracer() {
-  const auto ready = [this](HostId host) { return judge_.AgentOf(host) == v1::OUTCOME_OK; };
-  if (tracer_->Proceed(next_number_++, ready, context_.outbox)) return;
+  if (tracer_->Proceed(next_number_++, context_.HasAgent(), context_.outbox)) return;
   listener_.OnTraces(tracer_->Finish());
   tracer_.reset();
 }
 
 void RoundPipeline::AdvanceRounds() {
-  RoundDriver& first = rounds_.front().second;
+  RoundDriver& first = rounds_.front();
   if (first.done()) {
     unjudged_ = first.Finish();
     rounds_.pop_front();
-    if (rounds_.empty() || !rounds_.front().second.is_ready_to_load()) HandOverResult();
+    if (rounds_.empty() || !rounds_.front().is_ready_to_load()) HandOverResult();
     return;
   }
   const bool starts_turn = first.set_up();
@@ -117,7 +111,7 @@ void RoundPipeline::HandOverResult() {
 void RoundPipeline::SetUpLaterRounds() {
   if (rounds_.size() < kRoundsInFlight) Admit(sequencer_.Next(/*idle=*/false));
   for (size_t i = 1; i < rounds_.size(); ++i) {
-    RoundDriver& round = rounds_[i].second;
+    RoundDriver& round = rounds_[i];
     if (!round.waiting() && !round.set_up() && !round.traces_next()) round.Proceed();
   }
 }
@@ -132,19 +126,16 @@ void RoundPipeline::Resume(Step step) {
 
 bool RoundPipeline::Admit(Step step) {
   if (step.round) {
-    const uint32_t number = next_number_++;
-    rounds_.emplace_back(
-        std::piecewise_construct, std::tuple(number),
-        std::forward_as_tuple(context_, sequencer_.stage(), number, *std::move(step.round)));
+    rounds_.emplace_back(context_, sequencer_.stage(), next_number_++, *std::move(step.round));
   } else if (!step.traces.empty()) {
-    tracer_.emplace(context_.fabric, surveys_, paths_, sequencer_.stage(), step.traces);
+    tracer_.emplace(context_.fabric, context_.surveys, context_.paths, sequencer_.stage(),
+                    step.traces);
   } else if (step.reads_switches) {
     switch_call_.emplace(switches_, clock_, *std::move(step.reads_switches));
   } else if (step.pauses) {
     paused_until_ = clock_.Now() + kPause;
   } else if (step.reads_hosts) {
-    reader_.Begin([this](HostId host) { return judge_.AgentOf(host) == v1::OUTCOME_OK; },
-                  context_.outbox);
+    reader_.Begin(context_.HasAgent(), context_.outbox);
   } else {
     return false;
   }
@@ -156,29 +147,29 @@ void RoundPipeline::Take(HostId host, v1::AgentMessage message) {
     return reader_.Take(host, std::move(*message.mutable_reread()), clock_.Now());
   if (message.has_traced()) {
     if (tracer_) return tracer_->Take(host, message.traced());
-    if (!rounds_.empty()) rounds_.front().second.Take(host, std::move(message));
+    if (!rounds_.empty()) rounds_.front().Take(host, std::move(message));
     return;
   }
-  for (auto& [number, round] : rounds_) {
-    if (number == RoundOf(message)) return round.Take(host, std::move(message));
+  for (RoundDriver& round : rounds_) {
+    if (round.number() == RoundOf(message)) return round.Take(host, std::move(message));
   }
 }
 
 void RoundPipeline::Lose(HostId host, v1::Outcome outcome) {
   reader_.Lose(host);
   if (tracer_) tracer_->Lose(host);
-  for (auto& [number, round] : rounds_) round.Lose(host, outcome);
+  for (RoundDriver& round : rounds_) round.Lose(host, outcome);
 }
 
 void RoundPipeline::StopForJobs() {
-  if (probing()) rounds_.front().second.StopForJobs();
+  if (probing()) rounds_.front().StopForJobs();
 }
 
 void RoundPipeline::Cancel() {
   switch_call_.reset();
   tracer_.reset();
   HandOverResult();
-  for (auto& [number, round] : rounds_) listener_.OnRound(round.Finish());
+  for (RoundDriver& round : rounds_) listener_.OnRound(round.Finish());
   rounds_.clear();
 }
 

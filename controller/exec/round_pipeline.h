@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -46,7 +45,7 @@ class RoundPipeline {
   bool done() const { return sequencer_.done(); }
   bool tracing() const { return tracer_.has_value(); }
   bool reading_switches() const { return switch_call_.has_value(); }
-  bool probing() const { return !rounds_.empty() && rounds_.front().second.is_probing(); }
+  bool probing() const { return !rounds_.empty() && rounds_.front().is_probing(); }
 
   // Takes on a step that an earlier controller had in flight. Nothing is sent before Advance.
   void Resume(Step step);
@@ -69,15 +68,12 @@ class RoundPipeline {
   void SetUpLaterRounds();
   bool Admit(Step step);
 
-  const Surveys& surveys_;
-  const Judge& judge_;
-  const PathCache& paths_;
   StageSequencer& sequencer_;
   const Clock& clock_;
   SwitchReader& switches_;
   Listener& listener_;
   RoundDriver::Context context_;
-  std::deque<std::pair<uint32_t, RoundDriver>> rounds_;  // With their numbers.
+  std::deque<RoundDriver> rounds_;
   std::optional<RoundResult> unjudged_;  // Until the next round's first bandwidth turn has begun.
   std::optional<TraceDriver> tracer_;
   HostReader reader_;

@@ -63,7 +63,6 @@ RoutingSurvey::RoutingSurvey(v1::RunRecord& record, const Scope& scope, Outbox& 
       scope_(scope),
       outbox_(outbox),
       clock_(clock),
-
       surveys_(record.surveys().begin(), record.surveys().end()),
       as_built_(AsBuilt(record.fabric(), LldpNeighborsOf(record.fabric(), surveys_))),
       stage_(ExperimentStage(record)),
@@ -135,9 +134,7 @@ std::optional<absl::Time> RoutingSurvey::Advance() {
 
 // Returns whether the phase goes on.
 bool RoutingSurvey::Proceed() {
-  if (tracer_)
-    return tracer_->Proceed(
-        next_number_++, [this](HostId host) { return !lost_[host]; }, outbox_);
+  if (tracer_) return tracer_->Proceed(next_number_++, context_->HasAgent(), outbox_);
   if (links_) {
     const std::optional<absl::Duration> patience = links_->Proceed(outbox_, links_awaited_);
     links_patience_ = patience.value_or(absl::ZeroDuration());
@@ -169,8 +166,8 @@ void RoutingSurvey::StopLoading() {
 void RoutingSurvey::NextPhase() {
   switch (phase_) {
     case Phase::kNew:
-      phase_ = experiments_->empty() ? Phase::kDone : Phase::kContact;
-      if (phase_ == Phase::kContact) BeginRound(ContactRound());
+      phase_ = Phase::kDone;
+      if (!experiments_->empty()) BeginRound(Phase::kContact, ContactRound());
       return;
     case Phase::kContact:
       has_ece_ = round_->uses_ece();
@@ -208,7 +205,8 @@ void RoutingSurvey::NextPhase() {
   }
 }
 
-void RoutingSurvey::BeginRound(Round round) {
+void RoutingSurvey::BeginRound(Phase phase, Round round) {
+  phase_ = phase;
   round_.emplace(*context_, stage_, next_number_++, std::move(round));
 }
 
@@ -317,8 +315,8 @@ void RoutingSurvey::BeginPinning() {
 
 void RoutingSurvey::BeginLoad() {
   Round round = experiments_->Load(*fabric_, *paths_, pins_, loads_++, /*apart=*/false);
-  phase_ = round.flows.empty() ? Phase::kDone : Phase::kLoad;
-  if (phase_ == Phase::kLoad) BeginRound(std::move(round));
+  phase_ = Phase::kDone;
+  if (!round.flows.empty()) BeginRound(Phase::kLoad, std::move(round));
 }
 
 v1::Routing::Balancing RoutingSurvey::Balancing(const RoundResult& apart) const {
@@ -331,9 +329,7 @@ void RoutingSurvey::AfterLoad() {
   phase_ = Phase::kDone;
   if (routing_.balancing() != v1::Routing::BALANCING_UNTESTED) return routing_.clear_unconfirmed();
   Round round = experiments_->Load(*fabric_, *paths_, pins_, loads_ - 1, /*apart=*/true);
-  if (round.flows.empty()) return;
-  phase_ = Phase::kApart;
-  BeginRound(std::move(round));
+  if (!round.flows.empty()) BeginRound(Phase::kApart, std::move(round));
 }
 
 void RoutingSurvey::AfterApart() {
@@ -348,8 +344,7 @@ void RoutingSurvey::AfterApart() {
   // Some switches route adaptively only the packets of queue pairs that have agreed to it.
   Round round = experiments_->Load(*fabric_, *paths_, pins_, loads_ - 1, /*apart=*/false);
   round.workload.emplace().set_ece(true);
-  phase_ = Phase::kEceLoad;
-  BeginRound(std::move(round));
+  BeginRound(Phase::kEceLoad, std::move(round));
 }
 
 }  // namespace railcheck

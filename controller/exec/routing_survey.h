@@ -57,7 +57,7 @@ class RoutingSurvey {
   std::vector<HostId> Stragglers() const;
   bool Proceed();
   void NextPhase();
-  void BeginRound(Round round);
+  void BeginRound(Phase phase, Round round);
   RoundResult EndRound();
   void BeginTraces(const std::vector<FlowKey>& keys);
   std::vector<Trace> EndTraces();

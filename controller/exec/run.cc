@@ -11,19 +11,16 @@
 #include "common/text.h"
 #include "common/timestamp.h"
 #include "common/version.h"
-#include "controller/exec/assignment.h"
 #include "controller/exec/retest.h"
 #include "controller/exec/run_report.h"
 #include "controller/exec/slices.h"
 #include "controller/results/stored_run.h"
 #include "controller/stages/patterns.h"
 #include "controller/store/run_chain.h"
-#include "controller/topology/shared_leaves.h"
 
 namespace railcheck {
 namespace {
 
-constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is back within three.
 // After a restart, an agent dials within three seconds, and must then open its devices.
 constexpr absl::Duration kReturnPatience = absl::Seconds(20);
 // For the run's own traffic to cease, which would be taken for a job's.
@@ -53,8 +50,7 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::
     return absl::InvalidArgumentError(
         "the time to wait for agents must be finite, and not negative");
   }
-  std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment.profile),
-                                   std::move(assignment.scope), seed, sweep));
+  std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment), seed, sweep));
   run->report_ = run->MakeReport(kQueued, kNotEnded);
   v1::Resumption resumption;
   *resumption.mutable_request() = request;
@@ -81,8 +77,8 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Resume(const RunSetting& setting, RunN
       std::max(request.wait_for_agents_seconds(), absl::ToDoubleSeconds(kReturnPatience)));
   ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(setting.fabric, request));
   RETURN_IF_ERROR(CheckRunnable(setting.fabric.spec(), assignment.profile));
-  std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment.profile),
-                                   std::move(assignment.scope), stored.resumption().seed(), {}));
+  std::unique_ptr<Run> run(
+      new Run(setting, request, std::move(assignment), stored.resumption().seed(), {}));
   ASSIGN_OR_RETURN(run->report_, setting.store.LoadReport(number));
   run->heading_.set_run(run->report_.run());
   run->heading_.set_started(run->report_.started());
@@ -92,24 +88,24 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Resume(const RunSetting& setting, RunN
   return run;
 }
 
-Run::Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile profile, Scope scope,
+Run::Run(const RunSetting& setting, const v1::RunRequest& request, Assignment assignment,
          uint64_t seed, const SweepTerms& sweep)
     : setting_(setting),
       request_(request),
       must_end_(sweep.deadline),
       must_stop_(sweep.deadline - kTimeToLookAgain),
-      hosts_(setting_, std::move(scope), request.idle_only()) {
+      hosts_(setting_, std::move(assignment.scope), request.idle_only()) {
   const absl::Time now = setting.clock.TimeOfDay();
   heading_.set_run(absl::StrFormat("%s%s-%04x", setting.simulated ? "simulated-" : "",
                                    absl::FormatTime("%Y%m%d-%H%M%S", now, absl::UTCTimeZone()),
                                    Mix(seed, 0) & 0xffff));
   heading_.set_simulated(setting.simulated);
-  heading_.set_profile(profile.name());
+  heading_.set_profile(assignment.profile.name());
   heading_.set_started(Timestamp(now));
   heading_.set_seed(absl::StrCat(seed));
   heading_.set_version(Version());
   record_.set_judge(kJudgeVersion);
-  *record_.mutable_profile() = std::move(profile);
+  *record_.mutable_profile() = std::move(assignment.profile);
   record_.set_seed(seed);
   record_.set_hosts(request.hosts());
   record_.set_rails(request.rails());
@@ -154,7 +150,7 @@ absl::Status Run::ResumeExecution(const v1::RunRecord& record) {
 }
 
 absl::StatusOr<bool> Run::Join(const std::string& hosts) {
-  if (phase_ > Phase::kLooking) return false;
+  if (HasChosenHosts()) return false;
   const std::string all = absl::StrCat(record_.hosts(), ",", hosts);
   ASSIGN_OR_RETURN(hosts_.scope(), Scope::Select(setting_.fabric, all, record_.rails()));
   record_.set_hosts(all);
@@ -162,31 +158,10 @@ absl::StatusOr<bool> Run::Join(const std::string& hosts) {
 }
 
 void Run::Begin() {
-  phase_ = Phase::kWaiting;
+  phase_ = Phase::kPreparing;
   started_ = setting_.clock.Now();
   heading_.set_started(Timestamp(setting_.clock.TimeOfDay()));
-  deadline_ = started_ + absl::Seconds(request_.has_wait_for_agents_seconds()
-                                           ? request_.wait_for_agents_seconds()
-                                           : kDefaultWaitSeconds);
-  const std::string today =
-      absl::FormatTime("%Y-%m-%d", setting_.clock.TimeOfDay(), absl::UTCTimeZone());
-  for (v1::Waiver& waiver : *record_.mutable_profile()->mutable_waivers())
-    waiver.set_expired(waiver.expires() < today);
-  // Whoever names a held host means to test it, and a retest must account for every fault.
-  if (request_.hosts().empty() && request_.probe_src().empty() && request_.retest_of().empty())
-    hosts_.SkipHeld();
-}
-
-void Run::ChooseHosts() {
-  if (const absl::Status chosen =
-          hosts_.Choose(must_end_ - setting_.clock.Now(), *record_.mutable_profile());
-      !chosen.ok())
-    return End(kInterrupted, absl::StrCat("earlier results could not be read: ", chosen.message()));
-  // A full cluster is no failure of the sweep. Not knowing whether it is full is one.
-  if (scope().subject_hosts().empty())
-    return End(hosts_.SkippedAJob() ? kFinished : kCancelled, "no host was free to be tested");
-  phase_ = Phase::kSurveying;
-  survey_->Begin();
+  preparation_.emplace(setting_, request_, must_end_, record_, hosts_, *survey_, *outbox_);
 }
 
 absl::Time Run::Advance() {
@@ -196,127 +171,51 @@ absl::Time Run::Advance() {
     Stop(kCancelled, kOutOfTime);
     return now;
   }
-  if (phase_ == Phase::kWaiting && (hosts_.HasAllAgents() || now >= deadline_)) {
-    if (request_.idle_only() || scope().subject_hosts().size() == 1) {
-      phase_ = Phase::kLooking;
-      hosts_.job_detector().Begin(*outbox_);
-    } else {
-      ChooseHosts();
-    }
-  }
-  if (phase_ == Phase::kLooking) {
-    if (const std::optional<absl::Time> until =
-            hosts_.job_detector().Waiting(absl::InfiniteFuture())) {
-      deadline_ = *until;
-    } else {
-      ChooseHosts();
-    }
-  }
-  if (phase_ == Phase::kSurveying) {
-    if (const std::optional<absl::Time> until = survey_->Advance()) {
-      deadline_ = *until;
-    } else {
-      BeginReadingSwitches();
-    }
-  }
-  if (phase_ == Phase::kReadingSwitches) {
-    if (const std::optional<absl::Time> until =
-            switch_call_ ? switch_call_->Advance() : std::nullopt) {
-      deadline_ = *until;
-    } else {
-      BeginRoutingSurvey();
-    }
-  }
-  if (phase_ == Phase::kRouting) {
-    if (routing_ && request_.idle_only() && hosts_.HasNewJobOrHold()) YieldSurveyToJobs();
-    if (const std::optional<absl::Time> until = routing_ ? routing_->Advance() : std::nullopt) {
-      deadline_ = *until;
-    } else {
-      BeginExecution();
-    }
-  }
+  if (phase_ == Phase::kPreparing) Prepare();
   if (phase_ == Phase::kRejoining) Rejoin();
   absl::Time next = phase_ == Phase::kExecuting ? Execute() : deadline_;
-  if (IsPreparing()) next = std::min(next, KeepLookingForJobs());
+  if (phase_ == Phase::kPreparing && HasChosenHosts()) next = std::min(next, KeepLookingForJobs());
   next = phase_ == Phase::kSettling || phase_ == Phase::kLookingAgain ? LookAgain()
                                                                       : std::min(next, must_stop_);
   outbox_->Flush();
   return checkpoint_ && !ended() ? std::min(next, checkpoint_->NoteAlive()) : next;
 }
 
-void Run::BeginReadingSwitches() {
-  phase_ = Phase::kReadingSwitches;
-  surveyed_ = setting_.clock.Now();
-  *record_.mutable_fabric() = setting_.fabric.spec();
-  survey_->MoveSurveysTo(record_);
-  if (!hosts_.jobs().empty() && !request_.load_uplinks()) {
-    const Fabric as_built = FabricOf(record_);
-    SharedLeaves shared(as_built);
-    for (const HostId host : hosts_.jobs()) shared.AddJob(host);
-    shared.MarkIslands({record_.surveys().begin(), record_.surveys().end()},
-                       *record_.mutable_fabric());
-  }
-  if (setting_.fabric.spec().switch_access().empty()) return;
-  if (std::vector<std::string> names = SwitchesToRead(FabricOf(record_), scope()); !names.empty())
-    switch_call_.emplace(setting_.switches, setting_.clock,
-                         SwitchOrder{std::move(names), /*queues=*/true, /*inventory=*/true});
-}
-
-void Run::BeginRoutingSurvey() {
-  phase_ = Phase::kRouting;
-  if (switch_call_) *record_.mutable_switches() = switch_call_->Take();
-  if (!RoutingSurvey::IsNeeded(setting_.fabric, scope(), record_.profile())) return;
-  routing_.emplace(record_, scope(), *outbox_, setting_.clock);
-}
-
-void Run::YieldSurveyToJobs() {
-  for (const HostId host : scope().AllHosts()) {
-    if (!survey_->WasSent(host) || !hosts_.GiveUpIfTaken(host)) continue;
-    routing_->Lose(host);
-    outbox_->Discard(host);
-    survey_->Release(host);
-  }
-  routing_->StopLoading();
-}
-
-// Where the experiments could not tell, the fabric file or an earlier run may.
-void Run::ConfirmRouting() {
-  v1::Routing earlier;
-  if (!record_.routing().unconfirmed() || !setting_.store.LoadState(kRoutingState, earlier).ok())
+void Run::Prepare() {
+  if (const std::optional<absl::Time> until = preparation_->Advance()) {
+    deadline_ = *until;
     return;
-  if (earlier.balancing() == v1::Routing::BALANCING_UNTESTED
-          ? record_.fabric().says_ecmp()
-          : earlier.balancing() == v1::Routing::BALANCING_HASHED)
-    record_.mutable_routing()->clear_unconfirmed();
+  }
+  absl::Status read = preparation_->read_status();
+  const absl::Time surveyed = preparation_->surveyed();
+  preparation_.reset();
+  if (read.ok()) {
+    // A full cluster is no failure of the sweep. Not knowing whether it is full is one.
+    if (scope().subject_hosts().empty())
+      return End(hosts_.SkippedAJob() ? kFinished : kCancelled, "no host was free to be tested");
+    read = heading_.has_retest_of() ? PlanRetestOf(record_)
+                                    : ChooseSlices(setting_.store, scope(), record_);
+  }
+  if (!read.ok())
+    return End(kInterrupted, absl::StrCat("earlier results could not be read: ", read.message()));
+  BeginExecution(surveyed);
 }
 
-absl::Status Run::PlanStages() {
-  return heading_.has_retest_of() ? PlanRetestOf(record_)
-                                  : ChooseSlices(setting_.store, scope(), record_);
-}
-
-void Run::BeginExecution() {
+void Run::BeginExecution(absl::Time surveyed) {
   phase_ = Phase::kExecuting;
   deadline_ = absl::InfinitePast();
-  routing_.reset();
-  ConfirmRouting();
-  survey_->MoveSurveysTo(record_);  // Those of agents that have come since.
   std::vector<HostId> lost = scope().AllHosts();
   std::erase_if(lost, [&](HostId host) {
     return survey_->HasAnswered(host) ||
            !record_.surveys().contains(setting_.fabric.host(host).name);
   });
-  for (const HostId host : scope().borrowed_hosts()) record_.add_borrowed_hosts(host);
-  if (const absl::Status planned = PlanStages(); !planned.ok())
-    return End(kInterrupted,
-               absl::StrCat("earlier results could not be read: ", planned.message()));
   absl::Status stored =
       checkpoint_ ? checkpoint_->NoteSurveyed(hosts_.skipped()) : absl::OkStatus();
   if (stored.ok()) stored = setting_.store.SaveRecord(number_, record_);
   if (!stored.ok())
     return End(kInterrupted, absl::StrCat("results could not be stored: ", stored.message()));
   executor_.emplace(std::exchange(record_, {}), scope(), number_, setting_.store, *outbox_,
-                    setting_.clock, setting_.switches, surveyed_);
+                    setting_.clock, setting_.switches, surveyed);
   executor_->Begin(setting_.fleet);
   for (const HostId host : lost) {
     if (hosts_.skipped().contains(host)) {
@@ -440,7 +339,7 @@ void Run::OnAttach(HostId host) {
   const std::vector<PortId>& ports = setting_.fabric.host(host).ports;
   const bool included =
       std::ranges::any_of(ports, [&](PortId port) { return scope().Includes(port); });
-  if (included && !hosts_.skipped().contains(host) && phase_ >= Phase::kSurveying &&
+  if (included && !hosts_.skipped().contains(host) && HasChosenHosts() &&
       phase_ <= Phase::kExecuting)
     survey_->Send(host);
 }
@@ -449,7 +348,7 @@ void Run::OnDetach(HostId host) {
   hosts_.job_detector().Lose(host);
   if (!survey_->WasSent(host)) return;
   survey_->Lose(host);
-  if (routing_) routing_->Lose(host);
+  if (preparation_) preparation_->Lose(host);
   // Sweeps and epilog checks have a time to keep.
   if (phase_ == Phase::kExecuting) executor_->OnDetach(host, /*awaited=*/!request_.idle_only());
 }
@@ -463,10 +362,8 @@ void Run::OnMessage(HostId host, v1::AgentMessage message) {
     return;
   }
   if (!survey_->WasSent(host)) return;
-  if (IsPreparing() && message.has_surveyed()) {
-    survey_->Take(host, std::move(*message.mutable_surveyed()));
-  } else if (routing_) {
-    routing_->Take(host, std::move(message));
+  if (preparation_) {
+    preparation_->Take(host, std::move(message));
   } else if (phase_ == Phase::kExecuting ||
              (phase_ == Phase::kRejoining && message.has_surveyed() && survey_->NoteAnswer(host))) {
     executor_->OnMessage(host, std::move(message));
@@ -481,7 +378,7 @@ void Run::Stop(const char* state, const std::string& reason) {
 void Run::End(const char* state, const std::string& interruption) {
   for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) survey_->Release(host);
   outbox_->Flush();
-  routing_.reset();
+  preparation_.reset();
   report_ = MakeReport(state, interruption);
   phase_ = Phase::kEnded;
   const absl::Status stored = setting_.store.SaveLastReport(
@@ -514,24 +411,8 @@ v1::RunProgress Run::Progress() const {
     case Phase::kQueued:
       progress.set_activity("queued behind another run");
       break;
-    case Phase::kWaiting:
-      progress.set_activity(hosts_.AbsentHosts() > 0
-                                ? absl::StrCat("waiting for ", Count(hosts_.AbsentHosts(), "agent"))
-                                : "waiting for partners");
-      break;
-    case Phase::kLooking:
-      progress.set_activity("looking for jobs");
-      break;
-    case Phase::kSurveying:
-      progress.set_activity(survey_->awaits_lldp() ? "listening for LLDP" : "checking hosts");
-      break;
-    case Phase::kReadingSwitches:
-      progress.set_activity("reading switches");
-      break;
-    case Phase::kRouting:
-      progress.set_activity(routing_ && routing_->learns_links()
-                                ? "learning the uplinks from traces"
-                                : "finding how the switches route");
+    case Phase::kPreparing:
+      progress.set_activity(preparation_->Activity());
       break;
     case Phase::kRejoining:
       progress.set_activity("waiting for agents after a restart");

@@ -7,13 +7,13 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "controller/exec/fleet.h"
+#include "controller/exec/assignment.h"
 #include "controller/exec/host_selection.h"
 #include "controller/exec/host_survey.h"
 #include "controller/exec/outbox.h"
-#include "controller/exec/routing_survey.h"
 #include "controller/exec/run_checkpoint.h"
 #include "controller/exec/run_executor.h"
+#include "controller/exec/run_preparation.h"
 #include "controller/exec/run_setting.h"
 #include "controller/results/combination.h"
 #include "controller/store/store.h"
@@ -21,8 +21,7 @@
 
 namespace railcheck {
 
-// One run, from the queue to its report: it waits for agents, chooses among them, surveys them, and
-// has the executor measure.
+// One run, from the queue to its report: it is prepared, and then the executor measures.
 class Run {
  public:
   // Checks the request, and stores the run as queued.
@@ -46,7 +45,7 @@ class Run {
   // Whether it may load links beyond the leaves of a few hosts.
   bool is_wide() const { return !is_epilog() && scope().subject_hosts().size() > 1; }
   const Scope& scope() const { return hosts_.scope(); }
-  bool loads_ports() const { return phase_ >= Phase::kSurveying && !ended(); }
+  bool loads_ports() const { return HasChosenHosts() && !ended(); }
   // Adds hosts to an epilog check that has not chosen its own. Returns whether it could.
   absl::StatusOr<bool> Join(const std::string& hosts);
 
@@ -62,11 +61,7 @@ class Run {
  private:
   enum class Phase : uint8_t {
     kQueued,
-    kWaiting,
-    kLooking,
-    kSurveying,
-    kReadingSwitches,
-    kRouting,
+    kPreparing,
     kRejoining,
     kExecuting,
     kSettling,
@@ -74,21 +69,18 @@ class Run {
     kEnded
   };
 
-  Run(const RunSetting& setting, const v1::RunRequest& request, v1::Profile profile, Scope scope,
+  Run(const RunSetting& setting, const v1::RunRequest& request, Assignment assignment,
       uint64_t seed, const SweepTerms& sweep);
 
   void Number(RunNumber number);
   absl::Status ResumeExecution(const v1::RunRecord& record);
   absl::Status PlanRetestOf(v1::RunRecord& record);
-  bool IsPreparing() const { return phase_ >= Phase::kSurveying && phase_ <= Phase::kRouting; }
+  bool HasChosenHosts() const {
+    return preparation_ ? preparation_->has_chosen_hosts() : phase_ != Phase::kQueued;
+  }
   void Begin();
-  void ChooseHosts();
-  void BeginReadingSwitches();
-  void BeginRoutingSurvey();
-  void YieldSurveyToJobs();
-  void ConfirmRouting();
-  absl::Status PlanStages();
-  void BeginExecution();
+  void Prepare();
+  void BeginExecution(absl::Time surveyed);
   void Rejoin();
   absl::Time Execute();
   absl::Time KeepLookingForJobs();
@@ -115,13 +107,11 @@ class Run {
   const char* last_state_ = kFinished;  // With the next, what it will end as after that look.
   std::string interruption_;
   absl::Time started_;
-  absl::Time surveyed_;
   absl::Time deadline_;           // Of the phase; while executing, of the next stored report.
   std::optional<Outbox> outbox_;  // As the next, from when the run has a number.
   std::optional<HostSurvey> survey_;
-  std::optional<SwitchCall> switch_call_;
-  std::optional<RoutingSurvey> routing_;
-  std::optional<RunCheckpoint> checkpoint_;  // Unset if it must not outlive its controller.
+  std::optional<RunPreparation> preparation_;  // Only in that phase.
+  std::optional<RunCheckpoint> checkpoint_;    // Unset if it must not outlive its controller.
   std::optional<RunExecutor> executor_;
 };
 

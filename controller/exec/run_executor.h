@@ -2,7 +2,6 @@
 #define RAILCHECK_CONTROLLER_EXEC_RUN_EXECUTOR_H_
 
 #include <deque>
-#include <string>
 #include <vector>
 
 #include "absl/status/status.h"

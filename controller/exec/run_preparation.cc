@@ -1,0 +1,150 @@
+#include "controller/exec/run_preparation.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/text.h"
+#include "controller/results/stored_run.h"
+#include "controller/topology/shared_leaves.h"
+#include "controller/topology/switch_index.h"
+
+namespace railcheck {
+namespace {
+
+constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is back within three.
+
+}  // namespace
+
+RunPreparation::RunPreparation(const RunSetting& setting, const v1::RunRequest& request,
+                               absl::Time must_end, v1::RunRecord& record, HostSelection& hosts,
+                               HostSurvey& survey, Outbox& outbox)
+    : setting_(setting),
+      request_(request),
+      must_end_(must_end),
+      agents_due_(setting.clock.Now() + absl::Seconds(request.has_wait_for_agents_seconds()
+                                                          ? request.wait_for_agents_seconds()
+                                                          : kDefaultWaitSeconds)),
+      record_(record),
+      hosts_(hosts),
+      survey_(survey),
+      outbox_(outbox) {
+  const std::string today =
+      absl::FormatTime("%Y-%m-%d", setting.clock.TimeOfDay(), absl::UTCTimeZone());
+  for (v1::Waiver& waiver : *record.mutable_profile()->mutable_waivers())
+    waiver.set_expired(waiver.expires() < today);
+  // Whoever names a held host means to test it, and a retest must account for every fault.
+  if (request.hosts().empty() && request.probe_src().empty() && request.retest_of().empty())
+    hosts.SkipHeld();
+}
+
+std::optional<absl::Time> RunPreparation::Advance() {
+  if (phase_ == Phase::kWaiting) {
+    if (!hosts_.HasAllAgents() && setting_.clock.Now() < agents_due_) return agents_due_;
+    if (request_.idle_only() || hosts_.scope().subject_hosts().size() == 1) {
+      phase_ = Phase::kLooking;
+      hosts_.job_detector().Begin(outbox_);
+    } else {
+      ChooseHosts();
+    }
+  }
+  if (phase_ == Phase::kLooking) {
+    if (const auto until = hosts_.job_detector().Waiting(absl::InfiniteFuture())) return until;
+    ChooseHosts();
+  }
+  if (phase_ == Phase::kSurveying) {
+    if (const auto until = survey_.Advance()) return until;
+    BeginReadingSwitches();
+  }
+  if (phase_ == Phase::kReadingSwitches) {
+    if (const auto until = switch_call_ ? switch_call_->Advance() : std::nullopt) return until;
+    BeginRoutingSurvey();
+  }
+  if (phase_ == Phase::kRouting) {
+    if (routing_ && request_.idle_only() && hosts_.HasNewJobOrHold()) YieldSurveyToJobs();
+    if (const auto until = routing_ ? routing_->Advance() : std::nullopt) return until;
+    ConfirmRouting();
+    survey_.MoveSurveysTo(record_);  // Those of agents that have come since.
+    for (const HostId host : hosts_.scope().borrowed_hosts()) record_.add_borrowed_hosts(host);
+  }
+  return std::nullopt;
+}
+
+void RunPreparation::ChooseHosts() {
+  read_status_ = hosts_.Choose(must_end_ - setting_.clock.Now(), *record_.mutable_profile());
+  if (!read_status_.ok() || hosts_.scope().subject_hosts().empty()) return;
+  phase_ = Phase::kSurveying;
+  survey_.Begin();
+}
+
+void RunPreparation::BeginReadingSwitches() {
+  phase_ = Phase::kReadingSwitches;
+  surveyed_ = setting_.clock.Now();
+  *record_.mutable_fabric() = setting_.fabric.spec();
+  survey_.MoveSurveysTo(record_);
+  if (!hosts_.jobs().empty() && !request_.load_uplinks()) {
+    const Fabric as_built = FabricOf(record_);
+    SharedLeaves shared(as_built);
+    for (const HostId host : hosts_.jobs()) shared.AddJob(host);
+    shared.MarkIslands({record_.surveys().begin(), record_.surveys().end()},
+                       *record_.mutable_fabric());
+  }
+  if (setting_.fabric.spec().switch_access().empty()) return;
+  if (std::vector<std::string> names = SwitchesToRead(FabricOf(record_), hosts_.scope());
+      !names.empty())
+    switch_call_.emplace(setting_.switches, setting_.clock,
+                         SwitchOrder{std::move(names), /*queues=*/true, /*inventory=*/true});
+}
+
+void RunPreparation::BeginRoutingSurvey() {
+  phase_ = Phase::kRouting;
+  if (switch_call_) *record_.mutable_switches() = switch_call_->Take();
+  if (!RoutingSurvey::IsNeeded(setting_.fabric, hosts_.scope(), record_.profile())) return;
+  routing_.emplace(record_, hosts_.scope(), outbox_, setting_.clock);
+}
+
+void RunPreparation::YieldSurveyToJobs() {
+  for (const HostId host : hosts_.scope().AllHosts()) {
+    if (!survey_.WasSent(host) || !hosts_.GiveUpIfTaken(host)) continue;
+    routing_->Lose(host);
+    outbox_.Discard(host);
+    survey_.Release(host);
+  }
+  routing_->StopLoading();
+}
+
+// Where the experiments could not tell, the fabric file or an earlier run may.
+void RunPreparation::ConfirmRouting() {
+  v1::Routing earlier;
+  if (!record_.routing().unconfirmed() || !setting_.store.LoadState(kRoutingState, earlier).ok())
+    return;
+  if (earlier.balancing() == v1::Routing::BALANCING_UNTESTED
+          ? record_.fabric().says_ecmp()
+          : earlier.balancing() == v1::Routing::BALANCING_HASHED)
+    record_.mutable_routing()->clear_unconfirmed();
+}
+
+void RunPreparation::Take(HostId host, v1::AgentMessage message) {
+  if (message.has_surveyed()) return survey_.Take(host, std::move(*message.mutable_surveyed()));
+  if (routing_) routing_->Take(host, std::move(message));
+}
+
+std::string RunPreparation::Activity() const {
+  switch (phase_) {
+    case Phase::kWaiting:
+      return hosts_.AbsentHosts() > 0
+                 ? absl::StrCat("waiting for ", Count(hosts_.AbsentHosts(), "agent"))
+                 : "waiting for partners";
+    case Phase::kLooking:
+      return "looking for jobs";
+    case Phase::kSurveying:
+      return survey_.awaits_lldp() ? "listening for LLDP" : "checking hosts";
+    case Phase::kReadingSwitches:
+      return "reading switches";
+    case Phase::kRouting:
+      break;
+  }
+  return routing_ && routing_->learns_links() ? "learning the uplinks from traces"
+                                              : "finding how the switches route";
+}
+
+}  // namespace railcheck
