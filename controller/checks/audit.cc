@@ -181,9 +181,8 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
     }
     for (const std::string& note : sheet.notes()) outcome.notes.push_back(Printable(note));
     if (sheet.defects().empty()) continue;
-    for (Defect& defect :
-         outcome.results.emplace_back(CheckResult{&check, sheet.defects()}).defects)
-      MakePrintable(defect);
+    outcome.results.push_back({&check, sheet.defects()});
+    std::ranges::for_each(outcome.results.back().defects, MakePrintable);
   }
   for (const std::string& message : unknowns.Messages(fabric))
     outcome.unknowns.push_back(Printable(message));
@@ -193,8 +192,7 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
   NoteIdleSkips(fabric.spec(), outcome.notes);
   std::vector<Finding> findings;
   AddDefects(fabric, outcome.results, findings);
-  outcome.failures =
-      std::ranges::count_if(findings, [](const Finding& finding) { return finding.fails; });
+  outcome.failures = std::ranges::count_if(findings, &Finding::fails);
   return outcome;
 }
 

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "controller/checks/check.h"
 #include "controller/topology/part_names.h"
@@ -22,8 +21,7 @@ void Unheard(const PortView& port, int wire, Sheet& sheet) {
   const v1::WireFacts& facts = port.facts->wires(wire);
   if (!port.is_up() || port.is_infiniband() || (facts.has_up() && !facts.up()))
     return sheet.NotApplicable(port.PartOf(wire));
-  if (FindUnknown(facts.unknowns(), {"neighbour"}) != nullptr)
-    return sheet.Missing(port.PartOf(wire), facts.unknowns(), {"neighbour"});
+  if (sheet.NoteIfUnread(port.PartOf(wire), facts.unknowns(), {"neighbour"})) return;
   sheet.Unknown(
       port.PartOf(wire),
       "no LLDP frame came; the switch must send them, and the NIC's firmware must not keep them");

@@ -88,8 +88,7 @@ std::string Names(const Fabric& fabric, const std::vector<Part>& parts) {
 }
 
 void NoteCheck(const std::string& check, Finding& finding) {
-  if (std::ranges::find(finding.checks, check) == finding.checks.end())
-    finding.checks.push_back(check);
+  if (std::ranges::count(finding.checks, check) == 0) finding.checks.push_back(check);
 }
 
 Finding FindingOf(const Fabric& fabric, const Check& check, const Defect& defect) {
@@ -130,9 +129,7 @@ class Joiner {
 
   void Explain(Draft& symptom) {
     const Finding& finding = symptom.finding;
-    if (symptom.absorbed ||
-        std::ranges::find(check_.explains, finding.kind) == check_.explains.end())
-      return;
+    if (symptom.absorbed || std::ranges::count(check_.explains, finding.kind) == 0) return;
     std::set<size_t> causes;
     size_t explained = 0;
     const std::vector<Part> cables = CablesIn(finding);
@@ -271,9 +268,9 @@ void AddDefects(const Fabric& fabric, const std::vector<CheckResult>& results,
   for (const auto& [key, alike] : groups) {
     if (BelongTogether(fabric, alike)) {
       findings.push_back(Together(fabric, alike));
-      continue;
+    } else {
+      for (Draft* draft : alike) findings.push_back(std::move(draft->finding));
     }
-    for (Draft* draft : alike) findings.push_back(std::move(draft->finding));
   }
 }
 

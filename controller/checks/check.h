@@ -93,6 +93,10 @@ struct Check {
   std::vector<std::string> explains;
 };
 
+// For a link that drops, whichever end tells of it.
+inline constexpr char kMendFlaps[] =
+    "Reseat the cable and clean its connectors; if the link still drops, replace it.";
+
 // One file each.
 std::vector<Check> LinkChecks();
 std::vector<Check> CounterChecks();

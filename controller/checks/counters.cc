@@ -1,8 +1,6 @@
 // Sequence errors and timeouts are not judged here. They rise at the ends of a path for a fault
 // anywhere on it, so it takes the probes to say whose they are.
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/text.h"
@@ -18,8 +16,7 @@ constexpr char kMendCable[] =
 
 // The counters of a port, or of one member of a bond.
 struct Source {
-  const v1::Expectations& expect;
-  bool lossless = false;
+  const v1::FabricSpec& spec;
   Part part;
   const Rises& rises;
 };
@@ -35,15 +32,15 @@ Result Tell(Defect defect, Sheet& sheet) {
 
 struct Rule {
   Result (*judge)(const Source&, Sheet&);
-  std::vector<std::string> counters;
-  bool of_cable =
-      true;  // Its counters come from each cable's driver, and not from the RDMA device.
+  std::initializer_list<const char*> counters;
+  // Its counters come from each cable's driver, and not from the RDMA device.
+  bool of_cable = true;
   bool essential = false;  // Without them, a hardware NIC's check is unknown.
 };
 
 // `whole` takes an Unknown of all the counters for one of the rule's own.
 const v1::Unknown* UnreadableAmong(const Rule& rule, const Unknowns& unknowns, bool whole) {
-  for (const std::string& name : rule.counters) {
+  for (const std::string name : rule.counters) {
     if (const v1::Unknown* unknown = FindUnknown(unknowns, {("counters." + name).c_str()}))
       return unknown;
   }
@@ -70,7 +67,7 @@ void Apply(const Rule& rule, const PortView& port, int wire, const Source& sourc
   if (result == Result::kSettled) return;
   if (const v1::Unknown* unknown = Unreadable(rule, port, wire, result == Result::kNoCounters))
     return sheet.Unknown(source.part, unknown->reason(), unknown->privilege());
-  for (const std::string& name : rule.counters) {
+  for (const std::string name : rule.counters) {
     if (source.rises.WasReadOnce(name))
       return sheet.Unknown(source.part, name + " was read at only one end of the run");
   }
@@ -81,17 +78,17 @@ void Apply(const Rule& rule, const PortView& port, int wire, const Source& sourc
   sheet.NotApplicable(source.part);
 }
 
-void ForEachSource(const Rule& rule, const Inventory& inventory, Sheet& sheet) {
-  const bool lossless = inventory.fabric.spec().qos().lossless();
+template <const Rule& kRule>
+void ForEachSource(const Inventory& inventory, Sheet& sheet) {
+  const v1::FabricSpec& spec = inventory.fabric.spec();
   for (const PortView* port : inventory.ports) {
     if (!port->is_up()) {
       sheet.NotApplicable(port->part());
-    } else if (!rule.of_cable || port->wire_rises.size() < 2) {
-      Apply(rule, *port, 0, {inventory.expect(), lossless, port->part(), port->rises}, sheet);
+    } else if (!kRule.of_cable || port->wire_rises.size() < 2) {
+      Apply(kRule, *port, 0, {spec, port->part(), port->rises}, sheet);
     } else {
       for (int i = 0; i < std::ssize(port->wire_rises); ++i)
-        Apply(rule, *port, i, {inventory.expect(), lossless, port->PartOf(i), port->wire_rises[i]},
-              sheet);
+        Apply(kRule, *port, i, {spec, port->PartOf(i), port->wire_rises[i]}, sheet);
     }
   }
 }
@@ -109,7 +106,7 @@ Result Errors(const Source& source, Sheet& sheet) {
                   kMendCable};
     if (ber)
       defect.evidence.push_back(absl::StrFormat("the effective bit error rate is %.1e", *ber));
-    defect.fails = !ber || *ber > source.expect.effective_ber();
+    defect.fails = !ber || *ber > source.spec.expect().effective_ber();
     return Tell(std::move(defect), sheet);
   }
   if (crc > 0) {
@@ -125,7 +122,8 @@ Result Errors(const Source& source, Sheet& sheet) {
 
 Result Ber(const Source& source, Sheet& sheet) {
   const std::optional<double> ber = source.rises.RawBer();
-  const double limit = source.expect.has_raw_ber() ? source.expect.raw_ber() : kRawBerLimit;
+  const v1::Expectations& expect = source.spec.expect();
+  const double limit = expect.has_raw_ber() ? expect.raw_ber() : kRawBerLimit;
   if (!ber) return Result::kNoCounters;
   if (*ber <= limit) return Result::kClean;
   sheet.Fail(
@@ -155,7 +153,7 @@ Result Icrc(const Source& source, Sheet& sheet) {
 
 // Some drivers also count frames that were meant for nobody, so alone this is a warning.
 Result Discards(const Source& source, Sheet& sheet) {
-  if (source.lossless) {
+  if (source.spec.qos().lossless()) {
     return Still(
         source, "discards",
         {.problem = "the NIC discarded packets",
@@ -175,51 +173,42 @@ Result Storms(const Source& source, Sheet& sheet) {
       sheet);
 }
 
-void CheckDiscards(const Inventory& inventory, Sheet& sheet) {
-  ForEachSource({Discards, {"discards"}}, inventory, sheet);
-}
-
-void CheckStorms(const Inventory& inventory, Sheet& sheet) {
-  ForEachSource({Storms, {"pause_storms"}}, inventory, sheet);
-}
-
-void CheckIcrc(const Inventory& inventory, Sheet& sheet) {
-  ForEachSource({.judge = Icrc, .counters = {"icrc_errors"}, .of_cable = false}, inventory, sheet);
-}
-
-void CheckErrors(const Inventory& inventory, Sheet& sheet) {
-  ForEachSource({.judge = Errors,
-                 .counters = {"crc_errors", "symbol_errors", "uncorrected_blocks"},
-                 .essential = true},
-                inventory, sheet);
-}
-
-void CheckBer(const Inventory& inventory, Sheet& sheet) {
-  ForEachSource({.judge = Ber, .counters = {"corrected_bits"}, .essential = true}, inventory,
-                sheet);
-}
+constexpr Rule kDiscardsRule{Discards, {"discards"}};
+constexpr Rule kStormsRule{Storms, {"pause_storms"}};
+constexpr Rule kIcrcRule{.judge = Icrc, .counters = {"icrc_errors"}, .of_cable = false};
+constexpr Rule kErrorsRule{.judge = Errors,
+                           .counters = {"crc_errors", "symbol_errors", "uncorrected_blocks"},
+                           .essential = true};
+constexpr Rule kBerRule{.judge = Ber, .counters = {"corrected_bits"}, .essential = true};
 
 }  // namespace
 
 std::vector<Check> CounterChecks() {
-  return {
-      {"counters.discards", "discards", Check::kSetting, CheckDiscards, {"packet_loss"}},
-      {"counters.pause",
-       "pause_storm",
-       Check::kHardware,
-       CheckStorms,
-       {"low_bandwidth", "packet_loss", "discards"}},
-      {"counters.icrc", "icrc_errors", Check::kSetting, CheckIcrc, {"packet_loss", "corruption"}},
-      {"counters.errors",
-       "link_errors",
-       Check::kHardware,
-       CheckErrors,
-       {"packet_loss", "low_bandwidth", "link_flap", "intermittent"}},
-      {"counters.ber",
-       "high_ber",
-       Check::kHardware,
-       CheckBer,
-       {"packet_loss", "link_flap", "link_errors"}}};
+  return {{"counters.discards",
+           "discards",
+           Check::kSetting,
+           ForEachSource<kDiscardsRule>,
+           {"packet_loss"}},
+          {"counters.pause",
+           "pause_storm",
+           Check::kHardware,
+           ForEachSource<kStormsRule>,
+           {"low_bandwidth", "packet_loss", "discards"}},
+          {"counters.icrc",
+           "icrc_errors",
+           Check::kSetting,
+           ForEachSource<kIcrcRule>,
+           {"packet_loss", "corruption"}},
+          {"counters.errors",
+           "link_errors",
+           Check::kHardware,
+           ForEachSource<kErrorsRule>,
+           {"packet_loss", "low_bandwidth", "link_flap", "intermittent"}},
+          {"counters.ber",
+           "high_ber",
+           Check::kHardware,
+           ForEachSource<kBerRule>,
+           {"packet_loss", "link_flap", "link_errors"}}};
 }
 
 }  // namespace railcheck

@@ -15,9 +15,6 @@ namespace {
 // Boots and switch reloads take a link down a few times, and they do so to its peers as well.
 constexpr uint32_t kPastFlapsAllowed = 5;
 
-constexpr char kMendFlaps[] =
-    "Reseat the cable and clean its connectors; if the link still drops, replace it.";
-
 bool HasPlannedSpeed(const PortView& port) {
   return std::abs(port.facts->speed_gbps() * 1e9 - port.plan->link_bps) <=
          0.01 * port.plan->link_bps;

@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "controller/checks/check.h"
 #include "controller/checks/switch_ends.h"
 
 namespace railcheck {

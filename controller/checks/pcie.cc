@@ -23,12 +23,6 @@ constexpr char kReseat[] =
     "Power the host off, and reseat the NIC and its riser. If the link still trains low, check the "
     "slot's speed and bifurcation in the BIOS.";
 
-std::vector<const v1::PciDevice*> ChainOf(const v1::PciDevice& nic) {
-  std::vector<const v1::PciDevice*> chain = {&nic};
-  for (const v1::PciDevice& bridge : nic.bridges()) chain.push_back(&bridge);
-  return chain;
-}
-
 int Generation(double gts) {
   return gts < 5 ? 1 : gts < 8 ? 2 : static_cast<int>(std::lround(std::log2(gts)));
 }
@@ -97,11 +91,11 @@ void Link(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports) {
     if (IsKnown(port->facts->pcie())) {
       JudgeLink(inventory.expect(), *port, sheet);
-    } else if (port->facts->has_pcie() &&
-               FindUnknown(port->facts->unknowns(), {"pcie", "width", "speed_gts"}) == nullptr) {
-      sheet.Unknown(port->part(), "the NIC gives no PCIe speed or width");
-    } else {
+    } else if (!port->facts->has_pcie()) {
       sheet.Missing(port->part(), port->facts->unknowns(), {"pcie", "width", "speed_gts"});
+    } else if (!sheet.NoteIfUnread(port->part(), port->facts->unknowns(),
+                                   {"pcie", "width", "speed_gts"})) {
+      sheet.Unknown(port->part(), "the NIC gives no PCIe speed or width");
     }
   }
 }
@@ -160,11 +154,13 @@ struct AerCounts {
 
 AerCounts CountAer(const v1::PortFacts& facts) {
   AerCounts counts;
-  for (const v1::PciDevice* device : ChainOf(facts.pcie())) {
-    counts.known |= device->has_aer_uncorrectable();
-    counts.corrected += device->aer_correctable();
-    counts.uncorrected += device->aer_uncorrectable();
-  }
+  const auto add = [&](const v1::PciDevice& device) {
+    counts.known |= device.has_aer_uncorrectable();
+    counts.corrected += device.aer_correctable();
+    counts.uncorrected += device.aer_uncorrectable();
+  };
+  add(facts.pcie());
+  std::ranges::for_each(facts.pcie().bridges(), add);
   return counts;
 }
 

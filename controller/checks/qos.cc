@@ -73,8 +73,7 @@ void Dscp(const v1::Qos& qos, const PortView& port, int index, Sheet& sheet) {
                                 "the NIC does not trust DSCP, and has no VLAN to carry a priority",
                                 action});
   }
-  if (FindUnknown(wire.unknowns(), {"priority_of_dscp"}) != nullptr)
-    return sheet.Missing(part, wire.unknowns(), {"priority_of_dscp"});
+  if (sheet.NoteIfUnread(part, wire.unknowns(), {"priority_of_dscp"})) return;
   const auto entry = wire.qos().priority_of_dscp().find(qos.dscp());
   if (entry == wire.qos().priority_of_dscp().end() && !IsMlx5(port))
     return sheet.Fail(

@@ -113,8 +113,7 @@ void SwitchFlaps(const Inventory& inventory, Sheet& sheet) {
                                                   : absl::StrCat("its link went down or up ",
                                                                  Count(changes.value_or(0), "time"),
                                                                  " during the run"),
-                             .action = "Reseat the cable and clean its connectors; if the link "
-                                       "still drops, replace it."}};
+                             .action = kMendFlaps}};
       });
 }
 
