@@ -145,9 +145,9 @@ v1::Module ModuleFrom(const FactValues& values) {
       const std::optional<double> dbm = NumberIn(text);
       uint32_t number = 0;
       if (!dbm || !absl::SimpleAtoi(item, &number)) continue;
-      (lanes[number].*(fact == SwitchFact::kRxDbm
-                           ? &v1::Module::Lane::set_rx_dbm
-                           : &v1::Module::Lane::set_tx_dbm))(std::max(*dbm, kNoLightDbm));
+      const double level = std::max(*dbm, kNoLightDbm);
+      fact == SwitchFact::kRxDbm ? lanes[number].set_rx_dbm(level)
+                                 : lanes[number].set_tx_dbm(level);
     }
   }
   for (auto& [number, lane] : lanes) {
@@ -173,11 +173,8 @@ void FactsBuilder::Set(SwitchFact fact, absl::string_view subject, absl::string_
                    : fact >= SwitchFact::kSerial   ? modules_[Bounded(subject)]
                                                    : ports_[Bounded(subject)];
   const bool is_limit = fact >= SwitchFact::kRxLow && fact <= SwitchFact::kTemperatureHigh;
-  count_ +=
-      values.insert_or_assign({fact, Bounded(is_limit ? Identity(item) : item)}, Bounded(value))
-              .second
-          ? 1
-          : 0;
+  const std::string key = Bounded(is_limit ? Identity(item) : item);
+  if (values.insert_or_assign({fact, key}, Bounded(value)).second) ++count_;
   if (fact == SwitchFact::kAlias) names_[Bounded(value)] = Bounded(subject);
 }
 

@@ -83,11 +83,11 @@ class GnmiSession {
       : request_(request),
         platform_(GnmiPlatformOf(request.access.platform())),
         stub_(channel),
-        decoder_(platform_, facts),
-        deadline_(absl::Now() + request.patience) {}
+        decoder_(platform_, facts) {}
 
   // Some servers check the login only when they are asked for data.
   absl::Status LogIn() {
+    deadline_ = absl::Now() + request_.patience;
     gnmi::CapabilityResponse answer;
     absl::Status asked = Call(
         [&](grpc::ClientContext& context) { return stub_.Capabilities(&context, {}, &answer); });
@@ -195,7 +195,7 @@ class GnmiSession {
   const GnmiPlatform& platform_;
   gnmi::gNMI::Stub stub_;
   GnmiDecoder decoder_;
-  const absl::Time deadline_;
+  absl::Time deadline_;
   gnmi::Encoding encoding_ = gnmi::JSON_IETF;
   size_t bytes_ = 0;
 };
@@ -204,11 +204,9 @@ class GnmiSession {
 
 absl::Status ReadByGnmi(const SwitchRequest& request, FactsBuilder& facts) {
   ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, DialSwitch(request));
-  RETURN_IF_ERROR(request.guard.Begin(request.access.credentials(), request.name, request.stop));
   GnmiSession session(request, channel, facts);
-  const absl::Status logged_in = session.LogIn();
-  request.guard.End(request.access.credentials(), request.name, logged_in);
-  RETURN_IF_ERROR(logged_in);
+  RETURN_IF_ERROR(request.guard.Try(request.access.credentials(), request.name, request.stop,
+                                    [&] { return session.LogIn(); }));
   if (request.order.inventory) facts.Set(SwitchFact::kSystem, "", "", request.access.platform());
   return session.ReadTheRest();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
 
 namespace railcheck {
 
@@ -13,6 +14,8 @@ constexpr size_t kMostRefusals = 2;
 // A switch that takes longer is slow, and holds no other up. Servers delay a refusal by up to three
 // seconds.
 constexpr std::chrono::seconds kLoginPatience(5);
+// After ignored logins a switch rests for 0, 1, 3, 7 and at most 63 minutes.
+constexpr int kMostRestDoublings = 6;
 
 }  // namespace
 
@@ -24,12 +27,14 @@ absl::Status LoginGuard::Begin(const std::string& file, const std::string& name,
   Login& login = logins_[file];
   if (login.saved != saved) login = {.saved = saved};
   while (!stop.stop_requested()) {
-    if (login.refusals.contains(name)) return login.refusals.at(name);
+    const auto now = std::chrono::steady_clock::now();
+    if (const auto refusal = login.refusals.find(name);
+        refusal != login.refusals.end() && now < refusal->second.until)
+      return refusal->second.why;
     if (!login.accepted && login.doubters.size() >= kMostRefusals)
       return absl::UnauthenticatedError(absl::StrCat("it was not tried, since ", login.doubters[0],
                                                      " and ", login.doubters[1],
                                                      " refused the same login; correct ", file));
-    const auto now = std::chrono::steady_clock::now();
     const size_t trying = std::ranges::count_if(
         login.trying, [&](const auto& entry) { return now < entry.second + kLoginPatience; });
     if (login.accepted || trying + login.doubters.size() < kMostRefusals) {
@@ -41,18 +46,27 @@ absl::Status LoginGuard::Begin(const std::string& file, const std::string& name,
   return absl::CancelledError("the controller is stopping");
 }
 
-void LoginGuard::End(const std::string& file, const std::string& name,
-                     const absl::Status& outcome) {
+absl::Status LoginGuard::Try(const std::string& file, const std::string& name,
+                             const std::stop_token& stop,
+                             absl::FunctionRef<absl::Status()> log_in) {
+  RETURN_IF_ERROR(Begin(file, name, stop));
+  absl::Status outcome = log_in();
   const std::scoped_lock lock(mutex_);
   Login& login = logins_[file];
   login.trying.erase(name);
-  login.accepted |= outcome.ok();
-  if (absl::IsUnauthenticated(outcome)) {
-    login.refusals[name] = outcome;
+  if (outcome.ok()) {
+    login.accepted = true;
+    login.ignored[name] = 0;
+  } else if (absl::IsAborted(outcome) && login.ignored.contains(name)) {
+    const std::chrono::minutes rest((1 << std::min(login.ignored[name]++, kMostRestDoublings)) - 1);
+    login.refusals[name] = {outcome, std::chrono::steady_clock::now() + rest};
+  } else if (absl::IsAborted(outcome) || absl::IsUnauthenticated(outcome)) {
+    login.refusals[name] = {outcome};
     login.doubters.push_back(name);
   }
   if (login.accepted) login.doubters.clear();
   changed_.notify_all();
+  return outcome;
 }
 
 void LoginGuard::Doubt() {

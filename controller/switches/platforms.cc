@@ -72,7 +72,6 @@ GnmiPlatform OpenConfig(const char* name, int port, bool subscribes,
   GnmiPlatform platform{
       name,
       port,
-
       subscribes,
       {{kCounters, "interfaces/interface[name]/state"},
        {kCounters, "interfaces/interface[name]/ethernet/state"},
@@ -90,7 +89,6 @@ GnmiPlatform Sonic() {
   using enum GnmiQuery::Reply;
   return {.name = "sonic",
           .port = 8080,
-
           .queries = {{kCounters, "PORT_TABLE", "APPL_DB", kByName},
                       {kCounters, "COUNTERS/Ethernet*", "COUNTERS_DB", kByAlias},
                       {kQueues, "COUNTERS/Ethernet*/Queues", "COUNTERS_DB", kByAlias},

@@ -38,7 +38,6 @@ struct GnmiLeaf {
 struct GnmiPlatform {
   const char* name = "";
   int port = 0;
-
   bool subscribes = false;         // It has no Get, or none for state.
   std::vector<GnmiQuery> queries;  // It cannot be read without the first.
   std::vector<GnmiLeaf> leaves;

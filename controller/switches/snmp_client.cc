@@ -1,12 +1,14 @@
 #include "controller/switches/snmp_client.h"
 
-#include <netdb.h>
 #include <poll.h>
 
 #include <array>
+#include <future>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/numbers.h"
@@ -29,6 +31,7 @@ constexpr size_t kMostSnmpRows = 50'000;  // Of one column.
 constexpr size_t kLongestSnmpValue = 512;
 constexpr int kRowsAtOnce = 40;
 constexpr int kSnmpRetries = 1;
+constexpr std::chrono::milliseconds kPollInterval(100);
 
 using Oid = std::vector<oid>;
 
@@ -49,18 +52,36 @@ std::unique_lock<std::mutex> LockLibrary() {
   return std::unique_lock(mutex);
 }
 
-// The library would resolve a name with its lock held.
-absl::StatusOr<std::string> PeerOf(const SwitchRequest& request) {
+// The library's transport and address for a host, as "udp:10.0.0.1".
+absl::StatusOr<std::string> PeerOf(const std::string& host, NameLookup look_up) {
   const addrinfo wanted{.ai_socktype = SOCK_DGRAM};
   addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(request.host.c_str(), nullptr, &wanted, &found); error != 0)
-    return absl::UnavailableError(absl::StrCat("the name ", request.host, " cannot be resolved (",
+  if (const int error = look_up(host.c_str(), nullptr, &wanted, &found); error != 0)
+    return absl::UnavailableError(absl::StrCat("the name ", host, " cannot be resolved (",
                                                gai_strerror(error), "); give its `address`"));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, freeaddrinfo);
   std::array<char, NI_MAXHOST> ip{};
   getnameinfo(found->ai_addr, found->ai_addrlen, ip.data(), ip.size(), nullptr, 0, NI_NUMERICHOST);
-  return found->ai_family == AF_INET6 ? absl::StrCat("udp6:[", ip.data(), "]:", request.port)
-                                      : absl::StrCat("udp:", ip.data(), ":", request.port);
+  return found->ai_family == AF_INET6 ? absl::StrCat("udp6:[", ip.data(), "]")
+                                      : absl::StrCat("udp:", ip.data());
+}
+
+using PeerLookup = std::shared_future<absl::StatusOr<std::string>>;
+
+// A lookup cannot be interrupted, so it has a thread that nothing waits for. One that is still
+// under way is shared, so that a hung resolver costs a thread for each name and not for each
+// reading.
+PeerLookup StartLookup(const std::string& host, NameLookup look_up) {
+  static std::mutex mutex;
+  static std::map<std::string, PeerLookup> latest;
+  const std::scoped_lock lock(mutex);
+  PeerLookup& lookup = latest[host];
+  if (!lookup.valid() || lookup.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+    std::packaged_task<absl::StatusOr<std::string>()> task([=] { return PeerOf(host, look_up); });
+    lookup = task.get_future();
+    std::thread(std::move(task)).detach();
+  }
+  return lookup;
 }
 
 u_char* BytesOf(std::string& text) { return reinterpret_cast<u_char*>(text.data()); }
@@ -128,31 +149,19 @@ class SnmpSession {
     if (handle_ != nullptr) snmp_sess_close(handle_);
   }
 
-  absl::Status Open() {
-    ASSIGN_OR_RETURN(std::string peer, PeerOf(request_));
-    Credentials login = request_.login;
-    const std::unique_lock lock = LockLibrary();
-    netsnmp_session settings;
-    snmp_sess_init(&settings);
-    settings.peername = peer.data();
-    settings.retries = kSnmpRetries;
-    settings.timeout = absl::ToInt64Microseconds(kContactPatience) / (kSnmpRetries + 1);
-    settings.flags |= SNMP_FLAGS_DONT_PROBE;  // The library's own probe would block.
-    settings.version = SNMP_VERSION_2c;
-    settings.community = BytesOf(login.community);
-    settings.community_len = login.community.size();
-    if (login.community.empty()) RETURN_IF_ERROR(SetUserKeys(login, settings));
-    handle_ = snmp_sess_open(&settings);
-    if (handle_ == nullptr)
-      return absl::UnavailableError(absl::StrCat("no socket could be opened to ",
-                                                 request_.Address(),
-                                                 "; check the controller's limit of open files"));
-    snmp_sess_session(handle_)->flags |= SNMP_FLAGS_DONT_PROBE;  // Opening clears it.
-    return absl::OkStatus();
+  // The library would resolve a name with its lock held, and with no deadline.
+  absl::Status Open(NameLookup look_up) {
+    const PeerLookup lookup = StartLookup(request_.host, look_up);
+    while (lookup.wait_for(kPollInterval) != std::future_status::ready) {
+      if (IsOver())
+        return absl::UnavailableError(
+            absl::StrCat("the name ", request_.host,
+                         " cannot be resolved (the resolver does not answer); give its `address`"));
+    }
+    RETURN_IF_ERROR(lookup.get().status());
+    peer_ = absl::StrCat(*lookup.get(), ":", request_.port);
+    return OpenSocket();
   }
-
-  // The wait for other switches' logins is not this one's time.
-  void RestartDeadline() { deadline_ = absl::Now() + request_.patience; }
 
   // SNMPv3's keys depend on the switch's engine id, which it gives to anyone who asks.
   absl::Status FindEngine() {
@@ -175,6 +184,24 @@ class SnmpSession {
                ? absl::OkStatus()
                : absl::InvalidArgumentError(
                      "its keys cannot be used; choose another `priv_protocol`");
+  }
+
+  // Asks for one cheap value, so that a switch with slow tables does not seem to ignore the login.
+  absl::Status LogIn() {
+    constexpr oid kDescription[] = {1, 3, 6, 1, 2, 1, 1, 1, 0};
+    // The wait for other switches' logins is not this one's time.
+    deadline_ = absl::Now() + request_.patience;
+    std::unique_lock lock = LockLibrary();
+    netsnmp_pdu* question = snmp_pdu_create(SNMP_MSG_GET);
+    snmp_add_null_var(question, kDescription, std::size(kDescription));
+    absl::Status asked = Exchange(question, lock);
+    lock.unlock();
+    // Most agents drop what they cannot decrypt.
+    if (!absl::IsUnavailable(asked) || !IsAlive()) return asked;
+    return absl::AbortedError(absl::StrCat(
+        "it answers, but ignored the login, which is what a wrong privacy password gets; check ",
+        request_.access.credentials(),
+        " and the account, and save that file anew to have it tried again"));
   }
 
   absl::StatusOr<SnmpRows> Walk(const std::string& text) {
@@ -206,6 +233,38 @@ class SnmpSession {
   }
 
  private:
+  bool IsOver() const { return absl::Now() > deadline_ || request_.stop.stop_requested(); }
+
+  absl::Status OpenSocket() {
+    Credentials login = request_.login;
+    const std::unique_lock lock = LockLibrary();
+    netsnmp_session settings;
+    snmp_sess_init(&settings);
+    settings.peername = peer_.data();
+    settings.retries = kSnmpRetries;
+    settings.timeout = absl::ToInt64Microseconds(kContactPatience) / (kSnmpRetries + 1);
+    settings.flags |= SNMP_FLAGS_DONT_PROBE;  // The library's own probe would block.
+    settings.version = SNMP_VERSION_2c;
+    settings.community = BytesOf(login.community);
+    settings.community_len = login.community.size();
+    if (login.community.empty()) RETURN_IF_ERROR(SetUserKeys(login, settings));
+    handle_ = snmp_sess_open(&settings);
+    if (handle_ == nullptr)
+      return absl::UnavailableError(absl::StrCat("no socket could be opened to ",
+                                                 request_.Address(),
+                                                 "; check the controller's limit of open files"));
+    snmp_sess_session(handle_)->flags |= SNMP_FLAGS_DONT_PROBE;  // Opening clears it.
+    return absl::OkStatus();
+  }
+
+  // Whether the switch still gives its engine id. That takes a new session, and no login.
+  bool IsAlive() const {
+    SnmpSession other(request_);
+    other.deadline_ = deadline_;
+    other.peer_ = peer_;
+    return other.OpenSocket().ok() && other.FindEngine().ok();
+  }
+
   absl::Status Silent() const {
     if (has_answered_) return request_.TooSlow();
     return absl::UnavailableError(
@@ -243,7 +302,6 @@ class SnmpSession {
 
   // Takes over `question`, and leaves the answer in `variables_`.
   absl::Status Exchange(netsnmp_pdu* question, std::unique_lock<std::mutex>& lock) {
-    constexpr int kPollMilliseconds = 100;
     outcome_.reset();
     variables_.clear();
     if (snmp_sess_async_send(handle_, question, OnAnswer, this) == 0) {
@@ -252,9 +310,9 @@ class SnmpSession {
     }
     pollfd socket{.fd = snmp_sess_transport(handle_)->sock, .events = POLLIN};
     while (!outcome_) {
-      if (absl::Now() > deadline_ || request_.stop.stop_requested()) return Silent();
+      if (IsOver()) return Silent();
       lock.unlock();
-      const bool readable = poll(&socket, 1, kPollMilliseconds) > 0;
+      const bool readable = poll(&socket, 1, kPollInterval.count()) > 0;
       lock.lock();
       if (!readable) {
         snmp_sess_timeout(handle_);
@@ -272,6 +330,7 @@ class SnmpSession {
 
   const SwitchRequest& request_;
   absl::Time deadline_;
+  std::string peer_;
   void* handle_ = nullptr;
   bool has_answered_ = false;
   std::optional<absl::Status> outcome_;  // Of the latest exchange.
@@ -280,17 +339,14 @@ class SnmpSession {
 
 }  // namespace
 
-absl::Status ReadBySnmp(const SwitchRequest& request, FactsBuilder& facts) {
+absl::Status ReadBySnmp(const SwitchRequest& request, FactsBuilder& facts, NameLookup look_up) {
   SnmpSession session(request);
-  RETURN_IF_ERROR(session.Open());
+  RETURN_IF_ERROR(session.Open(look_up));
   // A community is no account, and a wrong one gets no answer.
   if (request.login.community.empty()) {
     RETURN_IF_ERROR(session.FindEngine());
-    RETURN_IF_ERROR(request.guard.Begin(request.access.credentials(), request.name, request.stop));
-    session.RestartDeadline();
-    const absl::Status logged_in = session.Walk("1.3.6.1.2.1.1.1").status();
-    request.guard.End(request.access.credentials(), request.name, logged_in);
-    RETURN_IF_ERROR(logged_in);
+    RETURN_IF_ERROR(request.guard.Try(request.access.credentials(), request.name, request.stop,
+                                      [&] { return session.LogIn(); }));
   }
   return ReadSnmpTables([&](const std::string& oid) { return session.Walk(oid); }, request.order,
                         facts);

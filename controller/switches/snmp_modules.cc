@@ -1,7 +1,6 @@
 #include "controller/switches/snmp_modules.h"
 
 #include <cmath>
-#include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"

@@ -1,6 +1,5 @@
 #include "controller/switches/snmp_tables.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "absl/strings/ascii.h"

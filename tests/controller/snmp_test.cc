@@ -1,7 +1,17 @@
-// SNMP's tables, in the forms that switches give them. The protocol meets a real snmpd in
-// tests/e2e.
+// SNMP's tables, in the forms that switches give them, and logins that fail. The rest of the
+// protocol meets a real snmpd in tests/e2e.
 
+#include <netinet/in.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "controller/switches/snmp_client.h"
 #include "gmock/gmock.h"
 #include "tests/support/snmp_records.h"
 
@@ -113,5 +123,153 @@ TEST(Snmp, KnowsSonicsPortsByBothNames) {
 }
 
 }  // namespace
+
+// An SNMPv3 agent that gives its engine id, and can decrypt nothing.
+class AgentWithAnotherKey {
+ public:
+  explicit AgentWithAnotherKey(bool reports) : reports_(reports) {
+    socklen_t size = sizeof(address_);
+    EXPECT_EQ(bind(socket_, reinterpret_cast<sockaddr*>(&address_), size), 0);
+    getsockname(socket_, reinterpret_cast<sockaddr*>(&address_), &size);
+    thread_ = std::jthread([this](const std::stop_token& stop) {
+      while (!stop.stop_requested()) Serve();
+    });
+  }
+  ~AgentWithAnotherKey() {
+    thread_ = {};
+    close(socket_);
+  }
+
+  int port() const { return ntohs(address_.sin_port); }
+  int logins() const { return logins_; }
+
+ private:
+  static std::string Tagged(char tag, const std::string& body) {
+    return std::string{tag, static_cast<char>(body.size())} + body;
+  }
+
+  // `counter` is the number of one of usmStats.
+  static std::string ReportOf(const std::string& message_id, char counter) {
+    const auto number = [](char value) { return Tagged(2, {value}); };
+    const auto sequence = [](const std::string& body) { return Tagged(0x30, body); };
+    const std::string engine = Tagged(4, "\x80\x01\x02\x03\x04test");
+    const std::string empty = Tagged(4, "");
+    const std::string header = message_id + Tagged(2, "\x05\xdc") + Tagged(4, {'\0'}) + number(3);
+    const std::string security = engine + number(1) + number(1) + empty + empty + empty;
+    const std::string value =
+        Tagged(6, {0x2b, 6, 1, 6, 3, 15, 1, 1, counter, 0}) + Tagged(0x41, "\x01");
+    const std::string report =
+        Tagged('\xa8', number(0) + number(0) + number(0) + sequence(sequence(value)));
+    return sequence(number(3) + sequence(header) + Tagged(4, sequence(security)) +
+                    sequence(engine + empty + report));
+  }
+
+  void Serve() {
+    constexpr char kUnknownEngineIds = 4;
+    constexpr char kDecryptionErrors = 6;
+    pollfd waiting{.fd = socket_, .events = POLLIN};
+    if (poll(&waiting, 1, 20) <= 0) return;
+    std::string packet(1500, '\0');
+    sockaddr from{};
+    socklen_t size = sizeof(from);
+    if (recvfrom(socket_, packet.data(), packet.size(), 0, &from, &size) <= 0) return;
+    const bool is_login = absl::StrContains(packet, "reader");
+    if (is_login) ++logins_;
+    if (is_login && !reports_) return;
+    // The message's id comes first in the header, which follows the version.
+    const size_t id = packet.find("\x02\x01\x03\x30") + 5;
+    const std::string report = ReportOf(packet.substr(id, 2 + packet[id + 1]),
+                                        is_login ? kDecryptionErrors : kUnknownEngineIds);
+    sendto(socket_, report.data(), report.size(), 0, &from, size);
+  }
+
+  const bool reports_;
+  const int socket_ = socket(AF_INET, SOCK_DGRAM, 0);
+  sockaddr_in address_{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  std::atomic<int> logins_ = 0;
+  std::jthread thread_;
+};
+
+class SnmpLogin : public testing::Test {
+ protected:
+  absl::Status Read(NameLookup look_up = getaddrinfo) {
+    FactsBuilder facts;
+    return ReadBySnmp(request_, facts, look_up);
+  }
+
+  // Whether the guard lets the switch be tried, with that outcome.
+  bool IsTried(const absl::Status& outcome) {
+    bool tried = false;
+    guard_.Doubt();
+    guard_
+        .Try(access_.credentials(), name_, {},
+             [&] {
+               tried = true;
+               return outcome;
+             })
+        .IgnoreError();
+    return tried;
+  }
+
+  const std::string name_ = "leaf1";
+  const v1::SwitchAccess access_;
+  const SwitchOrder order_{};
+  const Credentials login_{
+      .username = "reader", .auth_password = "right-password", .priv_password = "wrong-privacy"};
+  LoginGuard guard_;
+  SwitchRequest request_{.name = name_,
+                         .access = access_,
+                         .order = order_,
+                         .login = login_,
+                         .guard = guard_,
+                         .host = "127.0.0.1",
+                         .patience = absl::Seconds(15)};
+};
+
+TEST_F(SnmpLogin, TriesAWrongPrivacyPasswordAtOnlyOneReading) {
+  const AgentWithAnotherKey agent(/*reports=*/false);
+  request_.port = agent.port();
+  EXPECT_THAT(Read().ToString(), testing::HasSubstr("ignored the login"));
+  const int logins = agent.logins();
+  EXPECT_GT(logins, 0);
+  EXPECT_THAT(Read().ToString(), testing::HasSubstr("ignored the login"));
+  EXPECT_EQ(agent.logins(), logins);
+}
+
+TEST_F(SnmpLogin, TakesADecryptionErrorForARefusal) {
+  const AgentWithAnotherKey agent(/*reports=*/true);
+  request_.port = agent.port();
+  for (int pass = 0; pass < 2; ++pass)
+    EXPECT_THAT(Read().ToString(), testing::HasSubstr("refused the login"));
+  EXPECT_EQ(agent.logins(), 1);
+}
+
+TEST_F(SnmpLogin, RestsASwitchThatHasLoggedInOnlyAfterTwoIgnoredLoginsInARow) {
+  const absl::Status ignored = absl::AbortedError("ignored");
+  for (int pass = 0; pass < 3; ++pass) {
+    EXPECT_TRUE(IsTried(absl::OkStatus()));
+    EXPECT_TRUE(IsTried(ignored));
+  }
+  EXPECT_TRUE(IsTried(ignored));
+  EXPECT_FALSE(IsTried(ignored));
+}
+
+TEST_F(SnmpLogin, DoesNotWaitForAHungResolver) {
+  static std::atomic<int> lookups;
+  static std::atomic<bool> hangs;
+  lookups = 0;
+  hangs = true;
+  const NameLookup hung = [](const char*, const char*, const addrinfo*, addrinfo**) {
+    ++lookups;
+    while (hangs) absl::SleepFor(absl::Milliseconds(10));
+    return EAI_AGAIN;
+  };
+  request_.host = "hung.invalid";
+  request_.patience = absl::Milliseconds(300);
+  for (int pass = 0; pass < 2; ++pass)
+    EXPECT_THAT(Read(hung).ToString(), testing::HasSubstr("the resolver does not answer"));
+  EXPECT_LE(lookups, 1);
+  hangs = false;
+}
 
 }  // namespace railcheck
