@@ -83,8 +83,7 @@ std::vector<Observation> BondIsolator::FailuresOf(const Duty& duty) const {
 }
 
 bool BondIsolator::IsBlind(PortId port) const {
-  const Bond& bond = bonds_.at(port);
-  return bond.unseen_draws >= kRetestsToConvict &&
+  return bonds_.at(port).unseen_draws >= kRetestsToConvict &&
          std::ssize(Owed(port)) == 4 * int64_t{fabric_.port(port).members};
 }
 
@@ -118,7 +117,6 @@ std::optional<Round> BondIsolator::Next(const std::function<bool(PortId)>& usabl
   std::vector<bool> busy(fabric_.ports().size());
   std::vector<PortId> all(busy.size());
   std::iota(all.begin(), all.end(), 0);
-  const std::vector<PortId>& everyone = all;
   std::vector<Connection> draws;
   int remote = 0;
   for (const auto& [order, port] : waiting) {
@@ -131,22 +129,23 @@ std::optional<Round> BondIsolator::Next(const std::function<bool(PortId)>& usabl
                         is_undecided && !bonds_[other].failures.empty(), is_undecided == has_failed,
                         Mix(seed, other));
     };
-    PortId partner = kNone;
-    const SwitchId leaf = fabric_.port(port).leaf;
-    for (const std::vector<PortId>* among :
-         {leaf == kNone ? &everyone : &fabric_.node(leaf).ports, &everyone}) {
+    const auto best_among = [&, own = port, start = order](const std::vector<PortId>& ports) {
+      PortId best = kNone;
       int looked_at = 0;
-      for (size_t i = 0; i < among->size() && looked_at < 64; ++i) {
-        const PortId other = (*among)[(order + i) % among->size()];
-        if (busy[other] || !fabric_.CanReach(port, other) || !usable(other) ||
+      for (size_t i = 0; i < ports.size() && looked_at < 64; ++i) {
+        const PortId other = ports[(start + i) % ports.size()];
+        if (busy[other] || !fabric_.CanReach(own, other) || !usable(other) ||
             faults_.IsConvicted(Fabric::Sending(other)) ||
-            RouteRate(fabric_, {port, other}) < MemberRate(fabric_.port(port)))
+            RouteRate(fabric_, {own, other}) < MemberRate(fabric_.port(own)))
           continue;
         ++looked_at;
-        if (partner == kNone || drawbacks(other) < drawbacks(partner)) partner = other;
+        if (best == kNone || drawbacks(other) < drawbacks(best)) best = other;
       }
-      if (partner != kNone) break;
-    }
+      return best;
+    };
+    const SwitchId leaf = fabric_.port(port).leaf;
+    PortId partner = leaf == kNone ? kNone : best_among(fabric_.node(leaf).ports);
+    if (partner == kNone) partner = best_among(all);
     if (partner == kNone) continue;
     // Flows that leave their leaves may collide, so one that has failed goes alone.
     const bool is_remote = fabric_.UplinkHops(port, partner) != 0;
@@ -212,8 +211,8 @@ void BondIsolator::FoldDraw(const std::vector<Observation>& draw,
   for (const Observation& load : draw) {
     if (!IsBandwidth(load.flow.probe)) continue;
     std::vector<Observation> probes = {load};
-    std::copy_if(draw.begin(), draw.end(), std::back_inserter(probes),
-                 [](const Observation& one) { return IsLatency(one.flow.probe); });
+    std::ranges::copy_if(draw, std::back_inserter(probes),
+                         [](const Observation& one) { return IsLatency(one.flow.probe); });
     for (const Observation& bad : Diagnose(probes, {v1::PROBE_WRITE_LAT})) {
       if (!failures.empty() && failures.back().observation.flow.probe == bad.flow.probe) continue;
       const bool may_have_collided = bad.flow.shared && bad.grade.symptom == Symptom::kSlow;

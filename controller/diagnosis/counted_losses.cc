@@ -72,9 +72,7 @@ void CountedLosses::TakeUplink(UplinkId uplink, const UplinkWindow& window, bool
                             std::min(1.0, kHarmlessNoise / window.noise);
     return;
   }
-  Fault fault{.suspects = {Part::Uplink(uplink)},
-              .members = {Part::Uplink(uplink)},
-              .symptom = SymptomIn(window)};
+  Fault fault = CableFault(Part::Uplink(uplink), SymptomIn(window));
   std::string fact =
       absl::StrCat("by the switches' counters it lost ", Count(window.lost, "packet"),
                    ", where up to ", Thousands(window.noise), " is noise");

@@ -95,7 +95,7 @@ bool CountedRates::IsQueued(const CounterWindow& window, LinkId link, SwitchId p
 void CountedRates::TakeSwitch(const CounterWindow& window, const WindowLoad& load, double seconds,
                               SwitchId lower, int way, const std::set<UplinkId>& uplinks) {
   const auto leaf = load.leaves().find({lower, way});
-  const bool is_leaf = leaf != load.leaves().end();
+  const SwitchId partner = leaf == load.leaves().end() ? kNone : leaf->second.partner;
   struct Carried {
     LinkId link;
     double bps;
@@ -103,6 +103,7 @@ void CountedRates::TakeSwitch(const CounterWindow& window, const WindowLoad& loa
     bool queued;
   };
   std::vector<Carried> links;
+  std::vector<double> rates;
   for (const LinkId out : fabric_.node(lower).links_out) {
     const LinkId link = out + way;
     if (!Fabric::LeadsUp(out) || faults_.IsConvicted(link) ||
@@ -110,17 +111,12 @@ void CountedRates::TakeSwitch(const CounterWindow& window, const WindowLoad& loa
       continue;
     const int rounds = load.RoundsOver(fabric_, link);
     const std::optional<double> octets = WayOf(fabric_, window, link).octets;
-    if (rounds > 0 && octets)
-      links.push_back({link, 8 * *octets / seconds / rounds, rounds,
-                       IsQueued(window, link, is_leaf ? leaf->second.partner : kNone)});
+    if (rounds == 0 || !octets) continue;
+    rates.push_back(8 * *octets / seconds / rounds);
+    links.push_back({link, rates.back(), rounds, IsQueued(window, link, partner)});
   }
-  std::vector<double> rates;
-  rates.reserve(links.size());
-  for (const Carried& carried : links) rates.push_back(carried.bps);
   const double usual = MiddleOf(rates);
-  const bool most_queue =
-      2 * std::ranges::count_if(links, [](const Carried& carried) { return carried.queued; }) >
-      std::ssize(links);
+  const bool most_queue = 2 * std::ranges::count(links, true, &Carried::queued) > std::ssize(links);
   const double rate = fabric_.spec().uplink_bps();
   for (const Carried& carried : links) {
     if (!uplinks.contains(fabric_.PartOf(carried.link).index)) continue;
@@ -132,8 +128,7 @@ void CountedRates::TakeSwitch(const CounterWindow& window, const WindowLoad& loa
     if (record.proved || carried.rounds > 1) continue;
     const bool is_behind = carried.bps < limit_ * usual && usual > rate / 4;
     if (is_behind || (carried.queued && !most_queue))
-      record.samples.push_back(
-          {is_leaf ? leaf->second.partner : kNone, carried.bps, usual, carried.queued});
+      record.samples.push_back({partner, carried.bps, usual, carried.queued});
   }
 }
 
@@ -186,16 +181,14 @@ void CountedRates::Convict(LinkId link, const std::vector<Sample>& samples) {
               .symptom = is_unused ? Symptom::kUnreachable : Symptom::kSlow,
               .upward = Fabric::LeadsUp(link),
               .downward = !Fabric::LeadsUp(link)};
-  if (!ways_[Fabric::Opposite(link)].proved && !ways_[Fabric::Opposite(link)].samples.empty())
-    fault.upward = fault.downward = true;
+  if (ways_[Fabric::Opposite(link)].IsSuspect()) fault.upward = fault.downward = true;
   // With one partner and no queue to go by, it may as well be the partner's link.
   const bool is_told_apart = std::ranges::any_of(samples, [&](const Sample& sample) {
     return sample.queued || sample.partner != last.partner;
   });
   for (const auto& [other, way] : ways_) {
-    const Uplink& ends = UplinkOf(fabric_, other);
-    if (!is_told_apart && ends.lower == last.partner &&
-        Fabric::LeadsUp(other) != Fabric::LeadsUp(link) && !way.proved && !way.samples.empty() &&
+    if (!is_told_apart && UplinkOf(fabric_, other).lower == last.partner &&
+        Fabric::LeadsUp(other) != Fabric::LeadsUp(link) && way.IsSuspect() &&
         way.best_bps <= kSteady * BestRate(link) + 1e-3 * last.usual_bps)
       fault.suspects.push_back(fabric_.PartOf(other));
   }
@@ -237,7 +230,7 @@ bool CountedRates::IsProved(UplinkId uplink) const {
 
 bool CountedRates::IsSuspect(UplinkId uplink) const {
   const auto is_suspect = [&](LinkId link) {
-    return ways_.contains(link) && !ways_.at(link).proved && !ways_.at(link).samples.empty();
+    return ways_.contains(link) && ways_.at(link).IsSuspect();
   };
   return is_suspect(fabric_.Upward(uplink)) || is_suspect(Fabric::Opposite(fabric_.Upward(uplink)));
 }

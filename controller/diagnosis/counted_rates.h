@@ -62,6 +62,8 @@ class CountedRates {
     bool queued = false;
   };
   struct Way {
+    bool IsSuspect() const { return !proved && !samples.empty(); }
+
     double best_bps = 0;
     bool proved = false;
     std::vector<Sample> samples;

@@ -130,12 +130,11 @@ UplinkWindow CounterWindow::Count(UplinkId uplink) const {
   window.ways[1].octets = rises[0].in_octets;
   const Background background = BackgroundOf(fabric_, {&before_, &after_}, ends, seconds());
   window.noise = background.noise;
+  window.obstacle = background.obstacle;
   if (!rises[0].has_packets() || !rises[1].has_packets()) {
     window.obstacle = kNotCounted;
   } else if (packets_at_[ends[0].node] == 0 || packets_at_[ends[1].node] == 0) {
     window.obstacle = "the counters of one of its switches did not move";
-  } else {
-    window.obstacle = background.obstacle;
   }
   if (window.obstacle != nullptr) return window;
   std::array<double, 2> discards{};

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "common/text.h"
 #include "common/units.h"
 #include "controller/paths/round_builder.h"
 
@@ -127,10 +126,10 @@ bool Diagnosis::SettleRouteless(const std::vector<LinkId>& links) {
   return changed;
 }
 
-Step Diagnosis::RoundOf(std::vector<IsolationTest> tests) {
+Step Diagnosis::RoundOf(std::vector<IsolationTest> tests, bool seeks_second_faults) {
   ++rounds_in_stage_;
   running_ = std::move(tests);
-  seeks_second_faults_ = false;
+  seeks_second_faults_ = seeks_second_faults;
   return {.round = RetestRound(fabric_, running_, stage_->probe())};
 }
 
@@ -149,7 +148,7 @@ Step Diagnosis::Next() {
       ran_out_of_rounds_ = true;
       break;
     }
-    IsolationPlanner::Plan plan = planner_.Next(usable_);
+    IsolationPlan plan = planner_.Next(usable_);
     if (!plan.traces.empty()) return {.traces = std::move(plan.traces)};
     if (SettleRouteless(plan.without_route)) continue;
     if (!plan.tests.empty()) return RoundOf(std::move(plan.tests));
@@ -159,13 +158,11 @@ Step Diagnosis::Next() {
     if (!step.finished()) return step;
     if (!repeats.empty()) return RoundOf(std::move(repeats));
 
-    SecondFaults::Plan second = second_faults_.Next(
+    IsolationPlan second = second_faults_.Next(
         demanded_, [&](LinkId link) { return evidence_.InDoubt(link); }, usable_);
     if (!second.traces.empty()) return {.traces = std::move(second.traces)};
     if (second.tests.empty()) break;
-    step = RoundOf(std::move(second.tests));
-    seeks_second_faults_ = true;
-    return step;
+    return RoundOf(std::move(second.tests), /*seeks_second_faults=*/true);
   }
   unexamined_pairs_ += retests_.Close();
   isolator_.Clear();
@@ -176,8 +173,7 @@ Step Diagnosis::Next() {
 void Diagnosis::SettleIfUnderloaded(const IsolationTest& test) {
   double load = 0;
   for (const IsolationTest::Leg& leg : test.legs) {
-    const Path& path = leg.route.out;
-    if (std::ranges::find(path, test.target) != path.end()) load += leg.offered_bps;
+    if (std::ranges::count(leg.route.out, test.target) > 0) load += leg.offered_bps;
   }
   for (Need need : evidence_.Unmet(test.target)) {
     if (!IsBandwidth(need.probe) || !test.legs.front().probes.Has(need.probe) ||
@@ -200,20 +196,17 @@ void Diagnosis::FoldRetest(const RoundResult& result,
   std::vector<std::vector<Observation>> by_test(running_.size());
   std::vector<size_t> planned(running_.size());
   for (const Flow& flow : result.round.flows) ++planned[flow.test];
-  for (const Observation& observation : observations) {
+  for (const Observation& observation : observations)
     by_test[observation.flow.test].push_back(observation);
-  }
   for (int id = 0; id < std::ssize(running_); ++id) {
     // A test that lost an agent half way proves nothing, whatever its other flows did.
     const bool ran = by_test[id].size() == planned[id];
+    if (!ran) by_test[id].clear();
     if (seeks_second_faults_) {
-      if (second_faults_.Fold(running_[id], ran ? by_test[id] : std::vector<Observation>(),
-                              probes_))
-        isolator_.Clear();
+      if (second_faults_.Fold(running_[id], by_test[id], probes_)) isolator_.Clear();
       continue;
     }
-    const std::vector<Observation> bad =
-        ran ? Diagnose(by_test[id], probes_) : std::vector<Observation>();
+    const std::vector<Observation> bad = Diagnose(by_test[id], probes_);
     if (running_[id].target == kNone) {
       retests_.Fold(id, ran, bad);
       continue;

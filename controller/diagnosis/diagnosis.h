@@ -69,7 +69,7 @@ class Diagnosis {
   void CreditByTurn(const std::vector<Observation>& observations);
   bool SettleRouteless(const std::vector<LinkId>& links);
   void SettleIfUnderloaded(const IsolationTest& test);
-  Step RoundOf(std::vector<IsolationTest> tests);
+  Step RoundOf(std::vector<IsolationTest> tests, bool seeks_second_faults = false);
 
   const Fabric& fabric_;
   const Scope& scope_;

@@ -1,7 +1,6 @@
 #include "controller/diagnosis/fault_isolator.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "controller/diagnosis/localiser.h"
 #include "controller/model/votes.h"
@@ -12,18 +11,11 @@ namespace {
 // Up to this many parts of a suspect switch or rail are listed beside it: so few may each be bad.
 constexpr size_t kFewMembers = 3;
 
-template <typename Failures, typename Keep>
-int CountTests(const Failures& failures, Keep keep) {
-  std::set<int> tests;
-  for (const auto* failure : failures) {
-    if (keep(*failure)) tests.insert(failure->test);
-  }
-  return tests.size();
-}
-
 template <typename Failures>
 int CountTests(const Failures& failures) {
-  return CountTests(failures, [](const auto&) { return true; });
+  std::set<int> tests;
+  for (const auto* failure : failures) tests.insert(failure->test);
+  return tests.size();
 }
 
 template <typename Failures>
@@ -35,9 +27,9 @@ Symptom CommonestSymptom(const Failures& failures) {
 
 }  // namespace
 
-std::vector<FaultIsolator::Accusation> FaultIsolator::AccusationsOf(const Observation& bad,
-                                                                    double load_bps) const {
+std::vector<FaultIsolator::Accusation> FaultIsolator::AccusationsOf(const Observation& bad) const {
   const v1::Probe probe = bad.flow.probe;
+  const double load_bps = bad.flow.offered_bps;
   std::vector<Accusation> accusations;
   for (const LinkId link : bad.route.out) {
     const bool duplex = bad.flow.duplex && fabric_.KindOf(link) == LinkKind::kPort &&
@@ -62,13 +54,13 @@ void FaultIsolator::Press(const Observation& bad, const Accusation& accusation) 
 }
 
 void FaultIsolator::Accuse(const Observation& bad) {
-  for (const Accusation& accusation : AccusationsOf(bad, bad.flow.offered_bps)) {
+  for (const Accusation& accusation : AccusationsOf(bad)) {
     if (fabric_.KindOf(accusation.link) != LinkKind::kGroup) Press(bad, accusation);
   }
 }
 
 void FaultIsolator::Reopen(const Observation& bad) {
-  for (const Accusation& accusation : AccusationsOf(bad, bad.flow.offered_bps)) {
+  for (const Accusation& accusation : AccusationsOf(bad)) {
     evidence_.Forget(accusation.link);
     counts_.erase(accusation.link);
     Press(bad, accusation);
@@ -82,14 +74,13 @@ void FaultIsolator::AddTest(LinkId target, const std::vector<Observation>& bad) 
     if (!bad.empty()) ++counts_[target].failed;
   }
   for (const Observation& observation : bad) {
-    Failure failure{test, observation, AccusationsOf(observation, observation.flow.offered_bps)};
+    Failure failure{test, observation, AccusationsOf(observation)};
     for (Accusation& accusation : failure.accusations) {
       if (accusation.link == target && IsBandwidth(accusation.need.probe)) {
         // The target carried all of the test's legs, not this one alone.
         for (const Need& need : evidence_.Unmet(target)) {
-          if (need.probe != accusation.need.probe || need.duplex != accusation.need.duplex)
-            continue;
-          accusation.need.load_bps = std::max(accusation.need.load_bps, need.load_bps);
+          if (need.probe == accusation.need.probe && need.duplex == accusation.need.duplex)
+            accusation.need.load_bps = std::max(accusation.need.load_bps, need.load_bps);
         }
       }
       Press(observation, accusation);
@@ -126,24 +117,22 @@ void FaultIsolator::DropAccounted() {
 }
 
 bool FaultIsolator::Suffices(const Part& part, const Failures& failures) const {
-  const LinkId upward = fabric_.LinkOf(part);
-  int tests = 0;
-  bool always_failed = false;
-  for (const LinkId link : {upward, Fabric::Opposite(upward)}) {
-    tests += TestsOf(link);
-    always_failed |= TestsOf(link) > 0 && FailedTestsOf(link) == TestsOf(link);
-  }
-  const auto by_unknown_links = [&](const Failure& failure) {
-    const Path& path = failure.observation.route.out;
-    return std::ranges::any_of(
-        path, [&](LinkId link) { return fabric_.KindOf(link) == LinkKind::kOpaque; });
-  };
-  // Links that cannot be named cannot be cleared, and may be behind failures that come and go.
-  if (CountTests(failures, by_unknown_links) > 0) {
-    return always_failed && tests >= kRetestsToConvict && CountTests(failures) >= kRetestsToConvict;
-  }
   // The failures need not be in a row, so loss that skips a retest now and then still adds up.
-  return CountTests(failures) >= kRetestsToConvict;
+  if (CountTests(failures) < kRetestsToConvict) return false;
+  const auto by_unknown_links = [&](const Failure* failure) {
+    return std::ranges::any_of(failure->observation.route.out, [&](LinkId link) {
+      return fabric_.KindOf(link) == LinkKind::kOpaque;
+    });
+  };
+  if (std::ranges::none_of(failures, by_unknown_links)) return true;
+  // Links that cannot be named cannot be cleared, and may be behind failures that come and go.
+  const LinkId up = fabric_.LinkOf(part);
+  const LinkId down = Fabric::Opposite(up);
+  const auto always_failed = [&](LinkId link) {
+    return TestsOf(link) > 0 && FailedTestsOf(link) == TestsOf(link);
+  };
+  return (always_failed(up) || always_failed(down)) &&
+         TestsOf(up) + TestsOf(down) >= kRetestsToConvict;
 }
 
 // A link that was in every failure and was cleared before them may have gone bad in between.
@@ -276,13 +265,11 @@ Fault FaultIsolator::Convict(const std::vector<Part>& suspects, const Failures& 
 }
 
 int FaultIsolator::TestsOf(LinkId link) const {
-  const auto found = counts_.find(link);
-  return found == counts_.end() ? 0 : found->second.tests;
+  return counts_.contains(link) ? counts_.at(link).tests : 0;
 }
 
 int FaultIsolator::FailedTestsOf(LinkId link) const {
-  const auto found = counts_.find(link);
-  return found == counts_.end() ? 0 : found->second.failed;
+  return counts_.contains(link) ? counts_.at(link).failed : 0;
 }
 
 std::map<LinkId, FaultIsolator::History> FaultIsolator::Histories() const {

@@ -70,7 +70,7 @@ class FaultIsolator {
   };
   using Failures = std::vector<const Failure*>;
 
-  std::vector<Accusation> AccusationsOf(const Observation& bad, double load_bps) const;
+  std::vector<Accusation> AccusationsOf(const Observation& bad) const;
   void Press(const Observation& bad, const Accusation& accusation);
   std::vector<LinkId> OpenLinks(const Failure& failure) const;
   std::set<Part> SuspectsOf(const Failure& failure) const;

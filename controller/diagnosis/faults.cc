@@ -7,9 +7,8 @@
 namespace railcheck {
 
 void Faults::Add(Fault fault) {
+  const bool dead = fault.symptom == Symptom::kUnreachable || fault.symptom == Symptom::kNeighbour;
   for (const Part& member : fault.members) {
-    const bool dead =
-        fault.symptom == Symptom::kUnreachable || fault.symptom == Symptom::kNeighbour;
     if (dead && member.kind == Part::Kind::kPort) dead_.insert(member.index);
     holds_up_ |= dead ? member.kind != Part::Kind::kPort
                       : fault.symptom == Symptom::kLoss || fault.symptom == Symptom::kDelay;

@@ -24,6 +24,11 @@ struct Fault {
   double packets_to_clear = 0;     // Of loss that a probe may be too short to show.
 };
 
+// A fault of one port or uplink.
+inline Fault CableFault(const Part& cable, Symptom symptom, std::vector<std::string> facts = {}) {
+  return {.suspects = {cable}, .members = {cable}, .symptom = symptom, .facts = std::move(facts)};
+}
+
 // The faults confirmed so far, and what they account for.
 class Faults {
  public:

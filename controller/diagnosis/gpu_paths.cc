@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/units.h"
-#include "controller/diagnosis/grade.h"
 #include "controller/paths/round_builder.h"
 #include "controller/topology/part_names.h"
 
@@ -76,18 +75,16 @@ std::optional<Round> GpuPaths::Next(const std::function<bool(PortId)>& usable, u
     }
     round.connections.insert(round.connections.end(), {out, out.Reversed()});
   }
-  std::ranges::stable_sort(round.flows,
-                           [](const Flow& a, const Flow& b) { return a.turn < b.turn; });
+  std::ranges::stable_sort(round.flows, {}, &Flow::turn);
   return round.flows.empty() ? std::nullopt : std::optional(std::move(round));
 }
 
 void GpuPaths::Fold(const RoundResult& result) {
   std::map<PortId, std::vector<double>> passed;
   for (size_t i = 0; i < result.measurements.size(); ++i) {
-    const Flow& flow = result.round.flows[i];
     const Measurement& measurement = result.measurements[i];
     if (measurement.outcome == v1::OUTCOME_OK && result.grades[i].symptom == Symptom::kNone)
-      passed[flow.test].push_back(measurement.payload_bps);
+      passed[result.round.flows[i].test].push_back(measurement.payload_bps);
   }
   for (const auto& [port, rates] : passed) {
     if (rates.size() < std::size(kControls)) continue;

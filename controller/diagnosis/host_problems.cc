@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "common/host_list.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "controller/model/skipped_checks.h"
@@ -13,7 +12,7 @@
 namespace railcheck {
 namespace {
 
-struct Wording {
+struct ProblemWording {
   v1::Outcome outcome;
   bool fails;  // The host is unfit for use. Otherwise only the test could not be done.
   const char* kind;
@@ -21,7 +20,7 @@ struct Wording {
   const char* action;
 };
 
-constexpr Wording kWordings[] = {
+constexpr ProblemWording kProblemWordings[] = {
     {v1::OUTCOME_NO_DEVICE, true, "missing_device", "an RDMA device is missing",
      "Check that the NIC is in lspci and its driver is loaded, that `rails` names it rightly, and "
      "that the agent's --devices admits it."},
@@ -59,31 +58,26 @@ constexpr Wording kWordings[] = {
 // More hosts than this with one failing problem have a common cause, and get one finding.
 constexpr size_t kSeparateHosts = 8;
 
-Finding HostFinding(const Fabric& fabric, v1::Outcome outcome, const std::set<HostId>& hosts) {
-  const Wording& wording =
-      *std::find_if(std::begin(kWordings), std::end(kWordings),
-                    [&](const Wording& row) { return row.outcome == outcome; });
+const ProblemWording& ProblemWordingOf(v1::Outcome outcome) {
+  return *std::ranges::find(kProblemWordings, outcome, &ProblemWording::outcome);
+}
+
+Finding HostFinding(const Fabric& fabric, v1::Outcome outcome, const std::vector<HostId>& hosts) {
+  const ProblemWording& wording = ProblemWordingOf(outcome);
   Finding finding{.fails = wording.fails,
                   .kind = wording.kind,
+                  .summary = absl::StrCat(HostList(fabric, hosts), ": ", wording.summary),
                   .action = wording.action,
                   .kept_from_probing = true};
-  std::vector<std::string> names;
-  for (const HostId host : hosts) {
-    finding.suspects.push_back(Part::Host(host));
-    names.push_back(fabric.host(host).name);
-  }
-  finding.summary = absl::StrCat(CompressHostList(names), ": ", wording.summary);
+  for (const HostId host : hosts) finding.suspects.push_back(Part::Host(host));
   return finding;
 }
 
 }  // namespace
 
 void HostProblems::ConvictPort(PortId port, Symptom symptom, std::string fact) {
-  if (!convicted_.emplace(port, symptom).second) return;
-  faults_.Add({.suspects = {Part::Port(port)},
-               .members = {Part::Port(port)},
-               .symptom = symptom,
-               .facts = {std::move(fact)}});
+  if (convicted_.emplace(port, symptom).second)
+    faults_.Add(CableFault(Part::Port(port), symptom, {std::move(fact)}));
 }
 
 void HostProblems::CheckFacts(PortId port, const v1::PortFacts& facts, uint32_t mtu) {
@@ -159,18 +153,16 @@ std::vector<Finding> HostProblems::PortFindings(
     for (const auto& [port, entry] : ports) {
       if (!entry.mutual || !connected(port)) by_host[fabric_.port(port).host].push_back(port);
     }
-    const bool separately =
-        HostFinding(fabric_, outcome, {}).fails && by_host.size() <= kSeparateHosts;
-    std::vector<std::set<HostId>> groups;
+    const bool separately = ProblemWordingOf(outcome).fails && by_host.size() <= kSeparateHosts;
+    std::vector<std::vector<HostId>> groups;
     for (const auto& [host, host_ports] : by_host) {
       if (separately || groups.empty()) groups.emplace_back();
-      groups.back().insert(host);
+      groups.back().push_back(host);
     }
-    for (const std::set<HostId>& hosts : groups) {
+    for (const std::vector<HostId>& hosts : groups) {
       Finding& finding = findings.emplace_back(HostFinding(fabric_, outcome, hosts));
-      for (const HostId host : hosts) {
+      for (const HostId host : hosts)
         finding.ports.insert(finding.ports.end(), by_host[host].begin(), by_host[host].end());
-      }
       for (size_t i = 0; i < std::min(kEvidenceLines, finding.ports.size()); ++i) {
         const PortId port = finding.ports[i];
         finding.evidence.push_back(
@@ -182,11 +174,12 @@ std::vector<Finding> HostProblems::PortFindings(
 }
 
 std::vector<Finding> HostProblems::AgentFindings(bool excuses_absence) const {
-  std::map<std::pair<v1::Outcome, bool>, std::set<HostId>> groups;
-  for (const auto& [host, absence] : absences_)
-    groups[{absence.first,
-            absence.is_back && !absence.written_off && absence.first != v1::OUTCOME_AGENT_ABSENT}]
-        .insert(host);
+  std::map<std::pair<v1::Outcome, bool>, std::vector<HostId>> groups;
+  for (const auto& [host, absence] : absences_) {
+    const bool came_back =
+        absence.is_back && !absence.written_off && absence.first != v1::OUTCOME_AGENT_ABSENT;
+    groups[{absence.first, came_back}].push_back(host);
+  }
   std::vector<Finding> findings;
   for (const auto& [group, hosts] : groups) {
     const auto& [outcome, came_back] = group;

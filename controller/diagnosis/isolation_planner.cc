@@ -1,6 +1,7 @@
 #include "controller/diagnosis/isolation_planner.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "controller/paths/round_builder.h"
@@ -12,7 +13,9 @@ constexpr int kMostTests = 12;  // Of one link.
 
 }  // namespace
 
-std::vector<LinkId> IsolationPlanner::Doubts(const std::function<bool(PortId)>& usable) const {
+// Each with how often it has been tested.
+std::vector<std::pair<int, LinkId>> IsolationPlanner::Doubts(
+    const std::function<bool(PortId)>& usable) const {
   std::vector<std::pair<int, LinkId>> ranked;
   for (LinkId link = 0; link < fabric_.link_count(); ++link) {
     if (!evidence_.InDoubt(link) || faults_.IsConvicted(link)) continue;
@@ -21,10 +24,7 @@ std::vector<LinkId> IsolationPlanner::Doubts(const std::function<bool(PortId)>& 
   }
   // Least tried first: the two directions of a part take turns, and bystanders are cleared early.
   std::ranges::sort(ranked);
-  std::vector<LinkId> links;
-  links.reserve(ranked.size());
-  for (const auto& [tests, link] : ranked) links.push_back(link);
-  return links;
+  return ranked;
 }
 
 IsolationPlanner::Goal IsolationPlanner::GoalOf(LinkId link) const {
@@ -152,7 +152,7 @@ bool IsolationPlanner::IsBehindFailingPorts(LinkId link, const Histories& histor
   return any;
 }
 
-IsolationPlanner::Plan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) {
+IsolationPlan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) {
   finder_.Begin([this, &usable](PortId port) {
     const LinkId sending = Fabric::Sending(port);
     if (!usable(port) || faults_.IsConvicted(sending)) return -1;
@@ -161,21 +161,21 @@ IsolationPlanner::Plan IsolationPlanner::Next(const std::function<bool(PortId)>&
                                                                                              : 1;
   });
   const Histories histories = isolator_.Histories();
-  Plan plan;
+  IsolationPlan plan;
   LinkReservations reserved(fabric_);
   std::set<Part> exploring;
-  for (const LinkId link : Doubts(usable)) {
+  for (const auto& [tests, link] : Doubts(usable)) {
     if (IsBehindFailingPorts(link, histories, usable)) continue;
     Goal goal = GoalOf(link);
     if (const auto found = histories.find(link); found != histories.end())
       goal.history = &found->second;
     std::vector<Option> options;
-    AddOptions(goal, finder_.LocalRoutes(link), options);
-    Design best = Fill(goal, options, nullptr, 0);
-    if (!IsIdeal(goal, best)) {
-      AddOptions(goal, finder_.RemoteRoutes(link, /*untraced=*/false), options);
-      best = Fill(goal, options, nullptr, 0);
-    }
+    const auto best_with = [&](std::vector<Route> routes) {
+      AddOptions(goal, std::move(routes), options);
+      return Fill(goal, options, nullptr, 0);
+    };
+    Design best = best_with(finder_.LocalRoutes(link));
+    if (!IsIdeal(goal, best)) best = best_with(finder_.RemoteRoutes(link, /*untraced=*/false));
     // Companions that are merely in doubt are often cleared by the first test, so that is tried
     // before more is traced.
     const bool wants_more = !IsIdeal(goal, best) &&
@@ -186,10 +186,8 @@ IsolationPlanner::Plan IsolationPlanner::Next(const std::function<bool(PortId)>&
         exploring.insert(fabric_.PartOf(link));
         continue;
       }
-      if (fabric_.KindOf(link) == LinkKind::kPort) {
-        AddOptions(goal, finder_.RemoteRoutes(link, /*untraced=*/true), options);
-        best = Fill(goal, options, nullptr, 0);
-      }
+      if (fabric_.KindOf(link) == LinkKind::kPort)
+        best = best_with(finder_.RemoteRoutes(link, /*untraced=*/true));
     }
     if (best.test.legs.empty()) plan.without_route.push_back(link);
     if (best.test.legs.empty() || !IsWorthRunning(goal, best)) continue;

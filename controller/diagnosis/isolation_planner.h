@@ -2,9 +2,7 @@
 #define RAILCHECK_CONTROLLER_DIAGNOSIS_ISOLATION_PLANNER_H_
 
 #include <map>
-#include <optional>
-#include <set>
-#include <string>
+#include <utility>
 #include <vector>
 
 #include "controller/diagnosis/fault_isolator.h"
@@ -17,12 +15,6 @@ namespace railcheck {
 // other links that are as far above suspicion as can be found, and other ones each time.
 class IsolationPlanner {
  public:
-  struct Plan {
-    std::vector<FlowKey> traces;
-    std::vector<IsolationTest> tests;
-    std::vector<LinkId> without_route;  // No usable route crosses these.
-  };
-
   IsolationPlanner(const Fabric& fabric, PathCache& paths, const Evidence& evidence,
                    const FaultIsolator& isolator, const Faults& faults, uint64_t seed)
       : fabric_(fabric),
@@ -32,7 +24,7 @@ class IsolationPlanner {
         finder_(fabric, paths, seed) {}
 
   // As many tests as fit side by side, unless paths must be traced first.
-  Plan Next(const std::function<bool(PortId)>& usable);
+  IsolationPlan Next(const std::function<bool(PortId)>& usable);
 
   const RouteFinder& finder() const { return finder_; }
 
@@ -57,7 +49,7 @@ class IsolationPlanner {
     bool is_new = false;
   };
 
-  std::vector<LinkId> Doubts(const std::function<bool(PortId)>& usable) const;
+  std::vector<std::pair<int, LinkId>> Doubts(const std::function<bool(PortId)>& usable) const;
   bool IsBehindFailingPorts(LinkId link, const Histories& histories,
                             const std::function<bool(PortId)>& usable) const;
   Goal GoalOf(LinkId link) const;

@@ -1,6 +1,5 @@
 #include "controller/diagnosis/isolation_test.h"
 
-#include <algorithm>
 #include <map>
 #include <optional>
 #include <tuple>

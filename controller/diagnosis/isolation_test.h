@@ -20,6 +20,13 @@ struct IsolationTest {
   std::vector<Leg> legs;  // Several where one flow cannot fill the target.
 };
 
+// What to do in the next retest round.
+struct IsolationPlan {
+  std::vector<FlowKey> traces;  // If there are any, ask again when they are known.
+  std::vector<IsolationTest> tests;
+  std::vector<LinkId> without_route;  // No usable route crosses these.
+};
+
 // A flow's `test` is its index in `tests`.
 Round RetestRound(const Fabric& fabric, const std::vector<IsolationTest>& tests,
                   const v1::ProbeSettings& settings);

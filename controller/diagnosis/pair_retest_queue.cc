@@ -38,8 +38,8 @@ std::vector<Part> CommonParts(const Fabric& fabric, const std::vector<Observatio
   std::set<Part> rails;
   for (const Observation& retest : retests) {
     const Connection& connection = retest.route.connection;
-    const int rail = fabric.port(connection.src).rail;
-    rails.insert({Part::Rail(rail), Part::Rail(fabric.port(connection.dst).rail)});
+    for (const PortId port : {connection.src, connection.dst})
+      rails.insert(Part::Rail(fabric.port(port).rail));
     const Path& path = retest.route.out;
     const bool untraced = fabric.KindOf(path[1]) >= LinkKind::kGroup;
     for (const LinkId link : path) {
@@ -107,10 +107,10 @@ void PairRetestQueue::EndCharged(std::vector<PairRetest>& retests) {
 }
 
 void PairRetestQueue::ConvictPaths() {
-  std::map<int, PathFault> faults;
+  std::map<int, Fault> faults;
   for (const PairRetest& retest : batch_) {
     if (std::ssize(retest.failures) < kRetestsToConvict) continue;
-    PathFault& fault = faults[PlaceOf(retest.failures.back().route)];
+    Fault& fault = faults[PlaceOf(retest.failures.back().route)];
     // The second gravest, since any one result may be an outlier.
     std::vector<Symptom> symptoms;
     symptoms.reserve(retest.failures.size());
@@ -120,12 +120,10 @@ void PairRetestQueue::ConvictPaths() {
     fault.retests.insert(fault.retests.end(), retest.failures.begin(), retest.failures.end());
   }
   for (auto& [place, fault] : faults) {
-    fault.place = place;
-    faults_.Add({.suspects = CommonParts(fabric_, fault.retests),
-                 .symptom = fault.symptom,
-                 .elsewhere = true,
-                 .retests = std::move(fault.retests)});
-    path_faults_.push_back(std::move(fault));
+    path_faults_.push_back({fault.symptom, place});
+    fault.suspects = CommonParts(fabric_, fault.retests);
+    fault.elsewhere = true;
+    faults_.Add(std::move(fault));
   }
 }
 
@@ -151,13 +149,6 @@ void PairRetestQueue::FillBatch() {
     std::move(pool.retests.begin(), end, std::back_inserter(batch_));
     pool.retests.erase(pool.retests.begin(), end);
   }
-}
-
-bool PairRetestQueue::WantsTracing(const PairRetest& retest, std::vector<FlowKey>& traces) {
-  // Latency needs no link to itself, so its path matters only once there is something to explain.
-  const bool matters =
-      retest.probes.HasBandwidth() || faults_.AnyUplink() || !retest.failures.empty();
-  return matters && paths_.WantsTracing(retest.connection, traces);
 }
 
 IsolationTest PairRetestQueue::TestOf(const PairRetest& retest) const {
@@ -196,7 +187,11 @@ std::vector<IsolationTest> PairRetestQueue::Next(const std::function<bool(PortId
     FillBatch();
     if (batch_.empty()) return {};
   }
-  for (const PairRetest& retest : batch_) WantsTracing(retest, traces);
+  for (const PairRetest& retest : batch_) {
+    // Latency needs no link to itself, so its path matters only once there is something to explain.
+    if (retest.probes.HasBandwidth() || faults_.AnyUplink() || !retest.failures.empty())
+      paths_.WantsTracing(retest.connection, traces);
+  }
   if (!traces.empty()) return {};
 
   std::vector<IsolationTest> tests;

@@ -66,7 +66,6 @@ class PairRetestQueue {
   struct PathFault {
     Symptom symptom = Symptom::kNone;
     int place = 0;
-    std::vector<Observation> retests;
   };
 
   bool IsCharged(const PairRetest& retest) const;
@@ -74,7 +73,6 @@ class PairRetestQueue {
   int PlaceOf(const Route& route) const;
   void ConvictPaths();
   void FillBatch();
-  bool WantsTracing(const PairRetest& retest, std::vector<FlowKey>& traces);
   IsolationTest TestOf(const PairRetest& retest) const;
 
   const Fabric& fabric_;

@@ -168,7 +168,8 @@ bool RouteFinder::ExplorePort(LinkId link, std::vector<FlowKey>& keys) {
   return keys.size() > before;
 }
 
-std::vector<RouteFinder::LeafPair> RouteFinder::LeafPairsAcross(LinkId link) {
+// Attempts take the best few in turn.
+std::optional<RouteFinder::LeafPair> RouteFinder::LeafPairAcross(LinkId link, int attempt) {
   std::vector<SwitchId> leaves;
   for (SwitchId id = 0; id < std::ssize(fabric_.switches()); ++id) {
     if (!UsablePorts(id).empty()) leaves.push_back(id);
@@ -187,25 +188,22 @@ std::vector<RouteFinder::LeafPair> RouteFinder::LeafPairsAcross(LinkId link) {
     }
     return true;
   });
+  if (ranked.empty()) return std::nullopt;
   const size_t kept = std::min<size_t>(kAttempts, ranked.size());
   std::partial_sort(ranked.begin(), ranked.begin() + kept, ranked.end());
-  std::vector<LeafPair> pairs;
-  pairs.reserve(kept);
-  for (size_t i = 0; i < kept; ++i) pairs.push_back(std::get<4>(ranked[i]));
-  return pairs;
+  return std::get<LeafPair>(ranked[attempt % kept]);
 }
 
 bool RouteFinder::ExploreUplink(LinkId link, Search& search, std::vector<FlowKey>& keys) {
   constexpr size_t kPortsPerLeaf = 4;
-  const std::vector<LeafPair> leaf_pairs = LeafPairsAcross(link);
-  if (leaf_pairs.empty()) return false;
-  const LeafPair leaves = leaf_pairs[search.attempts % leaf_pairs.size()];
-  const double share = paths_.ShareCrossing(leaves.first, leaves.second, link);
-  auto& batch = requested_[leaves];
+  const std::optional<LeafPair> leaves = LeafPairAcross(link, search.attempts);
+  if (!leaves) return false;
+  const double share = paths_.ShareCrossing(leaves->first, leaves->second, link);
+  auto& batch = requested_[*leaves];
   if (batch == nullptr) {
     Pairs pairs;
-    const std::vector<PortId>& sources = UsablePorts(leaves.first);
-    const std::vector<PortId>& targets = UsablePorts(leaves.second);
+    const std::vector<PortId>& sources = UsablePorts(leaves->first);
+    const std::vector<PortId>& targets = UsablePorts(leaves->second);
     for (size_t i = 0; i < std::min(kPortsPerLeaf, sources.size()); ++i) {
       for (size_t j = 0; j < std::min(kPortsPerLeaf, targets.size()); ++j) {
         if (!fabric_.CanReach(sources[i], targets[j])) continue;
@@ -271,24 +269,18 @@ RouteFinder::Absence RouteFinder::AbsenceOf(LinkId link) const {
     }
   }
   absence.expected = std::lround(expected);
-  if (expected >= kCrossingsToConvict && pinned > 0) {
-    absence.kind = Absence::Kind::kAvoided;
-  }
+  if (expected >= kCrossingsToConvict && pinned > 0) absence.kind = Absence::Kind::kAvoided;
   return absence;
 }
 
 Fault AvoidedLink(const Fabric& fabric, LinkId link, const RouteFinder::Absence& absence) {
-  const Part part = fabric.PartOf(link);
   std::string fact =
       absl::StrCat("none of ", Count(absence.traces, "traced path"), " crossed it from ",
                    fabric.node(fabric.From(link)).name, " to ", fabric.node(fabric.To(link)).name,
                    ", where about ", absence.expected, " should have; ",
                    absence.died > 0 ? absl::StrCat(absence.died, " were lost on the way")
                                     : "the switches route around it");
-  return {.suspects = {part},
-          .members = {part},
-          .symptom = Symptom::kUnreachable,
-          .facts = {std::move(fact)}};
+  return CableFault(fabric.PartOf(link), Symptom::kUnreachable, {std::move(fact)});
 }
 
 }  // namespace railcheck

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "controller/diagnosis/faults.h"
@@ -62,7 +63,7 @@ class RouteFinder {
 
   const std::vector<PortId>& UsablePorts(SwitchId leaf);
   std::vector<PortId> RemotePartners(PortId port, size_t count);
-  std::vector<LeafPair> LeafPairsAcross(LinkId link);
+  std::optional<LeafPair> LeafPairAcross(LinkId link, int attempt);
   Connection NewConnection(LinkId link, PortId port, PortId partner);
   void AddTracedRoutes(const FlowKey& out, std::vector<Route>& routes) const;
   std::vector<Route> GroupRoutes(LinkId link);

@@ -1,7 +1,6 @@
 #include "controller/diagnosis/second_faults.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "controller/diagnosis/fault_isolator.h"
@@ -110,10 +109,9 @@ void SecondFaults::ConvictCertain() {
   std::map<Part, Fault> convicted;
   for (auto& [link, record] : records_) {
     std::vector<Observation> own;
-    std::copy_if(record.failures.begin(), record.failures.end(), std::back_inserter(own),
-                 [&, target = link](const Observation& failure) {
-                   return Rivals(target, failure.route) == 0;
-                 });
+    for (const Observation& failure : record.failures) {
+      if (Rivals(link, failure.route) == 0) own.push_back(failure);
+    }
     if (cleared_.contains(link) || std::ssize(own) < kRetestsToConvict) continue;
     Fault& fault = convicted[fabric_.PartOf(link)];
     fault.retests.insert(fault.retests.end(), own.begin(), own.end());
@@ -130,9 +128,9 @@ void SecondFaults::ConvictCertain() {
   }
 }
 
-SecondFaults::Plan SecondFaults::Next(const std::set<Part>& parts,
-                                      const std::function<bool(LinkId)>& in_doubt,
-                                      const std::function<bool(PortId)>& usable) {
+IsolationPlan SecondFaults::Next(const std::set<Part>& parts,
+                                 const std::function<bool(LinkId)>& in_doubt,
+                                 const std::function<bool(PortId)>& usable) {
   if (faults_.all().empty()) return {};
   if (std::exchange(is_stale_, false)) {
     cleared_.clear();
@@ -152,7 +150,7 @@ SecondFaults::Plan SecondFaults::Next(const std::set<Part>& parts,
     const LinkId link = Fabric::Sending(port);
     return !usable(port) || !MayCross(link) ? -1 : faults_.IsConvicted(link) ? 1 : 0;
   });
-  Plan plan;
+  IsolationPlan plan;
   LinkReservations reserved(fabric_);
   for (const LinkId link : unproved_) {
     const bool is_port = fabric_.KindOf(link) == LinkKind::kPort;
@@ -164,10 +162,8 @@ SecondFaults::Plan SecondFaults::Next(const std::set<Part>& parts,
       const std::optional<Route> best = BestRoute(link, routes, nullptr, 0);
       return best && (records_[link].failures.empty() || Rivals(link, *best) == 0);
     };
-    if (!is_ideal()) {
-      for (Route& route : finder_.RemoteRoutes(link, /*untraced=*/false))
-        routes.push_back(std::move(route));
-    }
+    if (!is_ideal())
+      std::ranges::move(finder_.RemoteRoutes(link, /*untraced=*/false), std::back_inserter(routes));
     // A rival may only be waiting for its own test.
     if (!is_ideal() && (records_[link].tests == 0 || records_[link].tests > 2) &&
         finder_.Explore(link, plan.traces))
@@ -218,10 +214,9 @@ bool SecondFaults::Fold(const IsolationTest& test, const std::vector<Observation
   if (AcquitSwitches(route, observations)) return is_stale_ = true;
   // A delay may be hidden by a graver symptom that is known.
   std::vector<Observation> bad = Diagnose(observations, judged);
-  std::copy_if(observations.begin(), observations.end(), std::back_inserter(bad),
-               [&](const Observation& one) {
-                 return one.grade.symptom == Symptom::kDelay && judged.Has(one.flow.probe);
-               });
+  std::ranges::copy_if(observations, std::back_inserter(bad), [&](const Observation& one) {
+    return one.grade.symptom == Symptom::kDelay && judged.Has(one.flow.probe);
+  });
   std::erase_if(bad, [&](const Observation& one) { return IsExplained(one); });
   if (bad.empty()) cleared_.insert(route.out.begin(), route.out.end());
   for (const Path* path : {&route.out, &route.back}) {

@@ -18,18 +18,13 @@ namespace railcheck {
 // tests those through the known fault, and convicts one that is worse than that fault explains.
 class SecondFaults {
  public:
-  struct Plan {
-    std::vector<FlowKey> traces;  // If there are any, ask again when they are known.
-    std::vector<IsolationTest> tests;
-  };
-
   // The references must outlive this.
   SecondFaults(const Fabric& fabric, PathCache& paths, Faults& faults, uint64_t seed)
       : fabric_(fabric), paths_(paths), faults_(faults), finder_(fabric, paths, seed) {}
 
   // `parts` are the run's ports and uplinks, and `in_doubt` says which links no test has decided.
-  Plan Next(const std::set<Part>& parts, const std::function<bool(LinkId)>& in_doubt,
-            const std::function<bool(PortId)>& usable);
+  IsolationPlan Next(const std::set<Part>& parts, const std::function<bool(LinkId)>& in_doubt,
+                     const std::function<bool(PortId)>& usable);
   // `observations` is empty if the test did not run. `judged` says whether latency counts.
   // Returns whether the test acquitted a switch, by crossing it without its symptom.
   bool Fold(const IsolationTest& test, const std::vector<Observation>& observations,

@@ -111,7 +111,7 @@ std::string MtuFlaw(const v1::SwitchPort& port, uint32_t path_mtu) {
 void ConvictByState(const Fabric& fabric, const SwitchReadings& switches, const SwitchIndex& now,
                     const std::vector<UplinkId>& uplinks, uint32_t path_mtu, Faults& faults) {
   for (const UplinkId uplink : uplinks) {
-    Fault fault{.suspects = {Part::Uplink(uplink)}, .members = {Part::Uplink(uplink)}};
+    Fault fault = CableFault(Part::Uplink(uplink), Symptom::kNone);
     for (const SwitchEnd* end : {&switches.EndsOf(uplink).lower, &switches.EndsOf(uplink).upper}) {
       const v1::SwitchPort* port = now.Find(*end);
       if (port == nullptr) continue;

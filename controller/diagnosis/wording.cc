@@ -33,8 +33,7 @@ constexpr Wording kWordings[] = {
      "Check the NIC's PCIe width and speed (lspci -vv) and any rate limit on the NIC or the switch "
      "port; then reseat or replace the cable.",
      "Check the negotiated speed, the lanes and any shaper at both ends; then reseat or replace "
-     "the "
-     "cable."},
+     "the cable."},
     {Symptom::kDelay, "high_latency", "high latency", "is late",
      "Check the host's CPU power states and PCIe ASPM, and the switch port for a standing queue or "
      "pause frames.",
@@ -46,8 +45,7 @@ constexpr Wording kWordings[] = {
      "Raise the MTU at both ends to that of the hosts."},
     {Symptom::kCorrupt, "corruption", "corrupt payloads", "corrupts payloads",
      "Take the host out of service. RoCE checks packets on the wire, so suspect its memory, its "
-     "PCIe "
-     "path or the NIC; try `relaxed_ordering: false`.",
+     "PCIe path or the NIC; try `relaxed_ordering: false`.",
      "Take the link out of service, and have both switches checked."},
     {Symptom::kError, "completion_error", "failed completions", "fails its work requests",
      "Look in the host's dmesg for NIC, IOMMU and PCIe errors.",
@@ -71,8 +69,7 @@ constexpr Wording kWordings[] = {
 };
 
 const Wording& WordingOf(Symptom symptom) {
-  return *std::find_if(std::begin(kWordings), std::end(kWordings),
-                       [&](const Wording& row) { return row.symptom == symptom; });
+  return *std::ranges::find(kWordings, symptom, &Wording::symptom);
 }
 
 // The middle one of the retests that show the fault's own symptom.
@@ -81,9 +78,7 @@ const Observation* Typical(const Fault& fault) {
   for (const Observation& retest : fault.retests) {
     if (retest.grade.symptom == fault.symptom) alike.push_back(&retest);
   }
-  std::ranges::sort(alike, [](const Observation* a, const Observation* b) {
-    return a->grade.figure < b->grade.figure;
-  });
+  std::ranges::sort(alike, {}, [](const Observation* one) { return one->grade.figure; });
   return alike.empty() ? nullptr : alike[alike.size() / 2];
 }
 
@@ -94,8 +89,7 @@ bool OnlyLostRequests(const Fault& fault, LinkId link) {
   int64_t own = 0;
   int64_t opposite = 0;
   for (const Observation& retest : fault.retests) {
-    const Path& path = retest.route.out;
-    const bool crosses = std::ranges::find(path, link) != path.end();
+    const bool crosses = std::ranges::count(retest.route.out, link) > 0;
     if (crosses && retest.flow.probe != v1::PROBE_READ_BW) return false;
     int64_t& most = crosses ? own : opposite;
     most = std::max<int64_t>(most, retest.grade.losses);
@@ -139,14 +133,13 @@ std::string Predicate(const Fabric& fabric, const Fault& fault) {
   }
 }
 
-std::string Subject(const Fabric& fabric, const Fault& fault) {
+std::string SuspectsPhrase(const Fabric& fabric, const Fault& fault) {
   std::vector<std::string> phrases;
   for (const Part& part : fault.suspects) {
     if (phrases.size() < kEvidenceLines) phrases.push_back(PartPhrase(fabric, part));
   }
   if (fault.suspects.size() > kEvidenceLines) phrases.emplace_back("another of the suspects");
-  std::string names = absl::StrJoin(phrases, " or ");
-  if (!fault.elsewhere) return names;
+  if (!fault.elsewhere) return absl::StrJoin(phrases, " or ");
   return absl::StrCat("a path ",
                       fault.suspects.front().kind == Part::Kind::kRail ? "within " : "of ",
                       absl::StrJoin(phrases, " and "));
@@ -189,8 +182,7 @@ std::string Action(const Fabric& fabric, const Fault& fault) {
       break;
   }
   return "Every tested port of the rail is affected: check its switches, the settings that its "
-         "NICs "
-         "share, and what the fabric file expects of them.";
+         "NICs share, and what the fabric file expects of them.";
 }
 
 std::vector<std::string> EvidenceOf(const Fabric& fabric, const Fault& fault) {
@@ -214,13 +206,14 @@ std::vector<std::string> EvidenceOf(const Fabric& fabric, const Fault& fault) {
 }  // namespace
 
 Finding FindingOf(const Fabric& fabric, const Fault& fault) {
-  Finding finding{.fails = true,
-                  .kind = WordingOf(fault.symptom).kind,
-                  .suspects = fault.suspects,
-                  .summary = absl::StrCat(Subject(fabric, fault), " ", Predicate(fabric, fault)),
-                  .evidence = EvidenceOf(fabric, fault),
-                  .action = Action(fabric, fault),
-                  .packets_to_clear = fault.packets_to_clear};
+  Finding finding{
+      .fails = true,
+      .kind = WordingOf(fault.symptom).kind,
+      .suspects = fault.suspects,
+      .summary = absl::StrCat(SuspectsPhrase(fabric, fault), " ", Predicate(fabric, fault)),
+      .evidence = EvidenceOf(fabric, fault),
+      .action = Action(fabric, fault),
+      .packets_to_clear = fault.packets_to_clear};
   if (fault.symptom == Symptom::kBlackHole && !fabric.spec().tenants().empty()) {
     absl::StrAppend(&finding.action,
                     " Between switches VXLAN adds 50 bytes, so their links need an MTU at least 50 "

@@ -1,9 +1,6 @@
 #ifndef RAILCHECK_CONTROLLER_DIAGNOSIS_WORDING_H_
 #define RAILCHECK_CONTROLLER_DIAGNOSIS_WORDING_H_
 
-#include <map>
-#include <vector>
-
 #include "controller/diagnosis/faults.h"
 #include "controller/model/finding.h"
 
