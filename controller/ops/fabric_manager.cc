@@ -89,7 +89,7 @@ absl::Status FabricManager::LoadFindings() {
   const std::string stored = findings_.SerializeAsString();
   ASSIGN_OR_RETURN(const std::vector<Store::ListedRun> runs, setting_.store.RunsFromLastFinished());
   for (const Store::ListedRun& run : runs) {
-    if (run.summary.state() == kQueued || run.summary.state() == kRunning) continue;
+    if (!HasEnded(run.summary)) continue;
     // A damaged report is told of when it is asked for, and must not keep the controller down.
     if (const absl::StatusOr<v1::Report> report = setting_.store.LoadReport(run.number);
         report.ok())
@@ -142,13 +142,16 @@ void FabricManager::StartSweeps() {
   if (scheduler_.next() != planned) PublishUpkeep();
 }
 
-void FabricManager::LoadResults() {
+// Saves the findings, loads the latest results, and publishes the health that they give.
+void FabricManager::SyncWithStore() {
+  SaveFindings();
   if (absl::StatusOr<LatestResults> results = LatestResults::Load(setting_.fabric, setting_.store);
       results.ok()) {
     results_ = std::make_shared<const LatestResults>(*std::move(results));
   } else {
     LogError(absl::StrCat("health and metrics are stale: ", results.status().message()));
   }
+  PublishHealth();
 }
 
 void FabricManager::NoteRouting(const v1::Report& report) {
@@ -184,9 +187,7 @@ void FabricManager::Enter(const v1::Report& report, absl::Time when) {
 
 void FabricManager::OnRunEnd(v1::RunProgress last) {
   Enter(last.report(), setting_.clock.TimeOfDay());
-  SaveFindings();
-  LoadResults();
-  PublishHealth();
+  SyncWithStore();
   if (last.report().has_sweep()) pruning_due_ = absl::InfinitePast();
   listener_.OnRunEnd(std::move(last));
 }
@@ -244,9 +245,7 @@ absl::Time FabricManager::TendStore() {
   const absl::Status before = std::exchange(store_problem_, setting_.store.Problem());
   if (store_problem_ != before && store_problem_.ok()) {
     LogInfo("the database can be written again");
-    SaveFindings();
-    LoadResults();
-    PublishHealth();
+    SyncWithStore();
   } else if (store_problem_ != before) {
     LogError(store_problem_.message());
     PublishUpkeep();

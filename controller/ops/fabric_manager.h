@@ -62,7 +62,7 @@ class FabricManager {
   absl::Time AdvanceWatch();
   absl::Time Prune();
   absl::Time TendStore();
-  void LoadResults();
+  void SyncWithStore();
   absl::Status LoadFindings();
   void NoteRouting(const v1::Report& report);
   void Enter(const v1::Report& report, absl::Time when);

@@ -58,8 +58,7 @@ absl::StatusOr<bool> PruneOldRuns(const v1::Upkeep::Retention& retention, absl::
   const RunNumber newest = store.FindRun("latest").value_or(0);
   int thinned = 0;
   for (const auto& [number, summary] : runs) {
-    if (number == newest || summary.state() == kQueued || summary.state() == kRunning ||
-        (!retention.all_runs() && !IsRoutine(summary)))
+    if (number == newest || !HasEnded(summary) || (!retention.all_runs() && !IsRoutine(summary)))
       continue;
     ASSIGN_OR_RETURN(const int64_t bytes, store.BytesInUse());
     if (now - TimeOf(summary.started()) < absl::Seconds(retention.seconds()) &&

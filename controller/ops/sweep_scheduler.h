@@ -1,7 +1,6 @@
 #ifndef RAILCHECK_CONTROLLER_OPS_SWEEP_SCHEDULER_H_
 #define RAILCHECK_CONTROLLER_OPS_SWEEP_SCHEDULER_H_
 
-#include <string>
 #include <vector>
 
 #include "absl/status/status.h"

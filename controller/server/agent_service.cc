@@ -1,11 +1,15 @@
 #include "controller/server/agent_service.h"
 
+#include <chrono>
+#include <condition_variable>
 #include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "common/grpc_status.h"
@@ -15,6 +19,7 @@
 #include "common/version.h"
 #include "controller/discover/found_names.h"
 #include "controller/server/caller.h"
+#include "railcheck/v1/agent.grpc.pb.h"
 
 namespace railcheck {
 
@@ -24,25 +29,23 @@ namespace {
 // reading gets near this.
 constexpr size_t kMostUnsent = 1000;
 
-}  // namespace
-
 // Keeps itself alive until gRPC is done with it. The event loop may hold it for longer; by then it
 // is closed, and touches nothing of gRPC's.
-class AgentService::Reactor
-    : public grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>,
-      public AgentStream,
-      public KeepaliveSender::Stream {
+class AgentReactor : public grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>,
+                     public AgentStream {
  public:
-  static Reactor* Open(AgentService& service, std::string address, Caller caller) {
-    auto reactor = std::make_shared<Reactor>(service, std::move(address), std::move(caller));
-    reactor->self_ = reactor;
-    service.keepalive_.Add(reactor);
-    reactor->StartRead(&reactor->incoming_);
-    return reactor.get();
-  }
+  AgentReactor(const Fabric& fabric, EventLoop& loop, StatusSnapshot& snapshot, std::string address,
+               Caller caller)
+      : fabric_(fabric),
+        loop_(loop),
+        snapshot_(snapshot),
+        address_(std::move(address)),
+        caller_(std::move(caller)) {}
 
-  Reactor(AgentService& service, std::string address, Caller caller)
-      : service_(service), address_(std::move(address)), caller_(std::move(caller)) {}
+  void Open(std::shared_ptr<AgentReactor> self) {
+    self_ = std::move(self);
+    StartRead(&incoming_);
+  }
 
   std::optional<absl::Time> CertificateExpiry() const override {
     if (!caller_.certificate()) return std::nullopt;
@@ -57,7 +60,8 @@ class AgentService::Reactor
     if (opens_run) Write({});  // The agent expects pulses once it has had one.
   }
 
-  void Tick() override {
+  // Called five times a second. It must not block.
+  void Tick() {
     const std::lock_guard lock(mutex_);
     if (!std::exchange(has_written_, false) && run_is_open_ && unsent_.empty()) Write({});
   }
@@ -82,11 +86,11 @@ class AgentService::Reactor
 
   void OnReadDone(bool ok) override {
     if (!ok) {
-      if (host_ != kNone) service_.loop_.Detach(host_, self_);
+      if (host_ != kNone) loop_.Detach(host_, self_);
       return Close(absl::OkStatus());
     }
     if (host_ != kNone) {
-      service_.loop_.Deliver(host_, self_, std::move(incoming_));
+      loop_.Deliver(host_, self_, std::move(incoming_));
     } else if (const absl::Status admitted = Admit(); !admitted.ok()) {
       return Close(admitted);
     }
@@ -109,8 +113,8 @@ class AgentService::Reactor
   }
 
   void OnDone() override {
-    if (host_ != kNone) service_.loop_.Detach(host_, self_);
-    const std::shared_ptr<Reactor> last = std::move(self_);
+    if (host_ != kNone) loop_.Detach(host_, self_);
+    const std::shared_ptr<AgentReactor> last = std::move(self_);
   }
 
   absl::Status Admit() {
@@ -118,10 +122,10 @@ class AgentService::Reactor
       return absl::InvalidArgumentError("an agent's first message must be its hello");
     absl::Status admitted = Identify(incoming_.hello());
     if (admitted.ok()) {
-      service_.loop_.Attach(host_, self_, incoming_.hello(), address_);
+      loop_.Attach(host_, self_, incoming_.hello(), address_);
     } else if (const std::string name = Printable(incoming_.hello().host().substr(0, 64));
-               absl::IsNotFound(admitted) ? service_.snapshot_.PostRefused(name)
-                                          : service_.snapshot_.PostRefusal(name, admitted)) {
+               absl::IsNotFound(admitted) ? snapshot_.PostRefused(name)
+                                          : snapshot_.PostRefusal(name, admitted)) {
       LogWarning(absl::StrCat("refused the agent at ", address_, ": ", admitted.message()));
     }
     return admitted;
@@ -136,9 +140,8 @@ class AgentService::Reactor
                        hello.protocol(), ", and the controller, of version ", Version(),
                        ", speaks ", kAgentProtocol, "; upgrade the older one"));
     }
-    const bool admits_any = service_.fabric_.hosts().empty();
-    host_ = admits_any && IsHostName(said) ? service_.snapshot_.Enrol(said)
-                                           : service_.fabric_.MatchHost(said);
+    const bool admits_any = fabric_.hosts().empty();
+    host_ = admits_any && IsHostName(said) ? snapshot_.Enrol(said) : fabric_.MatchHost(said);
     if (host_ != kNone) return absl::OkStatus();
     const std::string name = Printable(said.substr(0, 64));
     return absl::NotFoundError(
@@ -148,10 +151,12 @@ class AgentService::Reactor
                                   "'; add it under hosts, or give the agent --name"));
   }
 
-  AgentService& service_;
+  const Fabric& fabric_;
+  EventLoop& loop_;
+  StatusSnapshot& snapshot_;
   const std::string address_;
   const Caller caller_;
-  std::shared_ptr<Reactor> self_;
+  std::shared_ptr<AgentReactor> self_;
   HostId host_ = kNone;
   v1::AgentMessage incoming_;
 
@@ -162,10 +167,81 @@ class AgentService::Reactor
   bool has_written_ = false;  // Since the last tick.
 };
 
-grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>* AgentService::Attach(
-    grpc::CallbackServerContext* context) {
-  const std::string peer = context->peer();  // As "ipv4:10.0.0.1:51234".
-  return Reactor::Open(*this, peer.substr(peer.find(':') + 1), Caller(fabric_, tls_, *context));
+// Lets agents know that the controller is there. It has a thread of its own, since the event loop
+// may be judging for longer than they would wait.
+class KeepaliveSender {
+ public:
+  KeepaliveSender() : thread_([this] { Loop(); }) {}
+
+  ~KeepaliveSender() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    stopped_.notify_one();
+    thread_.join();
+  }
+
+  void Add(std::weak_ptr<AgentReactor> stream) {
+    const std::lock_guard lock(mutex_);
+    added_.push_back(std::move(stream));
+  }
+
+ private:
+  void Loop() {
+    std::vector<std::weak_ptr<AgentReactor>> streams;
+    while (true) {
+      {
+        std::unique_lock lock(mutex_);
+        if (stopped_.wait_for(lock, std::chrono::milliseconds(200), [this] { return stopping_; }))
+          return;
+        streams.insert(streams.end(), added_.begin(), added_.end());
+        added_.clear();
+      }
+      std::erase_if(streams, [](const std::weak_ptr<AgentReactor>& stream) {
+        const std::shared_ptr<AgentReactor> live = stream.lock();
+        if (live != nullptr) live->Tick();
+        return live == nullptr;
+      });
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable stopped_;  // Unlike Abseil's, its waits ignore the time of day.
+  bool stopping_ = false;
+  std::vector<std::weak_ptr<AgentReactor>> added_;
+  std::thread thread_;
+};
+
+class AgentService : public v1::AgentService::CallbackService {
+ public:
+  AgentService(const Fabric& fabric, EventLoop& loop, StatusSnapshot& snapshot, bool tls)
+      : fabric_(fabric), loop_(loop), snapshot_(snapshot), tls_(tls) {}
+
+  grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>* Attach(
+      grpc::CallbackServerContext* context) override {
+    const std::string peer = context->peer();  // As "ipv4:10.0.0.1:51234".
+    const auto reactor =
+        std::make_shared<AgentReactor>(fabric_, loop_, snapshot_, peer.substr(peer.find(':') + 1),
+                                       Caller(fabric_, tls_, *context));
+    keepalive_.Add(reactor);
+    reactor->Open(reactor);
+    return reactor.get();
+  }
+
+ private:
+  const Fabric& fabric_;
+  EventLoop& loop_;
+  StatusSnapshot& snapshot_;
+  const bool tls_;
+  KeepaliveSender keepalive_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeAgentService(const Fabric& fabric, EventLoop& loop,
+                                                StatusSnapshot& snapshot, bool tls) {
+  return std::make_unique<AgentService>(fabric, loop, snapshot, tls);
 }
 
 }  // namespace railcheck

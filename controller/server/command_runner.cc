@@ -70,10 +70,10 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> arguments, int output, int 
                                                     std::generic_category().message(error)));
 }
 
-}  // namespace
-
+// Runs a program without a shell, and gives what it printed. It fails unless the program exits with
+// status 0. Once its time is over or `stop` is set, the program and its children are killed.
 absl::StatusOr<std::string> RunProgram(const std::vector<std::string>& arguments,
-                                       absl::Duration patience, const std::atomic<bool>& stop) {
+                                       const std::atomic<bool>& stop) {
   // Files, unlike pipes, never hold the program up, and its children cannot hold this up.
   const int output = memfd_create("output", MFD_CLOEXEC);
   const int errors = memfd_create("errors", MFD_CLOEXEC);
@@ -83,7 +83,8 @@ absl::StatusOr<std::string> RunProgram(const std::vector<std::string>& arguments
   };
   if (output < 0 || errors < 0) return absl::ErrnoToStatus(errno, "cannot keep a command's output");
   ASSIGN_OR_RETURN(const pid_t child, Spawn(arguments, output, errors));
-  const auto deadline = std::chrono::steady_clock::now() + absl::ToChronoMilliseconds(patience);
+  const auto deadline =
+      std::chrono::steady_clock::now() + absl::ToChronoMilliseconds(kCommandPatience);
   const auto is_long = [&] { return SizeOf(output) + SizeOf(errors) > kMostOutput; };
   int status = 0;
   pid_t ended = 0;
@@ -100,7 +101,7 @@ absl::StatusOr<std::string> RunProgram(const std::vector<std::string>& arguments
         absl::StrCat(name, " printed more than ", FormatSize(kMostOutput)));
   if (ended != child)
     return absl::DeadlineExceededError(
-        absl::StrCat(name, " did not end within ", FormatDuration(patience)));
+        absl::StrCat(name, " did not end within ", FormatDuration(kCommandPatience)));
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return TextOf(output, kMostOutput);
   const std::string said = TextOf(errors, kLongestComplaint);
   return absl::Status(
@@ -110,6 +111,8 @@ absl::StatusOr<std::string> RunProgram(const std::vector<std::string>& arguments
                    said.empty() ? "" : ": ", Printable(absl::StripAsciiWhitespace(said))));
 }
 
+}  // namespace
+
 CommandRunner::~CommandRunner() {
   stopping_ = true;
   for (std::thread& thread : threads_) thread.join();
@@ -118,7 +121,7 @@ CommandRunner::~CommandRunner() {
 void CommandRunner::Start(std::vector<std::string> arguments, Done done) {
   const auto own = threads_.emplace(threads_.end());
   *own = std::thread([this, own, arguments = std::move(arguments), done = std::move(done)] {
-    post_([this, own, done, output = RunProgram(arguments, kCommandPatience, stopping_)] {
+    post_([this, own, done, output = RunProgram(arguments, stopping_)] {
       own->join();
       threads_.erase(own);
       done(output);

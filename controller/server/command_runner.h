@@ -8,15 +8,9 @@
 #include <thread>
 #include <vector>
 
-#include "absl/time/time.h"
 #include "controller/exec/commands.h"
 
 namespace railcheck {
-
-// Runs a program without a shell, and gives what it printed. It fails unless the program exits with
-// status 0. Once `patience` is over or `stop` is set, the program and its children are killed.
-absl::StatusOr<std::string> RunProgram(const std::vector<std::string>& arguments,
-                                       absl::Duration patience, const std::atomic<bool>& stop);
 
 // Runs each command on a thread of its own. Destroying it kills those that are still running.
 class CommandRunner final : public Commands {

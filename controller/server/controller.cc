@@ -35,8 +35,8 @@ class RunningController : public Controller {
         metrics_(fabric_, *store_, snapshot_),
         pages_(*store_, snapshot_),
         loop_(fabric_, *store_, snapshot_, [this] { metrics_.Outdate(); }),
-        agents_(fabric_, loop_, snapshot_, tls),
-        operators_(fabric_, *store_, loop_, snapshot_, tls) {}
+        agents_(MakeAgentService(fabric_, loop_, snapshot_, tls)),
+        operators_(MakeOperatorService(fabric_, *store_, loop_, snapshot_, tls)) {}
 
   ~RunningController() override {
     loop_.Shutdown();
@@ -55,7 +55,8 @@ class RunningController : public Controller {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     ConfigureListener(options.listen, certificate_.get(), builder, &port_);
-    server_ = builder.RegisterService(&agents_).RegisterService(&operators_).BuildAndStart();
+    server_ =
+        builder.RegisterService(agents_.get()).RegisterService(operators_.get()).BuildAndStart();
     if (server_ == nullptr || port_ == 0) {
       return absl::UnavailableError(absl::StrCat(
           "cannot listen on ", options.listen,
@@ -89,8 +90,8 @@ class RunningController : public Controller {
   Metrics metrics_;
   Pages pages_;
   EventLoop loop_;
-  AgentService agents_;
-  OperatorService operators_;
+  const std::unique_ptr<grpc::Service> agents_;
+  const std::unique_ptr<grpc::Service> operators_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<HttpServer> http_;

@@ -1,6 +1,7 @@
 #include "controller/server/event_loop.h"
 
 #include <algorithm>
+#include <chrono>
 #include <random>
 #include <utility>
 
@@ -95,7 +96,10 @@ void EventLoop::Detach(HostId host, std::shared_ptr<AgentStream> stream) {
   Post([this, host, stream = std::move(stream)] {
     if (agents_[host].stream != stream) return;
     LogInfo(absl::StrCat("the agent on ", agents_[host].hello.host(), " went away"));
-    Drop(host, absl::OkStatus());
+    std::exchange(agents_[host].stream, nullptr)->Close(absl::OkStatus());
+    snapshot_.RemoveAgent(host);
+    manager_.OnDetach(host);
+    if (discovery_ != nullptr) discovery_->OnDetach(host);
   });
 }
 
@@ -223,13 +227,6 @@ bool EventLoop::Post(Task task) {
   if (stopping_) return false;
   tasks_.push_back(std::move(task));
   return true;
-}
-
-void EventLoop::Drop(HostId host, const absl::Status& why) {
-  std::exchange(agents_[host].stream, nullptr)->Close(why);
-  snapshot_.RemoveAgent(host);
-  manager_.OnDetach(host);
-  if (discovery_ != nullptr) discovery_->OnDetach(host);
 }
 
 absl::Time EventLoop::Advance() {

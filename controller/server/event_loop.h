@@ -1,7 +1,6 @@
 #ifndef RAILCHECK_CONTROLLER_SERVER_EVENT_LOOP_H_
 #define RAILCHECK_CONTROLLER_SERVER_EVENT_LOOP_H_
 
-#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -96,7 +95,6 @@ class EventLoop : private Fleet, private Clock, private FabricManager::Listener 
   bool Post(Task task);
   template <typename Answer>
   absl::StatusOr<Answer> Ask(const std::function<absl::StatusOr<Answer>()>& question);
-  void Drop(HostId host, const absl::Status& why);
   absl::Status BeginDiscovery(const v1::DiscoverRequest& request);
   absl::Time Advance();
   void Loop();

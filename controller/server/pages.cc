@@ -85,7 +85,7 @@ absl::StatusOr<HttpServer::Response> Pages::Runs() {
   ASSIGN_OR_RETURN(const std::vector<v1::RunSummary> runs, store_.ListRuns(kRunsListed));
   std::string rows;
   for (const v1::RunSummary& run : runs) {
-    if (run.state() == kQueued || run.state() == kRunning) continue;
+    if (!HasEnded(run)) continue;
     rows += Row({Link(run.run(), "report.html", run.run()), Badge(run.verdict(), run.verdict()),
                  Markup(run.headline()), Markup(run.state()),
                  FormatDuration(absl::Seconds(run.duration_seconds())),

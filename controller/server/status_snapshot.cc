@@ -7,7 +7,6 @@
 #include "common/text.h"
 #include "common/timestamp.h"
 #include "common/version.h"
-#include "controller/stages/patterns.h"
 #include "controller/stages/profiles.h"
 
 namespace railcheck {
@@ -16,6 +15,10 @@ namespace {
 
 constexpr int kMostRefusedNames = 100;
 constexpr size_t kEndedRunsKept = 4;
+
+void SetStateUnlessExcluded(v1::ControllerStatus::Agent& agent, const char* state) {
+  if (agent.state() != "excluded") agent.set_state(state);
+}
 
 }  // namespace
 
@@ -28,7 +31,6 @@ StatusSnapshot::StatusSnapshot(const Fabric& fabric) {
     v1::ControllerStatus::Agent& agent = *status_.add_agents();
     agent.set_host(host.name());
     agent.set_state(host.excluded() ? "excluded" : "absent");
-    excluded_.push_back(host.excluded());
   }
 }
 
@@ -39,7 +41,6 @@ HostId StatusSnapshot::Enrol(const std::string& name) {
   v1::ControllerStatus::Agent& agent = *status_.add_agents();
   agent.set_host(name);
   agent.set_state("absent");
-  excluded_.push_back(false);
   return enrolled_[name] = status_.agents_size() - 1;
 }
 
@@ -47,7 +48,7 @@ void StatusSnapshot::PostAgent(HostId host, const v1::Hello& hello, const std::s
                                std::optional<absl::Time> certificate_expires) {
   const absl::MutexLock lock(&mutex_);
   v1::ControllerStatus::Agent& agent = *status_.mutable_agents(host);
-  if (!excluded_[host]) agent.set_state("connected");
+  SetStateUnlessExcluded(agent, "connected");
   agent.set_version(Printable(hello.version()));
   agent.set_address(address);
   agent.set_ports(hello.ports_size());
@@ -62,7 +63,7 @@ void StatusSnapshot::PostAgent(HostId host, const v1::Hello& hello, const std::s
 void StatusSnapshot::RemoveAgent(HostId host) {
   const absl::MutexLock lock(&mutex_);
   v1::ControllerStatus::Agent& agent = *status_.mutable_agents(host);
-  if (!excluded_[host]) agent.set_state("absent");
+  SetStateUnlessExcluded(agent, "absent");
   agent.clear_version();
   agent.clear_address();
   agent.clear_ports();
@@ -71,8 +72,7 @@ void StatusSnapshot::RemoveAgent(HostId host) {
 
 void StatusSnapshot::PostSilence(HostId host, bool silent) {
   const absl::MutexLock lock(&mutex_);
-  if (!excluded_[host])
-    status_.mutable_agents(host)->set_state(silent ? "unresponsive" : "connected");
+  SetStateUnlessExcluded(*status_.mutable_agents(host), silent ? "unresponsive" : "connected");
 }
 
 void StatusSnapshot::PostCertificates(absl::Time expires, absl::Time authority_expires) {

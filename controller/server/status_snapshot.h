@@ -58,7 +58,6 @@ class StatusSnapshot {
   mutable absl::Mutex mutex_;
   v1::ControllerStatus status_;  // Its agents are in the order of their ids.
   std::map<std::string, HostId> enrolled_;
-  std::vector<bool> excluded_;
   std::deque<v1::RunProgress> ended_;
   v1::ControllerStatus upkeep_;
   std::shared_ptr<const FabricHealth> health_;

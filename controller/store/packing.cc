@@ -1,12 +1,10 @@
 #include "controller/store/packing.h"
 
-#include <map>
 #include <string>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "controller/model/probe.h"
 #include "controller/store/version4.h"
 

@@ -1,6 +1,5 @@
 #include "controller/store/schema.h"
 
-#include <algorithm>
 #include <cstdint>
 
 #include "absl/strings/str_cat.h"

@@ -1,13 +1,11 @@
 #include "controller/store/store.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "common/host_list.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "common/timestamp.h"
@@ -74,11 +72,6 @@ absl::Status Store::Interrupt(RunNumber run, const std::string& reason) {
   return WriteLastReport(
       run, report,
       absl::ToUnixSeconds(TimeOf(report.started()) + absl::Seconds(report.duration_seconds())));
-}
-
-absl::Status Store::WriteEnd(RunNumber run, const v1::Report& report) {
-  RETURN_IF_ERROR(database_.Run("DELETE FROM resumptions WHERE run = ?", {run}));
-  return WriteReport(run, report);
 }
 
 absl::Status Store::WriteResumption(RunNumber run, const v1::Resumption& resumption) {
@@ -192,7 +185,8 @@ absl::Status Store::WriteLastReport(RunNumber run, const v1::Report& report, int
       RETURN_IF_ERROR(database_.Run("REPLACE INTO latest_uplinks VALUES (?, ?, ?)",
                                     {uplink.part(), ended, Blob{uplink.SerializeAsString()}}));
     }
-    return WriteEnd(run, report);
+    RETURN_IF_ERROR(database_.Run("DELETE FROM resumptions WHERE run = ?", {run}));
+    return WriteReport(run, report);
   });
 }
 
@@ -298,50 +292,40 @@ absl::Status Store::ForEachEntry(
   }
 }
 
-absl::StatusOr<std::vector<Store::PortResult>> Store::LatestPorts() {
+template <typename T>
+absl::StatusOr<std::vector<T>> Store::List(int64_t T::*integer, const char* query,
+                                           Database::Values values) {
   const std::lock_guard lock(mutex_);
-  std::vector<PortResult> ports;
-  RETURN_IF_ERROR(database_.Run("SELECT summary, ended FROM latest_ports", {}, [&](const Row& row) {
-    return Parse(row.Bytes(0), ports.emplace_back(PortResult{.ended = row.Integer(1)}).summary);
+  std::vector<T> all;
+  RETURN_IF_ERROR(database_.Run(query, values, [&](const Row& row) {
+    all.emplace_back().*integer = row.Integer(1);
+    return Parse(row.Bytes(0), all.back().summary);
   }));
-  return ports;
+  return all;
+}
+
+absl::StatusOr<std::vector<Store::PortResult>> Store::LatestPorts() {
+  return List(&PortResult::ended, "SELECT summary, ended FROM latest_ports");
 }
 
 absl::StatusOr<std::vector<Store::UplinkResult>> Store::LatestUplinks() {
-  const std::lock_guard lock(mutex_);
-  std::vector<UplinkResult> uplinks;
-  RETURN_IF_ERROR(
-      database_.Run("SELECT summary, ended FROM latest_uplinks", {}, [&](const Row& row) {
-        return Parse(row.Bytes(0),
-                     uplinks.emplace_back(UplinkResult{.ended = row.Integer(1)}).summary);
-      }));
-  return uplinks;
-}
-
-absl::StatusOr<std::vector<Store::ListedRun>> Store::List(const char* query, RunNumber after) {
-  const std::lock_guard lock(mutex_);
-  std::vector<ListedRun> runs;
-  RETURN_IF_ERROR(database_.Run(query, {after}, [&](const Row& row) {
-    return Parse(row.Bytes(0), runs.emplace_back(ListedRun{.number = row.Integer(1)}).summary);
-  }));
-  return runs;
+  return List(&UplinkResult::ended, "SELECT summary, ended FROM latest_uplinks");
 }
 
 absl::StatusOr<std::vector<Store::ListedRun>> Store::RunsAfter(RunNumber run) {
-  return List("SELECT summary, number FROM runs WHERE number > ? ORDER BY number", run);
+  return List(&ListedRun::number,
+              "SELECT summary, number FROM runs WHERE number > ? ORDER BY number", {run});
 }
 
 absl::StatusOr<std::vector<Store::ListedRun>> Store::RunsFromLastFinished() {
-  return List(
-      "SELECT summary, number FROM runs WHERE number >= coalesce((SELECT max(number) FROM runs "
-      "WHERE state = 'finished'), ?) ORDER BY number",
-      0);
+  return List(&ListedRun::number,
+              "SELECT summary, number FROM runs WHERE number >= coalesce((SELECT max(number) "
+              "FROM runs WHERE state = 'finished'), 0) ORDER BY number");
 }
 
 absl::StatusOr<std::vector<Store::ListedRun>> Store::RunsKeptForNow() {
-  return List(
-      "SELECT summary, number FROM runs WHERE keeping = 'for now' AND number > ? ORDER BY number",
-      0);
+  return List(&ListedRun::number,
+              "SELECT summary, number FROM runs WHERE keeping = 'for now' ORDER BY number");
 }
 
 absl::Status Store::KeepForGood(RunNumber run) {

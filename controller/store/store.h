@@ -18,6 +18,10 @@
 
 namespace railcheck {
 
+inline bool HasEnded(const v1::RunSummary& run) {
+  return run.state() != kQueued && run.state() != kRunning;
+}
+
 // Every run, with its rounds and its report. A call that returns OK is on disk. Thread-safe.
 class Store {
  public:
@@ -98,10 +102,12 @@ class Store {
   static absl::StatusOr<std::unique_ptr<Store>> OpenFile(const std::string& path);
   absl::Status MarkInterrupted();
   absl::StatusOr<RunNumber> Latest();
-  absl::StatusOr<std::vector<ListedRun>> List(const char* query, RunNumber after);
+  // The query gives each row's `summary`, and then its `integer`.
+  template <typename T>
+  absl::StatusOr<std::vector<T>> List(int64_t T::*integer, const char* query,
+                                      Database::Values values = {});
   absl::Status WriteReport(RunNumber run, const v1::Report& report);
   absl::Status WriteResumption(RunNumber run, const v1::Resumption& resumption);
-  absl::Status WriteEnd(RunNumber run, const v1::Report& report);
   absl::Status WriteLastReport(RunNumber run, const v1::Report& report, int64_t ended);
 
   std::mutex mutex_;

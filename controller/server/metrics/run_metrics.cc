@@ -74,9 +74,8 @@ absl::Status RunMetrics::Update(Store& store) {
   ASSIGN_OR_RETURN(const std::vector<Store::ListedRun> runs, store.RunsAfter(read_up_to_));
   bool all_ended = true;
   for (const auto& [number, run] : runs) {
-    const bool has_ended = run.state() != kQueued && run.state() != kRunning;
-    if (has_ended && counted_.insert(number).second) Count(run);
-    all_ended &= has_ended;
+    if (HasEnded(run) && counted_.insert(number).second) Count(run);
+    all_ended &= HasEnded(run);
     if (!all_ended) continue;
     read_up_to_ = number;
     counted_.erase(number);
