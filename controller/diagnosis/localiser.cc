@@ -220,6 +220,25 @@ std::vector<Culprit> Localise(const std::vector<Trail>& bad, const std::vector<T
   return culprits;
 }
 
+std::vector<Culprit> Localise(const Fabric& fabric, const std::vector<Observation>& observations) {
+  const auto is_bad = [](const Observation& one) { return one.grade.symptom != Symptom::kNone; };
+  if (std::ranges::none_of(observations, is_bad)) return {};
+  std::vector<Trail> bad;
+  std::vector<Trail> good;
+  std::vector<int> sources;  // Of the bad trails.
+  for (int i = 0; i < std::ssize(observations); ++i) {
+    const Observation& one = observations[i];
+    if (is_bad(one)) sources.push_back(i);
+    Trail& trail = (is_bad(one) ? bad : good).emplace_back(TrailOf(fabric, one.route.out));
+    std::ranges::copy(TrailOf(fabric, one.route.back), std::back_inserter(trail));
+  }
+  std::vector<Culprit> culprits = Localise(bad, good);
+  for (Culprit& culprit : culprits) {
+    for (int& index : culprit.cases) index = sources[index];
+  }
+  return culprits;
+}
+
 std::vector<LossCulprit> LocaliseLoss(
     const Fabric& fabric, const std::vector<PathLoss>& paths, double stray_rate,
     const std::function<bool(const std::vector<int>& cases)>& enough) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "controller/model/observation.h"
 #include "controller/topology/fabric.h"
 
 namespace railcheck {
@@ -35,7 +36,11 @@ Culprit Likeliest(const Candidates& candidates);
 // good trails clear all of a bad one, its own parts are tried as if they had not.
 std::vector<Culprit> Localise(const std::vector<Trail>& bad, const std::vector<Trail>& good);
 
-// What was sent and lost on one path, or on several that lost nothing.
+// The same for observations, each of which depends on all of its route. `cases` are indexes into
+// them.
+std::vector<Culprit> Localise(const Fabric& fabric, const std::vector<Observation>& observations);
+
+// The sum of the observations of one path, or of several that lost nothing.
 struct PathLoss {
   Path path;
   double packets = 0;

@@ -15,8 +15,8 @@ struct Route {
   Path back;  // Acknowledgements, read requests, and the reply of a ping-pong.
 };
 
-// What one flow showed of the parts that it crossed. Every stage's rounds come to these, so none
-// can drop a symptom by not looking at it.
+// What one flow showed of the parts that it crossed. Every stage's rounds and the watch's probes
+// come to these, so none can drop a symptom by not looking at it.
 struct Observation {
   Flow flow;    // What was tested, and how hard.
   Route route;  // In the direction of the payload. An untraced one names groups of uplinks.

@@ -119,7 +119,7 @@ Suspicion SuspicionOf(const ProbeEvidence& evidence, const LossCulprit& culprit,
                                " packets were lost within ",
                                FormatDuration(absl::Ceil(losses.span, absl::Seconds(1))), ", on ",
                                Count(probes.size(), "watched path"),
-                               SuchAs(evidence.fabric, *probes[0])),
+                               SuchAs(evidence.fabric, probes[0]->key.src, probes[0]->key.dst)),
           .fails = is_mtu || evidence.fabric.spec().qos().lossless(),
           .to_clear = std::clamp(kGapsToClear * losses.span / (losses.lost - 1), absl::Seconds(20),
                                  2 * kLossWindow)};

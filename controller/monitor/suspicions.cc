@@ -19,32 +19,29 @@ constexpr absl::Duration kConfirmSeveral = absl::Seconds(6);
 
 }  // namespace
 
-std::string SuchAs(const Fabric& fabric, const ProbePath& probe) {
-  return absl::StrCat(", such as ", PortName(fabric, probe.key.src), " -> ",
-                      PortName(fabric, probe.key.dst));
+std::string SuchAs(const Fabric& fabric, PortId src, PortId dst) {
+  return absl::StrCat(", such as ", PortName(fabric, src), " -> ", PortName(fabric, dst));
 }
 
 std::vector<Suspicion> DeadParts(const ProbeEvidence& evidence,
                                  const std::vector<const ProbePath*>& probes) {
-  std::vector<const ProbePath*> dead;
-  std::copy_if(probes.begin(), probes.end(), std::back_inserter(dead),
-               [](const ProbePath* probe) { return probe->dead; });
-  if (dead.empty()) return {};
-  std::vector<Trail> bad;
-  std::vector<Trail> good;
+  if (std::ranges::none_of(probes, &ProbePath::dead)) return {};
+  std::vector<Observation> seen;
   for (const ProbePath* probe : probes) {
-    if (probe->dead || evidence.IsHeard(*probe))
-      (probe->dead ? bad : good).push_back(TrailOf(evidence.fabric, probe->path));
+    if (!probe->dead && !evidence.IsHeard(*probe)) continue;
+    seen.push_back({.route = {{probe->key.src, probe->key.dst}, probe->path},
+                    .grade = {probe->dead ? Symptom::kUnreachable : Symptom::kNone}});
   }
   std::vector<Suspicion> suspicions;
-  for (Culprit& culprit : Localise(bad, good)) {
+  for (Culprit& culprit : Localise(evidence.fabric, seen)) {
+    const Connection& first = seen[culprit.cases[0]].route.connection;
     const bool is_cable =
         culprit.suspects.size() == 1 && culprit.suspects[0].kind != Part::Kind::kUplinkGroup;
     suspicions.push_back(
         {.suspects = std::move(culprit.suspects),
          .symptom = Symptom::kUnreachable,
          .fact = absl::StrCat("nothing arrives on ", Count(culprit.cases.size(), "watched path"),
-                              SuchAs(evidence.fabric, *dead[culprit.cases[0]])),
+                              SuchAs(evidence.fabric, first.src, first.dst)),
          .fails = culprit.cases.size() > 1,
          .to_confirm = is_cable && culprit.cases.size() > 1 ? kConfirmOne : kConfirmSeveral,
          .to_clear = absl::Seconds(3)});
@@ -54,31 +51,28 @@ std::vector<Suspicion> DeadParts(const ProbeEvidence& evidence,
 
 std::vector<Suspicion> LateParts(const ProbeEvidence& evidence,
                                  const std::vector<const ProbePath*>& probes) {
-  std::vector<const ProbePath*> late;
-  std::copy_if(probes.begin(), probes.end(), std::back_inserter(late),
-               [&](const ProbePath* probe) { return evidence.IsLate(*probe); });
-  if (late.empty()) return {};
-  std::vector<Trail> bad;
-  std::vector<Trail> good;
+  if (std::ranges::none_of(probes, [&](const ProbePath* probe) { return evidence.IsLate(*probe); }))
+    return {};
+  std::vector<Observation> seen;
   for (const ProbePath* probe : probes) {
     if (probe->round_trip_ns == 0) continue;
-    Trail& trail =
-        (evidence.IsLate(*probe) ? bad : good).emplace_back(TrailOf(evidence.fabric, probe->path));
-    const Trail back = TrailOf(evidence.fabric, probe->back->path);
-    trail.insert(trail.end(), back.begin(), back.end());
+    seen.push_back({.route = {{probe->key.src, probe->key.dst}, probe->path, probe->back->path},
+                    .grade = {.symptom = evidence.IsLate(*probe) ? Symptom::kDelay : Symptom::kNone,
+                              .figure = static_cast<double>(probe->round_trip_ns)}});
   }
   std::vector<Suspicion> suspicions;
-  for (Culprit& culprit : Localise(bad, good)) {
+  for (Culprit& culprit : Localise(evidence.fabric, seen)) {
     if (culprit.cases.size() < 2) continue;
-    const ProbePath& first = *late[culprit.cases[0]];
+    const Observation& first = seen[culprit.cases[0]];
+    const Connection& ends = first.route.connection;
     // A job's own queues can do this, so it only warns.
     suspicions.push_back(
         {.suspects = std::move(culprit.suspects),
          .symptom = Symptom::kDelay,
          .fact = absl::StrCat("no round trip was within the limit on ",
                               Count(culprit.cases.size(), "watched path"),
-                              SuchAs(evidence.fabric, first), " with ",
-                              FormatDuration(absl::Nanoseconds(first.round_trip_ns))),
+                              SuchAs(evidence.fabric, ends.src, ends.dst), " with ",
+                              FormatDuration(absl::Nanoseconds(first.grade.figure))),
          .fails = false,
          .to_confirm = absl::Seconds(35),
          .to_clear = absl::Seconds(35)});

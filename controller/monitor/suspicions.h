@@ -37,7 +37,7 @@ struct ProbeEvidence {
 };
 
 // As ", such as gpu1/0 -> gpu2/0".
-std::string SuchAs(const Fabric& fabric, const ProbePath& probe);
+std::string SuchAs(const Fabric& fabric, PortId src, PortId dst);
 
 // Each takes the probe paths that no finding of that symptom, or a graver one, accounts for.
 std::vector<Suspicion> DeadParts(const ProbeEvidence& evidence,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "controller/diagnosis/faults.h"
@@ -18,7 +17,6 @@ namespace {
 
 // After this, a finding on links that no path crosses any more has nothing left to stand on.
 constexpr absl::Duration kLongestUncrossed = absl::Minutes(10);
-constexpr char kFactPrefix[] = "watch: ";
 
 std::vector<Part> CablesAmong(const Fabric& fabric, const std::vector<Part>& parts) {
   std::vector<Part> cables;
@@ -47,16 +45,17 @@ void WatchJudge::Restore(const v1::ReportFinding& finding, absl::Time now) {
   Suspicion suspicion{.symptom = SymptomOfKind(finding.kind()),
                       .fails = finding.severity() == "fail"};
   suspicion.to_clear = suspicion.symptom == Symptom::kLoss ? kLossWindow : absl::Seconds(35);
-  for (const std::string& line : finding.evidence()) {
-    if (absl::StartsWith(line, kFactPrefix)) suspicion.fact = line.substr(sizeof(kFactPrefix) - 1);
-  }
   for (const std::string& name : finding.suspects()) {
     if (const std::optional<Part> part = FindWholePart(fabric_, name))
       suspicion.suspects.push_back(*part);
   }
   if (!suspicion.suspects.empty() && suspicion.symptom != Symptom::kNone)
-    cases_[{suspicion.suspects, suspicion.symptom}] = {suspicion, LinksOf(suspicion.suspects), now,
-                                                       now};
+    cases_[{suspicion.suspects, suspicion.symptom}] = {
+        suspicion,
+        LinksOf(suspicion.suspects),
+        now,
+        now,
+        {finding.evidence().begin(), finding.evidence().end()}};
 }
 
 // A vague finding explains nothing, so that its probe paths can still lead to a sharper one.
@@ -247,12 +246,14 @@ std::vector<v1::ReportFinding> WatchJudge::Findings(const ProbeEvidence& evidenc
       if (open.suspicion.fails != fails) continue;
       faults.push_back({.suspects = key.first,
                         .members = CablesAmong(fabric_, key.first),
-                        .symptom = key.second,
-                        .facts = {kFactPrefix + open.suspicion.fact}});
+                        .symptom = key.second});
+      if (!open.suspicion.fact.empty()) faults.back().facts = {"watch: " + open.suspicion.fact};
     }
     for (const Fault& fault : MergeFaults(fabric_, faults, passed)) {
       Finding finding = FindingOf(fabric_, fault);
       finding.fails = fails;
+      const auto open = cases_.find({fault.suspects, fault.symptom});
+      if (open != cases_.end() && fault.facts.empty()) finding.evidence = open->second.restored;
       findings.push_back(Written(fabric_, finding));
     }
   }

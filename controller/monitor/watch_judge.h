@@ -46,7 +46,8 @@ class WatchJudge {
     Suspicion suspicion;
     std::set<LinkId> links;
     absl::Time last_bad;
-    absl::Time last_crossed;  // By any probe path.
+    absl::Time last_crossed;            // By any probe path.
+    std::vector<std::string> restored;  // The evidence of a finding from before a restart.
   };
   struct Conduct {
     bool bad = false;
