@@ -1,6 +1,7 @@
 // Every port of a group sends to all the others at once.
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
@@ -154,6 +155,23 @@ class AllToAll final : public LoadTest {
                         " of its designed share (limit ", Percent(limits().all_to_all()), ")");
   }
 
+  // Of the ports that reach the limit, or else of the best.
+  double UsualShare(const Result& result) const {
+    std::vector<double> shares;
+    for (const PortRate& rate : result.ports) {
+      if (rate.share() >= limits().all_to_all() || &rate == &result.ports.back())
+        shares.push_back(rate.share());
+    }
+    return Median(shares);
+  }
+
+  // A port that is just under the limit, among others just over it, is no worse than they are.
+  bool IsToBlame(const Result& result, const PortRate& rate, double usual) const {
+    if (&rate == result.ports.data() && !result.trouble.empty()) return true;
+    return StandsOut(rate.share(), usual) &&
+           (rate.share() < limits().all_to_all() || &rate == result.ports.data());
+  }
+
   void AddFinding(WorkloadOutcome& outcome) const {
     Finding finding{
         .fails = true,
@@ -161,19 +179,22 @@ class AllToAll final : public LoadTest {
         .action =
             "Each port passed by itself. Run `quick` to test the uplinks; if they pass, check the "
             "switches' hashing and buffers, and the NICs' congestion control."};
-    std::vector<Trail> slow;
-    std::vector<Trail> fast;
-    for (size_t unit = 0; unit < units_.size(); ++unit) {
+    std::vector<Observation> ports;
+    std::set<Part> shared;
+    for (int unit = 0; unit < std::ssize(units_); ++unit) {
       const Result& result = results_[unit];
+      if (result.ports.empty()) continue;
       const bool convicted = units_[unit].state == State::kConvicted;
+      const double usual = UsualShare(result);
       for (const PortRate& rate : result.ports) {
-        const bool is_slow =
-            convicted && (rate.share() < limits().all_to_all() || &rate == result.ports.data());
+        const bool is_slow = convicted && IsToBlame(result, rate, usual);
         if (!is_slow && rate.share() < limits().all_to_all()) continue;
-        (is_slow ? slow : fast)
-            .push_back(TrailOf(fabric(), {rate.sends ? Fabric::Sending(rate.port)
-                                                     : Fabric::Receiving(rate.port)}));
+        ports.push_back({.route = {.out = {rate.sends ? Fabric::Sending(rate.port)
+                                                      : Fabric::Receiving(rate.port)}},
+                         .grade = {is_slow ? Symptom::kSlow : Symptom::kNone}});
       }
+      if (convicted && !IsToBlame(result, result.ports.front(), usual))
+        std::ranges::copy(SharedBy(unit), std::inserter(shared, shared.end()));
       if (!convicted || finding.evidence.size() == kEvidenceLines) continue;
       finding.evidence.push_back(result.trouble.empty()
                                      ? absl::StrCat(Describe(result.ports.front()),
@@ -181,11 +202,14 @@ class AllToAll final : public LoadTest {
                                                     Percent(result.fairness))
                                      : result.trouble);
     }
-    if (slow.empty()) return;
-    finding.suspects = AllSuspects(Localise(slow, fast));
+    finding.suspects = AllSuspects(Localise(fabric(), ports));
+    const bool is_shared = finding.suspects.empty();
+    finding.suspects.insert(finding.suspects.end(), shared.begin(), shared.end());
+    if (finding.suspects.empty()) return;
     finding.ports = PortsAmong(fabric(), finding.suspects);
     finding.summary = absl::StrCat("all-to-all traffic falls short at ",
-                                   Phrases(fabric(), finding.suspects, "and"));
+                                   Phrases(fabric(), finding.suspects, "and"),
+                                   is_shared ? ", where no port stands out" : "");
     outcome.findings.push_back(std::move(finding));
   }
 

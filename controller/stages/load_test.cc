@@ -45,6 +45,17 @@ std::vector<SwitchId> LoadTest::LeavesOf(const Unit& unit) const {
   return {leaves.begin(), leaves.end()};
 }
 
+std::vector<Part> LoadTest::SharedBy(int unit) const {
+  std::set<SwitchId> leaves;
+  std::set<Part> rails;
+  for (const PortId port : units_[unit].ports) {
+    leaves.insert(fabric().port(port).leaf);
+    rails.insert(Part::Rail(fabric().port(port).rail));
+  }
+  if (leaves.size() == 1 && !leaves.contains(kNone)) return {Part::Switch(*leaves.begin())};
+  return {rails.begin(), rails.end()};
+}
+
 bool LoadTest::IsExplained(int unit) const {
   const std::vector<Connection>& connections = units_[unit].connections;
   return std::ranges::any_of(
@@ -111,11 +122,7 @@ Step LoadTest::Next() {
   ExplainFailures();
   QueueChecks();
   if (Batch(State::kFailing).empty()) return {};
-  if (!checks_.empty()) {
-    Step step{.round = std::move(checks_.front())};
-    checks_.pop_front();
-    return step;
-  }
+  if (!checks_.empty()) return TakeRound(checks_);
   for (int id = 0, count = units_.size(); id < count; ++id) {
     if (units_[id].state == State::kFailing && units_[id].failures == 1) Refine(id);
   }

@@ -84,6 +84,11 @@ class LoadTest : public Workload {
   // Adds the gaps of the units that were not judged, which are called `noun`.
   void Account(const char* noun, const char* plural, WorkloadOutcome& outcome) const;
 
+  // Whether a figure is so far below the usual one that its own part is to blame.
+  static bool StandsOut(double figure, double usual) { return figure < 0.9 * usual; }
+  // The suspects of a shortfall in which nothing stands out: the unit's one leaf, or its rails.
+  std::vector<Part> SharedBy(int unit) const;
+
   std::vector<Unit> units_;
 
  private:

@@ -53,6 +53,12 @@ TEST(AllReduce, FailsByItselfWhenEveryHopHasItsBandwidth) {
       << SummaryText(report);
 }
 
+TEST(AllReduce, BlamesNoHopForAShortfallThatAllShare) {
+  const v1::Report report = RunOf("{pattern: allreduce, duplex_bandwidth: 99%}");
+  EXPECT_THAT(Findings(report), ElementsAre("slow_allreduce rail:0", "slow_allreduce rail:1"))
+      << SummaryText(report);
+}
+
 TEST(AllReduce, AWrongSumFailsThoughTheRetestPasses) {
   sim::Scenario scenario = StagesOn(Pod(), kAllReduce, "");
   bool spoilt = false;
@@ -80,6 +86,17 @@ TEST(AllToAll, PassesAndFindsAPortThatFallsShort) {
   const v1::Report slow = RunOf(kAllToAll, R"({part: "port:gpu005/0", fault: slow, factor: 0.4})");
   ExpectOnlyFailure(slow, "low_bandwidth port:gpu005/0");
   EXPECT_THAT(slow.workloads(0).summary(), HasSubstr("gpu005/0"));
+}
+
+TEST(AllToAll, BlamesNoPortForAShortfallThatAllShare) {
+  const double slowest = FigureOf(RunOf(kAllToAll), "share");
+  for (const double limit : {slowest + 0.003, 0.995}) {
+    const v1::Report report =
+        RunOf(absl::StrCat("{pattern: all_to_all, all_to_all: ", 100 * limit, "%}"));
+    EXPECT_THAT(Findings(report), ElementsAre(AllOf(StartsWith("slow_all_to_all rail:"),
+                                                    testing::Not(HasSubstr("gpu")))))
+        << SummaryText(report);
+  }
 }
 
 TEST(Bisection, IsHeldAgainstTheDesignedOversubscription) {
