@@ -104,10 +104,12 @@ class Conclusion {
     for (int i = 0; i < profile_.waivers_size(); ++i) {
       if (!used.contains(i)) report_.add_notes(UnusedWaiverNote(profile_.waivers(i)));
     }
-    if (!left_out.empty() && !report_.workloads().empty())
+    if (!left_out.empty() && !report_.workloads().empty()) {
+      report_.mutable_coverage()->mutable_ports()->set_left_out(left_out.size());
       report_.add_notes(absl::StrCat(
           "Waived, and left out of the workloads and any soak from when the fault was found: ",
           SomePorts(fabric_, left_out), "."));
+    }
     *report_.mutable_waivers() = profile_.waivers();
   }
 

@@ -242,6 +242,7 @@ TEST(Waiver, OfOneFaultDoesNotClearAnotherThatCouldNotBeRetested) {
   AddWaiver(scenario, "port:gpu020/1", "link_flap");
   const v1::Report report = RunOf(scenario);
   EXPECT_THAT(report.headline(), AllOf(HasSubstr("PASS"), HasSubstr("2 waived")));
+  EXPECT_EQ(report.coverage().ports().left_out(), 1);
   EXPECT_THAT(report.notes(), AllOf(Contains(HasSubstr("left out of the workloads")),
                                     Not(Contains(HasSubstr("not used")))));
 }

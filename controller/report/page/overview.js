@@ -74,7 +74,8 @@ function coverageSection() {
             count(
                 coverage.uplinks.left_out,
                 'uplink')} of these hosts' leaves, which no path between the chosen ports crosses`,
-    ...report.notes.filter((note) => note.startsWith('Waived, ')),
+    coverage?.ports.left_out &&
+        count(coverage.ports.left_out, 'waived port') + ' in the workloads and any soak',
     skipped > 0 && `${count(skipped, 'host check')}, skipped`,
     unknown > 0 && `${count(unknown, 'host check')}, for want of facts`,
     'The insides of switches, NVLink and storage. The fabric is seen from its hosts',
