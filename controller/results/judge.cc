@@ -3,17 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "common/text.h"
-#include "controller/diagnosis/merge.h"
-#include "controller/diagnosis/miswired_uplinks.h"
 #include "controller/model/pattern.h"
 #include "controller/paths/round_builder.h"
-#include "controller/results/counted_uplinks.h"
-#include "controller/results/routing_notes.h"
-#include "controller/results/summaries.h"
-#include "controller/stages/patterns.h"
-#include "controller/topology/part_names.h"
 
 namespace railcheck {
 namespace {
@@ -31,16 +22,6 @@ uint32_t LargestMtu(const v1::Profile& profile) {
   uint32_t mtu = 0;
   for (const v1::Stage& stage : profile.stages()) mtu = std::max(mtu, stage.probe().mtu());
   return mtu;
-}
-
-bool IsOnlyOfPartners(const Scope& scope, const Finding& finding) {
-  if (!finding.ports.empty())
-    return std::ranges::none_of(finding.ports, [&](PortId port) { return scope.IsSubject(port); });
-  const std::vector<HostId>& partners = scope.borrowed_hosts();
-  return !finding.suspects.empty() && std::ranges::all_of(finding.suspects, [&](const Part& part) {
-    return part.kind == Part::Kind::kHost &&
-           std::ranges::find(partners, part.index) != partners.end();
-  });
 }
 
 bool IsWorse(const Grade& a, const Grade& b) {
@@ -330,205 +311,12 @@ double Judge::WorkloadShareDone() const {
   return workloads_.current() == nullptr ? 0 : workloads_.current()->ShareDone();
 }
 
-Proof Judge::ProofOf(const Part& part) const {
-  Proof proof = diagnosis_.ProofOf(part);
-  const LinkId link = fabric_.LinkOf(part);
-  const LinkId carrier =
-      proof.group_only && part.kind == Part::Kind::kUplink ? fabric_.Enclosing(link) : link;
-  proof.loss_free_packets = std::min(symptoms_.LossFreePackets(carrier),
-                                     symptoms_.LossFreePackets(Fabric::Opposite(carrier)));
-  if (part.kind == Part::Kind::kPort) {
-    const PortFigures& figures = ports_.of(part.index);
-    proof.measured = figures.measured;
-    if (!proof.measured)
-      proof.shortfall = IsUsable(part.index) ? "no probe with a working partner was run" : "";
-    if (figures.reordered && !figures.in_order && proof.shortfall.empty() &&
-        fabric_.spec().qos().lossless()) {
-      proof.shortfall =
-          "adaptive routing hides loss between leaves, and no working partner is known to share "
-          "the leaf";
-      proof.stages = 0;
-    }
-  } else {
-    if (counters_) AddCountedProof(fabric_, *counters_, faults_, part.index, counted_stage_, proof);
-    proof.measured = proof.failed || proof.stages != 0;
-    if (!proof.measured && proof.shortfall.empty())
-      proof.shortfall = "the run ended before its test";
-  }
-  if (proof.measured && proof.shortfall.empty() &&
-      !(part.kind == Part::Kind::kPort && faults_.IsDead(part.index)))
-    proof.Pass(Aspect::kReach);
-  return proof;
-}
-
-void Judge::AddPorts(Results& results) const {
-  // Uplinks need only as many ports as it takes to fill them, and a workload tells of its own gaps.
-  const bool needs_every_port =
-      HasPattern(profile_, Subject::kPorts) || HasPattern(profile_, Subject::kPairs);
-  const std::map<PortId, Rises>& rises = audit_.outcome().rises;
-  std::vector<Part> blind;
-  for (const PortId port : scope_.AllPorts()) {
-    if (!scope_.IsSubject(port)) continue;
-    Proof& proof = results.coverage.parts()[Part::Port(port)] = ProofOf(Part::Port(port));
-    proof.planned = needs_every_port || proof.measured;
-    v1::PortSummary& summary = results.ports[port] = PortSummaryOf(
-        fabric_, port, ports_.of(port), rises.contains(port) ? &rises.at(port) : nullptr);
-    if (const int ms = contacts_.LongestMs(port); ms != kNone) summary.set_first_contact_ms(ms);
-    if (scope_.IsDue(port) && ports_.of(port).loss_unknown) blind.push_back(Part::Port(port));
-  }
-  if (!blind.empty())
-    results.report.add_notes(
-        absl::StrCat("The loss counters of ", Phrases(fabric_, blind, "and"),
-                     " could not be read, so loss shows there only as a low rate."));
-  if (const std::vector<Part> bonds = diagnosis_.bonds().BlindBonds(); !bonds.empty())
-    results.report.add_notes(absl::StrCat("No counter shows which member a flow takes at ",
-                                          Phrases(fabric_, bonds, "and"),
-                                          ", so those bonds were tested only as a whole."));
-}
-
-void Judge::AddUplinks(Results& results) const {
-  if (!HasPattern(profile_, Subject::kUplinks)) return;
-  v1::Report& report = results.report;
-  if (HasUnknownUplinks(fabric_, scope_)) {
-    constexpr char kReason[] =
-        "no cabling file names them. Add `cabling`, or set `topology` to single_switch or direct "
-        "if there are none";
-    if (profile_.tolerates_unknowns()) {
-      report.add_notes(absl::StrCat("Uplinks were not covered: ", kReason, "."));
-    } else {
-      report.add_gaps(absl::StrCat("uplinks were not covered: ", kReason));
-    }
-  }
-  const std::vector<UplinkId> in_scope = UplinksInScope(fabric_, whole_scope_);
-  for (const UplinkId uplink : in_scope) {
-    if (scope_.focus() != nullptr && !scope_.focus()->uplinks.contains(uplink)) continue;
-    results.coverage.parts()[Part::Uplink(uplink)] = ProofOf(Part::Uplink(uplink));
-    v1::UplinkSummary& summary = results.uplinks[uplink] = UplinkSummaryOf(fabric_, uplink, ports_);
-    if (const Proof flows = diagnosis_.ProofOf(Part::Uplink(uplink));
-        !flows.group_only && flows.Passed(Aspect::kRate))
-      summary.add_proved_by("pinned_flows");
-  }
-  if (counters_)
-    DescribeCounting(fabric_, *counters_, profile_.stages(counted_stage_).probe(), results);
-  if (in_scope.size() == fabric_.uplinks().size()) return;
-  report.add_notes(absl::StrCat(
-      "Outside this run: ", Count(fabric_.uplinks().size() - in_scope.size(), "uplink"),
-      " that no shortest path between the tested ports crosses."));
-  std::set<Part> left_out;
-  for (const auto& [port, summary] : results.ports) {
-    if (fabric_.port(port).leaf == kNone) continue;
-    for (const LinkId link : fabric_.node(fabric_.port(port).leaf).links_out) {
-      if (!std::ranges::binary_search(in_scope, fabric_.PartOf(link).index))
-        left_out.insert(fabric_.PartOf(link));
-    }
-  }
-  if (!left_out.empty())
-    report.mutable_coverage()->mutable_uplinks()->set_left_out(left_out.size());
-}
-
-void Judge::AddChecks(bool ended, v1::Report& report) const {
-  const Audit::Outcome& outcome = audit_.outcome();
-  report.mutable_checks()->Add(outcome.summaries.begin(), outcome.summaries.end());
-  for (const std::string& note : outcome.notes) report.add_notes(note);
-  for (const std::string& gap : switches_.Gaps()) report.add_gaps(gap);
-  // A run that has not ended is incomplete anyway, and some checks still wait for its end.
-  if (!ended) return;
-  for (const std::string& unknown : outcome.unknowns) {
-    if (profile_.needs_every_check()) {
-      report.add_gaps(absl::StrCat("not checked: ", unknown));
-    } else {
-      report.add_notes(absl::StrCat("Not checked: ", unknown, "."));
-    }
-  }
-}
-
-void Judge::AddFindings(Results& results) const {
-  const auto passed = [&](const Part& part) {
-    if (part.kind == Part::Kind::kUplinkGroup) return false;
-    const Proof proof = ProofOf(part);
-    return part.kind == Part::Kind::kPort ? !proof.failed && proof.IsDecided()
-                                          : !proof.group_only && proof.Passed(Aspect::kRate);
-  };
-  std::vector<Finding>& findings = results.findings;
-  for (Fault& fault : MergeFaults(fabric_, faults_.Current(), passed)) {
-    diagnosis_.bonds().Narrow(fault);
-    gpu_paths_.Reword(findings.emplace_back(FindingOf(fabric_, fault)));
-  }
-  AddMiswiredUplinks(fabric_, paths_, findings);
-  const auto add = [&](std::vector<Finding> more) {
-    std::move(more.begin(), more.end(), std::back_inserter(findings));
-  };
-  add(host_problems_.PortFindings([&](PortId port) { return ports_.of(port).measured; }));
-  add(host_problems_.AgentFindings(/*excuses_absence=*/!profile_.fails_intermittent()));
-  if (counters_) add(counters_->losses().Transients(profile_.fails_intermittent()));
-  WorkloadStages::Summary workloads = workloads_.Summarise();
-  add(std::move(workloads.findings));
-  SymptomLog::Outcome unrepeated = symptoms_.Conclude(findings, profile_.fails_intermittent());
-  add(std::move(unrepeated.findings));
-  AddDefects(fabric_, audit_.outcome().results, findings);
-  add(ports_.LatencyOutliers([&](PortId port) {
-    const auto proof = results.coverage.parts().find(Part::Port(port));
-    return proof != results.coverage.parts().end() && proof->second.IsDecided() &&
-           !proof->second.failed;
-  }));
-  add(contacts_.Findings([&](PortId port) { return faults_.IsDead(port); },
-                         profile_.fails_intermittent()));
-
-  for (Finding& finding : findings) {
-    if (finding.stage != kNone && !IsWorkload(profile_.stages(finding.stage).pattern()))
-      finding.stage = kNone;
-    if (!finding.fails || !IsOnlyOfPartners(scope_, finding)) continue;
-    finding.fails = false;
-    absl::StrAppend(&finding.summary, " (a borrowed partner, which this run does not judge)");
-  }
-  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
-    return a.fails != b.fails ? a.fails : a.fails && a.suspects < b.suspects;
-  });
-
-  for (const std::string& gap : workloads.gaps) results.report.add_gaps(gap);
-  for (v1::WorkloadResult& workload : workloads.results) {
-    const int stage = static_cast<int>(workload.stage()) - 1;
-    if (const auto loss = unrepeated.losses.find(stage);
-        loss != unrepeated.losses.end() && !PatternOf(profile_.stages(stage)).causes_loss)
-      NoteLoss(loss->second.packets, loss->second.is_fault, workload);
-    if (std::ranges::any_of(findings, [&](const Finding& finding) {
-          return finding.fails && finding.stage == stage;
-        }))
-      workload.set_status("fail");
-    for (auto& [part, proof] : results.coverage.parts())
-      proof.stages |= workload.gaps().empty() ? Proof::StageBit(stage) : 0;
-    *results.report.add_workloads() = Tidied(std::move(workload));
-  }
-}
-
 Results Judge::Assess(v1::Report heading, const std::string& interruption) const {
-  Results results{.report = std::move(heading), .coverage = Coverage(fabric_)};
-  v1::Report& report = results.report;
-  report.set_fabric(fabric_.spec().name());
-  report.set_judge(kJudgeVersion);
-  report.set_rounds(rounds_);
-  *report.mutable_hosts() = HostsOf(fabric_, scope_);
-  if (report.simulated())
-    report.add_notes("This run is simulated: no packet was sent, and no figure was measured.");
-  if (!interruption.empty()) report.add_gaps(interruption);
-
-  AddPorts(results);
-  pairs_.Describe(report);
-  if (diagnosis_.unexamined_pairs() > 0)
-    report.add_gaps(
-        absl::StrCat("not retested: ", Count(diagnosis_.unexamined_pairs(), "pair"),
-                     " with bad results, beyond the budget; repair the findings and run again"));
-  if (diagnosis_.ran_out_of_rounds()) report.add_gaps("the retests used up their budget of rounds");
-  AddUplinks(results);
-  DescribeRouting(fabric_.spec(), report);
-  AddChecks(interruption.empty(), report);
-  AddFindings(results);
-  for (const std::string& note : fabric_.cabling_notes()) report.add_notes(note);
-  report.add_notes(switches_.empty() ? "railcheck sees the fabric from its hosts: it logs in to no "
-                                       "switch, and does not test NVLink or storage."
-                                     : "railcheck does not test NVLink or storage.");
-  results.coverage.NoteRun(report);
-  return results;
+  heading.set_rounds(rounds_);
+  return ResultsOf({fabric_, scope_, profile_, paths_, faults_, host_problems_, ports_, switches_,
+                    audit_, pairs_, symptoms_, diagnosis_, contacts_, gpu_paths_, workloads_,
+                    counters_, counted_stage_, [this](PortId port) { return IsUsable(port); }},
+                   std::move(heading), interruption);
 }
 
 }  // namespace railcheck

@@ -5,19 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "controller/checks/audit.h"
-#include "controller/diagnosis/diagnosis.h"
-#include "controller/diagnosis/first_contacts.h"
-#include "controller/diagnosis/gpu_paths.h"
-#include "controller/diagnosis/host_problems.h"
-#include "controller/diagnosis/port_figures.h"
-#include "controller/diagnosis/symptom_log.h"
-#include "controller/diagnosis/wording.h"
-#include "controller/results/pair_coverage.h"
-#include "controller/results/results.h"
-#include "controller/stages/counter_test.h"
+#include "controller/results/assessment.h"
 #include "controller/stages/patterns.h"
-#include "controller/stages/workload_stages.h"
 
 namespace railcheck {
 
@@ -82,11 +71,6 @@ class Judge {
   bool CountsPairs() const;
 
   Step NextCounting();
-  Proof ProofOf(const Part& part) const;
-  void AddPorts(Results& results) const;
-  void AddUplinks(Results& results) const;
-  void AddFindings(Results& results) const;
-  void AddChecks(bool ended, v1::Report& report) const;
 
   const Fabric& fabric_;
   const Scope& scope_;

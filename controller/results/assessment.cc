@@ -1,0 +1,296 @@
+#include "controller/results/assessment.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "common/text.h"
+#include "controller/diagnosis/merge.h"
+#include "controller/diagnosis/miswired_uplinks.h"
+#include "controller/diagnosis/wording.h"
+#include "controller/model/pattern.h"
+#include "controller/model/wire.h"
+#include "controller/results/routing_notes.h"
+#include "controller/results/summaries.h"
+#include "controller/stages/patterns.h"
+#include "controller/topology/part_names.h"
+
+namespace railcheck {
+namespace {
+
+bool IsOnlyOfPartners(const Scope& scope, const Finding& finding) {
+  if (!finding.ports.empty())
+    return std::ranges::none_of(finding.ports, [&](PortId port) { return scope.IsSubject(port); });
+  const std::vector<HostId>& partners = scope.borrowed_hosts();
+  return !finding.suspects.empty() && std::ranges::all_of(finding.suspects, [&](const Part& part) {
+    return part.kind == Part::Kind::kHost &&
+           std::ranges::find(partners, part.index) != partners.end();
+  });
+}
+
+// Adds what the switches' counters proved of an uplink to what its flows did.
+void AddCountedProof(const Fabric& fabric, const CounterTest& counters, const Faults& faults,
+                     UplinkId uplink, int stage, Proof& proof) {
+  const LinkId link = fabric.Upward(uplink);
+  if (faults.IsConvicted(link)) return;
+  if (counters.losses().IsSuspect(uplink)) proof.shortfall = counters.WhyUnproved(uplink);
+  if (counters.WhyUnproved(uplink) != nullptr) return;
+  if (proof.group_only) {
+    // A bad link beside it spoils their group's test.
+    if (faults.MayExplain({.out = {fabric.Enclosing(link)}})) {
+      proof.failed = false;
+      proof.shortfall.clear();
+    }
+    if (proof.failed || !proof.shortfall.empty()) return;
+    proof.group_only = false;
+    proof.loss_free_packets = 0;
+    proof.stages |= Proof::StageBit(stage);
+    proof.Pass(Aspect::kRate);
+  }
+  proof.loss_free_packets += counters.losses().LossFreePackets(uplink);
+}
+
+// Gives the uplinks their counted rates, and says how many the counters proved, and why not the
+// others.
+void DescribeCounting(const Fabric& fabric, const CounterTest& counters,
+                      const v1::ProbeSettings& probe, Results& results) {
+  const auto gbps = [&](LinkId link) {
+    return std::round(counters.rates().BestRate(link) *
+                      PayloadShare({probe.mtu(), probe.message_size()}) / 1e5) /
+           1e4;
+  };
+  int proved = 0;
+  std::map<std::string, std::vector<UplinkId>> unproved;
+  for (auto& [uplink, summary] : results.uplinks) {
+    const LinkId upward = fabric.Upward(uplink);
+    if (gbps(upward) > 0) summary.set_up_gbps(gbps(upward));
+    if (gbps(Fabric::Opposite(upward)) > 0) summary.set_down_gbps(gbps(Fabric::Opposite(upward)));
+    if (results.coverage.parts().at(Part::Uplink(uplink)).failed) continue;
+    if (const char* why = counters.WhyUnproved(uplink)) {
+      unproved[why].push_back(uplink);
+    } else {
+      summary.add_proved_by("switch_counters");
+      ++proved;
+    }
+  }
+  if (proved > 0)
+    results.report.add_notes(
+        absl::StrCat("The switches' counters proved ", Count(proved, "uplink"), " one by one."));
+  for (const auto& [why, uplinks] : unproved) {
+    results.report.add_notes(absl::StrCat(
+        "The switches' counters could not prove ", Count(uplinks.size(), "uplink"), ", such as ",
+        PartName(fabric, Part::Uplink(uplinks.front())), ": ", why, "."));
+  }
+}
+
+Proof ProofOf(const RunKnowledge& run, const Part& part) {
+  Proof proof = run.diagnosis.ProofOf(part);
+  const LinkId link = run.fabric.LinkOf(part);
+  const LinkId carrier =
+      proof.group_only && part.kind == Part::Kind::kUplink ? run.fabric.Enclosing(link) : link;
+  proof.loss_free_packets = std::min(run.symptoms.LossFreePackets(carrier),
+                                     run.symptoms.LossFreePackets(Fabric::Opposite(carrier)));
+  if (part.kind == Part::Kind::kPort) {
+    const PortFigures& figures = run.ports.of(part.index);
+    proof.measured = figures.measured;
+    if (!proof.measured)
+      proof.shortfall = run.is_usable(part.index) ? "no probe with a working partner was run" : "";
+    if (figures.reordered && !figures.in_order && proof.shortfall.empty() &&
+        run.fabric.spec().qos().lossless()) {
+      proof.shortfall =
+          "adaptive routing hides loss between leaves, and no working partner is known to share "
+          "the leaf";
+      proof.stages = 0;
+    }
+  } else {
+    if (run.counters)
+      AddCountedProof(run.fabric, *run.counters, run.faults, part.index, run.counted_stage, proof);
+    proof.measured = proof.failed || proof.stages != 0;
+    if (!proof.measured && proof.shortfall.empty())
+      proof.shortfall = "the run ended before its test";
+  }
+  if (proof.measured && proof.shortfall.empty() &&
+      !(part.kind == Part::Kind::kPort && run.faults.IsDead(part.index)))
+    proof.Pass(Aspect::kReach);
+  return proof;
+}
+
+void AddPortProofs(const RunKnowledge& run, Results& results) {
+  // Uplinks need only as many ports as it takes to fill them, and a workload tells of its own gaps.
+  const bool needs_every_port =
+      HasPattern(run.profile, Subject::kPorts) || HasPattern(run.profile, Subject::kPairs);
+  const std::map<PortId, Rises>& rises = run.audit.outcome().rises;
+  std::vector<Part> blind;
+  for (const PortId port : run.scope.AllPorts()) {
+    if (!run.scope.IsSubject(port)) continue;
+    Proof& proof = results.coverage.parts()[Part::Port(port)] = ProofOf(run, Part::Port(port));
+    proof.planned = needs_every_port || proof.measured;
+    v1::PortSummary& summary = results.ports[port] = PortSummaryOf(
+        run.fabric, port, run.ports.of(port), rises.contains(port) ? &rises.at(port) : nullptr);
+    if (const int ms = run.contacts.LongestMs(port); ms != kNone) summary.set_first_contact_ms(ms);
+    if (run.scope.IsDue(port) && run.ports.of(port).loss_unknown) blind.push_back(Part::Port(port));
+  }
+  if (!blind.empty())
+    results.report.add_notes(
+        absl::StrCat("The loss counters of ", Phrases(run.fabric, blind, "and"),
+                     " could not be read, so loss shows there only as a low rate."));
+  if (const std::vector<Part> bonds = run.diagnosis.bonds().BlindBonds(); !bonds.empty())
+    results.report.add_notes(absl::StrCat("No counter shows which member a flow takes at ",
+                                          Phrases(run.fabric, bonds, "and"),
+                                          ", so those bonds were tested only as a whole."));
+}
+
+void AddUplinkProofs(const RunKnowledge& run, Results& results) {
+  if (!HasPattern(run.profile, Subject::kUplinks)) return;
+  v1::Report& report = results.report;
+  if (HasUnknownUplinks(run.fabric, run.scope)) {
+    constexpr char kReason[] =
+        "no cabling file names them. Add `cabling`, or set `topology` to single_switch or direct "
+        "if there are none";
+    if (run.profile.tolerates_unknowns()) {
+      report.add_notes(absl::StrCat("Uplinks were not covered: ", kReason, "."));
+    } else {
+      report.add_gaps(absl::StrCat("uplinks were not covered: ", kReason));
+    }
+  }
+  const std::vector<UplinkId> in_scope = UplinksInScope(run.fabric, run.scope.WithoutFocus());
+  for (const UplinkId uplink : in_scope) {
+    if (run.scope.focus() != nullptr && !run.scope.focus()->uplinks.contains(uplink)) continue;
+    results.coverage.parts()[Part::Uplink(uplink)] = ProofOf(run, Part::Uplink(uplink));
+    v1::UplinkSummary& summary = results.uplinks[uplink] =
+        UplinkSummaryOf(run.fabric, uplink, run.ports);
+    if (const Proof flows = run.diagnosis.ProofOf(Part::Uplink(uplink));
+        !flows.group_only && flows.Passed(Aspect::kRate))
+      summary.add_proved_by("pinned_flows");
+  }
+  if (run.counters)
+    DescribeCounting(run.fabric, *run.counters, run.profile.stages(run.counted_stage).probe(),
+                     results);
+  if (in_scope.size() == run.fabric.uplinks().size()) return;
+  report.add_notes(absl::StrCat(
+      "Outside this run: ", Count(run.fabric.uplinks().size() - in_scope.size(), "uplink"),
+      " that no shortest path between the tested ports crosses."));
+  std::set<Part> left_out;
+  for (const auto& [port, summary] : results.ports) {
+    if (run.fabric.port(port).leaf == kNone) continue;
+    for (const LinkId link : run.fabric.node(run.fabric.port(port).leaf).links_out) {
+      if (!std::ranges::binary_search(in_scope, run.fabric.PartOf(link).index))
+        left_out.insert(run.fabric.PartOf(link));
+    }
+  }
+  if (!left_out.empty())
+    report.mutable_coverage()->mutable_uplinks()->set_left_out(left_out.size());
+}
+
+void AddChecks(const RunKnowledge& run, bool ended, v1::Report& report) {
+  const Audit::Outcome& outcome = run.audit.outcome();
+  report.mutable_checks()->Add(outcome.summaries.begin(), outcome.summaries.end());
+  for (const std::string& note : outcome.notes) report.add_notes(note);
+  for (const std::string& gap : run.switches.Gaps()) report.add_gaps(gap);
+  // A run that has not ended is incomplete anyway, and some checks still wait for its end.
+  if (!ended) return;
+  for (const std::string& unknown : outcome.unknowns) {
+    if (run.profile.needs_every_check()) {
+      report.add_gaps(absl::StrCat("not checked: ", unknown));
+    } else {
+      report.add_notes(absl::StrCat("Not checked: ", unknown, "."));
+    }
+  }
+}
+
+void GatherFindings(const RunKnowledge& run, Results& results) {
+  const auto passed = [&](const Part& part) {
+    if (part.kind == Part::Kind::kUplinkGroup) return false;
+    const Proof proof = ProofOf(run, part);
+    return part.kind == Part::Kind::kPort ? !proof.failed && proof.IsDecided()
+                                          : !proof.group_only && proof.Passed(Aspect::kRate);
+  };
+  std::vector<Finding>& findings = results.findings;
+  for (Fault& fault : MergeFaults(run.fabric, run.faults.Current(), passed)) {
+    run.diagnosis.bonds().Narrow(fault);
+    run.gpu_paths.Reword(findings.emplace_back(FindingOf(run.fabric, fault)));
+  }
+  AddMiswiredUplinks(run.fabric, run.paths, findings);
+  const auto add = [&](std::vector<Finding> more) {
+    std::move(more.begin(), more.end(), std::back_inserter(findings));
+  };
+  add(run.host_problems.PortFindings([&](PortId port) { return run.ports.of(port).measured; }));
+  add(run.host_problems.AgentFindings(/*excuses_absence=*/!run.profile.fails_intermittent()));
+  if (run.counters) add(run.counters->losses().Transients(run.profile.fails_intermittent()));
+  WorkloadStages::Summary workloads = run.workloads.Summarise();
+  add(std::move(workloads.findings));
+  SymptomLog::Outcome unrepeated =
+      run.symptoms.Conclude(findings, run.profile.fails_intermittent());
+  add(std::move(unrepeated.findings));
+  AddDefects(run.fabric, run.audit.outcome().results, findings);
+  add(run.ports.LatencyOutliers([&](PortId port) {
+    const auto proof = results.coverage.parts().find(Part::Port(port));
+    return proof != results.coverage.parts().end() && proof->second.IsDecided() &&
+           !proof->second.failed;
+  }));
+  add(run.contacts.Findings([&](PortId port) { return run.faults.IsDead(port); },
+                            run.profile.fails_intermittent()));
+
+  for (Finding& finding : findings) {
+    if (finding.stage != kNone && !IsWorkload(run.profile.stages(finding.stage).pattern()))
+      finding.stage = kNone;
+    if (!finding.fails || !IsOnlyOfPartners(run.scope, finding)) continue;
+    finding.fails = false;
+    absl::StrAppend(&finding.summary, " (a borrowed partner, which this run does not judge)");
+  }
+  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
+    return a.fails != b.fails ? a.fails : a.fails && a.suspects < b.suspects;
+  });
+
+  for (const std::string& gap : workloads.gaps) results.report.add_gaps(gap);
+  for (v1::WorkloadResult& workload : workloads.results) {
+    const int stage = static_cast<int>(workload.stage()) - 1;
+    if (const auto loss = unrepeated.losses.find(stage);
+        loss != unrepeated.losses.end() && !PatternOf(run.profile.stages(stage)).causes_loss)
+      NoteLoss(loss->second.packets, loss->second.is_fault, workload);
+    if (std::ranges::any_of(findings, [&](const Finding& finding) {
+          return finding.fails && finding.stage == stage;
+        }))
+      workload.set_status("fail");
+    for (auto& [part, proof] : results.coverage.parts())
+      proof.stages |= workload.gaps().empty() ? Proof::StageBit(stage) : 0;
+    *results.report.add_workloads() = Tidied(std::move(workload));
+  }
+}
+
+}  // namespace
+
+Results ResultsOf(const RunKnowledge& run, v1::Report heading, const std::string& interruption) {
+  Results results{.report = std::move(heading), .coverage = Coverage(run.fabric)};
+  v1::Report& report = results.report;
+  report.set_fabric(run.fabric.spec().name());
+  report.set_judge(kJudgeVersion);
+  *report.mutable_hosts() = HostsOf(run.fabric, run.scope);
+  if (report.simulated())
+    report.add_notes("This run is simulated: no packet was sent, and no figure was measured.");
+  if (!interruption.empty()) report.add_gaps(interruption);
+
+  AddPortProofs(run, results);
+  run.pairs.Describe(report);
+  if (run.diagnosis.unexamined_pairs() > 0)
+    report.add_gaps(
+        absl::StrCat("not retested: ", Count(run.diagnosis.unexamined_pairs(), "pair"),
+                     " with bad results, beyond the budget; repair the findings and run again"));
+  if (run.diagnosis.ran_out_of_rounds())
+    report.add_gaps("the retests used up their budget of rounds");
+  AddUplinkProofs(run, results);
+  DescribeRouting(run.fabric.spec(), report);
+  AddChecks(run, interruption.empty(), report);
+  GatherFindings(run, results);
+  for (const std::string& note : run.fabric.cabling_notes()) report.add_notes(note);
+  report.add_notes(run.switches.empty()
+                       ? "railcheck sees the fabric from its hosts: it logs in to no "
+                         "switch, and does not test NVLink or storage."
+                       : "railcheck does not test NVLink or storage.");
+  results.coverage.NoteRun(report);
+  return results;
+}
+
+}  // namespace railcheck
