@@ -14,14 +14,11 @@ accepted() {
 }
 
 # One pause of the emulated guest costs a ring a tenth of its short window. With 90% as the stage's
-# own limit, such a ring is measured again. The guest's CPUs cannot always fill two rings at once.
+# own limit, such a ring is measured again.
 ring() {
-  local rail
-  for rail in 0 1; do
-    run_profile allreduce ring --rails "$rail"
-    expect_exit ring 0
-    expect_json ring '[.workloads[0].rows[].figures | .share >= 0.9 and .share < 1.02 and .checked > 0] == [true]'
-  done
+  run_profile allreduce ring
+  expect_exit ring 0
+  expect_json ring '[.workloads[0].rows[].figures | .share >= 0.9 and .share < 1.02 and .checked > 0] == [true, true]'
 }
 
 one_pair() {

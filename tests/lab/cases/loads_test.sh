@@ -1,14 +1,13 @@
 # shellcheck shell=bash
 # The all-reduce, all-to-all, bisection and incast each find a staged fault.
-# At 20 Mb/s, eight ports loaded both ways measure the emulated CPUs and not the links.
-# lab: MBIT=10 LAB_SECONDS=900
+# lab: LAB_SECONDS=900
 # full-only
 source "$LAB/assert.sh"
 source "$LAB/networks.sh"
 source "$LAB/railcheck.sh"
 
 slow_hop() {
-  set_rate host gpu1r0 5
+  set_rate host gpu1r0 10
   run_profile allreduce slow-hop
   heal
   expect_exit slow-hop 1
@@ -20,8 +19,8 @@ slow_hop() {
 all_to_all() {
   run_profile all_to_all all
   expect_exit all 0
-  expect_json all '.workloads[0] | .status == "pass" and .figures.total_gbps > 0.055'
-  set_rate leaf3 swp2 4
+  expect_json all '.workloads[0] | .status == "pass" and .figures.total_gbps > 0.11'
+  set_rate leaf3 swp2 8
   run_profile all_to_all slow-receiver
   heal
   expect_exit slow-receiver 1
@@ -31,8 +30,8 @@ all_to_all() {
 }
 
 halved_uplinks() {
-  set_rate leaf1 up0 5
-  set_rate leaf1 up1 5
+  set_rate leaf1 up0 10
+  set_rate leaf1 up1 10
   run_profile bisection halved
   heal
   expect_exit halved 1
