@@ -94,7 +94,8 @@ class Conclusion {
           }));
       for (const PortId port : finding.ports) {
         const auto proof = results_.coverage.parts().find(Part::Port(port));
-        if (proof != results_.coverage.parts().end() && proof->second.failed)
+        if (proof != results_.coverage.parts().end() && proof->second.failed &&
+            std::ranges::count(left_out, port) == 0)
           left_out.push_back(port);
       }
     }
