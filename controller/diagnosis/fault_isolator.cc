@@ -119,6 +119,16 @@ void FaultIsolator::DropAccounted() {
 bool FaultIsolator::Suffices(const Part& part, const Failures& failures) const {
   // The failures need not be in a row, so loss that skips a retest now and then still adds up.
   if (CountTests(failures) < kRetestsToConvict) return false;
+  // Lost read requests count as loss too, and they cross the partner's cable the other way.
+  const auto may_be_requests = [&](const Failure* failure) {
+    const Observation& bad = failure->observation;
+    return bad.grade.symptom == Symptom::kLoss && IsRead(bad.flow.probe) &&
+           std::ranges::any_of(bad.route.back, [&](LinkId link) {
+             return fabric_.KindOf(link) == LinkKind::kPort && fabric_.PartOf(link) != part &&
+                    evidence_.InDoubt(link);
+           });
+  };
+  if (std::ranges::all_of(failures, may_be_requests)) return false;
   const auto by_unknown_links = [&](const Failure* failure) {
     return std::ranges::any_of(failure->observation.route.out, [&](LinkId link) {
       return fabric_.KindOf(link) == LinkKind::kOpaque;

@@ -84,6 +84,28 @@ TEST_F(ThreeLeaves, OneConvictionEndsFailuresThatItsSymptomDoesNotExplain) {
   EXPECT_EQ(faults.Current().front().symptom, Symptom::kBlackHole);
 }
 
+TEST_F(ThreeLeaves, LossInReadsConvictsNoPortWhileItsPartnerMayLoseTheRequests) {
+  for (const bool partner_in_doubt : {false, true}) {
+    Evidence evidence(fabric_);
+    Faults faults(fabric_);
+    FaultIsolator isolator(fabric_, paths_, evidence, faults);
+    const Flow read{.probe = v1::PROBE_READ_BW, .offered_bps = fabric_.FlowRate(0, 1)};
+    if (partner_in_doubt)
+      evidence.Ask(Fabric::Receiving(0), {v1::PROBE_WRITE_BW, read.offered_bps});
+    Observation good = Between(0, 2, Symptom::kNone);
+    good.grade.figure = good.grade.limit = 1;
+    Observation bad = Between(0, 1, Symptom::kLoss, 4);
+    good.flow = bad.flow = read;
+    for (int i = 0; i < kRetestsToConvict; ++i) isolator.AddTest(Fabric::Receiving(1), {bad});
+    std::vector<FlowKey> retrace;
+    for (int i = 0; i < 3 * kExpectedLosses; ++i) {
+      evidence.Credit({good});
+      isolator.ConvictCertain(retrace);
+    }
+    EXPECT_EQ(faults.IsConvicted(Fabric::Receiving(1)), !partner_in_doubt);
+  }
+}
+
 TEST_F(ThreeLeaves, WrongBytesFailOnce) {
   log_.Fold(0, {Between(0, 1, Symptom::kCorrupt)});
   log_.Fold(0, {Between(0, 1, Symptom::kNone)});
