@@ -29,3 +29,6 @@ railcheck_test(switches_test
 railcheck_test(operator_test
   SOURCES operator_calls_test.cc
   DEPS railcheck_server railcheck_test_support)
+
+file(GLOB server_tests CONFIGURE_DEPENDS servers/*_test.cc)
+railcheck_test(servers_test SOURCES ${server_tests} DEPS railcheck_test_support)
