@@ -13,14 +13,22 @@ RUN cmake -S . -B /build -G Ninja -DRAILCHECK_TESTS=OFF -DCMAKE_INSTALL_PREFIX=/
     && cmake --build /build --parallel "$(nproc)" \
     && DESTDIR=/staged cmake --install /build --strip
 
+# libibverbs with the NICs' user-space drivers. Debian 12's lacks Thor 2, Pollara and Data Direct.
+FROM mambaorg/micromamba:2 AS rdma-core
+USER root
+RUN micromamba create --yes --prefix /opt/rdma-core --override-channels --channel conda-forge \
+        --no-deps rdma-core=65 libnl=3
+
 FROM debian:12-slim
-# ibverbs-providers has the NICs' user-space drivers, and tzdata the time zones of sweeps.
+# tzdata has the time zones of sweeps.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        ibverbs-providers libabsl20220623 libcivetweb1 libgrpc++1.51 libhwloc15 libibverbs1 libmnl0 \
+        libabsl20220623 libcivetweb1 libgrpc++1.51 libhwloc15 libmnl0 \
         libprometheus-cpp-core1.0 libprotobuf32 libspdlog1.10 libsqlite3-0 libssl3 libyaml-cpp0.7 \
         libjemalloc2 libsnmp40 tzdata \
     && rm -rf /var/lib/apt/lists/*
+COPY --from=rdma-core /opt/rdma-core /opt/rdma-core
+RUN echo /opt/rdma-core/lib >/etc/ld.so.conf.d/rdma-core.conf && ldconfig
 RUN groupadd --gid 65532 railcheck \
     && useradd --uid 65532 --gid 65532 --home-dir /var/lib/railcheck --shell /usr/sbin/nologin railcheck \
     && install -d -o 65532 -g 65532 /var/lib/railcheck

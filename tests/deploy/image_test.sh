@@ -5,7 +5,9 @@ build=$(realpath "${1:?usage: image_test.sh BUILD_DIR}")
 source "$root/tests/deploy/containers.sh"
 
 if [[ -z ${RAILCHECK_ISOLATED:-} ]]; then
-  install_missing bubblewrap curl ibverbs-providers iproute2 jq prometheus tzdata &&
+  install_missing bubblewrap curl iproute2 jq prometheus tzdata &&
+    read -ra rdma_core < <(grep -oP -- '--no-deps \K.*' "$root/deploy/docker/Dockerfile") &&
+    install_from_conda_forge "$build/conda/rdma-core" --no-deps "${rdma_core[@]}" &&
     install_from_conda_forge "$build/conda/compose" docker-compose=5 || exit
   run_isolated
 fi
@@ -46,18 +48,30 @@ packages_cover_the_libraries() {
   read -ra packages < <(grep -oP -- '--no-install-recommends \K[^&]+' instructions)
   exits 0 dpkg-query --show "${packages[@]}"
   apt-cache depends --recurse --installed --important "${packages[@]}" | grep '^\w' >present
-  expect grep -qx ibverbs-providers present
+  local -x LD_LIBRARY_PATH=$build/conda/rdma-core/lib
   for program in railcheck railcheck-agent railcheck-controller; do
     exits 0 "staged/usr/local/bin/$program" --version
     ldd "staged/usr/local/bin/$program" | awk '$2 == "=>" { print $3 }'
   done | sort -u >libraries
-  expect grep -q libibverbs libraries
+  expect grep -qx "$LD_LIBRARY_PATH/libibverbs.so.1" libraries
   while read -r library; do
+    [[ $library != "$LD_LIBRARY_PATH"/* ]] || continue
     library=$(realpath "$library")
     # dpkg knows some files only by their names from before /lib became a link to /usr/lib.
     owner=$(dpkg-query --search "$library" "${library#/usr}" 2>/dev/null | cut -d: -f1)
     grep -qxF "${owner:-nobody}" present || fail "the image lacks $library, of '$owner'"
   done <libraries
+}
+
+has_every_provider() {
+  local driver folder=$build/conda/rdma-core
+  for driver in mlx5 bnxt_re ionic irdma; do
+    expect test -f "$folder/etc/libibverbs.d/$driver.driver"
+    exits 0 env LD_BIND_NOW=1 LD_LIBRARY_PATH="$folder/lib" \
+      LD_PRELOAD="$(echo "$folder/lib/libibverbs/lib$driver"-rdmav*.so)" staged/usr/local/bin/railcheck-agent --version
+    expect test ! -s stderr
+  done
+  expect grep -qa mlx5dv_reg_dmabuf_mr "$folder/lib/libmlx5.so.1"
 }
 
 compose() {  # STATUS VARIABLE=VALUE...
@@ -111,5 +125,6 @@ services_start() {
 scenario "the build's context has what the build needs" context_suffices
 scenario "cmake --install gives what the image copies" installation_has_what_is_copied
 scenario "the image's packages cover the programs' libraries" packages_cover_the_libraries
+scenario "its libibverbs has a provider for each NIC" has_every_provider
 scenario "the Compose file is valid" compose_file_is_valid
 scenario "its controller and Prometheus start, with one port beyond loopback" services_start

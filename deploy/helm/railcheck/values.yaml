@@ -39,9 +39,9 @@ agent:
   # Only root's capabilities count in a container. Another user has none, and must fit into the
   # container runtime's limit on locked memory.
   runAsRoot: true
-  # IPC_LOCK lifts that limit, NET_RAW reads LLDP, and NET_ADMIN reads optics. PCIe ACS needs
-  # SYS_ADMIN as well: add it, or put pcie.acs under skip_checks in the fabric file.
-  capabilities: [IPC_LOCK, NET_RAW, NET_ADMIN]
+  # IPC_LOCK lifts that limit, NET_RAW reads LLDP, NET_ADMIN optics, and SYS_ADMIN PCIe ACS. The last is
+  # nearly root on the node: to go without, put pcie.acs under skip_checks in the fabric file.
+  capabilities: [IPC_LOCK, NET_RAW, NET_ADMIN, SYS_ADMIN]
   # Sweeps need it to see which processes hold queue pairs.
   hostPID: true
   devices: ""  # Only the RDMA devices that match, as mlx5_[0-7].
