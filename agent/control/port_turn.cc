@@ -1,5 +1,6 @@
 #include "agent/control/port_turn.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "agent/probe/probes.h"
@@ -32,11 +33,14 @@ std::vector<std::shared_ptr<RingJoint>> JoinRings(
   return joints;
 }
 
+bool MeasuresLatency(const v1::Start::Flow& flow) {
+  return flow.probe() == v1::PROBE_WRITE_LAT || flow.probe() == v1::PROBE_READ_LAT;
+}
+
 // A target answers whenever it is asked, since the turns of the two ends are not in step.
 Ticks MarginOf(const v1::Start::Flow& flow, const SharedConnection& connection) {
-  const bool latency = flow.probe() == v1::PROBE_WRITE_LAT || flow.probe() == v1::PROBE_READ_LAT;
   const bool initiator = connection.ok() && (*connection)->initiator();
-  return latency && initiator ? TicksFromMicros(flow.margin_us()) : 0;
+  return MeasuresLatency(flow) && initiator ? TicksFromMicros(flow.margin_us()) : 0;
 }
 
 }  // namespace
@@ -45,6 +49,8 @@ PortTurn::PortTurn(const v1::Start& order, std::vector<SharedConnection> connect
                    const LossCounters& counters, const BondCounters& bond)
     : rail_(rail), counters_(counters), bond_(bond), connections_(std::move(connections)) {
   const std::vector<std::shared_ptr<RingJoint>> joints = JoinRings(connections_);
+  // The time that the worker spent on checking payloads would show as latency.
+  const bool may_check = std::none_of(order.flows().begin(), order.flows().end(), MeasuresLatency);
   for (int i = 0; i < order.flows_size(); ++i) {
     const v1::Start::Flow& wanted = order.flows(i);
     const FlowOrder flow_order{.id = wanted.id(),
@@ -54,7 +60,9 @@ PortTurn::PortTurn(const v1::Start& order, std::vector<SharedConnection> connect
                                .grace = TicksFromMicros(order.grace_us()),
                                .margin = MarginOf(wanted, connections_[i]),
                                .interval_us = wanted.interval_us(),
-                               .ring = joints[i]};
+                               .ring = joints[i],
+                               .expected_bps = may_check ? wanted.expected_bps() : 0,
+                               .has_interims = order.interim_us() != 0};
     absl::StatusOr<std::unique_ptr<Flow>> flow =
         connections_[i].ok() ? MakeFlow(**connections_[i], flow_order) : connections_[i].status();
     if (flow.ok()) {

@@ -201,6 +201,7 @@ class VerbsPort final : public PortBackend {
     answer.set_connection(end.connection());
     if (connection.ok()) {
       answer.set_endpoint((*connection)->endpoint().SerializeAsString());
+      answer.set_ece_options((*connection)->endpoint().ece().options());
       if (order.steered()) *answer.mutable_queue_pairs() = (*connection)->endpoint().queue_pairs();
     } else {
       *answer.mutable_problem() = ToProblem(connection.status());
@@ -216,6 +217,8 @@ class VerbsPort final : public PortBackend {
     if (!peer.ParseFromString(end.peer())) {
       return absl::InvalidArgumentError("the peer's endpoint cannot be parsed");
     }
+    if (end.has_ece_options()) peer.mutable_ece()->set_options(end.ece_options());
+    if (peer.ece().options() == 0) peer.clear_ece();
     return (*connection)->Connect(peer, {end.flow_labels().begin(), end.flow_labels().end()});
   }
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "agent/probe/pacer.h"
+#include "agent/probe/payload_sampler.h"
 #include "agent/probe/probes.h"
 #include "agent/probe/rate_window.h"
 #include "agent/verbs/problem.h"
@@ -30,6 +31,14 @@ uint32_t ChainLength(const v1::ProbeSettings& settings, const FlowOrder& order) 
   return std::max(1U, static_cast<uint32_t>(chain));
 }
 
+// After this long without a completion, a queue pair that ends undrained has stalled. Its NIC will
+// not say so in time: ConnectX doubles the timeout, takes none below 16, and so gives up only after
+// more than 3 s. This is two of its tries, or half of a shorter probe.
+Ticks LongestSilence(const v1::ProbeSettings& settings, const FlowOrder& order) {
+  const Ticks two_tries = TicksFromMicros(uint64_t{16} << std::max(settings.ack_timeout(), 16U));
+  return order.duration == 0 ? two_tries : std::min(two_tries, order.duration / 2);
+}
+
 class BandwidthInitiator final : public Flow {
  public:
   BandwidthInitiator(Connection& connection, const FlowOrder& order)
@@ -38,7 +47,9 @@ class BandwidthInitiator final : public Flow {
         chain_(ChainLength(connection.settings(), order)),
         max_in_flight_(connection.settings().queue_depth() / chain_ * chain_),
         paced_(order.pace_bps > 0),
-        lanes_(connection.settings().queue_pairs()) {
+        longest_silence_(LongestSilence(connection.settings(), order)),
+        lanes_(connection.settings().queue_pairs()),
+        sampler_(connection, order, order.probe == v1::PROBE_READ_BW) {
     for (size_t i = 0; i < lanes_.size(); ++i) BuildChain(i);
   }
 
@@ -47,18 +58,24 @@ class BandwidthInitiator final : public Flow {
       if (completion.wr_id < lanes_.size()) lanes_[completion.wr_id].completed += chain_;
     }
     const Ticks now = Now();
-    if (measuring_) Observe(now);
+    Observe(now);
     if (failed()) return State::kDone;
     if (PastEnd(now)) {
       // A stopped flow's window closes at the stop, so it needs the completions that follow.
       if (!stopped_) EndMeasurement();
       next_post_ = kNever;
-      return IsStuck() ? State::kDone : Drain(now);
+      sampler_.End();
+      const State state = IsStuck() ? State::kDone : Drain(now);
+      if (state == State::kDone) NoteSilentLanes(now);
+      return state;
     }
-    return PostSome(now) || failed() ? State::kBusy : Idle();
+    const bool posted = PostSome(now);
+    return sampler_.Step(now) || posted || failed() ? State::kBusy : Idle();
   }
 
-  Ticks wake_time() const override { return std::min(Flow::wake_time(), next_post_); }
+  Ticks wake_time() const override {
+    return std::min({Flow::wake_time(), next_post_, sampler_.wake_time()});
+  }
 
  private:
   // One queue pair. Its chain is built once, and posted again and again.
@@ -68,7 +85,9 @@ class BandwidthInitiator final : public Flow {
     uint64_t completed = 0;
     uint64_t observed = 0;
     uint64_t reported = 0;  // `completed` at the last interim report.
+    Ticks waits_since = 0;  // Its last completion, or the post that ended its idling.
     bool stalled = false;
+    bool fell_silent = false;
     RateWindow window;
     ibv_sge memory{};
     std::vector<ibv_send_wr> chain;
@@ -100,6 +119,7 @@ class BandwidthInitiator final : public Flow {
     const Ticks close = order().duration == 0 ? kNever : now + 3 * quarter;
     for (Lane& lane : lanes_) lane.window = RateWindow(now, now + quarter, close);
     last_interim_ = now;
+    sampler_.Begin(now);
     if (paced_) {
       const double interval = 8.0 * message_size_ * chain_ / order().pace_bps * TicksPerSecond();
       pacer_ = Pacer(now, std::min(interval, 0x1p60), TicksFromMicros(kMaxPacingDebtMicros));
@@ -117,7 +137,8 @@ class BandwidthInitiator final : public Flow {
     for (Lane& lane : lanes_) {
       if (lane.completed == lane.observed) continue;
       lane.observed = lane.completed;
-      lane.window.Observe(lane.completed, now);
+      lane.waits_since = now;
+      if (measuring_) lane.window.Observe(lane.completed, now);
     }
   }
 
@@ -136,9 +157,16 @@ class BandwidthInitiator final : public Flow {
                        [](const Lane& lane) { return lane.stalled && lane.completed == 0; });
   }
 
-  bool PostChain(Lane& lane) {
+  void NoteSilentLanes(Ticks now) {
+    for (Lane& lane : lanes_) {
+      lane.fell_silent = lane.posted > lane.completed && now - lane.waits_since >= longest_silence_;
+    }
+  }
+
+  bool PostChain(Lane& lane, Ticks now) {
     if (lane.posted - lane.completed == max_in_flight_) return false;
     if (!Post(lane.qp, lane.chain.data())) return false;
+    if (lane.posted == lane.completed) lane.waits_since = now;
     lane.posted += chain_;
     return true;
   }
@@ -148,11 +176,11 @@ class BandwidthInitiator final : public Flow {
   bool PostSome(Ticks now) {
     bool posted = false;
     if (!paced_) {
-      for (Lane& lane : lanes_) posted |= PostChain(lane);
+      for (Lane& lane : lanes_) posted |= PostChain(lane, now);
       return posted;
     }
     for (size_t i = 0; i < lanes_.size() && pacer_.due() <= now; ++i) {
-      if (PostChain(lanes_[next_lane_])) {
+      if (PostChain(lanes_[next_lane_], now)) {
         pacer_.Advance(now);
         posted = true;
       }
@@ -181,14 +209,22 @@ class BandwidthInitiator final : public Flow {
     EndMeasurement();
     double messages_per_tick = 0;
     int stalled = 0;
+    int silent = 0;
     for (const Lane& lane : lanes_) {
       messages_per_tick += lane.window.MessagesPerTick();
       result.add_queue_pair_messages(lane.window.messages());
       stalled += lane.stalled;
+      silent += lane.fell_silent;
     }
     result.set_payload_bps(8.0 * message_size_ * messages_per_tick * TicksPerSecond());
     if (absl::Status payload = CheckReads(); !payload.ok()) return payload;
-    if (stalled == 0) return absl::OkStatus();
+    if (stalled == 0 && silent == 0) return absl::OkStatus();
+    if (stalled == 0) {
+      return Failure(v1::OUTCOME_STALLED,
+                     absl::StrFormat("%d of %d queue pairs stopped completing messages during the "
+                                     "probe, and did not recover",
+                                     silent, lanes_.size()));
+    }
     return Failure(v1::OUTCOME_STALLED,
                    absl::StrFormat("%d of %d queue pairs completed no %d-byte message while they "
                                    "were measured",
@@ -196,6 +232,7 @@ class BandwidthInitiator final : public Flow {
   }
 
   absl::Status CheckReads() const {
+    RETURN_IF_ERROR(sampler_.status());
     const Connection& link = connection();
     for (size_t i = 0; reading() && i < lanes_.size(); ++i) {
       if (lanes_[i].completed == 0) continue;
@@ -211,7 +248,9 @@ class BandwidthInitiator final : public Flow {
   const uint32_t chain_;
   const uint32_t max_in_flight_;  // Whole chains.
   const bool paced_;
+  const Ticks longest_silence_;
   std::vector<Lane> lanes_;
+  PayloadSampler sampler_;
   Pacer pacer_;
   size_t next_lane_ = 0;
   Ticks next_post_ = kNever;

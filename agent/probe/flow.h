@@ -24,10 +24,12 @@ struct FlowOrder {
   Ticks margin = 0;  // The flow leaves this much of the duration unused at each end.
   uint32_t interval_us = 0;
   std::shared_ptr<RingJoint> ring;
+  double expected_bps = 0;  // 0: the payload is checked only afterwards.
+  bool has_interims = false;
 };
 
 // One end of one probe, as a state machine that never blocks, so that a worker can run many.
-// Begin, Step and Stop take no lock and allocate nothing; the constructor and Finish do the slow
+// While it measures, it takes no lock and allocates nothing; the constructor and Finish do the slow
 // work, on another thread.
 class Flow {
  public:

@@ -171,7 +171,7 @@ void Connection::OfferEce() {
   endpoint_.mutable_ece()->set_options(ece.options);
 }
 
-// Each NIC keeps those of the other's options that it has too, so both end with the same.
+// Must come before RTR, at which the NIC keeps those of the peer's options that it has too.
 absl::Status Connection::AcceptEce(size_t queue_pair) {
   ibv_ece ece{.vendor_id = peer_.ece().vendor(), .options = peer_.ece().options()};
   return absl::ErrnoToStatus(port_.device.verbs().SetEce(qp(queue_pair), &ece),
@@ -221,8 +221,9 @@ int Connection::PostHeartbeatReceive(size_t slot) {
   return Receive(qp(0), {.wr_id = slot, .sg_list = pieces, .num_sge = 2});
 }
 
-absl::StatusOr<PayloadCheck> Connection::CheckLanded(size_t offset, size_t bytes) const {
-  return buffer_->Check(offset, bytes, peer_.payload_seed());
+absl::StatusOr<PayloadCheck> Connection::CheckLanded(size_t offset, size_t bytes,
+                                                     size_t from) const {
+  return buffer_->Check(offset + from, bytes, SeedFrom(peer_.payload_seed(), from));
 }
 
 absl::Status Connection::CheckPeer(const v1::Endpoint& peer) const {
@@ -312,6 +313,12 @@ absl::StatusOr<v1::Connected::End> Connection::BringUp() {
     if (i == 0) contact_us_ = std::chrono::ceil<std::chrono::microseconds>(waited).count();
     RETURN_IF_ERROR(reached);
     RETURN_IF_ERROR(MoveToReadyToSend(port_.device, *qp(i), path));
+  }
+  if (used.ece()) {
+    // Only now does the NIC tell what it has kept.
+    ibv_ece kept{};
+    if (port_.device.verbs().QueryEce(qp(0), &kept) == 0) used.set_ece_options(kept.options);
+    used.set_ece(used.ece_options() != 0);
   }
   used.set_mtu(path.mtu);
   used.set_read_depth(path.reads_issued);

@@ -64,8 +64,9 @@ class Connection {
   int PostReceive();
   int PostRingReceive(size_t queue_pair);
   int PostHeartbeatReceive(size_t slot);
-  // Compares part of the buffer with the peer's payload. Not for the measuring thread.
-  absl::StatusOr<PayloadCheck> CheckLanded(size_t offset, size_t bytes) const;
+  // Compares `bytes` of the message at `offset`, beginning at its byte `from`, with the peer's
+  // payload. In GPU memory it waits for a copy.
+  absl::StatusOr<PayloadCheck> CheckLanded(size_t offset, size_t bytes, size_t from = 0) const;
   // The fatal event that has hit this connection or its device, or null.
   const FatalEvent* fatal() const {
     if (fatal_.raised()) return &fatal_;

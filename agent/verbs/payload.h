@@ -44,6 +44,9 @@ class BufferLayout {
 // Writes the pattern for `seed`. No byte of it is zero, so a zero has never been written.
 void FillPayload(uint64_t seed, absl::Span<uint8_t> bytes);
 
+// The seed of the same pattern from `offset` on, which is a multiple of 8.
+inline uint64_t SeedFrom(uint64_t seed, size_t offset) { return seed + offset; }
+
 struct PayloadCheck {
   std::optional<size_t> first_wrong;  // Neither the pattern nor zero.
   std::optional<size_t> first_missing;

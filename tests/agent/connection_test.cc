@@ -158,6 +158,25 @@ TEST_F(BringUp, UsesEceOnlyWhereItIsAskedForAndBothEndsOfferIt) {
     EXPECT_EQ(agent->nic().ece_in_use, (std::vector<uint32_t>{0b010, 0b010}));
 }
 
+TEST_F(BringUp, AnInitiatorSetsTheEceOptionsThatItsTargetAccepted) {
+  a_.nic().ece_options = 0b0111;
+  b_.nic().ece_options = 0b1110;
+  end_.set_queue_pairs(1);
+  prepare_.set_ece(true);
+  Survey();
+  for (const uint32_t accepted : {0b0100U, 0U}) {
+    const Both<v1::Prepared> prepared = Prepare(accepted + 1);
+    EXPECT_EQ(prepared.a.ends(0).ece_options(), 0b0111);
+    b_.Send(ConnectTo(prepared.a));
+    EXPECT_NE(b_.Next().connected().ends(0).ece_options(), 0);
+    v1::ControllerMessage order = ConnectTo(prepared.b);
+    order.mutable_connect()->mutable_ends(0)->set_ece_options(accepted);
+    a_.Send(order);
+    EXPECT_EQ(a_.Next().connected().ends(0).ece(), accepted != 0);
+  }
+  EXPECT_EQ(a_.nic().ece_in_use, std::vector<uint32_t>{0b0100});
+}
+
 TEST_F(BringUp, AnInitiatorTakesNothingButEchoes) {
   Establish();
   EXPECT_EQ(a_.nic().connected.at(0).qp_access_flags, IBV_ACCESS_REMOTE_WRITE);

@@ -98,7 +98,7 @@ ibv_wc_status Execute(FakeQp& qp, const ibv_send_wr& request) {
   if (context.nic->fails_with != IBV_WC_SUCCESS) return context.nic->fails_with;
   if (qp.qp_type != IBV_QPT_RC) return SendUnreliably(qp, request);
   const auto found = context.fabric->queue_pairs.find(qp.attributes.dest_qp_num);
-  if (found == context.fabric->queue_pairs.end()) return IBV_WC_RETRY_EXC_ERR;
+  if (qp.is_cut || found == context.fabric->queue_pairs.end()) return IBV_WC_RETRY_EXC_ERR;
   FakeQp& peer = *found->second;
   if (peer.state != IBV_QPS_RTS || !Addresses(qp, peer) || !Addresses(peer, qp)) {
     return IBV_WC_RETRY_EXC_ERR;
@@ -117,11 +117,11 @@ ibv_wc_status Execute(FakeQp& qp, const ibv_send_wr& request) {
   if (remote == nullptr || (peer.attributes.qp_access_flags & needed) == 0) {
     return IBV_WC_REM_ACCESS_ERR;
   }
-  if (read) {
-    Land(*context.nic, remote, local, memory.length);
-  } else {
-    Land(*ContextOf(peer.context).nic, local, remote, memory.length);
-  }
+  FakeNic& receiver = read ? *context.nic : *ContextOf(peer.context).nic;
+  const std::optional<uint32_t> usual = receiver.corrupts_offset;
+  if (qp.wrong_messages.contains(++qp.messages)) receiver.corrupts_offset = memory.length - 1;
+  Land(receiver, read ? remote : local, read ? local : remote, memory.length);
+  receiver.corrupts_offset = usual;
   if (request.opcode == IBV_WR_RDMA_WRITE_WITH_IMM) {
     if (peer.receives.empty()) return IBV_WC_RNR_RETRY_EXC_ERR;
     ibv_wc completion{.wr_id = peer.receives.front().id, .opcode = IBV_WC_RECV_RDMA_WITH_IMM};
@@ -145,6 +145,13 @@ void Send(FakeQp& qp, const ibv_send_wr& request) {
   ++qp.unsignalled;
   if (qp.hung) return;
   const ibv_wc_status status = qp.state == IBV_QPS_ERR ? IBV_WC_WR_FLUSH_ERR : Execute(qp, request);
+  if (status == IBV_WC_RETRY_EXC_ERR && qp.retries.count() > 0) {
+    qp.hung = true;
+    static_cast<FakeCq*>(qp.send_cq)
+        ->retries.push_back(
+            {qp.qp_num, request.wr_id, std::chrono::steady_clock::now() + qp.retries});
+    return;
+  }
   if (status != IBV_WC_SUCCESS) qp.state = IBV_QPS_ERR;
   if (status == IBV_WC_SUCCESS && !signalled) return;
   Complete(qp,
@@ -184,11 +191,24 @@ int PostReceive(ibv_qp* handle, ibv_recv_wr* request, ibv_recv_wr** /*rejected*/
   return 0;
 }
 
+void EndRetries(FakeFabric& fabric, FakeCq& cq) {
+  while (!cq.retries.empty() && cq.retries.front().gives_up <= std::chrono::steady_clock::now()) {
+    FakeQp& qp = *fabric.queue_pairs.at(cq.retries.front().queue_pair);
+    const bool was_stopped = std::exchange(qp.state, IBV_QPS_ERR) == IBV_QPS_ERR;
+    Complete(qp,
+             {.wr_id = cq.retries.front().request,
+              .status = was_stopped ? IBV_WC_WR_FLUSH_ERR : IBV_WC_RETRY_EXC_ERR},
+             std::exchange(qp.unsignalled, 0));
+    cq.retries.pop_front();
+  }
+}
+
 int PollCq(ibv_cq* handle, int most, ibv_wc* completions) {
   std::this_thread::yield();  // Lets other threads have the fabric's mutex.
   auto& cq = *static_cast<FakeCq*>(handle);
   FakeFabric& fabric = *ContextOf(cq.context).fabric;
   const std::lock_guard lock(fabric.mutex);
+  EndRetries(fabric, cq);
   int count = 0;
   for (; count < most && !cq.entries.empty(); cq.entries.pop_front()) {
     const FakeCq::Entry& entry = cq.entries.front();

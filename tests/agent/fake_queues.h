@@ -4,7 +4,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <deque>
+#include <set>
 #include <utility>
 
 #include "tests/agent/fake_verbs.h"
@@ -55,7 +57,13 @@ struct FakeCq : ibv_cq {
     ibv_wc completion;
     uint32_t frees;  // Send-queue slots, which return only when the completion is polled.
   };
+  struct Retry {
+    uint32_t queue_pair;
+    uint64_t request;
+    std::chrono::steady_clock::time_point gives_up;
+  };
   std::deque<Entry> entries;
+  std::deque<Retry> retries;  // Only polling ends them: they raise no event.
   bool armed = false;
 };
 
@@ -71,6 +79,12 @@ struct FakeQp : ibv_qp {
     std::vector<ibv_sge> pieces;
   };
   std::deque<Receive> receives;
+
+  // Tests set these in the queue pairs that FakeFabric lists. Messages are numbered from 1.
+  std::set<uint64_t> wrong_messages;     // The last byte of each lands wrong.
+  bool is_cut = false;                   // Nothing is acknowledged.
+  std::chrono::milliseconds retries{0};  // For how long it tries before it says so.
+  uint64_t messages = 0;
 };
 
 inline FakeContext& ContextOf(ibv_context* context) { return *static_cast<FakeContext*>(context); }
