@@ -46,9 +46,10 @@ std::optional<v1::Problem> SetUpProblem(const Network& network, PortId port,
 
 }  // namespace
 
-Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
+Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle, NicKind nics)
     : network_(network),
       settle_(settle),
+      nics_(nics),
       chance_(seed),
       switches_(network),
       switch_counters_(network, seed),
@@ -246,7 +247,8 @@ void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
                     .initiator_queue_pair = endpoint.queue_pair,
                     .ece = order.ece() && network_.routing() == SwitchKind::Routing::kEce},
         .initiator = end.initiator(),
-        .frontend = end.frontend()};
+        .frontend = end.frontend(),
+        .offers_ece = order.ece() && nics_.offers_ece};
   }
 }
 
@@ -282,7 +284,7 @@ void Agents::Connect(HostId host, const v1::Connect& order, absl::Time now) {
     connected.set_read_depth(16);
     connected.set_inline_bytes(220);
     connected.set_gid_index(3);
-    connected.set_ece(end.attempt.ece);
+    connected.set_ece(end.attempt.ece || end.offers_ece);
   }
   *Reply(host, now + time).mutable_connected() = std::move(answer);
 }
@@ -359,7 +361,8 @@ TurnSettings Agents::PlaySettings() const {
           .seconds = play_.seconds,
           .grace_seconds = play_.grace_seconds,
           .begins = absl::ToDoubleSeconds(play_.start - run_began_),
-          .sampled = play_.interim > absl::ZeroDuration()};
+          .sampled = play_.interim > absl::ZeroDuration(),
+          .nics = nics_};
 }
 
 // They are made as they fall due, so that a long turn holds few of them.

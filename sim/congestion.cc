@@ -147,6 +147,49 @@ bool SpreadPauses(Turn& turn, const Phase& phase, const std::map<WireId, Incast>
   return spread;
 }
 
+// The share of its rate that a congested flow has over the middle half of the turn, where agents
+// measure it.
+double ShareWhileSettling(const TurnSettings& settings) {
+  const double settle = settings.nics.settle_seconds;
+  const auto lost_by = [&](double time) {
+    const double rising = std::min(time, settle);
+    return rising / 2 - rising * rising / (4 * settle);
+  };
+  return 1 - (lost_by(0.75 * settings.seconds) - lost_by(0.25 * settings.seconds)) /
+                 (settings.seconds / 2);
+}
+
+// Flows on fixed paths queue only where a wire is overfilled. Spread ones collide before that.
+void SlowUnsettledFlows(const Turn& turn, const Capacity& capacity,
+                        std::vector<Subflow>& subflows) {
+  constexpr double kOverfilled = 0.9999;
+  constexpr double kColliding = 0.9;
+  struct Load {
+    PortId sender = kNone;
+    bool several = false;
+    double bps = 0;
+  };
+  absl::flat_hash_map<WireId, Load> loads;
+  for (const Subflow& subflow : subflows) {
+    if (subflow.bps == 0) continue;
+    for (const Crossing& crossing : subflow.course) {
+      Load& load = loads[crossing.wire];
+      load.several |= load.sender != kNone && load.sender != subflow.src;
+      load.sender = subflow.src;
+      load.bps += crossing.share * subflow.bps;
+    }
+  }
+  const double share = ShareWhileSettling(turn.settings);
+  for (Subflow& subflow : subflows) {
+    const double full = turn.attempts[subflow.attempt].spread ? kColliding : kOverfilled;
+    const auto is_congested = [&](const Crossing& crossing) {
+      const Load& load = loads[crossing.wire];
+      return load.several && load.bps >= full * capacity(crossing.wire);
+    };
+    if (std::ranges::any_of(subflow.course, is_congested)) subflow.bps *= share;
+  }
+}
+
 }  // namespace
 
 void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity,
@@ -154,6 +197,7 @@ void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity,
   ShareFairly(capacity, subflows);
   const std::map<WireId, Incast> incasts = FindIncasts(capacity, subflows);
   if (SpreadPauses(turn, phase, incasts, subflows)) ShareFairly(capacity, subflows);
+  if (turn.settings.nics.settle_seconds > 0) SlowUnsettledFlows(turn, capacity, subflows);
   for (const auto& [wire, incast] : incasts) {
     const Regime regime = RegimeOf(turn.network, incast);
     phase.queue_seconds[wire] = regime.queue_seconds;

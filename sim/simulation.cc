@@ -22,7 +22,7 @@ class World : public Fleet, public Clock, public SwitchReader {
         faults_(scenario.faults),
         fabric_(Miswired(scenario.built, faults_)),
         network_(fabric_, faults_, Mix(scenario.seed, 1), scenario.switches),
-        agents_(network_, Mix(scenario.seed, 2), kOrderTime) {}
+        agents_(network_, Mix(scenario.seed, 2), kOrderTime, scenario.nics) {}
 
   bool IsConnected(HostId host) const override { return network_.IsUp(host); }
   void Send(HostId host, v1::ControllerMessage message) override {

@@ -12,6 +12,7 @@
 #include "sim/chance.h"
 #include "sim/heartbeat_log.h"
 #include "sim/network.h"
+#include "sim/nic_kind.h"
 
 // What goes into a turn and what comes out of it, for the models of all the probes.
 namespace railcheck::sim {
@@ -107,10 +108,11 @@ struct TurnSettings {
   double grace_seconds = 0;
   double begins = 0;     // In seconds from the run's survey.
   bool sampled = false;  // It has interim reports, with which its final figures must agree.
+  NicKind nics;
 
   double timeout_seconds() const { return std::ldexp(4.096e-6, probe.ack_timeout()); }
   // How long a queue pair goes on trying when nothing is acknowledged.
-  double patience_seconds() const { return 8 * timeout_seconds(); }
+  double patience_seconds() const { return nics.retry_seconds.value_or(8 * timeout_seconds()); }
 };
 
 // A part of a turn in which no fault begins or ends.

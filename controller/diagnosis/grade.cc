@@ -79,8 +79,7 @@ void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& resul
       reordering.insert(
           {{flow.turn, Fabric::Sending(ends.src)}, {flow.turn, Fabric::Receiving(ends.dst)}});
   }
-  const uint64_t own_us = round.Settings().duration_us();
-  const double seconds = (own_us > 0 ? own_us : stage.probe().duration_us()) / 1e6;
+  const double seconds = round.DurationMicros(stage.probe()) / 1e6;
   const double packet_bits = 8.0 * std::min(stage.probe().mtu(), stage.probe().message_size());
 
   result.grades.assign(round.flows.size(), {});

@@ -1,5 +1,6 @@
 #include "controller/diagnosis/isolation_test.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -43,12 +44,22 @@ std::optional<Observation> DiagnoseLeg(const std::vector<const Observation*>& le
   return worst;
 }
 
+bool LoadsAGroup(const Fabric& fabric, const IsolationTest& test) {
+  const auto is_group = [&](LinkId link) { return fabric.KindOf(link) == LinkKind::kGroup; };
+  return std::ranges::any_of(test.legs, [&](const IsolationTest::Leg& leg) {
+    // One flow on one path collides with nothing.
+    return leg.probes.HasBandwidth() && (leg.route.connection.spread || test.legs.size() > 1) &&
+           std::ranges::any_of(leg.route.out, is_group);
+  });
+}
+
 }  // namespace
 
 Round RetestRound(const Fabric& fabric, const std::vector<IsolationTest>& tests,
                   const v1::ProbeSettings& settings) {
   Round round{.retest = true};
   for (int id = 0; id < std::ssize(tests); ++id) {
+    if (LoadsAGroup(fabric, tests[id])) round.least_duration_us = kSettledLoadMicros;
     for (const IsolationTest::Leg& leg : tests[id].legs) {
       const Connection& connection = leg.route.connection;
       for (const v1::Probe probe : kProbes) {

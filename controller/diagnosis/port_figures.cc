@@ -19,8 +19,9 @@ void KeepLowest(float& best, float value) { best = best == 0 ? value : std::min(
 }  // namespace
 
 void PortTable::Fold(const RoundResult& result, const v1::Stage& stage) {
-  const uint64_t own_us = result.round.Settings().duration_us();
-  const double probe_seconds = (own_us > 0 ? own_us : stage.probe().duration_us()) / 1e6;
+  const double probe_seconds = result.round.DurationMicros(stage.probe()) / 1e6;
+  ece_.connections += result.ece.connections;
+  ece_.agreed += result.ece.agreed;
   for (const PortSetUp& set_up : result.set_ups) ports_[set_up.port].set_up = set_up;
   for (size_t i = 0; i < result.measurements.size(); ++i) {
     const Measurement& measurement = result.measurements[i];

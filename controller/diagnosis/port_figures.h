@@ -46,6 +46,7 @@ class PortTable {
   // The most payload that the link has carried at once, in flows that were pinned to it.
   double UplinkBps(LinkId link) const { return uplink_bps_[link]; }
   const PortFigures& of(PortId port) const { return ports_[port]; }
+  const EceUse& ece() const { return ece_; }
 
   // Warnings for the ports whose write latency is far above the others' at the same hop count.
   std::vector<Finding> LatencyOutliers(const std::function<bool(PortId)>& include) const;
@@ -61,6 +62,7 @@ class PortTable {
   std::vector<PortFigures> ports_;
   std::vector<float> uplink_bps_;  // By link.
   std::map<int, std::vector<Best>> by_hops_;
+  EceUse ece_;
 };
 
 }  // namespace railcheck

@@ -15,7 +15,7 @@ uint32_t TrafficClass(const v1::FabricSpec& spec) {
 v1::Stage StageOfRound(v1::Stage stage, const Round& round) {
   const v1::WorkloadRound& own = round.Settings();
   v1::ProbeSettings& settings = *stage.mutable_probe();
-  if (own.duration_us() > 0) settings.set_duration_us(own.duration_us());
+  settings.set_duration_us(round.DurationMicros(settings));
   if (own.message_size() > 0) settings.set_message_size(own.message_size());
   if (own.host_memory()) settings.set_gpu_memory(false);
   return stage;
@@ -50,6 +50,16 @@ v1::Prepare BlankPrepare(const Fabric& fabric, const v1::Stage& stage, uint32_t 
   order.set_service_level(spec.qos().priority());
   order.set_allow_link_local(!MayHaveUplinks(spec));
   return order;
+}
+
+bool EceKeepsPaths(const Fabric& fabric, const Round& round) {
+  const v1::Routing& routing = fabric.spec().routing();
+  if (fabric.spec().adaptive_routing() ||
+      (routing.balancing() == v1::Routing::BALANCING_HASHED && !routing.sprays_ece()))
+    return true;
+  return std::ranges::all_of(round.connections, [&](const Connection& connection) {
+    return fabric.UplinkHops(connection.src, connection.dst) == 0;
+  });
 }
 
 v1::Prepare::End PrepareEnd(const Fabric& fabric, const Connection& connection, int index,

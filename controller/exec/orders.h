@@ -18,6 +18,10 @@ uint32_t TrafficClass(const v1::FabricSpec& spec);
 // The stage, with what a workload's round changes in its settings.
 v1::Stage StageOfRound(v1::Stage stage, const Round& round);
 
+// Whether the round's flows are known to be routed alike with ECE and without. Some switches spray
+// only what has agreed on it, which would hide both the path and its losses.
+bool EceKeepsPaths(const Fabric& fabric, const Round& round);
+
 // What a connection of a workload's round is for.
 struct Purpose {
   v1::Probe probe = v1::PROBE_UNSPECIFIED;

@@ -85,6 +85,8 @@ void RoundDriver::Proceed() {
     SendPrepare();
   } else if (phase_ <= Phase::kSteering) {
     if (!steered_ || !Steer()) SendConnect();
+  } else if (phase_ == Phase::kConnecting) {
+    ConnectWaitingInitiators();
   } else if (!to_recheck_.empty()) {
     SendRecheck();
   } else {
@@ -101,7 +103,8 @@ void RoundDriver::SendPrepare() {
     offered[flow.connection] = std::max(offered[flow.connection], flow.offered_bps);
   v1::Prepare blank = BlankPrepare(fabric, stage_, number_);
   blank.set_steered(steered_);
-  blank.set_ece(result_.round.Settings().ece());
+  blank.set_ece(result_.round.Settings().ece() ||
+                (context_.prefers_ece && EceKeepsPaths(fabric, result_.round)));
   std::vector<int> ends(fabric.ports().size());
   const std::vector<Purpose> purposes = PurposesOf(result_.round);
   for (int i = 0; i < std::ssize(links_); ++i) {
@@ -163,24 +166,40 @@ bool RoundDriver::Steer() {
   return false;
 }
 
+// In ECE the target chooses among the initiator's options, and the initiator takes its choice. Two
+// NICs that offer the same have nothing to settle, and connect at once.
 void RoundDriver::SendConnect() {
   phase_ = Phase::kConnecting;
   for (int i = 0; i < std::ssize(links_); ++i) {
     if (!IsAlive(i)) continue;
-    for (const int side : {0, 1}) {
-      const HostId host = HostAt(i, side);
-      if (awaited_.Add(host)) {
-        context_.outbox.ToWithout(host, &v1::ControllerMessage::has_connect)
-            .mutable_connect()
-            ->set_round(number_);
-      }
-      v1::Connect::End& end = *context_.outbox.To(host).mutable_connect()->add_ends();
-      end.set_connection(i);
-      end.set_peer(std::move(links_[i].endpoints[1 - side]));
-      if (const auto labels = labels_.find({i, side}); labels != labels_.end())
-        end.mutable_flow_labels()->Add(labels->second.begin(), labels->second.end());
-    }
+    const auto [offered, own] = links_[i].ece_options;
+    links_[i].awaits_target = offered != 0 && own != 0 && offered != own;
+    if (!links_[i].awaits_target) ConnectEnd(i, 0);
+    ConnectEnd(i, 1);
   }
+}
+
+void RoundDriver::ConnectWaitingInitiators() {
+  for (int i = 0; i < std::ssize(links_); ++i) {
+    if (links_[i].awaits_target && IsAlive(i)) ConnectEnd(i, 0);
+    links_[i].awaits_target = false;
+  }
+}
+
+void RoundDriver::ConnectEnd(int connection, int side) {
+  const HostId host = HostAt(connection, side);
+  if (awaited_.Add(host)) {
+    context_.outbox.ToWithout(host, &v1::ControllerMessage::has_connect)
+        .mutable_connect()
+        ->set_round(number_);
+  }
+  Link& link = links_[connection];
+  v1::Connect::End& end = *context_.outbox.To(host).mutable_connect()->add_ends();
+  end.set_connection(connection);
+  end.set_peer(std::move(link.endpoints[1 - side]));
+  if (side == 0 && link.awaits_target) end.set_ece_options(link.ece_options[1]);
+  if (const auto labels = labels_.find({connection, side}); labels != labels_.end())
+    end.mutable_flow_labels()->Add(labels->second.begin(), labels->second.end());
 }
 
 void RoundDriver::StartTurn() {
@@ -231,10 +250,11 @@ void RoundDriver::StartTurn() {
       // give them.
       const double share =
           result_.round.ConnectionOf(flow).spread ? 0 : result_.round.Settings().pace_share();
-      if (flow.paced || share > 0)
-        order.set_pace_bps(
-            (share > 0 ? share : 1) * flow.offered_bps *
-            PayloadShare({settings.mtu(), settings.message_size(), link.ipv6, link.vlan}));
+      const double payload_bps =
+          (share > 0 ? share : 1) * flow.offered_bps *
+          PayloadShare({settings.mtu(), settings.message_size(), link.ipv6, link.vlan});
+      if (flow.paced || share > 0) order.set_pace_bps(payload_bps);
+      if (IsBandwidth(flow.probe)) order.set_expected_bps(payload_bps);
     }
   }
 }
@@ -331,6 +351,7 @@ void RoundDriver::TakePrepared(HostId host, v1::Prepared& answer) {
     Link& link = links_[end.connection()];
     if (end.has_problem()) link.setback.Add(end.problem(), EndOf(side));
     link.endpoints[side] = std::move(*end.mutable_endpoint());
+    link.ece_options[side] = end.ece_options();
     if (steered_)
       queue_pairs_[{end.connection(), side}] = {end.queue_pairs().begin(), end.queue_pairs().end()};
   }
@@ -352,7 +373,12 @@ void RoundDriver::TakeConnected(HostId host, const v1::Connected& answer) {
     link.connected[side] = true;
     link.ipv6 |= end.ipv6();
     link.vlan |= end.vlan();
-    uses_ece_ |= end.ece();
+    link.ece[side] = end.ece();
+    link.ece_options[side] = end.ece_options();
+    if (link.connected[1 - side] && !link.tcp && !link.unreliable) {
+      ++result_.ece.connections;
+      result_.ece.agreed += link.ece[0] && link.ece[1] ? 1 : 0;
+    }
     const PortId port = PortAt(end.connection(), side);
     if (context_.has_connected[port] || result_.round.workload) continue;
     context_.has_connected[port] = true;
@@ -372,6 +398,13 @@ void RoundDriver::Lose(HostId host, v1::Outcome outcome) {
 
 void RoundDriver::EndWait() {
   if (phase_ == Phase::kTurns) return CloseTurn();
+  if (std::ranges::any_of(links_, &Link::awaits_target)) {
+    for (Link& link : links_) {
+      if (link.awaits_target && link.setback.ok() && !link.connected[1])
+        link.setback.Add(v1::OUTCOME_NO_REPORT, End::kDestination);
+    }
+    return;
+  }
   for (Link& link : links_) {
     for (int side = 0; side < 2 && link.setback.ok(); ++side) {
       const bool answered =

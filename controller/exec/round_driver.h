@@ -36,6 +36,7 @@ class RoundDriver {
     const PathCache& paths;
     TurnTimer timer;
     uint32_t next_trace = 1U << 31;  // Apart from the numbers of other traces.
+    bool prefers_ece = false;        // Also in rounds that do not ask for it.
 
     std::function<bool(HostId)> HasAgent() const {
       return [this](HostId host) { return agent(host) == v1::OUTCOME_OK; };
@@ -50,7 +51,7 @@ class RoundDriver {
   // Its next phase traces paths, which no other round's load may disturb.
   bool traces_next() const { return steered_ && phase_ == Phase::kPreparing; }
   // Some connection's two NICs agreed on it.
-  bool uses_ece() const { return uses_ece_; }
+  bool uses_ece() const { return result_.ece.agreed > 0; }
   bool set_up() const { return phase_ >= Phase::kTurns; }
   bool done() const {
     return phase_ == Phase::kTurns && !waiting() && to_recheck_.empty() &&
@@ -103,6 +104,9 @@ class RoundDriver {
     bool vlan = false;
     bool tcp = false;
     bool unreliable = false;
+    std::array<uint32_t, 2> ece_options{};  // Offered; the target's become what it accepted.
+    std::array<bool, 2> ece{};
+    bool awaits_target = false;  // The initiator connects after it.
   };
 
   PortId PortAt(int connection, int side) const;
@@ -117,6 +121,8 @@ class RoundDriver {
   std::vector<LabelSearch::Target> SteeringTargets();
   bool Steer();
   void SendConnect();
+  void ConnectEnd(int connection, int side);
+  void ConnectWaitingInitiators();
   void StartTurn();
   void SendRecheck();
   void SendStop();
@@ -134,7 +140,6 @@ class RoundDriver {
   const uint32_t number_;
   RoundResult result_;
   std::vector<Link> links_;  // By connection.
-  bool uses_ece_ = false;
   const bool steered_;
   // These are by connection and side, in a steered round.
   std::map<std::pair<int, int>, std::vector<uint32_t>> queue_pairs_;

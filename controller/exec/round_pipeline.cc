@@ -33,7 +33,9 @@ RoundPipeline::RoundPipeline(const Fabric& fabric, const Surveys& surveys, const
                [&listener](PortId src, PortId dst) { return listener.IsClear(src, dst); },
                surveys,
                paths},
-      reader_(fabric, surveys) {}
+      reader_(fabric, surveys) {
+  context_.prefers_ece = true;
+}
 
 bool RoundPipeline::waiting() const {
   if (reader_.begun()) return reader_.waiting();

@@ -76,6 +76,14 @@ struct MemberLoad {
   friend bool operator==(const MemberLoad&, const MemberLoad&) = default;
 };
 
+// How many reliable connections were made, and on how many of them both NICs agreed on ECE.
+struct EceUse {
+  uint64_t connections = 0;
+  uint64_t agreed = 0;
+
+  friend bool operator==(const EceUse&, const EceUse&) = default;
+};
+
 struct RoundResult {
   Round round;
   std::vector<Measurement> measurements;  // One for each flow.
@@ -87,6 +95,7 @@ struct RoundResult {
       contact_ms;  // Two for each connection: how long each end took to resolve. Or none.
   std::map<int, v1::FlowStory> stories;  // By flow; in workloads only, as the time is.
   int64_t began_unix_ms = 0;             // When its last turn began.
+  EceUse ece;
 
   v1::FlowStory StoryOf(int flow) const {
     const auto found = stories.find(flow);

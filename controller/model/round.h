@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_MODEL_ROUND_H_
 #define RAILCHECK_CONTROLLER_MODEL_ROUND_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -17,6 +18,10 @@ constexpr uint32_t FlowLabel(uint64_t hash) { return 1 + hash % kFlowLabels; }
 
 // The share of a rate that counts as all of it; the rest is rounding.
 inline constexpr double kFullLoad = 0.999;
+
+// Flows that fill a group of uplinks collide, and congestion control needs time to settle. A rate
+// is measured after the first quarter of this.
+inline constexpr uint64_t kSettledLoadMicros = 2'000'000;
 
 // Queue pairs between two ports. A pair's probes share them.
 struct Connection {
@@ -67,9 +72,15 @@ struct Round {
   // pairs.
   bool checks_pairs = false;
   std::optional<v1::WorkloadRound> workload;  // Set if only a workload judges it.
+  uint64_t least_duration_us = 0;             // Of each turn.
 
   const v1::WorkloadRound& Settings() const {
     return workload ? *workload : v1::WorkloadRound::default_instance();
+  }
+
+  uint64_t DurationMicros(const v1::ProbeSettings& of_stage) const {
+    const uint64_t own_us = Settings().duration_us();
+    return std::max<uint64_t>(own_us > 0 ? own_us : of_stage.duration_us(), least_duration_us);
   }
 
   const Connection& ConnectionOf(const Flow& flow) const { return connections[flow.connection]; }

@@ -282,6 +282,7 @@ Results ResultsOf(const RunKnowledge& run, v1::Report heading, const std::string
     report.add_gaps("the retests used up their budget of rounds");
   AddUplinkProofs(run, results);
   DescribeRouting(run.fabric.spec(), report);
+  DescribeEce(run.ports.ece(), report);
   AddChecks(run, interruption.empty(), report);
   GatherFindings(run, results);
   for (const std::string& note : run.fabric.cabling_notes()) report.add_notes(note);

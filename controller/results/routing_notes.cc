@@ -35,6 +35,18 @@ void DescribeRouting(const v1::FabricSpec& spec, v1::Report& report) {
   }
 }
 
+void DescribeEce(const EceUse& use, v1::Report& report) {
+  if (use.connections == 0) return;
+  report.set_ece(use.agreed == 0 ? "none" : use.agreed < use.connections ? "some" : "all");
+  if (use.agreed == 0) return;
+  report.add_notes(
+      use.agreed == use.connections
+          ? "The probes agreed on ECE, as NCCL's queue pairs do."
+          : "Some probes agreed on ECE, as NCCL's queue pairs do. The others had a NIC that does "
+            "not "
+            "offer it, or crossed switches that spray it or could not be tried with it.");
+}
+
 std::string WhyUnpinned(const v1::FabricSpec& spec) {
   const v1::Routing& routing = spec.routing();
   if (routing.balancing() == v1::Routing::BALANCING_UNPINNED) {

@@ -142,6 +142,8 @@ void CounterTest::BeginWindow() {
   const bool needs_packets = std::ranges::any_of(
       due_, [&](UplinkId uplink) { return losses_.WhyUnproved(uplink) != nullptr; });
   seconds_ = needs_packets ? long_seconds_ : ShortSeconds(stage_.probe());
+  if (std::ranges::any_of(due_, [&](UplinkId uplink) { return rates_.IsSuspect(uplink); }))
+    seconds_ = std::max(seconds_, kSettledLoadMicros / 1e6);
   // Load is planned from the leaves, so a link of a higher tier needs the links below it.
   std::set<SwitchId> lowers;
   for (const UplinkId uplink : due_) lowers.insert(context_.fabric.uplinks()[uplink].lower);

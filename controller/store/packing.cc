@@ -205,6 +205,9 @@ v1::PackedRound PackRound(const RoundResult& result) {
   packed.mutable_contact_ms()->Add(result.contact_ms.begin(), result.contact_ms.end());
   packed.mutable_stories()->insert(result.stories.begin(), result.stories.end());
   packed.set_began_unix_ms(result.began_unix_ms);
+  packed.set_least_duration_us(round.least_duration_us);
+  packed.set_reliable_connections(result.ece.connections);
+  packed.set_ece_connections(result.ece.agreed);
   packed.set_stage(round.stage);
   packed.set_retest(round.retest);
   PortId src = 0;
@@ -245,8 +248,10 @@ absl::StatusOr<RoundResult> UnpackRound(const v1::PackedRound& packed,
   for (const v1::HostSpec& host : record.fabric().hosts()) ports += host.ports_size();
   RoundResult result{.round = {.stage = static_cast<int>(packed.stage()),
                                .retest = packed.retest(),
-                               .checks_pairs = packed.checks_pairs()},
-                     .began_unix_ms = packed.began_unix_ms()};
+                               .checks_pairs = packed.checks_pairs(),
+                               .least_duration_us = packed.least_duration_us()},
+                     .began_unix_ms = packed.began_unix_ms(),
+                     .ece = {packed.reliable_connections(), packed.ece_connections()}};
   if (packed.has_workload()) result.round.workload = packed.workload();
   if (int64_t{packed.stage()} < record.profile().stages_size() &&
       UnpackConnections(packed, ports, result.round) && UnpackFlows(packed, result.round) &&

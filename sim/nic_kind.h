@@ -1,0 +1,19 @@
+#ifndef RAILCHECK_SIM_NIC_KIND_H_
+#define RAILCHECK_SIM_NIC_KIND_H_
+
+#include <optional>
+
+namespace railcheck::sim {
+
+// How the simulated NICs' queue pairs behave. The controller is not told.
+struct NicKind {
+  bool offers_ece = false;  // They always do where the switches spray by it.
+  // Flows that meet on a full link fall to half their share, and take this long to regain it.
+  double settle_seconds = 0;
+  // For how long a queue pair tries when nothing is acknowledged. Unset: eight timeouts.
+  std::optional<double> retry_seconds;
+};
+
+}  // namespace railcheck::sim
+
+#endif  // RAILCHECK_SIM_NIC_KIND_H_
