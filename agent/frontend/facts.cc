@@ -9,7 +9,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "agent/host/files.h"
 #include "agent/host/ip_setup.h"
 #include "agent/verbs/problem.h"
 #include "common/text.h"
@@ -18,7 +17,7 @@ namespace railcheck::agent {
 namespace {
 
 std::vector<std::string> Netdevs(const Sysfs& sysfs) {
-  std::vector<std::string> names = NamesIn(sysfs.NetdevFolder(""));
+  std::vector<std::string> names = sysfs.NamesIn(sysfs.NetdevFolder(""));
   std::erase(names, "bonding_masters");  // A file among them.
   return names;
 }
@@ -28,7 +27,7 @@ std::vector<std::string> WithAllBelow(const Sysfs& sysfs, const std::string& net
   std::vector<std::string> names = {netdev};
   std::set<std::string> seen = {netdev};
   for (size_t i = 0; i < names.size(); ++i) {
-    for (const std::string& entry : NamesIn(sysfs.NetdevFolder(names[i]))) {
+    for (const std::string& entry : sysfs.NamesIn(sysfs.NetdevFolder(names[i]))) {
       std::string lower{absl::StripPrefix(entry, "lower_")};
       if (lower != entry && seen.insert(lower).second) names.push_back(std::move(lower));
     }
@@ -38,10 +37,10 @@ std::vector<std::string> WithAllBelow(const Sysfs& sysfs, const std::string& net
 
 // The device of a subfunction or of virtio is not a PCI function, but lies in one.
 std::optional<std::string> PhysicalFunction(const Sysfs& sysfs, const std::string& netdev) {
-  for (std::filesystem::path device = Resolved(sysfs.NetdevFolder(netdev) + "/device");
+  for (std::filesystem::path device = sysfs.Resolved(sysfs.NetdevFolder(netdev) + "/device");
        device.has_relative_path(); device = device.parent_path()) {
     const std::string name = device.filename();
-    if (IsPciAddress(name)) return LinkName(device / "physfn").value_or(name);
+    if (IsPciAddress(name)) return sysfs.LinkName(device / "physfn").value_or(name);
   }
   return std::nullopt;
 }
@@ -49,7 +48,7 @@ std::optional<std::string> PhysicalFunction(const Sysfs& sysfs, const std::strin
 // Some drivers keep no operational state, but have a carrier.
 std::optional<bool> IsUp(const Sysfs& sysfs, const std::string& netdev) {
   if (const std::optional<bool> up = sysfs.IsUp(netdev)) return up;
-  const std::optional<int64_t> carrier = ReadNumber(sysfs.NetdevFolder(netdev) + "/carrier");
+  const std::optional<int64_t> carrier = sysfs.ReadNumber(sysfs.NetdevFolder(netdev) + "/carrier");
   if (!carrier) return std::nullopt;
   return *carrier != 0;
 }

@@ -25,8 +25,8 @@ void SetText(const char* fact, const absl::StatusOr<std::string>& text, Unknowns
 
 absl::StatusOr<std::string> ReadModel(const Sysfs& sysfs) {
   const std::string folder = sysfs.root() + "/class/dmi/id/";
-  ASSIGN_OR_RETURN(const std::string product, ReadText(folder + "product_name"));
-  const std::optional<std::string> maker = ReadLine(folder + "sys_vendor");
+  ASSIGN_OR_RETURN(const std::string product, sysfs.ReadText(folder + "product_name"));
+  const std::optional<std::string> maker = sysfs.ReadLine(folder + "sys_vendor");
   return maker ? absl::StrCat(*maker, " ", product) : product;
 }
 
@@ -50,10 +50,10 @@ void AddLimits(const AuditSources& sources, v1::HostFacts& host) {
 }
 
 // Only NVIDIA's driver has a board id. For the others, the PCI subsystem names the board.
-absl::StatusOr<std::string> ReadBoardId(const std::string& folder) {
-  absl::StatusOr<std::string> id = ReadText(folder + "/board_id");
-  const std::optional<std::string> vendor = ReadLine(folder + "/device/subsystem_vendor");
-  const std::optional<std::string> board = ReadLine(folder + "/device/subsystem_device");
+absl::StatusOr<std::string> ReadBoardId(const Sysfs& sysfs, const std::string& folder) {
+  absl::StatusOr<std::string> id = sysfs.ReadText(folder + "/board_id");
+  const std::optional<std::string> vendor = sysfs.ReadLine(folder + "/device/subsystem_vendor");
+  const std::optional<std::string> board = sysfs.ReadLine(folder + "/device/subsystem_device");
   if (!absl::IsNotFound(id.status()) || !vendor || !board) return id;
   return absl::StrCat(absl::StripPrefix(*vendor, "0x"), ":", absl::StripPrefix(*board, "0x"));
 }
@@ -61,8 +61,8 @@ absl::StatusOr<std::string> ReadBoardId(const std::string& folder) {
 // A driver that came with the kernel has no version file, and tells ethtool the kernel's.
 absl::StatusOr<std::string> DriverVersionOf(const AuditSources& sources,
                                             const v1::PortFacts& port) {
-  absl::StatusOr<std::string> version =
-      ReadText(sources.sysfs.DeviceFolder(port.device()) + "/device/driver/module/version");
+  absl::StatusOr<std::string> version = sources.sysfs.ReadText(
+      sources.sysfs.DeviceFolder(port.device()) + "/device/driver/module/version");
   if (version.ok()) return version;
   if (!port.wires().empty()) return sources.kernel.DriverVersion(port.wires(0).netdev());
   return sources.kernel.Sysctl("kernel/osrelease");
@@ -72,10 +72,11 @@ void AddHardware(const AuditSources& sources, v1::PortFacts& port) {
   Unknowns& unknowns = *port.mutable_unknowns();
   const std::string folder = sources.sysfs.DeviceFolder(port.device());
   if (!port.has_firmware()) {
-    SetText("firmware", ReadText(folder + "/fw_ver"), unknowns,
+    SetText("firmware", sources.sysfs.ReadText(folder + "/fw_ver"), unknowns,
             [&] { return port.mutable_firmware(); });
   }
-  SetText("board_id", ReadBoardId(folder), unknowns, [&] { return port.mutable_board_id(); });
+  SetText("board_id", ReadBoardId(sources.sysfs, folder), unknowns,
+          [&] { return port.mutable_board_id(); });
   SetText("driver_version", DriverVersionOf(sources, port), unknowns,
           [&] { return port.mutable_driver_version(); });
   AddPcie(sources.sysfs, port);
@@ -85,7 +86,7 @@ void ExplainMissingBasics(const Sysfs& sysfs, v1::PortFacts& port) {
   Unknowns& unknowns = *port.mutable_unknowns();
   const std::string folder = sysfs.PortFolder(port.device(), port.port());
   const auto explain = [&](const char* fact, const char* file) {
-    const absl::StatusOr<std::string> text = ReadText(folder + file);
+    const absl::StatusOr<std::string> text = sysfs.ReadText(folder + file);
     AddUnknown(unknowns, fact, text.ok() ? Unexpected(folder + file, *text) : text.status(),
                kFilePrivilege);
   };
@@ -96,7 +97,7 @@ void ExplainMissingBasics(const Sysfs& sysfs, v1::PortFacts& port) {
     AddUnknown(unknowns, "active_mtu", "only libibverbs tells, and it has not opened the device");
   }
   const bool roce = port.link_layer() != "InfiniBand";
-  if (roce && !port.has_active_mtu() && NamesIn(folder + "/gids").empty()) {
+  if (roce && !port.has_active_mtu() && sysfs.NamesIn(folder + "/gids").empty()) {
     AddUnknown(unknowns, "gid_index", "sysfs has no GID table for the port");
   }
   if (port.has_netdev()) return;

@@ -22,9 +22,9 @@ v1::Counter MakeCounter(const CounterSource& source, uint64_t value) {
   return counter;
 }
 
-absl::StatusOr<v1::Counter> ReadCounter(const std::string& folder, CounterSource source,
-                                        bool maybe_mlx5) {
-  ASSIGN_OR_RETURN(const uint64_t value, ReadUnsigned(folder + source.source));
+absl::StatusOr<v1::Counter> ReadCounter(const Sysfs& sysfs, const std::string& folder,
+                                        CounterSource source, bool maybe_mlx5) {
+  ASSIGN_OR_RETURN(const uint64_t value, sysfs.ReadUnsigned(folder + source.source));
   // The other drivers keep 64 bits of their own counters.
   if (!maybe_mlx5 && absl::StartsWith(source.source, "hw_")) source.bits = 64;
   // Firmware gives all ones for "invalid", and InfiniBand's narrow counters stop there.
@@ -56,8 +56,9 @@ Counters NameStatistics(const DriverStatistics& statistics) {
   return counters;
 }
 
-std::optional<std::chrono::nanoseconds> CounterCacheTime(const std::string& port_folder) {
-  const int64_t lifespan_ms = ReadNumber(port_folder + "/hw_counters/lifespan").value_or(10);
+std::optional<std::chrono::nanoseconds> CounterCacheTime(const FileReader& files,
+                                                         const std::string& port_folder) {
+  const int64_t lifespan_ms = files.ReadNumber(port_folder + "/hw_counters/lifespan").value_or(10);
   if (lifespan_ms <= 0) return std::chrono::nanoseconds(0);
   if (lifespan_ms > 100) return std::nullopt;
   // The cache lasts to the end of its last jiffy.
@@ -70,9 +71,9 @@ absl::StatusOr<Counters> ReadPortBytes(const Sysfs& sysfs, const v1::PortFacts& 
   const std::string folder = sysfs.PortFolder(port.device(), port.port()) + "/";
   Counters counters;
   for (const CounterSource& source :
-       FindPortCounters([&](const std::string& file) { return Exists(folder + file); })) {
+       FindPortCounters([&](const std::string& file) { return sysfs.Exists(folder + file); })) {
     if (!IsBytes(source.name)) continue;
-    ASSIGN_OR_RETURN(*counters.Add(), ReadCounter(folder, source, /*maybe_mlx5=*/false));
+    ASSIGN_OR_RETURN(*counters.Add(), ReadCounter(sysfs, folder, source, /*maybe_mlx5=*/false));
   }
   return counters;
 }
@@ -88,9 +89,9 @@ void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port) {
   Unknowns unreadable;
   absl::Status first_error;
   for (const CounterSource& source :
-       FindPortCounters([&](const std::string& file) { return Exists(folder + file); })) {
+       FindPortCounters([&](const std::string& file) { return sysfs.Exists(folder + file); })) {
     if (on_wires.contains(source.name) && !IsBytes(source.name)) continue;
-    absl::StatusOr<v1::Counter> counter = ReadCounter(folder, source, maybe_mlx5);
+    absl::StatusOr<v1::Counter> counter = ReadCounter(sysfs, folder, source, maybe_mlx5);
     first_error.Update(counter.status());
     if (counter.ok()) {
       *port.add_counters() = *std::move(counter);

@@ -24,7 +24,8 @@ void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port);
 absl::StatusOr<Counters> ReadPortBytes(const Sysfs& sysfs, const v1::PortFacts& port);
 
 // For how long the kernel repeats a reading of hw_counters/, unless that is too long to wait for.
-std::optional<std::chrono::nanoseconds> CounterCacheTime(const std::string& port_folder);
+std::optional<std::chrono::nanoseconds> CounterCacheTime(const FileReader& files,
+                                                         const std::string& port_folder);
 
 bool HasCounter(const Counters& counters, const std::string& name);
 

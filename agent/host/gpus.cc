@@ -5,7 +5,6 @@
 #include "absl/strings/match.h"
 #include "agent/host/pci.h"
 #include "agent/host/unknowns.h"
-#include "common/file.h"
 #include "common/status_macros.h"
 
 namespace railcheck::agent {
@@ -39,32 +38,34 @@ constexpr struct {
 };
 
 // The GPU's vendor, or null for any other PCI function.
-absl::StatusOr<const char*> GpuVendor(const std::string& folder, const std::string& address) {
-  ASSIGN_OR_RETURN(const std::string pci_class, ReadText(folder + "/class"));
+absl::StatusOr<const char*> GpuVendor(const Sysfs& sysfs, const std::string& folder,
+                                      const std::string& address) {
+  ASSIGN_OR_RETURN(const std::string pci_class, sysfs.ReadText(folder + "/class"));
   for (const auto& kind : kGpuKinds) {
     if (!pci_class.starts_with(kind.pci_class)) continue;
-    ASSIGN_OR_RETURN(const std::string pci_vendor, ReadText(folder + "/vendor"));
+    ASSIGN_OR_RETURN(const std::string pci_vendor, sysfs.ReadText(folder + "/vendor"));
     if (pci_vendor != kind.pci_vendor) continue;
     const bool integrated = address == "0000:00:02.0" && absl::string_view(kind.vendor) == "Intel";
-    const bool other_driver =
-        kind.only_with_driver != nullptr && LinkName(folder + "/driver") != kind.only_with_driver;
-    if (integrated || other_driver || Exists(folder + "/physfn") || HasFallenOffTheBus(folder))
+    const bool other_driver = kind.only_with_driver != nullptr &&
+                              sysfs.LinkName(folder + "/driver") != kind.only_with_driver;
+    if (integrated || other_driver || sysfs.Exists(folder + "/physfn") ||
+        HasFallenOffTheBus(sysfs, folder))
       break;
     return kind.vendor;
   }
   return nullptr;
 }
 
-void AddGpu(const std::string& folder, const std::string& address, const char* vendor,
-            v1::HostFacts& host) {
+void AddGpu(const Sysfs& sysfs, const std::string& folder, const std::string& address,
+            const char* vendor, v1::HostFacts& host) {
   v1::Gpu& gpu = *host.add_gpus();
   gpu.set_pci_address(address);
   gpu.set_vendor(vendor);
-  const int64_t node = ReadNumber(folder + "/numa_node").value_or(-1);
+  const int64_t node = sysfs.ReadNumber(folder + "/numa_node").value_or(-1);
   if (node >= 0) gpu.set_numa_node(node);
-  for (const auto& bridge : BridgesAbove(Resolved(folder))) {
+  for (const auto& bridge : BridgesAbove(sysfs.Resolved(folder))) {
     gpu.add_bridges(bridge.filename());
-    const absl::StatusOr<bool> redirects = ReadAcsRedirect(bridge);
+    const absl::StatusOr<bool> redirects = ReadAcsRedirect(sysfs, bridge);
     if (!redirects.ok()) {
       AddUnknown(*host.mutable_unknowns(), "acs_redirects", redirects.status(), kAcsPrivilege);
     } else if (*redirects) {
@@ -78,8 +79,7 @@ absl::StatusOr<bool> ExportsDmaBuf(const Sysfs& sysfs, const std::string& driver
     return driver == "amdgpu" || driver == "i915" || driver == "xe" || driver == "habanalabs";
   }
   // Only NVIDIA's open kernel modules do. The closed ones are marked as proprietary.
-  ASSIGN_OR_RETURN(const std::string taint,
-                   ReadFile(sysfs.root() + "/module/nvidia/taint", kLongestSysfsFile));
+  ASSIGN_OR_RETURN(const std::string taint, sysfs.ReadAll(sysfs.root() + "/module/nvidia/taint"));
   return !absl::StrContains(taint, 'P');
 }
 
@@ -88,17 +88,17 @@ absl::StatusOr<bool> ExportsDmaBuf(const Sysfs& sysfs, const std::string& driver
 void AddGpus(const Sysfs& sysfs, absl::FunctionRef<absl::StatusOr<bool>()> nics_take_dma_buf,
              v1::HostFacts& host) {
   const std::string bus = sysfs.root() + "/bus/pci/devices/";
-  const std::vector<std::string> addresses = NamesIn(bus);
+  const std::vector<std::string> addresses = sysfs.NamesIn(bus);
   if (addresses.empty()) {
     return AddUnknown(*host.mutable_unknowns(), "gpus", "sysfs lists no PCI devices");
   }
   std::set<std::string> drivers;
   for (const std::string& address : addresses) {
-    const absl::StatusOr<const char*> vendor = GpuVendor(bus + address, address);
+    const absl::StatusOr<const char*> vendor = GpuVendor(sysfs, bus + address, address);
     if (!vendor.ok()) AddUnknown(*host.mutable_unknowns(), "gpus", vendor.status(), kFilePrivilege);
     if (!vendor.ok() || *vendor == nullptr) continue;
-    AddGpu(bus + address, address, *vendor, host);
-    if (const auto driver = LinkName(bus + address + "/driver")) drivers.insert(*driver);
+    AddGpu(sysfs, bus + address, address, *vendor, host);
+    if (const auto driver = sysfs.LinkName(bus + address + "/driver")) drivers.insert(*driver);
   }
   if (host.gpus().empty()) return;
 
@@ -110,7 +110,7 @@ void AddGpus(const Sysfs& sysfs, absl::FunctionRef<absl::StatusOr<bool>()> nics_
   std::set<std::string> ways;
   if (dma_buf.value_or(false)) ways.insert("dma-buf");
   for (const auto& [path, way] : kPeerMemory) {
-    if (Exists(sysfs.root() + path)) ways.insert(way);
+    if (sysfs.Exists(sysfs.root() + path)) ways.insert(way);
   }
   host.mutable_gpu_direct()->Add(ways.begin(), ways.end());
   if (ways.empty() && !dma_buf.ok()) {

@@ -29,7 +29,7 @@ bool SharePrefix(absl::string_view a, absl::string_view b, size_t bits) {
 }
 
 absl::StatusOr<uint32_t> ReadIfindex(const Sysfs& sysfs, const std::string& netdev) {
-  return ReadUnsigned(sysfs.NetdevFolder(netdev) + "/ifindex");
+  return sysfs.ReadUnsigned(sysfs.NetdevFolder(netdev) + "/ifindex");
 }
 
 absl::StatusOr<bool> IsInVrf(Kernel& kernel, int ifindex) {
@@ -153,7 +153,7 @@ void IpSetup::AddTo(v1::PortFacts& port) const {
     if (value.ok()) return (ip.*setter)(*value);
     AddUnknown(*port.mutable_unknowns(), fact, value.status(), kFilePrivilege);
   };
-  set("mtu", &v1::IpFacts::set_mtu, ReadUnsigned(sysfs_.NetdevFolder(netdev) + "/mtu"));
+  set("mtu", &v1::IpFacts::set_mtu, sysfs_.ReadUnsigned(sysfs_.NetdevFolder(netdev) + "/mtu"));
   if (const auto addresses = AddressesOf(netdev); addresses.ok()) {
     ip.mutable_addresses()->Add(addresses->begin(), addresses->end());
   } else {

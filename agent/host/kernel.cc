@@ -14,7 +14,7 @@ class Running final : public Kernel {
     return AskNetlink(request);
   }
   absl::StatusOr<std::string> Sysctl(const std::string& path) override {
-    return ReadText("/proc/sys/" + path);
+    return FileReader().ReadText("/proc/sys/" + path);
   }
   absl::StatusOr<DriverStatistics> Statistics(const std::string& netdev) override {
     return ReadDriverStatistics(netdev);

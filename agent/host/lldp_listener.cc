@@ -47,9 +47,9 @@ absl::StatusOr<Descriptor> OpenSocket(int ifindex) {
 
 LldpMemory::Link LinkOf(const Sysfs& sysfs, const std::string& netdev) {
   const std::string folder = sysfs.NetdevFolder(netdev);
-  return {.mac = ReadLine(folder + "/address").value_or(""),
-          .carrier = ReadNumber(folder + "/carrier") == 1,
-          .carrier_changes = ReadNumber(folder + "/carrier_changes").value_or(0)};
+  return {.mac = sysfs.ReadLine(folder + "/address").value_or(""),
+          .carrier = sysfs.ReadNumber(folder + "/carrier") == 1,
+          .carrier_changes = sysfs.ReadNumber(folder + "/carrier_changes").value_or(0)};
 }
 
 }  // namespace
@@ -95,7 +95,8 @@ absl::Status LldpListener::FindCables() {
   for (const std::string& device : sysfs_.Devices(device_glob_)) {
     for (const int port : sysfs_.Ports(device)) {
       const std::optional<std::string> netdev = sysfs_.Netdev(device, port);
-      if (!netdev || ReadLine(sysfs_.PortFolder(device, port) + "/link_layer") != "Ethernet") {
+      if (!netdev ||
+          sysfs_.ReadLine(sysfs_.PortFolder(device, port) + "/link_layer") != "Ethernet") {
         continue;
       }
       for (std::string& wire : sysfs_.Wires(*netdev)) cables.insert(std::move(wire));

@@ -1,13 +1,10 @@
 #include "agent/host/loss_counters.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <thread>
 
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
 #include "agent/host/counter_names.h"
 #include "agent/host/counters.h"
 #include "agent/host/sysfs.h"
@@ -24,11 +21,10 @@ constexpr std::array<absl::string_view, kMeanings> kNames = {"sequence_naks", "t
 // Gaps in read data remain, as it has no other counter for them.
 constexpr char kAllResends[] = "hw_counters/completer_retry_err";
 
-std::optional<uint64_t> ReadOpenCounter(FILE* file) {
-  char text[32];
-  const ssize_t length = pread(fileno(file), text, sizeof(text), /*offset=*/0);
+std::optional<uint64_t> ReadOpenCounter(const OpenFile& file) {
+  const absl::StatusOr<std::string> text = file.ReadAt(/*offset=*/0, /*length=*/32);
   uint64_t value = 0;
-  if (length <= 0 || !absl::SimpleAtoi(absl::string_view(text, length), &value)) return {};
+  if (!text.ok() || !absl::SimpleAtoi(*text, &value)) return {};
   if (value == UINT64_MAX || value == UINT32_MAX) return {};  // Firmware's "invalid".
   return value;
 }
@@ -44,18 +40,17 @@ std::optional<uint64_t> Difference(std::optional<uint64_t> before, std::optional
 
 }  // namespace
 
-LossCounters::LossCounters(const std::string& port_folder) {
+LossCounters::LossCounters(const std::string& port_folder, const FileReader& files) {
   const std::string folder = port_folder + "/";
   for (const CounterSource& source :
-       FindPortCounters([&](const std::string& file) { return Exists(folder + file); })) {
+       FindPortCounters([&](const std::string& file) { return files.Exists(folder + file); })) {
     const size_t meaning = std::find(kNames.begin(), kNames.end(), source.name) - kNames.begin();
     if (meaning == kMeanings) continue;
-    std::unique_ptr<FILE, FileCloser> file(
-        fopen(absl::StrCat(folder, source.source).c_str(), "re"));
-    if (file == nullptr) continue;
-    counters_.push_back({meaning, source.source == kAllResends, std::move(file)});
+    absl::StatusOr<std::unique_ptr<OpenFile>> file = files.Open(folder + source.source);
+    if (!file.ok()) continue;
+    counters_.push_back({meaning, source.source == kAllResends, *std::move(file)});
   }
-  if (const auto cache_time = CounterCacheTime(port_folder)) {
+  if (const auto cache_time = CounterCacheTime(files, port_folder)) {
     cache_time_ = *cache_time;
   } else {
     counters_.clear();
@@ -65,7 +60,7 @@ LossCounters::LossCounters(const std::string& port_folder) {
 LossCounters::Reading LossCounters::Read() const {
   Reading reading;
   for (const Counter& counter : counters_) {
-    reading.values.push_back(ReadOpenCounter(counter.file.get()));
+    reading.values.push_back(ReadOpenCounter(*counter.file));
   }
   reading.time = std::chrono::steady_clock::now();
   return reading;

@@ -3,12 +3,12 @@
 
 #include <chrono>
 #include <cstdint>
-#include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "agent/host/files.h"
 #include "railcheck/v1/agent.pb.h"
 
 namespace railcheck::agent {
@@ -22,7 +22,7 @@ class LossCounters {
     std::vector<std::optional<uint64_t>> values;
   };
 
-  explicit LossCounters(const std::string& port_folder);
+  explicit LossCounters(const std::string& port_folder, const FileReader& files = FileReader());
 
   Reading Read() const;
   // The kernel repeats a reading for `lifespan` ms, so this first waits until `earlier` is stale.
@@ -31,13 +31,10 @@ class LossCounters {
   v1::CounterDeltas Rise(const Reading& before, const Reading& after) const;
 
  private:
-  struct FileCloser {
-    void operator()(FILE* file) const noexcept { fclose(file); }
-  };
   struct Counter {
     size_t meaning;
     bool counts_all_resends;
-    std::unique_ptr<FILE, FileCloser> file;
+    std::unique_ptr<OpenFile> file;
   };
 
   std::vector<Counter> counters_;

@@ -18,10 +18,10 @@ std::vector<std::filesystem::path> BridgesAbove(const std::filesystem::path& fun
 inline constexpr char kAcsPrivilege[] = "CAP_SYS_ADMIN";
 
 // Whether the bridge's ACS sends peer traffic up to the root complex.
-absl::StatusOr<bool> ReadAcsRedirect(const std::filesystem::path& bridge);
+absl::StatusOr<bool> ReadAcsRedirect(const Sysfs& sysfs, const std::filesystem::path& bridge);
 
 // Sysfs goes on listing such a function, as it was when it was found.
-bool HasFallenOffTheBus(const std::filesystem::path& function);
+bool HasFallenOffTheBus(const Sysfs& sysfs, const std::filesystem::path& function);
 
 // Adds the PCIe chain of a port that is hardware, and its physical function if it is a VF.
 void AddPcie(const Sysfs& sysfs, v1::PortFacts& port);

@@ -12,9 +12,9 @@ namespace railcheck::agent {
 namespace {
 
 // From "4: ACTIVE".
-std::optional<std::string> ReadState(const std::string& file) {
+std::optional<std::string> ReadState(const Sysfs& sysfs, const std::string& file) {
   constexpr const char* kStates[] = {"down", "down", "init", "armed", "active", "down"};
-  const std::string text = ReadLine(file).value_or("");
+  const std::string text = sysfs.ReadLine(file).value_or("");
   size_t code = 0;
   if (!absl::SimpleAtoi(text.substr(0, text.find(':')), &code) || code >= std::size(kStates)) {
     return std::nullopt;
@@ -23,8 +23,8 @@ std::optional<std::string> ReadState(const std::string& file) {
 }
 
 // From "2.5 Gb/sec (1X SDR)".
-std::optional<double> ReadRate(const std::string& file) {
-  const std::string text = ReadLine(file).value_or("");
+std::optional<double> ReadRate(const Sysfs& sysfs, const std::string& file) {
+  const std::string text = sysfs.ReadLine(file).value_or("");
   double gbps = 0;
   if (absl::SimpleAtod(text.substr(0, text.find(" Gb/sec")), &gbps) && gbps > 0 && gbps < 1e6) {
     return gbps;
@@ -32,16 +32,16 @@ std::optional<double> ReadRate(const std::string& file) {
   return std::nullopt;
 }
 
-std::vector<GidEntry> ReadGids(const std::string& port_folder) {
+std::vector<GidEntry> ReadGids(const Sysfs& sysfs, const std::string& port_folder) {
   std::vector<GidEntry> table;
-  for (const std::string& slot : NamesIn(port_folder + "/gids")) {
+  for (const std::string& slot : sysfs.NamesIn(port_folder + "/gids")) {
     GidEntry gid{.address = std::string(kGidBytes, '\0'), .roce_v2 = true};
     // The type of an empty slot cannot be read.
     if (!absl::SimpleAtoi(slot, &gid.index) ||
-        ReadLine(absl::StrCat(port_folder, "/gid_attrs/types/", slot)) != "RoCE v2") {
+        sysfs.ReadLine(absl::StrCat(port_folder, "/gid_attrs/types/", slot)) != "RoCE v2") {
       continue;
     }
-    const std::string text = ReadLine(absl::StrCat(port_folder, "/gids/", slot)).value_or("");
+    const std::string text = sysfs.ReadLine(absl::StrCat(port_folder, "/gids/", slot)).value_or("");
     if (inet_pton(AF_INET6, text.c_str(), gid.address.data()) == 1) table.push_back(std::move(gid));
   }
   std::sort(table.begin(), table.end(),
@@ -86,18 +86,18 @@ void AddGids(const Sysfs& sysfs, std::vector<GidEntry> table, v1::PortFacts& fac
 
 void AddLinkFromSysfs(const Sysfs& sysfs, v1::PortFacts& facts) {
   const std::string folder = sysfs.PortFolder(facts.device(), facts.port());
-  if (const auto firmware = ReadLine(sysfs.DeviceFolder(facts.device()) + "/fw_ver")) {
+  if (const auto firmware = sysfs.ReadLine(sysfs.DeviceFolder(facts.device()) + "/fw_ver")) {
     facts.set_firmware(*firmware);
   }
-  const std::optional<std::string> layer = ReadLine(folder + "/link_layer");
+  const std::optional<std::string> layer = sysfs.ReadLine(folder + "/link_layer");
   if (layer == "Ethernet" || layer == "InfiniBand") facts.set_link_layer(layer.value_or(""));
-  if (const auto state = ReadState(folder + "/state")) facts.set_state(*state);
+  if (const auto state = ReadState(sysfs, folder + "/state")) facts.set_state(*state);
   // As with verbs, an Ethernet netdev knows better, and a port that is down gives a placeholder.
-  const std::optional<double> rate = ReadRate(folder + "/rate");
+  const std::optional<double> rate = ReadRate(sysfs, folder + "/rate");
   if (rate && facts.state() != "down" && (layer == "InfiniBand" || !facts.has_speed_gbps())) {
     facts.set_speed_gbps(*rate);
   }
-  AddGids(sysfs, ReadGids(folder), facts);
+  AddGids(sysfs, ReadGids(sysfs, folder), facts);
 }
 
 std::vector<v1::PortFacts> PortsInSysfs(const Sysfs& sysfs, const std::string& device_glob) {

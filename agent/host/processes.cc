@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <fstream>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -12,22 +11,22 @@
 namespace railcheck::agent {
 
 absl::StatusOr<Process> ReadProcessOf(uint32_t thread) {
-  std::ifstream status(absl::StrCat("/proc/", thread, "/status"));
-  for (std::string line; std::getline(status, line);) {
+  const FileReader files;
+  for (const std::string& line : files.LinesIn(absl::StrCat("/proc/", thread, "/status"))) {
     uint32_t pid = 0;
     if (!line.starts_with("Tgid:") || !absl::SimpleAtoi(line.substr(5), &pid)) continue;
     // A thread has a name of its own, which is not the one that operators know.
-    return Process{pid, ReadLine(absl::StrCat("/proc/", pid, "/comm")).value_or(""),
+    return Process{pid, files.ReadLine(absl::StrCat("/proc/", pid, "/comm")).value_or(""),
                    static_cast<pid_t>(pid) == getpid()};
   }
   // With `hidepid`, /proc leaves out other users' threads as if they had ended.
   if (getpgid(thread) < 0 && errno == ESRCH) return absl::NotFoundError("the thread has ended");
-  return Process{.pid = thread, .is_agent = Exists(absl::StrCat("/proc/self/task/", thread))};
+  return Process{.pid = thread, .is_agent = files.Exists(absl::StrCat("/proc/self/task/", thread))};
 }
 
 bool InPidNamespace() {
   constexpr char kHosts[] = "pid:[4026531836]";  // The kernel's PROC_PID_INIT_INO.
-  return LinkName("/proc/self/ns/pid").value_or(kHosts) != kHosts;
+  return FileReader().LinkName("/proc/self/ns/pid").value_or(kHosts) != kHosts;
 }
 
 }  // namespace railcheck::agent

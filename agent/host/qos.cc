@@ -37,13 +37,14 @@ void AddDscpMap(const Attributes& table, v1::QosFacts& qos) {
 }
 
 // `folder` has a file for each priority.
-absl::StatusOr<uint32_t> EnabledPriorities(const std::string& folder) {
-  if (!Exists(folder)) {
+absl::StatusOr<uint32_t> EnabledPriorities(const Sysfs& sysfs, const std::string& folder) {
+  if (!sysfs.Exists(folder)) {
     return absl::NotFoundError("only NVIDIA's OFED driver shows whether congestion control is on");
   }
   uint32_t mask = 0;
   for (int priority = 0; priority < kPriorities; ++priority) {
-    ASSIGN_OR_RETURN(const uint64_t enabled, ReadUnsigned(absl::StrCat(folder, "/", priority)));
+    ASSIGN_OR_RETURN(const uint64_t enabled,
+                     sysfs.ReadUnsigned(absl::StrCat(folder, "/", priority)));
     if (enabled != 0) mask |= 1U << priority;
   }
   return mask;
@@ -69,12 +70,12 @@ void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
 
   AddDscpMap(ieee.Nested(DCB_ATTR_IEEE_APP_TABLE), qos);
   const std::string folder = sysfs.NetdevFolder(wire.netdev());
-  const std::optional<std::string> ofed_trust = ReadLine(folder + "/qos/trust");
+  const std::optional<std::string> ofed_trust = sysfs.ReadLine(folder + "/qos/trust");
   const bool mapped = !qos.priority_of_dscp().empty();
   constexpr char kInFirmware[] = "the kernel has no DSCP map, and the NIC's firmware may have one";
   if (ofed_trust == "dscp" || ofed_trust == "pcp") {
     qos.set_trusts_dscp(ofed_trust == "dscp");
-  } else if (mapped || (dcb.ok() && LinkName(folder + "/device/driver") == "mlx5_core")) {
+  } else if (mapped || (dcb.ok() && sysfs.LinkName(folder + "/device/driver") == "mlx5_core")) {
     qos.set_trusts_dscp(mapped);
   } else {
     add_unknown("trusts_dscp", kInFirmware);
@@ -89,12 +90,12 @@ void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
 // it is on.
 void AddCongestionControl(const Sysfs& sysfs, v1::WireFacts& wire) {
   const std::string folder = sysfs.NetdevFolder(wire.netdev()) + "/ecn/";
-  if (const auto mask = EnabledPriorities(folder + "roce_np/enable"); mask.ok()) {
+  if (const auto mask = EnabledPriorities(sysfs, folder + "roce_np/enable"); mask.ok()) {
     wire.mutable_qos()->set_ecn_priorities(*mask);
   } else {
     AddUnknown(*wire.mutable_unknowns(), "ecn_priorities", mask.status(), kFilePrivilege);
   }
-  if (const auto mask = EnabledPriorities(folder + "roce_rp/enable"); mask.ok()) {
+  if (const auto mask = EnabledPriorities(sysfs, folder + "roce_rp/enable"); mask.ok()) {
     wire.mutable_qos()->set_dcqcn_priorities(*mask);
   } else {
     AddUnknown(*wire.mutable_unknowns(), "dcqcn_priorities", mask.status(), kFilePrivilege);

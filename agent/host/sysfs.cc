@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <fstream>
 #include <set>
 
 #include "absl/strings/match.h"
@@ -15,27 +14,28 @@
 namespace railcheck::agent {
 namespace {
 
-std::vector<std::string> Slaves(const std::string& netdev_folder) {
+std::vector<std::string> Slaves(const Sysfs& sysfs, const std::string& netdev_folder) {
   std::vector<std::string> members = absl::StrSplit(
-      ReadLine(netdev_folder + "/bonding/slaves").value_or(""), ' ', absl::SkipEmpty());
+      sysfs.ReadLine(netdev_folder + "/bonding/slaves").value_or(""), ' ', absl::SkipEmpty());
   std::sort(members.begin(), members.end());
   return members;
 }
 
-std::vector<std::string> NetdevsBelow(const std::string& netdev_folder) {
-  std::vector<std::string> below = Slaves(netdev_folder);
-  for (const std::string& entry : NamesIn(netdev_folder)) {
+std::vector<std::string> NetdevsBelow(const Sysfs& sysfs, const std::string& netdev_folder) {
+  std::vector<std::string> below = Slaves(sysfs, netdev_folder);
+  for (const std::string& entry : sysfs.NamesIn(netdev_folder)) {
     if (entry.starts_with("lower_")) below.emplace_back(absl::StripPrefix(entry, "lower_"));
   }
   return below;
 }
 
 // In switchdev mode a function also has a representor for each VF, whose port is as "pf0vf3".
-std::optional<std::string> NetdevOfFunction(const std::string& function_folder, int dev_port) {
-  for (const std::string& name : NamesIn(function_folder + "/net")) {
+std::optional<std::string> NetdevOfFunction(const Sysfs& sysfs, const std::string& function_folder,
+                                            int dev_port) {
+  for (const std::string& name : sysfs.NamesIn(function_folder + "/net")) {
     const std::string folder = absl::StrCat(function_folder, "/net/", name);
-    if (ReadNumber(folder + "/dev_port").value_or(0) == dev_port &&
-        !absl::StrContains(ReadLine(folder + "/phys_port_name").value_or(""), "pf")) {
+    if (sysfs.ReadNumber(folder + "/dev_port").value_or(0) == dev_port &&
+        !absl::StrContains(sysfs.ReadLine(folder + "/phys_port_name").value_or(""), "pf")) {
       return name;
     }
   }
@@ -93,7 +93,7 @@ std::optional<std::string> Sysfs::Netdev(const std::string& device, int port) co
   // The first GID names a bond where the PCI function would name one of its members.
   if (auto netdev = NetdevOfGid(device, port, 0); netdev && !IsVlan(*netdev)) return netdev;
   if (auto netdev = ReadLine(DeviceFolder(device) + "/parent")) return netdev;  // Soft-RoCE.
-  return NetdevOfFunction(DeviceFolder(device) + "/device", port - 1);
+  return NetdevOfFunction(*this, DeviceFolder(device) + "/device", port - 1);
 }
 
 std::optional<std::string> Sysfs::PciAddress(const std::string& device) const {
@@ -145,7 +145,7 @@ DriverStatistics Sysfs::KernelBytes(const std::string& netdev) const {
 std::vector<std::string> Sysfs::BondMembers(const std::string& netdev) const {
   const std::string folder = NetdevFolder(netdev);
   if (ReadLine(folder + "/bonding/mode").value_or("").starts_with("active-backup")) return {};
-  return Slaves(folder);
+  return Slaves(*this, folder);
 }
 
 std::vector<std::string> Sysfs::Wires(const std::string& netdev) const {
@@ -156,11 +156,11 @@ std::vector<std::string> Sysfs::Wires(const std::string& netdev) const {
     pending.pop_back();
     if (!seen.insert(name).second) continue;
     const std::string folder = NetdevFolder(name);
-    const std::vector<std::string> below = NetdevsBelow(folder);
+    const std::vector<std::string> below = NetdevsBelow(*this, folder);
     pending.insert(pending.end(), below.begin(), below.end());
     if (!below.empty()) continue;
     const int dev_port = ReadNumber(folder + "/dev_port").value_or(0);
-    wires.insert(NetdevOfFunction(folder + "/device/physfn", dev_port).value_or(name));
+    wires.insert(NetdevOfFunction(*this, folder + "/device/physfn", dev_port).value_or(name));
   }
   if (wires.empty()) return {netdev};
   return {wires.begin(), wires.end()};
@@ -175,11 +175,8 @@ void MarkVlans(const Sysfs& sysfs, const std::string& device, int port,
 }
 
 bool Sysfs::IsVlan(const std::string& netdev) const {
-  std::ifstream file(NetdevFolder(netdev) + "/uevent");
-  for (std::string line; std::getline(file, line);) {
-    if (line == "DEVTYPE=vlan") return true;
-  }
-  return false;
+  const std::vector<std::string> lines = LinesIn(NetdevFolder(netdev) + "/uevent");
+  return std::find(lines.begin(), lines.end(), "DEVTYPE=vlan") != lines.end();
 }
 
 }  // namespace railcheck::agent

@@ -2,6 +2,7 @@
 #define RAILCHECK_AGENT_HOST_SYSFS_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,9 +15,12 @@
 namespace railcheck::agent {
 
 // Facts about RDMA ports and netdevs. What cannot be read is unknown. Thread-safe.
-class Sysfs {
+class Sysfs : public FileReader {
  public:
+  // On this machine's file system.
   explicit Sysfs(std::string root) : root_(std::move(root)) {}
+  explicit Sysfs(std::shared_ptr<const Files> files, std::string root = "/sys")
+      : FileReader(std::move(files)), root_(std::move(root)) {}
 
   const std::string& root() const { return root_; }
   std::string DeviceFolder(const std::string& device) const;

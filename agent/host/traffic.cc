@@ -39,7 +39,8 @@ std::optional<TrafficMeter::Reading> TrafficMeter::Read() const {
   Reading reading;
   if (counters->empty()) {
     *counters = ReadWireBytes(sysfs_, kernel_, port_);
-  } else if (const auto time = CounterCacheTime(sysfs_.PortFolder(port_.device(), port_.port()))) {
+  } else if (const auto time =
+                 CounterCacheTime(sysfs_, sysfs_.PortFolder(port_.device(), port_.port()))) {
     reading.cached_for = *time;
   } else if (!counters->Get(0).source().starts_with(
                  "port_")) {  // Those of counters/ have no cache.

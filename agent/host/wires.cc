@@ -11,7 +11,7 @@ namespace railcheck::agent {
 namespace {
 
 void AddLinkDowns(const Sysfs& sysfs, v1::WireFacts& wire) {
-  const auto downs = ReadUnsigned(sysfs.NetdevFolder(wire.netdev()) + "/carrier_down_count");
+  const auto downs = sysfs.ReadUnsigned(sysfs.NetdevFolder(wire.netdev()) + "/carrier_down_count");
   if (downs.ok()) return wire.set_link_downs(*downs);
   AddUnknown(*wire.mutable_unknowns(), "link_downs", downs.status(), kFilePrivilege);
 }
