@@ -33,7 +33,9 @@ constexpr char kExamples[] = R"(Examples:
 constexpr char kInspectExamples[] = R"(Examples:
   sudo railcheck-agent inspect --lldp-wait 35s
   railcheck-agent inspect --json --devices 'mlx5_[0-7]'
-  railcheck-agent inspect --sysfs-root copy-of-gpu017/sys)";
+  railcheck-agent inspect --sysfs-root copy-of-gpu017/sys
+  sudo railcheck-agent inspect --lldp-wait 35s --bundle server.txtpb
+  railcheck-agent inspect --from-bundle server.txtpb)";
 
 struct Flags {
   std::string controller;
@@ -75,6 +77,16 @@ CLI::App* AddInspect(CLI::App& app, Flags& flags) {
                                          "Wait up to this long for LLDP on every cable [0s]")
       ->option_text("TIME")
       ->excludes(root);
+  inspect
+      ->add_option("--bundle", flags.inspection.bundle,
+                   "Save all that was read, with addresses and serials replaced")
+      ->option_text("FILE")
+      ->excludes(root);
+  inspect
+      ->add_option("--from-bundle", flags.inspection.from_bundle,
+                   "Read this saved bundle, and nothing of this machine")
+      ->option_text("FILE")
+      ->excludes("--sysfs-root", "--bundle", "--devices", "--lldp-wait");
   return inspect;
 }
 

@@ -9,9 +9,13 @@
 #include "agent/control/verbs_host.h"
 #include "agent/host/audit.h"
 #include "agent/host/port_basics.h"
-#include "agent/host/unknowns.h"
+#include "agent/inspect/bundle_file.h"
 #include "agent/inspect/json.h"
+#include "agent/inspect/recorder.h"
+#include "agent/inspect/redact.h"
+#include "agent/inspect/replay.h"
 #include "agent/inspect/tables.h"
+#include "common/log.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 
@@ -20,39 +24,19 @@ namespace {
 
 constexpr absl::Duration kLldpPoll = absl::Milliseconds(200);
 
-std::vector<v1::PortFacts*> PortsOf(Inspection& inspection) {
-  std::vector<v1::PortFacts*> ports;
-  ports.reserve(inspection.ports.size());
-  for (v1::PortFacts& port : inspection.ports) ports.push_back(&port);
-  return ports;
-}
-
 absl::StatusOr<Inspection> InspectCopy(const std::string& root, const std::string& device_glob) {
-  if (root.empty() || !Exists(root + "/class")) {
+  const Sysfs sysfs(root);
+  if (root.empty() || !sysfs.Exists(root + "/class")) {
     return absl::InvalidArgumentError(
         absl::StrCat("--sysfs-root ", Printable(root), " has no folder 'class'; ",
-                     !root.empty() && Exists(root + "/sys/class")
+                     !root.empty() && sysfs.Exists(root + "/sys/class")
                          ? absl::StrCat("did you mean ", Printable(root), "/sys?")
                          : "give the folder that stands in for /sys"));
   }
-  const Sysfs sysfs(root);
+
   Inspection inspection{.ports = PortsInSysfs(sysfs, device_glob)};
   inspection.host = AuditHost({sysfs, *NoKernel()}, PortsOf(inspection));
   return inspection;
-}
-
-// A device without a provider or a device file is invisible to libibverbs, and to every job.
-void AddHiddenPorts(const Sysfs& sysfs, const std::string& device_glob,
-                    std::vector<v1::PortFacts>& ports) {
-  for (v1::PortFacts& port : PortsInSysfs(sysfs, device_glob)) {
-    const auto same = [&](const v1::PortFacts& listed) {
-      return listed.device() == port.device() && listed.port() == port.port();
-    };
-    if (std::any_of(ports.begin(), ports.end(), same)) continue;
-    AddUnknown(*port.mutable_unknowns(), "active_mtu",
-               "libibverbs does not list the device; check its provider and /dev/infiniband");
-    ports.push_back(std::move(port));
-  }
 }
 
 bool AwaitsLldp(const Sysfs& sysfs, Kernel& kernel, const v1::PortFacts& port) {
@@ -64,27 +48,55 @@ bool AwaitsLldp(const Sysfs& sysfs, Kernel& kernel, const v1::PortFacts& port) {
   });
 }
 
-Inspection InspectThisHost(const InspectOptions& options) {
+// Keeps in `listed` the ports as libibverbs gave them.
+Inspection InspectWithVerbs(const Sysfs& sysfs, const std::shared_ptr<Kernel>& kernel,
+                            const std::string& device_glob, std::vector<v1::PortFacts>& listed) {
+  const std::unique_ptr<Verbs> verbs = SystemVerbs();
+  VerbsHost host(*verbs, {.device_glob = device_glob, .sysfs = sysfs, .kernel = kernel});
+  listed = host.ListPorts();
+  Inspection inspection{.ports = listed};
+  AddHiddenPorts(sysfs, device_glob, inspection.ports);
+  inspection.host = host.Audit(PortsOf(inspection), /*controller=*/"");
+  return inspection;
+}
+
+absl::StatusOr<Inspection> InspectBundle(const std::string& path) {
+  ASSIGN_OR_RETURN(const v1::Bundle bundle, ReadBundle(path));
+  return ReplayBundle(bundle);
+}
+
+absl::StatusOr<Inspection> InspectThisHost(const InspectOptions& options) {
   const Sysfs sysfs("/sys");
   const std::shared_ptr<Kernel> kernel = SystemKernel(sysfs, options.device_glob);
   const absl::Time deadline = absl::Now() + options.lldp_wait;
   for (const v1::PortFacts& port : PortsInSysfs(sysfs, options.device_glob)) {
     while (absl::Now() < deadline && AwaitsLldp(sysfs, *kernel, port)) absl::SleepFor(kLldpPoll);
   }
-  const std::unique_ptr<Verbs> verbs = SystemVerbs();
-  VerbsHost host(*verbs, {.device_glob = options.device_glob, .kernel = kernel});
-  Inspection inspection{.ports = host.ListPorts()};
-  AddHiddenPorts(sysfs, options.device_glob, inspection.ports);
-  inspection.host = host.Audit(PortsOf(inspection), /*controller=*/"");
-  return inspection;
+  std::vector<v1::PortFacts> listed;
+  if (!options.bundle) return InspectWithVerbs(sysfs, kernel, options.device_glob, listed);
+
+  const HostRecorder recorder(sysfs, *kernel);
+  const Inspection seen =
+      InspectWithVerbs(recorder.sysfs(), recorder.kernel(), options.device_glob, listed);
+  v1::Bundle bundle = recorder.Finish(options.device_glob, listed, seen.host);
+  if (FormatJson(ReplayBundle(bundle)) != FormatJson(seen)) {
+    LogWarning("the bundle does not give all of this host's facts; compare with plain `inspect`");
+  }
+  RedactBundle(bundle);
+  RETURN_IF_ERROR(WriteBundle(bundle, *options.bundle));
+  return ReplayBundle(bundle);  // So that the user sees what the file gives away.
+}
+
+absl::StatusOr<Inspection> InspectSource(const InspectOptions& options) {
+  if (options.from_bundle) return InspectBundle(*options.from_bundle);
+  if (options.sysfs_root) return InspectCopy(*options.sysfs_root, options.device_glob);
+  return InspectThisHost(options);
 }
 
 }  // namespace
 
 absl::StatusOr<std::string> Inspect(const InspectOptions& options) {
-  ASSIGN_OR_RETURN(const Inspection inspection,
-                   options.sysfs_root ? InspectCopy(*options.sysfs_root, options.device_glob)
-                                      : InspectThisHost(options));
+  ASSIGN_OR_RETURN(const Inspection inspection, InspectSource(options));
   return options.json ? FormatJson(inspection) : FormatTables(inspection);
 }
 
