@@ -48,7 +48,10 @@ v1::AgentMessage Dispatcher::Hello(const std::string& host_name) {
   hello.set_host(host_name);
   hello.set_version(Version());
   hello.set_protocol(kAgentProtocol);
-  for (v1::PortFacts& port : host_.ListPorts()) *hello.add_ports() = std::move(port);
+  // A container's sysfs also has the NICs that it was not given, which are no rails.
+  for (v1::PortFacts& port : host_.ListPorts()) {
+    if (WhyHidden(port) == nullptr) *hello.add_ports() = std::move(port);
+  }
   return message;
 }
 

@@ -16,8 +16,10 @@ constexpr int kElsewhere = INT_MAX;
 
 // The number of links between the two, if they have a bridge in common.
 int Distance(const v1::PortFacts& port, const v1::Gpu& gpu) {
-  for (int up = 0; up < port.pcie().bridges_size(); ++up) {
-    const auto shared = std::ranges::find(gpu.bridges(), port.pcie().bridges(up).address());
+  const auto& bridges =
+      port.dma_function().bridges().empty() ? port.pcie().bridges() : port.dma_function().bridges();
+  for (int up = 0; up < bridges.size(); ++up) {
+    const auto shared = std::ranges::find(gpu.bridges(), bridges[up].address());
     if (shared != gpu.bridges().end()) return up + (shared - gpu.bridges().begin());
   }
   const bool known = port.has_numa_node() && gpu.has_numa_node();
@@ -26,19 +28,30 @@ int Distance(const v1::PortFacts& port, const v1::Gpu& gpu) {
 
 }  // namespace
 
+bool UsesRocm(const v1::HostFacts& host) {
+  const auto has = [&](const char* vendor) {
+    return std::ranges::any_of(host.gpus(),
+                               [&](const v1::Gpu& gpu) { return gpu.vendor() == vendor; });
+  };
+  return has("AMD") && !has("NVIDIA");
+}
+
 std::vector<GpuChoice> NearestGpus(const std::vector<v1::PortFacts*>& ports,
                                    const v1::HostFacts& host) {
+  const char* const vendor = UsesRocm(host) ? "AMD" : "NVIDIA";
   std::vector<const v1::Gpu*> gpus;
   for (const v1::Gpu& gpu : host.gpus()) {
-    if (gpu.vendor() == "NVIDIA") gpus.push_back(&gpu);
+    if (gpu.vendor() == vendor) gpus.push_back(&gpu);
   }
   std::vector<GpuChoice> choices(ports.size(), std::optional<std::string>());
   if (gpus.empty()) {
     if (host.gpus().empty()) return choices;
-    std::ranges::fill(choices, Failure(v1::OUTCOME_NO_GPU_MEMORY,
-                                       absl::StrCat("this host's GPUs are ", host.gpus(0).vendor(),
-                                                    "'s, and the agent can use only NVIDIA's; set "
-                                                    "memory to host")));
+    std::ranges::fill(
+        choices,
+        Failure(
+            v1::OUTCOME_NO_GPU_MEMORY,
+            absl::StrCat("this host's GPUs are ", host.gpus(0).vendor(),
+                         "'s, and the agent can use only NVIDIA's and AMD's; set memory to host")));
     return choices;
   }
 

@@ -13,8 +13,12 @@ namespace railcheck::agent {
 // A GPU's PCI address, or nothing if sysfs does not place both the port and a GPU.
 using GpuChoice = absl::StatusOr<std::optional<std::string>>;
 
-// For each of the audited `ports`, the NVIDIA GPU that shares the nearest PCIe bridge with it, or
-// else its NUMA node. Of GPUs that tie, a port gets the one that the fewest others have.
+// Whether the GPUs to use are AMD's. NVIDIA's come first, as AMD's may then only drive a display.
+bool UsesRocm(const v1::HostFacts& host);
+
+// For each of the audited `ports`, the GPU that shares the nearest PCIe bridge with it (with its
+// DMA function, if it has one), or else its NUMA node. Of GPUs that tie, a port gets the one that
+// the fewest others have.
 std::vector<GpuChoice> NearestGpus(const std::vector<v1::PortFacts*>& ports,
                                    const v1::HostFacts& host);
 

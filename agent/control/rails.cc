@@ -10,6 +10,8 @@
 namespace railcheck::agent {
 namespace {
 
+constexpr char kVerbsFact[] = "verbs";
+
 bool Selects(const std::string& selector, const v1::PortFacts& port) {
   if (selector == port.device() || selector == absl::StrCat(port.device(), ":", port.port())) {
     return true;
@@ -53,6 +55,19 @@ absl::Status NoSuchPort(const std::string& selector, const std::vector<v1::PortF
                  absl::StrCat("no RDMA device matches '", selector, "': the agent sees ",
                               absl::StrJoin(names, ", "),
                               "; check the NIC, and the rails in the fabric file"));
+}
+
+void MarkHidden(v1::PortFacts& port, const std::string& cause) {
+  v1::Unknown& unknown = *port.add_unknowns();
+  unknown.set_fact(kVerbsFact);
+  unknown.set_reason(cause);
+}
+
+const std::string* WhyHidden(const v1::PortFacts& port) {
+  for (const v1::Unknown& unknown : port.unknowns()) {
+    if (unknown.fact() == kVerbsFact) return &unknown.reason();
+  }
+  return nullptr;
 }
 
 v1::Surveyed DescribeRails(

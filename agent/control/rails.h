@@ -20,6 +20,11 @@ PortsByRail SelectPorts(const RailList& rails, const std::vector<v1::PortFacts>&
 // The error for a selector that matches none of `ports`.
 absl::Status NoSuchPort(const std::string& selector, const std::vector<v1::PortFacts>& ports);
 
+// A hidden port is in sysfs, but libibverbs does not list it, so no program can use it.
+void MarkHidden(v1::PortFacts& port, const std::string& cause);
+// Null for any other port.
+const std::string* WhyHidden(const v1::PortFacts& port);
+
 // The facts of the host and of each rail, as `audit` completes them. It sets no problems.
 v1::Surveyed DescribeRails(
     const RailList& rails, const std::vector<v1::PortFacts>& ports,

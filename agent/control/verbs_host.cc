@@ -7,6 +7,8 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "agent/control/hidden_ports.h"
+#include "agent/control/rails.h"
 #include "agent/control/verbs_port.h"
 #include "agent/control/verbs_watch.h"
 #include "agent/host/audit.h"
@@ -39,9 +41,20 @@ absl::StatusOr<bool> AllTakeDmaBuf(Verbs& verbs, const std::vector<v1::PortFacts
   return all;
 }
 
+absl::StatusOr<std::unique_ptr<Gpu>> OpenChosenGpu(bool rocm,
+                                                   const std::optional<std::string>& pci_address) {
+  if (!rocm) return OpenCudaGpu("libcuda.so.1", pci_address);
+  // ROCm's packages often leave their folder off the loader's path.
+  return OpenRocmGpu({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so",
+                      "/opt/rocm/lib/libamdhip64.so"},
+                     pci_address);
+}
+
 void AddVerbsFacts(const Device& device, v1::PortFacts& facts) {
   const auto& firmware = device.limits().fw_ver;
   if (firmware[0] != '\0') facts.set_firmware(firmware, strnlen(firmware, sizeof(firmware)));
+  if (const std::optional<std::string> function = device.verbs().DmaFunction(device.context()))
+    facts.mutable_dma_function()->set_address(*function);
   const absl::StatusOr<ibv_port_attr> port = device.QueryPort(facts.port());
   if (!port.ok()) return;
   facts.set_link_layer(IsInfiniBand(*port) ? "InfiniBand" : "Ethernet");
@@ -87,7 +100,9 @@ std::vector<v1::PortFacts> VerbsHost::ListPorts() {
   std::erase_if(names, [this](const std::string& name) {
     return fnmatch(options_.device_glob.c_str(), name.c_str(), /*flags=*/0) != 0;
   });
-  if (names.empty()) return {};
+  std::vector<v1::PortFacts> hidden =
+      HiddenPorts(verbs_, options_.sysfs, options_.device_glob, names);
+  if (names.empty()) return hidden;
   std::sort(names.begin(), names.end());
   const std::optional<InterfaceSet> default_routes = options_.default_routes();
   std::vector<v1::PortFacts> ports;
@@ -99,6 +114,7 @@ std::vector<v1::PortFacts> VerbsHost::ListPorts() {
       ports.push_back(Describe(name, port, device.get(), default_routes));
     }
   }
+  ports.insert(ports.end(), hidden.begin(), hidden.end());
   return ports;
 }
 
@@ -118,6 +134,7 @@ v1::HostFacts VerbsHost::Audit(const std::vector<v1::PortFacts*>& ports,
   const std::vector<GpuChoice> gpus = NearestGpus(ports, host);
   const std::lock_guard lock(gpus_mutex_);
   gpus_.clear();
+  uses_rocm_ = UsesRocm(host);
   for (size_t i = 0; i < ports.size(); ++i) gpus_[{ports[i]->device(), ports[i]->port()}] = gpus[i];
   return host;
 }
@@ -126,16 +143,18 @@ GpuOpener VerbsHost::GpuOf(const v1::PortFacts& port) {
   const std::lock_guard lock(gpus_mutex_);
   const auto found = gpus_.find({port.device(), port.port()});
   if (found == gpus_.end()) return nullptr;
-  return
-      [choice = found->second, device = port.device()]() -> absl::StatusOr<std::unique_ptr<Gpu>> {
-        RETURN_IF_ERROR(choice.status());
-        ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu, OpenCudaGpu("libcuda.so.1", *choice));
-        LogInfo(absl::StrCat(device, ": GPU memory comes from ", choice->value_or("the only GPU")));
-        return gpu;
-      };
+  return [choice = found->second, rocm = uses_rocm_,
+          device = port.device()]() -> absl::StatusOr<std::unique_ptr<Gpu>> {
+    RETURN_IF_ERROR(choice.status());
+    ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu, OpenChosenGpu(rocm, *choice));
+    LogInfo(absl::StrCat(device, ": GPU memory comes from ", choice->value_or("the only GPU")));
+    return gpu;
+  };
 }
 
 OpenedPort VerbsHost::Open(const v1::PortFacts& port, uint32_t rail) {
+  if (const std::string* cause = WhyHidden(port))
+    return {nullptr, Failure(v1::OUTCOME_SETUP_ERROR, *cause)};
   absl::StatusOr<std::unique_ptr<Device>> device = Device::Open(verbs_, port.device());
   if (!device.ok()) return {nullptr, device.status()};
   const absl::StatusOr<ibv_port_attr> attributes = (*device)->QueryPort(port.port());

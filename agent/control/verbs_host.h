@@ -56,6 +56,7 @@ class VerbsHost final : public HostBackend {
   Placement placement_;
   std::mutex gpus_mutex_;
   std::map<std::pair<std::string, uint32_t>, GpuChoice> gpus_;  // Of the last audit's ports.
+  bool uses_rocm_ = false;
 };
 
 }  // namespace railcheck::agent

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "agent/verbs/plain_words.h"
 #include "agent/verbs/problem.h"
+#include "common/log.h"
 #include "common/status_macros.h"
 
 namespace railcheck::agent {
@@ -74,12 +75,18 @@ RegisteredMemory::Result RegisteredMemory::OnGpu(Device& device, Gpu& gpu, size_
   ASSIGN_OR_RETURN(memory->address_, gpu.Allocate(memory->bytes_));
   memory->gpu_ = &gpu;
   const unsigned access = Access(relaxed_ordering);
-  const absl::Status dma_buf = memory->RegisterDmaBuf(device, access);
+  Verbs& verbs = device.verbs();
+  if (verbs.DmaFunction(device.context())) {
+    const absl::Status direct = memory->RegisterDmaBuf(device, access, /*data_direct=*/true);
+    if (direct.ok()) return memory;
+    // The other ways still reach the GPU's memory, and the rate shows what they cost.
+    LogWarning(absl::StrCat(device.name(), " goes without Data Direct: ", direct.message()));
+  }
+  const absl::Status dma_buf = memory->RegisterDmaBuf(device, access, /*data_direct=*/false);
   if (dma_buf.ok()) return memory;
 
-  // With nvidia-peermem loaded, the kernel takes a GPU's address as it takes any other.
-  Verbs& verbs = device.verbs();
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA gives addresses as integers.
+  // With a peer-memory module, the kernel takes a GPU's address as it takes any other.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a GPU's addresses are kept as integers.
   void* const pointer = reinterpret_cast<void*>(memory->address_);
   memory->region_ = Own(verbs, verbs.Register(device.domain(), pointer, memory->bytes_, access));
   if (memory->region_ != nullptr) return memory;
@@ -87,21 +94,21 @@ RegisteredMemory::Result RegisteredMemory::OnGpu(Device& device, Gpu& gpu, size_
   if (error == ENOMEM && verbs.MemlockLimit()) {
     return AllocationFailure(verbs, absl::StrCat("register GPU memory on ", device.name()), error);
   }
-  return Failure(v1::OUTCOME_NO_GPU_MEMORY,
-                 absl::StrFormat("GPUDirect unavailable on %s, by dma-buf (%s) and by "
-                                 "nvidia-peermem (%s); use NVIDIA's open kernel modules with a NIC "
-                                 "driver that takes dma-buf, or run 'modprobe nvidia-peermem'",
-                                 device.name(), dma_buf.message(), ErrorText(error)));
+  return NoGpuMemory(
+      absl::StrFormat("GPUDirect unavailable on %s, by dma-buf (%s) and by peer memory (%s); %s",
+                      device.name(), dma_buf.message(), ErrorText(error), gpu.GpuDirectAdvice()));
 }
 
-absl::Status RegisteredMemory::RegisterDmaBuf(Device& device, unsigned access) {
-  const size_t offset = address_ % getpagesize();
-  ASSIGN_OR_RETURN(const Descriptor dma_buf,
-                   gpu_->ExportDmaBuf(address_ - offset, RoundUp(offset + bytes_, getpagesize())));
+absl::Status RegisteredMemory::RegisterDmaBuf(Device& device, unsigned access, bool data_direct) {
+  const size_t in_page = address_ % getpagesize();
+  ASSIGN_OR_RETURN(const DmaBuf dma_buf,
+                   gpu_->ExportDmaBuf(address_ - in_page, RoundUp(in_page + bytes_, getpagesize()),
+                                      /*over_pcie=*/data_direct));
   // The region keeps the dma-buf alive without its descriptor.
   Verbs& verbs = device.verbs();
-  region_ = Own(verbs, verbs.RegisterDmaBuf(device.domain(), dma_buf.get(), offset, address_,
-                                            bytes_, access));
+  const auto way = data_direct ? &Verbs::RegisterDataDirect : &Verbs::RegisterDmaBuf;
+  region_ = Own(verbs, (verbs.*way)(device.domain(), dma_buf.file.get(), dma_buf.offset + in_page,
+                                    address_, bytes_, access));
   return region_ != nullptr ? absl::OkStatus() : absl::UnavailableError(ErrorText(errno));
 }
 

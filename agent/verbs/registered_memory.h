@@ -36,7 +36,7 @@ class RegisteredMemory {
   RegisteredMemory() = default;
 
   static Result Map(Device& device, size_t bytes, unsigned access, int flags);
-  absl::Status RegisterDmaBuf(Device& device, unsigned access);
+  absl::Status RegisterDmaBuf(Device& device, unsigned access, bool data_direct);
 
   uint8_t* data_ = nullptr;
   Gpu* gpu_ = nullptr;

@@ -5,10 +5,12 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "agent/verbs/data_direct.h"
 #include "agent/verbs/problem.h"
 #include "common/log.h"
 
@@ -16,6 +18,8 @@ namespace railcheck::agent {
 namespace {
 
 using DeviceList = std::unique_ptr<ibv_device*, decltype(&ibv_free_device_list)>;
+
+constexpr char kMlx5Library[] = "libmlx5.so.1";
 
 class Library final : public Verbs {
  public:
@@ -25,6 +29,18 @@ class Library final : public Verbs {
     std::vector<std::string> names;
     for (int i = 0; list != nullptr && i < count; ++i) names.emplace_back(list.get()[i]->name);
     return names;
+  }
+
+  bool HasDeviceFile(const std::string& device) override {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry("/sys/class/infiniband_verbs", error), end;
+         !error && entry != end; entry.increment(error)) {
+      std::string owner;
+      std::ifstream(entry->path() / "ibdev") >> owner;
+      if (owner == device)
+        return std::filesystem::exists("/dev/infiniband" / entry->path().filename(), error);
+    }
+    return false;
   }
 
   ibv_context* Open(const std::string& device) override {
@@ -67,6 +83,9 @@ class Library final : public Verbs {
                                      IBV_ACCESS_LOCAL_WRITE));
     return region == nullptr ? errno : 0;
   }
+  std::optional<std::string> DmaFunction(ibv_context* context) override {
+    return DataDirect(kMlx5Library).DmaFunction(context);
+  }
 
   ibv_pd* CreateDomain(ibv_context* context) override { return ibv_alloc_pd(context); }
   ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) override {
@@ -75,6 +94,10 @@ class Library final : public Verbs {
   ibv_mr* RegisterDmaBuf(ibv_pd* domain, int fd, uint64_t offset, uint64_t address, size_t bytes,
                          unsigned access) override {
     return ibv_reg_dmabuf_mr(domain, offset, bytes, address, fd, access);
+  }
+  ibv_mr* RegisterDataDirect(ibv_pd* domain, int fd, uint64_t offset, uint64_t address,
+                             size_t bytes, unsigned access) override {
+    return DataDirect(kMlx5Library).Register(domain, fd, offset, address, bytes, access);
   }
   ibv_comp_channel* CreateChannel(ibv_context* context) override {
     return ibv_create_comp_channel(context);

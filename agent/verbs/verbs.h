@@ -21,6 +21,8 @@ class Verbs {
   virtual ~Verbs() = default;
 
   virtual std::vector<std::string> DeviceNames() = 0;
+  // Whether the device has its file in /dev/infiniband, without which it is not listed.
+  virtual bool HasDeviceFile(const std::string& device) = 0;
   virtual ibv_context* Open(const std::string& device) = 0;
   virtual int QueryDevice(ibv_context* context, ibv_device_attr* attributes) = 0;
   virtual int QueryPort(ibv_context* context, int port, ibv_port_attr* attributes) = 0;
@@ -32,12 +34,17 @@ class Verbs {
   virtual std::optional<std::string> Release() = 0;
   // Registers a dma-buf with descriptor -1, and returns errno: EBADF if a real one would do.
   virtual int TryDmaBuf(ibv_pd* domain) = 0;
+  // The PCI address of the function through which a NIC with Data Direct reaches GPU memory.
+  virtual std::optional<std::string> DmaFunction(ibv_context* context) = 0;
 
   virtual ibv_pd* CreateDomain(ibv_context* context) = 0;
   virtual ibv_mr* Register(ibv_pd* domain, void* address, size_t bytes, unsigned access) = 0;
   // Requests name the byte at `offset` in the dma-buf by `address`.
   virtual ibv_mr* RegisterDmaBuf(ibv_pd* domain, int fd, uint64_t offset, uint64_t address,
                                  size_t bytes, unsigned access) = 0;
+  // The same, through the DMA function.
+  virtual ibv_mr* RegisterDataDirect(ibv_pd* domain, int fd, uint64_t offset, uint64_t address,
+                                     size_t bytes, unsigned access) = 0;
   virtual ibv_comp_channel* CreateChannel(ibv_context* context) = 0;
   virtual ibv_cq* CreateCq(ibv_context* context, int entries, void* owner,
                            ibv_comp_channel* channel) = 0;

@@ -72,8 +72,14 @@ class Host final : public FakeVerbs {
     return names;
   }
 
+  bool HasDeviceFile(const std::string& device) override {
+    const std::lock_guard lock(fabric_.mutex);
+    return nics.contains(device) && nics.at(device).has_device_file;
+  }
+
   ibv_context* Open(const std::string& device) override {
     const std::lock_guard lock(fabric_.mutex);
+    if (!nics.contains(device) || !nics.at(device).listed) return Refuse(ENODEV);
     FakeNic& nic = nics.at(device);
     if (nic.open_error != 0) return Refuse(nic.open_error);
     auto* context = new FakeContext{{}, &fabric_, &nic};
@@ -135,6 +141,11 @@ class Host final : public FakeVerbs {
     return ContextOf(domain->context).nic->dma_buf_error;
   }
 
+  std::optional<std::string> DmaFunction(ibv_context* context) override {
+    const std::lock_guard lock(fabric_.mutex);
+    return ContextOf(context).nic->dma_function;
+  }
+
   ibv_pd* CreateDomain(ibv_context* context) override {
     const std::lock_guard lock(fabric_.mutex);
     ++live.domains;
@@ -161,6 +172,18 @@ class Host final : public FakeVerbs {
     if (memory == MAP_FAILED) return nullptr;
     ++nic.dma_buf_registrations;
     return AddRegion(domain, std::bit_cast<void*>(address), memory, bytes);
+  }
+
+  ibv_mr* RegisterDataDirect(ibv_pd* domain, int fd, uint64_t offset, uint64_t address,
+                             size_t bytes, unsigned access) override {
+    {
+      const std::lock_guard lock(fabric_.mutex);
+      FakeNic& nic = *ContextOf(domain->context).nic;
+      if (!nic.dma_function) return Refuse(EOPNOTSUPP);
+      if (nic.data_direct_error != 0) return Refuse(nic.data_direct_error);
+      ++nic.data_direct_registrations;
+    }
+    return RegisterDmaBuf(domain, fd, offset, address, bytes, access);
   }
 
   ibv_comp_channel* CreateChannel(ibv_context* context) override {

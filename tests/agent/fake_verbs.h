@@ -41,9 +41,12 @@ struct FakeNic {
 
   bool has_uc = true;
   uint32_t ece_options = 0;
+  std::optional<std::string> dma_function;  // With Data Direct.
 
   // Faults.
   bool listed = true;
+  bool has_device_file = true;
+  int data_direct_error = 0;
   int open_error = 0;
   int rtr_error = 0;
   int register_error = 0;
@@ -61,6 +64,7 @@ struct FakeNic {
   int rtr_calls = 0;
   int registrations = 0;
   int dma_buf_registrations = 0;
+  int data_direct_registrations = 0;  // Of those.
   unsigned last_access = 0;
   size_t largest_region = 0;
   uint64_t doorbells = 0;

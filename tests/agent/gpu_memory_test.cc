@@ -1,14 +1,18 @@
-// GPU memory, on the stand-in for libcuda, which the agent finds already loaded under its name.
+// GPU memory, on the stand-ins for the vendors' libraries, which the agent finds already loaded.
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "agent/control/nearest_gpu.h"
+#include "agent/verbs/data_direct.h"
 #include "agent/verbs/gpu.h"
 #include "agent/verbs/problem.h"
 #include "tests/agent/two_hosts.h"
 
 extern "C" int StandInAllocations(int device);
 extern "C" int StandInHolders(int device);
+extern "C" int StandInPcieExports();
+extern "C" int StandInRocmAllocations(int device);
+extern "C" const char* StandInLastRegistration();
 
 namespace railcheck::agent {
 namespace {
@@ -17,8 +21,12 @@ namespace {
 void Steer(const char* name, const char* value) {
   setenv(absl::StrCat("STAND_IN_CUDA_", name).c_str(), value, /*overwrite=*/1);
 }
+void SteerRocm(const char* name, const char* value) {
+  setenv(absl::StrCat("STAND_IN_ROCM_", name).c_str(), value, /*overwrite=*/1);
+}
 void SteerNothing() {
-  for (const char* name : {"GPUS", "DMA_BUF", "FAILS"}) {
+  for (const char* name : {"GPUS", "DMA_BUF", "OLD", "FAILS"}) {
+    unsetenv(absl::StrCat("STAND_IN_ROCM_", name).c_str());
     unsetenv(absl::StrCat("STAND_IN_CUDA_", name).c_str());
   }
 }
@@ -30,6 +38,7 @@ class GpuMemory : public TwoHosts {
   GpuMemory() {
     settings_.set_gpu_memory(true);
     Steer("DMA_BUF", "1");
+    StandInPcieExports();
   }
 
   void TearDown() override {
@@ -37,6 +46,7 @@ class GpuMemory : public TwoHosts {
     for (int gpu = 0; gpu < 2; ++gpu) {
       EXPECT_EQ(StandInAllocations(gpu), 0);
       EXPECT_EQ(StandInHolders(gpu), 0);
+      EXPECT_EQ(StandInRocmAllocations(gpu), 0);
     }
     SteerNothing();
   }
@@ -47,13 +57,13 @@ class GpuMemory : public TwoHosts {
   }
 
   // Puts a NIC of `a_`, and a GPU, below one switch.
-  void AddSwitch(int rail, const std::string& gpu) {
+  void AddSwitch(int rail, const std::string& gpu, bool amd = false) {
     const std::string bridge = absl::StrCat("devices/pci0000:00/0000:0", rail + 1, ":00.0/");
     a_.sysfs.Link(absl::StrCat("class/infiniband/mlx5_", rail, "/device"),
                   absl::StrCat(bridge, "0000:c", rail, ":00.0"));
     a_.sysfs.Link("bus/pci/devices/" + gpu, bridge + gpu);
-    a_.sysfs.Write(bridge + gpu + "/vendor", "0x10de");
-    a_.sysfs.Write(bridge + gpu + "/class", "0x030200");
+    a_.sysfs.Write(bridge + gpu + "/vendor", amd ? "0x1002" : "0x10de");
+    a_.sysfs.Write(bridge + gpu + "/class", amd ? "0x120000" : "0x030200");
   }
 };
 
@@ -168,6 +178,99 @@ TEST_F(GpuMemory, AGpuThatCudaHidesIsNotReplacedByAnother) {
   EXPECT_TRUE(Is(PrepareProblem(), v1::OUTCOME_NO_GPU_MEMORY, "nearest GPU, 0000:2a:00.0"));
 }
 
+TEST_F(GpuMemory, GoesThroughTheDmaFunctionOfANicWithDataDirect) {
+  a_.nic().dma_function = "0009:03:00.0";
+  const Both<v1::Surveyed> surveyed = Survey();
+  EXPECT_EQ(surveyed.a.rails(0).facts().dma_function().address(), "0009:03:00.0");
+  EXPECT_FALSE(surveyed.b.rails(0).facts().has_dma_function());
+  Connect(Prepare(1));
+  ExpectAllProbesPass();
+  EXPECT_EQ(a_.nic().data_direct_registrations, 1);
+  EXPECT_EQ(b_.nic().dma_buf_registrations, 1);
+  EXPECT_EQ(StandInPcieExports(), 1);
+}
+
+TEST_F(GpuMemory, UsesDataDirectWhereCudaHasNoPcieMapping) {
+  Steer("OLD", "1");
+  a_.nic().dma_function = "0009:03:00.0";
+  Establish();
+  ExpectAllProbesPass();
+  EXPECT_EQ(a_.nic().data_direct_registrations, 1);
+  EXPECT_EQ(StandInPcieExports(), 0);
+}
+
+TEST_F(GpuMemory, TakesThePlainWayWhereDataDirectIsRefused) {
+  a_.nic().dma_function = "0009:03:00.0";
+  a_.nic().data_direct_error = EOPNOTSUPP;
+  Establish();
+  ExpectAllProbesPass();
+  EXPECT_EQ(a_.nic().data_direct_registrations, 0);
+  EXPECT_EQ(a_.nic().dma_buf_registrations, 1);
+}
+
+// The peer checks the payload, which a region at another offset of the block would not hold.
+TEST_F(GpuMemory, OfAmdIsRegisteredAtItsOffsetInTheDmaBuf) {
+  SteerRocm("DMA_BUF", "1");
+  AddSwitch(0, "0000:2a:00.0", /*amd=*/true);
+  Establish();
+  ExpectAllProbesPass();
+  EXPECT_EQ(a_.nic().dma_buf_registrations, 1);
+  EXPECT_EQ(StandInRocmAllocations(0), 0);
+  EXPECT_EQ(StandInRocmAllocations(1), 1);
+}
+
+TEST_F(GpuMemory, OfAmdIsRegisteredByPeerDirectWhereThereIsNoDmaBuf) {
+  AddSwitch(0, "0000:18:00.0", /*amd=*/true);
+  Establish();
+  ExpectAllProbesPass();
+  EXPECT_EQ(a_.nic().registrations, 1);
+  EXPECT_EQ(StandInRocmAllocations(0), 1);
+}
+
+TEST_F(GpuMemory, EachFailureOfRocmIsNamed) {
+  AddSwitch(0, "0000:18:00.0", /*amd=*/true);
+  for (const auto& [function, words] : {std::pair{"hipInit", "ROCm cannot start (hipErrorUnknown"},
+                                        {"hipDeviceGetByPCIBusId", "nearest GPU, 0000:18:00.0"},
+                                        {"hipMalloc", "cannot allocate 2048 KiB"},
+                                        {"hipMemcpyHtoD", "cannot copy to"}}) {
+    SteerRocm("FAILS", function);
+    EXPECT_TRUE(Is(PrepareProblem(), v1::OUTCOME_NO_GPU_MEMORY, words));
+    for (TestAgent* agent : {&a_, &b_}) agent->Send("end_run: true");
+  }
+  SteerRocm("FAILS", "");
+  a_.nic().register_error = EFAULT;
+  EXPECT_TRUE(Is(PrepareProblem(), v1::OUTCOME_NO_GPU_MEMORY, "CONFIG_PCI_P2PDMA"));
+}
+
+TEST(RocmRuntime, ThatIsMissingOrLeavesAChoiceIsNamed) {
+  EXPECT_TRUE(Is(ToProblem(OpenRocmGpu({"libabsent.so.1"}, {}).status()), v1::OUTCOME_NO_GPU_MEMORY,
+                 "no ROCm runtime: libabsent.so.1"));
+  EXPECT_TRUE(Is(ToProblem(OpenRocmGpu({"libabsent.so.1", "libamdhip64.so.7"}, {}).status()),
+                 v1::OUTCOME_NO_GPU_MEMORY, "which of 2 GPUs"));
+}
+
+TEST(DataDirectCalls, AreThoseOfLibmlx5) {
+  const auto function_of = [](const DataDirect& calls, const std::string& name) {
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): verbs structs start as zeros.
+    ibv_device device{};
+    name.copy(device.name, sizeof(device.name) - 1);
+    ibv_context context{};
+    context.device = &device;
+    return calls.DmaFunction(&context).value_or("none");
+  };
+  const DataDirect calls("libstand_in_mlx5.so.1");
+  EXPECT_EQ(function_of(calls, "mlx5_0"), "0009:03:00.0");
+  EXPECT_EQ(function_of(calls, "mlx5_1"), "none");
+  EXPECT_EQ(function_of(calls, "bnxt_re0"), "none");
+  EXPECT_NE(
+      calls.Register(nullptr, /*fd=*/3, /*offset=*/4, /*address=*/5, /*bytes=*/6, /*access=*/7),
+      nullptr);
+  EXPECT_STREQ(StandInLastRegistration(),
+               "offset 4, length 6, iova 5, fd 3, access 7, mlx5_access 1");
+  for (const char* library : {"libabsent.so.1", "libc.so.6"})
+    EXPECT_EQ(function_of(DataDirect(library), "mlx5_0"), "none");
+}
+
 TEST(CudaDriver, ThatIsMissingOrTooOldIsNamed) {
   EXPECT_TRUE(Is(ToProblem(OpenCudaGpu("libabsent.so.1", {}).status()), v1::OUTCOME_NO_GPU_MEMORY,
                  "no CUDA driver: libabsent.so.1"));
@@ -224,7 +327,25 @@ TEST(NearestGpusTest, FollowsThePcieTree) {
       {"no GPU in sysfs", {{0, "a"}}, {}, "?"},
   };
   for (const auto& test : cases) EXPECT_EQ(Deal(test.nics, test.gpus), test.expected) << test.name;
-  EXPECT_NE(Deal({{0, "a"}}, {{0, "c"}}, "AMD").find("only NVIDIA's"), std::string::npos);
+  EXPECT_EQ(Deal({{0, "aS"}}, {{0, "c"}, {0, "dS"}}, "AMD"), "1");
+  EXPECT_NE(Deal({{0, "a"}}, {{0, "c"}}, "Intel").find("only NVIDIA's and AMD's"),
+            std::string::npos);
+}
+
+TEST(NearestGpusTest, GoesByTheDmaFunction) {
+  v1::HostFacts host;
+  for (const char* name : {"beside the NIC", "beside the DMA function"}) {
+    v1::Gpu& gpu = *host.add_gpus();
+    gpu.set_pci_address(name);
+    gpu.set_vendor("NVIDIA");
+    gpu.add_bridges(name);
+  }
+  v1::PortFacts port;
+  port.mutable_pcie()->add_bridges()->set_address("beside the NIC");
+  port.mutable_dma_function()->set_address("0009:03:00.0");
+  EXPECT_EQ(NearestGpus({&port}, host).at(0)->value_or(""), "beside the NIC");
+  port.mutable_dma_function()->add_bridges()->set_address("beside the DMA function");
+  EXPECT_EQ(NearestGpus({&port}, host).at(0)->value_or(""), "beside the DMA function");
 }
 
 }  // namespace

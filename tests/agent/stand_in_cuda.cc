@@ -3,6 +3,7 @@
 //
 //   STAND_IN_CUDA_GPUS     the GPUs' PCI addresses, separated by commas; default: one GPU
 //   STAND_IN_CUDA_DMA_BUF  if set, memory is exported as a file, and its addresses fault on the CPU
+//   STAND_IN_CUDA_OLD      if set, it knows no PCIe mapping, as before CUDA 12.8
 //   STAND_IN_CUDA_FAILS    the name of a function that fails
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -45,6 +46,7 @@ struct Allocation {
 };
 
 std::atomic<bool> initialised = false;
+std::atomic<int> pcie_exports = 0;
 Context contexts[kMaxGpus];
 thread_local const Context* current = nullptr;
 std::mutex mutex;
@@ -196,7 +198,9 @@ int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t bytes) {
 int cuMemGetHandleForAddressRange(void* handle, uint64_t address, size_t bytes, int type,
                                   uint64_t flags) {
   if (!ExportsDmaBuf()) return kNotSupported;
-  if (type != 1 || flags != 0 || bytes % getpagesize() != 0) return kInvalidValue;
+  const uint64_t known_flags = Setting("STAND_IN_CUDA_OLD").empty() ? 1 : 0;
+  if (type != 1 || flags > known_flags || bytes % getpagesize() != 0) return kInvalidValue;
+  if (flags == 1) ++pcie_exports;
   return WithRange(__func__, address, bytes, [&](int file, off_t offset) {
     return offset == 0 && (*static_cast<int*>(handle) = fcntl(file, F_DUPFD_CLOEXEC, 0)) >= 0;
   });
@@ -209,6 +213,8 @@ int StandInAllocations(int device) {
       allocations, [&](const auto& entry) { return entry.second.context == &contexts[device]; });
 }
 int StandInHolders(int device) { return contexts[device].holders; }
+// Those since the last call.
+int StandInPcieExports() { return pcie_exports.exchange(0); }
 
 }  // extern "C"
 // NOLINTEND(readability-identifier-naming)

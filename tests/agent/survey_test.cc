@@ -42,6 +42,20 @@ TEST_F(Surveys, AreReadAgainWithoutDisturbingAConnection) {
   EXPECT_TRUE(a_.Next().reread().has_host());
 }
 
+TEST_F(Surveys, SayWhyLibibverbsHidesADeviceThatSysfsHas) {
+  a_.nic(0).listed = a_.nic(1).listed = false;
+  a_.sysfs.Link("class/infiniband/mlx5_0/device/driver", "bus/pci/drivers/mlx5_core");
+  const v1::Surveyed surveyed = Survey().a;
+  for (const char* words : {"no provider for this driver", "install libmlx5-rdmav*.so"})
+    EXPECT_TRUE(Is(surveyed.rails(0).problem(), v1::OUTCOME_SETUP_ERROR, words));
+  EXPECT_TRUE(Is(surveyed.rails(1).problem(), v1::OUTCOME_NO_DEVICE));
+  EXPECT_EQ(a_.dispatcher.Hello("gpu1").hello().ports_size(), 0);
+
+  Change([&] { a_.nic(0).has_device_file = false; });
+  EXPECT_TRUE(Is(Survey().a.rails(0).problem(), v1::OUTCOME_SETUP_ERROR,
+                 "no device file in /dev/infiniband"));
+}
+
 TEST_F(Surveys, FindDmaBufOnlyIfEveryNicTakesIt) {
   a_.sysfs.Write("bus/pci/devices/0000:14:00.0/vendor", "0x1002");
   a_.sysfs.Write("bus/pci/devices/0000:14:00.0/class", "0x120000");

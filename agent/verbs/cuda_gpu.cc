@@ -1,13 +1,9 @@
-#include "agent/verbs/gpu.h"
-
-#include <dlfcn.h>
-
-#include <type_traits>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "agent/verbs/problem.h"
+#include "agent/verbs/gpu.h"
+#include "agent/verbs/shared_library.h"
 #include "common/log.h"
 #include "common/status_macros.h"
 
@@ -16,12 +12,9 @@ namespace {
 
 constexpr int kDmaBufSupported = 124;  // CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED
 constexpr int kDmaBufHandle = 1;       // CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD
+constexpr uint64_t kPcieMapping = 1;   // CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE
 
 constexpr char kCheckDriver[] = "check the GPU with nvidia-smi, and see the kernel log";
-
-absl::Status NoGpuMemory(absl::string_view detail) {
-  return Failure(v1::OUTCOME_NO_GPU_MEMORY, detail);
-}
 
 // The calls of CUDA's driver API that the agent makes. Each returns a CUresult; 0 is success.
 struct Driver {
@@ -51,40 +44,32 @@ struct Driver {
   }
 };
 
-// The library stays loaded, since it runs threads of its own.
 absl::StatusOr<Driver> LoadDriver(const std::string& path) {
-  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
-    const char* const cause = dlerror();
-    return NoGpuMemory(absl::StrCat("no CUDA driver: ", cause,
+  absl::StatusOr<SharedLibrary> library = SharedLibrary::Load(path);
+  if (!library.ok()) {
+    return NoGpuMemory(absl::StrCat("no CUDA driver: ", library.status().message(),
                                     "; install NVIDIA's driver, or give the agent's container its "
                                     "libraries, or set memory to host"));
   }
-  const char* missing = nullptr;
-  const auto find = [&](auto& function, const char* name, bool needed = true) {
-    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
-    if (function == nullptr && needed && missing == nullptr) missing = name;
-  };
   Driver driver;
-  find(driver.get_error_name, "cuGetErrorName");
-  find(driver.init, "cuInit");
-  find(driver.count_devices, "cuDeviceGetCount");
-  find(driver.get_device, "cuDeviceGet");
-  find(driver.find_device, "cuDeviceGetByPCIBusId");
-  find(driver.get_attribute, "cuDeviceGetAttribute");
-  find(driver.retain_context, "cuDevicePrimaryCtxRetain");
-  find(driver.release_context, "cuDevicePrimaryCtxRelease_v2");
-  find(driver.set_context, "cuCtxSetCurrent");
-  find(driver.synchronise, "cuCtxSynchronize");
-  find(driver.allocate, "cuMemAlloc_v2");
-  find(driver.free, "cuMemFree_v2");
-  find(driver.copy_in, "cuMemcpyHtoD_v2");
-  find(driver.copy_out, "cuMemcpyDtoH_v2");
-  find(driver.get_handle, "cuMemGetHandleForAddressRange", /*needed=*/false);
-  if (missing == nullptr) return driver;
-  return NoGpuMemory(
-      absl::StrCat(path, " has no ", missing, "; install a driver for CUDA 11 or later"));
+  library->Require(driver.get_error_name, "cuGetErrorName");
+  library->Require(driver.init, "cuInit");
+  library->Require(driver.count_devices, "cuDeviceGetCount");
+  library->Require(driver.get_device, "cuDeviceGet");
+  library->Require(driver.find_device, "cuDeviceGetByPCIBusId");
+  library->Require(driver.get_attribute, "cuDeviceGetAttribute");
+  library->Require(driver.retain_context, "cuDevicePrimaryCtxRetain");
+  library->Require(driver.release_context, "cuDevicePrimaryCtxRelease_v2");
+  library->Require(driver.set_context, "cuCtxSetCurrent");
+  library->Require(driver.synchronise, "cuCtxSynchronize");
+  library->Require(driver.allocate, "cuMemAlloc_v2");
+  library->Require(driver.free, "cuMemFree_v2");
+  library->Require(driver.copy_in, "cuMemcpyHtoD_v2");
+  library->Require(driver.copy_out, "cuMemcpyDtoH_v2");
+  library->Find(driver.get_handle, "cuMemGetHandleForAddressRange");
+  if (library->missing() == nullptr) return driver;
+  return NoGpuMemory(absl::StrCat(path, " has no ", library->missing(),
+                                  "; install a driver for CUDA 11 or later"));
 }
 
 absl::StatusOr<int> FindDevice(const Driver& driver,
@@ -130,7 +115,7 @@ class CudaGpu final : public Gpu {
     Warn(entered.ok() ? Check(driver_.free(address), "free memory on") : entered);
   }
 
-  absl::StatusOr<Descriptor> ExportDmaBuf(uint64_t address, size_t bytes) override {
+  absl::StatusOr<DmaBuf> ExportDmaBuf(uint64_t address, size_t bytes, bool over_pcie) override {
     int supported = 0;
     if (driver_.get_handle == nullptr ||
         driver_.get_attribute(&supported, kDmaBufSupported, device_) != 0 || supported == 0) {
@@ -138,9 +123,12 @@ class CudaGpu final : public Gpu {
     }
     RETURN_IF_ERROR(Enter());
     int fd = -1;
-    RETURN_IF_ERROR(Check(driver_.get_handle(&fd, address, bytes, kDmaBufHandle, /*flags=*/0),
-                          "export the memory of"));
-    return Descriptor(fd);
+    // Drivers before CUDA 12.8 refuse the flag, and so may a GPU that has only PCIe.
+    if (!over_pcie || driver_.get_handle(&fd, address, bytes, kDmaBufHandle, kPcieMapping) != 0) {
+      RETURN_IF_ERROR(Check(driver_.get_handle(&fd, address, bytes, kDmaBufHandle, /*flags=*/0),
+                            "export the memory of"));
+    }
+    return DmaBuf{Descriptor(fd)};
   }
 
   absl::Status Write(uint64_t address, absl::Span<const uint8_t> bytes) override {
@@ -153,6 +141,11 @@ class CudaGpu final : public Gpu {
   absl::Status Read(uint64_t address, absl::Span<uint8_t> bytes) override {
     RETURN_IF_ERROR(Enter());
     return Check(driver_.copy_out(bytes.data(), address, bytes.size()), "copy from");
+  }
+
+  const char* GpuDirectAdvice() const override {
+    return "use NVIDIA's open kernel modules with a NIC driver that takes dma-buf, or run "
+           "'modprobe nvidia-peermem'";
   }
 
  private:
