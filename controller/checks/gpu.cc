@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "controller/checks/check.h"
+#include "controller/checks/gpu_hardware.h"
 
 namespace railcheck {
 namespace {
@@ -19,7 +20,7 @@ bool KnowsItsGpus(const HostView& host) {
 }
 
 bool ShareASwitch(const PortView& port, const v1::Gpu& gpu) {
-  const auto& bridges = port.facts->pcie().bridges();
+  const auto& bridges = GpuSideOf(*port.facts).bridges();
   return std::ranges::any_of(bridges, [&](const v1::PciDevice& bridge) {
     return std::ranges::find(gpu.bridges(), bridge.address()) != gpu.bridges().end();
   });
@@ -48,7 +49,9 @@ void Affinity(const Inventory& inventory, Sheet& sheet) {
   std::vector<std::pair<const PortView*, Reach>> reaches;
   for (const HostView& host : inventory.hosts) {
     for (const PortView& port : host.ports) {
-      if (host.facts->gpus().empty() || !KnowsItsGpus(host) || !port.facts->has_pcie()) {
+      if (LacksGpuDirectByDesign(*host.facts)) {
+        sheet.NotApplicable(port.part());
+      } else if (host.facts->gpus().empty() || !KnowsItsGpus(host) || !port.facts->has_pcie()) {
         sheet.MissingGpuPath(port);
       } else {
         census.Add(port.Slot(), reaches.emplace_back(&port, ReachOf(host, port)).second);
@@ -110,7 +113,9 @@ void Number(const Inventory& inventory, Sheet& sheet) {
 
 void Direct(const Inventory& inventory, Sheet& sheet) {
   for (const HostView& host : inventory.hosts) {
-    if (!host.facts->gpu_direct().empty()) {
+    if (LacksGpuDirectByDesign(*host.facts)) {
+      sheet.NotApplicable(host.part());
+    } else if (!host.facts->gpu_direct().empty()) {
       sheet.Pass(host.part());
     } else if (host.facts->gpus().empty() ||
                FindUnknown(host.facts->unknowns(), {"gpu_direct"}) != nullptr) {
@@ -118,8 +123,11 @@ void Direct(const Inventory& inventory, Sheet& sheet) {
     } else {
       sheet.Fail({{host.part()},
                   "GPUDirect is unavailable, so GPU traffic would be copied through host memory",
-                  "Run `modprobe nvidia-peermem`, or install a GPU driver and rdma-core with "
-                  "dma-buf support."});
+                  host.facts->gpus(0).vendor() == "NVIDIA"
+                      ? "Run `modprobe nvidia-peermem`, or install a GPU driver and rdma-core with "
+                        "dma-buf support."
+                      : "Install a GPU driver and a NIC driver that both have peer-direct, or a "
+                        "kernel and rdma-core with dma-buf support."});
     }
   }
 }

@@ -111,12 +111,13 @@ void GpuPaths::Reword(Finding& finding) const {
   finding.evidence.push_back(absl::StrCat(PortName(fabric_, first), " reaches ",
                                           FormatRate(good_.at(first)),
                                           " each way from host memory"));
-  finding.action = finding.kind == "low_bandwidth"
-                       ? "Check the GPU's PCIe width and speed, that it shares a PCIe switch with "
-                         "the NIC (nvidia-smi topo -m), and that ACS is off on the bridges between "
-                         "them. The cable is good."
-                       : "PCIe ACS is the likely cause: turn it off on the bridges between GPU and "
-                         "NIC, and check the IOMMU's mode. The cable is good.";
+  finding.action =
+      finding.kind == "low_bandwidth"
+          ? "Check the GPU's PCIe width and speed, that it shares a PCIe switch with the NIC "
+            "(`lspci -tv`), and the ACS settings of the bridges between them. A NIC with Data "
+            "Direct needs rdma-core 54 and CUDA 12.8. The cable is good."
+          : "PCIe ACS is the likely cause: set the bridges between GPU and NIC as the server's "
+            "maker asks, and check the IOMMU's mode. The cable is good.";
   finding.kind = "gpu_path";
 }
 

@@ -59,7 +59,8 @@ std::string PairLimitsText(const v1::Stage& stage) {
                       FormatDuration(absl::Nanoseconds(limits.read_latency_ns())),
                       ". Measured for ", FormatDuration(absl::Microseconds(probe.duration_us())),
                       " with ", FormatSize(probe.message_size()), " messages, MTU ", probe.mtu(),
-                      ", from ", probe.gpu_memory() ? "GPU" : "host", " memory");
+                      ", from ", probe.gpu_memory() ? "GPU" : "host", " memory",
+                      stage.gpu_hosts() == v1::Stage::GPU_HOSTS_ALL ? "" : ", where there is any");
 }
 
 uint64_t LengthMicros(const v1::Stage& stage) {

@@ -23,7 +23,17 @@ void Quick(const v1::FabricSpec& spec, v1::Profile& profile) {
   AddStages(spec, {v1::PATTERN_LINE_RATE, v1::PATTERN_UPLINKS}, profile);
 }
 
-void Acceptance(const v1::FabricSpec& spec, v1::Profile& profile) {
+// Writes alone load the PCIe path both ways: one end's NIC reads its GPU, and the other's writes.
+void AddGpuStage(const v1::FabricSpec& spec, v1::Stage::GpuHosts hosts,
+                 std::initializer_list<v1::Probe> probes, v1::Profile& profile) {
+  if (spec.probe().gpu_memory()) return;
+  v1::Stage& stage = *profile.add_stages() = DefaultStage(spec, v1::PATTERN_LINE_RATE);
+  stage.mutable_probe()->set_gpu_memory(true);
+  stage.set_gpu_hosts(hosts);
+  for (const v1::Probe probe : probes) stage.add_probes(probe);
+}
+
+void WholeFabric(const v1::FabricSpec& spec, v1::Profile& profile) {
   Quick(spec, profile);
   AddStages(spec,
             {v1::PATTERN_PER_RAIL, v1::PATTERN_CROSS_RAIL, v1::PATTERN_ALLREDUCE,
@@ -35,14 +45,15 @@ void Acceptance(const v1::FabricSpec& spec, v1::Profile& profile) {
   profile.set_needs_every_check(true);
 }
 
+void Acceptance(const v1::FabricSpec& spec, v1::Profile& profile) {
+  WholeFabric(spec, profile);
+  AddGpuStage(spec, v1::Stage::GPU_HOSTS_READY, {v1::PROBE_WRITE_BW}, profile);
+}
+
 void Handover(const v1::FabricSpec& spec, v1::Profile& profile) {
-  Acceptance(spec, profile);
-  if (!spec.probe().gpu_memory()) {
-    v1::Stage& stage = *profile.add_stages() = DefaultStage(spec, v1::PATTERN_LINE_RATE);
-    stage.mutable_probe()->set_gpu_memory(true);
-    stage.add_probes(v1::PROBE_WRITE_BW);
-    stage.add_probes(v1::PROBE_READ_BW);
-  }
+  WholeFabric(spec, profile);
+  AddGpuStage(spec, v1::Stage::GPU_HOSTS_EQUIPPED, {v1::PROBE_WRITE_BW, v1::PROBE_READ_BW},
+              profile);
   AddStages(spec, {v1::PATTERN_SOAK}, profile);
   profile.set_fails_intermittent(true);
   profile.set_needs_firmware(true);
@@ -127,8 +138,8 @@ bool MeasureAlike(const v1::Profile& stored, const v1::Profile& now) {
   const auto alike = [](const v1::Stage& a, const v1::Stage& b) {
     return a.pattern() == b.pattern() && ProbesOf(a) == ProbesOf(b) &&
            a.interval_us() == b.interval_us() && a.group_size() == b.group_size() &&
-           a.senders() == b.senders() && MeanTheSame(a.probe(), b.probe()) &&
-           MeanTheSame(a.limits(), b.limits());
+           a.senders() == b.senders() && a.gpu_hosts() == b.gpu_hosts() &&
+           MeanTheSame(a.probe(), b.probe()) && MeanTheSame(a.limits(), b.limits());
   };
   return std::ranges::equal(stored.stages(), now.stages(), alike);
 }

@@ -181,6 +181,10 @@ TEST(Plan, CountsTheReferenceFabricsPairsAndRounds) {
   const std::vector<StageEstimate> stages = EstimateStages(fabric, scope, profile);
   EXPECT_EQ(stages[1].uplinks, 4096);
   EXPECT_EQ(stages[2].rounds, 511);
+  // GPU memory: the pairs of line_rate, with one probe of its four.
+  EXPECT_EQ(stages.back().pairs, stages[0].pairs);
+  EXPECT_GT(stages.back().seconds, 0);
+  EXPECT_LT(stages.back().seconds, stages[0].seconds);
   EXPECT_EQ(stages[2].pairs, 8 * 512 * 511);
   EXPECT_EQ(CountPairs(fabric, scope, profile), 8 * 512 * 511 + 4096 * 7);
 }

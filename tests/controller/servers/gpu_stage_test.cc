@@ -1,0 +1,120 @@
+// GPU memory in `acceptance` and `handover`.
+#include <gmock/gmock.h>
+
+#include <functional>
+#include <string>
+
+#include "controller/report/summary_text.h"
+#include "tests/support/made_fabric.h"
+#include "tests/support/reports.h"
+
+namespace railcheck {
+namespace {
+
+class GpuStageTest : public testing::Test {
+ protected:
+  static sim::Scenario Plan(const std::string& profile, const std::string& faults = "",
+                            const std::string& keys = "") {
+    sim::Scenario scenario = ScenarioOf(
+        MadeFabric(
+            {.hosts = 8, .rails = 2, .spines = 0, .more_keys = "expect: {firmware: '*'}\n" + keys}),
+        faults, profile);
+    if (profile == "handover") scenario.request.set_duration_seconds(60);
+    return scenario;
+  }
+
+  // No host can use GPU memory, so a stage that tried would not pass.
+  static sim::Scenario WithoutGpuDirect(const std::string& profile,
+                                        const std::function<void(HostId, v1::HostFacts&)>& bend) {
+    std::string faults;
+    for (int host = 1; host <= 8; ++host) {
+      faults += host == 1 ? "" : ", ";
+      faults += "{part: \"host:gpu00" + std::to_string(host) + "\", fault: no_gpudirect}";
+    }
+    return Bending(Plan(profile, faults), bend);
+  }
+
+  static sim::Scenario Bending(sim::Scenario scenario,
+                               const std::function<void(HostId, v1::HostFacts&)>& bend) {
+    scenario.on_answer = [bend](HostId host, v1::AgentMessage& message) {
+      if (message.has_surveyed()) bend(host, *message.mutable_surveyed()->mutable_host());
+      if (message.has_reread()) bend(host, *message.mutable_reread()->mutable_host());
+    };
+    return scenario;
+  }
+
+  static v1::Report Simulated(const sim::Scenario& scenario) {
+    return sim::Simulate(scenario).value().report;
+  }
+
+  static void ExpectPassWithNote(const v1::Report& report, const std::string& cause) {
+    EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+    EXPECT_THAT(report.notes(), testing::Contains(testing::AllOf(
+                                    testing::StartsWith("GPU memory was not tried on 16 ports"),
+                                    testing::HasSubstr(cause))));
+    EXPECT_FALSE(report.ports(0).has_gpu_send_gbps());
+  }
+
+  static constexpr char kNoGpuDirect[] = R"({part: "host:gpu003", fault: no_gpudirect})";
+};
+
+TEST_F(GpuStageTest, AcceptanceMeasuresEveryPortFromItsGpu) {
+  const v1::Report report = Simulated(Plan("acceptance"));
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+  for (const v1::PortSummary& port : report.ports()) EXPECT_GT(port.gpu_send_gbps(), 370);
+  EXPECT_THAT(report.notes(), testing::Not(testing::Contains(testing::HasSubstr("GPU memory"))));
+}
+
+TEST_F(GpuStageTest, AcceptanceFindsAGpuThatReachesAThirdOfTheRate) {
+  const v1::Report report =
+      Simulated(Plan("acceptance", R"({part: "port:gpu003/0", fault: slow_gpu, factor: 0.33})"));
+  EXPECT_THAT(Findings(report), testing::ElementsAre("gpu_path host:gpu003"))
+      << SummaryText(report);
+}
+
+TEST_F(GpuStageTest, HostsWithoutGpusPassAndOweARetestNothing) {
+  for (const char* profile : {"acceptance", "handover"}) {
+    const v1::Report report = Simulated(
+        WithoutGpuDirect(profile, [](HostId, v1::HostFacts& host) { host.clear_gpus(); }));
+    ExpectPassWithNote(report, "there are no GPUs");
+    EXPECT_THAT(report.ports(0).proof().stages(), testing::Contains(8U));
+  }
+}
+
+TEST_F(GpuStageTest, DgxSparkPassesWithoutGpuDirect) {
+  for (const char* profile : {"acceptance", "handover"}) {
+    ExpectPassWithNote(Simulated(WithoutGpuDirect(profile,
+                                                  [](HostId, v1::HostFacts& host) {
+                                                    for (v1::Gpu& gpu : *host.mutable_gpus())
+                                                      gpu.set_device_id(0x2e12);
+                                                  })),
+                       "has no GPUDirect");
+  }
+}
+
+TEST_F(GpuStageTest, SkippingGpuDirectLeavesItOutOfAcceptance) {
+  ExpectPassWithNote(Simulated(Plan("acceptance", kNoGpuDirect, "skip_checks: [gpu.direct]")),
+                     "skip_checks");
+}
+
+TEST_F(GpuStageTest, AFailedCheckStaysTheOnlyFinding) {
+  const v1::Report report = Simulated(Plan("acceptance", kNoGpuDirect));
+  EXPECT_THAT(Findings(report), testing::ElementsAre("no_gpudirect host:gpu003"));
+  EXPECT_THAT(report.notes(), testing::Contains(testing::HasSubstr("gpu003: `gpu.direct` fails")));
+  EXPECT_GT(report.ports(0).gpu_send_gbps(), 370);
+}
+
+// As in a container that lacks the GPU's libraries.
+TEST_F(GpuStageTest, AHostThatCannotSetItUpIsIncompleteInAcceptanceAndFailsHandover) {
+  const auto looks_able = [](HostId, v1::HostFacts& host) {
+    if (host.gpu_direct().empty()) host.add_gpu_direct("dma-buf");
+  };
+  const v1::Report tried = Simulated(Bending(Plan("acceptance", kNoGpuDirect), looks_able));
+  EXPECT_EQ(tried.verdict(), "incomplete") << SummaryText(tried);
+  EXPECT_THAT(Findings(tried, "warn"), testing::Contains("gpudirect_unavailable host:gpu003"));
+  EXPECT_THAT(Findings(Simulated(Bending(Plan("handover", kNoGpuDirect), looks_able))),
+              testing::ElementsAre("gpudirect_unavailable host:gpu003"));
+}
+
+}  // namespace
+}  // namespace railcheck
