@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "agent/control/controller_link.h"
+#include "agent/control/rails.h"
 #include "agent/control/verbs_host.h"
 #include "agent/frontend/frontend_host.h"
 #include "agent/inspect/inspect.h"
@@ -145,7 +146,14 @@ int Run(const Flags& flags) {
   const std::shared_ptr<Kernel> kernel = SystemKernel(Sysfs("/sys"), flags.devices);
   VerbsHost rails(*verbs, {.device_glob = flags.devices, .kernel = kernel});
   FrontendHost host(rails, {.kernel = kernel});
-  const size_t ports = host.ListPorts().size();
+  size_t ports = 0;
+  for (const v1::PortFacts& port : host.ListPorts()) {
+    if (const std::string* cause = WhyHidden(port)) {
+      LogWarning(*cause);
+    } else {
+      ++ports;
+    }
+  }
   LogInfo(absl::StrCat("railcheck-agent ", Version(), " on ", flags.name, " dials ",
                        flags.controller, "; RDMA ports: ", ports));
   if (ports == 0) LogWarning(absl::StrCat("no RDMA device matches '", flags.devices, "'"));

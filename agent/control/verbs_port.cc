@@ -95,7 +95,7 @@ class VerbsPort final : public PortBackend {
       : device_(std::move(parts.device)),
         rail_(parts.rail),
         sysfs_(sysfs),
-        counters_(sysfs.PortFolder(device_->name(), parts.number)),
+        counters_(sysfs.PortFolder(device_->name(), parts.number), sysfs),
         bond_(sysfs, facts),
         stop_tracing_(std::move(parts.tracer_doorbell)),
         buffers_(*device_, std::move(parts.open_gpu)),

@@ -37,7 +37,8 @@ Diagnosis::Diagnosis(const Fabric& fabric, const Scope& scope, PathCache& paths,
       bonds_(fabric, faults, seed),
       second_faults_(fabric, paths, faults, seed) {}
 
-void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes) {
+void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes,
+                           const std::function<bool(PortId)>& left_out) {
   const auto alike = std::ranges::find_if(
       settings_, [&](const Settings& known) { return JudgeAlike(*known.stage, stage); });
   const size_t next = alike - settings_.begin();
@@ -51,7 +52,7 @@ void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, P
 
   std::set<Part> parts;
   for (const PortId port : scope_.AllPorts()) {
-    if (!scope_.IsDue(port)) continue;
+    if (!scope_.IsDue(port) || left_out(port)) continue;
     if (subject == Subject::kPorts) parts.insert(Part::Port(port));
     if (subject != Subject::kWhole) bonds_.Ask(port);
   }

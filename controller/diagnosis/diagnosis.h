@@ -31,7 +31,8 @@ class Diagnosis {
             std::function<bool(PortId)> usable, PairRetestQueue::Listener on_end, uint64_t seed);
 
   // `stage` must outlive this.
-  void BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes);
+  void BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes,
+                  const std::function<bool(PortId)>& left_out);
   // Takes a screening round's, by rising turn.
   void Screen(const std::vector<Observation>& observations);
   PairRetestQueue& retests() { return retests_; }

@@ -38,8 +38,8 @@ constexpr ProblemWording kProblemWordings[] = {
      "Add the route that the evidence names, and run again. The fabric was not tested from here."},
     {v1::OUTCOME_NO_GPU_MEMORY, true, "gpudirect_unavailable",
      "nothing could be measured from GPU memory",
-     "Mend what the evidence names. It takes the NVIDIA driver, and either its open kernel modules "
-     "or nvidia-peermem."},
+     "Mend what the evidence names. It takes CUDA's driver or ROCm's runtime, and either dma-buf "
+     "or a peer-memory module."},
     {v1::OUTCOME_MANAGEMENT_PORT, false, "management_port",
      "a rail carries the host's default route, and was not loaded",
      "It is probably the management NIC: correct `rails`. If it is a rail, set "

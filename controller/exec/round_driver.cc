@@ -14,6 +14,8 @@ namespace {
 constexpr absl::Duration kSetUpPatience = absl::Seconds(10);
 // An unresolved neighbour blocks a port's set-up for two seconds, one connection after another.
 constexpr absl::Duration kPatiencePerEnd = absl::Milliseconds(2500);
+// A host's GPUs start one after another, and take seconds each if their driver has to wake them.
+constexpr absl::Duration kGpuStartPatience = absl::Minutes(2);
 constexpr absl::Duration kReportPatience = absl::Seconds(5);
 // A turn that ends this soon is not stopped for a job, which would cost all its other results.
 constexpr absl::Duration kSoonOver = absl::Seconds(1);
@@ -125,6 +127,7 @@ void RoundDriver::SendPrepare() {
     }
   }
   patience_ = kSetUpPatience + kPatiencePerEnd * *std::ranges::max_element(ends);
+  if (stage_.probe().gpu_memory()) patience_ += kGpuStartPatience;
 }
 
 std::vector<LabelSearch::Target> RoundDriver::SteeringTargets() {

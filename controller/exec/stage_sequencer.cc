@@ -23,8 +23,9 @@ StageSequencer::StageSequencer(const Fabric& fabric, const Scope& scope, const v
       make_up_passes_(profile.stages_size()) {}
 
 Schedule StageSequencer::ScheduleOf(int stage) const {
+  const GpuStage gpus = judge_.GpuStageOf(stage);
   return ScheduleStage(fabric_, scope_, profile_.stages(stage),
-                       [this](PortId port) { return judge_.IsUsable(port); });
+                       [&](PortId port) { return judge_.IsUsable(port) && !gpus.LeavesOut(port); });
 }
 
 void StageSequencer::BeginStage() {

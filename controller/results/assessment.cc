@@ -95,6 +95,7 @@ Proof ProofOf(const RunKnowledge& run, const Part& part) {
   if (part.kind == Part::Kind::kPort) {
     const PortFigures& figures = run.ports.of(part.index);
     proof.measured = figures.measured;
+    run.gpu_stage.Excuse(part.index, proof);
     if (!proof.measured)
       proof.shortfall = run.is_usable(part.index) ? "no probe with a working partner was run" : "";
     if (figures.reordered && !figures.in_order && proof.shortfall.empty() &&
@@ -217,6 +218,7 @@ void GatherFindings(const RunKnowledge& run, Results& results) {
     std::move(more.begin(), more.end(), std::back_inserter(findings));
   };
   add(run.host_problems.PortFindings([&](PortId port) { return run.ports.of(port).measured; }));
+  for (Finding& finding : findings) run.gpu_stage.Reword(finding);
   add(run.host_problems.AgentFindings(/*excuses_absence=*/!run.profile.fails_intermittent()));
   if (run.counters) add(run.counters->losses().Transients(run.profile.fails_intermittent()));
   WorkloadStages::Summary workloads = run.workloads.Summarise();
@@ -285,6 +287,7 @@ Results ResultsOf(const RunKnowledge& run, v1::Report heading, const std::string
   DescribeEce(run.ports.ece(), report);
   AddChecks(run, interruption.empty(), report);
   GatherFindings(run, results);
+  for (const std::string& note : run.gpu_stage.Notes(run.fabric, run.scope)) report.add_notes(note);
   for (const std::string& note : run.fabric.cabling_notes()) report.add_notes(note);
   report.add_notes(run.switches.empty()
                        ? "railcheck sees the fabric from its hosts: it logs in to no "

@@ -15,6 +15,7 @@
 #include "controller/results/pair_coverage.h"
 #include "controller/results/results.h"
 #include "controller/stages/counter_test.h"
+#include "controller/stages/gpu_stage.h"
 #include "controller/stages/workload_stages.h"
 
 namespace railcheck {
@@ -35,6 +36,7 @@ struct RunKnowledge {
   const Diagnosis& diagnosis;
   const FirstContacts& contacts;
   const GpuPaths& gpu_paths;
+  const GpuStage& gpu_stage;
   const WorkloadStages& workloads;
   const std::optional<CounterTest>& counters;
   int counted_stage = kNone;

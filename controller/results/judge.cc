@@ -47,7 +47,8 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
              HasPattern(profile, &Pattern::is_disturbed)),
       symptoms_(fabric, paths),
       diagnosis_(
-          fabric, scope, paths, faults_, [this](PortId port) { return IsUsable(port); },
+          fabric, scope, paths, faults_,
+          [this](PortId port) { return IsUsable(port) && !IsLeftOut(port); },
           [this](const PairRetest& retest, PairRetestQueue::Ending ending) {
             OnPairRetestEnd(retest, ending);
           },
@@ -110,6 +111,15 @@ bool Judge::IsSound(LinkId link) const {
   return fabric_.KindOf(link) != LinkKind::kPort || IsUsable(fabric_.PartOf(link).index);
 }
 
+GpuStage Judge::GpuStageOf(int index) const {
+  return {fabric_, scope_, profile_, index, audit_, [this](PortId port) { return IsUsable(port); }};
+}
+
+bool Judge::IsLeftOut(PortId port) const {
+  return stage_ != nullptr && stage_->gpu_hosts() != v1::Stage::GPU_HOSTS_ALL &&
+         gpu_stage_.LeavesOut(port);
+}
+
 void Judge::BeginStage(int index, const Schedule& schedule) {
   stage_ = &profile_.stages(index);
   pairs_.Plan(schedule);
@@ -117,7 +127,9 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
   if (index == stages_begun_ && (index == 0 || pattern().subject == Subject::kPorts))
     host_problems_.WriteOffAbsentAgents();
   stages_begun_ = std::max(stages_begun_, index + 1);
-  diagnosis_.BeginStage(index, *stage_, pattern().subject, ProbesOf(*stage_));
+  if (stage_->gpu_hosts() != v1::Stage::GPU_HOSTS_ALL) gpu_stage_ = GpuStageOf(index);
+  diagnosis_.BeginStage(index, *stage_, pattern().subject, ProbesOf(*stage_),
+                        [this](PortId port) { return IsLeftOut(port); });
   gpu_paths_.BeginStage(*stage_);
   if (counted_stage_ == kNone && pattern().subject == Subject::kUplinks && !switches_.empty())
     counted_stage_ = index;
@@ -313,10 +325,11 @@ double Judge::WorkloadShareDone() const {
 
 Results Judge::Assess(v1::Report heading, const std::string& interruption) const {
   heading.set_rounds(rounds_);
-  return ResultsOf({fabric_, scope_, profile_, paths_, faults_, host_problems_, ports_, switches_,
-                    audit_, pairs_, symptoms_, diagnosis_, contacts_, gpu_paths_, workloads_,
-                    counters_, counted_stage_, [this](PortId port) { return IsUsable(port); }},
-                   std::move(heading), interruption);
+  return ResultsOf(
+      {fabric_, scope_, profile_, paths_, faults_, host_problems_, ports_, switches_, audit_,
+       pairs_, symptoms_, diagnosis_, contacts_, gpu_paths_, gpu_stage_, workloads_, counters_,
+       counted_stage_, [this](PortId port) { return IsUsable(port); }},
+      std::move(heading), interruption);
 }
 
 }  // namespace railcheck

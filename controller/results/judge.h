@@ -35,6 +35,8 @@ class Judge {
   v1::Outcome AgentOf(HostId host) const { return agents_[host]; }
   bool IsUsable(PortId port) const;
   bool IsSound(LinkId link) const;
+  // As it would be if it began now.
+  GpuStage GpuStageOf(int index) const;
   bool ExpectsStalls() const { return faults_.HoldsUpSmallPackets(); }
 
   void BeginStage(int index, const Schedule& schedule);
@@ -67,6 +69,7 @@ class Judge {
   void ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations);
   void OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending ending);
 
+  bool IsLeftOut(PortId port) const;  // Of the present stage.
   bool FailsQos(PortId port) const;
   bool CountsPairs() const;
 
@@ -95,6 +98,7 @@ class Judge {
   bool localising_ = false;  // The localiser may have more to ask before the stage goes on.
   FirstContacts contacts_;
   GpuPaths gpu_paths_;
+  GpuStage gpu_stage_;
   WorkloadStages workloads_;
   int counted_stage_ = kNone;  // The first that tests uplinks.
   std::optional<CounterTest> counters_;

@@ -112,7 +112,7 @@ installs() {
   exits 0 kubectl create secret generic controller-tls --from-file=certs/controller
   exits 0 kubectl create secret generic agent-tls --from-file=certs/fleet
   deploy install railcheck "${least[@]}" || return
-  expect grep -qF 'pcie.acs (SYS_ADMIN)' notes
+  exits 1 grep -F 'lack the capabilities' notes
   is_true daemonset/railcheck-agent '.spec.template.spec | .hostNetwork and .hostPID
     and .dnsPolicy == "ClusterFirstWithHostNet" and .containers[0].resources.limits == {"rdma/rails": "1"}'
 
@@ -133,7 +133,7 @@ pods_start() {
   answers_probes controller
   start_pod agent daemonset/railcheck-agent gpu001.nodes.invalid
   eventually agent_is_attached gpu001 "${operator[@]}" || cat agent.log
-  expect grep -qP '^CapEff:\t0+7000$' "/proc/$(pid_of agent)/status"  # NET_ADMIN, NET_RAW and IPC_LOCK.
+  expect grep -qP '^CapEff:\t0+207000$' "/proc/$(pid_of agent)/status"  # NET_ADMIN, NET_RAW, IPC_LOCK and SYS_ADMIN
   stop_container agent
   eventually agent_is_gone gpu001 "${operator[@]}"
 
