@@ -10,23 +10,34 @@
 namespace railcheck::agent {
 namespace {
 
-constexpr uint8_t kModuleI2cAddress = 0x50;
-
 absl::StatusOr<std::string> OnlyReply(Kernel& kernel, const NetlinkMessage& request) {
   ASSIGN_OR_RETURN(NetlinkReplies replies, kernel.Ask(request));
   if (replies.empty()) return absl::DataLossError("the kernel gave no answer");
   return std::move(replies.front());
 }
 
-absl::StatusOr<uint16_t> EthtoolFamily(Kernel& kernel) {
+// Whether a family lists its commands, and not this one. The list is numbered from 1.
+bool LacksCommand(const Attributes& family, uint32_t command) {
+  const Attributes commands = family.Nested(CTRL_ATTR_OPS);
+  for (uint16_t i = 1; !commands.Bytes(i).empty(); ++i) {
+    if (commands.Nested(i).Value<uint32_t>(CTRL_ATTR_OP_ID) == command) return false;
+  }
+  return !commands.Bytes(1).empty();
+}
+
+// An old kernel refuses a command with the same error as a driver does, so this tells them apart.
+absl::StatusOr<uint16_t> EthtoolFamily(Kernel& kernel, uint32_t command) {
   NetlinkMessage request(NETLINK_GENERIC, GENL_ID_CTRL,
                          BytesOf(genlmsghdr{.cmd = CTRL_CMD_GETFAMILY, .version = 1}));
   const absl::StatusOr<std::string> reply =
       OnlyReply(kernel, request.PutText(CTRL_ATTR_FAMILY_NAME, ETHTOOL_GENL_NAME));
   if (!reply.ok() && !absl::IsNotFound(reply.status())) return reply.status();
-  const std::optional<uint16_t> family =
-      Attributes(reply.value_or(""), sizeof(genlmsghdr)).Value<uint16_t>(CTRL_ATTR_FAMILY_ID);
+  const std::string bytes = reply.value_or("");
+  const Attributes attributes(bytes, sizeof(genlmsghdr));
+  const std::optional<uint16_t> family = attributes.Value<uint16_t>(CTRL_ATTR_FAMILY_ID);
   if (!family) return absl::UnimplementedError("the kernel has no ethtool netlink interface");
+  if (LacksCommand(attributes, command))
+    return absl::UnimplementedError("it takes Linux 5.13 or later");
   return *family;
 }
 
@@ -47,34 +58,38 @@ absl::StatusOr<std::string> ReadEeprom(Kernel& kernel, uint16_t family, const st
   request.Put(ETHTOOL_A_MODULE_EEPROM_OFFSET, BytesOf<uint32_t>(range.offset))
       .Put(ETHTOOL_A_MODULE_EEPROM_LENGTH, BytesOf<uint32_t>(range.length))
       .Put(ETHTOOL_A_MODULE_EEPROM_PAGE, BytesOf<uint8_t>(range.page))
-      .Put(ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, BytesOf(kModuleI2cAddress));
+      .Put(ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, BytesOf<uint8_t>(range.i2c_address));
   ASSIGN_OR_RETURN(const std::string reply, OnlyReply(kernel, request));
   return std::string{Attributes(reply, sizeof(genlmsghdr)).Bytes(ETHTOOL_A_MODULE_EEPROM_DATA)};
 }
 
 absl::StatusOr<std::string> AskForFec(Kernel& kernel, const std::string& netdev) {
-  ASSIGN_OR_RETURN(const uint16_t family, EthtoolFamily(kernel));
+  ASSIGN_OR_RETURN(const uint16_t family, EthtoolFamily(kernel, ETHTOOL_MSG_FEC_GET));
   return OnlyReply(kernel, Request(family, ETHTOOL_MSG_FEC_GET, ETHTOOL_A_FEC_HEADER, netdev,
                                    ETHTOOL_FLAG_STATS | ETHTOOL_FLAG_COMPACT_BITSETS));
 }
 
 }  // namespace
 
-DecodedModule ReadModule(Kernel& kernel, const std::string& netdev,
-                         std::chrono::steady_clock::time_point deadline) {
-  const absl::StatusOr<uint16_t> family = EthtoolFamily(kernel);
-  DecodedModule decoded = DecodeModule([&](EepromRange range) -> absl::StatusOr<std::string> {
-    RETURN_IF_ERROR(family.status());
+void ModuleReader::ReadUntil(std::chrono::steady_clock::time_point deadline) {
+  const absl::StatusOr<uint16_t> family = EthtoolFamily(kernel_, ETHTOOL_MSG_MODULE_EEPROM_GET);
+  finished_ = true;
+  decoded_ = DecodeModule([&](EepromRange range) -> absl::StatusOr<std::string> {
+    if (!family.ok()) return family.status();
+    if (const auto known = bytes_.find(range); known != bytes_.end()) return known->second;
     if (std::chrono::steady_clock::now() >= deadline) {
-      return absl::DeadlineExceededError("this host's modules answer too slowly");
+      finished_ = false;
+      return absl::DeadlineExceededError("it answers too slowly");
     }
-    return ReadEeprom(kernel, *family, netdev, range);
+    absl::StatusOr<std::string> bytes = ReadEeprom(kernel_, *family, netdev_, range);
+    if (bytes.ok()) bytes_[range] = *bytes;
+    if (bytes_.empty()) refusal_ = bytes.status();
+    return bytes;
   });
-  if (!decoded.status.ok()) {
-    decoded.status =
-        Cannot(decoded.module ? "read all of the module" : "read the module", decoded.status);
+  if (!decoded_.status.ok()) {
+    decoded_.status =
+        Cannot(decoded_.module ? "read all of the module" : "read the module", decoded_.status);
   }
-  return decoded;
 }
 
 absl::StatusOr<DriverStatistics> ReadFecStatistics(Kernel& kernel, const std::string& netdev) {

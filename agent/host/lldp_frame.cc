@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kMacBytes = 6;
 constexpr size_t kHeaderBytes = 14;
 constexpr int kMostAddresses = 8;
+constexpr uint16_t kBridgeOrRouter = 0x14;
 
 enum FieldType {
   kEnd = 0,
@@ -22,6 +23,7 @@ enum FieldType {
   kTimeToLive = 3,
   kPortDescription = 4,
   kSystemName = 5,
+  kCapabilities = 7,
   kManagementAddress = 8,
 };
 
@@ -124,6 +126,10 @@ std::optional<LldpFrame> ParseLldpFrame(absl::string_view frame) {
   parsed.neighbour.set_port_id_is_name(port_id.is_name);
   for (Field field = TakeField(rest); field.type != kEnd; field = TakeField(rest)) {
     AddOptionalField(field, parsed.neighbour);
+    // Those that it has, and then those that are turned on.
+    if (field.type == kCapabilities && field.value.size() >= 4) {
+      parsed.from_switch = (BigEndian(field.value.substr(2)) & kBridgeOrRouter) != 0;
+    }
   }
   return parsed;
 }

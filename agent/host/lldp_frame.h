@@ -17,6 +17,7 @@ struct LldpFrame {
   std::string source;        // The sender's MAC address, as text.
   uint16_t ttl_seconds = 0;  // 0: the sender is shutting down.
   v1::Neighbour neighbour;
+  bool from_switch = false;  // The sender says that it works as a bridge or a router.
 };
 
 // Parses an Ethernet frame, from its destination address on. There is no result unless it is LLDP

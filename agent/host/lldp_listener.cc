@@ -1,11 +1,14 @@
 #include "agent/host/lldp_listener.h"
 
 #include <arpa/inet.h>
+#include <linux/filter.h>
+#include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include <cerrno>
+#include <iterator>
 #include <set>
 #include <utility>
 #include <vector>
@@ -26,18 +29,36 @@ constexpr int kFramesAtOnce = 32;
 constexpr int kSocketBytes = 64 << 10;
 constexpr size_t kLongestFrame = 9216;
 
-// A socket that is bound to one ethertype gets no outgoing frames and costs other traffic nothing.
-// One that is bound to a bond's member gets that member's frames.
+// Lets through only LLDP frames that come in.
+bool FilterForLldp(int fd) {
+  constexpr uint32_t kEthertypeOffset = 12;
+  constexpr auto kPacketType = static_cast<uint32_t>(SKF_AD_OFF + SKF_AD_PKTTYPE);
+  sock_filter steps[] = {{BPF_LD | BPF_H | BPF_ABS, 0, 0, kEthertypeOffset},
+                         {BPF_JMP | BPF_JEQ | BPF_K, 0, 3, kLldpEthertype},
+                         {BPF_LD | BPF_W | BPF_ABS, 0, 0, kPacketType},
+                         {BPF_JMP | BPF_JEQ | BPF_K, 1, 0, PACKET_OUTGOING},
+                         {BPF_RET | BPF_K, 0, 0, kLongestFrame},
+                         {BPF_RET | BPF_K, 0, 0, 0}};
+  const sock_fprog program{static_cast<uint16_t>(std::size(steps)), steps};
+  // From Linux 4.20, this spares the kernel a copy of each frame that the host sends.
+  const int on = 1;
+  setsockopt(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, &on, sizeof(on));
+  return setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) == 0;
+}
+
+// Open vSwitch takes a port's frames before any socket that is bound to their ethertype gets them,
+// so this one is bound to all. On a bond's member it gets that member's frames.
 absl::StatusOr<Descriptor> OpenSocket(int ifindex) {
   // Protocol 0 receives nothing until it is bound, so no other netdev's frame slips in.
   Descriptor packets(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const sockaddr_ll address{
-      .sll_family = AF_PACKET, .sll_protocol = htons(kLldpEthertype), .sll_ifindex = ifindex};
+      .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL), .sll_ifindex = ifindex};
   packet_mreq group{
       .mr_ifindex = ifindex, .mr_type = PACKET_MR_MULTICAST, .mr_alen = kNearestBridge.size()};
   kNearestBridge.copy(reinterpret_cast<char*>(group.mr_address), kNearestBridge.size());
   const int fd = packets.get();
-  if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &kSocketBytes, sizeof(kSocketBytes)) != 0 ||
+  if (fd < 0 || !FilterForLldp(fd) ||
+      setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &kSocketBytes, sizeof(kSocketBytes)) != 0 ||
       bind(fd, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0 ||
       setsockopt(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &group, sizeof(group)) != 0) {
     return absl::ErrnoToStatus(errno, "cannot listen for LLDP");
@@ -49,7 +70,8 @@ LldpMemory::Link LinkOf(const Sysfs& sysfs, const std::string& netdev) {
   const std::string folder = sysfs.NetdevFolder(netdev);
   return {.mac = sysfs.ReadLine(folder + "/address").value_or(""),
           .carrier = sysfs.ReadNumber(folder + "/carrier") == 1,
-          .carrier_changes = sysfs.ReadNumber(folder + "/carrier_changes").value_or(0)};
+          .carrier_changes = sysfs.ReadNumber(folder + "/carrier_changes").value_or(0),
+          .permanent_mac = sysfs.ReadLine(folder + "/bonding_slave/perm_hwaddr").value_or("")};
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ class LldpMemory {
     std::string mac;
     bool carrier = true;
     int64_t carrier_changes = 0;
+    std::string permanent_mac;  // Of a bond's member, whose `mac` is the bond's.
   };
 
   LldpMemory(Link link, Time now) : link_(std::move(link)), since_(now) {}
@@ -39,6 +40,7 @@ class LldpMemory {
   Link link_;
   Time since_;
   std::optional<v1::Neighbour> neighbour_;
+  bool from_switch_ = false;
   Time expiry_;
 };
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "common/host_list.h"
 #include "common/status_macros.h"
+#include "common/survey_time.h"
 #include "common/text.h"
 #include "controller/discover/found_files.h"
 #include "controller/discover/found_names.h"
@@ -22,7 +23,6 @@ namespace railcheck {
 namespace {
 
 constexpr double kDefaultWaitSeconds = 5;  // An agent that lost its stream is back within three.
-constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
 constexpr absl::Duration kLldpPatience = absl::Seconds(45);
 
 // The layout must be cabled, and outlive the survey.
@@ -202,12 +202,14 @@ void Discovery::BeginSurveys() {
 
 void Discovery::Survey(const std::vector<HostId>& hosts) {
   phase_ = Phase::kSurveying;
-  deadline_ = setting_.clock.Now() + kSurveyPatience;
+  int most_ports = 0;
   for (const HostId host : hosts) {
     *outbox_->To(host).mutable_survey() = agents_[host].order;
     agents_[host].asked = true;
     awaited_.Add(host);
+    most_ports = std::max(most_ports, agents_[host].order.rails_size());
   }
+  deadline_ = setting_.clock.Now() + SurveyPatience(most_ports);
 }
 
 void Discovery::ListHosts() {

@@ -1,6 +1,8 @@
 // What switches and modules say, and what drivers call their counters.
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "agent/host/counter_names.h"
@@ -113,6 +115,29 @@ TEST_F(Lldp, IgnoresItsOwnFramesAndThoseFromBeforeTheCarrierDropped) {
   EXPECT_EQ(PortAt(2), "");
 }
 
+TEST_F(Lldp, IgnoresWhatTheNicItselfSends) {
+  memory_.Observe({.mac = "02:00:00:00:0b:00", .permanent_mac = "02:00:00:00:0b:01"}, At(0));
+  for (const std::string& frame :
+       {Frame(Hex("03020000000c07")), Frame(Hex("03020000000b01"), 120, Field(5, "gpu1")),
+        Frame("\x05pf0hpf", 120, Field(5, "dpu"))}) {
+    memory_.Hear(frame, At(1));
+    EXPECT_EQ(PortAt(1), "");
+  }
+  memory_.Hear(Frame(Hex("03020000000c07"), 120, Field(5, "leaf7")), At(2));
+  EXPECT_EQ(PortAt(2), "02:00:00:00:0c:07");
+  memory_.Hear(Frame(Hex("03020000000c07"), 0), At(3));
+  EXPECT_EQ(PortAt(3), "");
+}
+
+TEST_F(Lldp, PrefersASwitchToAnyOtherSender) {
+  memory_.Hear(Frame("\x05swp1", 30, Field(7, Hex("00140014"))), At(1));
+  const std::string station = Frame("\x05net0", 120, Field(7, Hex("00940080")));
+  memory_.Hear(station, At(2));
+  EXPECT_EQ(PortAt(2), "swp1");
+  memory_.Hear(station, At(31));
+  EXPECT_EQ(PortAt(31), "net0");
+}
+
 DecodedModule Decode(const FakeEeprom& eeprom) {
   return DecodeModule([&](EepromRange range) { return eeprom.Read(range); });
 }
@@ -121,6 +146,84 @@ v1::Module Whole(const FakeEeprom& eeprom) {
   const DecodedModule decoded = Decode(eeprom);
   EXPECT_EQ(decoded.status, absl::OkStatus());
   return decoded.module.value_or(v1::Module());
+}
+
+TEST(Eeprom, AnSfpIsReadLikeAnyOther) {
+  const v1::Module module = Whole(FakeEeprom::Sff8472());
+  EXPECT_EQ(module.standard() + " " + module.vendor() + " " + module.part() + " " + module.serial(),
+            "SFF-8472 ACME OPTICS S28-SR SN0003");
+  ASSERT_EQ(module.lanes_size(), 1);
+  const std::vector<double> figures = {module.temperature_c(),
+                                       module.lanes(0).rx_dbm(),
+                                       module.lanes(0).tx_dbm(),
+                                       module.lanes(0).bias_ma(),
+                                       module.rx_limits().low_alarm(),
+                                       module.tx_limits().low_warning(),
+                                       module.temperature_limits().low_alarm()};
+  EXPECT_THAT(figures, testing::Pointwise(testing::DoubleNear(0.01),
+                                          std::vector<double>{41.5, -3, 0, 8, -20, -7, -5}));
+
+  FakeEeprom cable = FakeEeprom::Sff8472();
+  cable.pages.erase(FakeEeprom::kSfpMonitors);
+  cable.PutByte(0, 92, 0);
+  EXPECT_TRUE(Whole(cable).lanes().empty() && !Whole(cable).copper());
+  cable.PutByte(0, 8, 0x04);
+  EXPECT_TRUE(Whole(cable).copper());
+}
+
+TEST(Eeprom, AnSfpMayLeaveItsCalibrationToTheHost) {
+  FakeEeprom eeprom = FakeEeprom::Sff8472();
+  eeprom.PutByte(0, 92, 0x50);
+  eeprom.PutWords(FakeEeprom::kSfpMonitors, 68, {0x4000, 0});  // Received light times 2.0.
+  // The slopes and offsets of bias, light sent and temperature.
+  eeprom.PutWords(FakeEeprom::kSfpMonitors, 76, {256, 500, 128, 0, 256, -256});
+  const v1::Module module = Whole(eeprom);
+  ASSERT_EQ(module.lanes_size(), 1);
+  const std::vector<double> figures = {module.lanes(0).rx_dbm(), module.rx_limits().low_alarm(),
+                                       module.lanes(0).bias_ma(), module.lanes(0).tx_dbm(),
+                                       module.temperature_c()};
+  EXPECT_THAT(figures, testing::Pointwise(testing::DoubleNear(0.02),
+                                          std::vector<double>{0, -17, 9, -3, 40.5}));
+}
+
+TEST(Eeprom, GivesTheStateOfACmisModuleAndOfItsLanes) {
+  FakeEeprom eeprom = FakeEeprom::Cmis();
+  eeprom.PutByte(0, 3, 0x03);
+  EXPECT_EQ(Whole(eeprom).state(), "low-power");
+  eeprom.PutByte(0, 3, 0x07);
+  eeprom.PutWords(0x11, 128, {0x4444, 0x1111});
+  const auto lanes_off = [&] {
+    const v1::Module module = Whole(eeprom);
+    EXPECT_EQ(module.state(), "ready");
+    std::string off;
+    for (const v1::Module::Lane& lane : module.lanes()) off += lane.off() ? '1' : '0';
+    return off;
+  };
+  EXPECT_EQ(lanes_off(), "0011");  // Eight host lanes feed its four.
+  eeprom.PutByte(0, 88, 0x44);
+  eeprom.PutByte(1, 176, 0x11);
+  EXPECT_EQ(lanes_off(), "00001111");
+}
+
+TEST(Eeprom, AMaskThatRemovesEverySffLaneIsIgnored) {
+  FakeEeprom eeprom = FakeEeprom::Sff8636();
+  eeprom.PutByte(0, 113, 0x0f);
+  EXPECT_EQ(Whole(eeprom).lanes_size(), 4);
+}
+
+TEST(Eeprom, GetsEveryThresholdFromIce) {
+  FakeEeprom cold = FakeEeprom::Sff8636();
+  cold.PutWords(3, 130, {-10 * 256});
+  const DecodedModule decoded = DecodeModule([&](EepromRange range) {
+    std::string bytes = cold.Read(range).value();
+    if (range.page != 0 && bytes.size() > 8 && (bytes[2] & 0x04) != 0)
+      std::fill(bytes.begin() + 8, bytes.end(), '\0');
+    return bytes;
+  });
+  const v1::Module module = decoded.module.value_or(v1::Module());
+  EXPECT_EQ(module.temperature_limits().low_alarm(), -10);
+  EXPECT_NEAR(module.rx_limits().low_alarm(), -20, 0.01);
+  EXPECT_NEAR(module.tx_limits().low_alarm(), -10, 0.01);
 }
 
 TEST(Eeprom, BothStandardsGiveTheSameReadings) {
@@ -193,7 +296,8 @@ TEST(Eeprom, ListsOnlyTheMediaLanes) {
   } cases[] = {{"FR1", 0x41, 0x01, 0x00, 1},
                {"twin-port DR4", 0x44, 0x11, 0x00, 8},
                {"no count", 0x00, 0x00, 0xf0, 4},
-               {"no starts", 0x84, 0x00, 0x00, 4}};
+               {"no starts", 0x84, 0x00, 0x00, 4},
+               {"every lane marked as unsupported", 0x44, 0x11, 0xff, 8}};
   for (const auto& test : cases) {
     FakeEeprom eeprom = FakeEeprom::Cmis();
     eeprom.PutByte(0, 88, test.counts);
@@ -211,9 +315,9 @@ TEST(Eeprom, OneUnreadablePageDoesNotHideTheRest) {
     EXPECT_FALSE(decoded.status.ok());
     EXPECT_EQ(decoded.module.value_or(v1::Module()).lanes_size(), 4);
   }
-  FakeEeprom sfp;
-  sfp.PutByte(0, 0, 0x03);
-  EXPECT_THAT(std::string{Decode(sfp).status.message()}, HasSubstr("0x03"));
+  FakeEeprom xfp;
+  xfp.PutByte(0, 0, 0x06);
+  EXPECT_THAT(std::string{Decode(xfp).status.message()}, HasSubstr("0x06"));
   EXPECT_FALSE(DecodeModule([](EepromRange) { return std::string{"\x19"}; }).module);
 }
 

@@ -1,4 +1,5 @@
-// A module's memory: its lower half, and then the upper halves of pages 00h to 03h and 11h.
+// A module's memory: its lower half, and then the upper halves of pages 00h to 03h and 11h. An
+// SFP has its monitors where those pages begin.
 
 #include <algorithm>
 #include <cmath>
@@ -15,7 +16,8 @@ void CheckModule(absl::string_view memory) {
     const int end = range.offset + range.length;
     Require(range.length > 0 && (range.offset < 128 ? range.page == 0 && end <= 128 : end <= 256),
             "a read stays within one half of a page");
-    const size_t start = 128 * std::min(range.page, 4) + range.offset;
+    const int half = range.i2c_address == kSfpMonitorsI2cAddress ? 2 : std::min(range.page, 4);
+    const size_t start = 128 * half + range.offset;
     if (start >= memory.size()) return absl::InvalidArgumentError("no such page");
     return std::string{memory.substr(start, range.length)};
   });

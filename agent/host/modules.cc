@@ -1,0 +1,64 @@
+#include "agent/host/modules.h"
+
+#include <algorithm>
+#include <string>
+
+#include "agent/host/ethtool.h"
+#include "agent/host/unknowns.h"
+
+namespace railcheck::agent {
+namespace {
+
+struct Cage {
+  const v1::PortFacts* port;
+  v1::WireFacts* wire;
+  ModuleReader reader;
+};
+
+// Why the driver will never give this module's memory, or null.
+const char* WhyDriverRefuses(const Sysfs& sysfs, const Cage& cage) {
+  const absl::Status& refusal = cage.reader.refusal();
+  if (absl::IsUnimplemented(refusal)) return "the driver gives no access to the module";
+  // An empty cage, or a failure of the bus, is another error.
+  if (absl::IsInvalidArgument(refusal) && sysfs.Driver(cage.port->device()) == "ice")
+    return "ice reads only SFP, QSFP+ and QSFP28 modules, and none of CMIS";
+  return nullptr;
+}
+
+void AddModuleOf(const Sysfs& sysfs, const Cage& cage) {
+  const DecodedModule& decoded = cage.reader.decoded();
+  Unknowns& unknowns = *cage.wire->mutable_unknowns();
+  if (const std::optional<v1::Module>& module = decoded.module)
+    *cage.wire->mutable_module() = *module;
+  if (const char* reason = WhyDriverRefuses(sysfs, cage)) {
+    AddBeyondHardware(unknowns, "module", reason);
+  } else if (!decoded.status.ok()) {
+    AddUnknown(unknowns, "module", decoded.status, "CAP_NET_ADMIN");
+  }
+}
+
+}  // namespace
+
+void AddModules(const Sysfs& sysfs, Kernel& kernel, std::chrono::steady_clock::time_point deadline,
+                const std::vector<v1::PortFacts*>& ports) {
+  std::vector<Cage> cages;
+  for (v1::PortFacts* port : ports) {
+    for (v1::WireFacts& wire : *port->mutable_wires()) {
+      const bool explained = std::ranges::any_of(
+          wire.unknowns(), [](const v1::Unknown& unknown) { return unknown.fact() == "module"; });
+      if (!explained && !sysfs.IsVirtual(wire.netdev()))
+        cages.push_back({port, &wire, ModuleReader(kernel, wire.netdev())});
+    }
+  }
+  int64_t waiting = std::ssize(cages);
+  for (Cage& cage : cages) {
+    const auto now = std::chrono::steady_clock::now();
+    cage.reader.ReadUntil(now + (deadline - now) / waiting--);
+  }
+  for (Cage& cage : cages) {
+    if (!cage.reader.finished()) cage.reader.ReadUntil(deadline);
+    AddModuleOf(sysfs, cage);
+  }
+}
+
+}  // namespace railcheck::agent
