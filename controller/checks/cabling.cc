@@ -45,10 +45,12 @@ class Miswirings {
     for (const auto& [cable, seen] : by_cable_) {
       if (seen->match == Match::kUnheard) {
         Unheard(*views_[seen->port], seen->wire, sheet);
-      } else if (seen->match == Match::kSwitchOnly) {
+      } else if (seen->match == Match::kSwitchOnly ||
+                 (IsWithinBond(*seen) && Displaced(*seen)->planned.port() != seen->found.port())) {
         sheet.Unknown(
             PartOf(*seen),
-            "the switch is right, but it names its ports otherwise than the cabling file does");
+            "the switch is right, but the port is unverified: LLDP names it otherwise than the "
+            "cabling file does; write LLDP's names there, or add `switch_access`");
       } else if (seen->match == Match::kAsPlanned || IsWithinBond(*seen)) {
         sheet.Pass(PartOf(*seen));
       } else if (!told.contains(cable)) {

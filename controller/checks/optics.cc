@@ -8,6 +8,9 @@ namespace railcheck {
 namespace {
 
 constexpr double kDarkDbm = -30;
+constexpr double kLeastDbm = -39.9;  // A reading or a threshold of 0 or 1 is -40 dBm.
+// For a module without a low threshold. No receiver for a data centre's distances works down here.
+constexpr double kFloorDbm = -20;
 
 // A reading outside a module's own thresholds.
 struct Excess {
@@ -40,12 +43,14 @@ struct Optic {
   std::string end;  // Where it is.
   bool up = true;
   bool at_full_speed = true;
+  std::string netdev;  // In a host.
 };
 
 // What one reading shows.
 struct Verdict {
   std::optional<Defect> defect;
   const char* lack = nullptr;  // Why it cannot pass, if it lacks what that takes.
+  bool by_design = false;      // The module has no such monitor.
 
   bool fails() const { return defect && defect->fails; }
 };
@@ -68,38 +73,104 @@ Defect PowerDefect(const Optic& optic, uint32_t lane, bool sending, double dbm,
           sending ? optic.end : ""};
 }
 
-// Lanes that the port does not use are dark too, which only a link at full speed can prove.
+// A module that is not at work is dark whatever the state of the fibre.
+std::optional<Defect> StateDefect(const Optic& optic) {
+  const v1::Module& module = *optic.module;
+  const auto is_lit = [](const v1::Module::Lane& lane) {
+    return !lane.has_rx_dbm() || lane.rx_dbm() > kDarkDbm;
+  };
+  if (optic.at_full_speed &&
+      (module.lanes().empty() || std::ranges::any_of(module.lanes(), is_lit)))
+    return std::nullopt;
+  const std::string bring_up =
+      absl::StrCat("Bring the port up: `ip link set dev ", optic.netdev, " up`. If it is up, ");
+  Defect defect{.parts = optic.parts, .evidence = {Label(module)}, .end = optic.end};
+  if (module.state() == "fault") {
+    defect.problem = "its module reports a fault";
+    defect.action = "Reseat the module; if the fault stays, replace it.";
+  } else if (!module.state().empty() && module.state() != "ready") {
+    defect.problem = absl::StrCat("its module is not powered up: its state is ", module.state());
+    defect.action =
+        bring_up + "check that the NIC can supply the module's power; then reseat the module.";
+  } else if (!module.lanes().empty() &&
+             std::ranges::all_of(module.lanes(), &v1::Module::Lane::off)) {
+    defect.problem = "its module has all its lanes turned off";
+    defect.action =
+        bring_up + "check that the module has the port's speed; then reseat the module.";
+  } else {
+    return std::nullopt;
+  }
+  return defect;
+}
+
+// One direction of one lane.
+struct Light {
+  bool sending = false;
+  double dbm = 0;
+  const v1::Module::Thresholds* limits = nullptr;  // Null if the module gives none.
+
+  bool has_low_limit() const { return limits != nullptr && limits->low_alarm() > kLeastDbm; }
+};
+
+std::vector<Light> LightsOf(const v1::Module& module, const v1::Module::Lane& lane) {
+  std::vector<Light> lights;
+  if (lane.has_rx_dbm())
+    lights.push_back(
+        {false, lane.rx_dbm(), module.has_rx_limits() ? &module.rx_limits() : nullptr});
+  if (lane.has_tx_dbm())
+    lights.push_back({true, lane.tx_dbm(), module.has_tx_limits() ? &module.tx_limits() : nullptr});
+  return lights;
+}
+
+// Whether darkness here says nothing of the module or the fibre.
+bool IsDarkWithoutFault(const Optic& optic, const v1::Module::Lane& lane, const Light& light) {
+  if (light.dbm > kDarkDbm) return false;
+  if (lane.off() || light.limits == nullptr) return true;
+  // A port that is down may have turned its own laser off.
+  if (light.sending) return optic.at_full_speed || !optic.up;
+  // Lanes that the port does not use are dark too, which only a link at full speed can prove. Where
+  // the thresholds reach down to no light at all, anything above that is light.
+  const bool is_faint = !light.has_low_limit() && light.dbm > kLeastDbm && lane.tx_dbm() > kDarkDbm;
+  return optic.at_full_speed && !is_faint;
+}
+
+std::optional<Excess> LightExcess(const Light& light) {
+  if (!light.has_low_limit() && light.dbm < kFloorDbm) {
+    return Excess{
+        true, true,
+        absl::StrFormat("%.1f dBm, below the floor of %.1f for a module with no alarm level",
+                        light.dbm, kFloorDbm)};
+  }
+  return light.limits == nullptr ? std::nullopt : ExcessOf(light.dbm, *light.limits, "dBm");
+}
+
 Verdict Power(const Optic& optic) {
   constexpr const char* kNoLevels = "the module gives no light levels, or no thresholds for them";
   const v1::Module& module = *optic.module;
+  if (std::optional<Defect> defect = StateDefect(optic)) return {std::move(defect)};
   Verdict verdict;
   bool judged_received = false;
   for (const v1::Module::Lane& lane : module.lanes()) {
-    for (const bool sending : {false, true}) {
-      if (sending ? !lane.has_tx_dbm() : !lane.has_rx_dbm()) continue;
-      if (sending ? !module.has_tx_limits() : !module.has_rx_limits()) {
-        verdict.lack = kNoLevels;
-        continue;
-      }
-      const double dbm = sending ? lane.tx_dbm() : lane.rx_dbm();
-      // A port that is down may have turned its own laser off.
-      if (dbm <= kDarkDbm && (optic.at_full_speed || (sending && !optic.up))) continue;
-      judged_received |= !sending;
-      const std::optional<Excess> excess =
-          ExcessOf(dbm, sending ? module.tx_limits() : module.rx_limits(), "dBm");
+    for (const Light& light : LightsOf(module, lane)) {
+      if (light.limits == nullptr) verdict.lack = kNoLevels;
+      if (IsDarkWithoutFault(optic, lane, light)) continue;
+      judged_received |= !light.sending;
+      const std::optional<Excess> excess = LightExcess(light);
       if (!excess || verdict.fails() || (verdict.defect && !excess->alarm)) continue;
-      verdict.defect = PowerDefect(optic, lane.lane(), sending, dbm, *excess);
+      verdict.defect = PowerDefect(optic, lane.lane(), light.sending, light.dbm, *excess);
     }
   }
   // What it sends says nothing of the fibre.
   if (!judged_received) verdict.lack = kNoLevels;
+  verdict.by_design = std::ranges::none_of(module.lanes(), &v1::Module::Lane::has_rx_dbm);
   return verdict;
 }
 
 Verdict Temperature(const Optic& optic) {
   const v1::Module& module = *optic.module;
   if (!module.has_temperature_c() || !module.has_temperature_limits())
-    return {.lack = "the module gives no temperature, or no thresholds for it"};
+    return {.lack = "the module gives no temperature, or no thresholds for it",
+            .by_design = !module.has_temperature_c()};
   const std::optional<Excess> excess =
       ExcessOf(module.temperature_c(), module.temperature_limits(), "C");
   if (!excess) return {};
@@ -123,6 +194,7 @@ void AddUser(const PortView& port, int index, const v1::PortFacts& facts, const 
              Optic& optic) {
   if (wire.has_module()) optic.module = &wire.module();
   optic.parts.push_back(port.PartOf(index));
+  if (optic.up) optic.netdev = wire.netdev();  // The first that is down, if any is.
   optic.up &= facts.state() == "active" && (!wire.has_up() || wire.up());
   optic.at_full_speed &= optic.up && (facts.wires_size() > 1 || !facts.has_speed_gbps() ||
                                       facts.speed_gbps() * 1e9 >= 0.99 * port.plan->link_bps);
@@ -140,11 +212,14 @@ void Judge(Verdict (*rule)(const Optic&), const Readings& readings, Sheet& sheet
   }
   if (verdict.defect) sheet.Fail(*verdict.defect);
   if (verdict.fails()) return;
+  // What the first reading had, the module can show.
+  const bool by_design =
+      verdict.by_design && (readings.first.module == nullptr || rule(readings.first).by_design);
   for (const Part& part : readings.first.parts) {
     if (verdict.lack == nullptr) {
       if (!verdict.defect) sheet.Pass(part);
     } else if (!sheet.NoteIfUnread(part, readings.latest->unknowns(), {"module"})) {
-      sheet.Unknown(part, verdict.lack);
+      by_design ? sheet.CannotShow(part, verdict.lack) : sheet.Unknown(part, verdict.lack);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include "common/status_macros.h"
 #include "controller/discover/found_names.h"
 #include "controller/model/votes.h"
+#include "controller/topology/port_names.h"
 
 namespace railcheck {
 
@@ -31,13 +32,11 @@ bool MayLogIn(const v1::FabricSpec& spec, const std::string& name, int tier) {
          });
 }
 
-// As the far switch calls it, where LLDP gives an ifIndex.
+// As the far switch calls it, where LLDP gives an ifIndex or an alias.
 std::string FarPortName(const v1::Neighbour& neighbour, const v1::SwitchFacts& far) {
   const std::string& id =
       neighbour.port_id_is_name() ? neighbour.port_id() : neighbour.port_description();
-  for (const v1::SwitchPort& port : far.ports()) {
-    if (!id.empty() && port.index() == id) return PlainText(port.name());
-  }
+  if (const v1::SwitchPort* port = AnnouncedPort(far, neighbour)) return PlainText(port->name());
   return PlainText(id).empty() ? "unknown" : PlainText(id);
 }
 

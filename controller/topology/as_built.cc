@@ -5,10 +5,12 @@
 #include <set>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
+#include "controller/topology/switch_index.h"
 
 namespace railcheck {
 namespace {
@@ -26,8 +28,8 @@ std::string IdentityOf(const v1::Neighbour& neighbour) {
 }
 
 bool HasPortName(const v1::Neighbour& neighbour, const std::string& name) {
-  return IsSamePortName(neighbour.port_id(), name) ||
-         IsSamePortName(neighbour.port_description(), name);
+  return IsIdOfPort(neighbour.port_id(), name) ||
+         IsDescriptionOfPort(neighbour.port_description(), name);
 }
 
 // A bond's cable is tied to its member by name. Where the plan does not say, any member will do,
@@ -109,17 +111,131 @@ std::map<std::string, SwitchId> IdentifySwitches(const Fabric& plan, const Heard
   return known;
 }
 
-// Fills in the port and what else the plan knows of it. `cables` are those that end at the switch.
-void Place(const Fabric& plan, const v1::Neighbour& neighbour, const std::vector<int>& cables,
-           LldpNeighbor& seen) {
-  for (const int cable : cables) {
-    const v1::CableSpec& spec = plan.spec().cables(cable);
-    const v1::CableSpec::End& end = spec.z().node() == seen.found.node() ? spec.z() : spec.a();
-    if (!HasPortName(neighbour, end.port())) continue;
-    seen.found = end;
-    seen.belongs_to = cable;
-    if (cable == seen.cable) return;
+// The ports of one switch that the plan knows.
+struct PlannedPort {
+  int cable = kNone;
+  const v1::CableSpec::End* end = nullptr;
+};
+using PlannedPorts = std::vector<PlannedPort>;
+using HeardAtSwitch = std::vector<Heard::value_type*>;
+
+// The first that fits, or better the cable's own.
+const PlannedPort* PlannedPortOf(const PlannedPorts& ports, const LldpNeighbor& seen,
+                                 absl::FunctionRef<bool(const std::string&)> fits) {
+  const PlannedPort* found = nullptr;
+  for (const PlannedPort& port : ports) {
+    if ((found == nullptr || port.cable == seen.cable) && fits(port.end->port())) found = &port;
   }
+  return found;
+}
+
+// Settles the match of a cable that is known to end at `port`, or, if null, at none of the plan's.
+void SettleAt(const PlannedPort* port, LldpNeighbor& seen) {
+  if (port != nullptr) {
+    seen.found = *port->end;
+    seen.belongs_to = port->cable;
+  }
+  if (seen.match != LldpNeighbor::Match::kSwitchOnly) return;
+  if (seen.belongs_to == seen.cable) {
+    seen.match = LldpNeighbor::Match::kAsPlanned;
+  } else if (!absl::StartsWith(seen.planned.port(), "unknown")) {
+    seen.match = LldpNeighbor::Match::kWrongPort;
+  }
+}
+
+// By the switch's own list of its ports. Returns those that it leaves open.
+HeardAtSwitch PlaceByInventory(const SwitchIndex& index, SwitchId node, const PlannedPorts& ports,
+                               const HeardAtSwitch& heard) {
+  const v1::SwitchFacts* facts = index.FactsOf(node);
+  if (facts == nullptr) return heard;
+  std::map<const v1::SwitchPort*, const PlannedPort*> planned;
+  for (const PlannedPort& port : ports) planned[index.Find({node, port.end->port()})] = &port;
+  HeardAtSwitch open;
+  for (Heard::value_type* one : heard) {
+    LldpNeighbor& seen = one->first;
+    const v1::SwitchPort* actual = AnnouncedPort(*facts, *one->second);
+    const bool knows_planned_port = index.Find({node, seen.planned.port()}) != nullptr;
+    if (actual == nullptr || (!knows_planned_port && !planned.contains(actual))) {
+      open.push_back(one);
+      continue;
+    }
+    seen.found.set_port(actual->name());
+    SettleAt(planned.contains(actual) ? planned[actual] : nullptr, seen);
+  }
+  return open;
+}
+
+// A field of LLDP that may hold a port's name.
+struct NameField {
+  const std::string& (v1::Neighbour::*text)() const;
+  bool (*fits)(absl::string_view text, absl::string_view name);
+};
+
+// By one such field. Returns those that it leaves open.
+HeardAtSwitch PlaceByName(const NameField& field, const PlannedPorts& ports,
+                          const HeardAtSwitch& heard) {
+  std::vector<const PlannedPort*> places;
+  std::set<const PlannedPort*> distinct;
+  std::set<std::string> words;  // Of the names that the plan has too.
+  bool any_exact = false;
+  for (const Heard::value_type* one : heard) {
+    const std::string& text = (one->second->*field.text)();
+    const PlannedPort* place = places.emplace_back(PlannedPortOf(
+        ports, one->first, [&](const std::string& name) { return field.fits(text, name); }));
+    if (place == nullptr) continue;
+    distinct.insert(place);
+    words.insert(absl::AsciiStrToLower(PortWord(text)));
+    any_exact |= absl::EqualsIgnoreCase(text, place->end->port());
+  }
+  // Of the aliases Eth1 to Eth32, a few look like the names Ethernet0 to Ethernet124 by chance.
+  if (!any_exact && 2 * distinct.size() <= heard.size()) return heard;
+  HeardAtSwitch open;
+  for (size_t i = 0; i < heard.size(); ++i) {
+    const std::string& text = (heard[i]->second->*field.text)();
+    if (places[i] == nullptr &&
+        (text.empty() || !words.contains(absl::AsciiStrToLower(PortWord(text))))) {
+      open.push_back(heard[i]);
+      continue;
+    }
+    heard[i]->first.found.set_port(Printable(text));
+    SettleAt(places[i], heard[i]->first);
+  }
+  return open;
+}
+
+// Two cables that each lead to the other's switch are swapped, whatever the ports are called.
+void PairUnplaced(const HeardAtSwitch& unplaced) {
+  std::map<std::pair<std::string, std::string>, std::vector<LldpNeighbor*>> moves;
+  for (Heard::value_type* one : unplaced) {
+    LldpNeighbor& seen = one->first;
+    if (seen.match == LldpNeighbor::Match::kWrongSwitch)
+      moves[{seen.planned.node(), seen.found.node()}].push_back(&seen);
+  }
+  for (const auto& [move, cables] : moves) {
+    const auto back = moves.find({move.second, move.first});
+    if (back != moves.end() && cables.size() == 1 && back->second.size() == 1)
+      cables[0]->belongs_to = back->second[0]->cable;
+  }
+}
+
+void PlaceAtPorts(const Fabric& plan, const v1::SwitchReading& reading,
+                  const std::map<SwitchId, HeardAtSwitch>& heard) {
+  std::map<std::string, PlannedPorts> planned;
+  for (int i = 0; i < plan.spec().cables_size(); ++i) {
+    const v1::CableSpec& cable = plan.spec().cables(i);
+    for (const v1::CableSpec::End* end : {&cable.a(), &cable.z()})
+      planned[end->node()].push_back({i, end});
+  }
+  const SwitchIndex index(plan, reading);
+  HeardAtSwitch unplaced;
+  for (const auto& [node, all] : heard) {
+    const PlannedPorts& ports = planned[plan.node(node).name];
+    HeardAtSwitch open = PlaceByInventory(index, node, ports, all);
+    open = PlaceByName({&v1::Neighbour::port_id, IsIdOfPort}, ports, open);
+    open = PlaceByName({&v1::Neighbour::port_description, IsDescriptionOfPort}, ports, open);
+    unplaced.insert(unplaced.end(), open.begin(), open.end());
+  }
+  PairUnplaced(unplaced);
 }
 
 }  // namespace
@@ -128,29 +244,13 @@ std::string ShortSwitchName(absl::string_view name) {
   return absl::AsciiStrToLower(name.substr(0, name.find('.')));
 }
 
-bool IsSamePortName(absl::string_view a, absl::string_view b) {
-  const auto split = [](absl::string_view name) {
-    const size_t digit = std::min(name.size(), name.find_first_of("0123456789"));
-    return std::pair(absl::StripAsciiWhitespace(name.substr(0, digit)), name.substr(digit));
-  };
-  const auto [a_word, a_number] = split(a);
-  const auto [b_word, b_number] = split(b);
-  if (a_number.empty() || b_number.empty()) return !a.empty() && absl::EqualsIgnoreCase(a, b);
-  return absl::EqualsIgnoreCase(a_number, b_number) &&
-         (absl::StartsWithIgnoreCase(a_word, b_word) || absl::StartsWithIgnoreCase(b_word, a_word));
-}
-
-std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& surveys) {
+std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& surveys,
+                                             const v1::SwitchReading& switches) {
   Heard heard = PairCablesWithWires(plan, surveys);
-  const std::map<std::string, SwitchId> switches = IdentifySwitches(plan, heard);
-  std::map<std::string, std::vector<int>> cables_at;
-  for (int i = 0; i < plan.spec().cables_size(); ++i) {
-    cables_at[plan.spec().cables(i).a().node()].push_back(i);
-    cables_at[plan.spec().cables(i).z().node()].push_back(i);
-  }
-
-  std::set<std::string> named_as_planned;  // Switches with a port whose name is in the plan.
-  for (auto& [seen, neighbour] : heard) {
+  const std::map<std::string, SwitchId> identified = IdentifySwitches(plan, heard);
+  std::map<SwitchId, HeardAtSwitch> heard_at;
+  for (Heard::value_type& one : heard) {
+    auto& [seen, neighbour] = one;
     if (neighbour == nullptr) continue;
     const std::string name = NameOf(*neighbour);
     const bool by_description =
@@ -158,34 +258,22 @@ std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& 
     seen.found.set_node(name);
     seen.found.set_port(
         Printable(by_description ? neighbour->port_description() : neighbour->port_id()));
-    const auto known = switches.find(IdentityOf(*neighbour));
-    if (known == switches.end()) continue;
-    const Switch& node = plan.node(known->second);
-    seen.known_switch = true;
-    seen.found.set_node(node.name);
-    seen.found.set_rack(node.rack);
-    if (ShortSwitchName(name) != ShortSwitchName(node.name)) seen.calls_itself = name;
-    Place(plan, *neighbour, cables_at[node.name], seen);
-    if (seen.belongs_to != kNone) named_as_planned.insert(node.name);
+    if (const auto known = identified.find(IdentityOf(*neighbour)); known != identified.end()) {
+      const Switch& node = plan.node(known->second);
+      seen.known_switch = true;
+      seen.found.set_node(node.name);
+      seen.found.set_rack(node.rack);
+      if (ShortSwitchName(name) != ShortSwitchName(node.name)) seen.calls_itself = name;
+      heard_at[known->second].push_back(&one);
+    }
+    seen.match = seen.found.node() == seen.planned.node() ? LldpNeighbor::Match::kSwitchOnly
+                                                          : LldpNeighbor::Match::kWrongSwitch;
   }
+  PlaceAtPorts(plan, switches, heard_at);
 
   std::vector<LldpNeighbor> neighbors;
   neighbors.reserve(heard.size());
-  for (auto& [seen, neighbour] : heard) {
-    if (neighbour == nullptr) {
-      seen.match = LldpNeighbor::Match::kUnheard;
-    } else if (seen.found.node() != seen.planned.node()) {
-      seen.match = LldpNeighbor::Match::kWrongSwitch;
-    } else if (seen.belongs_to == seen.cable) {
-      seen.match = LldpNeighbor::Match::kAsPlanned;
-    } else {
-      seen.match = named_as_planned.contains(seen.found.node()) &&
-                           !absl::StartsWith(seen.planned.port(), "unknown")
-                       ? LldpNeighbor::Match::kWrongPort
-                       : LldpNeighbor::Match::kSwitchOnly;
-    }
-    neighbors.push_back(std::move(seen));
-  }
+  for (auto& [seen, neighbour] : heard) neighbors.push_back(std::move(seen));
   return neighbors;
 }
 

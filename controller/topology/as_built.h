@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "controller/topology/fabric.h"
+#include "controller/topology/port_names.h"
+#include "railcheck/v1/switch.pb.h"
 
 namespace railcheck {
 
@@ -29,8 +31,10 @@ struct LldpNeighbor {
   std::string calls_itself;  // Set if the switch was recognised by its cables, not by its name.
 };
 
-// One for each cable from a surveyed port to a switch.
-std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& surveys);
+// One for each cable from a surveyed port to a switch. Switches that were read tell which port an
+// alias stands for.
+std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& surveys,
+                                             const v1::SwitchReading& switches);
 
 // The plan, with each host's cable moved to the switch port where it was seen. Paths are judged on
 // this, so that a miswired port is one finding and not a trail of false ones.
@@ -41,9 +45,6 @@ v1::FabricSpec AsRouted(v1::FabricSpec plan, v1::Routing routing);
 
 // In lower case, and without its domain.
 std::string ShortSwitchName(absl::string_view name);
-
-// Ignores letter case and abbreviation: "Eth1/1" is "Ethernet1/1", and "17" is "swp17".
-bool IsSamePortName(absl::string_view a, absl::string_view b);
 
 }  // namespace railcheck
 

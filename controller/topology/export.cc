@@ -272,7 +272,7 @@ absl::StatusOr<std::string> TopologyOfRun(const v1::RunRecord& record, const v1:
   }
   const Surveys surveys(record.surveys().begin(), record.surveys().end());
   const Fabric plan(record.fabric(), surveys);
-  const std::vector<LldpNeighbor> neighbors = MatchLldpNeighbors(plan, surveys);
+  const std::vector<LldpNeighbor> neighbors = MatchLldpNeighbors(plan, surveys, record.switches());
   std::vector<CableCheck> checks(plan.spec().cables_size());
   Counts counts;
   for (const LldpNeighbor& seen : neighbors) checks[seen.cable] = CheckOf(seen, counts);

@@ -10,6 +10,7 @@ namespace railcheck {
 
 Fabric::Fabric(v1::FabricSpec spec, const Surveys& surveys) : spec_(std::move(spec)) {
   AddHosts(surveys);
+  AddSharedPcie(surveys);
   AddCables(surveys);
   AssignTiers();
   IndexLinks();
@@ -43,6 +44,29 @@ void Fabric::AddHosts(const Surveys& surveys) {
       ports_[port].members = std::max(1, rail.facts().members_size());
     }
   }
+}
+
+void Fabric::AddSharedPcie(const Surveys& surveys) {
+  for (HostId id = 0; id < std::ssize(hosts_); ++id) {
+    if (hosts_[id].ports.size() < 2) continue;
+    const auto found = surveys.find(hosts_[id].name);
+    const v1::Surveyed& survey =
+        found == surveys.end() ? v1::Surveyed::default_instance() : found->second;
+    for (SharedPcie& shared :
+         FindSharedPcie(spec_.hosts(id), hosts_[id].ports.front(), survey, spec_.expect())) {
+      for (const PortId port : shared.ports)
+        ports_[port].shared_pcie.push_back(shared_pcie_.size());
+      shared_pcie_.push_back(std::move(shared));
+    }
+  }
+}
+
+std::set<PortId> Fabric::PcieSiblings(PortId port) const {
+  std::set<PortId> siblings;
+  for (const int index : ports_[port].shared_pcie)
+    siblings.insert(shared_pcie_[index].ports.begin(), shared_pcie_[index].ports.end());
+  siblings.erase(port);
+  return siblings;
 }
 
 void Fabric::AddCables(const Surveys& surveys) {

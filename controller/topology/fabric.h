@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_TOPOLOGY_FABRIC_H_
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "common/host_finder.h"
 #include "controller/model/ids.h"
 #include "controller/model/part.h"
+#include "controller/topology/pcie_links.h"
 #include "railcheck/v1/agent.pb.h"
 #include "railcheck/v1/fabric.pb.h"
 
@@ -33,11 +35,12 @@ struct Port {
   std::string selector;
   double link_bps = 0;
   double rate_bps = 0;
-  int members = 1;          // More for a bond.
-  bool keeps_label = true;  // Its NIC sends with the flow label that it is given.
-  std::vector<int> cables;  // Indexes into the spec's cables; one for each member.
-  SwitchId leaf = kNone;    // Unknown without cabling.
-  PortId peer = kNone;      // Cabled back to back.
+  int members = 1;               // More for a bond.
+  bool keeps_label = true;       // Its NIC sends with the flow label that it is given.
+  std::vector<int> cables;       // Indexes into the spec's cables; one for each member.
+  SwitchId leaf = kNone;         // Unknown without cabling.
+  PortId peer = kNone;           // Cabled back to back.
+  std::vector<int> shared_pcie;  // Indexes into the fabric's.
 };
 
 struct Switch {
@@ -86,6 +89,7 @@ class Fabric {
   const std::vector<Port>& ports() const { return ports_; }
   const std::vector<Switch>& switches() const { return switches_; }
   const std::vector<Uplink>& uplinks() const { return uplinks_; }
+  const std::vector<SharedPcie>& shared_pcie() const { return shared_pcie_; }
   const Host& host(HostId id) const { return hosts_[id]; }
   const Port& port(PortId id) const { return ports_[id]; }
   const Switch& node(SwitchId id) const { return switches_[id]; }
@@ -101,6 +105,9 @@ class Fabric {
 
   // What the cabling file says that could not be matched to a rail.
   const std::vector<std::string>& cabling_notes() const { return cabling_notes_; }
+
+  // The other ports with which this one shares a PCIe link that cannot carry them all.
+  std::set<PortId> PcieSiblings(PortId port) const;
 
   // Whether a probe between the two is expected to work.
   bool CanReach(PortId a, PortId b) const;
@@ -153,6 +160,7 @@ class Fabric {
     return static_cast<int>(spec_.plane_of_rail(rail)) + tenant * rail_count();
   }
   void AddHosts(const Surveys& surveys);
+  void AddSharedPcie(const Surveys& surveys);
   void AddCables(const Surveys& surveys);
   void AddHostCable(int cable, PortId port, PortId far_port);
   SwitchId AddSwitch(const v1::CableSpec::End& end);
@@ -165,6 +173,7 @@ class Fabric {
   std::vector<Port> ports_;
   std::vector<Switch> switches_;
   std::vector<Uplink> uplinks_;
+  std::vector<SharedPcie> shared_pcie_;
   std::vector<std::string> cabling_notes_;
   absl::flat_hash_map<std::string, HostId> host_ids_;
   HostFinder host_finder_;

@@ -16,6 +16,12 @@ namespace {
 
 using Lldp = UplinkEnds::Lldp;
 
+// Whether one of a SONiC port's two names is the alias with that number, as "etp8" or "Eth8".
+bool IsPanelName(const std::string& name, const std::string& number) {
+  const bool counts_lanes = PortWord(name) == "Ethernet" && name.find('/') == std::string::npos;
+  return !counts_lanes && IsSamePortName(name, number);
+}
+
 // Holds what LLDP hears at the switches against the plan.
 class NeighbourMatcher {
  public:
@@ -74,15 +80,14 @@ class NeighbourMatcher {
     SwitchId node = OnlyOne(by_whole_name_, absl::AsciiStrToLower(name));
     if (node == kNone)
       node = planned_.Find(name).value_or(OnlyOne(by_own_name_, ShortSwitchName(name)));
-    SwitchEnd end{node,
-                  neighbour.port_id_is_name() ? neighbour.port_id() : neighbour.port_description()};
-    if (const v1::SwitchFacts* facts = index_.FactsOf(node);
-        facts != nullptr && !end.port.empty()) {
-      for (const v1::SwitchPort& port : facts->ports()) {
-        if (port.index() == end.port) return {node, port.name()};
-      }
-    }
-    return end;
+    const v1::SwitchFacts* facts = index_.FactsOf(node);
+    if (const v1::SwitchPort* port = facts == nullptr ? nullptr : AnnouncedPort(*facts, neighbour))
+      return {node, port->name()};
+    if (!neighbour.port_id_is_name()) return {node, neighbour.port_description()};
+    // A bare number that the switch does not list is an index, and no abbreviation of a name.
+    const std::string& id = neighbour.port_id();
+    const bool is_bare = !id.empty() && std::ranges::all_of(id, absl::ascii_isdigit);
+    return {node, is_bare ? "index " + id : id};
   }
 
   const Fabric& fabric_;
@@ -146,11 +151,15 @@ const v1::SwitchPort* SwitchIndex::Find(const SwitchEnd& end) const {
   const auto& ports = entries_[end.node].ports;
   if (const auto exact = ports.find(absl::AsciiStrToLower(end.port)); exact != ports.end())
     return &facts->ports(exact->second);
-  // A bare number also fits Loopback1 and Management1.
+  // SONiC's names count lanes from Ethernet0. The number on its front panel is that of the alias.
+  const bool by_panel = ports.contains("ethernet0") && PortWord(end.port).empty();
   std::vector<const v1::SwitchPort*> fitting;
   for (const v1::SwitchPort& port : facts->ports()) {
-    if (IsSamePortName(port.name(), end.port)) fitting.push_back(&port);
+    if (by_panel ? IsPanelName(port.name(), end.port) || IsPanelName(port.alias(), end.port)
+                 : IsSamePortName(port.name(), end.port))
+      fitting.push_back(&port);
   }
+  // A bare number also fits Loopback1 and Management1.
   if (fitting.size() > 1)
     std::erase_if(fitting, [&](const v1::SwitchPort* port) {
       return !IsSamePortName(port->name(), "swp" + end.port) &&
