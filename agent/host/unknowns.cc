@@ -21,4 +21,10 @@ void AddUnknown(Unknowns& unknowns, absl::string_view fact, const absl::Status& 
   if (absl::IsPermissionDenied(error)) unknown.set_privilege(std::string{privilege});
 }
 
+void AddBeyondHardware(Unknowns& unknowns, const std::string& fact, const std::string& reason) {
+  const int before = unknowns.size();
+  AddUnknown(unknowns, fact, reason);
+  if (unknowns.size() > before) unknowns.Mutable(before)->set_by_design(true);
+}
+
 }  // namespace railcheck::agent

@@ -1,6 +1,8 @@
 #ifndef RAILCHECK_AGENT_HOST_UNKNOWNS_H_
 #define RAILCHECK_AGENT_HOST_UNKNOWNS_H_
 
+#include <string>
+
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "railcheck/v1/host.pb.h"
@@ -14,6 +16,8 @@ void AddUnknown(Unknowns& unknowns, absl::string_view fact, absl::string_view re
 // `privilege` is recorded only if the error is a refusal.
 void AddUnknown(Unknowns& unknowns, absl::string_view fact, const absl::Status& error,
                 absl::string_view privilege = "");
+// For a fact that the hardware or its driver cannot show, whatever the agent's privileges.
+void AddBeyondHardware(Unknowns& unknowns, const std::string& fact, const std::string& reason);
 
 }  // namespace railcheck::agent
 

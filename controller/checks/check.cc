@@ -26,6 +26,19 @@ void Sheet::Unknown(const Part& part, const std::string& reason, const std::stri
   if (is_subject_(part)) obstacles_[{reason, privilege}].insert(part);
 }
 
+void Sheet::CannotShow(const Part& part, const std::string& reason) {
+  if (is_subject_(part)) beyond_hardware_[reason].insert(part);
+}
+
+void Sheet::Unread(const Part& part, const v1::Unknown& unknown) {
+  if (unknown.by_design()) return CannotShow(part, unknown.reason());
+  Unknown(part, unknown.reason(), unknown.privilege());
+}
+
+void Sheet::AskForReload(const Part& part) {
+  if (is_subject_(part)) to_reload_.insert(part.index);
+}
+
 void Sheet::Missing(const Part& part, const Unknowns& unknowns,
                     std::initializer_list<const char*> facts) {
   if (!NoteIfUnread(part, unknowns, facts)) NotApplicable(part);
@@ -34,7 +47,7 @@ void Sheet::Missing(const Part& part, const Unknowns& unknowns,
 bool Sheet::NoteIfUnread(const Part& part, const Unknowns& unknowns,
                          std::initializer_list<const char*> facts) {
   const v1::Unknown* unknown = FindUnknown(unknowns, facts);
-  if (unknown != nullptr) Unknown(part, unknown->reason(), unknown->privilege());
+  if (unknown != nullptr) Unread(part, *unknown);
   return unknown != nullptr;
 }
 
@@ -65,8 +78,11 @@ v1::CheckSummary Sheet::Summary(const std::string& name) const {
   summary.set_not_applicable(not_applicable_);
   for (const auto& [obstacle, parts] : obstacles_)
     summary.set_unknown(summary.unknown() + parts.size());
+  for (const auto& [reason, parts] : beyond_hardware_)
+    summary.set_beyond_hardware(summary.beyond_hardware() + parts.size());
   summary.set_status("not_applicable");
   if (passed_ > 0) summary.set_status("pass");
+  if (summary.beyond_hardware() > 0) summary.set_status("beyond_hardware");
   if (warned_ > 0) summary.set_status("warn");
   if (summary.unknown() > 0) summary.set_status("unknown");
   if (failed_ > 0) summary.set_status("fail");
@@ -74,10 +90,13 @@ v1::CheckSummary Sheet::Summary(const std::string& name) const {
 }
 
 const v1::Unknown* FindUnknown(const Unknowns& unknowns, std::initializer_list<const char*> facts) {
+  const v1::Unknown* by_design = nullptr;
   for (const v1::Unknown& unknown : unknowns) {
-    if (std::ranges::find(facts, unknown.fact()) != facts.end()) return &unknown;
+    if (std::ranges::find(facts, unknown.fact()) == facts.end()) continue;
+    if (!unknown.by_design()) return &unknown;
+    if (by_design == nullptr) by_design = &unknown;
   }
-  return nullptr;
+  return by_design;
 }
 
 }  // namespace railcheck

@@ -41,6 +41,10 @@ class Sheet {
   // For a fault that the probes' own set-up reports.
   void FailedElsewhere(const Part& part);
   void Unknown(const Part& part, const std::string& reason, const std::string& privilege = "");
+  // For what the hardware cannot show, and nothing else could or has to. It is no pass, and no gap.
+  void CannotShow(const Part& part, const std::string& reason);
+  // One of those two, as the agent says.
+  void Unread(const Part& part, const v1::Unknown& unknown);
   // For a fact that is unset: unknown if the agent could not read it or the message that holds it,
   // both named in `facts`, and otherwise not applicable.
   void Missing(const Part& part, const Unknowns& unknowns,
@@ -60,11 +64,16 @@ class Sheet {
   void WasReset(const Part& part);
   // For a comparison with like hosts, on a host whose model is unknown.
   void NoLike(const Part& part);
+  // For a failure that a second load of the port may take back.
+  void AskForReload(const Part& part);
   void Note(std::string note) { notes_.push_back(std::move(note)); }
 
   v1::CheckSummary Summary(const std::string& name) const;
   const std::vector<Defect>& defects() const { return defects_; }
   const std::map<Obstacle, std::set<Part>>& obstacles() const { return obstacles_; }
+  // By reason.
+  const std::map<std::string, std::set<Part>>& beyond_hardware() const { return beyond_hardware_; }
+  const std::set<PortId>& to_reload() const { return to_reload_; }
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
@@ -75,10 +84,13 @@ class Sheet {
   int not_applicable_ = 0;
   std::vector<Defect> defects_;
   std::map<Obstacle, std::set<Part>> obstacles_;
+  std::map<std::string, std::set<Part>> beyond_hardware_;
+  std::set<PortId> to_reload_;
   std::vector<std::string> notes_;
 };
 
-// Null if none of `facts` is among them.
+// Null if none of `facts` is among them. One that could not be read comes before one that the
+// hardware cannot show.
 const v1::Unknown* FindUnknown(const Unknowns& unknowns, std::initializer_list<const char*> facts);
 
 struct Check {
