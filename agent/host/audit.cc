@@ -1,5 +1,7 @@
 #include "agent/host/audit.h"
 
+#include <algorithm>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -7,7 +9,10 @@
 #include "agent/host/counters.h"
 #include "agent/host/gpus.h"
 #include "agent/host/ip_setup.h"
+#include "agent/host/nic_drivers.h"
+#include "agent/host/nic_traits.h"
 #include "agent/host/pci.h"
+#include "agent/host/qos.h"
 #include "agent/host/unknowns.h"
 #include "agent/host/wires.h"
 #include "common/status_macros.h"
@@ -105,9 +110,18 @@ void ExplainMissingBasics(const Sysfs& sysfs, v1::PortFacts& port) {
   if (roce) AddUnknown(unknowns, "ip", "the agent sees no netdev of the port");
 }
 
+// So that the counters hold all that happened before they were asked for.
+void AwaitFreshCounters(const AuditSources& sources, const std::vector<v1::PortFacts*>& ports) {
+  std::chrono::milliseconds longest{0};
+  for (const v1::PortFacts* port : ports)
+    longest = std::max(longest, NicDriverOfDevice(sources.sysfs, *port).refresh);
+  if (longest.count() > 0) sources.wait(longest);
+}
+
 }  // namespace
 
 v1::HostFacts AuditHost(const AuditSources& sources, const std::vector<v1::PortFacts*>& ports) {
+  AwaitFreshCounters(sources, ports);
   const auto deadline = std::chrono::steady_clock::now() + sources.module_time;
   v1::HostFacts host;
   Unknowns& unknowns = *host.mutable_unknowns();
@@ -127,6 +141,8 @@ v1::HostFacts AuditHost(const AuditSources& sources, const std::vector<v1::PortF
     }
     if (!sources.sysfs.IsSoftware(port->device())) AddHardware(sources, *port);
     AddPortCounters(sources.sysfs, *port);
+    AddForcedTrafficClass(sources.sysfs, *port);
+    AddNicTraits(sources.sysfs, *port);
   }
   // Last, so that a slow module can cost nothing but other modules.
   for (v1::PortFacts* port : ports) AddModules(sources.sysfs, sources.kernel, deadline, *port);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -27,6 +28,11 @@ struct AuditSources {
 
   // For all modules together. The kernel reads them under one lock, so threads would not help.
   std::chrono::milliseconds module_time{8000};
+
+  // For firmware that refreshes its counters only now and then.
+  std::function<void(std::chrono::milliseconds)> wait = [](std::chrono::milliseconds time) {
+    std::this_thread::sleep_for(time);
+  };
 };
 
 // Adds the audit's facts to ports that have their basics, and returns those of the host. It

@@ -11,12 +11,15 @@ BondCounters::BondCounters(const Sysfs& sysfs, const v1::PortFacts& port)
 }
 
 std::optional<BondCounters::Bytes> BondCounters::ReadMember(const std::string& netdev) const {
+  const NicDriver& driver = in_software_ ? SoftwareNicDriver() : NicDriverOfNetdev(sysfs_, netdev);
+  // One turn's bytes would be counted in the next.
+  if (driver.refresh.count() > 0) return std::nullopt;
   const DriverStatistics statistics =
       in_software_ ? sysfs_.KernelBytes(netdev)
                    : ReadDriverStatistics(netdev).value_or(DriverStatistics());
   std::optional<uint64_t> sent;
   std::optional<uint64_t> received;
-  for (const v1::Counter& counter : NameStatistics(statistics)) {
+  for (const v1::Counter& counter : NameStatistics(driver, statistics)) {
     if (counter.name() == "sent_bytes") sent = counter.value();
     if (counter.name() == "received_bytes") received = counter.value();
   }

@@ -23,10 +23,8 @@ v1::Counter MakeCounter(const CounterSource& source, uint64_t value) {
 }
 
 absl::StatusOr<v1::Counter> ReadCounter(const Sysfs& sysfs, const std::string& folder,
-                                        CounterSource source, bool maybe_mlx5) {
+                                        const CounterSource& source) {
   ASSIGN_OR_RETURN(const uint64_t value, sysfs.ReadUnsigned(folder + source.source));
-  // The other drivers keep 64 bits of their own counters.
-  if (!maybe_mlx5 && absl::StartsWith(source.source, "hw_")) source.bits = 64;
   // Firmware gives all ones for "invalid", and InfiniBand's narrow counters stop there.
   if (value == UINT64_MAX || value == UINT32_MAX || value == UINT64_MAX >> (64 - source.bits)) {
     return absl::OutOfRangeError(
@@ -38,6 +36,20 @@ absl::StatusOr<v1::Counter> ReadCounter(const Sysfs& sysfs, const std::string& f
 
 bool IsBytes(const std::string& name) { return name == "sent_bytes" || name == "received_bytes"; }
 
+std::vector<CounterSource> SourcesOf(const Sysfs& sysfs, const v1::PortFacts& port) {
+  const std::string folder = sysfs.PortFolder(port.device(), port.port()) + "/";
+  return FindPortCounters(NicDriverOfDevice(sysfs, port),
+                          [&](const std::string& file) { return sysfs.Exists(folder + file); });
+}
+
+// A function that may not read the port's counters still lists them.
+bool AreStuckAtZero(const NicDriver& driver, const DriverStatistics& statistics) {
+  const auto has_moved = [&](const char* name) {
+    return name != nullptr && statistics.contains(name) && statistics.at(name) > 0;
+  };
+  return !has_moved(driver.port_bytes) && std::ranges::any_of(driver.function_bytes, has_moved);
+}
+
 }  // namespace
 
 bool HasCounter(const Counters& counters, const std::string& name) {
@@ -45,12 +57,13 @@ bool HasCounter(const Counters& counters, const std::string& name) {
                      [&](const v1::Counter& counter) { return counter.name() == name; });
 }
 
-Counters NameStatistics(const DriverStatistics& statistics) {
+Counters NameStatistics(const NicDriver& driver, const DriverStatistics& statistics) {
   Counters counters;
+  if (AreStuckAtZero(driver, statistics)) return counters;
   const auto valid = [&](const std::string& source) {
     return statistics.contains(source) && statistics.at(source) != UINT64_MAX;
   };
-  for (const CounterSource& source : FindDriverCounters(valid)) {
+  for (const CounterSource& source : FindDriverCounters(driver, valid)) {
     counters.Add(MakeCounter(source, statistics.at(source.source)));
   }
   return counters;
@@ -70,10 +83,9 @@ std::optional<std::chrono::nanoseconds> CounterCacheTime(const FileReader& files
 absl::StatusOr<Counters> ReadPortBytes(const Sysfs& sysfs, const v1::PortFacts& port) {
   const std::string folder = sysfs.PortFolder(port.device(), port.port()) + "/";
   Counters counters;
-  for (const CounterSource& source :
-       FindPortCounters([&](const std::string& file) { return sysfs.Exists(folder + file); })) {
+  for (const CounterSource& source : SourcesOf(sysfs, port)) {
     if (!IsBytes(source.name)) continue;
-    ASSIGN_OR_RETURN(*counters.Add(), ReadCounter(sysfs, folder, source, /*maybe_mlx5=*/false));
+    ASSIGN_OR_RETURN(*counters.Add(), ReadCounter(sysfs, folder, source));
   }
   return counters;
 }
@@ -83,15 +95,12 @@ void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port) {
   for (const v1::WireFacts& wire : port.wires()) {
     for (const v1::Counter& counter : wire.counters()) on_wires.insert(counter.name());
   }
-  const bool maybe_mlx5 =
-      !sysfs.IsSoftware(port.device()) && (!port.has_driver() || port.driver().starts_with("mlx5"));
   const std::string folder = sysfs.PortFolder(port.device(), port.port()) + "/";
   Unknowns unreadable;
   absl::Status first_error;
-  for (const CounterSource& source :
-       FindPortCounters([&](const std::string& file) { return sysfs.Exists(folder + file); })) {
+  for (const CounterSource& source : SourcesOf(sysfs, port)) {
     if (on_wires.contains(source.name) && !IsBytes(source.name)) continue;
-    absl::StatusOr<v1::Counter> counter = ReadCounter(sysfs, folder, source, maybe_mlx5);
+    absl::StatusOr<v1::Counter> counter = ReadCounter(sysfs, folder, source);
     first_error.Update(counter.status());
     if (counter.ok()) {
       *port.add_counters() = *std::move(counter);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "agent/host/driver_statistics.h"
+#include "agent/host/nic_drivers.h"
 #include "agent/host/sysfs.h"
 #include "railcheck/v1/agent.pb.h"
 
@@ -13,8 +14,8 @@ namespace railcheck::agent {
 
 using Counters = google::protobuf::RepeatedPtrField<v1::Counter>;
 
-// Those of a driver's statistics that have a common name.
-Counters NameStatistics(const DriverStatistics& statistics);
+// Those of a driver's statistics that have a common name. None if they are stuck at 0.
+Counters NameStatistics(const NicDriver& driver, const DriverStatistics& statistics);
 
 // Adds the RDMA device's counters to a port whose wires have theirs. A name then belongs to the
 // port or to its wires, never to both: bytes to the port, and all else to the wires.

@@ -17,10 +17,6 @@ enum Meaning { kSequenceErrors, kTimeouts, kOutOfSequence, kMeanings };
 constexpr std::array<absl::string_view, kMeanings> kNames = {"sequence_naks", "timeouts",
                                                              "out_of_sequence"};
 
-// Soft-RoCE counts every resend here, also those that a NAK caused, which are taken off again.
-// Gaps in read data remain, as it has no other counter for them.
-constexpr char kAllResends[] = "hw_counters/completer_retry_err";
-
 std::optional<uint64_t> ReadOpenCounter(const OpenFile& file) {
   const absl::StatusOr<std::string> text = file.ReadAt(/*offset=*/0, /*length=*/32);
   uint64_t value = 0;
@@ -42,13 +38,15 @@ std::optional<uint64_t> Difference(std::optional<uint64_t> before, std::optional
 
 LossCounters::LossCounters(const std::string& port_folder, const FileReader& files) {
   const std::string folder = port_folder + "/";
-  for (const CounterSource& source :
-       FindPortCounters([&](const std::string& file) { return files.Exists(folder + file); })) {
+  const NicDriver& driver =
+      NicDriverOfDevice(files, port_folder.substr(0, port_folder.rfind("/ports/")));
+  for (const CounterSource& source : FindPortCounters(
+           driver, [&](const std::string& file) { return files.Exists(folder + file); })) {
     const size_t meaning = std::find(kNames.begin(), kNames.end(), source.name) - kNames.begin();
     if (meaning == kMeanings) continue;
     absl::StatusOr<std::unique_ptr<OpenFile>> file = files.Open(folder + source.source);
     if (!file.ok()) continue;
-    counters_.push_back({meaning, source.source == kAllResends, *std::move(file)});
+    counters_.push_back({meaning, source.counts_all_resends, *std::move(file)});
   }
   if (const auto cache_time = CounterCacheTime(files, port_folder)) {
     cache_time_ = *cache_time;
@@ -79,6 +77,7 @@ v1::CounterDeltas LossCounters::Rise(const Reading& before, const Reading& after
     const std::optional<uint64_t> rise = Difference(before.values[i], after.values[i]);
     unreadable[meaning] |= !rise;
     uint64_t count = rise.value_or(0);
+    // Gaps in read data remain, as such a driver has no other counter for them.
     if (counts_all_resends) count -= std::min(count, sums[kSequenceErrors].value_or(0));
     sums[meaning] = sums[meaning].value_or(0) + count;
   }

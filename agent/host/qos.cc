@@ -5,7 +5,11 @@
 
 #include <algorithm>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "absl/strings/substitute.h"
+#include "agent/host/nic_drivers.h"
 #include "agent/host/unknowns.h"
 #include "common/status_macros.h"
 
@@ -38,9 +42,6 @@ void AddDscpMap(const Attributes& table, v1::QosFacts& qos) {
 
 // `folder` has a file for each priority.
 absl::StatusOr<uint32_t> EnabledPriorities(const Sysfs& sysfs, const std::string& folder) {
-  if (!sysfs.Exists(folder)) {
-    return absl::NotFoundError("only NVIDIA's OFED driver shows whether congestion control is on");
-  }
   uint32_t mask = 0;
   for (int priority = 0; priority < kPriorities; ++priority) {
     ASSIGN_OR_RETURN(const uint64_t enabled,
@@ -50,6 +51,14 @@ absl::StatusOr<uint32_t> EnabledPriorities(const Sysfs& sysfs, const std::string
   return mask;
 }
 
+// `file` is one switch for all priorities.
+absl::StatusOr<uint32_t> AllPrioritiesOrNone(const Sysfs& sysfs, const std::string& file) {
+  ASSIGN_OR_RETURN(const std::string text, sysfs.ReadText(file));
+  uint32_t enabled = 0;
+  if (!absl::SimpleHexAtoi(text, &enabled)) return Unexpected(file, text);
+  return enabled != 0 ? (1U << kPriorities) - 1 : 0U;
+}
+
 }  // namespace
 
 void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
@@ -57,7 +66,14 @@ void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
   const absl::StatusOr<std::string> dcb = AskDcb(kernel, wire.netdev());
   const std::string reply = dcb.value_or("");
   const Attributes ieee = Attributes(reply, sizeof(dcbmsg)).Nested(DCB_ATTR_IEEE);
+  const NicDriver& driver = NicDriverOfNetdev(sysfs, wire.netdev());
+  const bool lacks_dcb = absl::IsUnimplemented(dcb.status()) && dcb.status() != NotInSysfs() &&
+                         (driver.may_lack_dcb || IsGuestFunction(sysfs, wire.netdev()));
   const auto add_unknown = [&](const char* fact, const char* reason_if_answered) {
+    if (lacks_dcb)
+      return AddBeyondHardware(unknowns, fact, "the driver is not shown the port's QoS");
+    if (dcb.ok() && driver.is_known() && !driver.trusts_dscp_only_with_map)
+      return AddBeyondHardware(unknowns, fact, reason_if_answered);
     AddUnknown(unknowns, fact, dcb.ok() ? absl::NotFoundError(reason_if_answered) : dcb.status());
   };
 
@@ -75,7 +91,7 @@ void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
   constexpr char kInFirmware[] = "the kernel has no DSCP map, and the NIC's firmware may have one";
   if (ofed_trust == "dscp" || ofed_trust == "pcp") {
     qos.set_trusts_dscp(ofed_trust == "dscp");
-  } else if (mapped || (dcb.ok() && sysfs.LinkName(folder + "/device/driver") == "mlx5_core")) {
+  } else if (mapped || (dcb.ok() && driver.trusts_dscp_only_with_map)) {
     qos.set_trusts_dscp(mapped);
   } else {
     add_unknown("trusts_dscp", kInFirmware);
@@ -88,18 +104,45 @@ void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
 
 // The upstream mlx5 driver's cc_params in debugfs tune congestion control, but do not say whether
 // it is on.
-void AddCongestionControl(const Sysfs& sysfs, v1::WireFacts& wire) {
-  const std::string folder = sysfs.NetdevFolder(wire.netdev()) + "/ecn/";
-  if (const auto mask = EnabledPriorities(sysfs, folder + "roce_np/enable"); mask.ok()) {
+void AddCongestionControl(const Sysfs& sysfs, const v1::PortFacts& port, v1::WireFacts& wire) {
+  const char* const own = NicDriverOfDevice(sysfs, port).ecn_file;
+  const std::string file =
+      own == nullptr
+          ? ""
+          : absl::StrCat(sysfs.root(), "/", absl::Substitute(own, port.device(), port.port()));
+  const std::string folder = sysfs.NetdevFolder(wire.netdev()) + "/ecn";
+  const bool by_priority = sysfs.Exists(folder);
+  const auto read = [&](const char* fact, const char* role) -> std::optional<uint32_t> {
+    if (!by_priority && (own == nullptr || !sysfs.Exists(file))) {
+      AddBeyondHardware(*wire.mutable_unknowns(), fact,
+                        "the driver does not show whether congestion control is on");
+      return std::nullopt;
+    }
+    const absl::StatusOr<uint32_t> mask =
+        by_priority ? EnabledPriorities(sysfs, folder + role) : AllPrioritiesOrNone(sysfs, file);
+    if (mask.ok()) return *mask;
+    AddUnknown(*wire.mutable_unknowns(), fact, mask.status(), kFilePrivilege);
+    return std::nullopt;
+  };
+  if (const auto mask = read("ecn_priorities", "/roce_np/enable"))
     wire.mutable_qos()->set_ecn_priorities(*mask);
-  } else {
-    AddUnknown(*wire.mutable_unknowns(), "ecn_priorities", mask.status(), kFilePrivilege);
-  }
-  if (const auto mask = EnabledPriorities(sysfs, folder + "roce_rp/enable"); mask.ok()) {
+  if (const auto mask = read("dcqcn_priorities", "/roce_rp/enable"))
     wire.mutable_qos()->set_dcqcn_priorities(*mask);
-  } else {
-    AddUnknown(*wire.mutable_unknowns(), "dcqcn_priorities", mask.status(), kFilePrivilege);
-  }
+}
+
+void AddForcedTrafficClass(const Sysfs& sysfs, v1::PortFacts& port) {
+  const std::string file =
+      absl::StrCat(sysfs.DeviceFolder(port.device()), "/tc/", port.port(), "/traffic_class");
+  if (!sysfs.Exists(file)) return;
+  const absl::StatusOr<std::string> text = sysfs.ReadAll(file);
+  if (!text.ok())
+    return AddUnknown(*port.mutable_unknowns(), "forced_traffic_class", text.status(),
+                      kFilePrivilege);
+  // Rules for single addresses may follow.
+  absl::string_view line = absl::string_view(*text).substr(0, text->find('\n'));
+  uint32_t forced = 0;
+  if (absl::ConsumePrefix(&line, "Global tclass=") && absl::SimpleAtoi(line, &forced))
+    port.set_forced_traffic_class(forced);
 }
 
 }  // namespace railcheck::agent

@@ -3,7 +3,7 @@
 
 #include "agent/host/kernel.h"
 #include "agent/host/sysfs.h"
-#include "railcheck/v1/host.pb.h"
+#include "railcheck/v1/agent.pb.h"
 
 namespace railcheck::agent {
 
@@ -11,7 +11,10 @@ namespace railcheck::agent {
 void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire);
 
 // Adds the priorities on which the NIC takes part in congestion control.
-void AddCongestionControl(const Sysfs& sysfs, v1::WireFacts& wire);
+void AddCongestionControl(const Sysfs& sysfs, const v1::PortFacts& port, v1::WireFacts& wire);
+
+// Adds the traffic class that NVIDIA's OFED puts in place of every queue pair's, if it is set.
+void AddForcedTrafficClass(const Sysfs& sysfs, v1::PortFacts& port);
 
 }  // namespace railcheck::agent
 

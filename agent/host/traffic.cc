@@ -20,8 +20,9 @@ Counters ReadWireBytes(const Sysfs& sysfs, Kernel& kernel, const v1::PortFacts& 
   for (const std::string& wire : sysfs.Wires(port.netdev())) {
     const bool through_kernel = sysfs.IsSoftware(port.device()) || sysfs.IsVirtual(wire);
     const Counters counters =
-        NameStatistics(through_kernel ? sysfs.KernelBytes(wire)
-                                      : kernel.Statistics(wire).value_or(DriverStatistics()));
+        through_kernel ? NameStatistics(SoftwareNicDriver(), sysfs.KernelBytes(wire))
+                       : NameStatistics(NicDriverOfNetdev(sysfs, wire),
+                                        kernel.Statistics(wire).value_or(DriverStatistics()));
     if (!CountsBothWays(counters)) return {};
     all.MergeFrom(counters);
   }
@@ -57,10 +58,17 @@ std::optional<TrafficMeter::Reading> TrafficMeter::Read() const {
 
 std::optional<double> TrafficMeter::Finish(std::chrono::nanoseconds window) const {
   if (!first_) return std::nullopt;
-  std::this_thread::sleep_until(first_->time + std::max(window, first_->cached_for));
+  const NicDriver& driver = NicDriverOfDevice(sysfs_, port_);
+  // A little over the firmware's interval, so that an update is sure to fall within.
+  const std::chrono::nanoseconds stale_for = first_->cached_for + driver.refresh * 11 / 10;
+  std::this_thread::sleep_until(first_->time + std::max(window, stale_for));
   const std::optional<Reading> last = Read();
   // A fall is a reset, which hides the rise.
   if (!last || last->sent < first_->sent || last->received < first_->received) return std::nullopt;
+  // A false 0 would make all that the port has ever carried look like a job's.
+  if (driver.bytes_may_read_zero &&
+      ((first_->sent == 0 && last->sent > 0) || (first_->received == 0 && last->received > 0)))
+    return std::nullopt;
   const uint64_t bytes = std::max(last->sent - first_->sent, last->received - first_->received);
   return 8.0 * bytes / std::chrono::duration<double>(last->time - first_->time).count();
 }

@@ -18,7 +18,7 @@ class TrafficMeter {
   // All three outlive the meter.
   TrafficMeter(const Sysfs& sysfs, Kernel& kernel, const v1::PortFacts& port);
 
-  // Waits until `window` has passed, and the kernel's cache of the counters with it. Returns the
+  // Waits until `window` has passed, and the counters have been refreshed. Returns the
   // busier direction's bits a second, if both could be counted.
   std::optional<double> Finish(std::chrono::nanoseconds window) const;
 

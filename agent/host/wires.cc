@@ -1,5 +1,6 @@
 #include "agent/host/wires.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "agent/host/counters.h"
@@ -25,21 +26,28 @@ void AddNeighbour(Kernel& kernel, v1::WireFacts& wire) {
   if (const auto& neighbour = heard->neighbour) *wire.mutable_neighbour() = *neighbour;
 }
 
-void AddDriverCounters(Kernel& kernel, v1::WireFacts& wire) {
+void AddDriverCounters(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
   const absl::StatusOr<DriverStatistics> own = kernel.Statistics(wire.netdev());
   DriverStatistics statistics = own.value_or(DriverStatistics());
   const absl::StatusOr<DriverStatistics> fec = ReadFecStatistics(kernel, wire.netdev());
   statistics.merge(fec.value_or(DriverStatistics()));
-  *wire.mutable_counters() = NameStatistics(statistics);
+  const NicDriver& driver = NicDriverOfNetdev(sysfs, wire.netdev());
+  *wire.mutable_counters() = NameStatistics(driver, statistics);
+  const bool counts_errors = std::ranges::any_of(wire.counters(), [](const v1::Counter& counter) {
+    return !counter.name().ends_with("_bytes");
+  });
+  const bool lists_port = driver.port_bytes != nullptr && statistics.contains(driver.port_bytes);
+  if (own.ok() && !counts_errors &&
+      ((lists_port && wire.counters().empty()) || IsGuestFunction(sysfs, wire.netdev()))) {
+    return AddBeyondHardware(*wire.mutable_unknowns(), "counters",
+                             "this PCI function is not shown the counters of its port");
+  }
   // Either tells of the errors that FEC left.
   if (own.ok() && !fec.ok() && !HasCounter(wire.counters(), "uncorrected_blocks") &&
       !HasCounter(wire.counters(), "symbol_errors")) {
     AddUnknown(*wire.mutable_unknowns(), "counters.uncorrected_blocks", fec.status());
   }
-  // A VF's driver counts bytes, but knows nothing of the cable.
-  for (const v1::Counter& counter : wire.counters()) {
-    if (own.ok() && !counter.name().ends_with("_bytes")) return;
-  }
+  if (own.ok() && counts_errors) return;
   AddUnknown(*wire.mutable_unknowns(), "counters",
              own.ok() ? absl::NotFoundError("the driver has no error counter that railcheck knows")
                       : own.status());
@@ -56,12 +64,12 @@ void AddWires(const Sysfs& sysfs, Kernel& kernel, v1::PortFacts& port) {
     if (port.link_layer() == "InfiniBand") continue;  // It has no LLDP, DCB or Ethernet counters.
     AddNeighbour(kernel, wire);
     if (sysfs.IsVirtual(netdev)) {
-      *wire.mutable_counters() = NameStatistics(sysfs.KernelBytes(netdev));
+      *wire.mutable_counters() = NameStatistics(SoftwareNicDriver(), sysfs.KernelBytes(netdev));
       continue;
     }
-    AddDriverCounters(kernel, wire);
+    AddDriverCounters(sysfs, kernel, wire);
     AddPriorities(sysfs, kernel, wire);
-    if (!sysfs.IsSoftware(port.device())) AddCongestionControl(sysfs, wire);
+    if (!sysfs.IsSoftware(port.device())) AddCongestionControl(sysfs, port, wire);
   }
 }
 

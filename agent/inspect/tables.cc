@@ -220,11 +220,12 @@ void AddCounterRow(const v1::PortFacts& port, Rows& rows) {
 }
 
 // Facts that are unknown for one reason share an entry, and so do the ports that share them.
-std::string UnknownLines(const Inspection& inspection) {
+std::string UnknownLines(const Inspection& inspection, bool by_design) {
   std::vector<std::pair<std::string, std::vector<std::string>>> entries;
   const auto add = [&](const std::string& owner, const auto& unknowns) {
     std::map<std::string, std::vector<std::string>> facts;
     for (const v1::Unknown& unknown : unknowns) {
+      if (unknown.by_design() != by_design) continue;
       const std::string needs = unknown.privilege().empty() ? "" : "; needs " + unknown.privilege();
       facts[unknown.reason() + needs].push_back(unknown.fact());
     }
@@ -241,7 +242,8 @@ std::string UnknownLines(const Inspection& inspection) {
     add(Name(port), port.unknowns());
     for (const v1::WireFacts& wire : port.wires()) add(wire.netdev(), wire.unknowns());
   }
-  std::string text = entries.empty() ? "" : "\nCOULD NOT BE READ\n";
+  std::string text;
+  if (!entries.empty()) text = by_design ? "\nTHE HARDWARE CANNOT SHOW\n" : "\nCOULD NOT BE READ\n";
   const std::vector<std::string>* last_owners = nullptr;
   for (const auto& [line, owners] : entries) {
     if (last_owners == nullptr || *last_owners != owners) {
@@ -284,7 +286,8 @@ std::string FormatTables(const Inspection& inspection) {
       HostLines(inspection.host), inspection.ports.empty() ? "\nNo RDMA device was found.\n" : "",
       Section(links), Section(ip), Section(pcie), Section(cables),
       hurried ? "Most switches send LLDP every 30 s. To wait for it, add --lldp-wait 35s.\n" : "",
-      Section(optics), Section(qos), Section(counters), UnknownLines(inspection));
+      Section(optics), Section(qos), Section(counters),
+      UnknownLines(inspection, /*by_design=*/true) + UnknownLines(inspection, /*by_design=*/false));
 }
 
 }  // namespace railcheck::agent

@@ -185,6 +185,7 @@ absl::Status Connection::AddUnreliableQueuePairs() {
   QueuePairShape shape = Shape(0);
   shape.type = IBV_QPT_UD;
   RETURN_IF_ERROR(AddQueuePair(shape));
+  if (!port_.uc_works) return absl::OkStatus();
   shape.type = IBV_QPT_UC;
   if (const absl::Status status = AddQueuePair(shape); !status.ok()) {
     LogDebug(absl::StrCat("heartbeats go without UC: ", status.message()));

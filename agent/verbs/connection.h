@@ -25,6 +25,7 @@ struct LocalPort {
   BufferPool& buffers;
   std::function<bool(const GidEntry&)> is_vlan;
   std::function<void(std::function<void()>)> on_setup_thread;
+  bool uc_works = true;  // If it can be created.
 };
 
 // One end of a pair: the queue pairs, completion queue and buffer that all its probes use.

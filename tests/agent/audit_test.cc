@@ -61,6 +61,7 @@ TEST_F(Host, TellsTrustOnlyWhereTheDriverDoes) {
   Remove("class/net/eth0/ecn");
   Remove(nic_ + "/driver");
   files_.Link(nic_ + "/driver", "bus/pci/drivers/bnxt_en");
+  kernel_.netdevs["eth0"].statistics = {{"rx_fcs_err_frames", 0}};
   EXPECT_EQ(Wire().qos().ShortDebugString(), "pfc_priorities: 8");
   EXPECT_EQ(UnknownIn(Wire()), "trusts_dscp priority_of_dscp ecn_priorities dcqcn_priorities");
   kernel_.netdevs["eth0"].pfc.reset();
@@ -105,7 +106,7 @@ TEST_F(Host, WithoutAPerformanceAgentHasUnknownCounters) {
 }
 
 TEST_F(Host, LeavesOutCountersThatAreInvalidOrFull) {
-  Write(kPort, {{"hw_counters/resp_rx_outouf_seq", "18446744073709551615"},
+  Write(kPort, {{"hw_counters/out_of_sequence", "18446744073709551615"},
                 {"counters/link_downed", "255"},
                 {"counters/symbol_error", "255"}});
   EXPECT_EQ(CountersOf(Audit()), "sequence_naks=0/32 symbol_errors=255/16 sent_bytes=100/64");

@@ -165,6 +165,21 @@ TEST_F(TrafficMeterTest, IsUnknownAfterAResetOrBehindALongCache) {
   EXPECT_FALSE(TrafficMeter(sysfs_, kernel_, port_).Finish(kWindow).has_value());
 }
 
+TEST_F(TrafficMeterTest, OutwaitsBroadcomsRefreshAndDistrustsItsZero) {
+  files_.Link("class/infiniband/mlx5_0/device/driver", "bus/pci/drivers/bnxt_en");
+  sent_file_ = "hw_counters/tx_bytes";
+  received_file_ = "hw_counters/rx_bytes";
+  WriteBytes("0", "1000");
+  const TrafficMeter misread(sysfs_, kernel_, port_);
+  WriteBytes("1000", "1000");
+  const auto began = std::chrono::steady_clock::now();
+  const TrafficMeter meter(sysfs_, kernel_, port_);
+  WriteBytes("9000", "1000");
+  EXPECT_GT(meter.Finish(kWindow).value_or(0), 0);
+  EXPECT_GT(std::chrono::steady_clock::now() - began, std::chrono::seconds(1));
+  EXPECT_FALSE(misread.Finish(kWindow).has_value());
+}
+
 class BusyHost : public TwoHosts {
  protected:
   explicit BusyHost(const std::shared_ptr<FakeKernel>& kernel = KernelWithProcesses())

@@ -260,6 +260,7 @@ TEST_F(Ports, AreSelectedByDeviceNetdevOrPciAddress) {
     facts.clear_ip();
     facts.clear_wires();
     facts.clear_unknowns();
+    facts.clear_traits();
     EXPECT_EQ(facts.ShortDebugString(),
               R"(device: "mlx5_1" port: 1 netdev: "eth1" pci_address: "0000:c1:00.0" )"
               R"(driver: "mlx5_core" link_layer: "Ethernet" state: "active" speed_gbps: 400 )"

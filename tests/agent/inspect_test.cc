@@ -31,7 +31,7 @@ TEST_F(Host, ShowsItsFactsAndGapsAsTables) {
         "0000:11:00.0 +32 GT/s x16 +off +0/0 +0000:14:00.0", "leaf7 swp3 +ACME OPTICS OSFP-DR4",
         "41.5 .0.0 to 70.0. +-3.0 -3.0 -3.0 -3.0 .-10.0 to 3.0.",
         "eth0 +3 +[?] +[?] +DSCP +26:3 48:6", "crc_errors=7",
-        "Of eth0:\n  ecn_priorities, dcqcn_priorities: only NVIDIA's OFED"}) {
+        "CANNOT SHOW\nOf eth0:\n  ecn_priorities, dcqcn_priorities: the driver does not show"}) {
     EXPECT_THAT(text, ContainsRegex(line));
   }
   kernel_.privileged = false;

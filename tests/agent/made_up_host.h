@@ -160,9 +160,15 @@ class Host : public testing::Test {
       facts.set_active_mtu(4096);
       ports.push_back(&facts);
     }
-    seen_.host = AuditHost({sysfs, kernel_, controller_, "44.0", std::optional<uint64_t>(8 << 20),
-                            [this] { return dma_buf_; }, module_time_},
-                           ports);
+    AuditSources sources{sysfs,
+                         kernel_,
+                         controller_,
+                         "44.0",
+                         std::optional<uint64_t>(8 << 20),
+                         [this] { return dma_buf_; },
+                         module_time_};
+    sources.wait = [this](std::chrono::milliseconds time) { waited_ += time; };
+    seen_.host = AuditHost(sources, ports);
     return seen_.ports.at(port);
   }
   const v1::WireFacts& Wire() { return Audit().wires().at(0); }
@@ -178,6 +184,7 @@ class Host : public testing::Test {
   std::string controller_;
   absl::StatusOr<bool> dma_buf_ = true;
   std::chrono::milliseconds module_time_ = std::chrono::hours(1);
+  std::chrono::milliseconds waited_{0};
   Inspection seen_;
 };
 

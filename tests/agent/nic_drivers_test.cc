@@ -1,0 +1,120 @@
+// What the audit makes of each driver's names and habits.
+
+#include "agent/host/nic_drivers.h"
+
+#include <gmock/gmock.h>
+
+#include <string>
+
+#include "tests/agent/made_up_host.h"
+
+namespace railcheck::agent {
+namespace {
+
+template <typename Facts>
+std::string BeyondHardwareIn(const Facts& facts) {
+  std::vector<std::string> names;
+  for (const v1::Unknown& unknown : facts.unknowns()) {
+    if (unknown.by_design()) names.push_back(unknown.fact());
+  }
+  return absl::StrJoin(names, " ");
+}
+
+class NicOfDriver : public Host {
+ protected:
+  // Without OFED's files, and with only these counters.
+  void Become(const std::string& module, const std::vector<std::string>& device,
+              const DriverStatistics& wire) {
+    Remove(nic_ + "/driver");
+    files_.Link(nic_ + "/driver", "bus/pci/drivers/" + module);
+    Remove("class/net/eth0/ecn");
+    Remove(absl::StrCat(kPort, "counters"));
+    Remove(absl::StrCat(kPort, "hw_counters"));
+    for (const std::string& name : device)
+      files_.Write(absl::StrCat(kPort, "hw_counters/", name), "1");
+    kernel_.netdevs["eth0"].statistics = wire;
+  }
+};
+
+TEST_F(NicOfDriver, OfedShowsItsToolAndItsForcedClass) {
+  EXPECT_TRUE(Audit().traits().has_mlnx_qos());
+  files_.Write("class/infiniband/mlx5_0/tc/1/traffic_class", "");
+  EXPECT_FALSE(Audit().has_forced_traffic_class());
+  files_.Write("class/infiniband/mlx5_0/tc/1/traffic_class",
+               "Global tclass=160\ndst_ip=1.1.1.1,tclass=8");
+  EXPECT_EQ(Audit().forced_traffic_class(), 160);
+  EXPECT_EQ(waited_.count(), 0);
+}
+
+TEST_F(NicOfDriver, InboxMlx5CannotShowEcnButAMissingPrivilegeIsUnknown) {
+  Become("mlx5_core", {"packet_seq_err"}, {{"rx_crc_errors_phy", 0}});
+  kernel_.privileged = false;
+  EXPECT_EQ(BeyondHardwareIn(Wire()), "ecn_priorities dcqcn_priorities");
+  EXPECT_THAT(UnknownIn(Wire()), testing::HasSubstr("module:CAP_NET_ADMIN"));
+  EXPECT_FALSE(Audit().traits().has_mlnx_qos());
+}
+
+TEST_F(NicOfDriver, AnMlx5VfsPortCountersAreStuckAtZero) {
+  Become("mlx5_core", {"packet_seq_err"},
+         {{"rx_crc_errors_phy", 0}, {"rx_bytes_phy", 0}, {"rx_vport_unicast_bytes", 90}});
+  files_.Write(nic_ + "/device", "0x101e");
+  kernel_.netdevs["eth0"].pfc.reset();
+  EXPECT_EQ(CountersOf(Wire()), "");
+  EXPECT_EQ(BeyondHardwareIn(Wire()),
+            "counters pfc_priorities trusts_dscp priority_of_dscp ecn_priorities dcqcn_priorities");
+  kernel_.netdevs["eth0"].statistics["rx_bytes_phy"] = 100;
+  EXPECT_EQ(CountersOf(Wire()), "crc_errors=0/64 received_bytes=100/64");
+}
+
+TEST_F(NicOfDriver, BroadcomsEmptyAndMisnamedCountersAreLeftOut) {
+  Become("bnxt_en", {"to_retransmits", "roce_adp_retrans", "rx_icrc_encapsulated", "tx_bytes"},
+         {{"rx_corrected_bits", 3}, {"rx_bits", 800}});
+  const v1::PortFacts& port = Audit();
+  EXPECT_EQ(waited_.count(), 1000);
+  EXPECT_EQ(CountersOf(port), "timeouts=1/64 sent_bytes=1/48");
+  EXPECT_EQ(CountersOf(port.wires(0)), "corrected_bits=3/64");
+  EXPECT_EQ(BeyondHardwareIn(port), "counters.icrc_errors");
+  EXPECT_TRUE(port.traits().ignores_flow_label());
+  files_.Write("kernel/config/bnxt_re/mlx5_0/ports/1/cc/ecn_enable", "0x1");
+  EXPECT_EQ(Wire().qos().dcqcn_priorities(), 255);
+  files_.Write("kernel/config/bnxt_re/mlx5_0/ports/1/cc/ecn_enable", "0");
+  EXPECT_THAT(Wire().qos().ShortDebugString(), testing::HasSubstr("ecn_priorities: 0"));
+}
+
+TEST_F(NicOfDriver, AnE810CountsNoLossAndItsSuccessorDoes) {
+  Become("ice", {"RetransSegs", "cnpSent"},
+         {{"rx_crc_errors.nic", 0}, {"link_down_events.nic", 2}});
+  EXPECT_TRUE(Audit().traits().counts_no_loss());
+  EXPECT_TRUE(Audit().traits().ignores_service_level());
+  EXPECT_EQ(CountersOf(Wire()), "crc_errors=0/64 link_downs=2/64");
+  EXPECT_EQ(BeyondHardwareIn(Audit()),
+            "counters.icrc_errors counters.corrected_bits counters.sent_bytes_priority_0");
+  files_.Write(absl::StrCat(kPort, "hw_counters/Nak Sequence Error"), "N/A");
+  EXPECT_FALSE(Audit().traits().counts_no_loss());
+}
+
+TEST_F(NicOfDriver, PollaraCountsTimeoutsAndFramesByPriority) {
+  Become("ionic", {"tx_rdma_ack_timeout", "tx_rdma_retx_pkts"},
+         {{"frames_rx_bad_fcs", 0}, {"frames_tx_pri_3", 5}});
+  EXPECT_EQ(CountersOf(Audit()), "timeouts=1/64");
+  EXPECT_EQ(CountersOf(Wire()), "crc_errors=0/64 sent_frames_priority_3=5/64");
+  EXPECT_EQ(BeyondHardwareIn(Audit()), "counters.icrc_errors counters.corrected_bits");
+}
+
+TEST_F(NicOfDriver, AnUnknownOneIsExcusedNoCounter) {
+  Become("acme", {"seq_err_naks_rcvd"}, {{"acme_errors", 0}});
+  EXPECT_EQ(Audit().traits().family(), "");
+  EXPECT_EQ(CountersOf(Audit()), "sequence_naks=1/64");
+  EXPECT_EQ(UnknownIn(Wire()), "counters ecn_priorities dcqcn_priorities");
+  EXPECT_EQ(BeyondHardwareIn(Wire()), "ecn_priorities dcqcn_priorities");
+}
+
+TEST(NicDrivers, UcIsUsedOnlyWhereItIsKnownToWork) {
+  EXPECT_TRUE(NicDriverNamed("mlx5_core").uc_works);
+  EXPECT_TRUE(SoftwareNicDriver().uc_works);
+  for (const char* name : {"ionic", "bnxt_en", "ice", "acme"})
+    EXPECT_FALSE(NicDriverNamed(name).uc_works) << name;
+}
+
+}  // namespace
+}  // namespace railcheck::agent
