@@ -25,6 +25,49 @@ const std::vector<Check>& AllChecks() {
   return checks;
 }
 
+std::string FirstAndCount(const Fabric& fabric, const std::set<Part>& parts) {
+  return absl::StrCat(
+      PartPhrase(fabric, *parts.begin()),
+      parts.size() > 1 ? absl::StrCat(" and ", Thousands(parts.size() - 1), " more") : "");
+}
+
+// Items that the hardware cannot show for one reason share a note.
+class BeyondHardwareList {
+ public:
+  void Add(const Check& check, const Sheet& sheet) {
+    for (const auto& [reason, parts] : sheet.beyond_hardware()) {
+      entries_[reason].first.insert(check.name);
+      entries_[reason].second.insert(parts.begin(), parts.end());
+    }
+  }
+
+  void AddNotes(const Fabric& fabric, std::vector<std::string>& notes) const {
+    for (const auto& [reason, entry] : entries_) {
+      notes.push_back(
+          Printable(absl::StrCat("Beyond the hardware: ", absl::StrJoin(entry.first, ", "), " at ",
+                                 FirstAndCount(fabric, entry.second), ": ", reason, ".")));
+    }
+  }
+
+ private:
+  std::map<std::string, std::pair<std::set<std::string>, std::set<Part>>> entries_;
+};
+
+void NoteUnknownDrivers(const Inventory& inventory, std::vector<std::string>& notes) {
+  std::map<std::string, std::set<Part>> by_driver;
+  for (const PortView* port : inventory.ports) {
+    const v1::PortFacts& facts = *port->facts;
+    if (facts.has_driver() && facts.has_traits() && facts.traits().family().empty())
+      by_driver[facts.driver()].insert(port->part());
+  }
+  for (const auto& [driver, parts] : by_driver) {
+    notes.push_back(Printable(absl::StrCat("railcheck does not know the driver ", driver, " of ",
+                                           FirstAndCount(inventory.fabric, parts),
+                                           ". Its counters were looked for under other drivers' "
+                                           "names, and any that is missing is unknown.")));
+  }
+}
+
 // Items that are unknown for one cause share a message.
 class UnknownList {
  public:
@@ -43,10 +86,7 @@ class UnknownList {
     for (const auto& [obstacle, entry] : entries_) {
       const std::string items = absl::StrJoin(entry.items, ", ");
       messages.push_back(absl::StrCat(
-          items, " at ", PartPhrase(fabric, *entry.parts.begin()),
-          entry.parts.size() > 1 ? absl::StrCat(" and ", Thousands(entry.parts.size() - 1), " more")
-                                 : "",
-          ": ",
+          items, " at ", FirstAndCount(fabric, entry.parts), ": ",
           obstacle.second.empty()
               ? absl::StrCat(obstacle.first, ". To go without, add")
               : absl::StrCat("the agent lacks ", obstacle.second, ". Grant that, or add"),
@@ -109,6 +149,16 @@ void Audit::NoteReread(const v1::Reread& reread) {
   outcome_.reset();
 }
 
+void Audit::NoteCnps(CnpBehaviours cnps) {
+  cnps_ = std::move(cnps);
+  outcome_.reset();
+}
+
+void Audit::NoteReloads(LinkReloads reloads) {
+  reloads_ = std::move(reloads);
+  outcome_.reset();
+}
+
 const Audit::Outcome& Audit::outcome() const {
   if (!outcome_) outcome_ = Run(fabric_);
   return *outcome_;
@@ -137,6 +187,8 @@ Audit::Outcome Audit::OutcomeUnder(const v1::FabricSpec& other) const {
 
 Audit::Outcome Audit::Run(const Fabric& fabric) const {
   Inventory inventory{fabric, neighbors_, path_mtu_};
+  inventory.cnps = cnps_;
+  inventory.reloads = reloads_;
   std::vector<HostId> too_old;
   for (const auto& [host, survey] : before_) {
     const auto after = after_.hosts().find(fabric.host(host).name);
@@ -163,6 +215,7 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
   }
 
   UnknownList unknowns;
+  BeyondHardwareList beyond_hardware;
   for (const Check& check : AllChecks()) {
     if (IsOfSwitches(check.name) && inventory.switches == nullptr) continue;
     Sheet sheet([this](const Part& part) { return IsSubject(part); });
@@ -179,6 +232,8 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
       for (const Part& part : parts)
         outcome.summaries.back().add_unknown_parts(PartName(fabric, part));
     }
+    beyond_hardware.Add(check, sheet);
+    outcome.to_reload.insert(sheet.to_reload().begin(), sheet.to_reload().end());
     for (const std::string& note : sheet.notes()) outcome.notes.push_back(Printable(note));
     if (sheet.defects().empty()) continue;
     outcome.results.push_back({&check, sheet.defects()});
@@ -189,6 +244,8 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
   if (disturbed_)
     outcome.notes.emplace_back(
         "Link flaps and counters were not judged, since a failover test disturbs them.");
+  beyond_hardware.AddNotes(fabric, outcome.notes);
+  NoteUnknownDrivers(inventory, outcome.notes);
   NoteIdleSkips(fabric.spec(), outcome.notes);
   std::vector<Finding> findings;
   AddDefects(fabric, outcome.results, findings);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ class Audit {
     std::vector<std::string> unknowns;  // What could not be checked, why, and what to do.
     std::vector<std::string> notes;
     std::map<PortId, Rises> rises;
+    std::set<PortId> to_reload;  // Their errors are few enough to be chance.
     int failures = 0;
   };
 
@@ -41,6 +43,8 @@ class Audit {
   // A host's first survey stands: counters are measured from it.
   void NoteSurvey(HostId host, const v1::Surveyed& survey);
   void NoteReread(const v1::Reread& reread);
+  void NoteCnps(CnpBehaviours cnps);
+  void NoteReloads(LinkReloads reloads);
 
   // Null if the host has not answered one.
   const v1::Surveyed* SurveyOf(HostId host) const {
@@ -65,6 +69,8 @@ class Audit {
   std::vector<LldpNeighbor> neighbors_;
   std::map<HostId, v1::Surveyed> before_;
   v1::Reread after_;
+  CnpBehaviours cnps_;
+  LinkReloads reloads_;
   mutable std::optional<Outcome> outcome_;
 };
 

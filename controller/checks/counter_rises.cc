@@ -16,11 +16,14 @@ const v1::Counter* FindSame(const v1::Counter& wanted, const Counters& counters)
 }  // namespace
 
 Rises::Rises(const Counters& before, const Counters& after) {
-  constexpr uint32_t kTooWideToWrap = 48;
+  constexpr uint32_t kWidestToWrap = 48;
   for (const v1::Counter& last : after) {
     if (FindSame(last, before) == nullptr) read_once_.insert(last.name());
+    if (last.value() > 0) counted_.insert(last.name());
   }
   for (const v1::Counter& first : before) {
+    // An older agent takes Broadcom's count of the bits in frames for that of all bits.
+    if (first.source() == "rx_bits") continue;
     const v1::Counter* last = FindSame(first, after);
     if (last == nullptr) {
       read_once_.insert(first.name());
@@ -30,8 +33,12 @@ Rises::Rises(const Counters& before, const Counters& after) {
       rises_[first.name()] += last->value() - first.value();
       continue;
     }
-    const double range = std::ldexp(1, std::min(first.bits(), kTooWideToWrap));
-    if (first.bits() == 0 || first.bits() >= kTooWideToWrap || first.value() < range / 2) {
+    const double range = std::ldexp(1, std::min(first.bits(), kWidestToWrap));
+    if (first.bits() == kWidestToWrap && (last->value() == 0 || first.value() < range / 2)) {
+      read_once_.insert(first.name());
+      continue;
+    }
+    if (first.bits() == 0 || first.bits() > kWidestToWrap || first.value() < range / 2) {
       rises_.clear();
       was_reset_ = true;
       return;
@@ -43,6 +50,7 @@ Rises::Rises(const Counters& before, const Counters& after) {
 void Rises::Add(const Rises& other) {
   was_reset_ |= other.was_reset_;
   read_once_.insert(other.read_once_.begin(), other.read_once_.end());
+  counted_.insert(other.counted_.begin(), other.counted_.end());
   assumed_bits_ += other.assumed_bits_;
   for (const auto& [name, rise] : other.rises_) rises_[name] += rise;
   if (was_reset_) rises_.clear();
@@ -65,6 +73,18 @@ std::optional<double> Rises::EffectiveBer() const { return PerBit(UncorrectedErr
 // Both count the same events, in different units.
 std::optional<double> Rises::UncorrectedErrors() const {
   return std::max(Of("symbol_errors"), Of("uncorrected_blocks"));
+}
+
+bool Rises::AreErrorsWithinStandard() const {
+  // IEEE 802.3 lets 6.2e-11 of the frames be lost, and a block of RS(544,514) has 5,140 bits.
+  constexpr double kBlocksPerBit = 6.2e-11 / 5140;
+  constexpr double kSymbolsOfABlock = 544;
+  constexpr double kBlocksOfOneBurst = 2;  // Two blocks are interleaved.
+  const double blocks = UncorrectedErrors()
+                            ? std::max(Of("uncorrected_blocks").value_or(0),
+                                       Of("symbol_errors").value_or(0) / kSymbolsOfABlock)
+                            : Of("crc_errors").value_or(0);
+  return blocks <= kBlocksOfOneBurst + kBlocksPerBit * Of("received_bits").value_or(assumed_bits_);
 }
 
 Rises RisesBetween(const v1::PortFacts& before, const v1::PortFacts& after) {

@@ -19,7 +19,8 @@ class Rises {
  public:
   Rises() = default;
   // A narrow counter that fell from its upper half has wrapped. Any other fall is a reset, which
-  // spoils all that was read with it.
+  // spoils all that was read with it. But one of 48 bits can read 0 by mistake, and spoils only
+  // itself.
   Rises(const Counters& before, const Counters& after);
 
   void Add(const Rises& other);
@@ -29,6 +30,8 @@ class Rises {
   bool was_reset() const { return was_reset_; }
   // Whether some source of the counter is in only one of the two readings.
   bool WasReadOnce(const std::string& name) const { return read_once_.contains(name); }
+  // Whether some source of it was above 0 at the second reading.
+  bool HasEverCounted(const std::string& name) const { return counted_.contains(name); }
   const std::map<std::string, double, std::less<>>& all() const { return rises_; }
   std::optional<double> Of(const std::string& name) const;
 
@@ -36,12 +39,15 @@ class Rises {
   std::optional<double> RawBer() const;
   std::optional<double> EffectiveBer() const;
   std::optional<double> UncorrectedErrors() const;
+  // Whether a link within its standard could have made those errors, or its damaged frames.
+  bool AreErrorsWithinStandard() const;
 
  private:
   std::optional<double> PerBit(std::optional<double> errors) const;
 
   std::map<std::string, double, std::less<>> rises_;
   std::set<std::string> read_once_;
+  std::set<std::string> counted_;
   double assumed_bits_ = 0;
   bool was_reset_ = false;
 };

@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "common/text.h"
 #include "controller/checks/check.h"
+#include "controller/model/nic_traits.h"
 
 namespace railcheck {
 namespace {
@@ -19,6 +20,8 @@ struct Source {
   const v1::FabricSpec& spec;
   Part part;
   const Rises& rises;
+  const v1::PortFacts& facts;
+  const LinkReloads& reloads;
 };
 
 // A rule records the last two in the sheet itself. Only kSettled leaves nothing more to say.
@@ -48,6 +51,7 @@ const v1::Unknown* UnreadableAmong(const Rule& rule, const Unknowns& unknowns, b
 }
 
 const v1::Unknown* Unreadable(const Rule& rule, const PortView& port, int wire, bool none_read) {
+  const v1::Unknown* by_design = nullptr;
   for (const v1::PortFacts* facts : {port.facts, port.after}) {
     const v1::Unknown* unknown = UnreadableAmong(rule, facts->unknowns(), none_read);
     if (unknown == nullptr && rule.of_cable) {
@@ -55,9 +59,10 @@ const v1::Unknown* Unreadable(const Rule& rule, const PortView& port, int wire, 
                     ? UnreadableAmong(rule, facts->wires(wire).unknowns(), /*whole=*/true)
                     : FindUnknown(facts->unknowns(), {"wires"});
     }
-    if (unknown != nullptr) return unknown;
+    if (unknown != nullptr && !unknown->by_design()) return unknown;
+    if (by_design == nullptr) by_design = unknown;
   }
-  return nullptr;
+  return by_design;
 }
 
 void Apply(const Rule& rule, const PortView& port, int wire, const Source& source, Sheet& sheet) {
@@ -66,7 +71,7 @@ void Apply(const Rule& rule, const PortView& port, int wire, const Source& sourc
   const Result result = rule.judge(source, sheet);
   if (result == Result::kSettled) return;
   if (const v1::Unknown* unknown = Unreadable(rule, port, wire, result == Result::kNoCounters))
-    return sheet.Unknown(source.part, unknown->reason(), unknown->privilege());
+    return sheet.Unread(source.part, *unknown);
   for (const std::string name : rule.counters) {
     if (source.rises.WasReadOnce(name))
       return sheet.Unknown(source.part, name + " was read at only one end of the run");
@@ -85,12 +90,31 @@ void ForEachSource(const Inventory& inventory, Sheet& sheet) {
     if (!port->is_up()) {
       sheet.NotApplicable(port->part());
     } else if (!kRule.of_cable || port->wire_rises.size() < 2) {
-      Apply(kRule, *port, 0, {spec, port->part(), port->rises}, sheet);
+      Apply(kRule, *port, 0, {spec, port->part(), port->rises, *port->facts, inventory.reloads},
+            sheet);
     } else {
       for (int i = 0; i < std::ssize(port->wire_rises); ++i)
-        Apply(kRule, *port, i, {spec, port->PartOf(i), port->wire_rises[i]}, sheet);
+        Apply(kRule, *port, i,
+              {spec, port->PartOf(i), port->wire_rises[i], *port->facts, inventory.reloads}, sheet);
     }
   }
+}
+
+// A good link leaves a block uncorrected now and then, so a few errors fail only if more follow.
+void WeighReload(const Source& source, Defect& defect, Sheet& sheet) {
+  if (!defect.fails || !source.rises.AreErrorsWithinStandard()) return;
+  const auto reload = source.reloads.find(source.part.index);
+  if (reload == source.reloads.end()) {
+    defect.evidence.emplace_back("the link could not be loaded again, to see whether they repeat");
+    return sheet.AskForReload(source.part);
+  }
+  const auto [seconds, errors] = reload->second;
+  defect.evidence.push_back(absl::StrFormat("loaded again for %.0f s, it made %s", seconds,
+                                            errors > 0 ? Count(errors, "more error") : "no error"));
+  if (errors > 0) return;
+  defect.fails = false;
+  defect.problem += ", which is within its standard and did not repeat";
+  defect.action = absl::StrCat("None, unless a later run finds it again. Then: ", kMendCable);
 }
 
 Result Errors(const Source& source, Sheet& sheet) {
@@ -107,6 +131,7 @@ Result Errors(const Source& source, Sheet& sheet) {
     if (ber)
       defect.evidence.push_back(absl::StrFormat("the effective bit error rate is %.1e", *ber));
     defect.fails = !ber || *ber > source.spec.expect().effective_ber();
+    WeighReload(source, defect, sheet);
     return Tell(std::move(defect), sheet);
   }
   if (crc > 0) {
@@ -125,6 +150,11 @@ Result Ber(const Source& source, Sheet& sheet) {
   const v1::Expectations& expect = source.spec.expect();
   const double limit = expect.has_raw_ber() ? expect.raw_ber() : kRawBerLimit;
   if (!ber) return Result::kNoCounters;
+  if (!source.rises.HasEverCounted("corrected_bits")) {
+    sheet.CannotShow(source.part,
+                     "the count of corrected bits has always been 0, which proves nothing");
+    return Result::kSettled;
+  }
   if (*ber <= limit) return Result::kClean;
   sheet.Fail(
       {{source.part},
@@ -144,6 +174,10 @@ Result Still(const Source& source, const char* counter, Defect defect, Sheet& sh
 }
 
 Result Icrc(const Source& source, Sheet& sheet) {
+  if (IsBroadcomWithoutTraits(source.facts)) {
+    sheet.CannotShow(source.part, "the NIC counts no bad payload checksums");
+    return Result::kSettled;
+  }
   return Still(source, "icrc_errors",
                {.problem = "packets arrived with a good frame and a bad payload checksum",
                 .action = "A switch or a NIC on the path alters packets: check their memory "

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "controller/checks/behaviour.h"
 #include "controller/checks/counter_rises.h"
 #include "controller/diagnosis/port_figures.h"
 #include "controller/diagnosis/switch_readings.h"
@@ -67,6 +68,8 @@ struct Inventory {
   const SwitchReadings* switches = nullptr;  // Null if none was read.
   std::vector<CableView> cables;             // Those of the run that end at one of them.
   bool any_model = false;                    // Some host knows its model.
+  CnpBehaviours cnps;
+  LinkReloads reloads;
 
   const v1::Expectations& expect() const { return fabric.spec().expect(); }
   // Whether the host's model is unknown where others' is known. Its like cannot then be told, and

@@ -181,6 +181,12 @@ class RetestPlanner {
     if (std::ranges::any_of(parts,
                             [&](const Part& part) { return !proved_.HasBeenThrough(part, index); }))
       return true;
+    // The hosts are audited anew, and only an incast settles an ECN setting that they do not show.
+    for (const v1::CheckSummary& check : last_.report.checks()) {
+      if (stage.pattern() == v1::PATTERN_INCAST && check.check() == "qos.ecn" &&
+          check.beyond_hardware() + check.unknown() > 0)
+        return true;
+    }
     for (const v1::WorkloadResult& result : last_.report.workloads()) {
       if (static_cast<int>(result.stage()) != index + 1) continue;
       return !result.gaps().empty() || result.status() == "incomplete" ||

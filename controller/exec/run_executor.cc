@@ -95,7 +95,7 @@ absl::Status RunExecutor::ReplayEntry(const v1::JournalEntry& entry, const v1::R
   if (entry.has_reread()) {
     reread_deadline_ = absl::InfinitePast();
     reread_stored_ = true;
-    judge_.NoteReread(entry.reread());
+    Fold(entry.reread());
     return absl::OkStatus();
   }
   if (in_flight.empty()) return PlannedOtherwise();
@@ -130,7 +130,15 @@ absl::Status RunExecutor::ReplayEntry(const v1::JournalEntry& entry, const v1::R
 
 absl::Time RunExecutor::Advance() {
   const absl::Time next = pipeline_.Advance(absentees_.awaited_until());
-  return pipeline_.done() ? Reread() : next;
+  if (!pipeline_.done()) return next;
+  const absl::Time until = Reread();
+  return pipeline_.done() ? until : pipeline_.Advance(absentees_.awaited_until());
+}
+
+void RunExecutor::Fold(v1::Reread reread) {
+  rereading_ = Awaited(fabric_.hosts().size());
+  judge_.NoteReread(std::move(reread));
+  if (judge_.WantsReload()) sequencer_.BeginReload();
 }
 
 // After the last round the hosts and switches are read again, to see how far their counters rose.
@@ -159,7 +167,7 @@ absl::Time RunExecutor::Reread() {
   if (!std::exchange(reread_stored_, true) && reread_.has_reread()) {
     reread_.mutable_reread()->set_seconds(SecondsIn());
     Append(reread_);
-    judge_.NoteReread(std::move(*reread_.mutable_reread()));
+    Fold(std::move(*reread_.mutable_reread()));
   }
   return absl::InfiniteFuture();
 }
@@ -219,7 +227,7 @@ void RunExecutor::AddJob(HostId host, bool shares_uplinks) {
 
 void RunExecutor::Leave(HostId host) {
   left_.ports.insert(fabric_.host(host).ports.begin(), fabric_.host(host).ports.end());
-  if (reread_stored_) return;
+  if (done()) return;
   rereading_.Remove(host);
   pipeline_.Lose(host, v1::OUTCOME_BUSY);
   pipeline_.StopForJobs();

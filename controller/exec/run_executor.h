@@ -68,6 +68,7 @@ class RunExecutor final : private RoundPipeline::Listener {
   void Append(v1::JournalEntry& entry);
   void Fold(const RoundResult& result);
   void Fold(const v1::AgentEvent& event);
+  void Fold(v1::Reread reread);
   absl::Status ReplayEntry(const v1::JournalEntry& entry, const v1::RunRecord& record,
                            std::deque<Step>& in_flight);
   double SecondsIn() const { return absl::ToDoubleSeconds(clock_.Now() - began_); }

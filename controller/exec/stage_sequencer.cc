@@ -53,6 +53,12 @@ Round StageSequencer::MakeUpRound(const PairCoverage::MakeUps& batch) const {
   return round;
 }
 
+// Its rounds take the first stage's settings.
+void StageSequencer::BeginReload() {
+  stage_ = 0;
+  phase_ = Phase::kReloading;
+}
+
 void StageSequencer::EndStage() {
   constexpr int kMostMakeUps = 8;  // Of one stage, for an agent that keeps failing.
   phase_ = Phase::kNotBegun;
@@ -92,7 +98,9 @@ Step StageSequencer::Next(bool idle) {
     if (!held_traces_.empty()) return {.traces = std::exchange(held_traces_, {})};
     if (phase_ == Phase::kNotBegun) BeginStage();
 
-    Step step = phase_ == Phase::kScreening ? NextScreening() : judge_.NextRetest();
+    Step step = phase_ == Phase::kScreening   ? NextScreening()
+                : phase_ == Phase::kReloading ? judge_.NextReload()
+                                              : judge_.NextRetest();
     if (step.round) {
       step.round->stage = stage_;
       return step;
@@ -103,6 +111,9 @@ Step StageSequencer::Next(bool idle) {
       KeepKeysToSend(held_traces_);
     } else if (phase_ == Phase::kScreening) {
       phase_ = Phase::kRetesting;
+    } else if (phase_ == Phase::kReloading) {
+      phase_ = Phase::kNotBegun;
+      stage_ = profile_.stages_size();
     } else {
       EndStage();
     }
@@ -117,7 +128,9 @@ void StageSequencer::DescribeProgress(v1::RunProgress& progress) const {
     total += estimates_[i].seconds;
     if (i < stages_done_) past += estimates_[i].seconds;
   }
-  if (!make_ups_.empty()) {
+  if (phase_ == Phase::kReloading) {
+    progress.set_activity("loading links with errors again");
+  } else if (!make_ups_.empty()) {
     progress.set_activity(absl::StrCat(PatternName(stage().pattern()), ", making up missed pairs"));
     progress.set_rounds_done(rounds_done_);
     progress.set_rounds(make_ups_.size());

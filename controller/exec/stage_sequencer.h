@@ -33,6 +33,9 @@ class StageSequencer {
   bool done() const { return stage_ == profile_.stages_size(); }
   const v1::Stage& stage() const { return profile_.stages(stage_); }
 
+  // After the last stage: goes on with the links that the judge wants loaded again.
+  void BeginReload();
+
   void NoteScreened() { ++rounds_done_; }
   int stages_done() const { return stages_done_; }
   void DescribeProgress(v1::RunProgress& progress) const;
@@ -41,7 +44,7 @@ class StageSequencer {
   void Abandon();
 
  private:
-  enum class Phase : uint8_t { kNotBegun, kScreening, kRetesting };
+  enum class Phase : uint8_t { kNotBegun, kScreening, kRetesting, kReloading };
 
   Schedule ScheduleOf(int stage) const;
   void BeginStage();

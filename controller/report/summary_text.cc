@@ -106,7 +106,7 @@ std::string WorkloadsText(const v1::Report& report) {
 
 // Each check by the gravest status of its items: "pass: link, pcie; fail: qos".
 std::string ChecksText(const v1::Report& report) {
-  const std::vector<std::string> statuses = {"skipped", "not_applicable", "pass",
+  const std::vector<std::string> statuses = {"skipped", "not_applicable", "pass", "beyond_hardware",
                                              "warn",    "unknown",        "fail"};
   std::map<std::string, int> gravest;
   for (const v1::CheckSummary& item : report.checks()) {

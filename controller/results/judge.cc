@@ -75,6 +75,22 @@ void Judge::NoteExperiment(const RoundResult& result) {
 void Judge::NoteReread(v1::Reread reread) {
   if (reread.has_switches()) switches_.NoteLast(std::move(*reread.mutable_switches()));
   audit_.NoteReread(reread);
+  const std::set<PortId>& ports = audit_.outcome().to_reload;
+  if (ports.empty()) return;
+  std::vector<PortId> partners = scope_.AllPorts();
+  std::erase_if(partners, [this](PortId port) { return !IsSound(Fabric::Sending(port)); });
+  ReloadTest reload(fabric_, ports, partners, reread.seconds(), Mix(seed_, profile_.stages_size()));
+  if (reload.has_rounds()) reload_.emplace(std::move(reload));
+}
+
+Step Judge::NextReload() {
+  if (!reload_) return {};
+  Step step = reload_->Next();
+  if (step.finished()) {
+    audit_.NoteReloads(reload_->reloads());
+    reload_.reset();
+  }
+  return step;
 }
 
 void Judge::NoteSwitches(v1::SwitchReading reading) {
@@ -137,14 +153,22 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
   if (localising_) return;
   // A reseated cable can look good for a moment, so in the soak of a repair every dip fails.
   const bool focused = stage_->extent() == v1::Stage::EXTENT_FOCUSED;
-  workloads_.Begin(index,
-                   {fabric_, focused ? scope_ : whole_scope_, *stage_, paths_, faults_,
-                    [this](LinkId link) { return IsSound(link); },
-                    [this](PortId port) { return FailsQos(port); },
-                    [this](HostId host) {
-                      return agents_[host] == v1::OUTCOME_OK ? audit_.SurveyOf(host) : nullptr;
-                    },
-                    profile_.fails_intermittent() || focused, Mix(seed_, index), &switches_});
+  WorkloadContext context{fabric_,
+                          focused ? scope_ : whole_scope_,
+                          *stage_,
+                          paths_,
+                          faults_,
+                          [this](LinkId link) { return IsSound(link); },
+                          [this](PortId port) { return FailsQos(port); },
+                          [this](HostId host) {
+                            return agents_[host] == v1::OUTCOME_OK ? audit_.SurveyOf(host)
+                                                                   : nullptr;
+                          },
+                          profile_.fails_intermittent() || focused,
+                          Mix(seed_, index),
+                          &switches_};
+  context.note_cnps = [this](CnpBehaviours cnps) { audit_.NoteCnps(std::move(cnps)); };
+  workloads_.Begin(index, context);
 }
 
 std::vector<PairCoverage::MakeUps> Judge::TakeMakeUps(int stage) {
@@ -171,11 +195,16 @@ bool Judge::CountsPairs() const {
 }
 
 void Judge::NoteReadings(const v1::Readings& readings) {
+  if (reload_) return reload_->NoteReadings(readings);
   if (Workload* workload = workloads_.current()) workload->NoteReadings(readings);
 }
 
 void Judge::Fold(const RoundResult& result) {
   ++rounds_;
+  if (reload_) {
+    NoteExperiment(result);
+    return reload_->Fold(result);
+  }
   const Round& round = result.round;
   if (workloads_.current() != nullptr && (round.workload || round.checks_pairs))
     workloads_.Fold(result);

@@ -7,6 +7,7 @@
 
 #include "controller/results/assessment.h"
 #include "controller/stages/patterns.h"
+#include "controller/stages/reload_test.h"
 
 namespace railcheck {
 
@@ -23,6 +24,9 @@ class Judge {
     audit_.NoteLldpNeighbors(std::move(neighbors));
   }
   void NoteReread(v1::Reread reread);
+  // Whether that left links to be loaded again. The steps for them then come from NextReload.
+  bool WantsReload() const { return reload_.has_value(); }
+  Step NextReload();
   // Of the routing survey. It overfills links on purpose, so only its first contacts and its wrong
   // bytes count.
   void NoteExperiment(const RoundResult& result);
@@ -102,6 +106,7 @@ class Judge {
   WorkloadStages workloads_;
   int counted_stage_ = kNone;  // The first that tests uplinks.
   std::optional<CounterTest> counters_;
+  std::optional<ReloadTest> reload_;
 };
 
 }  // namespace railcheck

@@ -13,6 +13,7 @@
 #include "controller/paths/round_builder.h"
 #include "controller/stages/design_rates.h"
 #include "controller/stages/figures.h"
+#include "controller/stages/incast_cnps.h"
 #include "controller/stages/incast_queues.h"
 #include "controller/stages/load_test.h"
 #include "controller/stages/patterns.h"
@@ -86,21 +87,28 @@ int RoundsOfIncasts(const std::vector<Incast>& incasts) {
 class IncastTest final : public LoadTest {
  public:
   explicit IncastTest(const WorkloadContext& context)
-      : LoadTest(context), queues_(context.fabric, context.switches) {
-    // A NIC's own wrong setting has its finding, and would be charged to a switch here.
-    std::vector<PortId> ports = context.SoundPorts();
-    std::erase_if(ports, context.fails_qos);
-    incasts_ = Incasts(fabric(), ports, Senders(stage()));
-    for (const Incast& incast : incasts_) units_.push_back({.ports = incast.Ports()});
-    results_.resize(units_.size());
-  }
+      : LoadTest(context), queues_(context.fabric, context.switches), cnps_(this->context()) {}
 
   Step Next() override {
+    if (!planned_) {
+      if (Step step = cnps_.Next(); !step.finished()) return step;
+      Plan();
+    }
     if (Step step = queues_.ReadFirst(); !step.finished()) return step;
     Step step = LoadTest::Next();
     const bool any_convicted = std::ranges::any_of(
         units_, [](const Unit& unit) { return unit.state == State::kConvicted; });
     return step.finished() && any_convicted ? queues_.ReadLast() : step;
+  }
+
+  void Fold(const RoundResult& result) override {
+    if (planned_) return LoadTest::Fold(result);
+    cnps_.Fold(result);
+  }
+
+  void NoteReadings(const v1::Readings& readings) override {
+    if (planned_) return LoadTest::NoteReadings(readings);
+    cnps_.NoteReadings(readings);
   }
 
   void NoteSwitches(const v1::SwitchReading& reading) override { queues_.Take(reading); }
@@ -150,6 +158,17 @@ class IncastTest final : public LoadTest {
     std::string trouble;
     bool reordered = false;
   };
+
+  // A NIC's own wrong setting has its finding, and would be charged to a switch here.
+  void Plan() {
+    planned_ = true;
+    if (cnps_.has_subjects()) context().note_cnps(cnps_.Behaviours());
+    std::vector<PortId> ports = context().SoundPorts();
+    std::erase_if(ports, context().fails_qos);
+    incasts_ = Incasts(fabric(), ports, Senders(stage()));
+    for (const Incast& incast : incasts_) units_.push_back({.ports = incast.Ports()});
+    results_.resize(units_.size());
+  }
 
   bool reads_hosts() const override { return true; }
 
@@ -346,6 +365,8 @@ class IncastTest final : public LoadTest {
   }
 
   IncastQueues queues_;
+  CnpTest cnps_;
+  bool planned_ = false;
   std::vector<Incast> incasts_;  // By unit, as the results are.
   std::vector<Result> results_;
 };

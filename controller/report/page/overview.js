@@ -53,6 +53,7 @@ function coverageSection() {
   const {coverage, hosts} = report;
   const skipped = report.checks.filter((check) => check.status === 'skipped').length;
   const unknown = report.checks.filter((check) => check.status === 'unknown').length;
+  const beyond = report.checks.filter((check) => check.status === 'beyond_hardware').length;
   const unjudged = coverage?.pairs.rate_not_judged ?? 0;
   const limits = [
     ...(hosts?.excluded ?? [])
@@ -78,6 +79,7 @@ function coverageSection() {
         count(coverage.ports.left_out, 'waived port') + ' in the workloads and any soak',
     skipped > 0 && `${count(skipped, 'host check')}, skipped`,
     unknown > 0 && `${count(unknown, 'host check')}, for want of facts`,
+    beyond > 0 && `${count(beyond, 'host check')}, which the hardware cannot show`,
     'The insides of switches, NVLink and storage. The fabric is seen from its hosts',
   ];
   return [

@@ -1,7 +1,8 @@
 // Workloads, the inventory, the terms of the test, and the sign-off.
 
 const ROWS_PRINTED = 64;
-const CHECK_ORDER = ['fail', 'unknown', 'warn', 'skipped', 'pass', 'not_applicable'];
+const CHECK_ORDER =
+    ['fail', 'unknown', 'warn', 'beyond_hardware', 'skipped', 'pass', 'not_applicable'];
 
 /**
  * A figure's name ends in its unit.

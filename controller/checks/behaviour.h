@@ -1,0 +1,41 @@
+#ifndef RAILCHECK_CONTROLLER_CHECKS_BEHAVIOUR_H_
+#define RAILCHECK_CONTROLLER_CHECKS_BEHAVIOUR_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+
+#include "controller/model/ids.h"
+#include "railcheck/v1/agent.pb.h"
+
+// What ports did under loads that were made to settle a check.
+namespace railcheck {
+
+// A port's two parts in congestion control.
+struct CnpBehaviour {
+  enum Shown : uint8_t { kNothing, kWorks, kFails };
+
+  Shown sends = kNothing;    // As the target of an incast.
+  Shown handles = kNothing;  // As one of its senders.
+};
+using CnpBehaviours = std::map<PortId, CnpBehaviour>;
+
+// Whether only an incast can show that the port's congestion control is on.
+inline bool HidesEcn(const v1::PortFacts& facts) {
+  return std::ranges::any_of(facts.wires(), [](const v1::WireFacts& wire) {
+    return std::ranges::any_of(wire.unknowns(), [](const v1::Unknown& unknown) {
+      return unknown.by_design() && unknown.fact() == "ecn_priorities";
+    });
+  });
+}
+
+// Of a link that made a few errors in the run, and was loaded again.
+struct LinkReload {
+  double seconds = 0;
+  double errors = 0;
+};
+using LinkReloads = std::map<PortId, LinkReload>;
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_CHECKS_BEHAVIOUR_H_

@@ -1,0 +1,183 @@
+#include "controller/stages/incast_cnps.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "controller/checks/inventory.h"
+#include "controller/model/skipped_checks.h"
+#include "controller/paths/round_builder.h"
+#include "controller/stages/design_rates.h"
+
+namespace railcheck {
+namespace {
+
+constexpr int kMostCnpRounds = 32;
+constexpr int kMostCnpTries = 5;
+constexpr int kSoleMissesToFail = 2;
+
+}  // namespace
+
+CnpTest::CnpTest(const WorkloadContext& context)
+    : context_(context), records_(context.fabric.ports().size()) {
+  if (IsSkipped(context.fabric.spec(), "qos.ecn")) return;
+  for (const PortId id : context.SoundPorts()) {
+    const Port& port = context.fabric.port(id);
+    const v1::Surveyed* survey = context.survey(port.host);
+    const v1::PortFacts* facts = survey == nullptr ? nullptr : FactsOfRail(*survey, port.rail);
+    if (facts == nullptr || context.fails_qos(id) ||
+        std::ranges::none_of(facts->counters(), [](const v1::Counter& counter) {
+          return counter.name() == "cnp_sent";
+        }))
+      continue;
+    ports_.push_back(id);
+    by_leaf_[port.leaf].push_back(id);
+    if (HidesEcn(*facts)) subjects_.insert(id);
+  }
+}
+
+bool CnpTest::Needs(PortId port, Role role) const {
+  const Record& record = records_[port][role];
+  return subjects_.contains(port) && !record.works && record.tries < kMostCnpTries &&
+         record.sole_misses < kSoleMissesToFail;
+}
+
+int CnpTest::Doubt(PortId partner, Role role, bool wants_proved) const {
+  const std::array<Record, 2>& records = records_[partner];
+  if (records[role].works) return 0;
+  const bool works_otherwise = records[kTarget].works || records[kSender].works;
+  return (wants_proved ? 1 : 0) + (works_otherwise
+                                       ? records[role].sole_misses
+                                       : records[kTarget].misses + records[kSender].misses);
+}
+
+// The best port beside `subject` that reaches `reaching`. It may be busy, if a free one is worse.
+PortId CnpTest::Partner(PortId subject, PortId reaching, Role role, bool wants_proved,
+                        const std::set<PortId>& busy) const {
+  const Fabric& fabric = context_.fabric;
+  const SwitchId leaf = fabric.port(reaching).leaf;
+  std::optional<std::tuple<int, bool, bool, bool, PortId>> best;
+  const auto look_at = [&](const std::vector<PortId>& ports) {
+    for (const PortId port : ports) {
+      if (port == subject || port == reaching || !fabric.CanReach(port, reaching)) continue;
+      const auto drawbacks =
+          std::make_tuple(Doubt(port, role, wants_proved), fabric.port(port).leaf != leaf,
+                          busy.contains(port), !Needs(port, role), port);
+      if (!best || drawbacks < *best) best = drawbacks;
+    }
+  };
+  look_at(by_leaf_.at(leaf));
+  if (!best || std::get<0>(*best) > 0) look_at(ports_);
+  return best ? std::get<4>(*best) : kNone;
+}
+
+std::optional<CnpTest::Trio> CnpTest::TrioFor(PortId subject, Role role,
+                                              const std::set<PortId>& busy) const {
+  const bool wants_proved = records_[subject][role].misses > 0;
+  const PortId other =
+      Partner(subject, subject, role == kTarget ? kSender : kTarget, wants_proved, busy);
+  if (other == kNone || busy.contains(other)) return std::nullopt;
+  Trio trio = {role == kTarget ? subject : other, role == kTarget ? other : subject, kNone};
+  trio[2] = Partner(trio[1], trio[0], kSender, wants_proved, busy);
+  if (trio[2] == kNone || busy.contains(trio[2])) return std::nullopt;
+  return trio;
+}
+
+Round CnpTest::RoundOfTrios() const {
+  Round round{.workload = v1::WorkloadRound()};
+  round.workload->set_duration_us(LoadMicros(context_.stage));
+  const uint64_t seed = Mix(~context_.seed, rounds_);
+  for (int i = 0; i < std::ssize(trios_); ++i) {
+    const Pairs pairs = {{trios_[i][1], trios_[i][0]}, {trios_[i][2], trios_[i][0]}};
+    const std::vector<double> rates = EvenlySpreadRates(context_.fabric, pairs);
+    for (size_t j = 0; j < pairs.size(); ++j) {
+      round.flows.push_back({.connection = static_cast<int>(round.connections.size()),
+                             .probe = v1::PROBE_WRITE_BW,
+                             .offered_bps = rates[j],
+                             .shared = true,
+                             .test = i});
+      round.connections.push_back(Connect(context_.fabric, pairs[j].first, pairs[j].second, seed));
+    }
+  }
+  return round;
+}
+
+Step CnpTest::Next() {
+  if (subjects_.empty()) return {};
+  if (!freshly_read_) return {.reads_hosts = true};
+  if (rounds_ == kMostCnpRounds) return {};
+  std::set<PortId> busy;
+  for (const Role role : {kTarget, kSender}) {
+    for (const PortId port : subjects_) {
+      if (busy.contains(port) || !Needs(port, role)) continue;
+      const std::optional<Trio> trio = TrioFor(port, role, busy);
+      if (!trio) continue;
+      ++records_[port][role].tries;
+      busy.insert(trio->begin(), trio->end());
+      trios_.push_back(*trio);
+    }
+  }
+  if (trios_.empty()) return {};
+  ++rounds_;
+  return {.round = RoundOfTrios()};
+}
+
+// An incast that did not run says nothing.
+void CnpTest::Fold(const RoundResult& result) {
+  freshly_read_ = false;
+  if (!result.round.workload) return;
+  std::set<PortId> spoiled;
+  for (size_t i = 0; i < result.round.flows.size(); ++i) {
+    if (result.measurements[i].outcome != v1::OUTCOME_OK)
+      spoiled.insert(result.round.ConnectionOf(result.round.flows[i]).dst);
+  }
+  std::erase_if(trios_, [&](const Trio& trio) { return spoiled.contains(trio[0]); });
+}
+
+void CnpTest::NoteReadings(const v1::Readings& readings) {
+  freshly_read_ = true;
+  std::map<PortId, const v1::Readings::Port*> by_port;
+  for (const v1::Readings::Port& port : readings.ports()) by_port[port.port()] = &port;
+  for (const Trio& trio : trios_) Score(trio, by_port);
+  trios_.clear();
+}
+
+void CnpTest::Score(const Trio& trio, const std::map<PortId, const v1::Readings::Port*>& readings) {
+  const auto rise = [&](PortId port, const std::string& name) -> std::optional<double> {
+    if (!readings.contains(port) || !readings.at(port)->rises().contains(name)) return std::nullopt;
+    return readings.at(port)->rises().at(name);
+  };
+  if (rise(trio[0], "ecn_marked") > 0 || rise(trio[0], "cnp_sent") > 0)
+    marking_leaves_.insert(context_.fabric.port(trio[0]).leaf);
+  std::array<Record*, 3> records = {};
+  std::array<std::optional<double>, 3> cnps;
+  for (size_t i = 0; i < trio.size(); ++i) {
+    records[i] = &records_[trio[i]][i == 0 ? kTarget : kSender];
+    cnps[i] = rise(trio[i], i == 0 ? "cnp_sent" : "cnp_handled");
+    records[i]->works |= cnps[i] > 0;
+  }
+  const bool sole =
+      std::ranges::count_if(records, [](const Record* record) { return record->works; }) == 2;
+  for (size_t i = 0; i < trio.size(); ++i) {
+    if (records[i]->works || !cnps[i]) continue;
+    ++records[i]->misses;
+    records[i]->sole_misses += sole ? 1 : 0;
+  }
+}
+
+CnpBehaviours CnpTest::Behaviours() const {
+  const auto shown = [](const Record& record, bool may_fail) {
+    if (record.works) return CnpBehaviour::kWorks;
+    return may_fail && record.sole_misses >= kSoleMissesToFail ? CnpBehaviour::kFails
+                                                               : CnpBehaviour::kNothing;
+  };
+  CnpBehaviours behaviours;
+  for (const PortId port : subjects_) {
+    // A target has nothing to answer if its leaf marks no packet.
+    const bool marked = marking_leaves_.contains(context_.fabric.port(port).leaf);
+    behaviours[port] = {shown(records_[port][kTarget], marked),
+                        shown(records_[port][kSender], true)};
+  }
+  return behaviours;
+}
+
+}  // namespace railcheck

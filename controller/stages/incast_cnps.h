@@ -1,0 +1,64 @@
+#ifndef RAILCHECK_CONTROLLER_STAGES_INCAST_CNPS_H_
+#define RAILCHECK_CONTROLLER_STAGES_INCAST_CNPS_H_
+
+#include <array>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "controller/checks/behaviour.h"
+#include "controller/stages/workload.h"
+
+namespace railcheck {
+
+// Incasts of two senders, in which each port that hides its ECN setting is a target and a sender.
+// A port that counts no CNP is tried again with partners that have, and fails if it twice has none.
+class CnpTest {
+ public:
+  // `context` must outlive this.
+  explicit CnpTest(const WorkloadContext& context);
+
+  // It is finished when no port has more to show.
+  Step Next();
+  void Fold(const RoundResult& result);
+  void NoteReadings(const v1::Readings& readings);
+
+  bool has_subjects() const { return !subjects_.empty(); }
+  CnpBehaviours Behaviours() const;
+
+ private:
+  enum Role : uint8_t { kTarget, kSender };
+
+  // Of one port in one role.
+  struct Record {
+    bool works = false;
+    int tries = 0;        // Incasts that were made for it.
+    int misses = 0;       // Those of any kind in which it counted no CNP.
+    int sole_misses = 0;  // Those of them whose other ports were known to work.
+  };
+
+  using Trio = std::array<PortId, 3>;  // The target, and then the senders.
+
+  bool Needs(PortId port, Role role) const;
+  int Doubt(PortId partner, Role role, bool wants_proved) const;
+  PortId Partner(PortId subject, PortId reaching, Role role, bool wants_proved,
+                 const std::set<PortId>& busy) const;
+  std::optional<Trio> TrioFor(PortId subject, Role role, const std::set<PortId>& busy) const;
+  Round RoundOfTrios() const;
+  void Score(const Trio& trio, const std::map<PortId, const v1::Readings::Port*>& readings);
+
+  const WorkloadContext& context_;
+  std::set<PortId> subjects_;
+  std::vector<PortId> ports_;  // Those that count CNPs, and have no fault.
+  std::map<SwitchId, std::vector<PortId>> by_leaf_;
+  std::vector<std::array<Record, 2>> records_;  // By port and role.
+  std::set<SwitchId> marking_leaves_;
+  std::vector<Trio> trios_;  // Of the last round, until the reading after it.
+  bool freshly_read_ = false;
+  int rounds_ = 0;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_STAGES_INCAST_CNPS_H_

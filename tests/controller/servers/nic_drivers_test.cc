@@ -1,0 +1,129 @@
+// What a NIC cannot show is no pass, and no gap where its behaviour settles the point.
+
+#include <gmock/gmock.h>
+
+#include <memory>
+#include <string>
+
+#include "controller/checks/counter_rises.h"
+#include "controller/report/summary_text.h"
+#include "tests/controller/bent_facts.h"
+
+namespace railcheck {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+void HideEcnSetting(v1::PortFacts& port, v1::HostFacts& /*host*/, bool /*at_end*/) {
+  v1::WireFacts& wire = *port.mutable_wires(0);
+  wire.mutable_qos()->clear_ecn_priorities();
+  wire.mutable_qos()->clear_dcqcn_priorities();
+  for (const char* fact : {"ecn_priorities", "dcqcn_priorities"}) {
+    AddUnknown(wire.mutable_unknowns(), fact);
+    wire.mutable_unknowns()->rbegin()->set_by_design(true);
+  }
+}
+
+sim::Scenario AcceptanceWithHiddenEcn() {
+  sim::Scenario scenario = Bent(HideEcnSetting, "", /*everywhere=*/true);
+  scenario.request.set_profile("acceptance");
+  return scenario;
+}
+
+TEST(HiddenEcn, IsSettledByIncastsAndNeverPassed) {
+  const v1::Report report = ReportOf(AcceptanceWithHiddenEcn());
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+  EXPECT_EQ(StatusOf(report, "qos.ecn"), "beyond_hardware");
+  EXPECT_THAT(report.notes(), Contains(HasSubstr("sent CNPs and handled them")));
+  EXPECT_EQ(StatusOf(ReportOf(Bent(HideEcnSetting)), "qos.ecn"), "unknown");
+}
+
+TEST(HiddenEcn, LeavesNoGapOnTheSmallestFabrics) {
+  for (const int hosts : {2, 3, 4, 5}) {
+    sim::Scenario scenario = AcceptanceWithHiddenEcn();
+    scenario.built = MadeFabric({.hosts = hosts, .rails = 1, .spines = 0});
+    EXPECT_EQ(StatusOf(ReportOf(scenario), "qos.ecn"), "beyond_hardware") << hosts;
+  }
+}
+
+TEST(HiddenEcn, ThatIsOffIsChargedToItsNicAlone) {
+  sim::Scenario scenario = AcceptanceWithHiddenEcn();
+  scenario.faults = {{.part = Part::Port(0), .kind = sim::Fault::Kind::kNoEcn}};
+  const v1::Report report = ReportOf(scenario);
+  EXPECT_THAT(Findings(report), ElementsAre("ecn_off port:gpu001/0")) << SummaryText(report);
+}
+
+// The counter rises by `step` at each of the first `rises` readings after the survey.
+v1::Report WithUncorrectedBlocks(int step, int rises) {
+  const auto readings = std::make_shared<int>(0);
+  return ReportOf(Bent([=](v1::PortFacts& port, v1::HostFacts&, bool at_end) {
+    *readings += at_end ? 1 : 0;
+    AddCounter(port, "uncorrected_blocks",
+               static_cast<uint64_t>(step) * std::min(*readings, rises));
+  }));
+}
+
+TEST(UncorrectedBlocks, FailOnlyIfTheyRepeatOrAreMany) {
+  const v1::Report once = WithUncorrectedBlocks(1, 1);
+  EXPECT_EQ(once.verdict(), "pass");
+  EXPECT_THAT(Warnings(once), ElementsAre("link_errors port:gpu001/0"));
+  const v1::Report again = WithUncorrectedBlocks(1, 9);
+  EXPECT_THAT(Findings(again), ElementsAre("link_errors port:gpu001/0"));
+  EXPECT_THAT(again.findings(0).evidence(), Contains(HasSubstr("it made 1 more error")));
+  const v1::Report many = WithUncorrectedBlocks(500, 1);
+  EXPECT_THAT(Findings(many), ElementsAre("link_errors port:gpu001/0"));
+  EXPECT_EQ(once.rounds(), many.rounds() + 1);
+}
+
+TEST(NicCounters, OfFortyEightBitsWrapOrReadZeroWithoutAReset) {
+  const auto rises = [](uint64_t first, uint64_t last) {
+    v1::PortFacts before;
+    v1::PortFacts after;
+    AddCounter(before, "sent_bytes", first, 48);
+    AddCounter(after, "sent_bytes", last, 48);
+    return RisesBetween(before, after);
+  };
+  EXPECT_EQ(rises((uint64_t{1} << 48) - 5, 5).Of("sent_bytes").value_or(0), 10);
+  EXPECT_FALSE(rises(900, 0).was_reset());
+  EXPECT_FALSE(rises(900, 0).Of("sent_bytes").has_value());
+}
+
+TEST(NicCounters, ThatAreAlwaysZeroProveNothing) {
+  const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
+    port.mutable_traits()->set_priority_bytes_may_stay_zero(true);
+    for (v1::Counter& counter : *port.mutable_wires(0)->mutable_counters()) counter.set_value(0);
+  }));
+  EXPECT_EQ(StatusOf(report, "counters.ber"), "beyond_hardware");
+  EXPECT_EQ(StatusOf(report, "qos.priority"), "beyond_hardware");
+  EXPECT_THAT(report.notes(), Contains(HasSubstr("does not know the driver simulated")));
+}
+
+TEST(NicQos, AReleasedAgentsMlx5GetsTwoCommandsAndItsBroadcomNoIcrcPass) {
+  sim::Scenario scenario =
+      Bent([](v1::PortFacts& port, v1::HostFacts&, bool) { port.set_driver("mlx5_core"); });
+  scenario.faults = {{.part = Part::Port(0), .kind = sim::Fault::Kind::kWrongDscp}};
+  EXPECT_THAT(ReportOf(scenario).findings().at(0).action(),
+              HasSubstr("--trust dscp && mlnx_qos -i rail0 --dscp2prio set,26,3"));
+  const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
+    port.set_driver("bnxt_en");
+    AddCounter(port, "icrc_errors", 0);
+  }));
+  EXPECT_EQ(StatusOf(report, "counters.icrc"), "beyond_hardware");
+}
+
+TEST(NicQos, AForcedClassFailsAndAnE810sVlanDoesNotPass) {
+  const v1::Report forced = ReportOf(
+      Bent([](v1::PortFacts& port, v1::HostFacts&, bool) { port.set_forced_traffic_class(160); }));
+  EXPECT_THAT(Findings(forced), ElementsAre("dscp port:gpu001/0"));
+  const v1::Report tagged = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
+    port.mutable_traits()->set_ignores_service_level(true);
+    port.mutable_wires(0)->mutable_qos()->set_trusts_dscp(false);
+    port.mutable_gids(0)->set_vlan(true);
+  }));
+  EXPECT_EQ(StatusOf(tagged, "qos.dscp"), "unknown");
+}
+
+}  // namespace
+}  // namespace railcheck
