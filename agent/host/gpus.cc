@@ -1,8 +1,10 @@
 #include "agent/host/gpus.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "agent/host/pci.h"
 #include "agent/host/unknowns.h"
 #include "common/status_macros.h"
@@ -35,6 +37,8 @@ constexpr struct {
     {"/module/nvidia_peermem", "nvidia-peermem"},
     {"/module/nv_peer_mem", "nvidia-peermem"},
     {"/kernel/mm/memory_peers/amdkfd", "amd-peermem"},
+    {"/kernel/memory_peers/amdkfd", "amd-peermem"},
+    {"/memory_peers/amdkfd", "amd-peermem"},
 };
 
 // The GPU's vendor, or null for any other PCI function.
@@ -63,21 +67,64 @@ void AddGpu(const Sysfs& sysfs, const std::string& folder, const std::string& ad
   gpu.set_vendor(vendor);
   const int64_t node = sysfs.ReadNumber(folder + "/numa_node").value_or(-1);
   if (node >= 0) gpu.set_numa_node(node);
-  for (const auto& bridge : BridgesAbove(sysfs.Resolved(folder))) {
-    gpu.add_bridges(bridge.filename());
-    const absl::StatusOr<bool> redirects = ReadAcsRedirect(sysfs, bridge);
-    if (!redirects.ok()) {
-      AddUnknown(*host.mutable_unknowns(), "acs_redirects", redirects.status(), kAcsPrivilege);
-    } else if (*redirects) {
-      gpu.add_acs_redirects(bridge.filename());
-    }
+  uint32_t device_id = 0;
+  if (absl::SimpleHexAtoi(sysfs.ReadLine(folder + "/device").value_or(""), &device_id))
+    gpu.set_device_id(device_id);
+  *gpu.mutable_pcie() = ReadPciPath(sysfs, sysfs.Resolved(folder), *gpu.mutable_unknowns());
+  for (const v1::PciDevice& bridge : gpu.pcie().bridges()) {
+    gpu.add_bridges(bridge.address());
+    if (bridge.acs_redirect()) gpu.add_acs_redirects(bridge.address());
+  }
+  for (const v1::Unknown& unknown : gpu.unknowns()) {
+    if (unknown.fact() != "acs_redirect" ||
+        std::ranges::count(host.unknowns(), "acs_redirects", &v1::Unknown::fact) > 0)
+      continue;
+    v1::Unknown& of_host = *host.add_unknowns() = unknown;
+    of_host.set_fact("acs_redirects");
   }
 }
 
-absl::StatusOr<bool> ExportsDmaBuf(const Sysfs& sysfs, const std::string& driver) {
-  if (driver != "nvidia") {
-    return driver == "amdgpu" || driver == "i915" || driver == "xe" || driver == "habanalabs";
+// It shares the host's memory, and no NIC can register its own, whatever its driver offers.
+bool IsGb10(const v1::Gpu& gpu) { return gpu.vendor() == "NVIDIA" && gpu.device_id() == 0x2e12; }
+
+// For files that are too long to be read whole. `path` is from the folder that holds sysfs.
+absl::StatusOr<bool> LongFileHas(const Sysfs& sysfs, const std::string& path,
+                                 const std::string& text) {
+  constexpr size_t kMostBytes = 64 << 20;
+  ASSIGN_OR_RETURN(const std::unique_ptr<OpenFile> file,
+                   sysfs.Open(std::filesystem::path(sysfs.root()).parent_path() / path));
+  std::string window;
+  for (size_t offset = 0; offset < kMostBytes;) {
+    ASSIGN_OR_RETURN(const std::string piece, file->ReadAt(offset, kLongestSysfsFile));
+    if (piece.empty()) break;
+    offset += piece.size();  // procfs gives a page at a time.
+    window += piece;
+    if (absl::StrContains(window, text)) return true;
+    window.erase(0, window.size() - std::min(window.size(), text.size()));
   }
+  return false;
+}
+
+absl::StatusOr<bool> AmdExportsDmaBuf(const Sysfs& sysfs, const std::string& release) {
+  for (const std::string& config :
+       {"boot/config-" + release, "lib/modules/" + release + "/config"}) {
+    const absl::StatusOr<bool> peer_to_peer = LongFileHas(sysfs, config, "CONFIG_PCI_P2PDMA=y");
+    if (!peer_to_peer.ok()) continue;
+    ASSIGN_OR_RETURN(const bool pins,
+                     LongFileHas(sysfs, config, "CONFIG_DMABUF_MOVE_NOTIFY is not set"));
+    return *peer_to_peer && !pins;
+  }
+  // A container has no /boot. amdgpu has this parameter only if it is built for peer-to-peer DMA.
+  if (sysfs.ReadLine(sysfs.root() + "/module/amdgpu/parameters/pcie_p2p") == "Y") return true;
+  return absl::NotFoundError(
+      "/boot has no configuration of this kernel, which would show CONFIG_PCI_P2PDMA and "
+      "CONFIG_DMABUF_MOVE_NOTIFY");
+}
+
+absl::StatusOr<bool> ExportsDmaBuf(const Sysfs& sysfs, const std::string& driver,
+                                   const std::string& release) {
+  if (driver == "amdgpu") return AmdExportsDmaBuf(sysfs, release);
+  if (driver != "nvidia") return driver == "i915" || driver == "xe" || driver == "habanalabs";
   // Only NVIDIA's open kernel modules do. The closed ones are marked as proprietary.
   ASSIGN_OR_RETURN(const std::string taint, sysfs.ReadAll(sysfs.root() + "/module/nvidia/taint"));
   return !absl::StrContains(taint, 'P');
@@ -100,18 +147,25 @@ void AddGpus(const Sysfs& sysfs, absl::FunctionRef<absl::StatusOr<bool>()> nics_
     AddGpu(sysfs, bus + address, address, *vendor, host);
     if (const auto driver = sysfs.LinkName(bus + address + "/driver")) drivers.insert(*driver);
   }
-  if (host.gpus().empty()) return;
+  if (std::ranges::all_of(host.gpus(), IsGb10)) return;
 
   absl::StatusOr<bool> dma_buf = false;
   for (const std::string& driver : drivers) {
-    if (dma_buf.ok() && !*dma_buf) dma_buf = ExportsDmaBuf(sysfs, driver);
+    if (dma_buf.ok() && !*dma_buf) dma_buf = ExportsDmaBuf(sysfs, driver, host.kernel());
   }
-  if (dma_buf.value_or(false)) dma_buf = nics_take_dma_buf();
+  if (dma_buf.value_or(true)) {
+    const absl::StatusOr<bool> taken = nics_take_dma_buf();
+    if (!taken.value_or(false)) dma_buf = taken;
+  }
   std::set<std::string> ways;
   if (dma_buf.value_or(false)) ways.insert("dma-buf");
   for (const auto& [path, way] : kPeerMemory) {
     if (sysfs.Exists(sysfs.root() + path)) ways.insert(way);
   }
+  // amdgpu is a peer-memory client itself, and not every RDMA core lists its clients in sysfs.
+  if (ways.empty() && drivers.contains("amdgpu") &&
+      LongFileHas(sysfs, "proc/kallsyms", kPeerMemorySymbol).value_or(false))
+    ways.insert("amd-peermem");
   host.mutable_gpu_direct()->Add(ways.begin(), ways.end());
   if (ways.empty() && !dma_buf.ok()) {
     AddUnknown(*host.mutable_unknowns(), "gpu_direct", dma_buf.status());
