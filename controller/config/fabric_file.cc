@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -91,13 +92,30 @@ std::optional<double> ReadRatio(const YamlValue& value) {
   return down / up;
 }
 
+void ReadSharedPcie(const YamlValue& entry, v1::Expectations::SharedPcie& shared) {
+  const YamlMap map = entry.Map({"rails", "generation", "width", "memory"});
+  if (!entry.is_map() && !entry.is_null()) return;
+  std::set<uint32_t> rails;
+  for (const YamlValue& item : map["rails"].List()) {
+    if (auto rail = item.Integer(0, 255)) rails.insert(static_cast<uint32_t>(*rail));
+  }
+  shared.mutable_rails()->Add(rails.begin(), rails.end());
+  if (rails.size() < 2) entry.Complain("needs two or more rails, as `rails: [0, 1]`");
+  if (auto number = ReadPrefixed(map["generation"], "gen", 7)) shared.set_generation(*number);
+  if (auto width = ReadPrefixed(map["width"], "x", 32)) shared.set_width(*width);
+  if (map["generation"].present() != map["width"].present())
+    entry.Complain("needs both `generation` and `width`, or neither");
+  if (auto memory = map["memory"].Choice({"host", "all"}))
+    shared.set_limits_gpu_memory(*memory == 1);
+}
+
 // What the section leaves out stays unset.
 void ReadExpectations(const YamlValue& section, v1::FabricSpec& spec) {
   if (!section.present() || section.is_null()) return;
   const YamlMap map =
       section.Map({"firmware", "board_id", "driver_version", "kernel", "rdma_core", "netdev_mtu",
                    "pcie_width", "pcie_generation", "gpus", "oversubscription", "raw_ber",
-                   "effective_ber", "switch_version"});
+                   "effective_ber", "switch_version", "shared_pcie"});
   v1::Expectations& expect = *spec.mutable_expect();
   for (const auto& [key, patterns] : {std::pair("firmware", expect.mutable_firmware()),
                                       {"board_id", expect.mutable_board_id()},
@@ -116,6 +134,8 @@ void ReadExpectations(const YamlValue& section, v1::FabricSpec& spec) {
   if (auto ratio = ReadRatio(map["oversubscription"])) expect.set_oversubscription(*ratio);
   if (auto rate = map["raw_ber"].Number(0, 1)) expect.set_raw_ber(*rate);
   if (auto rate = map["effective_ber"].Number(0, 1)) expect.set_effective_ber(*rate);
+  for (const YamlValue& entry : map["shared_pcie"].List())
+    ReadSharedPcie(entry, *expect.add_shared_pcie());
 }
 
 void ReadFrontend(const YamlValue& value, v1::FabricSpec& spec) {

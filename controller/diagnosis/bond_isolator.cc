@@ -151,7 +151,10 @@ std::optional<Round> BondIsolator::Next(const std::function<bool(PortId)>& usabl
     const bool is_remote = fabric_.UplinkHops(port, partner) != 0;
     if (is_remote && remote > 0 && has_failed) continue;
     remote += is_remote ? 1 : 0;
-    busy[port] = busy[partner] = true;
+    for (const PortId end : {port, partner}) {
+      busy[end] = true;
+      for (const PortId sibling : fabric_.PcieSiblings(end)) busy[sibling] = true;
+    }
     const uint64_t hash = Mix(seed, PairKey(port, partner));
     draws.push_back({port, partner, FlowLabel(hash), FlowLabel(hash >> 32), false, 1});
   }

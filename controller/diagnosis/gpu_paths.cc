@@ -63,6 +63,8 @@ std::optional<Round> GpuPaths::Next(const std::function<bool(PortId)>& usable, u
     if (partner == kNone) continue;
     --tries;
     busy.insert({port, partner});
+    busy.merge(fabric_.PcieSiblings(port));
+    busy.merge(fabric_.PcieSiblings(partner));
     const Connection out = Connect(fabric_, port, partner, Mix(seed, tries));
     for (const auto& control : kControls) {
       round.flows.push_back(

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "controller/paths/pcie_load.h"
 #include "controller/paths/round_builder.h"
 
 namespace railcheck {
@@ -82,6 +83,7 @@ IsolationPlanner::Design IsolationPlanner::Fill(const Goal& goal,
   const bool loads = goal.probes.HasBandwidth();
   Design design{.test = {.target = goal.link, .duplex = goal.lead.duplex}};
   absl::flat_hash_map<LinkId, double> load;
+  PcieLoad pcie(fabric_);
   for (const Option& option : options) {
     const Route& route = option.route;
     const Route reverse = {route.connection.Reversed(), route.back, route.out};
@@ -102,6 +104,10 @@ IsolationPlanner::Design IsolationPlanner::Fill(const Goal& goal,
           fabric_.KindOf(link) >= LinkKind::kGroup && !route.connection.spread && load[link] > 0;
     }
     if (loads && (may_collide || offered < goal.lead.load_bps * (1 - kFullLoad))) continue;
+    const Connection& ends = route.connection;
+    if (loads && !pcie.Fits(ends.src, ends.dst, offered)) continue;
+    pcie.Add(ends.src, ends.dst, offered);
+    if (goal.lead.duplex) pcie.Add(ends.dst, ends.src, offered);
     for (const LinkId link : route.out) load[link] += offered;
     design.test.legs.push_back({route, goal.probes, offered});
     if (goal.lead.duplex) design.test.legs.push_back({reverse, {goal.lead.probe}, offered});

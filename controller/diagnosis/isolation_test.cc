@@ -5,6 +5,7 @@
 #include <optional>
 #include <tuple>
 
+#include "controller/paths/pcie_load.h"
 #include "controller/paths/round_builder.h"
 
 namespace railcheck {
@@ -80,6 +81,7 @@ Round RetestRound(const Fabric& fabric, const std::vector<IsolationTest>& tests,
     }
   }
   AssignTurns(settings.max_parallel_latency(), round);
+  MarkPcieDuplex(fabric, round);
   return round;
 }
 

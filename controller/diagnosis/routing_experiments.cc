@@ -6,6 +6,7 @@
 #include <set>
 
 #include "controller/model/wire.h"
+#include "controller/paths/pcie_load.h"
 #include "controller/paths/round_builder.h"
 #include "controller/paths/trace_plan.h"
 
@@ -144,10 +145,13 @@ void RoutingExperiments::AddSample(const Fabric& fabric, const std::vector<PortI
                                    std::vector<PortId> receivers) {
   Pairs pairs;
   double offered = 0;
+  PcieLoad pcie(fabric);
   for (const PortId src : senders) {
-    const auto dst =
-        std::ranges::find_if(receivers, [&](PortId port) { return fabric.CanReach(src, port); });
+    const auto dst = std::ranges::find_if(receivers, [&](PortId port) {
+      return fabric.CanReach(src, port) && pcie.Fits(src, port, PinnedRate(fabric, {src, port}));
+    });
     if (dst == receivers.end()) continue;
+    pcie.Add(src, *dst, PinnedRate(fabric, {src, *dst}));
     pairs.emplace_back(src, *dst);
     receivers.erase(dst);
     if (offered >= kOffered * fabric.spec().uplink_bps()) break;
@@ -258,9 +262,12 @@ Round RoutingExperiments::Load(const Fabric& fabric, const PathCache& paths,
   std::map<PortPair, std::vector<const Trace*>> by_pair;
   for (const Trace& trace : traces) by_pair[{trace.key.src, trace.key.dst}].push_back(&trace);
   Round round{.retest = true};
+  PcieTurns pcie(fabric, /*gpu_memory=*/false);
+  int turn = 0;
   const auto add = [&](const PortPair& pair, uint32_t label, int test) {
     round.flows.push_back({.connection = static_cast<int>(round.connections.size()),
                            .probe = v1::PROBE_WRITE_BW,
+                           .turn = turn,
                            .offered_bps = PinnedRate(fabric, pair),
                            .shared = true,
                            .test = test});
@@ -268,14 +275,19 @@ Round RoutingExperiments::Load(const Fabric& fabric, const PathCache& paths,
   };
   for (int i = 0; i < std::ssize(samples_); ++i) {
     const Crossings crossings = CrossingsOf(fabric, paths, by_pair, samples_[i]);
+    if (crossings.empty() && (attempt > 0 || apart)) continue;
+    std::vector<PortId> ports;
+    for (const auto& [src, dst] : samples_[i]) ports.insert(ports.end(), {src, dst});
+    turn = pcie.Place(ports);
     if (crossings.empty()) {
-      if (attempt == 0 && !apart) add(samples_[i].front(), FlowLabel(Mix(seed_, i)), kNone);
+      add(samples_[i].front(), FlowLabel(Mix(seed_, i)), kNone);
       continue;
     }
     const auto chosen = std::next(crossings.begin(), (Mix(seed_, i) + attempt) % crossings.size());
     for (const auto& [pair, key] : apart ? Apart(paths, chosen->second) : chosen->second)
       add(samples_[i][pair], key.label, i);
   }
+  std::ranges::stable_sort(round.flows, {}, &Flow::turn);
   return round;
 }
 

@@ -4,6 +4,12 @@ namespace railcheck {
 
 template <typename Use>
 bool LinkReservations::ForEachUse(const Route& route, bool loads, Use use) const {
+  for (const PortId port : {route.connection.src, route.connection.dst}) {
+    if (!loads || fabric_.shared_pcie().empty()) break;
+    for (const int index : fabric_.port(port).shared_pcie) {
+      if (!use(fabric_.link_count() + index, true)) return false;
+    }
+  }
   for (const Path* path : {&route.out, &route.back}) {
     for (const LinkId link : *path) {
       const LinkKind kind = fabric_.KindOf(link);

@@ -15,7 +15,9 @@ namespace railcheck {
 class LinkReservations {
  public:
   explicit LinkReservations(const Fabric& fabric)
-      : fabric_(fabric), owner_(fabric.link_count(), kNone), visitor_(fabric.link_count(), kNone) {}
+      : fabric_(fabric),
+        owner_(fabric.link_count() + fabric.shared_pcie().size(), kNone),
+        visitor_(owner_) {}
 
   // Without `loads` the route carries only a latency probe, which needs its ports and no more.
   bool IsFree(const Route& route, int experiment, bool loads = true) const;
@@ -29,7 +31,7 @@ class LinkReservations {
   bool ForEachUse(const Route& route, bool loads, Use use) const;
 
   const Fabric& fabric_;
-  std::vector<int> owner_;
+  std::vector<int> owner_;  // By link, and then by shared PCIe link.
   std::vector<int> visitor_;
 };
 

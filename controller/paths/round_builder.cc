@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "controller/paths/pcie_load.h"
+
 namespace railcheck {
 namespace {
 
@@ -89,7 +91,11 @@ void AssignTurns(int max_parallel_latency, Round& round) {
                          [&](const Flow& flow) { return flow.probe == probe; });
     if (flows.empty()) continue;
     if (IsBandwidth(probe)) {
-      for (const Flow& flow : flows) round.flows.emplace_back(flow).turn = turn;
+      std::ranges::stable_sort(flows, {}, &Flow::turn);
+      for (size_t i = 0; i < flows.size(); ++i) {
+        if (i > 0 && flows[i].turn != flows[i - 1].turn) ++turn;
+        round.flows.emplace_back(flows[i]).turn = turn;
+      }
       ++turn;
     } else {
       turn = AppendLatencyTurns(flows, max_parallel_latency, turn, round);
@@ -102,18 +108,26 @@ Round ScreeningRound(const Fabric& fabric, const Pairs& pairs, ProbeSet probes,
   Round round;
   std::vector<Path> paths;
   paths.reserve(pairs.size());
-  std::vector<int> flows_on(fabric.link_count());
+  PcieTurns pcie(fabric, settings.gpu_memory());
+  std::vector<int> turns;
+  turns.reserve(pairs.size());
+  std::vector<std::vector<int>> flows_by_turn;
   for (const auto& [src, dst] : pairs) {
-    for (const LinkId link : paths.emplace_back(fabric.UntracedPath(src, dst))) ++flows_on[link];
+    const int turn = turns.emplace_back(pcie.Place({src, dst}));
+    if (turn == std::ssize(flows_by_turn)) flows_by_turn.emplace_back(fabric.link_count());
+    for (const LinkId link : paths.emplace_back(fabric.UntracedPath(src, dst)))
+      ++flows_by_turn[turn][link];
   }
   for (int i = 0; i < std::ssize(pairs); ++i) {
     const auto [src, dst] = pairs[i];
     round.connections.push_back(Connect(fabric, src, dst, seed));
     const Path& path = paths[i];
+    const std::vector<int>& flows_on = flows_by_turn[turns[i]];
     for (const v1::Probe probe : kProbes) {
       if (!probes.Has(probe)) continue;
       Flow& flow = round.flows.emplace_back(Flow{.connection = i, .probe = probe});
       if (!IsBandwidth(probe)) continue;
+      flow.turn = turns[i];
       flow.offered_bps = fabric.FlowRate(src, dst);
       flow.duplex =
           flows_on[Fabric::Opposite(path.front())] + flows_on[Fabric::Opposite(path.back())] > 0;

@@ -21,12 +21,14 @@ double RouteRate(const Fabric& fabric, const Connection& connection);
 // Whether the connection's ports could send faster than `offered_bps`, and must be held back.
 bool NeedsPacing(const Fabric& fabric, const Connection& connection, double offered_bps);
 
-// Puts the flows of `round` into turns, in the order of kProbes. A bandwidth probe takes one turn.
+// Puts the flows of `round` into turns, in the order of kProbes. A bandwidth probe takes one turn,
+// or one for each `turn` that its flows come with.
 // A latency probe takes as many as it needs to have each port in one flow at a time, and at most
 // `max_parallel_latency` flows in a turn unless that is 0.
 void AssignTurns(int max_parallel_latency, Round& round);
 
-// A round in which each pair runs each probe, on whatever path it is hashed to.
+// A round in which each pair runs each probe, on whatever path it is hashed to. Ports whose
+// PCIe link cannot carry them all are loaded in different turns.
 Round ScreeningRound(const Fabric& fabric, const Pairs& pairs, ProbeSet probes,
                      const v1::ProbeSettings& settings, uint64_t seed);
 

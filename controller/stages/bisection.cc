@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "controller/paths/pcie_load.h"
 #include "controller/paths/round_builder.h"
 #include "controller/stages/design_rates.h"
 #include "controller/stages/figures.h"
@@ -128,7 +130,16 @@ class Bisection final : public LoadTest {
     }
   }
 
-  void Complete(Round& round) override { OfferDesignRates(fabric(), round); }
+  void Complete(Round& round) override {
+    OfferDesignRates(fabric(), round);
+    const auto rate_of = [&](const Connection& ends) {
+      return std::min(fabric().port(ends.src).rate_bps, fabric().port(ends.dst).rate_bps);
+    };
+    PcieLoad pcie(fabric(), stage().probe().gpu_memory());
+    for (const Connection& ends : round.connections) pcie.Add(ends.src, ends.dst, rate_of(ends));
+    for (const Connection& ends : round.connections)
+      hosts_bps_[ends.src] = rate_of(ends) * pcie.ShareOf(ends.src, ends.dst);
+  }
 
   bool Passes(int unit, absl::Span<const Seen> flows) override {
     Crossing& crossing = crossings_[unit];
@@ -138,9 +149,7 @@ class Bisection final : public LoadTest {
       crossing.rates.push_back(seen.measurement.payload_bps);
       crossing.total_bps += seen.measurement.payload_bps;
       crossing.designed_bps += context().Payload(seen.flow.offered_bps, seen.measurement);
-      crossing.ports_bps += context().Payload(std::min(fabric().port(seen.connection.src).rate_bps,
-                                                       fabric().port(seen.connection.dst).rate_bps),
-                                              seen.measurement);
+      crossing.ports_bps += context().Payload(hosts_bps_[seen.connection.src], seen.measurement);
     }
     crossing.trouble = FirstTrouble(fabric(), flows);
     // Flows on one path each collide, so only what no collision causes can fail them.
@@ -298,9 +307,11 @@ class Bisection final : public LoadTest {
     if (total == 0) return;
     if (rates.size() != hashed_flows_) {
       hashed_flows_ = rates.size();
-      fair_bps_ = context().Payload(FairlyHashedTotal(fabric(), ways[0], context().seed) +
-                                        FairlyHashedTotal(fabric(), ways[1], context().seed),
-                                    {});
+      const bool gpu_memory = stage().probe().gpu_memory();
+      fair_bps_ =
+          context().Payload(FairlyHashedTotal(fabric(), ways[0], gpu_memory, context().seed) +
+                                FairlyHashedTotal(fabric(), ways[1], gpu_memory, context().seed),
+                            {});
     }
     Figures& whole = *outcome.result.mutable_figures();
     whole["ecmp_share"] = total / designed;
@@ -326,6 +337,8 @@ class Bisection final : public LoadTest {
   }
 
   std::vector<Crossing> crossings_;  // By unit.
+  // By sender: what its flow would reach if no uplink held it.
+  std::map<PortId, double> hosts_bps_;
   mutable size_t hashed_flows_ = 0;  // Every interim report asks, and the answer is slow to find.
   mutable double fair_bps_ = 0;
 };

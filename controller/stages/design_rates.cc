@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "controller/paths/pcie_load.h"
+
 namespace railcheck {
 namespace {
 
@@ -70,8 +72,10 @@ void OfferDesignRates(const Fabric& fabric, Round& round) {
   for (size_t i = 0; i < rates.size(); ++i) round.flows[i].offered_bps = rates[i];
 }
 
-double FairlyHashedTotal(const Fabric& fabric, const Pairs& flows, uint64_t seed) {
+double FairlyHashedTotal(const Fabric& fabric, const Pairs& flows, bool gpu_memory, uint64_t seed) {
   constexpr int kDraws = 8;
+  PcieLoad pcie(fabric, gpu_memory);
+  for (const auto& [src, dst] : flows) pcie.Add(src, dst, fabric.FlowRate(src, dst));
   double total = 0;
   for (int draw = 0; draw < kDraws; ++draw) {
     std::vector<Path> paths(flows.size());
@@ -86,7 +90,8 @@ double FairlyHashedTotal(const Fabric& fabric, const Pairs& flows, uint64_t seed
       }
     }
     for (size_t i = 0; i < flows.size(); ++i) {
-      double rate = fabric.FlowRate(flows[i].first, flows[i].second);
+      const auto [src, dst] = flows[i];
+      double rate = fabric.FlowRate(src, dst) * pcie.ShareOf(src, dst);
       for (const LinkId link : paths[i])
         rate = std::min(rate, fabric.RateOf(link) / crossing[link]);
       total += rate / kDraws;

@@ -19,7 +19,7 @@ std::vector<double> EvenlySpreadRates(const Fabric& fabric, const Pairs& flows);
 void OfferDesignRates(const Fabric& fabric, Round& round);
 
 // The total when each flow keeps to one path, chosen by a fair hash: collisions alone.
-double FairlyHashedTotal(const Fabric& fabric, const Pairs& flows, uint64_t seed);
+double FairlyHashedTotal(const Fabric& fabric, const Pairs& flows, bool gpu_memory, uint64_t seed);
 
 }  // namespace railcheck
 

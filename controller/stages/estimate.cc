@@ -7,6 +7,7 @@
 #include "controller/diagnosis/routing_experiments.h"
 #include "controller/model/pair_set.h"
 #include "controller/model/pattern.h"
+#include "controller/paths/pcie_load.h"
 #include "controller/paths/round_builder.h"
 #include "controller/paths/trace_plan.h"
 #include "controller/stages/counter_test.h"
@@ -41,6 +42,15 @@ double TurnSeconds(const Scope& scope, const v1::Stage& stage, v1::Probe probe) 
   return kTurnOverhead.On(scope) +
          std::min(duration, stage.probe().latency_samples() * round_trip_ns / 1e9 *
                                 kUsualShareOfLatencyLimit);
+}
+
+// How many turns it takes to load every port.
+int TurnsOnSharedPcie(const Fabric& fabric, const v1::Stage& stage) {
+  PcieTurns turns(fabric, stage.probe().gpu_memory());
+  int last = 0;
+  for (PortId port = 0; port < std::ssize(fabric.ports()); ++port)
+    last = std::max(last, turns.Place({port}));
+  return last + 1;
 }
 
 double RoundSeconds(const Fabric& fabric, const Scope& scope, const v1::Stage& stage,
@@ -91,6 +101,7 @@ StageEstimate EstimateUplinks(const Fabric& fabric, const Scope& scope, const v1
       passes = std::max<int>(
           passes, std::ceil(count * fabric.spec().uplink_bps() * kFullLoad / demand[node]));
   }
+  passes *= TurnsOnSharedPcie(fabric, stage);
   StageEstimate estimate{.rounds = 2 * passes, .uplinks = static_cast<int>(uplinks.size())};
   const int cap = stage.probe().max_parallel_latency();
   const int latency_turns = cap == 0 ? 1 : (scope.AllPorts().size() / 2 + cap - 1) / cap;

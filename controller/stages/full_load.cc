@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "controller/paths/pcie_load.h"
 #include "controller/paths/round_builder.h"
 #include "controller/stages/shapes.h"
 
@@ -25,6 +26,7 @@ FullLoad::FullLoad(const WorkloadContext& context, int arrangement)
       scope_(context.scope),
       paths_(context.paths),
       sound_(context.sound),
+      gpu_memory_(context.stage.probe().gpu_memory()),
       seed_(context.seed + arrangement),
       uplinks_(fabric_, scope_, context.paths, context.stage, sound_, seed_,
                UplinkPlanner::Partner::kOther, arrangement),
@@ -58,6 +60,7 @@ std::vector<FlowKey> FullLoad::CoverMissedLinks() {
 }
 
 std::vector<FlowKey> FullLoad::Plan() {
+  if (ready_) return {};
   while (!ready_) {
     Step step = uplinks_.Next();
     if (!step.traces.empty()) return std::move(step.traces);
@@ -74,6 +77,11 @@ std::vector<FlowKey> FullLoad::Plan() {
     // What is left is alone on its leaf, with no uplink that could be planned for.
     if (!HasDuePortBelow(1e-9)) break;
     AddHops(RingHops(fabric_, PortsBelow(HUGE_VAL)));
+  }
+  for (Shift& shift : shifts_) {
+    PcieLoad pcie(fabric_, gpu_memory_);
+    for (const auto& [ends, flow] : shift) pcie.Add(ends.src, ends.dst, flow.offered_bps);
+    for (auto& [ends, flow] : shift) flow.offered_bps *= pcie.ShareOf(ends.src, ends.dst);
   }
   return {};
 }

@@ -10,7 +10,8 @@
 
 namespace railcheck {
 
-// Finds flows that between them fill every port and uplink in both directions.
+// Finds flows that between them fill every port and uplink in both directions, as far as shared
+// PCIe links allow.
 class FullLoad {
  public:
   struct Load {
@@ -45,6 +46,7 @@ class FullLoad {
   const Scope& scope_;
   const PathCache& paths_;
   const std::function<bool(LinkId)> sound_;
+  const bool gpu_memory_;
   const uint64_t seed_;
   UplinkPlanner uplinks_;
   RouteFinder finder_;

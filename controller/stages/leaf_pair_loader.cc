@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "controller/paths/pcie_load.h"
 #include "controller/paths/round_builder.h"
 #include "controller/paths/trace_plan.h"
 
@@ -27,10 +28,14 @@ LeafPairLoader::LeafPairLoader(const Fabric& fabric, PathCache& paths,
   const std::vector<PortId>& lower = from_ < to_ ? senders : receivers;
   const std::vector<PortId>& higher = from_ < to_ ? receivers : senders;
   const size_t offset = 1 + shift % std::max<size_t>(1, higher.size() - 1);
+  PcieLoad pcie(fabric);
   for (size_t i = 0; i < std::min(lower.size(), higher.size()); ++i) {
     const PortId a = lower[i];
     const PortId b = higher[(i + offset) % higher.size()];
-    if (fabric.CanReach(a, b)) pairs_.push_back(from_ < to_ ? PortPair(a, b) : PortPair(b, a));
+    const double bps = std::min(fabric.port(a).rate_bps, fabric.port(b).rate_bps);
+    if (!fabric.CanReach(a, b) || !pcie.Fits(a, b, bps)) continue;
+    pcie.Add(a, b, bps);
+    pairs_.push_back(from_ < to_ ? PortPair(a, b) : PortPair(b, a));
   }
   double slowest = fabric.spec().uplink_bps();
   for (const auto& [src, dst] : pairs_) slowest = std::min(slowest, RouteRate(fabric, {src, dst}));

@@ -48,13 +48,15 @@ Incast IncastInto(const Fabric& fabric, const std::vector<Group>& leaves, size_t
     for (const PortId end : ends) {
       const bool is_near = std::ranges::find(near, end) != near.end();
       if (end == incast.target || end == near[1] || !fabric.CanReach(near[0], end) ||
-          (is_near && near.size() < 4))
+          (is_near && near.size() < 4) || fabric.PcieSiblings(incast.target).contains(end))
         continue;
       incast.victim = {near[0], end};
       break;
     }
   }
   for (const PortId port : near) {
+    // It would slow the victim down inside their host.
+    if (incast.has_victim() && fabric.PcieSiblings(incast.victim.first).contains(port)) continue;
     if (incast.senders.size() < senders && port != incast.victim.first &&
         port != incast.victim.second)
       incast.senders.push_back(port);

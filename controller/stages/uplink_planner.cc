@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <tuple>
 
+#include "controller/paths/pcie_load.h"
 #include "controller/paths/round_builder.h"
 #include "controller/stages/patterns.h"
 
@@ -66,8 +67,10 @@ void UplinkPlanner::MatchLeaves() {
   std::ranges::stable_sort(leaves, [](const Leaf& a, const Leaf& b) {
     return (a.owed[0] + a.owed[1]) * b.ports.size() > (b.owed[0] + b.owed[1]) * a.ports.size();
   });
+  // A leaf whose hosts' PCIe links are full waits for a later round.
+  PcieReservations pcie(fabric_, stage_.probe().gpu_memory());
   for (Leaf& leaf : leaves) {
-    if (leaf.taken || leaf.owed[0] + leaf.owed[1] == 0) continue;
+    if (leaf.taken || leaf.owed[0] + leaf.owed[1] == 0 || !pcie.IsFree(leaf.ports)) continue;
     const Port& port = fabric_.port(leaf.ports.front());
     const auto sends_to = [&](const Leaf& other) {
       return std::min(leaf.owed[1], 1) * (1 + std::min(other.owed[0], 1)) >=
@@ -87,13 +90,15 @@ void UplinkPlanner::MatchLeaves() {
     Leaf* best = nullptr;
     for (Leaf& other : leaves) {
       if (other.taken || fabric_.Distance(leaf.id, other.id) <= 0 ||
-          fabric_.port(other.ports.front()).plane != port.plane) {
+          fabric_.port(other.ports.front()).plane != port.plane || !pcie.IsFree(other.ports)) {
         continue;
       }
       if (best == nullptr || merit(other) > merit(*best)) best = &other;
     }
     if (best == nullptr) continue;
     leaf.taken = best->taken = true;
+    pcie.Claim(leaf.ports);
+    pcie.Claim(best->ports);
     last_partner_[leaf.id] = best->id;
     last_partner_[best->id] = leaf.id;
     const Leaf& from = sends_to(*best) ? leaf : *best;
@@ -208,6 +213,7 @@ Round UplinkPlanner::RoundOfMatches() const {
     }
   }
   AssignTurns(stage_.probe().max_parallel_latency(), round);
+  MarkPcieDuplex(fabric_, round);
   return round;
 }
 

@@ -102,7 +102,9 @@ std::vector<SharedPcie> FindSharedPcie(const v1::HostSpec& host, PortId first_po
     }
     for (int entry = 0; above.empty() && entry < expect.shared_pcie_size(); ++entry) {
       const v1::Expectations::SharedPcie& stated = expect.shared_pcie(entry);
-      if (stated.width() == 0 || std::ranges::count(stated.rails(), rail) == 0) continue;
+      if (stated.width() == 0 ||
+          std::count(stated.rails().begin(), stated.rails().end(), rail) == 0)
+        continue;
       const auto found =
           links.try_emplace(std::make_pair(entry, std::string()), StatedPcieLink(stated)).first;
       found->second.ports.push_back(first_port + i);
