@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "controller/checks/check.h"
 #include "controller/checks/gpu_hardware.h"
+#include "controller/checks/pcie.h"
 
 namespace railcheck {
 namespace {
@@ -53,7 +54,7 @@ void Affinity(const Inventory& inventory, Sheet& sheet) {
         sheet.NotApplicable(port.part());
       } else if (host.facts->gpus().empty() || !KnowsItsGpus(host) || !port.facts->has_pcie()) {
         sheet.MissingGpuPath(port);
-      } else {
+      } else if (!sheet.NoteIfUnread(port.part(), port.facts->unknowns(), {"bridges"})) {
         census.Add(port.Slot(), reaches.emplace_back(&port, ReachOf(host, port)).second);
       }
     }
@@ -137,6 +138,8 @@ void Direct(const Inventory& inventory, Sheet& sheet) {
 std::vector<Check> GpuChecks() {
   return {{"gpu.affinity", "gpu_affinity", Check::kHardware, Affinity, {"gpu_path"}},
           {"gpu.count", "missing_gpu", Check::kHardware, Number, {"gpu_affinity"}},
+          {"gpu.aer", "gpu_pcie_errors", Check::kHardware, CheckGpuAer, {"gpu_path"}},
+          {"gpu.link", "gpu_pcie_link", Check::kHardware, CheckGpuLinks, {"gpu_path"}},
           {"gpu.direct", "no_gpudirect", Check::kSetting, Direct, {"gpudirect_unavailable"}}};
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "controller/topology/pcie_links.h"
 #include "railcheck/v1/agent.pb.h"
 
 namespace railcheck {
@@ -16,11 +17,6 @@ inline bool LacksGpuDirectByDesign(const v1::HostFacts& host) {
            (gpu.has_device_id() ? gpu.device_id() == kGb10
                                 : absl::StrContains(host.model(), "DGX_Spark"));
   });
-}
-
-// The PCI function through which the port reaches GPU memory.
-inline const v1::PciDevice& GpuSideOf(const v1::PortFacts& port) {
-  return port.dma_function().bridges().empty() ? port.pcie() : port.dma_function();
 }
 
 }  // namespace railcheck

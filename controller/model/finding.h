@@ -11,6 +11,9 @@ namespace railcheck {
 
 inline constexpr size_t kEvidenceLines = 6;  // Of each sort, in one finding.
 
+// Its host's ports are good, so it decides none of their verdicts.
+inline constexpr char kSharedPcieFinding[] = "pcie_shared";
+
 struct Finding {
   bool fails = false;  // Otherwise it is a warning.
   std::string kind;
