@@ -6,6 +6,7 @@
 
 #include "sim/frontend.h"
 #include "sim/port_facts.h"
+#include "sim/shared_pcie.h"
 
 namespace railcheck::sim {
 
@@ -191,6 +192,7 @@ v1::Surveyed Agents::Read(HostId host, const v1::Survey& survey, absl::Time sinc
     rail.mutable_facts()->set_pci_address(NicAddress(static_cast<int>(order.rail())));
     AddAuditFacts(network_, port, use, *rail.mutable_facts());
   }
+  JoinPcieTrees(network_, answer);
   if (!survey.frontend().empty())
     *answer.mutable_frontend() = SurveyFrontend(network_, host, survey.frontend());
   return answer;

@@ -1,6 +1,7 @@
 #include "sim/congestion.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <set>
 
@@ -56,7 +57,14 @@ Regime RegimeOf(const Network& network, const Incast& incast) {
 void ShareFairly(const Capacity& capacity, std::vector<Subflow>& subflows) {
   std::vector<Demand> demands;
   demands.reserve(subflows.size());
-  for (const Subflow& subflow : subflows) demands.push_back({&subflow.course, subflow.most_bps});
+  std::deque<Course> longer;
+  for (const Subflow& subflow : subflows) {
+    demands.push_back({&subflow.course, subflow.most_bps});
+    if (subflow.pcie.empty()) continue;
+    Course& course = longer.emplace_back(subflow.course);
+    course.insert(course.end(), subflow.pcie.begin(), subflow.pcie.end());
+    demands.back().course = &course;
+  }
   const std::vector<double> rates = FairRates(demands, capacity);
   for (size_t i = 0; i < subflows.size(); ++i) subflows[i].bps = rates[i];
 }

@@ -21,7 +21,7 @@ class World : public Fleet, public Clock, public SwitchReader {
       : scenario_(scenario),
         faults_(scenario.faults),
         fabric_(Miswired(scenario.built, faults_)),
-        network_(fabric_, faults_, Mix(scenario.seed, 1), scenario.switches),
+        network_(fabric_, faults_, Mix(scenario.seed, 1), scenario.switches, scenario.pcie),
         agents_(network_, Mix(scenario.seed, 2), kOrderTime, scenario.nics) {}
 
   bool IsConnected(HostId host) const override { return network_.IsUp(host); }

@@ -15,6 +15,7 @@
 #include "railcheck/v1/switch.pb.h"
 #include "sim/fault.h"
 #include "sim/nic_kind.h"
+#include "sim/pcie_kind.h"
 #include "sim/switch_kind.h"
 
 namespace railcheck::sim {
@@ -33,6 +34,7 @@ struct Scenario {
   std::function<void(HostId, v1::AgentMessage&)> on_answer;
   std::function<void(v1::SwitchFacts&)> on_reading;  // The same for switches.
   NicKind nics;
+  PcieKind pcie;
 };
 
 struct Result {

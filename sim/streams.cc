@@ -7,6 +7,7 @@
 #include "controller/model/probe.h"
 #include "controller/model/wire.h"
 #include "sim/congestion.h"
+#include "sim/shared_pcie.h"
 #include "sim/wire_counts.h"
 
 namespace railcheck::sim {
@@ -47,6 +48,8 @@ void Streams::Add(int index) {
   attempts_.push_back(index);
   senders_.insert(subflow.src);
   receivers_.insert(subflow.dst);
+  subflow.pcie = PcieCourse(turn_.network, subflow.src, subflow.dst, probe.gpu_memory());
+  for (const Crossing& crossing : subflow.pcie) pcie_wires_.insert(crossing.wire);
   for (uint32_t i = 0; i < (parts_ways ? attempt.queue_pairs : 1); ++i) {
     subflow.course = attempt.CourseOut(turn_.network, i);
     subflow.back = attempt.CourseBack(turn_.network, i);
@@ -77,6 +80,8 @@ double Streams::MostRate(const Subflow& subflow) const {
 }
 
 double Streams::Capacity(const Phase& phase, WireId id) const {
+  if (id >= std::ssize(turn_.network.wires()))
+    return PcieWireBps(turn_.network, id) * (pcie_wires_.contains(id ^ 1) ? kDuplexShare : 1);
   const Wire& wire = turn_.network.wire(id);
   const v1::ProbeSettings& probe = turn_.settings.probe;
   // A wire that is out loses packets instead, which is all that a sprayed flow notices of it.

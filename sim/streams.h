@@ -46,6 +46,7 @@ class Streams {
   std::vector<Totals> totals_;  // By subflow.
   absl::flat_hash_set<PortId> senders_;
   absl::flat_hash_set<PortId> receivers_;
+  absl::flat_hash_set<WireId> pcie_wires_;  // In use.
 };
 
 }  // namespace railcheck::sim

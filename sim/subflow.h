@@ -24,6 +24,7 @@ struct Subflow {
   Packets packets;
   Course course;
   Course back;  // Of acknowledgements, or read requests.
+  Course pcie;  // The payload's, over links that its ports share with others.
 
   // In the phase at hand. Rates are on the wire.
   Passage payload;
