@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "agent/control/rails.h"
+#include "agent/host/nic_drivers.h"
 #include "agent/host/port_basics.h"
 
 namespace railcheck::agent {
@@ -11,15 +12,8 @@ namespace {
 
 // By the driver of the PCI function, which may be the Ethernet one.
 std::string ProviderLibraryOf(const std::string& driver) {
-  constexpr struct {
-    const char* driver_prefix;
-    const char* provider;
-  } kProviders[] = {{"mlx5", "mlx5"},  {"mlx4", "mlx4"},  {"bnxt", "bnxt_re"}, {"ice", "irdma"},
-                    {"i40e", "irdma"}, {"idpf", "irdma"}, {"ionic", "ionic"}};
-  for (const auto& row : kProviders) {
-    if (driver.starts_with(row.driver_prefix))
-      return absl::StrCat("lib", row.provider, "-rdmav*.so");
-  }
+  const NicDriver& known = NicDriverNamed(driver);
+  if (known.is_known()) return absl::StrCat("lib", known.family, "-rdmav*.so");
   return "its provider";
 }
 

@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/control/port_turn.h"
 #include "agent/control/task_queue.h"
+#include "agent/host/nic_drivers.h"
 #include "agent/probe/tracer.h"
 #include "agent/probe/worker.h"
 #include "agent/verbs/event_watcher.h"
@@ -99,8 +100,12 @@ class VerbsPort final : public PortBackend {
         bond_(sysfs, facts),
         stop_tracing_(std::move(parts.tracer_doorbell)),
         buffers_(*device_, std::move(parts.open_gpu)),
-        local_{*device_, parts.number, buffers_, [this](const auto& gid) { return IsVlan(gid); },
-               [this](Task task) { setup_.Post(std::move(task)); }},
+        local_{*device_,
+               parts.number,
+               buffers_,
+               [this](const auto& gid) { return IsVlan(gid); },
+               [this](Task task) { setup_.Post(std::move(task)); },
+               NicDriverOfDevice(sysfs, facts).uc_works},
         worker_(*device_, std::move(parts.worker_doorbell), std::move(parts.place_worker)),
         watcher_(*device_, std::move(parts.watcher_doorbell), [this] { worker_.Wake(); }) {
     setup_.Post(std::move(parts.place_setup));

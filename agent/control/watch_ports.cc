@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "agent/host/nic_drivers.h"
 #include "agent/host/port_basics.h"
 #include "agent/verbs/problem.h"
 #include "common/log.h"
@@ -29,10 +30,15 @@ WatchPort::WatchPort(std::unique_ptr<Device> device, int number, const Sysfs& sy
     : device_(std::move(device)),
       sysfs_(sysfs),
       buffers_(*device_),
-      local_{*device_, number, buffers_, [this](const GidEntry& gid) {
+      local_{*device_,
+             number,
+             buffers_,
+             [this](const GidEntry& gid) {
                const auto netdev = sysfs_.NetdevOfGid(device_->name(), local_.number, gid.index);
                return netdev && sysfs_.IsVlan(*netdev);
-             }} {}
+             },
+             /*on_setup_thread=*/nullptr,
+             NicDriverOfDevice(sysfs_, sysfs_.DeviceFolder(device_->name())).uc_works} {}
 
 absl::StatusOr<std::vector<GidEntry>> WatchPort::ReadGids() const {
   ASSIGN_OR_RETURN(std::vector<GidEntry> gids, device_->QueryGids(local_.number));

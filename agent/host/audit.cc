@@ -9,6 +9,7 @@
 #include "agent/host/counters.h"
 #include "agent/host/gpus.h"
 #include "agent/host/ip_setup.h"
+#include "agent/host/modules.h"
 #include "agent/host/nic_drivers.h"
 #include "agent/host/nic_traits.h"
 #include "agent/host/pci.h"
@@ -16,6 +17,7 @@
 #include "agent/host/unknowns.h"
 #include "agent/host/wires.h"
 #include "common/status_macros.h"
+#include "common/survey_time.h"
 
 namespace railcheck::agent {
 namespace {
@@ -122,7 +124,8 @@ void AwaitFreshCounters(const AuditSources& sources, const std::vector<v1::PortF
 
 v1::HostFacts AuditHost(const AuditSources& sources, const std::vector<v1::PortFacts*>& ports) {
   AwaitFreshCounters(sources, ports);
-  const auto deadline = std::chrono::steady_clock::now() + sources.module_time;
+  const auto deadline = std::chrono::steady_clock::now() +
+                        sources.module_time.value_or(ModuleTime(std::ssize(ports)));
   v1::HostFacts host;
   Unknowns& unknowns = *host.mutable_unknowns();
   SetText("model", ReadModel(sources.sysfs), unknowns, [&] { return host.mutable_model(); });
@@ -145,7 +148,7 @@ v1::HostFacts AuditHost(const AuditSources& sources, const std::vector<v1::PortF
     AddNicTraits(sources.sysfs, *port);
   }
   // Last, so that a slow module can cost nothing but other modules.
-  for (v1::PortFacts* port : ports) AddModules(sources.sysfs, sources.kernel, deadline, *port);
+  AddModules(sources.sysfs, sources.kernel, deadline, ports);
   return host;
 }
 

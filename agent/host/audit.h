@@ -26,8 +26,8 @@ struct AuditSources {
   absl::StatusOr<std::optional<uint64_t>> memlock_limit = NotInSysfs();
   std::function<absl::StatusOr<bool>()> nics_take_dma_buf = NotInSysfs;
 
-  // For all modules together. The kernel reads them under one lock, so threads would not help.
-  std::chrono::milliseconds module_time{8000};
+  // For all modules together, from the start of the audit. Default: ModuleTime of the ports.
+  std::optional<std::chrono::milliseconds> module_time;
 
   // For firmware that refreshes its counters only now and then.
   std::function<void(std::chrono::milliseconds)> wait = [](std::chrono::milliseconds time) {

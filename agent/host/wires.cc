@@ -73,16 +73,4 @@ void AddWires(const Sysfs& sysfs, Kernel& kernel, v1::PortFacts& port) {
   }
 }
 
-void AddModules(const Sysfs& sysfs, Kernel& kernel, std::chrono::steady_clock::time_point deadline,
-                v1::PortFacts& port) {
-  for (v1::WireFacts& wire : *port.mutable_wires()) {
-    if (sysfs.IsVirtual(wire.netdev())) continue;
-    DecodedModule decoded = ReadModule(kernel, wire.netdev(), deadline);
-    if (decoded.module) *wire.mutable_module() = *std::move(decoded.module);
-    if (!decoded.status.ok()) {
-      AddUnknown(*wire.mutable_unknowns(), "module", decoded.status, "CAP_NET_ADMIN");
-    }
-  }
-}
-
 }  // namespace railcheck::agent

@@ -1,8 +1,6 @@
 #ifndef RAILCHECK_AGENT_HOST_WIRES_H_
 #define RAILCHECK_AGENT_HOST_WIRES_H_
 
-#include <chrono>
-
 #include "agent/host/kernel.h"
 #include "agent/host/sysfs.h"
 #include "railcheck/v1/agent.pb.h"
@@ -11,10 +9,6 @@ namespace railcheck::agent {
 
 // Adds a wire for each cable of a port that has a netdev, with all of its facts but the module.
 void AddWires(const Sysfs& sysfs, Kernel& kernel, v1::PortFacts& port);
-
-// Adds the modules of those wires. One that is not reached by `deadline` is unknown.
-void AddModules(const Sysfs& sysfs, Kernel& kernel, std::chrono::steady_clock::time_point deadline,
-                v1::PortFacts& port);
 
 }  // namespace railcheck::agent
 

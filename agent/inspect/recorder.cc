@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "agent/host/gpus.h"
 #include "agent/host/port_basics.h"
 #include "agent/inspect/bundle_file.h"
@@ -58,6 +59,17 @@ class RecordingOpenFile final : public OpenFile {
       : file_(std::move(file)), path_(std::move(path)), recording_(std::move(recording)) {}
 
   absl::StatusOr<std::string> ReadAt(size_t offset, size_t length) const override {
+    // The kernel's addresses are secret. The file is kept as the one name that is looked for in it.
+    if (path_.ends_with("/kallsyms")) {
+      absl::StatusOr<std::string> text = file_->ReadAt(offset, length);
+      const bool found = text.ok() && absl::StrContains(*text, kPeerMemorySymbol);
+      if (found || offset == 0) {
+        KeepAnswer(*recording_, &v1::Bundle::mutable_ranges, RangeKey(path_, 0, length),
+                   std::string(found ? kPeerMemorySymbol : ""))
+            .IgnoreError();
+      }
+      return text;
+    }
     return KeepAnswer(*recording_, &v1::Bundle::mutable_ranges, RangeKey(path_, offset, length),
                       file_->ReadAt(offset, length));
   }

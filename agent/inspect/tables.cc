@@ -140,11 +140,13 @@ std::string NeighbourText(const v1::WireFacts& wire) {
 void AddCableRow(const v1::PortFacts& port, const v1::WireFacts& wire, Rows& rows) {
   const v1::Module& module = wire.module();
   const std::string name = wire.netdev() + (wire.has_up() && !wire.up() ? " (down)" : "");
-  rows.push_back({Name(port), name, Figure(wire.has_link_downs(), wire.link_downs()),
-                  NeighbourText(wire),
-                  Cell(wire, "module", wire.has_module(),
-                       absl::StrCat(module.vendor(), " ", module.part(), " ", module.serial(), " (",
-                                    module.standard(), module.copper() ? ", copper)" : ")"))});
+  rows.push_back(
+      {Name(port), name, Figure(wire.has_link_downs(), wire.link_downs()), NeighbourText(wire),
+       Cell(wire, "module", wire.has_module(),
+            absl::StrCat(
+                module.vendor(), " ", module.part(), " ", module.serial(), " (", module.standard(),
+                module.state().empty() || module.state() == "ready" ? "" : ", " + module.state(),
+                module.copper() ? ", copper)" : ")"))});
 }
 
 std::string Range(bool known, const v1::Module::Thresholds& limits) {

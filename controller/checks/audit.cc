@@ -255,7 +255,7 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
 
 bool NeedsLoad(absl::string_view check) {
   return absl::StartsWith(check, "counters.") || check == "link.flaps" || check == "pcie.aer" ||
-         check == "qos.priority";
+         check == "gpu.aer" || check == "qos.priority";
 }
 
 }  // namespace railcheck

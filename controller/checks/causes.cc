@@ -101,6 +101,7 @@ Finding FindingOf(const Fabric& fabric, const Check& check, const Defect& defect
                   .end = defect.end,
                   .ports = PortsOf(fabric, defect.parts),
                   .checks = {check.name}};
+  if (finding.kind == kSharedPcieFinding) finding.ports.clear();
   if (defect.parts.size() == 1 && defect.parts[0].kind != Part::Kind::kRail) {
     finding.evidence.insert(
         finding.evidence.begin(),

@@ -38,6 +38,7 @@ const v1::PortFacts* FactsOfRail(const v1::Surveyed& survey, int rail) {
 HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
                 const v1::Surveyed* after, double seconds, const PortTable& figures) {
   HostView view{host, &before.host()};
+  if (after != nullptr) view.after = &after->host();
   for (const PortId id : fabric.host(host).ports) {
     const Port& plan = fabric.port(id);
     PortView port{id,

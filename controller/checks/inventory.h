@@ -42,6 +42,7 @@ struct HostView {
   HostId id = kNone;
   const v1::HostFacts* facts = nullptr;
   std::vector<PortView> ports;
+  const v1::HostFacts* after = nullptr;  // Null if they were not read again.
 
   Part part() const { return Part::Host(id); }
 };

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "absl/time/time.h"
+#include "common/survey_time.h"
 #include "controller/exec/outbox.h"
 #include "controller/topology/fabric.h"
 #include "railcheck/v1/store.pb.h"
@@ -13,13 +14,12 @@ namespace railcheck {
 // Reads the hosts between a workload's rounds, and says what has changed at each port.
 class HostReader {
  public:
-  static constexpr absl::Duration kPatience = absl::Seconds(15);
-
   // The references must outlive this.
   HostReader(const Fabric& fabric, const Surveys& surveys)
       : fabric_(fabric), surveys_(surveys), awaited_(fabric.hosts().size()) {}
 
   void Begin(const std::function<bool(HostId)>& ready, Outbox& outbox);
+  absl::Duration patience() const { return SurveyPatience(fabric_.rail_count()); }
   bool begun() const { return begun_; }
   bool waiting() const { return !awaited_.empty(); }
   std::vector<HostId> Stragglers() const { return awaited_.List(); }

@@ -4,17 +4,12 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
+#include "common/survey_time.h"
 #include "controller/exec/job_detector.h"
 #include "controller/exec/lldp_wait.h"
 #include "controller/model/skipped_checks.h"
 
 namespace railcheck {
-
-namespace {
-
-constexpr absl::Duration kSurveyPatience = absl::Seconds(15);
-
-}  // namespace
 
 HostSurvey::HostSurvey(const RunSetting& setting, const Scope& scope, Outbox& outbox,
                        std::optional<v1::Guard> guard, bool reads_frontend)
@@ -27,7 +22,7 @@ HostSurvey::HostSurvey(const RunSetting& setting, const Scope& scope, Outbox& ou
       awaited_(setting.fabric.hosts().size()) {}
 
 void HostSurvey::Begin() {
-  deadline_ = setting_.clock.Now() + kSurveyPatience;
+  deadline_ = setting_.clock.Now() + SurveyPatience(setting_.fabric.rail_count());
   for (const HostId host : scope_.AllHosts()) {
     if (setting_.fleet.IsConnected(host)) Send(host);
   }
@@ -64,7 +59,7 @@ std::optional<absl::Time> HostSurvey::Advance() {
   const absl::Time now = setting_.clock.Now();
   if (listening_ && now >= deadline_) {
     listening_ = false;
-    deadline_ = now + kSurveyPatience;
+    deadline_ = now + SurveyPatience(setting_.fabric.rail_count());
     for (const HostId host : HostsAwaitingLldp()) Send(host);
   }
   if (listening_ || (!awaited_.empty() && now < deadline_)) return deadline_;

@@ -62,7 +62,7 @@ absl::Time RoundPipeline::Advance(absl::Time not_before) {
       return absl::InfiniteFuture();
     }
   }
-  deadline_ = clock_.Now() + (reader_.begun() ? HostReader::kPatience
+  deadline_ = clock_.Now() + (reader_.begun() ? reader_.patience()
                               : tracer_       ? tracer_->patience()
                                               : rounds_.front().patience());
   return NextCall();

@@ -9,6 +9,7 @@
 #include "common/log.h"
 #include "common/names.h"
 #include "common/status_macros.h"
+#include "common/survey_time.h"
 #include "common/units.h"
 #include "controller/diagnosis/grade.h"
 #include "controller/results/stored_run.h"
@@ -20,7 +21,6 @@ namespace {
 
 // A host that keeps answering late would cost every round a deadline.
 constexpr int kMostMissedDeadlines = 2;
-constexpr absl::Duration kRereadPatience = absl::Seconds(15);
 
 absl::Status PlannedOtherwise() {
   return absl::FailedPreconditionError(
@@ -36,7 +36,7 @@ RunExecutor::RunExecutor(const v1::RunRecord& record, Scope scope, RunNumber run
       run_(run),
       store_(store),
       surveys_(record.surveys().begin(), record.surveys().end()),
-      neighbors_(LldpNeighborsOf(record.fabric(), surveys_)),
+      neighbors_(LldpNeighborsOf(record, surveys_)),
       fabric_(AsRouted(AsBuilt(record.fabric(), neighbors_), record.routing()), surveys_),
       scope_(std::move(scope)),
       shared_(fabric_),
@@ -144,7 +144,7 @@ void RunExecutor::Fold(v1::Reread reread) {
 // After the last round the hosts and switches are read again, to see how far their counters rose.
 absl::Time RunExecutor::Reread() {
   if (!reread_deadline_) {
-    reread_deadline_ = clock_.Now() + kRereadPatience;
+    reread_deadline_ = clock_.Now() + SurveyPatience(fabric_.rail_count());
     for (const HostId host : scope_.AllHosts()) {
       const auto survey = surveys_.find(fabric_.host(host).name);
       if (judge_.AgentOf(host) != v1::OUTCOME_OK || survey == surveys_.end() ||

@@ -47,16 +47,17 @@ absl::Status CheckWhole(const v1::Report& report) {
       " are kept; name a later run, and to keep more, raise `retention` in the fabric file"));
 }
 
-std::vector<LldpNeighbor> LldpNeighborsOf(const v1::FabricSpec& plan, const Surveys& surveys) {
+std::vector<LldpNeighbor> LldpNeighborsOf(const v1::RunRecord& record, const Surveys& surveys) {
+  const v1::FabricSpec& plan = record.fabric();
   if (plan.cables().empty() || IsSkipped(plan, "cabling.neighbour")) return {};
-  return MatchLldpNeighbors(Fabric(plan, surveys), surveys);
+  return MatchLldpNeighbors(Fabric(plan, surveys), surveys, record.switches());
 }
 
 Fabric FabricOf(const v1::RunRecord& record) {
   const Surveys surveys(record.surveys().begin(), record.surveys().end());
-  return Fabric(AsRouted(AsBuilt(record.fabric(), LldpNeighborsOf(record.fabric(), surveys)),
-                         record.routing()),
-                surveys);
+  return Fabric(
+      AsRouted(AsBuilt(record.fabric(), LldpNeighborsOf(record, surveys)), record.routing()),
+      surveys);
 }
 
 std::vector<PortId> PortsIn(const Fabric& fabric, const v1::FabricSpec& earlier) {

@@ -37,7 +37,7 @@ struct StoredRun {
 absl::Status CheckWhole(const v1::Report& report);
 
 // What LLDP showed, unless the fabric file has no use for it.
-std::vector<LldpNeighbor> LldpNeighborsOf(const v1::FabricSpec& plan, const Surveys& surveys);
+std::vector<LldpNeighbor> LldpNeighborsOf(const v1::RunRecord& record, const Surveys& surveys);
 
 // The fabric as that run's judge saw it.
 Fabric FabricOf(const v1::RunRecord& record);

@@ -11,6 +11,7 @@
 #include "controller/model/pattern.h"
 #include "controller/model/probe.h"
 #include "controller/model/schedule.h"
+#include "controller/paths/pcie_load.h"
 #include "controller/stages/figures.h"
 #include "controller/stages/patterns.h"
 
@@ -64,6 +65,9 @@ bool LoadTest::IsExplained(int unit) const {
 
 std::vector<int> LoadTest::Batch(State state) const {
   std::vector<int> batch;
+  // A screen loads all rails, unless it overloads ports, whose queues a full PCIe link would move.
+  const bool owns_pcie = state == State::kFailing || PatternOf(context().stage).causes_loss;
+  PcieReservations pcie(fabric(), stage().probe().gpu_memory());
   std::set<PortId> ports;
   std::set<SwitchId> leaves;
   for (int id = 0; id < std::ssize(units_); ++id) {
@@ -75,6 +79,8 @@ std::vector<int> LoadTest::Batch(State state) const {
     if (std::ranges::any_of(unit.ports, [&](PortId port) { return ports.contains(port); }) ||
         std::ranges::any_of(own, [&](SwitchId leaf) { return leaves.contains(leaf); }))
       continue;
+    if (owns_pcie && !pcie.IsFree(unit.ports)) continue;
+    pcie.Claim(unit.ports);
     ports.insert(unit.ports.begin(), unit.ports.end());
     leaves.insert(own.begin(), own.end());
     batch.push_back(id);
@@ -94,6 +100,7 @@ Step LoadTest::RoundOf(const std::vector<int>& batch) {
   std::ranges::stable_sort(round.flows,
                            [](const Flow& a, const Flow& b) { return a.turn < b.turn; });
   Complete(round);
+  CapAtSharedPcie(fabric(), stage().probe().gpu_memory() && !round.workload->host_memory(), round);
   return {.round = std::move(round)};
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "controller/checks/behaviour.h"
 #include "controller/diagnosis/faults.h"
 #include "controller/diagnosis/switch_readings.h"
 #include "controller/model/finding.h"
@@ -35,6 +36,9 @@ struct WorkloadContext {
   bool fails_intermittent = false;
   uint64_t seed = 0;
   const SwitchReadings* switches = nullptr;
+
+  // Tells the host audit, whose findings then count in `fails_qos`.
+  std::function<void(CnpBehaviours)> note_cnps;
 
   // The scope's ports that work and have not been convicted.
   std::vector<PortId> SoundPorts() const;

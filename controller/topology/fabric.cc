@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "controller/model/nic_traits.h"
 #include "controller/topology/cable_binding.h"
 
 namespace railcheck {
@@ -38,9 +39,9 @@ void Fabric::AddHosts(const Surveys& surveys) {
     for (const v1::Surveyed::Rail& rail : survey->second.rails()) {
       const PortId port = FindPort(id, rail.rail());
       if (port == kNone) continue;
-      // Broadcom's firmware picks the source port itself, and InfiniBand does not route by it.
+      // Some firmware picks the source port itself, and InfiniBand does not route by it.
       ports_[port].keeps_label =
-          !rail.facts().driver().starts_with("bnxt") && rail.facts().link_layer() != "InfiniBand";
+          !TraitsOf(rail.facts()).ignores_flow_label() && rail.facts().link_layer() != "InfiniBand";
       ports_[port].members = std::max(1, rail.facts().members_size());
     }
   }

@@ -7,6 +7,8 @@
 #include <linux/rtnetlink.h>
 #include <rdma/rdma_netlink.h>
 
+#include <thread>
+
 #include "common/status_macros.h"
 
 namespace railcheck::agent {
@@ -98,6 +100,19 @@ FakeEeprom FakeEeprom::Cmis() {
   return eeprom;
 }
 
+FakeEeprom FakeEeprom::Sff8472() {
+  FakeEeprom eeprom;
+  eeprom.PutByte(0, 0, 0x03);
+  eeprom.Put(0, 20, "ACME OPTICS     ");
+  eeprom.Put(0, 40, "S28-SR          ");
+  eeprom.Put(0, 68, "SN0003          ");
+  eeprom.PutByte(0, 92, 0x68);
+  eeprom.PutWords(kSfpMonitors, 0, {75 * 256, -5 * 256, 70 * 256, 0});
+  eeprom.PutWords(kSfpMonitors, 24, {39811, 1000, 25119, 1995, 31623, 100, 19953, 1000});
+  eeprom.PutWords(kSfpMonitors, 96, {41 * 256 + 128, 33000, 4000, 10000, 5012});
+  return eeprom;
+}
+
 void FakeEeprom::Put(int page, int offset, absl::string_view bytes) {
   pages[page].resize(256);
   bytes.copy(&pages[page][offset], bytes.size());
@@ -113,8 +128,9 @@ void FakeEeprom::PutWords(int page, int offset, const std::vector<int>& words) {
 absl::StatusOr<std::string> FakeEeprom::Read(EepromRange range) const {
   const int end = range.offset + range.length;
   const bool legal = range.offset < 128 ? range.page == 0 && end <= 128 : end <= 256;
-  if (!legal || !pages.contains(range.page)) return absl::InvalidArgumentError("Invalid argument");
-  return pages.at(range.page).substr(range.offset, range.length);
+  const int page = range.i2c_address == kSfpMonitorsI2cAddress ? kSfpMonitors : range.page;
+  if (!legal || !pages.contains(page)) return absl::InvalidArgumentError("Invalid argument");
+  return pages.at(page).substr(range.offset, range.length);
 }
 
 void FakeKernel::AddAddress(uint32_t ifindex, const std::string& address, uint8_t prefix_length) {
@@ -207,12 +223,18 @@ absl::StatusOr<NetlinkReplies> FakeKernel::AskGeneric(const NetlinkMessage& requ
     }));
   }
   if (!privileged) return NotPermitted();
+  RETURN_IF_ERROR(netdev.module_error);
+  std::this_thread::sleep_for(netdev.module_delay);
+  if (const auto count = module_reads.find(std::string{header.Text(ETHTOOL_A_HEADER_DEV_NAME)});
+      count != module_reads.end())
+    ++count->second;
   if (!netdev.module) return absl::UnknownError("Input/output error");
   ASSIGN_OR_RETURN(
       const std::string bytes,
       netdev.module->Read({asked.Value<uint8_t>(ETHTOOL_A_MODULE_EEPROM_PAGE).value_or(0xff),
                            asked.Value<int32_t>(ETHTOOL_A_MODULE_EEPROM_OFFSET).value_or(0),
-                           asked.Value<int32_t>(ETHTOOL_A_MODULE_EEPROM_LENGTH).value_or(0)}));
+                           asked.Value<int32_t>(ETHTOOL_A_MODULE_EEPROM_LENGTH).value_or(0),
+                           asked.Value<uint8_t>(ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS).value_or(0)}));
   return Only(reply.Put(ETHTOOL_A_MODULE_EEPROM_DATA, bytes));
 }
 

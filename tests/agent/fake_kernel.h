@@ -3,6 +3,8 @@
 
 #include <linux/dcbnl.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -21,6 +23,9 @@ class FakeEeprom {
   // Optics with four lanes at 41.5 degrees: -3 dBm received, 0 dBm sent, and a bias of 8 mA.
   static FakeEeprom Sff8636();
   static FakeEeprom Cmis();
+  static FakeEeprom Sff8472();  // With one such lane.
+
+  static constexpr int kSfpMonitors = -1;  // The page that stands for an SFP's second I2C address.
 
   void Put(int page, int offset, absl::string_view bytes);
   void PutByte(int page, int offset, uint8_t byte) { Put(page, offset, BytesOf(byte)); }
@@ -41,6 +46,8 @@ class FakeKernel final : public Kernel {
         absl::UnimplementedError("Operation not supported");
     DriverStatistics statistics;
     LldpHearing lldp;
+    absl::Status module_error;                  // The driver's answer to every read.
+    std::chrono::milliseconds module_delay{0};  // Of each read.
   };
 
   // A protection domain or a queue pair. A dump has one reply for each.
@@ -70,6 +77,7 @@ class FakeKernel final : public Kernel {
   bool HidesProcesses() override { return in_pid_namespace; }
 
   bool privileged = true;
+  std::map<std::string, std::atomic<int>> module_reads;  // Of those netdevs that it lists.
   std::map<std::string, Netdev> netdevs;
   std::map<std::string, std::string> sysctls;
   std::map<std::string, uint32_t> routes;  // The ifindex, by destination.

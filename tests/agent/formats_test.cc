@@ -336,8 +336,8 @@ TEST(Eeprom, LeavesTheLatchedFlagsUnread) {
 }
 
 // Each of `listing` is "SOURCE=NAME", or only "SOURCE" if it exists and must not be counted.
-void ExpectNames(std::vector<CounterSource> (*find)(CounterExists), const std::string& folder,
-                 const std::string& listing) {
+void ExpectNames(std::vector<CounterSource> (*find)(const NicDriver&, CounterExists),
+                 const std::string& folder, const std::string& listing) {
   std::map<std::string, std::string> names;
   for (const absl::string_view entry : absl::StrSplit(listing, ' ')) {
     const std::pair<std::string, std::string> pair = absl::StrSplit(entry, '=');
@@ -346,7 +346,7 @@ void ExpectNames(std::vector<CounterSource> (*find)(CounterExists), const std::s
   std::map<std::string, std::string> found;
   for (const auto& entry : names) found[entry.first];
   for (const CounterSource& counter :
-       find([&](const auto& name) { return names.contains(name); })) {
+       find(NicDriverNamed("other"), [&](const auto& name) { return names.contains(name); })) {
     found[counter.source] += counter.name;
   }
   EXPECT_EQ(found, names);
@@ -395,7 +395,7 @@ TEST(CounterNames, OfEachEthernetDriver) {
            "rx_pfc_ena_frames_pri3=pause_received rx_pfc_frames rx_stat_discard=discards "
            "rx_total_discard_pkts rx_fcs_err_frames=crc_errors rx_ovrsz_frames=oversize_packets "
            "rx_pcs_symbol_err=symbol_errors rx_fec_uncorrectable_blocks=uncorrected_blocks "
-           "fec_uncorrectable_blocks rx_corrected_bits=corrected_bits rx_bits=received_bits "
+           "fec_uncorrectable_blocks rx_corrected_bits=corrected_bits rx_bits "
            "link_down_events=link_downs tx_bytes=sent_bytes tx_bytes_pri3=sent_bytes_priority_3",
            // ice
            "tx_priority_3_xoff.nic=pause_sent rx_dropped.nic=discards rx_crc_errors.nic=crc_errors "
