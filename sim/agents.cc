@@ -191,6 +191,7 @@ v1::Surveyed Agents::Read(HostId host, const v1::Survey& survey, absl::Time sinc
     v1::Surveyed::Rail& rail = *answer.add_rails() = SurveyPort(network_, port);
     rail.mutable_facts()->set_pci_address(NicAddress(static_cast<int>(order.rail())));
     AddAuditFacts(network_, port, use, *rail.mutable_facts());
+    HideUncounted(nics_, *rail.mutable_facts());
   }
   JoinPcieTrees(network_, answer);
   if (!survey.frontend().empty())
@@ -379,7 +380,7 @@ void Agents::SendInterims() {
         !hosts_[host].rounds.contains(cast.round))
       continue;
     *Reply(host, due).mutable_report() =
-        InterimReport(network_, cast, interval, play_.result, chance_);
+        WithoutUncounted(nics_, InterimReport(network_, cast, interval, play_.result, chance_));
     play_.next_interim = due + play_.interim;
   }
 }
@@ -415,8 +416,8 @@ void Agents::Report(HostId host) {
     seconds = std::max(seconds, play_.result.attempts[role.attempt].seconds);
   }
   hosts_[host].report_due = play_.start + RoundedUp(seconds) + kReportTime;
-  *Reply(host, hosts_[host].report_due).mutable_report() =
-      FinalReport(network_, cast, play_.result, cast.seconds / play_.seconds);
+  *Reply(host, hosts_[host].report_due).mutable_report() = WithoutUncounted(
+      nics_, FinalReport(network_, cast, play_.result, cast.seconds / play_.seconds));
 }
 
 }  // namespace railcheck::sim

@@ -209,6 +209,7 @@ void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity,
   for (const auto& [wire, incast] : incasts) {
     const Regime regime = RegimeOf(turn.network, incast);
     phase.queue_seconds[wire] = regime.queue_seconds;
+    phase.overflows[wire] = regime.lost;
     for (const int index : incast.subflows) {
       Subflow& subflow = subflows[index];
       subflow.bps *= regime.goodput;

@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include "railcheck/v1/agent.pb.h"
+
 namespace railcheck::sim {
 
 // How the simulated NICs' queue pairs behave. The controller is not told.
@@ -12,7 +14,13 @@ struct NicKind {
   double settle_seconds = 0;
   // For how long a queue pair tries when nothing is acknowledged. Unset: eight timeouts.
   std::optional<double> retry_seconds;
+  bool counts_no_loss = false;  // It has no counter of NAKs, timeouts or gaps, as an E810.
+  bool lacks_uc = false;        // Heartbeats go as datagrams, which ignore the flow label.
 };
+
+// Both take out the counters that such a NIC does not have.
+void HideUncounted(const NicKind& nics, v1::PortFacts& facts);
+v1::TurnReport WithoutUncounted(const NicKind& nics, v1::TurnReport report);
 
 }  // namespace railcheck::sim
 

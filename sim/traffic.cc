@@ -35,25 +35,36 @@ bool FailsOnGpuMemory(Turn& turn, int index) {
 }
 
 // The copy leaves the log where it is, for the interim reports.
-void EndHeartbeats(HeartbeatLog log, double seconds, double grace_seconds, AttemptResult& result) {
-  result.seconds = seconds + grace_seconds;
+void EndHeartbeats(HeartbeatLog log, double seconds, const TurnSettings& settings,
+                   AttemptResult& result) {
+  result.seconds = seconds + settings.grace_seconds;
   result.seen.mutable_heartbeats()->set_count(log.SentBy(result.seconds));
   *result.seen_by_target.mutable_heartbeats() = log.HeardBy(seconds);
+  for (v1::FlowResult* end : {&result.seen, &result.seen_by_target})
+    end->mutable_heartbeats()->set_unpinned(settings.nics.lacks_uc);
 }
 
 void SendHeartbeats(Turn& turn, int index) {
   const Attempt& attempt = turn.attempts[index];
-  const Course course = attempt.CourseOut(turn.network, 0);
+  const bool datagrams = turn.settings.nics.lacks_uc;
+  const Course course =
+      datagrams ? turn.network.FlowCourse(attempt.initiator, attempt.target, /*label=*/0,
+                                          attempt.target_queue_pair, /*ece=*/false)
+                : attempt.CourseOut(turn.network, 0);
   HeartbeatLog::Stretches stretches;
   stretches.reserve(turn.phases.size());
   for (const Phase& phase : turn.phases) {
     const uint32_t bytes = turn.settings.probe.mtu() + kHeaderBytes;
-    stretches.push_back({phase.end, Cross(turn.network, phase, course, bytes).loss});
+    double loss = Cross(turn.network, phase, course, bytes).loss;
+    for (const Crossing& crossing : course) {
+      if (const auto full = phase.overflows.find(crossing.wire); full != phase.overflows.end())
+        loss += (1 - loss) * crossing.share * full->second;
+    }
+    stretches.push_back({phase.end, loss});
   }
   HeartbeatLog log(attempt.interval_us, std::move(stretches),
                    turn.chance.Below(std::numeric_limits<int>::max()));
-  EndHeartbeats(log, turn.settings.seconds, turn.settings.grace_seconds,
-                turn.result.attempts[index]);
+  EndHeartbeats(log, turn.settings.seconds, turn.settings, turn.result.attempts[index]);
   turn.result.heartbeats.emplace(index, std::move(log));
 }
 
@@ -93,18 +104,20 @@ TurnResult RunTurn(const Network& network, const TurnSettings& settings,
   for (const Phase& phase : turn.phases) turn.result.phase_ends.push_back(phase.end);
   Streams streams(turn);
   std::vector<int> pings;
+  std::vector<int> heartbeats;
   for (int i = 0; i < std::ssize(attempts); ++i) {
     const v1::Probe probe = attempts[i].probe;
     if (IsTcp(probe) || FailsOnGpuMemory(turn, i)) continue;
     if (IsBandwidth(probe) || probe == v1::PROBE_RING) {
       streams.Add(i);
     } else if (probe == v1::PROBE_HEARTBEAT) {
-      SendHeartbeats(turn, i);
+      heartbeats.push_back(i);
     } else {
       pings.push_back(i);
     }
   }
   streams.Share();
+  for (const int flow : heartbeats) SendHeartbeats(turn, flow);
   for (const int ping : pings) MeasureLatency(turn, ping);
   streams.Finish();
   RunTcp(turn);
@@ -115,7 +128,7 @@ void StopEarly(double seconds, const TurnSettings& settings, int attempt, TurnRe
   AttemptResult& result = turn.attempts[attempt];
   if (result.seconds <= seconds + settings.grace_seconds) return;
   if (const auto log = turn.heartbeats.find(attempt); log != turn.heartbeats.end()) {
-    EndHeartbeats(log->second, seconds, settings.grace_seconds, result);
+    EndHeartbeats(log->second, seconds, settings, result);
   } else if (!result.phase_bps.empty()) {
     StopStream(std::min(seconds, settings.seconds), settings, attempt, turn);
   } else if (result.fails_at > 0 && result.seen_by_target.payload_bps() == 0) {

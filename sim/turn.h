@@ -121,6 +121,7 @@ struct Phase {
   double end = 0;
   absl::flat_hash_map<WireId, double> factors;  // What outages and dips leave of wires' rates.
   absl::flat_hash_map<WireId, double> queue_seconds;  // Of congested wires.
+  absl::flat_hash_map<WireId, double> overflows;  // The share of packets that their queues drop.
 
   double seconds() const { return end - begin; }
   double FactorOf(WireId wire) const;
