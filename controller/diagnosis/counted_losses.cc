@@ -39,6 +39,24 @@ Symptom SymptomIn(const UplinkWindow& window) {
   return worst;
 }
 
+// `window` is a lossy one.
+Fault CountedFault(const Fabric& fabric, UplinkId uplink, const UplinkWindow& window) {
+  Fault fault = CableFault(Part::Uplink(uplink), SymptomIn(window));
+  std::string fact =
+      absl::StrCat("by the switches' counters it lost ", Count(window.lost, "packet"),
+                   ", where up to ", Thousands(window.noise), " is noise");
+  for (const int way : {0, 1}) {
+    const UplinkWindow::Way& counts = window.ways[way];
+    const LinkId link = fabric.Upward(uplink) + way;
+    (way == 0 ? fault.upward : fault.downward) = counts.sent - counts.received > counts.skew;
+    absl::StrAppend(&fact, "; ", fabric.node(fabric.From(link)).name, " sent ",
+                    Thousands(counts.sent), " and ", fabric.node(fabric.To(link)).name,
+                    " received ", Thousands(counts.received));
+  }
+  fault.facts.push_back(std::move(fact));
+  return fault;
+}
+
 }  // namespace
 
 void CountedLosses::Record::Add(const Balance& balance, bool long_enough) {
@@ -72,19 +90,8 @@ void CountedLosses::TakeUplink(UplinkId uplink, const UplinkWindow& window, bool
                             std::min(1.0, kHarmlessNoise / window.noise);
     return;
   }
-  Fault fault = CableFault(Part::Uplink(uplink), SymptomIn(window));
-  std::string fact =
-      absl::StrCat("by the switches' counters it lost ", Count(window.lost, "packet"),
-                   ", where up to ", Thousands(window.noise), " is noise");
-  for (const int way : {0, 1}) {
-    const UplinkWindow::Way& counts = window.ways[way];
-    const LinkId link = fabric_.Upward(uplink) + way;
-    (way == 0 ? fault.upward : fault.downward) = counts.sent - counts.received > counts.skew;
-    absl::StrAppend(&fact, "; ", fabric_.node(fabric_.From(link)).name, " sent ",
-                    Thousands(counts.sent), " and ", fabric_.node(fabric_.To(link)).name,
-                    " received ", Thousands(counts.received));
-  }
-  record.facts.push_back(std::move(fact));
+  Fault fault = CountedFault(fabric_, uplink, window);
+  record.facts.push_back(fault.facts.front());
   if (!record.IsGuilty()) return;
   fault.facts = record.facts;
   if (fault.symptom == Symptom::kLoss)
@@ -124,6 +131,17 @@ void CountedLosses::Take(const CounterWindow& window, const std::set<UplinkId>& 
     nodes.insert({fabric_.uplinks()[uplink].lower, fabric_.uplinks()[uplink].upper});
   }
   for (const SwitchId node : nodes) TakeSwitch(node, window.Inside(node), long_enough);
+}
+
+void CountedLosses::ExplainFaults(const CounterWindow& window) {
+  for (UplinkId uplink = 0; uplink < std::ssize(fabric_.uplinks()); ++uplink) {
+    const UplinkWindow& counts = window.Of(uplink);
+    if (!faults_.MayBeLoss(Part::Uplink(uplink)) || counts.obstacle != nullptr ||
+        counts.lost <= 2 * counts.noise)
+      continue;
+    const Fault fault = CountedFault(fabric_, uplink, counts);
+    if (fault.symptom == Symptom::kLoss) faults_.RestateAsLoss(Part::Uplink(uplink), fault);
+  }
 }
 
 bool CountedLosses::IsSuspect(UplinkId uplink) const {

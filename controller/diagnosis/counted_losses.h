@@ -23,6 +23,9 @@ class CountedLosses {
   // no suspect.
   void Take(const CounterWindow& window, const std::set<UplinkId>& uplinks, bool long_enough);
 
+  // Of a window that holds the flows which convicted uplinks. Names loss where it is the cause.
+  void ExplainFaults(const CounterWindow& window);
+
   // It, or one of its switches, lost packets, and has not yet passed often enough since.
   bool IsSuspect(UplinkId uplink) const;
   // Why it is not known to be free of loss, or null.

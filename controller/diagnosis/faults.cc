@@ -6,6 +6,14 @@
 
 namespace railcheck {
 
+namespace {
+
+bool LossCanCause(Symptom symptom) {
+  return symptom == Symptom::kSlow || symptom == Symptom::kDelay || symptom == Symptom::kBlackHole;
+}
+
+}  // namespace
+
 void Faults::Add(Fault fault) {
   const bool dead = fault.symptom == Symptom::kUnreachable || fault.symptom == Symptom::kNeighbour;
   for (const Part& member : fault.members) {
@@ -28,15 +36,37 @@ void Faults::NoteMiswired(UplinkId uplink) {
   }
 }
 
-void Faults::Acquit(const Part& node) {
-  acquitted_.insert(node);
+void Faults::Reindex() {
   std::ranges::fill(symptoms_, Symptom::kNone);
   holds_up_ = false;
   dead_.clear();
   tainted_ = unbalanced_;
-  for (Fault& fault : std::exchange(all_, {})) {
-    if (fault.suspects.empty() || fault.suspects.front() != node) Add(std::move(fault));
+  for (Fault& fault : std::exchange(all_, {})) Add(std::move(fault));
+}
+
+void Faults::Acquit(const Part& node) {
+  acquitted_.insert(node);
+  std::erase_if(all_, [&](const Fault& fault) {
+    return !fault.suspects.empty() && fault.suspects.front() == node;
+  });
+  Reindex();
+}
+
+bool Faults::MayBeLoss(const Part& cable) const {
+  return LossCanCause(symptoms_[fabric_.LinkOf(cable)]);
+}
+
+void Faults::RestateAsLoss(const Part& cable, const Fault& loss) {
+  for (Fault& fault : all_) {
+    if (!LossCanCause(fault.symptom) || std::ranges::count(fault.members, cable) == 0) continue;
+    fault.symptom = Symptom::kLoss;
+    fault.upward = loss.upward;
+    fault.downward = loss.downward;
+    fault.other_way_passed = false;
+    fault.facts.insert(fault.facts.begin(), loss.facts.begin(), loss.facts.end());
+    fault.packets_to_clear = loss.packets_to_clear;
   }
+  Reindex();
 }
 
 // The share of its retests that faults which were convicted since, among `others`, account for.

@@ -41,6 +41,12 @@ class Faults {
   void Acquit(const Part& node);
   bool IsAcquitted(const Part& node) const { return acquitted_.contains(node); }
 
+  // Where NICs count no loss, it shows as a low rate, a delay or a stall of full-size packets. This
+  // says whether the cable has been convicted of one of those.
+  bool MayBeLoss(const Part& cable) const;
+  // Such faults of the cable become loss, with the evidence of `loss`.
+  void RestateAsLoss(const Part& cable, const Fault& loss);
+
   const std::vector<Fault>& all() const { return all_; }
   // The same, less those of groups and of paths that a link convicted since then accounts for.
   std::vector<Fault> Current() const;
@@ -58,6 +64,7 @@ class Faults {
   bool MayExplain(const Route& route) const;
 
  private:
+  void Reindex();
   double ShareAccountedFor(const Fault& fault, const std::vector<Fault>& others) const;
 
   const Fabric& fabric_;

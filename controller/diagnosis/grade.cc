@@ -1,6 +1,7 @@
 #include "controller/diagnosis/grade.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -65,6 +66,19 @@ Grade GradeRate(const v1::FabricSpec& spec, const v1::Stage& stage, const Flow& 
   return grade;
 }
 
+// A sender whose queue is full skips numbers, which the target misses too. If it skipped more than
+// were missed, or nothing arrived, the flow says nothing of loss.
+Grade GradeNumberedPackets(const v1::FlowStory& story) {
+  const v1::Heartbeats& heard = story.heartbeats();
+  Grade grade;
+  if (heard.count() == 0 || heard.lost() < story.heartbeats_unsent()) return grade;
+  grade.gaps = grade.losses = static_cast<uint32_t>(
+      std::min<uint64_t>(heard.lost() - story.heartbeats_unsent(), INT32_MAX));
+  grade.packets = static_cast<double>(heard.count()) + grade.gaps;
+  if (grade.gaps > 0) grade.symptom = Symptom::kLoss;
+  return grade;
+}
+
 }  // namespace
 
 void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& result) {
@@ -89,6 +103,8 @@ void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& resul
     Grade& grade = result.grades[i];
     if (!WasMeasured(measurement.outcome)) continue;
     if (IsLatency(flow.probe)) grade = GradeLatency(stage.limits(), flow, measurement);
+    if (round.CountsLoss(flow) && measurement.outcome == v1::OUTCOME_OK)
+      grade = GradeNumberedPackets(result.StoryOf(static_cast<int>(i)));
     if (!IsRdmaLoad(flow.probe)) continue;
     const Connection& ends = round.ConnectionOf(flow);
     grade = GradeRate(fabric.spec(), stage, flow, measurement,
@@ -106,10 +122,13 @@ std::vector<Observation> Observe(const Fabric& fabric, const PathCache& paths,
   for (int i = 0; i < std::ssize(result.measurements); ++i) {
     const Flow& flow = result.round.flows[i];
     const v1::Outcome outcome = result.measurements[i].outcome;
-    if (!WasMeasured(outcome) || !(IsLatency(flow.probe) || IsRdmaLoad(flow.probe))) continue;
+    // Datagrams ignore the flow label, so no trace tells their path.
+    const bool numbered = result.round.CountsLoss(flow);
+    if (!WasMeasured(outcome) || !(IsLatency(flow.probe) || IsRdmaLoad(flow.probe) || numbered))
+      continue;
     const Connection way = result.round.PayloadDirection(flow);
     observations.push_back({flow,
-                            traced && !result.round.Settings().ece()
+                            traced && !numbered && !result.round.Settings().ece()
                                 ? paths.RouteOf(way)
                                 : Route{way, fabric.UntracedPath(way.src, way.dst),
                                         fabric.UntracedPath(way.dst, way.src)},
@@ -124,6 +143,9 @@ std::string Describe(const Fabric& fabric, const Observation& observation) {
                                   PortName(fabric, observation.route.connection.dst), " ",
                                   ProbeName(observation.flow.probe),
                                   observation.flow.duplex ? " (both ways at once): " : ": ");
+  if (observation.flow.probe == v1::PROBE_HEARTBEAT)
+    return absl::StrCat(text, Thousands(grade.gaps), " of ", Thousands(grade.packets),
+                        " numbered packets were lost");
   if (!observation.detail.empty()) {
     absl::StrAppend(&text, observation.detail);
   } else if (IsRdmaLoad(observation.flow.probe)) {

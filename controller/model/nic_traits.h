@@ -23,6 +23,14 @@ inline v1::NicTraits TraitsOf(const v1::PortFacts& facts) {
   return traits;
 }
 
+// Whether the rail's NIC has no loss counter at all. One that could not be read is another matter.
+inline bool CountsNoLoss(const v1::Surveyed& survey, int rail) {
+  for (const v1::Surveyed::Rail& port : survey.rails()) {
+    if (static_cast<int>(port.rail()) == rail) return port.facts().traits().counts_no_loss();
+  }
+  return false;
+}
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_MODEL_NIC_TRAITS_H_

@@ -83,6 +83,11 @@ struct Round {
     return std::max<uint64_t>(own_us > 0 ? own_us : of_stage.duration_us(), least_duration_us);
   }
 
+  // Whether the flow is of numbered packets whose loss is graded.
+  bool CountsLoss(const Flow& flow) const {
+    return flow.probe == v1::PROBE_HEARTBEAT && Settings().counts_loss();
+  }
+
   const Connection& ConnectionOf(const Flow& flow) const { return connections[flow.connection]; }
 
   // The flow's connection, turned so that `src` is the port that sends the payload.

@@ -11,6 +11,7 @@
 #include "controller/diagnosis/miswired_uplinks.h"
 #include "controller/diagnosis/wording.h"
 #include "controller/model/pattern.h"
+#include "controller/model/skipped_checks.h"
 #include "controller/model/wire.h"
 #include "controller/results/routing_notes.h"
 #include "controller/results/summaries.h"
@@ -85,6 +86,28 @@ void DescribeCounting(const Fabric& fabric, const CounterTest& counters,
   }
 }
 
+// Flows between NICs that count no loss prove only an uplink's rate, and their numbered packets
+// only its group.
+void DoubtUncountedLoss(const RunKnowledge& run, LinkId link, Proof& proof) {
+  if (!run.losses.has_subjects() || !run.fabric.spec().qos().lossless() || proof.failed ||
+      !proof.shortfall.empty() || proof.stages == 0 || proof.loss_free_packets > 0)
+    return;
+  const LinkId group = run.fabric.Enclosing(link);
+  const double packets = std::min(run.symptoms.LossFreePackets(group),
+                                  run.symptoms.LossFreePackets(Fabric::Opposite(group)));
+  if (packets > 0 && IsSkipped(run.fabric.spec(), kEachUplink)) {
+    proof.group_only = true;
+    proof.loss_free_packets = packets;
+    return;
+  }
+  proof.shortfall =
+      packets > 0
+          ? "the NICs count no loss, and numbered packets test only its group; let `switch_access` "
+            "count its packets, or accept it with `skip_checks: [uplinks.each]`"
+          : "the NICs count no loss, and neither the switches' counters nor numbered packets "
+            "tested it";
+}
+
 Proof ProofOf(const RunKnowledge& run, const Part& part) {
   Proof proof = run.diagnosis.ProofOf(part);
   const LinkId link = run.fabric.LinkOf(part);
@@ -105,9 +128,14 @@ Proof ProofOf(const RunKnowledge& run, const Part& part) {
           "the leaf";
       proof.stages = 0;
     }
+    if (proof.measured && proof.shortfall.empty() && run.losses.IsUnproved(part.index)) {
+      proof.shortfall = "the NIC counts no loss, and too few numbered packets crossed without any";
+      proof.stages = 0;
+    }
   } else {
     if (run.counters)
       AddCountedProof(run.fabric, *run.counters, run.faults, part.index, run.counted_stage, proof);
+    DoubtUncountedLoss(run, link, proof);
     proof.measured = proof.failed || proof.stages != 0;
     if (!proof.measured && proof.shortfall.empty())
       proof.shortfall = "the run ended before its test";
@@ -131,8 +159,10 @@ void AddPortProofs(const RunKnowledge& run, Results& results) {
     v1::PortSummary& summary = results.ports[port] = PortSummaryOf(
         run.fabric, port, run.ports.of(port), rises.contains(port) ? &rises.at(port) : nullptr);
     if (const int ms = run.contacts.LongestMs(port); ms != kNone) summary.set_first_contact_ms(ms);
-    if (run.scope.IsDue(port) && run.ports.of(port).loss_unknown) blind.push_back(Part::Port(port));
+    if (run.scope.IsDue(port) && run.ports.of(port).loss_unknown && !run.losses.CountsNoLoss(port))
+      blind.push_back(Part::Port(port));
   }
+  if (const std::string note = run.losses.Note(); !note.empty()) results.report.add_notes(note);
   if (!blind.empty())
     results.report.add_notes(
         absl::StrCat("The loss counters of ", Phrases(run.fabric, blind, "and"),

@@ -16,6 +16,7 @@
 #include "controller/results/results.h"
 #include "controller/stages/counter_test.h"
 #include "controller/stages/gpu_stage.h"
+#include "controller/stages/loss_test.h"
 #include "controller/stages/workload_stages.h"
 
 namespace railcheck {
@@ -39,6 +40,7 @@ struct RunKnowledge {
   const GpuStage& gpu_stage;
   const WorkloadStages& workloads;
   const std::optional<CounterTest>& counters;
+  const LossTest& losses;
   int counted_stage = kNone;
   std::function<bool(PortId)> is_usable;
 };

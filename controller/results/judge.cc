@@ -24,6 +24,16 @@ uint32_t LargestMtu(const v1::Profile& profile) {
   return mtu;
 }
 
+bool IsOfLinks(const v1::Stage& stage) {
+  const Subject subject = PatternOf(stage).subject;
+  return (subject == Subject::kPorts || subject == Subject::kUplinks) &&
+         stage.extent() != v1::Stage::EXTENT_CARRIED;
+}
+
+bool TestsLinks(const v1::Profile& profile) {
+  return std::ranges::any_of(profile.stages(), IsOfLinks);
+}
+
 bool IsWorse(const Grade& a, const Grade& b) {
   if (a.symptom != b.symptom) return a.symptom > b.symptom;
   return a.symptom == Symptom::kSlow && a.figure / a.limit < b.figure / b.limit;
@@ -56,7 +66,9 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       seed_(seed),
       contacts_(fabric),
       gpu_paths_(fabric, faults_),
-      workloads_(fabric, scope, profile) {
+      workloads_(fabric, scope, profile),
+      losses_(
+          fabric, scope, faults_, [this](PortId port) { return IsUsable(port); }, seed) {
   if (switches_.empty()) return;
   audit_.NoteSwitches(switches_);
   NoteUnbalancedUplinks(fabric, switches_, faults_);
@@ -103,6 +115,7 @@ void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
   host_problems_.NoteSurvey(host, survey, LargestMtu(profile_));
   audit_.NoteSurvey(host, survey);
   diagnosis_.bonds().NoteSurvey(host, survey);
+  if (TestsLinks(profile_)) losses_.NoteSurvey(host, survey);
 }
 
 void Judge::NoteAgent(HostId host, v1::Outcome outcome) {
@@ -213,7 +226,8 @@ void Judge::Fold(const RoundResult& result) {
   ports_.Fold(result, *stage_);
   contacts_.Fold(result, stage_->limits());
   for (int i = 0; i < std::ssize(result.measurements); ++i) {
-    if (IsSetUpProblem(result.measurements[i].outcome))
+    // A port that cannot send numbered packets is still fit for the other probes.
+    if (IsSetUpProblem(result.measurements[i].outcome) && !round.CountsLoss(round.flows[i]))
       host_problems_.NoteFlow(round.ConnectionOf(round.flows[i]), result.measurements[i],
                               result.DetailOf(i));
   }
@@ -221,7 +235,9 @@ void Judge::Fold(const RoundResult& result) {
       Observe(fabric_, paths_, result, /*traced=*/round.retest || pattern().schedule == nullptr);
   symptoms_.Fold(round.stage, observations);
   if (round.workload) {
-    if (counters_ && counters_->is_loading()) {
+    if (losses_.is_running()) {
+      losses_.Fold(observations);
+    } else if (counters_ && counters_->is_loading()) {
       counters_->Fold(result);
     } else if (workloads_.current() == nullptr) {
       gpu_paths_.Fold(result);
@@ -327,10 +343,29 @@ Step Judge::NextCounting() {
     }
     counters_.emplace(CounterTest::Context{fabric_, scope_, *stage_, paths_, switches_, faults_,
                                            [this](LinkId link) { return IsSound(link); },
-                                           Mix(seed_, ~counted_stage_)},
+                                           Mix(seed_, ~counted_stage_), losses_.has_subjects()},
                       std::move(unpinned));
   }
   return counters_->Next();
+}
+
+bool Judge::AwaitsCounting() const {
+  if (counted_stage_ != kNone || switches_.empty() || UplinksInScope(fabric_, scope_).empty())
+    return false;
+  return std::ranges::any_of(profile_.stages(), [](const v1::Stage& stage) {
+    return IsOfLinks(stage) && PatternOf(stage).subject == Subject::kUplinks;
+  });
+}
+
+// After the switches' counters, which tell a lossy uplink from its group.
+Step Judge::NextLossTest() {
+  if (!losses_.has_subjects() || !IsOfLinks(*stage_) || AwaitsCounting()) return {};
+  const auto is_uncounted = [&](UplinkId uplink) {
+    return !faults_.IsConvicted(fabric_.Upward(uplink)) &&
+           (!counters_ || counters_->losses().WhyUnproved(uplink) != nullptr);
+  };
+  return losses_.Next(/*across=*/HasPattern(profile_, Subject::kUplinks) &&
+                      std::ranges::any_of(UplinksInScope(fabric_, scope_), is_uncounted));
 }
 
 Step Judge::NextRetest() {
@@ -343,6 +378,7 @@ Step Judge::NextRetest() {
     if (Step step = workloads_.Next(); !step.finished()) return step;
   }
   if (Step step = NextCounting(); !step.finished()) return step;
+  if (Step step = NextLossTest(); !step.finished()) return step;
   Step step{.round = gpu_paths_.Next([this](PortId port) { return IsUsable(port); }, seed_)};
   if (step.finished()) pairs_.EndStage();
   return step;
@@ -355,9 +391,11 @@ double Judge::WorkloadShareDone() const {
 Results Judge::Assess(v1::Report heading, const std::string& interruption) const {
   heading.set_rounds(rounds_);
   return ResultsOf(
-      {fabric_, scope_, profile_, paths_, faults_, host_problems_, ports_, switches_, audit_,
-       pairs_, symptoms_, diagnosis_, contacts_, gpu_paths_, gpu_stage_, workloads_, counters_,
-       counted_stage_, [this](PortId port) { return IsUsable(port); }},
+      {fabric_,   scope_,         profile_,       paths_,
+       faults_,   host_problems_, ports_,         switches_,
+       audit_,    pairs_,         symptoms_,      diagnosis_,
+       contacts_, gpu_paths_,     gpu_stage_,     workloads_,
+       counters_, losses_,        counted_stage_, [this](PortId port) { return IsUsable(port); }},
       std::move(heading), interruption);
 }
 

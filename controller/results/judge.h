@@ -78,6 +78,8 @@ class Judge {
   bool CountsPairs() const;
 
   Step NextCounting();
+  bool AwaitsCounting() const;
+  Step NextLossTest();
 
   const Fabric& fabric_;
   const Scope& scope_;
@@ -107,6 +109,7 @@ class Judge {
   int counted_stage_ = kNone;  // The first that tests uplinks.
   std::optional<CounterTest> counters_;
   std::optional<ReloadTest> reload_;
+  LossTest losses_;
 };
 
 }  // namespace railcheck

@@ -117,6 +117,13 @@ void CounterTest::EndWindow() {
   std::erase_if(
       due_, [&](UplinkId uplink) { return context_.faults.IsConvicted(fabric.Upward(uplink)); });
   if (!before_) {
+    if (context_.nics_count_no_loss) {
+      // No later window loads a convicted link, so this one reaches back to the run's start.
+      const auto start =
+          std::make_shared<const SwitchIndex>(fabric, context_.switches.first().reading());
+      losses_.ExplainFaults(
+          CounterWindow(fabric, context_.switches, {start, start}, after_, /*may_be_stale=*/false));
+    }
     std::erase_if(due_, [&](UplinkId uplink) {
       return !IsQuiet(fabric, context_.switches, after_, uplink) &&
              left_out_.emplace(uplink, kNotQuiet).second;

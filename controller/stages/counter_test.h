@@ -27,6 +27,7 @@ class CounterTest {
     Faults& faults;
     std::function<bool(LinkId)> sound;
     uint64_t seed = 0;
+    bool nics_count_no_loss = false;  // Some of them.
   };
 
   // `unpinned` are those whose rate no flow could prove. The context's references must outlive

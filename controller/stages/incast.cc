@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "controller/checks/audit.h"
+#include "controller/model/nic_traits.h"
 #include "controller/model/probe.h"
 #include "controller/paths/round_builder.h"
 #include "controller/stages/design_rates.h"
@@ -16,6 +17,7 @@
 #include "controller/stages/incast_cnps.h"
 #include "controller/stages/incast_queues.h"
 #include "controller/stages/load_test.h"
+#include "controller/stages/loss_test.h"
 #include "controller/stages/patterns.h"
 #include "controller/stages/shapes.h"
 #include "controller/topology/part_names.h"
@@ -67,6 +69,9 @@ constexpr Wording kWordings[] = {
 };
 
 const Wording& WordingOf(Behaviour behaviour) { return kWordings[static_cast<int>(behaviour)]; }
+
+// Fewer would not show a queue that drops one packet in a thousand.
+constexpr double kLeastNumberedInIncast = 12'000;
 
 int Senders(const v1::Stage& stage) { return stage.senders() > 0 ? stage.senders() : 8; }
 
@@ -143,6 +148,10 @@ class IncastTest final : public LoadTest {
       outcome.gaps.emplace_back(
           "the senders' loss counters could not be read, so the fabric is not known to be "
           "lossless");
+    if (const auto& figures = outcome.result.figures(); figures.contains("numbered_packets"))
+      absl::StrAppend(&outcome.remark,
+                      "; numbered packets stood in for loss counters, and show a loss of ",
+                      RarestLossShown(figures.at("numbered_packets")));
     outcome.result.set_summary(absl::StrCat(
         absl::StrJoin(verdicts, ", "), "; goodput is at least ",
         Percent(outcome.result.figures().at("share")), " of the port (limit ",
@@ -200,6 +209,30 @@ class IncastTest final : public LoadTest {
     Connection timed = Connect(fabric(), incast.target, incast.senders.front(), seed);
     timed.queue_pairs = 1;
     AddFlow(round, unit, timed, v1::PROBE_READ_LAT, 1);
+    if (std::ranges::none_of(incast.senders, [&](PortId port) { return HidesLoss(port); })) return;
+    // They wait in the same queues as the writes, and are dropped with them.
+    CountLossIn(round);
+    for (const PortId sender : incast.senders)
+      AddFlow(round, unit, NumberedConnection(fabric(), sender, incast.target, seed),
+              v1::PROBE_HEARTBEAT, 1);
+  }
+
+  bool HidesLoss(PortId port) const {
+    const v1::Surveyed* survey = context().survey(fabric().port(port).host);
+    return survey != nullptr && CountsNoLoss(*survey, fabric().port(port).rail);
+  }
+
+  static void AddNumberedPackets(absl::Span<const Seen> flows, Figures& figures) {
+    double packets = 0;
+    double lost = 0;
+    for (const Seen& seen : flows) {
+      if (seen.flow.probe != v1::PROBE_HEARTBEAT) continue;
+      packets += seen.grade.packets;
+      lost += seen.grade.gaps;
+    }
+    if (lost == 0 && packets < kLeastNumberedInIncast) return;
+    figures["numbered_packets"] = packets;
+    figures["numbered_lost"] = lost;
   }
 
   // Unset unless every port has the counter.
@@ -242,6 +275,7 @@ class IncastTest final : public LoadTest {
     figures["share"] = figures["goodput_gbps"] * 1e9 / designed;
     figures["fairness"] = JainIndex(rates);
     if (loss_known || losses > 0) figures["retransmits"] = losses;
+    AddNumberedPackets(flows, figures);
     SetRise(figures, "pauses", incast.senders, "pause_received");
     SetRise(figures, "ecn_marks", {incast.target}, "ecn_marked");
     SetRise(figures, "cnps", incast.senders, "cnp_handled");
@@ -255,7 +289,7 @@ class IncastTest final : public LoadTest {
     const auto figure = [&](const char* name) {
       return result.figures.contains(name) ? std::optional(result.figures.at(name)) : std::nullopt;
     };
-    const bool lost = figure("retransmits") > 0;
+    const bool lost = figure("retransmits") > 0 || figure("numbered_lost") > 0;
     if (lost && fabric().spec().qos().lossless()) return Behaviour::kLossy;
     if (figure("pauses") > 0 && figure("ecn_marks") == 0 && figure("cnps").value_or(0) == 0 &&
         !IsSkipped(fabric().spec(), "qos.ecn"))
@@ -266,7 +300,8 @@ class IncastTest final : public LoadTest {
     if (!result.trouble.empty() || figure("share") < limits().incast()) return Behaviour::kCollapse;
     if (figure("fairness") < limits().fairness()) return Behaviour::kUnfair;
     if (lost) return Behaviour::kLossyByDesign;
-    if (figure("retransmits") || !fabric().spec().qos().lossless()) return Behaviour::kLossless;
+    if (figure("retransmits") || figure("numbered_lost") || !fabric().spec().qos().lossless())
+      return Behaviour::kLossless;
     return result.reordered ? Behaviour::kReordered : Behaviour::kLossUnknown;
   }
 
@@ -301,11 +336,12 @@ class IncastTest final : public LoadTest {
     row.set_subject(absl::StrCat("into ", PortName(fabric(), incasts_[unit].target)));
     row.set_remark(WordingOf(results_[unit].behaviour).name);
     *row.mutable_figures() = figures;
-    for (const char* name : {"goodput_gbps", "share", "fairness", "victim_share"}) {
+    for (const char* name :
+         {"goodput_gbps", "share", "fairness", "victim_share", "numbered_packets"}) {
       if (figures.contains(name)) KeepLeast(*whole.mutable_figures(), name, figures.at(name));
     }
-    for (const char* name :
-         {"latency_us", "latency_p99_us", "retransmits", "pauses", "ecn_marks", "cnps"}) {
+    for (const char* name : {"latency_us", "latency_p99_us", "retransmits", "numbered_lost",
+                             "pauses", "ecn_marks", "cnps"}) {
       if (figures.contains(name)) KeepMost(*whole.mutable_figures(), name, figures.at(name));
     }
   }
@@ -318,7 +354,8 @@ class IncastTest final : public LoadTest {
                      FormatRate(figures.at("goodput_gbps") * 1e9), " (",
                      Percent(figures.at("share")), "), fairness ", Percent(figures.at("fairness")));
     for (const auto& [name, noun] :
-         {std::pair("retransmits", "retransmit"), std::pair("pauses", "pause frame"),
+         {std::pair("retransmits", "retransmit"),
+          std::pair("numbered_lost", "lost numbered packet"), std::pair("pauses", "pause frame"),
           std::pair("ecn_marks", "ECN mark"), std::pair("cnps", "CNP")}) {
       if (figures.contains(name)) absl::StrAppend(&text, ", ", Count(figures.at(name), noun));
     }
