@@ -100,8 +100,9 @@ void Dispatcher::Survey(const v1::ControllerMessage& message) {
     const v1::Survey::Rail& rail = run_->survey.rails(i);
     v1::Surveyed::Rail& found = *answer.mutable_rails(i);
     OpenedPort& opened = run_->rails[rail.rail()];
-    opened = found.has_facts() ? host_.Open(found.facts(), rail.rail())
-                               : OpenedPort{nullptr, NoSuchPort(rail.selector(), ports)};
+    const absl::Status named =
+        found.has_facts() ? CheckNotSecondName(answer, i) : NoSuchPort(rail.selector(), ports);
+    opened = named.ok() ? host_.Open(found.facts(), rail.rail()) : OpenedPort{nullptr, named};
     if (opened.status.ok()) continue;
     *found.mutable_problem() = ToProblem(opened.status);
     LogWarning(absl::StrCat("rail ", rail.rail(), ": ", opened.status.message()));

@@ -17,6 +17,9 @@ bool Selects(const std::string& selector, const v1::PortFacts& port) {
     return true;
   }
   if (port.has_netdev() && selector == port.netdev()) return true;
+  for (const v1::PortFacts& other : port.other_functions()) {
+    if (Selects(selector, other)) return true;
+  }
   return port.has_pci_address() && (absl::EqualsIgnoreCase(selector, port.pci_address()) ||
                                     absl::EqualsIgnoreCase("0000:" + selector, port.pci_address()));
 }
@@ -55,6 +58,18 @@ absl::Status NoSuchPort(const std::string& selector, const std::vector<v1::PortF
                  absl::StrCat("no RDMA device matches '", selector, "': the agent sees ",
                               absl::StrJoin(names, ", "),
                               "; check the NIC, and the rails in the fabric file"));
+}
+
+absl::Status CheckNotSecondName(const v1::Surveyed& survey, int index) {
+  const v1::PortFacts& port = survey.rails(index).facts();
+  for (int i = 0; i < index && !port.other_functions().empty(); ++i) {
+    if (survey.rails(i).facts().device() != port.device()) continue;
+    return Failure(v1::OUTCOME_SETUP_ERROR,
+                   absl::StrCat("it is the same port as rail ", survey.rails(i).rail(), ": ",
+                                port.device(), " and ", port.other_functions(0).device(),
+                                " are one Socket Direct port; list only one of them in `rails`"));
+  }
+  return absl::OkStatus();
 }
 
 void MarkHidden(v1::PortFacts& port, const std::string& cause) {

@@ -20,6 +20,9 @@ PortsByRail SelectPorts(const RailList& rails, const std::vector<v1::PortFacts>&
 // The error for a selector that matches none of `ports`.
 absl::Status NoSuchPort(const std::string& selector, const std::vector<v1::PortFacts>& ports);
 
+// Fails if the survey's rail at `index` names the Socket Direct port of an earlier one.
+absl::Status CheckNotSecondName(const v1::Surveyed& survey, int index);
+
 // A hidden port is in sysfs, but libibverbs does not list it, so no program can use it.
 void MarkHidden(v1::PortFacts& port, const std::string& cause);
 // Null for any other port.

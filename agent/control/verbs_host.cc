@@ -5,15 +5,18 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <deque>
 
 #include "absl/strings/str_cat.h"
 #include "agent/control/hidden_ports.h"
 #include "agent/control/rails.h"
+#include "agent/control/split_port.h"
 #include "agent/control/verbs_port.h"
 #include "agent/control/verbs_watch.h"
 #include "agent/host/audit.h"
 #include "agent/host/port_basics.h"
 #include "agent/host/port_users.h"
+#include "agent/host/socket_direct.h"
 #include "agent/host/traffic.h"
 #include "agent/verbs/problem.h"
 #include "common/log.h"
@@ -21,6 +24,23 @@
 
 namespace railcheck::agent {
 namespace {
+
+constexpr char kFunctionWithoutNetdev[] =
+    "it has no netdev, and so no address for RoCE, and one PCIe link cannot carry the port's rate; "
+    "give the agent its netdev, or turn the NIC's multi-PF netdev mode off";
+
+// With Socket Direct, each function counts only its own traffic.
+std::optional<double> TrafficOfFunctions(const std::deque<TrafficMeter>& meters,
+                                         std::chrono::microseconds window) {
+  if (meters.empty()) return std::nullopt;
+  double sum = 0;
+  for (const TrafficMeter& meter : meters) {
+    const std::optional<double> bps = meter.Finish(window);
+    if (!bps) return std::nullopt;
+    sum += *bps;
+  }
+  return sum;
+}
 
 absl::StatusOr<bool> TakesDmaBuf(Verbs& verbs, const std::string& name) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, Device::Open(verbs, name));
@@ -96,6 +116,10 @@ v1::PortFacts VerbsHost::Describe(const std::string& name, int port, const Devic
 }
 
 std::vector<v1::PortFacts> VerbsHost::ListPorts() {
+  return JoinSocketDirect(options_.sysfs, ListFunctions());
+}
+
+std::vector<v1::PortFacts> VerbsHost::ListFunctions() {
   std::vector<std::string> names = verbs_.DeviceNames();
   std::erase_if(names, [this](const std::string& name) {
     return fnmatch(options_.device_glob.c_str(), name.c_str(), /*flags=*/0) != 0;
@@ -131,11 +155,16 @@ v1::HostFacts VerbsHost::ReadFacts(const std::vector<v1::PortFacts*>& ports,
 v1::HostFacts VerbsHost::Audit(const std::vector<v1::PortFacts*>& ports,
                                const std::string& controller) {
   v1::HostFacts host = ReadFacts(ports, controller);
-  const std::vector<GpuChoice> gpus = NearestGpus(ports, host);
+  std::vector<v1::PortFacts*> functions = ports;
+  for (v1::PortFacts* port : ports) {
+    for (v1::PortFacts& other : *port->mutable_other_functions()) functions.push_back(&other);
+  }
+  const std::vector<GpuChoice> gpus = NearestGpus(functions, host);
   const std::lock_guard lock(gpus_mutex_);
   gpus_.clear();
   uses_rocm_ = UsesRocm(host);
-  for (size_t i = 0; i < ports.size(); ++i) gpus_[{ports[i]->device(), ports[i]->port()}] = gpus[i];
+  for (size_t i = 0; i < functions.size(); ++i)
+    gpus_[{functions[i]->device(), functions[i]->port()}] = gpus[i];
   return host;
 }
 
@@ -153,6 +182,21 @@ GpuOpener VerbsHost::GpuOf(const v1::PortFacts& port) {
 }
 
 OpenedPort VerbsHost::Open(const v1::PortFacts& port, uint32_t rail) {
+  OpenedPort opened = OpenFunction(port, rail);
+  if (opened.backend == nullptr) return opened;
+  std::optional<SecondFunction> second;
+  if (!port.other_functions().empty()) {
+    const v1::PortFacts& other = port.other_functions(0);
+    second = SecondFunction{
+        other.device(), other.has_netdev() ? OpenFunction(other, rail)
+                                           : OpenedPort{nullptr, Failure(v1::OUTCOME_NO_GID,
+                                                                         kFunctionWithoutNetdev)}};
+  }
+  opened.backend = SplittingPort(std::move(opened.backend), std::move(second));
+  return opened;
+}
+
+OpenedPort VerbsHost::OpenFunction(const v1::PortFacts& port, uint32_t rail) {
   if (const std::string* cause = WhyHidden(port))
     return {nullptr, Failure(v1::OUTCOME_SETUP_ERROR, *cause)};
   absl::StatusOr<std::unique_ptr<Device>> device = Device::Open(verbs_, port.device());
@@ -168,21 +212,30 @@ OpenedPort VerbsHost::Open(const v1::PortFacts& port, uint32_t rail) {
 
 v1::Activity VerbsHost::Observe(const PortsByRail& ports, const v1::Guard& guard,
                                 std::chrono::microseconds window) {
-  std::map<uint32_t, TrafficMeter> meters;
+  std::map<uint32_t, std::deque<TrafficMeter>> meters;
   for (const auto& [number, port] : ports) {
-    if (window.count() > 0) meters.try_emplace(number, options_.sysfs, *options_.kernel, port);
+    if (window.count() <= 0) break;
+    meters[number].emplace_back(options_.sysfs, *options_.kernel, port);
+    for (const v1::PortFacts& other : port.other_functions()) {
+      if (other.has_netdev()) meters[number].emplace_back(options_.sysfs, *options_.kernel, other);
+    }
   }
   v1::Activity activity;
   for (const auto& [number, port] : ports) {
     v1::Activity::Rail& rail = *activity.add_rails();
     rail.set_rail(number);
-    if (meters.empty()) continue;
-    if (const std::optional<double> bps = meters.at(number).Finish(window)) rail.set_bps(*bps);
+    if (const std::optional<double> bps = TrafficOfFunctions(meters[number], window))
+      rail.set_bps(*bps);
   }
   // Last, so that a job that began during the window is seen.
   PortUsers users(*options_.kernel, guard);
-  for (v1::Activity::Rail& rail : *activity.mutable_rails())
-    users.AddTo(ports.at(rail.rail()), rail);
+  for (v1::Activity::Rail& rail : *activity.mutable_rails()) {
+    const v1::PortFacts& port = ports.at(rail.rail());
+    users.AddTo(port, rail);
+    for (const v1::PortFacts& other : port.other_functions()) {
+      if (rail.processes().empty()) users.AddTo(other, rail);
+    }
+  }
   return activity;
 }
 

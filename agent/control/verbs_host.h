@@ -33,6 +33,8 @@ class VerbsHost final : public HostBackend {
   // `verbs` outlives the host.
   VerbsHost(Verbs& verbs, Options options) : verbs_(verbs), options_(std::move(options)) {}
 
+  // One for each port of each RDMA device, even where two are one physical port.
+  std::vector<v1::PortFacts> ListFunctions();
   std::vector<v1::PortFacts> ListPorts() override;
   v1::HostFacts Audit(const std::vector<v1::PortFacts*>& ports,
                       const std::string& controller) override;
@@ -50,6 +52,7 @@ class VerbsHost final : public HostBackend {
   v1::HostFacts ReadFacts(const std::vector<v1::PortFacts*>& ports,
                           const std::string& controller) const;
   GpuOpener GpuOf(const v1::PortFacts& port);
+  OpenedPort OpenFunction(const v1::PortFacts& port, uint32_t rail);
 
   Verbs& verbs_;
   const Options options_;

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/host/nic_drivers.h"
 #include "agent/host/port_basics.h"
+#include "agent/host/socket_direct.h"
 #include "agent/verbs/problem.h"
 #include "common/log.h"
 #include "common/status_macros.h"
@@ -71,6 +72,7 @@ WatchRail WatchPorts::Open(const v1::Survey::Rail& rail) const {
     if (fnmatch(device_glob_.c_str(), name.c_str(), /*flags=*/0) != 0) continue;
     for (const int port : sysfs_.Ports(name)) ports.push_back(IdentifyPort(sysfs_, name, port));
   }
+  ports = JoinSocketDirect(sysfs_, std::move(ports));
   WatchRail opened{rail.selector()};
   const v1::PortFacts* const port = SelectPort(rail.selector(), ports);
   absl::StatusOr<std::unique_ptr<Device>> device =

@@ -14,6 +14,7 @@
 #include "agent/host/nic_traits.h"
 #include "agent/host/pci.h"
 #include "agent/host/qos.h"
+#include "agent/host/socket_direct.h"
 #include "agent/host/unknowns.h"
 #include "agent/host/wires.h"
 #include "common/status_macros.h"
@@ -144,6 +145,10 @@ v1::HostFacts AuditHost(const AuditSources& sources, const std::vector<v1::PortF
     }
     if (!sources.sysfs.IsSoftware(port->device())) AddHardware(sources, *port);
     AddPortCounters(sources.sysfs, *port);
+    for (v1::PortFacts& function : *port->mutable_other_functions()) {
+      if (function.has_netdev()) ip.AddTo(function);
+    }
+    AddOtherFunctions(sources.sysfs, *port);
     AddForcedTrafficClass(sources.sysfs, *port);
     AddNicTraits(sources.sysfs, *port);
   }

@@ -9,6 +9,7 @@
 #include "agent/control/verbs_host.h"
 #include "agent/host/audit.h"
 #include "agent/host/port_basics.h"
+#include "agent/host/socket_direct.h"
 #include "agent/inspect/bundle_file.h"
 #include "agent/inspect/json.h"
 #include "agent/inspect/recorder.h"
@@ -34,7 +35,7 @@ absl::StatusOr<Inspection> InspectCopy(const std::string& root, const std::strin
                          : "give the folder that stands in for /sys"));
   }
 
-  Inspection inspection{.ports = PortsInSysfs(sysfs, device_glob)};
+  Inspection inspection{.ports = JoinSocketDirect(sysfs, PortsInSysfs(sysfs, device_glob))};
   inspection.host = AuditHost({sysfs, *NoKernel()}, PortsOf(inspection));
   return inspection;
 }
@@ -53,9 +54,10 @@ Inspection InspectWithVerbs(const Sysfs& sysfs, const std::shared_ptr<Kernel>& k
                             const std::string& device_glob, std::vector<v1::PortFacts>& listed) {
   const std::unique_ptr<Verbs> verbs = SystemVerbs();
   VerbsHost host(*verbs, {.device_glob = device_glob, .sysfs = sysfs, .kernel = kernel});
-  listed = host.ListPorts();
+  listed = host.ListFunctions();
   Inspection inspection{.ports = listed};
   AddHiddenPorts(sysfs, device_glob, inspection.ports);
+  inspection.ports = JoinSocketDirect(sysfs, inspection.ports);
   inspection.host = host.Audit(PortsOf(inspection), /*controller=*/"");
   return inspection;
 }

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/host/audit.h"
 #include "agent/host/port_basics.h"
+#include "agent/host/socket_direct.h"
 #include "agent/host/unknowns.h"
 #include "agent/inspect/bundle_file.h"
 #include "common/status_macros.h"
@@ -198,6 +199,7 @@ Inspection ReplayBundle(const v1::Bundle& bundle) {
     inspection.ports.emplace_back(IdentifyPort(sysfs, port.device(), port.port())).MergeFrom(port);
   }
   AddHiddenPorts(sysfs, bundle.device_glob(), inspection.ports);
+  inspection.ports = JoinSocketDirect(sysfs, inspection.ports);
   AuditSources sources{sysfs, kernel};
   ReplayVerbs(answers, sources);
   sources.module_time =

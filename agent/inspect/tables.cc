@@ -124,6 +124,7 @@ void AddPcieRows(const v1::HostFacts& host, const v1::PortFacts& port, Rows& row
   add(Name(port) + (port.has_physical_function() ? " (VF)" : ""),
       port.has_numa_node() ? absl::StrCat(port.numa_node()) : "-", port.pcie());
   for (const v1::PciDevice& bridge : port.pcie().bridges()) add("", "", bridge);
+  for (const v1::PortFacts& other : port.other_functions()) AddPcieRows(host, other, rows);
 }
 
 std::string NeighbourText(const v1::WireFacts& wire) {
