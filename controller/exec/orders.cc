@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "controller/model/probe.h"
 #include "controller/topology/shared_leaves.h"
 
 namespace railcheck {
@@ -60,6 +62,24 @@ bool EceKeepsPaths(const Fabric& fabric, const Round& round) {
   return std::ranges::all_of(round.connections, [&](const Connection& connection) {
     return fabric.UplinkHops(connection.src, connection.dst) == 0;
   });
+}
+
+std::vector<bool> HalvedConnections(const Fabric& fabric, const Round& round) {
+  const auto has_halves = [&](const Flow& flow) {
+    const Connection& connection = round.connections[flow.connection];
+    return fabric.port(connection.src).halves || fabric.port(connection.dst).halves;
+  };
+  std::set<int> tests;  // A ring is halved all the way round.
+  for (const Flow& flow : round.flows) {
+    if (flow.probe == v1::PROBE_RING && has_halves(flow)) tests.insert(flow.test);
+  }
+  std::vector<bool> halved(round.connections.size());
+  for (const Flow& flow : round.flows) {
+    if (flow.probe == v1::PROBE_RING ? tests.contains(flow.test)
+                                     : IsRdmaLoad(flow.probe) && has_halves(flow))
+      halved[flow.connection] = true;
+  }
+  return halved;
 }
 
 v1::Prepare::End PrepareEnd(const Fabric& fabric, const Connection& connection, int index,

@@ -47,6 +47,9 @@ absl::Duration Grace(absl::Duration duration);
 // The same for a latency probe that is stopped early: time for any sound answer to arrive.
 absl::Duration HurriedGrace(const v1::Stage& stage);
 
+// By connection: whether it is made as two halves, to load a Socket Direct port through both links.
+std::vector<bool> HalvedConnections(const Fabric& fabric, const Round& round);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_EXEC_ORDERS_H_

@@ -109,6 +109,7 @@ void RoundDriver::SendPrepare() {
                 (context_.prefers_ece && EceKeepsPaths(fabric, result_.round)));
   std::vector<int> ends(fabric.ports().size());
   const std::vector<Purpose> purposes = PurposesOf(result_.round);
+  const std::vector<bool> halved = HalvedConnections(fabric, result_.round);
   for (int i = 0; i < std::ssize(links_); ++i) {
     if (!IsAlive(i)) continue;
     const Connection& connection = result_.round.connections[i];
@@ -121,6 +122,7 @@ void RoundDriver::SendPrepare() {
       }
       v1::Prepare::End& end = *context_.outbox.To(host).mutable_prepare()->add_ends();
       end = PrepareEnd(fabric, connection, i, side == 0);
+      end.set_halves(halved[i]);
       end.set_queue_depth(QueueDepth(stage_, connection, offered[i]));
       if (!purposes.empty()) AddPurpose(result_.round.Settings(), purposes[i], end);
       ++ends[PortAt(i, side)];

@@ -23,7 +23,12 @@ bool HasName(const v1::PortFacts& facts, absl::string_view name) {
   return std::ranges::any_of(facts.wires(), is_named) ||
          absl::EqualsIgnoreCase(facts.device(), name) ||
          absl::EqualsIgnoreCase(facts.netdev(), name) ||
-         absl::EqualsIgnoreCase(facts.pci_address(), name);
+         absl::EqualsIgnoreCase(facts.pci_address(), name) ||
+         std::ranges::any_of(facts.other_functions(), [&](const v1::PortFacts& other) {
+           return absl::EqualsIgnoreCase(other.device(), name) ||
+                  absl::EqualsIgnoreCase(other.netdev(), name) ||
+                  absl::EqualsIgnoreCase(other.pci_address(), name);
+         });
 }
 
 int NamedRail(const v1::HostSpec& host, const v1::Surveyed* survey, absl::string_view name) {

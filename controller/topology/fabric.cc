@@ -39,9 +39,12 @@ void Fabric::AddHosts(const Surveys& surveys) {
     for (const v1::Surveyed::Rail& rail : survey->second.rails()) {
       const PortId port = FindPort(id, rail.rail());
       if (port == kNone) continue;
-      // Some firmware picks the source port itself, and InfiniBand does not route by it.
-      ports_[port].keeps_label =
-          !TraitsOf(rail.facts()).ignores_flow_label() && rail.facts().link_layer() != "InfiniBand";
+      ports_[port].halves = IsLoadedInHalves(rail.facts(), ports_[port].rate_bps);
+      // Some firmware picks the source port itself, and InfiniBand does not route by it. Halves
+      // have different addresses, so one label takes them different ways.
+      ports_[port].keeps_label = !ports_[port].halves &&
+                                 !TraitsOf(rail.facts()).ignores_flow_label() &&
+                                 rail.facts().link_layer() != "InfiniBand";
       ports_[port].members = std::max(1, rail.facts().members_size());
     }
   }

@@ -35,11 +35,12 @@ struct Port {
   std::string selector;
   double link_bps = 0;
   double rate_bps = 0;
-  int members = 1;               // More for a bond.
-  bool keeps_label = true;       // Its NIC sends with the flow label that it is given.
-  std::vector<int> cables;       // Indexes into the spec's cables; one for each member.
-  SwitchId leaf = kNone;         // Unknown without cabling.
-  PortId peer = kNone;           // Cabled back to back.
+  int members = 1;          // More for a bond.
+  bool keeps_label = true;  // The flow label that it is given decides a flow's path.
+  bool halves = false;      // Socket Direct: a load goes half through each of two PCI functions.
+  std::vector<int> cables;  // Indexes into the spec's cables; one for each member.
+  SwitchId leaf = kNone;    // Unknown without cabling.
+  PortId peer = kNone;      // Cabled back to back.
   std::vector<int> shared_pcie;  // Indexes into the fabric's.
 };
 

@@ -44,6 +44,11 @@ SharedPcie StatedPcieLink(const v1::Expectations::SharedPcie& stated) {
   return shared;
 }
 
+void AddToSharedPcie(PortId port, double weight, SharedPcie& shared) {
+  if (!shared.weights.contains(port)) shared.ports.push_back(port);
+  shared.weights[port] += weight;
+}
+
 }  // namespace
 
 int PcieGeneration(double gts) {
@@ -74,6 +79,21 @@ std::vector<v1::PciDevice> PcieLinksAbove(const v1::PciDevice& function) {
   return links;
 }
 
+std::vector<const v1::PciDevice*> PciFunctionsOf(const v1::PortFacts& port) {
+  std::vector<const v1::PciDevice*> functions = {&port.pcie()};
+  for (const v1::PortFacts& other : port.other_functions()) functions.push_back(&other.pcie());
+  return functions;
+}
+
+bool IsLoadedInHalves(const v1::PortFacts& port, double rate_bps) {
+  if (port.other_functions().empty()) return false;
+  const std::vector<v1::PciDevice> links = PcieLinksAbove(port.pcie());
+  return !port.other_functions(0).gids().empty() || links.empty() ||
+         std::ranges::any_of(links, [&](const v1::PciDevice& link) {
+           return kSurePcieShare * PcieBps(link) < rate_bps;
+         });
+}
+
 int TurningBridge(const v1::PciDevice& function, const v1::Gpu& gpu) {
   for (int i = 0; i < function.bridges_size(); ++i) {
     if (std::ranges::count(gpu.bridges(), function.bridges(i).address()) > 0) return i;
@@ -94,20 +114,26 @@ std::vector<SharedPcie> FindSharedPcie(const v1::HostSpec& host, PortId first_po
   std::map<std::pair<int, std::string>, SharedPcie> links;  // By entry of the file, or by address.
   for (int i = 0; i < host.ports_size(); ++i) {
     const uint32_t rail = host.ports(i).rail();
-    const std::vector<v1::PciDevice> above = PcieLinksAbove(SurveyedFactsOf(survey, rail).pcie());
-    for (const v1::PciDevice& link : above) {
-      SharedPcie& shared = links[std::make_pair(kNone, link.address())];
-      shared.link = link;
-      shared.ports.push_back(first_port + i);
+    const v1::PortFacts& facts = SurveyedFactsOf(survey, rail);
+    std::vector<const v1::PciDevice*> functions = PciFunctionsOf(facts);
+    if (!IsLoadedInHalves(facts, host.ports(i).rate_bps())) functions.resize(1);
+    bool shows_links = false;
+    for (const v1::PciDevice* function : functions) {
+      for (const v1::PciDevice& link : PcieLinksAbove(*function)) {
+        SharedPcie& shared = links[std::make_pair(kNone, link.address())];
+        shared.link = link;
+        AddToSharedPcie(first_port + i, 1.0 / static_cast<double>(functions.size()), shared);
+        shows_links = true;
+      }
     }
-    for (int entry = 0; above.empty() && entry < expect.shared_pcie_size(); ++entry) {
+    for (int entry = 0; !shows_links && entry < expect.shared_pcie_size(); ++entry) {
       const v1::Expectations::SharedPcie& stated = expect.shared_pcie(entry);
       if (stated.width() == 0 ||
           std::count(stated.rails().begin(), stated.rails().end(), rail) == 0)
         continue;
       const auto found =
           links.try_emplace(std::make_pair(entry, std::string()), StatedPcieLink(stated)).first;
-      found->second.ports.push_back(first_port + i);
+      AddToSharedPcie(first_port + i, 1, found->second);
     }
   }
   std::vector<SharedPcie> narrow;
@@ -118,8 +144,9 @@ std::vector<SharedPcie> FindSharedPcie(const v1::HostSpec& host, PortId first_po
     shared.rate_bps = kSurePcieShare * PcieBps(shared.link);
     for (const PortId id : shared.ports) {
       const v1::PortSpec& port = host.ports(id - first_port);
-      total_bps += port.rate_bps();
-      shared.rate_bps = std::max(shared.rate_bps, port.rate_bps());
+      const double bps = shared.weights.at(id) * port.rate_bps();
+      total_bps += bps;
+      shared.rate_bps = std::max(shared.rate_bps, bps);
       facts.push_back(&SurveyedFactsOf(survey, port.rail()));
     }
     if (total_bps <= shared.rate_bps) continue;

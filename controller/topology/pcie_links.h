@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_TOPOLOGY_PCIE_LINKS_H_
 #define RAILCHECK_CONTROLLER_TOPOLOGY_PCIE_LINKS_H_
 
+#include <map>
 #include <vector>
 
 #include "controller/model/ids.h"
@@ -22,6 +23,13 @@ double PcieBps(const v1::PciDevice& device);
 // upper end, and as its maxima what both ends can do.
 std::vector<v1::PciDevice> PcieLinksAbove(const v1::PciDevice& function);
 
+// The port's PCI functions: two with Socket Direct, and otherwise one.
+std::vector<const v1::PciDevice*> PciFunctionsOf(const v1::PortFacts& port);
+
+// Whether a load goes half through each of two functions. It does not if the second has no address,
+// and the first is known to be enough for `rate_bps`.
+bool IsLoadedInHalves(const v1::PortFacts& port, double rate_bps);
+
 // The PCI function through which the port reaches GPU memory.
 inline const v1::PciDevice& GpuSideOf(const v1::PortFacts& port) {
   return port.dma_function().bridges().empty() ? port.pcie() : port.dma_function();
@@ -36,9 +44,10 @@ std::vector<const v1::Gpu*> GpusBeside(const v1::PciDevice& function, const v1::
 // A PCIe link that several ports share, and that cannot be relied on to carry them all.
 struct SharedPcie {
   std::vector<PortId> ports;
-  v1::PciDevice link;        // Without an address if only the fabric file tells of it.
-  double rate_bps = 0;       // The wire rate that its ports must reach together, each way.
-  bool gpus_bypass = false;  // Each port reaches a GPU of its own without crossing it.
+  std::map<PortId, double> weights;  // The share of each port's traffic that crosses it.
+  v1::PciDevice link;                // Without an address if only the fabric file tells of it.
+  double rate_bps = 0;               // The wire rate that its ports must reach together, each way.
+  bool gpus_bypass = false;          // Each port reaches a GPU of its own without crossing it.
 
   bool Limits(bool gpu_memory) const { return !gpu_memory || !gpus_bypass; }
 };
