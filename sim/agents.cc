@@ -194,6 +194,7 @@ v1::Surveyed Agents::Read(HostId host, const v1::Survey& survey, absl::Time sinc
     HideUncounted(nics_, *rail.mutable_facts());
   }
   JoinPcieTrees(network_, answer);
+  AddSecondFunctions(network_, answer);
   if (!survey.frontend().empty())
     *answer.mutable_frontend() = SurveyFrontend(network_, host, survey.frontend());
   return answer;
@@ -243,6 +244,7 @@ void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
         .attempt = {.initiator = endpoint.port,
                     .initiator_label = endpoint.label,
                     .spread = end.spread(),
+                    .halves = end.halves(),
                     .queue_pairs = queue_pairs,
                     .queue_depth =
                         end.queue_depth() > 0 ? end.queue_depth() : round.settings.queue_depth(),

@@ -10,6 +10,8 @@ struct PcieKind {
   // It is the link of their one card. Otherwise it is that of a switch which also holds their GPUs,
   // so that only host memory lies beyond it.
   bool one_card = false;
+  // Each such link is two of half the width, and each port has a PCI function on both.
+  bool socket_direct = false;
 
   int FirstRailOf(int rail) const { return rail - rail % rails_per_link; }
 };

@@ -12,9 +12,10 @@ std::string PciDomainOf(const std::string& address) { return address.substr(0, a
 
 }  // namespace
 
-Course PcieCourse(const Network& network, PortId src, PortId dst, bool gpu_memory) {
+Course PcieCourse(const Network& network, PortId src, PortId dst, bool gpu_memory, bool halves) {
   const PcieKind& kind = network.pcie();
-  if (kind.rails_per_link == 1 || (gpu_memory && !kind.one_card)) return {};
+  if (!kind.socket_direct && (kind.rails_per_link == 1 || (gpu_memory && !kind.one_card)))
+    return {};
   const Fabric& fabric = network.fabric();
   // A link goes by the first of its ports.
   const auto sending_wire = [&](PortId id) {
@@ -25,16 +26,22 @@ Course PcieCourse(const Network& network, PortId src, PortId dst, bool gpu_memor
     return static_cast<WireId>(network.wires().size()) + 2 * id;
   };
   Course course;
-  course.push_back({sending_wire(src)});
-  course.push_back({sending_wire(dst) + 1});
+  const int links = kind.socket_direct && halves ? 2 : 1;
+  const float share = 1.0F / static_cast<float>(links);
+  for (int link = 0; link < links; ++link) {
+    const WireId offset = 2 * link * static_cast<WireId>(fabric.ports().size());
+    course.push_back({sending_wire(src) + offset, share});
+    course.push_back({sending_wire(dst) + offset + 1, share});
+  }
   return course;
 }
 
 double PcieWireBps(const Network& network, WireId id) {
-  constexpr double kLanesOfALink = 16;
+  const double lanes = network.pcie().socket_direct ? 8 : 16;
   constexpr double kLeftByOverhead = 0.87;  // Coding, and packets of 256 bytes.
-  const PortId first = (id - static_cast<WireId>(network.wires().size())) / 2;
-  return kLeftByOverhead * kLanesOfALink * 1e9 * PcieGts(network.fabric().port(first).link_bps);
+  const PortId first = (id - static_cast<WireId>(network.wires().size())) / 2 %
+                       static_cast<PortId>(network.fabric().ports().size());
+  return kLeftByOverhead * lanes * 1e9 * PcieGts(network.fabric().port(first).link_bps);
 }
 
 void JoinPcieTrees(const Network& network, v1::Surveyed& survey) {
@@ -60,6 +67,33 @@ void JoinPcieTrees(const Network& network, v1::Surveyed& survey) {
   }
   for (v1::Gpu& gpu : *survey.mutable_host()->mutable_gpus()) {
     for (int i = 1; i < gpu.bridges_size(); ++i) join(*gpu.mutable_bridges(i));
+  }
+}
+
+void AddSecondFunctions(const Network& network, v1::Surveyed& survey) {
+  if (!network.pcie().socket_direct) return;
+  const auto each_end = [](v1::PciDevice& nic, void (*change)(v1::PciDevice&)) {
+    change(nic);
+    for (v1::PciDevice& bridge : *nic.mutable_bridges()) change(bridge);
+  };
+  for (v1::Surveyed::Rail& rail : *survey.mutable_rails()) {
+    if (!rail.facts().has_pcie()) continue;
+    v1::PortFacts& first = *rail.mutable_facts();
+    each_end(*first.mutable_pcie(), [](v1::PciDevice& device) {
+      device.set_width(device.width() / 2);
+      device.set_max_width(device.max_width() / 2);
+    });
+    v1::PortFacts& second = *first.add_other_functions();
+    second.set_device(first.device() + "b");
+    second.set_port(1);
+    *second.mutable_gids() = first.gids();
+    for (v1::Gid& gid : *second.mutable_gids()) gid.mutable_address()->at(12) = 11;
+    *second.mutable_pcie() = first.pcie();
+    each_end(*second.mutable_pcie(), [](v1::PciDevice& device) {
+      device.mutable_address()->front() = '8';
+      device.set_aer_uncorrectable(0);
+    });
+    second.set_pci_address(second.pcie().address());
   }
 }
 

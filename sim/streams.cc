@@ -35,7 +35,7 @@ void Streams::Add(int index) {
   const Attempt& attempt = turn_.attempts[index];
   const v1::ProbeSettings& probe = turn_.settings.probe;
   const bool read = IsRead(attempt.probe);
-  const bool parts_ways = attempt.spread || !attempt.initiator_labels.empty() ||
+  const bool parts_ways = attempt.spread || attempt.halves || !attempt.initiator_labels.empty() ||
                           turn_.network.routing() == SwitchKind::Routing::kQueuePair;
   Subflow subflow{.attempt = index,
                   .queue_pairs = parts_ways ? 1 : static_cast<int>(attempt.queue_pairs),
@@ -48,7 +48,8 @@ void Streams::Add(int index) {
   attempts_.push_back(index);
   senders_.insert(subflow.src);
   receivers_.insert(subflow.dst);
-  subflow.pcie = PcieCourse(turn_.network, subflow.src, subflow.dst, probe.gpu_memory());
+  subflow.pcie =
+      PcieCourse(turn_.network, subflow.src, subflow.dst, probe.gpu_memory(), attempt.halves);
   for (const Crossing& crossing : subflow.pcie) pcie_wires_.insert(crossing.wire);
   for (uint32_t i = 0; i < (parts_ways ? attempt.queue_pairs : 1); ++i) {
     subflow.course = attempt.CourseOut(turn_.network, i);

@@ -16,13 +16,17 @@ constexpr double kSteadyNoise = 0.002;
 }  // namespace
 
 Course Attempt::CourseOut(const Network& network, uint32_t queue_pair) const {
-  const uint32_t label = initiator_labels.empty() ? initiator_label + (spread ? queue_pair : 0)
+  const uint32_t label = initiator_labels.empty() ? initiator_label + (spread   ? queue_pair
+                                                                       : halves ? queue_pair % 2
+                                                                                : 0)
                                                   : initiator_labels.at(queue_pair);
   return network.FlowCourse(initiator, target, label, target_queue_pair + queue_pair, ece);
 }
 
 Course Attempt::CourseBack(const Network& network, uint32_t queue_pair) const {
-  const uint32_t label = target_labels.empty() ? target_label + (spread ? queue_pair : 0)
+  const uint32_t label = target_labels.empty() ? target_label + (spread   ? queue_pair
+                                                                 : halves ? queue_pair % 2
+                                                                          : 0)
                                                : target_labels.at(queue_pair);
   return network.FlowCourse(target, initiator, label, initiator_queue_pair + queue_pair, ece);
 }

@@ -34,6 +34,7 @@ struct Attempt {
   uint32_t initiator_label = 0;
   uint32_t target_label = 0;
   bool spread = false;
+  bool halves = false;  // Every other queue pair has the addresses of a second PCI function.
   uint32_t queue_pairs = 1;
   uint32_t queue_depth = 1;
   v1::Probe probe = v1::PROBE_UNSPECIFIED;

@@ -75,6 +75,7 @@ class HeartbeatSender final : public Flow {
   }
   void Report(v1::FlowResult& result) const {
     result.mutable_heartbeats()->set_count(number_);
+    result.mutable_heartbeats()->set_unsent(number_ - sent_);
     result.mutable_heartbeats()->set_unpinned(connection().datagrams());
   }
 

@@ -1,6 +1,7 @@
 #include "controller/checks/pcie.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -29,23 +30,21 @@ bool IsDegraded(const v1::PciDevice& nic) {
          nic.speed_gts() < std::min(nic.max_speed_gts(), slot.max_speed_gts());
 }
 
-void JudgeLink(const v1::Expectations& expect, const PortView& port, Sheet& sheet) {
-  const v1::PciDevice& nic = port.facts->pcie();
+// With Socket Direct, each of the port's functions has an equal share of its rate and lanes.
+std::optional<Defect> PcieLinkDefect(const v1::Expectations& expect, const PortView& port,
+                                     const v1::PciDevice& nic) {
+  const uint32_t functions = 1 + port.facts->other_functions_size();
   const v1::PciDevice* narrowest = &nic;
   for (const v1::PciDevice& bridge : nic.bridges()) {
     if (HasKnownLink(bridge) && PcieBps(bridge) < PcieBps(*narrowest)) narrowest = &bridge;
   }
-  const bool too_slow = kBestPcieShare * PcieBps(*narrowest) < port.plan->rate_bps;
+  const bool too_slow = kBestPcieShare * PcieBps(*narrowest) < port.plan->rate_bps / functions;
   const bool unexpected =
-      nic.width() < expect.pcie_width() ||
+      nic.width() * functions < expect.pcie_width() ||
       PcieGeneration(nic.speed_gts()) < static_cast<int>(expect.pcie_generation());
-  if (!too_slow && !unexpected && !IsDegraded(nic)) {
-    if (!sheet.NoteIfUnread(port.part(), port.facts->unknowns(), kLinkFacts))
-      sheet.Pass(port.part());
-    return;
-  }
+  if (!too_slow && !unexpected && !IsDegraded(nic)) return std::nullopt;
   const v1::PciDevice& culprit = too_slow ? *narrowest : nic;
-  // A NIC with two PCIe links shows only one of them, and its probes then prove the other.
+  // A NIC with two PCIe links may show only one of them, and its probes then prove the other.
   const bool reached_rate =
       port.figures->BestBothWays() >= kReachedShareOfRate * port.plan->rate_bps;
   Defect defect{.parts = {port.part()},
@@ -53,15 +52,28 @@ void JudgeLink(const v1::Expectations& expect, const PortView& port, Sheet& shee
                     &culprit == &nic ? "its PCIe link is " : "a PCIe link above its NIC is ",
                     PcieLinkText(culprit)),
                 .action = kReseat,
-                .evidence = {absl::StrCat(
-                    "the link of ", culprit.address(), " carries ", FormatRate(PcieBps(culprit)),
-                    " before overhead, for a port of ", FormatRate(port.plan->rate_bps))},
+                .evidence = {absl::StrCat("the link of ", culprit.address(), " carries ",
+                                          FormatRate(PcieBps(culprit)), " before overhead, for ",
+                                          functions > 1 ? "half of " : "", "a port of ",
+                                          FormatRate(port.plan->rate_bps))},
                 .fails = unexpected || (too_slow && !reached_rate)};
   if (unexpected)
     defect.evidence.emplace_back(
         "that is less than `expect.pcie_width` or `expect.pcie_generation`");
-  if (!defect.fails) sheet.NoteIfUnread(port.part(), port.facts->unknowns(), kLinkFacts);
-  sheet.Fail(std::move(defect));
+  return defect;
+}
+
+void JudgeLink(const v1::Expectations& expect, const PortView& port, Sheet& sheet) {
+  std::optional<Defect> worst;
+  for (const v1::PciDevice* nic : PciFunctionsOf(*port.facts)) {
+    if (!HasKnownLink(*nic)) continue;
+    std::optional<Defect> defect = PcieLinkDefect(expect, port, *nic);
+    if (defect && (!worst || (defect->fails && !worst->fails))) worst = std::move(defect);
+  }
+  const bool unread = !(worst && worst->fails) &&
+                      sheet.NoteIfUnread(port.part(), port.facts->unknowns(), kLinkFacts);
+  if (worst) return sheet.Fail(*std::move(worst));
+  if (!unread) sheet.Pass(port.part());
 }
 
 // A link that has trained too low for its ports together may still carry each alone. Returns the
@@ -112,8 +124,10 @@ AerCounts CountAer(const v1::PortFacts& facts) {
     counts.corrected += device.aer_correctable();
     counts.uncorrected += device.aer_uncorrectable();
   };
-  add(facts.pcie());
-  std::ranges::for_each(facts.pcie().bridges(), add);
+  for (const v1::PciDevice* function : PciFunctionsOf(facts)) {
+    add(*function);
+    std::ranges::for_each(function->bridges(), add);
+  }
   add(facts.dma_function());
   std::ranges::for_each(facts.dma_function().bridges(), add);
   return counts;

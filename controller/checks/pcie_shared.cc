@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/units.h"
+#include "controller/checks/gpu_hardware.h"
 #include "controller/checks/pcie.h"
 #include "controller/model/skipped_checks.h"
 #include "controller/topology/part_names.h"
@@ -32,8 +33,9 @@ std::vector<const SharedPcie*> OverfilledLinksOf(const Fabric& fabric, const Hos
   std::set<int> indexes;
   for (const PortView& port : host.ports) {
     const auto is_faulty = [&](int index) {
-      const v1::PciDevice& link = fabric.shared_pcie()[index].link;
-      return HasTrainedLow(link) || kBestPcieShare * PcieBps(link) < port.plan->rate_bps;
+      const SharedPcie& shared = fabric.shared_pcie()[index];
+      return HasTrainedLow(shared.link) || kBestPcieShare * PcieBps(shared.link) <
+                                               shared.weights.at(port.id) * port.plan->rate_bps;
     };
     if (std::ranges::none_of(port.plan->shared_pcie, is_faulty))
       indexes.insert(port.plan->shared_pcie.begin(), port.plan->shared_pcie.end());
@@ -85,35 +87,39 @@ void PassUnlessTreeIsUnread(const Inventory& inventory, const HostView& host, Sh
 
 bool IsOverfilled(const Fabric& fabric, const SharedPcie& shared) {
   double total_bps = 0;
-  for (const PortId port : shared.ports) total_bps += fabric.port(port).rate_bps;
+  for (const PortId port : shared.ports)
+    total_bps += shared.weights.at(port) * fabric.port(port).rate_bps;
   return total_bps > kBestPcieShare * PcieBps(shared.link);
 }
 
 // A link that jobs' traffic does not cross is no defect: servers are built so.
 void CheckSharedPcie(const Inventory& inventory, Sheet& sheet) {
   const Fabric& fabric = inventory.fabric;
-  std::map<bool, std::vector<HostId>> accepted;  // By whether GPU traffic bypasses all the links.
+  std::map<std::string, std::vector<HostId>> accepted;  // By the words that say why.
   for (const HostView& host : inventory.hosts) {
     std::vector<const SharedPcie*> links = OverfilledLinksOf(fabric, host);
     const bool shares = !links.empty();
     const bool bypassed = std::ranges::all_of(links, &SharedPcie::gpus_bypass);
+    // A GB10 has two x4 links for its two ports, and no slot to change.
+    const bool built_so = host.facts != nullptr && LacksGpuDirectByDesign(*host.facts);
     std::erase_if(links, [&](const SharedPcie* shared) {
-      return shared->gpus_bypass ||
+      return built_so || shared->gpus_bypass ||
              IsExpectedToShare(inventory.expect(), RailsSharing(fabric, *shared));
     });
     if (!links.empty()) {
       sheet.Fail(NarrowSlotDefect(fabric, host, links));
       continue;
     }
-    if (shares) accepted[bypassed].push_back(host.id);
+    const char* why = built_so   ? ", as on every GB10"
+                      : bypassed ? " from host memory; GPU traffic does not cross it"
+                                 : ", as `expect.shared_pcie` allows";
+    if (shares) accepted[why].push_back(host.id);
     PassUnlessTreeIsUnread(inventory, host, sheet);
   }
-  for (const auto& [bypassed, hosts] : accepted) {
+  for (const auto& [why, hosts] : accepted) {
     sheet.Note(
         absl::StrCat("On ", HostList(fabric, hosts),
-                     ", rails share a PCIe link that cannot carry them all at once",
-                     bypassed ? " from host memory; GPU traffic does not cross it"
-                              : ", as `expect.shared_pcie` allows",
+                     ", rails share a PCIe link that cannot carry them all at once", why,
                      ". Ports are tested one at a time, and workloads against that link's rate."));
   }
 }

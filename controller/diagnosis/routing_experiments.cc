@@ -250,7 +250,7 @@ std::vector<FlowKey> RoutingExperiments::KeysToPin(const Fabric& fabric, PathCac
         std::ceil(kOffered * fabric.spec().uplink_bps() / PinnedRate(fabric, sample[0]));
     const int labels = std::ceil(links * std::pow(kCommonLinks / links, 1 / flows));
     for (const auto& [src, dst] : sample) {
-      if (!fabric.port(src).keeps_label) continue;
+      if (!fabric.port(src).keeps_label || fabric.port(dst).halves) continue;
       for (int i = 0; i < labels; ++i) keys.push_back(paths.FreshKey(src, dst));
     }
   }

@@ -100,6 +100,7 @@ void AddToStory(v1::Probe probe, const v1::FlowResult& said, End end, bool inter
         end == End::kSource ? said.heartbeats().unpinned() : story.heartbeats().unpinned();
     if (end == End::kSource) {
       story.set_heartbeats_sent(said.heartbeats().count());
+      story.set_heartbeats_unsent(said.heartbeats().unsent());
     } else {
       *story.mutable_heartbeats() = said.heartbeats();
     }

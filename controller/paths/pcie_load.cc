@@ -11,7 +11,8 @@ bool PcieReservations::IsFree(absl::Span<const PortId> ports) const {
   std::map<int, double> more;
   for (const PortId id : ports) {
     if (claimed_.contains(id)) continue;
-    for (const int index : fabric_->port(id).shared_pcie) more[index] += fabric_->port(id).rate_bps;
+    for (const int index : fabric_->port(id).shared_pcie)
+      more[index] += fabric_->shared_pcie()[index].weights.at(id) * fabric_->port(id).rate_bps;
   }
   return std::ranges::none_of(more, [&](const auto& entry) {
     const SharedPcie& shared = fabric_->shared_pcie()[entry.first];
@@ -24,7 +25,8 @@ void PcieReservations::Claim(absl::Span<const PortId> ports) {
   for (const PortId id : ports) {
     const Port& port = fabric_->port(id);
     if (port.shared_pcie.empty() || !claimed_.insert(id).second) continue;
-    for (const int index : port.shared_pcie) bps_[index] += port.rate_bps;
+    for (const int index : port.shared_pcie)
+      bps_[index] += fabric_->shared_pcie()[index].weights.at(id) * port.rate_bps;
   }
 }
 
@@ -38,8 +40,9 @@ int PcieTurns::Place(absl::Span<const PortId> ports) {
 
 void PcieLoad::Add(PortId src, PortId dst, double bps) {
   for (const int way : {0, 1}) {
-    for (const int index : fabric_.port(way == 0 ? src : dst).shared_pcie)
-      bps_[2 * index + way] += bps;
+    const PortId port = way == 0 ? src : dst;
+    for (const int index : fabric_.port(port).shared_pcie)
+      bps_[2 * index + way] += fabric_.shared_pcie()[index].weights.at(port) * bps;
   }
 }
 
@@ -48,7 +51,7 @@ double PcieLoad::ShareWith(PortId src, PortId dst, double more_bps) const {
   for (const int way : {0, 1}) {
     for (const int index : fabric_.port(way == 0 ? src : dst).shared_pcie) {
       const SharedPcie& shared = fabric_.shared_pcie()[index];
-      const double bps = bps_[2 * index + way] + more_bps;
+      const double bps = bps_[2 * index + way] + shared.weights.at(way == 0 ? src : dst) * more_bps;
       if (shared.Limits(gpu_memory_) && bps > shared.rate_bps)
         share = std::min(share, shared.rate_bps / bps);
     }
