@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/host/ethtool.h"
+#include "agent/host/nic_drivers.h"
 #include "agent/host/unknowns.h"
 
 namespace railcheck::agent {
@@ -22,6 +23,8 @@ const char* WhyDriverRefuses(const Sysfs& sysfs, const Cage& cage) {
   // An empty cage, or a failure of the bus, is another error.
   if (absl::IsInvalidArgument(refusal) && sysfs.Driver(cage.port->device()) == "ice")
     return "ice reads only SFP, QSFP+ and QSFP28 modules, and none of CMIS";
+  if (absl::IsInvalidArgument(refusal) && IsGuestFunction(sysfs, cage.wire->netdev()))
+    return "this PCI function is not shown the module of its port";
   return nullptr;
 }
 

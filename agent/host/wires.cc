@@ -17,13 +17,18 @@ void AddLinkDowns(const Sysfs& sysfs, v1::WireFacts& wire) {
   AddUnknown(*wire.mutable_unknowns(), "link_downs", downs.status(), kFilePrivilege);
 }
 
-void AddNeighbour(Kernel& kernel, v1::WireFacts& wire) {
+void AddNeighbour(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
   const absl::StatusOr<LldpHearing> heard = kernel.Lldp(wire.netdev());
   if (!heard.ok()) {
     return AddUnknown(*wire.mutable_unknowns(), "neighbour", heard.status(), "CAP_NET_RAW");
   }
   wire.set_lldp_listened_seconds(heard->listened_seconds);
-  if (const auto& neighbour = heard->neighbour) *wire.mutable_neighbour() = *neighbour;
+  if (const auto& neighbour = heard->neighbour) {
+    *wire.mutable_neighbour() = *neighbour;
+  } else if (IsGuestFunction(sysfs, wire.netdev())) {
+    AddBeyondHardware(*wire.mutable_unknowns(), "neighbour",
+                      "no LLDP frame came, as a VF's host or a DPU's own cores may keep them");
+  }
 }
 
 void AddDriverCounters(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
@@ -62,7 +67,7 @@ void AddWires(const Sysfs& sysfs, Kernel& kernel, v1::PortFacts& port) {
     if (const std::optional<bool> up = sysfs.IsUp(netdev)) wire.set_up(*up);
     AddLinkDowns(sysfs, wire);
     if (port.link_layer() == "InfiniBand") continue;  // It has no LLDP, DCB or Ethernet counters.
-    AddNeighbour(kernel, wire);
+    AddNeighbour(sysfs, kernel, wire);
     if (sysfs.IsVirtual(netdev)) {
       *wire.mutable_counters() = NameStatistics(SoftwareNicDriver(), sysfs.KernelBytes(netdev));
       continue;

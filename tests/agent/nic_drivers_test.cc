@@ -59,9 +59,11 @@ TEST_F(NicOfDriver, AnMlx5VfsPortCountersAreStuckAtZero) {
          {{"rx_crc_errors_phy", 0}, {"rx_bytes_phy", 0}, {"rx_vport_unicast_bytes", 90}});
   files_.Write(nic_ + "/device", "0x101e");
   kernel_.netdevs["eth0"].pfc.reset();
+  kernel_.netdevs["eth0"].module_error = absl::InvalidArgumentError("Invalid argument");
   EXPECT_EQ(CountersOf(Wire()), "");
   EXPECT_EQ(BeyondHardwareIn(Wire()),
-            "counters pfc_priorities trusts_dscp priority_of_dscp ecn_priorities dcqcn_priorities");
+            "neighbour counters pfc_priorities trusts_dscp priority_of_dscp ecn_priorities "
+            "dcqcn_priorities module");
   kernel_.netdevs["eth0"].statistics["rx_bytes_phy"] = 100;
   EXPECT_EQ(CountersOf(Wire()), "crc_errors=0/64 received_bytes=100/64");
 }
