@@ -11,6 +11,7 @@
 #include "common/transport_flags.h"
 #include "common/units.h"
 #include "common/version.h"
+#include "sim/servers/server_kind.h"
 
 namespace railcheck {
 
@@ -122,6 +123,9 @@ void Grammar::AddOfflineCommands() {
       "the fabric file says adaptive]");
   AddChoice(simulate, "--trace-replies", sim::kReplyNames, arguments_.switches.replies,
             "The address that a switch answers a trace from: link, loopback or none [link]");
+  AddChoice(simulate, "--server", sim::kServerNames, arguments_.server,
+            "The hosts: connectx-ofed, connectx-inbox, bluefield3, connectx8-direct, thor2, "
+            "pollara, e810, mlx5-vf, shared-pcie or socket-direct [connectx-ofed]");
   AddOut(simulate);
   AddJson(simulate);
 }

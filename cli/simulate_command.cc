@@ -26,7 +26,9 @@ absl::StatusOr<sim::Result> SimulateInView(const sim::Scenario& scenario) {
 }  // namespace
 
 CommandResult SimulateCommand(const Arguments& arguments) {
-  sim::Scenario scenario{.switches = arguments.switches, .seed = arguments.seed};
+  sim::Scenario scenario{.switches = arguments.switches,
+                         .seed = arguments.seed,
+                         .server = sim::kServerModels[arguments.server.value_or(0)].kind};
   ASSIGN_OR_RETURN(scenario.built, LoadFabricFile(arguments.fabric));
   if (!arguments.faults.empty()) {
     ASSIGN_OR_RETURN(scenario.faults,

@@ -6,7 +6,6 @@
 
 #include "sim/frontend.h"
 #include "sim/port_facts.h"
-#include "sim/shared_pcie.h"
 
 namespace railcheck::sim {
 
@@ -47,10 +46,10 @@ std::optional<v1::Problem> SetUpProblem(const Network& network, PortId port,
 
 }  // namespace
 
-Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle, NicKind nics)
+Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
     : network_(network),
       settle_(settle),
-      nics_(nics),
+
       chance_(seed),
       switches_(network),
       switch_counters_(network, seed),
@@ -188,13 +187,8 @@ v1::Surveyed Agents::Read(HostId host, const v1::Survey& survey, absl::Time sinc
                         .cnp_handled = kJobMarksPerSecond},
                        use.seconds);
     }
-    v1::Surveyed::Rail& rail = *answer.add_rails() = SurveyPort(network_, port);
-    rail.mutable_facts()->set_pci_address(NicAddress(static_cast<int>(order.rail())));
-    AddAuditFacts(network_, port, use, *rail.mutable_facts());
-    HideUncounted(nics_, *rail.mutable_facts());
+    *answer.add_rails() = AuditPort(network_, port, use);
   }
-  JoinPcieTrees(network_, answer);
-  AddSecondFunctions(network_, answer);
   if (!survey.frontend().empty())
     *answer.mutable_frontend() = SurveyFrontend(network_, host, survey.frontend());
   return answer;
@@ -253,7 +247,7 @@ void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
                     .ece = order.ece() && network_.routing() == SwitchKind::Routing::kEce},
         .initiator = end.initiator(),
         .frontend = end.frontend(),
-        .offers_ece = order.ece() && nics_.offers_ece};
+        .offers_ece = order.ece() && network_.server().nics.offers_ece};
   }
 }
 
@@ -367,7 +361,7 @@ TurnSettings Agents::PlaySettings() const {
           .grace_seconds = play_.grace_seconds,
           .begins = absl::ToDoubleSeconds(play_.start - run_began_),
           .sampled = play_.interim > absl::ZeroDuration(),
-          .nics = nics_};
+          .nics = network_.server().nics};
 }
 
 // They are made as they fall due, so that a long turn holds few of them.
@@ -382,7 +376,7 @@ void Agents::SendInterims() {
         !hosts_[host].rounds.contains(cast.round))
       continue;
     *Reply(host, due).mutable_report() =
-        WithoutUncounted(nics_, InterimReport(network_, cast, interval, play_.result, chance_));
+        InterimReport(network_, cast, interval, play_.result, chance_);
     play_.next_interim = due + play_.interim;
   }
 }
@@ -418,8 +412,8 @@ void Agents::Report(HostId host) {
     seconds = std::max(seconds, play_.result.attempts[role.attempt].seconds);
   }
   hosts_[host].report_due = play_.start + RoundedUp(seconds) + kReportTime;
-  *Reply(host, hosts_[host].report_due).mutable_report() = WithoutUncounted(
-      nics_, FinalReport(network_, cast, play_.result, cast.seconds / play_.seconds));
+  *Reply(host, hosts_[host].report_due).mutable_report() =
+      FinalReport(network_, cast, play_.result, cast.seconds / play_.seconds);
 }
 
 }  // namespace railcheck::sim

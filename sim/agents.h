@@ -28,7 +28,7 @@ class Agents {
   using Answer = std::pair<HostId, v1::AgentMessage>;
 
   // Orders to start or to trace that arrive within `settle` of the first are taken as one event.
-  Agents(const Network& network, uint64_t seed, absl::Duration settle, NicKind nics = {});
+  Agents(const Network& network, uint64_t seed, absl::Duration settle);
 
   void Receive(HostId host, v1::ControllerMessage message, absl::Time now);
   // When TakeAnswers next has work.
@@ -102,7 +102,7 @@ class Agents {
 
   const Network& network_;
   const absl::Duration settle_;
-  const NicKind nics_;
+
   Chance chance_;
   SwitchCpus switches_;
   SwitchCounters switch_counters_;

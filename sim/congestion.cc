@@ -69,6 +69,44 @@ void ShareFairly(const Capacity& capacity, std::vector<Subflow>& subflows) {
   for (size_t i = 0; i < subflows.size(); ++i) subflows[i].bps = rates[i];
 }
 
+// The PCIe links that subflows cross: in each one's `pcie`, by turns its sender's and its target's.
+class PcieLoads {
+ public:
+  PcieLoads(const Capacity& capacity, const std::vector<Subflow>& subflows) : capacity_(capacity) {
+    for (const Subflow& subflow : subflows) {
+      if (subflow.bps == 0) continue;
+      for (const Crossing& crossing : subflow.pcie) {
+        links_[crossing.wire].queue_pairs +=
+            crossing.share * static_cast<double>(subflow.queue_pairs);
+        links_[crossing.wire].bps += crossing.share * subflow.bps;
+      }
+    }
+  }
+
+  // The most that its sender can fetch for it.
+  double FetchedBps(const Subflow& subflow) const {
+    if (subflow.pcie.empty()) return kNever;
+    const WireId link = subflow.pcie.front().wire;
+    return capacity_(link) * subflow.queue_pairs / links_.at(link).queue_pairs;
+  }
+
+  // Such a target pauses its switch port, whose queue then fills as that of a slower wire would.
+  bool HoldsUpTarget(const Subflow& subflow) const {
+    if (subflow.pcie.empty()) return false;
+    const WireId link = subflow.pcie.back().wire;
+    return links_.at(link).bps >= kFull * capacity_(link);
+  }
+
+ private:
+  struct Link {
+    double queue_pairs = 0;
+    double bps = 0;
+  };
+
+  const Capacity& capacity_;
+  absl::flat_hash_map<WireId, Link> links_;
+};
+
 // A sender divides its wire among its queue pairs, so an all-to-all overloads nobody.
 std::map<WireId, Incast> FindIncasts(const Capacity& capacity,
                                      const std::vector<Subflow>& subflows) {
@@ -92,18 +130,19 @@ std::map<WireId, Incast> FindIncasts(const Capacity& capacity,
   }
   std::map<WireId, Incast> incasts;
   if (!any) return incasts;
+  const PcieLoads pcie(capacity, subflows);
   for (const Subflow& subflow : subflows) {
     if (subflow.bps == 0) continue;
     const WireId first = subflow.course.front().wire;
     const double share = subflow.queue_pairs / loads.at(first).queue_pairs;
     loads.at(subflow.course.back().wire).offered_bps +=
-        std::min(subflow.most_bps, share * capacity(first));
+        std::min({subflow.most_bps, share * capacity(first), pcie.FetchedBps(subflow)});
   }
   for (int i = 0; i < std::ssize(subflows); ++i) {
     if (subflows[i].bps == 0) continue;
     const WireId last = subflows[i].course.back().wire;
     const Load& load = loads.at(last);
-    const double room = capacity(last);
+    const double room = pcie.HoldsUpTarget(subflows[i]) ? load.bps : capacity(last);
     if (!load.several || load.offered_bps < kOverload * room || load.bps < kFull * room) continue;
     Incast& incast = incasts[last];
     incast.target = subflows[i].dst;

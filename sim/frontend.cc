@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "sim/fair_share.h"
-#include "sim/host_facts.h"
 #include "sim/latency.h"
+#include "sim/port_facts.h"
 
 namespace railcheck::sim {
 
@@ -46,8 +46,9 @@ v1::Surveyed::Rail SurveyFrontend(const Network& network, HostId host, const std
   const PortId first = fabric.host(host).ports.front();
   v1::PortFacts::Nic& nic = *facts.add_nics();
   nic.set_netdev(netdev);
-  nic.set_pci_address(
-      network.Has(first, Fault::Kind::kSharedNic) ? NicAddress(fabric.port(first).rail) : kOwnNic);
+  nic.set_pci_address(network.Has(first, Fault::Kind::kSharedNic)
+                          ? SurveyPort(network, first).facts().pci_address()
+                          : kOwnNic);
   return frontend;
 }
 

@@ -19,10 +19,10 @@ std::string OwnAddress(int third_byte, int number) {
 }  // namespace
 
 Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_t seed,
-                 const SwitchKind& kind, const PcieKind& pcie)
+                 const SwitchKind& kind, const ServerKind& server)
     : fabric_(fabric),
       seed_(seed),
-      pcie_(pcie),
+      server_(server),
       balancing_(kind.routing.value_or(fabric.spec().adaptive_routing()
                                            ? SwitchKind::Routing::kSpray
                                            : SwitchKind::Routing::kEcmp)),

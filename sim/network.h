@@ -14,8 +14,8 @@
 #include "absl/time/time.h"
 #include "controller/topology/fabric.h"
 #include "sim/fault.h"
-#include "sim/pcie_kind.h"
 #include "sim/routing.h"
+#include "sim/servers/server_kind.h"
 #include "sim/switch_kind.h"
 
 namespace railcheck::sim {
@@ -62,12 +62,12 @@ using Course = absl::InlinedVector<Crossing, 6>;
 class Network {
  public:
   Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_t seed,
-          const SwitchKind& kind = {}, const PcieKind& pcie = {});
+          const SwitchKind& kind = {}, const ServerKind& server = {});
 
   const Fabric& fabric() const { return fabric_; }
   const std::vector<Wire>& wires() const { return wires_; }
   const Wire& wire(WireId id) const { return wires_[id]; }
-  const PcieKind& pcie() const { return pcie_; }
+  const ServerKind& server() const { return server_; }
   SwitchKind::Routing routing() const { return balancing_; }
   std::optional<double> refresh_seconds() const { return refresh_seconds_; }
   bool is_adaptive() const {
@@ -115,7 +115,7 @@ class Network {
 
   const Fabric& fabric_;
   const uint64_t seed_;
-  const PcieKind pcie_;
+  const ServerKind server_;
   const SwitchKind::Routing balancing_;
   const std::optional<double> refresh_seconds_;
   std::vector<Wire> wires_;

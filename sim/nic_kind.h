@@ -1,9 +1,8 @@
 #ifndef RAILCHECK_SIM_NIC_KIND_H_
 #define RAILCHECK_SIM_NIC_KIND_H_
 
+#include <compare>
 #include <optional>
-
-#include "railcheck/v1/agent.pb.h"
 
 namespace railcheck::sim {
 
@@ -14,13 +13,12 @@ struct NicKind {
   double settle_seconds = 0;
   // For how long a queue pair tries when nothing is acknowledged. Unset: eight timeouts.
   std::optional<double> retry_seconds;
-  bool counts_no_loss = false;  // It has no counter of NAKs, timeouts or gaps, as an E810.
-  bool lacks_uc = false;        // Heartbeats go as datagrams, which ignore the flow label.
-};
+  bool counts_no_loss = false;      // It has no counter of NAKs, timeouts or gaps, as an E810.
+  bool lacks_uc = false;            // Heartbeats go as datagrams, which ignore the flow label.
+  bool ignores_flow_label = false;  // The source port follows from the queue pairs' numbers.
 
-// Both take out the counters that such a NIC does not have.
-void HideUncounted(const NicKind& nics, v1::PortFacts& facts);
-v1::TurnReport WithoutUncounted(const NicKind& nics, v1::TurnReport report);
+  auto operator<=>(const NicKind&) const = default;
+};
 
 }  // namespace railcheck::sim
 

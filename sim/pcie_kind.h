@@ -1,6 +1,8 @@
 #ifndef RAILCHECK_SIM_PCIE_KIND_H_
 #define RAILCHECK_SIM_PCIE_KIND_H_
 
+#include <compare>
+
 namespace railcheck::sim {
 
 // How the simulated hosts' ports share PCIe links. The fabric file is not told.
@@ -14,6 +16,7 @@ struct PcieKind {
   bool socket_direct = false;
 
   int FirstRailOf(int rail) const { return rail - rail % rails_per_link; }
+  auto operator<=>(const PcieKind&) const = default;
 };
 
 }  // namespace railcheck::sim

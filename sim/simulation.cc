@@ -21,8 +21,8 @@ class World : public Fleet, public Clock, public SwitchReader {
       : scenario_(scenario),
         faults_(scenario.faults),
         fabric_(Miswired(scenario.built, faults_)),
-        network_(fabric_, faults_, Mix(scenario.seed, 1), scenario.switches, scenario.pcie),
-        agents_(network_, Mix(scenario.seed, 2), kOrderTime, scenario.nics) {}
+        network_(fabric_, faults_, Mix(scenario.seed, 1), scenario.switches, scenario.server),
+        agents_(network_, Mix(scenario.seed, 2), kOrderTime) {}
 
   bool IsConnected(HostId host) const override { return network_.IsUp(host); }
   void Send(HostId host, v1::ControllerMessage message) override {

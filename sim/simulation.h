@@ -14,8 +14,7 @@
 #include "railcheck/v1/operator.pb.h"
 #include "railcheck/v1/switch.pb.h"
 #include "sim/fault.h"
-#include "sim/nic_kind.h"
-#include "sim/pcie_kind.h"
+#include "sim/servers/server_kind.h"
 #include "sim/switch_kind.h"
 
 namespace railcheck::sim {
@@ -33,8 +32,7 @@ struct Scenario {
   // May change what an agent says, to stand in for hosts that the model does not cover.
   std::function<void(HostId, v1::AgentMessage&)> on_answer;
   std::function<void(v1::SwitchFacts&)> on_reading;  // The same for switches.
-  NicKind nics;
-  PcieKind pcie;
+  ServerKind server = kServerModels[0].kind;
 };
 
 struct Result {

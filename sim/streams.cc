@@ -36,6 +36,7 @@ void Streams::Add(int index) {
   const v1::ProbeSettings& probe = turn_.settings.probe;
   const bool read = IsRead(attempt.probe);
   const bool parts_ways = attempt.spread || attempt.halves || !attempt.initiator_labels.empty() ||
+                          turn_.network.server().nics.ignores_flow_label ||
                           turn_.network.routing() == SwitchKind::Routing::kQueuePair;
   Subflow subflow{.attempt = index,
                   .queue_pairs = parts_ways ? 1 : static_cast<int>(attempt.queue_pairs),

@@ -1,11 +1,11 @@
 #include "sim/switch_facts.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "sim/host_facts.h"
 
 namespace railcheck::sim {
 
@@ -18,6 +18,22 @@ constexpr double kKeepaliveSeconds = 3;
 double UnixSeconds(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }
 
 double Fraction(uint64_t hash) { return static_cast<double>(hash % 1000) / 1000; }
+
+// What all the switches' modules have in common.
+void DescribeOptic(v1::Module& module) {
+  const auto limits = [](v1::Module::Thresholds& to, const std::array<double, 4>& values) {
+    to.set_low_alarm(values[0]);
+    to.set_low_warning(values[1]);
+    to.set_high_warning(values[2]);
+    to.set_high_alarm(values[3]);
+  };
+  module.set_standard("CMIS");
+  module.set_vendor("simulated");
+  module.set_part("DR4");
+  limits(*module.mutable_temperature_limits(), {-5, 0, 70, 75});
+  limits(*module.mutable_rx_limits(), {-9, -6, 4, 6});
+  limits(*module.mutable_tx_limits(), {-6, -3, 4, 6});
+}
 
 // The end of the cable that `out` leaves by, and the far one.
 std::pair<const v1::CableSpec::End*, const v1::CableSpec::End*> CableEnds(const Network& network,

@@ -13,21 +13,29 @@ constexpr double kNoise = 0.01;
 constexpr double kOutliers = 0.001;
 constexpr double kSteadyNoise = 0.002;
 
+// For a NIC that picks the source port itself.
+uint32_t LabelOfQueuePairs(const Attempt& attempt, uint32_t queue_pair) {
+  return Mix(attempt.initiator_queue_pair + queue_pair, attempt.target_queue_pair + queue_pair) %
+         (1 << 20);
+}
+
 }  // namespace
 
 Course Attempt::CourseOut(const Network& network, uint32_t queue_pair) const {
-  const uint32_t label = initiator_labels.empty() ? initiator_label + (spread   ? queue_pair
-                                                                       : halves ? queue_pair % 2
-                                                                                : 0)
-                                                  : initiator_labels.at(queue_pair);
+  uint32_t label = initiator_labels.empty() ? initiator_label + (spread   ? queue_pair
+                                                                 : halves ? queue_pair % 2
+                                                                          : 0)
+                                            : initiator_labels.at(queue_pair);
+  if (network.server().nics.ignores_flow_label) label = LabelOfQueuePairs(*this, queue_pair);
   return network.FlowCourse(initiator, target, label, target_queue_pair + queue_pair, ece);
 }
 
 Course Attempt::CourseBack(const Network& network, uint32_t queue_pair) const {
-  const uint32_t label = target_labels.empty() ? target_label + (spread   ? queue_pair
-                                                                 : halves ? queue_pair % 2
-                                                                          : 0)
-                                               : target_labels.at(queue_pair);
+  uint32_t label = target_labels.empty() ? target_label + (spread   ? queue_pair
+                                                           : halves ? queue_pair % 2
+                                                                    : 0)
+                                         : target_labels.at(queue_pair);
+  if (network.server().nics.ignores_flow_label) label = LabelOfQueuePairs(*this, queue_pair);
   return network.FlowCourse(target, initiator, label, initiator_queue_pair + queue_pair, ece);
 }
 

@@ -24,6 +24,7 @@ v1::CounterDeltas& AddCounters(const Network& network, PortId port, const TurnRe
   };
   v1::CounterDeltas& deltas = *report.add_counters();
   deltas.set_rail(network.fabric().port(port).rail);
+  if (network.server().nics.counts_no_loss) return deltas;
   deltas.set_sequence_errors(rise(&PortCounters::sequence_errors));
   deltas.set_timeouts(rise(&PortCounters::timeouts));
   deltas.set_out_of_sequence(rise(&PortCounters::out_of_sequence));

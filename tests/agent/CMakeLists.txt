@@ -4,8 +4,9 @@ railcheck_library(railcheck_fake_verbs
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 railcheck_test(agent_test
-  SOURCES ${tests} fake_kernel.cc two_hosts.cc
-  DEPS railcheck_agent_inspect railcheck_agent_link railcheck_fake_verbs railcheck_transport)
+  SOURCES ${tests} two_hosts.cc
+  DEPS railcheck_agent_inspect railcheck_agent_link railcheck_fake_kernel railcheck_fake_verbs
+       railcheck_transport)
 
 function(stand_in_library target name version)
   add_library(${target} SHARED ${target}.cc)

@@ -83,7 +83,7 @@ TEST_F(Bundles, GiveTheSameFactsWithoutTheHost) {
 TEST_F(Bundles, HoldNoSecretsAndKeepSubnetsAndRules) {
   AddNic(absl::StrCat(kDown, "/0000:13:00.1"), "eth1", 3);
   AddRdmaDevice("mlx5_1", absl::StrCat(kDown, "/0000:13:00.1"), "eth1");
-  kernel_.netdevs["eth1"].module = FakeEeprom::Sff8636();
+  kernel_.netdevs["eth1"].module = sim::FakeEeprom::Sff8636();
   kernel_.AddAddress(9, "65.66.67.68", 24);  // Its bytes read "ABCD".
   kernel_.AddSourceRule("10.0.0.2", 32, 100);
   v1::Neighbour& leaf = kernel_.netdevs["eth0"].lldp.neighbour.emplace();

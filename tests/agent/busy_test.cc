@@ -6,7 +6,7 @@
 
 #include "agent/host/port_users.h"
 #include "agent/host/traffic.h"
-#include "tests/agent/fake_kernel.h"
+#include "sim/servers/fake_kernel.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -20,8 +20,8 @@ constexpr uint32_t kJobThread = 4250;
 constexpr uint32_t kDaemonThread = 700;
 constexpr uint32_t kEndedThread = 999;
 
-std::shared_ptr<FakeKernel> KernelWithProcesses() {
-  auto kernel = std::make_shared<FakeKernel>();
+std::shared_ptr<sim::FakeKernel> KernelWithProcesses() {
+  auto kernel = std::make_shared<sim::FakeKernel>();
   kernel->threads = {{kAgentThread, {10, "railcheck-agent", true}},
                      {kJobThread, {4242, "python3"}},
                      {kDaemonThread, {700, "wekanode"}}};
@@ -37,7 +37,7 @@ v1::PortFacts PortOfDevice(const std::string& device) {
   return port;
 }
 
-v1::Activity::Rail UsersOf(FakeKernel& kernel, const std::string& device,
+v1::Activity::Rail UsersOf(sim::FakeKernel& kernel, const std::string& device,
                            bool ignore_daemon = true) {
   v1::Guard guard;
   if (ignore_daemon) guard.add_ignored_processes("weka*");
@@ -47,14 +47,14 @@ v1::Activity::Rail UsersOf(FakeKernel& kernel, const std::string& device,
 }
 
 TEST(PortUsersTest, NamesOnlyOtherProcessesThatHoldQueuePairs) {
-  const FakeKernel::Resource own{1, kAgentThread};
-  const FakeKernel::Resource job{2, kJobThread};
-  const FakeKernel::Resource daemon{3, kDaemonThread};
-  const FakeKernel::Resource in_kernel{.domain = 4, .of_kernel = true};
+  const sim::FakeKernel::Resource own{1, kAgentThread};
+  const sim::FakeKernel::Resource job{2, kJobThread};
+  const sim::FakeKernel::Resource daemon{3, kDaemonThread};
+  const sim::FakeKernel::Resource in_kernel{.domain = 4, .of_kernel = true};
   const struct {
     const char* name;
-    std::vector<FakeKernel::Resource> domains;
-    std::vector<FakeKernel::Resource> queue_pairs;
+    std::vector<sim::FakeKernel::Resource> domains;
+    std::vector<sim::FakeKernel::Resource> queue_pairs;
     std::vector<std::string> expected;
     int dumps;
   } cases[] = {
@@ -78,7 +78,7 @@ TEST(PortUsersTest, NamesOnlyOtherProcessesThatHoldQueuePairs) {
   };
   for (const auto& test : cases) {
     SCOPED_TRACE(test.name);
-    const std::shared_ptr<FakeKernel> kernel = KernelWithProcesses();
+    const std::shared_ptr<sim::FakeKernel> kernel = KernelWithProcesses();
     kernel->rdma_devices[1] = {"mlx5_1", test.domains, test.queue_pairs};
     EXPECT_EQ(UsersOf(*kernel, "mlx5_0").ShortDebugString(), "");
     const v1::Activity::Rail rail = UsersOf(*kernel, "mlx5_1");
@@ -89,7 +89,7 @@ TEST(PortUsersTest, NamesOnlyOtherProcessesThatHoldQueuePairs) {
 }
 
 TEST(PortUsersTest, SaysWhyItCannotTell) {
-  const std::shared_ptr<FakeKernel> kernel = KernelWithProcesses();
+  const std::shared_ptr<sim::FakeKernel> kernel = KernelWithProcesses();
   EXPECT_THAT(UsersOf(*kernel, "mlx5_7").processes_unknown(), HasSubstr("does not list mlx5_7"));
 
   kernel->in_pid_namespace = true;
@@ -134,7 +134,7 @@ class TrafficMeterTest : public testing::Test {
 
   const FakeSysfs files_;
   const Sysfs sysfs_{files_.root()};
-  FakeKernel kernel_;
+  sim::FakeKernel kernel_;
   const v1::PortFacts port_ = PortOfDevice("mlx5_0");
   std::string sent_file_ = "counters/port_xmit_data";
   std::string received_file_ = "counters/port_rcv_data";
@@ -182,7 +182,7 @@ TEST_F(TrafficMeterTest, OutwaitsBroadcomsRefreshAndDistrustsItsZero) {
 
 class BusyHost : public TwoHosts {
  protected:
-  explicit BusyHost(const std::shared_ptr<FakeKernel>& kernel = KernelWithProcesses())
+  explicit BusyHost(const std::shared_ptr<sim::FakeKernel>& kernel = KernelWithProcesses())
       : TwoHosts(kernel), kernel_(*kernel) {}
 
   void StartProcess(uint32_t thread) {
@@ -197,7 +197,7 @@ class BusyHost : public TwoHosts {
     ASSERT_TRUE(a_.Next().has_surveyed() && b_.Next().has_surveyed());
   }
 
-  FakeKernel& kernel_;
+  sim::FakeKernel& kernel_;
 };
 
 TEST_F(BusyHost, AnswersALookOfAnotherRunAndKeepsItsOwn) {

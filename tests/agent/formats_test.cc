@@ -9,7 +9,7 @@
 #include "agent/host/eeprom.h"
 #include "agent/host/lldp_frame.h"
 #include "agent/host/lldp_memory.h"
-#include "tests/agent/fake_kernel.h"
+#include "sim/servers/fake_kernel.h"
 
 namespace railcheck::agent {
 namespace {
@@ -138,18 +138,18 @@ TEST_F(Lldp, PrefersASwitchToAnyOtherSender) {
   EXPECT_EQ(PortAt(31), "net0");
 }
 
-DecodedModule Decode(const FakeEeprom& eeprom) {
+DecodedModule Decode(const sim::FakeEeprom& eeprom) {
   return DecodeModule([&](EepromRange range) { return eeprom.Read(range); });
 }
 
-v1::Module Whole(const FakeEeprom& eeprom) {
+v1::Module Whole(const sim::FakeEeprom& eeprom) {
   const DecodedModule decoded = Decode(eeprom);
   EXPECT_EQ(decoded.status, absl::OkStatus());
   return decoded.module.value_or(v1::Module());
 }
 
 TEST(Eeprom, AnSfpIsReadLikeAnyOther) {
-  const v1::Module module = Whole(FakeEeprom::Sff8472());
+  const v1::Module module = Whole(sim::FakeEeprom::Sff8472());
   EXPECT_EQ(module.standard() + " " + module.vendor() + " " + module.part() + " " + module.serial(),
             "SFF-8472 ACME OPTICS S28-SR SN0003");
   ASSERT_EQ(module.lanes_size(), 1);
@@ -163,8 +163,8 @@ TEST(Eeprom, AnSfpIsReadLikeAnyOther) {
   EXPECT_THAT(figures, testing::Pointwise(testing::DoubleNear(0.01),
                                           std::vector<double>{41.5, -3, 0, 8, -20, -7, -5}));
 
-  FakeEeprom cable = FakeEeprom::Sff8472();
-  cable.pages.erase(FakeEeprom::kSfpMonitors);
+  sim::FakeEeprom cable = sim::FakeEeprom::Sff8472();
+  cable.pages.erase(sim::FakeEeprom::kSfpMonitors);
   cable.PutByte(0, 92, 0);
   EXPECT_TRUE(Whole(cable).lanes().empty() && !Whole(cable).copper());
   cable.PutByte(0, 8, 0x04);
@@ -172,11 +172,11 @@ TEST(Eeprom, AnSfpIsReadLikeAnyOther) {
 }
 
 TEST(Eeprom, AnSfpMayLeaveItsCalibrationToTheHost) {
-  FakeEeprom eeprom = FakeEeprom::Sff8472();
+  sim::FakeEeprom eeprom = sim::FakeEeprom::Sff8472();
   eeprom.PutByte(0, 92, 0x50);
-  eeprom.PutWords(FakeEeprom::kSfpMonitors, 68, {0x4000, 0});  // Received light times 2.0.
+  eeprom.PutWords(sim::FakeEeprom::kSfpMonitors, 68, {0x4000, 0});  // Received light times 2.0.
   // The slopes and offsets of bias, light sent and temperature.
-  eeprom.PutWords(FakeEeprom::kSfpMonitors, 76, {256, 500, 128, 0, 256, -256});
+  eeprom.PutWords(sim::FakeEeprom::kSfpMonitors, 76, {256, 500, 128, 0, 256, -256});
   const v1::Module module = Whole(eeprom);
   ASSERT_EQ(module.lanes_size(), 1);
   const std::vector<double> figures = {module.lanes(0).rx_dbm(), module.rx_limits().low_alarm(),
@@ -187,7 +187,7 @@ TEST(Eeprom, AnSfpMayLeaveItsCalibrationToTheHost) {
 }
 
 TEST(Eeprom, GivesTheStateOfACmisModuleAndOfItsLanes) {
-  FakeEeprom eeprom = FakeEeprom::Cmis();
+  sim::FakeEeprom eeprom = sim::FakeEeprom::Cmis();
   eeprom.PutByte(0, 3, 0x03);
   EXPECT_EQ(Whole(eeprom).state(), "low-power");
   eeprom.PutByte(0, 3, 0x07);
@@ -206,13 +206,13 @@ TEST(Eeprom, GivesTheStateOfACmisModuleAndOfItsLanes) {
 }
 
 TEST(Eeprom, AMaskThatRemovesEverySffLaneIsIgnored) {
-  FakeEeprom eeprom = FakeEeprom::Sff8636();
+  sim::FakeEeprom eeprom = sim::FakeEeprom::Sff8636();
   eeprom.PutByte(0, 113, 0x0f);
   EXPECT_EQ(Whole(eeprom).lanes_size(), 4);
 }
 
 TEST(Eeprom, GetsEveryThresholdFromIce) {
-  FakeEeprom cold = FakeEeprom::Sff8636();
+  sim::FakeEeprom cold = sim::FakeEeprom::Sff8636();
   cold.PutWords(3, 130, {-10 * 256});
   const DecodedModule decoded = DecodeModule([&](EepromRange range) {
     std::string bytes = cold.Read(range).value();
@@ -227,7 +227,7 @@ TEST(Eeprom, GetsEveryThresholdFromIce) {
 }
 
 TEST(Eeprom, BothStandardsGiveTheSameReadings) {
-  for (const FakeEeprom& eeprom : {FakeEeprom::Sff8636(), FakeEeprom::Cmis()}) {
+  for (const sim::FakeEeprom& eeprom : {sim::FakeEeprom::Sff8636(), sim::FakeEeprom::Cmis()}) {
     const v1::Module module = Whole(eeprom);
     SCOPED_TRACE(module.standard());
     EXPECT_EQ(module.vendor(), "ACME OPTICS");
@@ -250,7 +250,7 @@ TEST(Eeprom, BothStandardsGiveTheSameReadings) {
 }
 
 TEST(Eeprom, FlatCmisMemoryIsCopper) {
-  FakeEeprom eeprom = FakeEeprom::Cmis();
+  sim::FakeEeprom eeprom = sim::FakeEeprom::Cmis();
   eeprom.PutByte(0, 0, 0x18);
   eeprom.PutByte(0, 2, 0x80);
   std::erase_if(eeprom.pages, [](const auto& page) { return page.first != 0; });
@@ -260,16 +260,16 @@ TEST(Eeprom, FlatCmisMemoryIsCopper) {
 }
 
 TEST(Eeprom, CopperAndCablesWithoutMonitorsHaveNoLanes) {
-  FakeEeprom active_copper = FakeEeprom::Cmis();
+  sim::FakeEeprom active_copper = sim::FakeEeprom::Cmis();
   active_copper.PutByte(0, 212, 0x0c);
-  FakeEeprom paged_copper = FakeEeprom::Sff8636();
+  sim::FakeEeprom paged_copper = sim::FakeEeprom::Sff8636();
   paged_copper.PutByte(0, 147, 0xa0);
-  FakeEeprom blind = FakeEeprom::Sff8636();
+  sim::FakeEeprom blind = sim::FakeEeprom::Sff8636();
   blind.Put(0, 34, std::string(24, '\0'));
   blind.Put(3, 176, std::string(24, '\0'));
-  FakeEeprom flat = blind;
+  sim::FakeEeprom flat = blind;
   flat.PutByte(0, 2, 0x04);
-  for (const FakeEeprom* eeprom : {&active_copper, &paged_copper, &flat, &blind}) {
+  for (const sim::FakeEeprom* eeprom : {&active_copper, &paged_copper, &flat, &blind}) {
     const v1::Module module = Whole(*eeprom);
     EXPECT_EQ(module.copper(), eeprom != &blind);
     EXPECT_TRUE(module.lanes().empty() && !module.has_rx_limits());
@@ -277,7 +277,7 @@ TEST(Eeprom, CopperAndCablesWithoutMonitorsHaveNoLanes) {
 }
 
 TEST(Eeprom, AFlatSffOpticHasLanesAndNoThresholds) {
-  FakeEeprom eeprom = FakeEeprom::Sff8636();
+  sim::FakeEeprom eeprom = sim::FakeEeprom::Sff8636();
   eeprom.PutByte(0, 2, 0x04);
   eeprom.PutByte(0, 113, 0x0c);
   eeprom.PutByte(0, 220, 0);
@@ -299,7 +299,7 @@ TEST(Eeprom, ListsOnlyTheMediaLanes) {
                {"no starts", 0x84, 0x00, 0x00, 4},
                {"every lane marked as unsupported", 0x44, 0x11, 0xff, 8}};
   for (const auto& test : cases) {
-    FakeEeprom eeprom = FakeEeprom::Cmis();
+    sim::FakeEeprom eeprom = sim::FakeEeprom::Cmis();
     eeprom.PutByte(0, 88, test.counts);
     eeprom.PutByte(1, 176, test.starts);
     eeprom.PutByte(0, 210, test.unsupported);
@@ -308,21 +308,21 @@ TEST(Eeprom, ListsOnlyTheMediaLanes) {
 }
 
 TEST(Eeprom, OneUnreadablePageDoesNotHideTheRest) {
-  for (FakeEeprom eeprom : {FakeEeprom::Sff8636(), FakeEeprom::Cmis()}) {
+  for (sim::FakeEeprom eeprom : {sim::FakeEeprom::Sff8636(), sim::FakeEeprom::Cmis()}) {
     eeprom.pages.erase(2);
     eeprom.pages.erase(3);
     const DecodedModule decoded = Decode(eeprom);
     EXPECT_FALSE(decoded.status.ok());
     EXPECT_EQ(decoded.module.value_or(v1::Module()).lanes_size(), 4);
   }
-  FakeEeprom xfp;
+  sim::FakeEeprom xfp;
   xfp.PutByte(0, 0, 0x06);
   EXPECT_THAT(std::string{Decode(xfp).status.message()}, HasSubstr("0x06"));
   EXPECT_FALSE(DecodeModule([](EepromRange) { return std::string{"\x19"}; }).module);
 }
 
 TEST(Eeprom, LeavesTheLatchedFlagsUnread) {
-  const auto reads = [](const FakeEeprom& eeprom, int page, int first, int last) {
+  const auto reads = [](const sim::FakeEeprom& eeprom, int page, int first, int last) {
     bool touched = false;
     DecodeModule([&](EepromRange range) {
       touched |= range.page == page && range.offset <= last && range.offset + range.length > first;
@@ -330,9 +330,9 @@ TEST(Eeprom, LeavesTheLatchedFlagsUnread) {
     });
     return touched;
   };
-  EXPECT_FALSE(reads(FakeEeprom::Sff8636(), 0, 3, 21));
-  EXPECT_FALSE(reads(FakeEeprom::Cmis(), 0, 8, 13));
-  EXPECT_FALSE(reads(FakeEeprom::Cmis(), 0x11, 134, 153));
+  EXPECT_FALSE(reads(sim::FakeEeprom::Sff8636(), 0, 3, 21));
+  EXPECT_FALSE(reads(sim::FakeEeprom::Cmis(), 0, 8, 13));
+  EXPECT_FALSE(reads(sim::FakeEeprom::Cmis(), 0x11, 134, 153));
 }
 
 // Each of `listing` is "SOURCE=NAME", or only "SOURCE" if it exists and must not be counted.

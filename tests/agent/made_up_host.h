@@ -14,7 +14,7 @@
 #include "agent/host/audit.h"
 #include "agent/host/port_basics.h"
 #include "agent/inspect/inspection.h"
-#include "tests/agent/fake_kernel.h"
+#include "sim/servers/fake_kernel.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -124,7 +124,7 @@ class Host : public testing::Test {
     kernel_.netdevs[name] = {
         .pfc = 1 << 3,
         .apps = {{5, 3, 26}, {5, 6, 48}, {5, 1, 26}, {1, 2, 30}},
-        .module = FakeEeprom::Cmis(),
+        .module = sim::FakeEeprom::Cmis(),
         .statistics = {{"rx_crc_errors_phy", 7}, {"tx_bytes_phy", 99}, {"tx_prio3_bytes", 90}},
         .lldp = {.listened_seconds = 40}};
     kernel_.AddAddress(ifindex, absl::StrCat("10.0.0.", ifindex), 24);
@@ -180,7 +180,7 @@ class Host : public testing::Test {
   const std::string nic_ = absl::StrCat(kDown, "/0000:13:00.0");
   const std::string gpu_ = absl::StrCat(kUp, "/0000:12:01.0/0000:14:00.0");
   const FakeSysfs files_;
-  FakeKernel kernel_;
+  sim::FakeKernel kernel_;
   std::string controller_;
   absl::StatusOr<bool> dma_buf_ = true;
   std::chrono::milliseconds module_time_ = std::chrono::hours(1);

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/survey_time.h"
-#include "tests/agent/fake_kernel.h"
+#include "sim/servers/fake_kernel.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -29,7 +29,7 @@ class EightCages : public testing::Test {
                   i == 0 ? "bus/pci/drivers/ice" : "bus/pci/drivers/mlx5_core");
       ports_[i].set_device(absl::StrCat("rdma", i));
       ports_[i].add_wires()->set_netdev(netdev);
-      kernel_.netdevs[netdev].module = FakeEeprom::Cmis();
+      kernel_.netdevs[netdev].module = sim::FakeEeprom::Cmis();
       kernel_.module_reads[netdev] = 0;
     }
   }
@@ -53,7 +53,7 @@ class EightCages : public testing::Test {
   }
 
   const FakeSysfs files_;
-  FakeKernel kernel_;
+  sim::FakeKernel kernel_;
   std::vector<v1::PortFacts> ports_;
 };
 
@@ -82,10 +82,10 @@ TEST_F(EightCages, OnlyADriversRefusalIsBeyondTheHardware) {
   kernel_.netdevs["eth1"].module_error = absl::InvalidArgumentError("Invalid argument");
   kernel_.netdevs["eth2"].module_error = absl::UnimplementedError("Operation not supported");
   kernel_.netdevs["eth3"].module.reset();
-  FakeEeprom strange;
+  sim::FakeEeprom strange;
   strange.PutByte(0, 0, 0xff);
   kernel_.netdevs["eth4"].module = strange;
-  kernel_.netdevs["eth5"].module = FakeEeprom::Sff8472();
+  kernel_.netdevs["eth5"].module = sim::FakeEeprom::Sff8472();
   EXPECT_EQ(ReadWithin(std::chrono::hours(1)), "h?h??rrr");
 }
 

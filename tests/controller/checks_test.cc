@@ -39,7 +39,7 @@ TEST(Audit, EachFaultIsOneFindingWithItsCause) {
                {"narrow_pcie", "low_bandwidth", "%); its PCIe link is x8 of x16"},
                {"pcie_errors", "pcie_errors", "uncorrectable errors during the run"},
                {"acs", "pcie_acs", "setpci -s 0001:02:00.0"},
-               {"no_pfc", "pfc_off", "dcb pfc set dev rail1 prio-pfc 3:on"},
+               {"no_pfc", "pfc_off", "mlnx_qos -i rail1 --pfc 0,0,0,1,0,0,0,0"},
                {"wrong_dscp", "wrong_priority",
                 "sends on the wrong priority: 0, not 3; DSCP 26 is mapped to priority 0"},
                {"no_ecn", "ecn_off", "ECN and DCQCN are off on priority 3"},
@@ -119,9 +119,7 @@ TEST(Counters, AWrapIsARiseAndAResetIsUnknown) {
 }
 
 TEST(Counters, ADriverThatCountsNoBitsStillHasABitErrorRate) {
-  sim::Scenario scenario = Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
-    port.mutable_wires(0)->mutable_counters()->DeleteSubrange(0, 1);
-  });
+  sim::Scenario scenario = ScenarioOf(Pod(), "");
   scenario.faults = {{.part = Part::Port(0), .kind = sim::Fault::Kind::kHighBer}};
   EXPECT_NEAR(ReportOf(scenario).ports(0).raw_ber(), 8e-5, 0.2e-5);
 }

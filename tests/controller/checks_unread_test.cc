@@ -63,7 +63,10 @@ TEST(Audit, WhatIsPartlyUnreadIsNeverPassed) {
     if (at_end) AddUnknown(port.mutable_unknowns(), "counters.symbol_errors");
     AddUnknown(port.mutable_unknowns(), "aer_correctable");
     AddUnknown(port.mutable_wires(0)->mutable_unknowns(), "priority_of_dscp");
-    port.mutable_wires(0)->mutable_counters()->RemoveLast();
+    auto& counters = *port.mutable_wires(0)->mutable_counters();
+    for (int i = counters.size() - 1; i >= 0; --i) {
+      if (counters[i].name().starts_with("sent_bytes_priority_")) counters.DeleteSubrange(i, 1);
+    }
     port.mutable_wires(0)->set_link_downs(at_end ? 0 : 2);
   }));
   for (const char* check :

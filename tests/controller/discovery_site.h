@@ -107,8 +107,7 @@ class Site : private Fleet, private Clock, private SwitchReader {
       const PortId port = fabric_.FindPort(host, rail);
       v1::Surveyed::Rail& surveyed = *survey.add_rails();
       if (port == kNone) continue;
-      surveyed = sim::SurveyPort(network_, port);
-      sim::AddAuditFacts(network_, port, {}, *surveyed.mutable_facts());
+      surveyed = sim::AuditPort(network_, port, {});
     }
     edit_survey(host, survey);
     return survey;

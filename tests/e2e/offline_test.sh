@@ -48,6 +48,8 @@ plan() {
 
 simulate() {
   exits 0 railcheck simulate acceptance --fabric fabric.yaml && said '^SIMULATED PASS'
+  exits 0 railcheck simulate acceptance --fabric fabric.yaml --server pollara && said '^SIMULATED PASS'
+  exits 2 railcheck simulate quick --fabric fabric.yaml --server connectx && said connectx-ofed
   exits 1 railcheck simulate quick --fabric fabric.yaml --faults slow.yaml --out slow --measurements
   expect_failing slow low_bandwidth:port:gpu002/1
   expect_json slow .simulated

@@ -20,6 +20,13 @@ sim::Scenario ScenarioOf(const v1::FabricSpec& spec, const std::string& faults,
   return scenario;
 }
 
+sim::ServerKind ServerNamed(const std::string& name) {
+  for (const sim::ServerModel& model : sim::kServerModels) {
+    if (name == model.name) return model.kind;
+  }
+  throw std::runtime_error("there is no server " + name);
+}
+
 std::vector<std::string> Findings(const v1::Report& report, const std::string& severity) {
   std::vector<std::string> lines;
   for (const v1::ReportFinding& finding : report.findings()) {

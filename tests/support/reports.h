@@ -13,6 +13,9 @@ namespace railcheck {
 sim::Scenario ScenarioOf(const v1::FabricSpec& spec, const std::string& faults,
                          const std::string& profile = "quick");
 
+// One of sim::kServerModels. Throws if there is none of that name.
+sim::ServerKind ServerNamed(const std::string& name);
+
 // Each finding of that severity, as "KIND SUSPECT,SUSPECT".
 std::vector<std::string> Findings(const v1::Report& report, const std::string& severity = "fail");
 

@@ -135,10 +135,8 @@ class SimulatedPort final : public agent::PortBackend {
 
 std::vector<v1::PortFacts> SimulatedHost::ListPorts() {
   std::vector<v1::PortFacts> ports;
-  for (const PortId port : world_.network.fabric().host(host_).ports) {
-    v1::PortFacts& facts = ports.emplace_back(sim::SurveyPort(world_.network, port).facts());
-    facts.set_pci_address(sim::NicAddress(world_.network.fabric().port(port).rail));
-  }
+  for (const PortId port : world_.network.fabric().host(host_).ports)
+    ports.push_back(sim::SurveyPort(world_.network, port).facts());
   return ports;
 }
 
@@ -151,7 +149,7 @@ v1::HostFacts SimulatedHost::Audit(const std::vector<v1::PortFacts*>& ports,
     std::unique_lock lock(world_.mutex);
     const sim::PortUse use{.seconds = uptime.count(), .counters = world_.CountersOf(port)};
     lock.unlock();
-    sim::AddAuditFacts(world_.network, port, use, *facts);
+    *facts = sim::AuditPort(world_.network, port, use).facts();
   }
   return sim::HostFactsOf(world_.network, host_);
 }

@@ -11,7 +11,7 @@
 
 #include "agent/control/dispatcher.h"
 #include "agent/frontend/frontend_host.h"
-#include "tests/agent/fake_kernel.h"
+#include "sim/servers/fake_kernel.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -45,7 +45,7 @@ class LoopbackAgent {
   void Disconnect() { dispatcher_.reset(); }
 
   const FakeSysfs sysfs;
-  const std::shared_ptr<FakeKernel> kernel = std::make_shared<FakeKernel>();
+  const std::shared_ptr<sim::FakeKernel> kernel = std::make_shared<sim::FakeKernel>();
   std::optional<InterfaceSet> default_routes = InterfaceSet();
 
  private:

@@ -92,22 +92,25 @@ TEST(NicCounters, OfFortyEightBitsWrapOrReadZeroWithoutAReset) {
 
 TEST(NicCounters, ThatAreAlwaysZeroProveNothing) {
   const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
+    port.set_driver("acme");
+    port.mutable_traits()->clear_family();
     port.mutable_traits()->set_priority_bytes_may_stay_zero(true);
     for (v1::Counter& counter : *port.mutable_wires(0)->mutable_counters()) counter.set_value(0);
   }));
   EXPECT_EQ(StatusOf(report, "counters.ber"), "beyond_hardware");
   EXPECT_EQ(StatusOf(report, "qos.priority"), "beyond_hardware");
-  EXPECT_THAT(report.notes(), Contains(HasSubstr("does not know the driver simulated")));
+  EXPECT_THAT(report.notes(), Contains(HasSubstr("does not know the driver acme")));
 }
 
 TEST(NicQos, AReleasedAgentsMlx5GetsTwoCommandsAndItsBroadcomNoIcrcPass) {
   sim::Scenario scenario =
-      Bent([](v1::PortFacts& port, v1::HostFacts&, bool) { port.set_driver("mlx5_core"); });
+      Bent([](v1::PortFacts& port, v1::HostFacts&, bool) { port.clear_traits(); });
   scenario.faults = {{.part = Part::Port(0), .kind = sim::Fault::Kind::kWrongDscp}};
   EXPECT_THAT(ReportOf(scenario).findings().at(0).action(),
               HasSubstr("--trust dscp && mlnx_qos -i rail0 --dscp2prio set,26,3"));
   const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
     port.set_driver("bnxt_en");
+    port.clear_traits();
     AddCounter(port, "icrc_errors", 0);
   }));
   EXPECT_EQ(StatusOf(report, "counters.icrc"), "beyond_hardware");

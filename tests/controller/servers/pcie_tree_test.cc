@@ -29,7 +29,7 @@ class PcieTreeTest : public testing::Test {
                     .more_keys = "expect: {firmware: '*', shared_pcie: [" + shared + "]}"}),
         faults, profile);
     if (profile == "handover") scenario.request.set_duration_seconds(60);
-    scenario.pcie = pcie;
+    scenario.server.pcie = pcie;
     return scenario;
   }
 

@@ -24,8 +24,9 @@ sim::Scenario OnEightLeaves(sim::SwitchKind::Routing routing, const std::string&
 
 TEST(EceOfProbes, IsUsedWhereItLeavesPathsAlone) {
   sim::Scenario scenario = OnEightLeaves(sim::SwitchKind::Routing::kEcmp);
+  scenario.server.nics.offers_ece = false;
   EXPECT_EQ(RunOf(scenario).ece(), "none");
-  scenario.nics.offers_ece = true;
+  scenario.server.nics.offers_ece = true;
   const v1::Report report = RunOf(scenario);
   ExpectClean(report);
   EXPECT_EQ(report.ece(), "all");
@@ -42,7 +43,7 @@ TEST(EceOfProbes, StaysWithinLeavesWhereItIsSprayed) {
 
 TEST(EceOfProbes, BetweenUnlikeNicsConnectsInTwoSteps) {
   sim::Scenario scenario = OnEightLeaves(sim::SwitchKind::Routing::kEcmp);
-  scenario.nics.offers_ece = true;
+  scenario.server.nics.offers_ece = true;
   std::set<std::tuple<HostId, uint32_t>> connected;
   int second_steps = 0;
   scenario.on_answer = [&](HostId host, v1::AgentMessage& answer) {
@@ -59,7 +60,7 @@ TEST(EceOfProbes, BetweenUnlikeNicsConnectsInTwoSteps) {
 TEST(SettlingGroup, PassesWhenHealthyAndCostsTimeOnlyThen) {
   sim::Scenario scenario = OnEightLeaves(sim::SwitchKind::Routing::kFlowlet);
   const v1::Report at_once = RunOf(scenario);
-  scenario.nics.settle_seconds = 0.3;
+  scenario.server.nics.settle_seconds = 0.3;
   const v1::Report settling = RunOf(scenario);
   ExpectClean(settling);
   EXPECT_THAT(Findings(settling), testing::IsEmpty());
@@ -70,7 +71,7 @@ TEST(SettlingGroup, StillFailsWithASlowLink) {
   sim::Scenario scenario =
       OnEightLeaves(sim::SwitchKind::Routing::kFlowlet,
                     "{part: 'uplink:leaf002/swp11', fault: slow, factor: 0.25}");
-  scenario.nics.settle_seconds = 0.3;
+  scenario.server.nics.settle_seconds = 0.3;
   const v1::Report report = RunOf(scenario);
   EXPECT_EQ(report.verdict(), "fail");
   EXPECT_THAT(Findings(report), testing::ElementsAre(testing::HasSubstr("leaf002")));

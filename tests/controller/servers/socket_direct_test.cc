@@ -26,7 +26,7 @@ class SocketDirectRun : public testing::Test {
                     .spines = 8,
                     .more_keys = "expect: {pcie_width: x16}\nskip_checks: [uplinks.each]"}),
         faults, "acceptance");
-    scenario.pcie = pcie;
+    scenario.server.pcie = pcie;
     scenario.on_answer = [&](HostId host, v1::AgentMessage& message) {
       if (change && message.has_surveyed()) change(host, *message.mutable_surveyed());
       if (change && message.has_reread()) change(host, *message.mutable_reread());

@@ -23,7 +23,7 @@ sim::Scenario WithoutLossCounters(const std::string& keys, const std::string& fa
                                                   .spines = spines,
                                                   .more_keys = "expect: {firmware: '*'}\n" + keys}),
                                       faults, profile);
-  scenario.nics.counts_no_loss = scenario.nics.lacks_uc = true;
+  scenario.server = ServerNamed("e810");
   if (profile == "handover") scenario.request.set_duration_seconds(60);
   return scenario;
 }

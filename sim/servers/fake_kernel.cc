@@ -1,4 +1,4 @@
-#include "tests/agent/fake_kernel.h"
+#include "sim/servers/fake_kernel.h"
 
 #include <arpa/inet.h>
 #include <linux/ethtool_netlink.h>
@@ -7,11 +7,22 @@
 #include <linux/rtnetlink.h>
 #include <rdma/rdma_netlink.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "common/status_macros.h"
 
-namespace railcheck::agent {
+namespace railcheck::sim {
+
+using agent::Attributes;
+using agent::BytesOf;
+using agent::DriverStatistics;
+using agent::EepromRange;
+using agent::LldpHearing;
+using agent::NetlinkMessage;
+using agent::NetlinkReplies;
+using agent::Process;
+
 namespace {
 
 constexpr uint16_t kEthtoolFamily = 21;
@@ -128,7 +139,7 @@ void FakeEeprom::PutWords(int page, int offset, const std::vector<int>& words) {
 absl::StatusOr<std::string> FakeEeprom::Read(EepromRange range) const {
   const int end = range.offset + range.length;
   const bool legal = range.offset < 128 ? range.page == 0 && end <= 128 : end <= 256;
-  const int page = range.i2c_address == kSfpMonitorsI2cAddress ? kSfpMonitors : range.page;
+  const int page = range.i2c_address == agent::kSfpMonitorsI2cAddress ? kSfpMonitors : range.page;
   if (!legal || !pages.contains(page)) return absl::InvalidArgumentError("Invalid argument");
   return pages.at(page).substr(range.offset, range.length);
 }
@@ -229,12 +240,13 @@ absl::StatusOr<NetlinkReplies> FakeKernel::AskGeneric(const NetlinkMessage& requ
       count != module_reads.end())
     ++count->second;
   if (!netdev.module) return absl::UnknownError("Input/output error");
-  ASSIGN_OR_RETURN(
-      const std::string bytes,
-      netdev.module->Read({asked.Value<uint8_t>(ETHTOOL_A_MODULE_EEPROM_PAGE).value_or(0xff),
-                           asked.Value<int32_t>(ETHTOOL_A_MODULE_EEPROM_OFFSET).value_or(0),
-                           asked.Value<int32_t>(ETHTOOL_A_MODULE_EEPROM_LENGTH).value_or(0),
-                           asked.Value<uint8_t>(ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS).value_or(0)}));
+  const EepromRange range = {asked.Value<uint8_t>(ETHTOOL_A_MODULE_EEPROM_PAGE).value_or(0xff),
+                             asked.Value<int32_t>(ETHTOOL_A_MODULE_EEPROM_OFFSET).value_or(0),
+                             asked.Value<int32_t>(ETHTOOL_A_MODULE_EEPROM_LENGTH).value_or(0),
+                             asked.Value<uint8_t>(ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS).value_or(0)};
+  ASSIGN_OR_RETURN(std::string bytes, netdev.module->Read(range));
+  if (netdev.misreads_flat_bit && range.page > 0 && bytes.size() > 8 && (bytes[2] & 4) != 0)
+    std::fill(bytes.begin() + 8, bytes.end(), '\0');
   return Only(reply.Put(ETHTOOL_A_MODULE_EEPROM_DATA, bytes));
 }
 
@@ -256,4 +268,4 @@ absl::StatusOr<LldpHearing> FakeKernel::Lldp(const std::string& netdev) {
   return netdevs.at(netdev).lldp;
 }
 
-}  // namespace railcheck::agent
+}  // namespace railcheck::sim

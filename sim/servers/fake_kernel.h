@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_TESTS_AGENT_FAKE_KERNEL_H_
-#define RAILCHECK_TESTS_AGENT_FAKE_KERNEL_H_
+#ifndef RAILCHECK_SIM_SERVERS_FAKE_KERNEL_H_
+#define RAILCHECK_SIM_SERVERS_FAKE_KERNEL_H_
 
 #include <linux/dcbnl.h>
 
@@ -15,7 +15,7 @@
 #include "agent/host/eeprom.h"
 #include "agent/host/kernel.h"
 
-namespace railcheck::agent {
+namespace railcheck::sim {
 
 // A module's memory. A page that was never written cannot be read.
 class FakeEeprom {
@@ -30,13 +30,13 @@ class FakeEeprom {
   void Put(int page, int offset, absl::string_view bytes);
   void PutByte(int page, int offset, uint8_t byte) { Put(page, offset, BytesOf(byte)); }
   void PutWords(int page, int offset, const std::vector<int>& words);
-  absl::StatusOr<std::string> Read(EepromRange range) const;
+  absl::StatusOr<std::string> Read(agent::EepromRange range) const;
 
   std::map<int, std::string> pages;  // Of 256 bytes each.
 };
 
 // Answers netlink requests in the kernel's own formats.
-class FakeKernel final : public Kernel {
+class FakeKernel final : public agent::Kernel {
  public:
   struct Netdev {
     std::optional<uint8_t> pfc;  // Without it, the driver has no DCB.
@@ -44,10 +44,12 @@ class FakeKernel final : public Kernel {
     std::optional<FakeEeprom> module;
     absl::StatusOr<uint64_t> uncorrectable_blocks =
         absl::UnimplementedError("Operation not supported");
-    DriverStatistics statistics;
-    LldpHearing lldp;
+    agent::DriverStatistics statistics;
+    agent::LldpHearing lldp;
     absl::Status module_error;                  // The driver's answer to every read.
     std::chrono::milliseconds module_delay{0};  // Of each read.
+    // As ice does: it takes a bit of its own reply for the module's word that it has no pages.
+    bool misreads_flat_bit = false;
   };
 
   // A protection domain or a queue pair. A dump has one reply for each.
@@ -68,12 +70,12 @@ class FakeKernel final : public Kernel {
   void AddAddress(uint32_t ifindex, const std::string& address, uint8_t prefix_length);
   void AddSourceRule(const std::string& address, uint8_t prefix_length, uint32_t table);
 
-  absl::StatusOr<NetlinkReplies> Ask(const NetlinkMessage& request) override;
+  absl::StatusOr<agent::NetlinkReplies> Ask(const agent::NetlinkMessage& request) override;
   absl::StatusOr<std::string> Sysctl(const std::string& path) override;
-  absl::StatusOr<DriverStatistics> Statistics(const std::string& netdev) override;
+  absl::StatusOr<agent::DriverStatistics> Statistics(const std::string& netdev) override;
   absl::StatusOr<std::string> DriverVersion(const std::string& netdev) override;
-  absl::StatusOr<LldpHearing> Lldp(const std::string& netdev) override;
-  absl::StatusOr<Process> ProcessOf(uint32_t thread) override;
+  absl::StatusOr<agent::LldpHearing> Lldp(const std::string& netdev) override;
+  absl::StatusOr<agent::Process> ProcessOf(uint32_t thread) override;
   bool HidesProcesses() override { return in_pid_namespace; }
 
   bool privileged = true;
@@ -81,7 +83,7 @@ class FakeKernel final : public Kernel {
   std::map<std::string, Netdev> netdevs;
   std::map<std::string, std::string> sysctls;
   std::map<std::string, uint32_t> routes;  // The ifindex, by destination.
-  std::map<uint32_t, Process> threads;
+  std::map<uint32_t, agent::Process> threads;
   bool in_pid_namespace = false;
 
   std::mutex rdma_mutex;                 // Guards these two while an agent is at work.
@@ -89,14 +91,14 @@ class FakeKernel final : public Kernel {
   int queue_pair_dumps = 0;
 
  private:
-  absl::StatusOr<NetlinkReplies> AskRdma(const NetlinkMessage& request);
-  absl::StatusOr<NetlinkReplies> AskRoute(const NetlinkMessage& request);
-  absl::StatusOr<NetlinkReplies> AskGeneric(const NetlinkMessage& request);
+  absl::StatusOr<agent::NetlinkReplies> AskRdma(const agent::NetlinkMessage& request);
+  absl::StatusOr<agent::NetlinkReplies> AskRoute(const agent::NetlinkMessage& request);
+  absl::StatusOr<agent::NetlinkReplies> AskGeneric(const agent::NetlinkMessage& request);
 
-  NetlinkReplies addresses_;
-  NetlinkReplies rules_;
+  agent::NetlinkReplies addresses_;
+  agent::NetlinkReplies rules_;
 };
 
-}  // namespace railcheck::agent
+}  // namespace railcheck::sim
 
-#endif  // RAILCHECK_TESTS_AGENT_FAKE_KERNEL_H_
+#endif  // RAILCHECK_SIM_SERVERS_FAKE_KERNEL_H_
