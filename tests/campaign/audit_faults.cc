@@ -91,20 +91,28 @@ void DrawAuditFaults(const Fabric& fabric, uint64_t seed, std::vector<Fault>& fa
 }
 
 void ScoreAudit(const Fabric& fabric, const std::vector<Fault>& faults,
-                std::vector<const v1::ReportFinding*>& findings, Score& score) {
+                const std::set<Kind>& indirect, std::vector<const v1::ReportFinding*>& findings,
+                Score& score) {
   std::map<const v1::ReportFinding*, std::set<std::string>> unclaimed;
   for (const Fault& fault : faults) {
     if (!fault.shows_in_facts()) continue;
     const std::string check = CheckOf(fault.kind);
-    const std::set<std::string> parts = PartsOf(fabric, fault);
-    const auto match =
-        std::find_if(findings.begin(), findings.end(), [&](const v1::ReportFinding* finding) {
-          const std::set<std::string> left =
-              unclaimed.contains(finding) ? unclaimed[finding] : SuspectsOf(fabric, *finding);
-          return std::count(finding->checks().begin(), finding->checks().end(), check) > 0 &&
-                 (finding->severity() == "fail" || GroupOf(check) == "system") &&
-                 std::includes(left.begin(), left.end(), parts.begin(), parts.end());
-        });
+    std::set<std::string> parts = PartsOf(fabric, fault);
+    const bool by_any_means = indirect.contains(fault.kind);
+    const auto names_it = [&](const v1::ReportFinding* finding) {
+      const std::set<std::string> left =
+          unclaimed.contains(finding) ? unclaimed[finding] : SuspectsOf(fabric, *finding);
+      return (by_any_means ||
+              std::count(finding->checks().begin(), finding->checks().end(), check) > 0) &&
+             (finding->severity() == "fail" || GroupOf(check) == "system") &&
+             std::includes(left.begin(), left.end(), parts.begin(), parts.end());
+    };
+    auto match = std::find_if(findings.begin(), findings.end(), names_it);
+    // Probes charge what lies between a NIC and its GPU to their host.
+    if (match == findings.end() && by_any_means && fault.kind == Kind::kAcs) {
+      parts = {PartName(fabric, Part::Host(fabric.port(fault.part.index).host))};
+      match = std::find_if(findings.begin(), findings.end(), names_it);
+    }
     Counts& counts = score.by_check[GroupOf(check)];
     ++(match == findings.end() ? counts.missed : counts.found);
     if (match == findings.end()) {
@@ -118,7 +126,8 @@ void ScoreAudit(const Fabric& fabric, const std::vector<Fault>& faults,
   for (const auto& [finding, left] : unclaimed) {
     std::erase(findings, finding);
     if (left.empty()) continue;
-    score.by_check[GroupOf(finding->checks(0))].false_findings += left.size();
+    score.by_check[finding->checks().empty() ? "probes" : GroupOf(finding->checks(0))]
+        .false_findings += left.size();
     score.mistakes.push_back(
         absl::StrCat("false: ", finding->kind(), " ", absl::StrJoin(left, ",")));
   }

@@ -2,6 +2,7 @@
 #define RAILCHECK_TESTS_CAMPAIGN_AUDIT_FAULTS_H_
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,9 @@ void DrawAuditFaults(const Fabric& fabric, uint64_t seed, std::vector<sim::Fault
 // Matches those faults to the findings that name their check and their part, and takes these out
 // of `findings`. A finding about a setting lists all parts that have it wrong, so each of its
 // suspects is a claim of its own. A warning is a miss, unless the check can do no more than warn.
+// A fault of an `indirect` kind may be named by any check or probe.
 void ScoreAudit(const Fabric& fabric, const std::vector<sim::Fault>& faults,
+                const std::set<sim::Fault::Kind>& indirect,
                 std::vector<const v1::ReportFinding*>& findings, Score& score);
 
 }  // namespace railcheck

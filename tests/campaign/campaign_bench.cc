@@ -3,6 +3,7 @@
 //   campaign_bench [SEED]              the whole campaign; exits 1 if it misses a target
 //   campaign_bench SEED FAMILY         one family of it, such as bonds; or all that are faulty
 //   campaign_bench SEED NUMBER DIR     writes one scenario's files, for railcheck simulate
+//   campaign_bench servers ...         the same for the models of server, each of which is a family
 
 #include <cstdio>
 #include <fstream>
@@ -29,16 +30,50 @@ int WriteScenario(const Draw& draw, const std::string& folder) {
   std::ofstream file(folder + "/faults.yaml");
   for (const sim::Fault& fault : scenario.faults) file << "- " << FaultText(fabric, fault) << "\n";
   absl::PrintF(
-      "railcheck simulate %s --fabric %s/fabric.yaml --faults %s/faults.yaml --seed %d%s%s\n",
-      draw.profile, folder, folder, draw.seed, draw.hosts.empty() ? "" : " --hosts " + draw.hosts,
+      "railcheck simulate %s --fabric %s/fabric.yaml --faults %s/faults.yaml --seed %d --server "
+      "%s%s%s\n",
+      draw.profile, folder, folder, draw.seed, sim::kServerNames[draw.server],
+      draw.hosts.empty() ? "" : " --hosts " + draw.hosts,
       draw.shape.addresses ? "" : " --trace-replies none");
   return 0;
+}
+
+void PrintHeading(uint64_t seed) {
+  absl::PrintF("\nSimulated, seed %d\n%-20s %7s %7s %7s %7s %10s %8s\n", seed, "", "found",
+               "missed", "false", "hidden", "precision", "recall");
 }
 
 void PrintRow(const std::string& name, const Counts& counts) {
   absl::PrintF("%-20s %7d %7d %7d %7d %9.2f%% %7.2f%%\n", name, counts.found, counts.missed,
                counts.false_findings, counts.hidden, 100 * counts.precision(),
                100 * counts.recall());
+}
+
+int RunServers(uint64_t seed, const std::string& only_server) {
+  constexpr double kServerTarget = 0.99;
+  std::vector<Draw> draws = ServerDraws(seed);
+  if (!only_server.empty())
+    std::erase_if(draws, [&](const Draw& draw) { return draw.family != only_server; });
+  const std::vector<Score> scores = RunDraws(draws);
+  std::map<std::string, Score> by_server;
+  for (size_t i = 0; i < draws.size(); ++i) {
+    by_server[draws[i].family].Add(scores[i]);
+    for (const std::string& mistake : scores[i].mistakes)
+      absl::PrintF("scenario %d (%s) %s\n", draws[i].number, draws[i].family, mistake);
+  }
+  PrintHeading(seed);
+  bool met = !draws.empty();
+  int wrong_verdicts = 0;
+  for (const auto& [server, score] : by_server) {
+    Counts counts = score.Total();
+    counts.Add(score.AuditTotal());
+    PrintRow(server, counts);
+    met &= counts.precision() >= kServerTarget && counts.recall() >= kServerTarget;
+    wrong_verdicts += score.WrongVerdicts();
+  }
+  absl::PrintF("\nOf %d runs' verdicts on themselves and their parts, %d were wrong.\n",
+               draws.size(), wrong_verdicts);
+  return met && wrong_verdicts == 0 ? 0 : 1;
 }
 
 int RunCampaign(uint64_t seed, const std::string& only_family) {
@@ -57,8 +92,7 @@ int RunCampaign(uint64_t seed, const std::string& only_family) {
     for (const std::string& mistake : scores[i].mistakes)
       absl::PrintF("scenario %d (%s) %s\n", draws[i].number, draws[i].family, mistake);
   }
-  absl::PrintF("\nSimulated, seed %d\n%-20s %7s %7s %7s %7s %10s %8s\n", seed, "", "found",
-               "missed", "false", "hidden", "precision", "recall");
+  PrintHeading(seed);
   bool enough = true;
   for (size_t kind = 0; kind < all.by_kind.size(); ++kind) {
     PrintRow(kFaultNames[kind], all.by_kind[kind]);
@@ -91,12 +125,18 @@ int RunCampaign(uint64_t seed, const std::string& only_family) {
 int main(int argc, char** argv) try {
   uint64_t seed = 1;
   size_t number = 0;
-  if (argc == 1 || (argc <= 3 && absl::SimpleAtoi(argv[1], &seed)))
-    return railcheck::RunCampaign(seed, argc == 3 ? argv[2] : "");
-  if (argc == 4 && absl::SimpleAtoi(argv[1], &seed) && absl::SimpleAtoi(argv[2], &number)) {
-    return railcheck::WriteScenario(railcheck::CampaignDraws(seed).at(number), argv[3]);
+  const bool servers = argc > 1 && std::string{argv[1]} == "servers";
+  if (servers) {
+    --argc;
+    ++argv;
   }
-  std::fputs("usage: campaign_bench [SEED [FAMILY | NUMBER DIR]]\n", stderr);
+  const auto run = servers ? railcheck::RunServers : railcheck::RunCampaign;
+  const auto draws = servers ? railcheck::ServerDraws : railcheck::CampaignDraws;
+  if (argc == 1 || (argc <= 3 && absl::SimpleAtoi(argv[1], &seed)))
+    return run(seed, argc == 3 ? argv[2] : "");
+  if (argc == 4 && absl::SimpleAtoi(argv[1], &seed) && absl::SimpleAtoi(argv[2], &number))
+    return railcheck::WriteScenario(draws(seed).at(number), argv[3]);
+  std::fputs("usage: campaign_bench [servers] [SEED [FAMILY | NUMBER DIR]]\n", stderr);
   return 2;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "campaign_bench: %s\n", error.what());

@@ -9,6 +9,7 @@
 #include "controller/topology/part_names.h"
 #include "sim/chance.h"
 #include "sim/faults_file.h"
+#include "sim/servers/server_kind.h"
 #include "tests/campaign/audit_faults.h"
 
 namespace railcheck {
@@ -171,6 +172,35 @@ std::vector<Draw> CampaignDraws(uint64_t seed) {
       draws.push_back(DrawOf(family, i, Mix(seed, draws.size()) % 1'000'000'000));
   }
   for (size_t i = 0; i < draws.size(); ++i) draws[i].number = i;
+  return draws;
+}
+
+std::vector<Draw> ServerDraws(uint64_t seed) {
+  constexpr int kFaultyRuns = 60;
+  constexpr int kHealthyRuns = 12;
+  const std::string access = "switch_access: [{protocol: gnmi, platform: cumulus}]\n";
+  // Only `acceptance` has the incasts and the GPU memory that some faults need.
+  Family family{"",
+                kFaultyRuns,
+                /*acceptance_every=*/1,
+                {Clos(access),
+                 {.hosts = 16,
+                  .rails = 4,
+                  .hosts_per_leaf = 8,
+                  .spines = 4,
+                  .links_per_spine = 2,
+                  .more_keys = access},
+                 {.hosts = 16, .rails = 4, .spines = 0, .more_keys = access}}};
+  std::vector<Draw> draws;
+  for (int server = 0; server < std::ssize(sim::kServerModels); ++server) {
+    family.name = sim::kServerModels[server].name;
+    for (int i = 0; i < kFaultyRuns + kHealthyRuns; ++i) {
+      Draw draw = DrawOf(family, i, Mix(~seed, draws.size()) % 1'000'000'000);
+      draw.number = draws.size();
+      draw.server = server;
+      draws.push_back(draw);
+    }
+  }
   return draws;
 }
 

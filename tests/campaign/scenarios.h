@@ -21,11 +21,15 @@ struct Draw {
   std::string hosts;  // A selection, or empty.
   bool healthy = false;
   uint64_t seed = 0;
+  int server = 0;  // Among sim::kServerModels.
 };
 
 // The whole campaign: 500 or more healthy runs, and as many faulty ones. Every choice follows from
 // `seed`.
 std::vector<Draw> CampaignDraws(uint64_t seed);
+
+// The same faults on small fabrics whose switches are read, for each model of server in turn.
+std::vector<Draw> ServerDraws(uint64_t seed);
 
 // From 1 to 40 faults on distinct parts of the scope; on a small fabric, at most one for every six
 // cables. Then, on a whole fabric without bonds, some for the host audit.

@@ -12,6 +12,7 @@
 #include "sim/simulation.h"
 #include "tests/campaign/audit_faults.h"
 #include "tests/campaign/oracle.h"
+#include "tests/campaign/server_faults.h"
 #include "tests/support/made_fabric.h"
 
 namespace railcheck {
@@ -120,16 +121,19 @@ Score RunDraw(const Draw& draw) {
   sim::Scenario scenario = ScenarioOf(draw);
   const v1::Report report = sim::Simulate(scenario).value().report;
   const Fabric built(sim::Miswired(scenario.built, scenario.faults));
-  return ScoreReport(built, scenario.faults, report);
+  return ScoreReport(built, scenario.faults, report, SightOf(draw.server).indirect);
 }
 
 }  // namespace
 
 sim::Scenario ScenarioOf(const Draw& draw) {
-  sim::Scenario scenario{.built = MadeFabric(draw.shape), .seed = draw.seed};
+  sim::Scenario scenario{.built = MadeFabric(draw.shape),
+                         .seed = draw.seed,
+                         .server = sim::kServerModels[draw.server].kind};
   const Fabric fabric(scenario.built);
   if (!draw.healthy)
     scenario.faults = DrawFaults(fabric, Scope::Select(fabric, draw.hosts, "").value(), draw.seed);
+  LeaveOutUnseen(fabric, SightOf(draw.server), scenario.faults);
   scenario.request.set_profile(draw.profile);
   scenario.request.set_hosts(draw.hosts);
   if (!draw.shape.addresses) scenario.switches.replies = sim::SwitchKind::Replies::kNone;
@@ -168,8 +172,8 @@ void Score::Add(const Score& other) {
   mistakes.insert(mistakes.end(), other.mistakes.begin(), other.mistakes.end());
 }
 
-Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults,
-                  const v1::Report& report) {
+Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults, const v1::Report& report,
+                  const std::set<Fault::Kind>& indirect) {
   std::vector<Fault> on_links = AsSeenByProbes(faults);
   AddAbsentPorts(fabric, report, on_links);
   const Oracle oracle(fabric, on_links);
@@ -177,7 +181,7 @@ Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults,
   ScoreVerdicts(fabric, faults, report, score);
   std::vector<const v1::ReportFinding*> unmatched;
   for (const v1::ReportFinding& finding : report.findings()) unmatched.push_back(&finding);
-  ScoreAudit(fabric, faults, unmatched, score);
+  ScoreAudit(fabric, faults, indirect, unmatched, score);
   std::erase_if(unmatched,
                 [](const v1::ReportFinding* finding) { return finding->severity() != "fail"; });
   // Hidden faults go last, so that they take no finding that a visible one could have.

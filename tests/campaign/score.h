@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,9 +49,10 @@ struct Score {
 };
 
 // Matches failing findings to faults, one to one. A finding's suspects must hold the fault's part,
-// and beside it only parts that no probe could clear; and its kind must be the fault's.
+// and beside it only parts that no probe could clear; and its kind must be the fault's. `indirect`
+// is as for ScoreAudit.
 Score ScoreReport(const Fabric& fabric, const std::vector<sim::Fault>& faults,
-                  const v1::Report& report);
+                  const v1::Report& report, const std::set<sim::Fault::Kind>& indirect = {});
 
 sim::Scenario ScenarioOf(const Draw& draw);
 
