@@ -11,7 +11,7 @@
 namespace railcheck {
 
 // gpu001 to gpu008 have rail 0 on leaf001 and rail 1 on leaf003, at swp1 to swp8.
-inline v1::FabricSpec Pod(const std::string& more_keys = "") {
+inline v1::FabricSpec AuditedPod(const std::string& more_keys = "") {
   return MadeFabric(
       {.hosts = 16, .rails = 2, .hosts_per_leaf = 8, .spines = 8, .more_keys = more_keys});
 }
@@ -21,7 +21,7 @@ inline v1::Report ReportOf(const sim::Scenario& scenario) {
 }
 
 inline v1::Report WithFaults(const std::string& faults, const std::string& more_keys = "") {
-  return ReportOf(ScenarioOf(Pod(more_keys), faults));
+  return ReportOf(ScenarioOf(AuditedPod(more_keys), faults));
 }
 
 using Bend = std::function<void(v1::PortFacts&, v1::HostFacts&, bool at_end)>;
@@ -29,7 +29,7 @@ using Bend = std::function<void(v1::PortFacts&, v1::HostFacts&, bool at_end)>;
 // Bends the facts of gpu001/0, or with `everywhere` those of every port.
 inline sim::Scenario Bent(const Bend& bend, const std::string& more_keys = "",
                           bool everywhere = false) {
-  sim::Scenario scenario = ScenarioOf(Pod(more_keys), "");
+  sim::Scenario scenario = ScenarioOf(AuditedPod(more_keys), "");
   scenario.on_answer = [=](HostId host, v1::AgentMessage& message) {
     if ((host != 0 && !everywhere) || (!message.has_surveyed() && !message.has_reread())) return;
     v1::Surveyed& facts =

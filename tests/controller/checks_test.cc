@@ -22,7 +22,7 @@ using ::testing::Not;
 using ::testing::UnorderedElementsAre;
 
 TEST(Audit, AHealthyFabricPassesEveryCheckThatApplies) {
-  const v1::Report report = ReportOf(ScenarioOf(Pod(), "", "acceptance"));
+  const v1::Report report = ReportOf(ScenarioOf(AuditedPod(), "", "acceptance"));
   EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
   EXPECT_THAT(Warnings(report), IsEmpty());
   EXPECT_THAT(SummaryText(report), HasSubstr("Host checks: pass (cabling, counters, firmware, gpu, "
@@ -214,7 +214,7 @@ TEST(Qos, ALossyFabricNeedsNoPfc) {
 
 TEST(System, TwoNicsInOneSubnetAreAWarningThatNamesBoth) {
   const v1::Report report = ReportOf(ScenarioOf(
-      Pod(),
+      AuditedPod(),
       R"({part: "host:gpu003", fault: shared_subnet}, {part: "host:gpu004", fault: low_memlock})",
       "acceptance"));
   EXPECT_EQ(report.verdict(), "pass");
@@ -249,7 +249,7 @@ TEST(Bonds, OneQueuePairAtAMembersRateIsNotHalfDegraded) {
 TEST(Cabling, ASwapIsOneFindingAndMisleadsNoProbe) {
   for (const char* other : {"port:gpu004/0", "port:gpu012/0", "port:gpu003/1"}) {
     const v1::Report report = ReportOf(ScenarioOf(
-        Pod(), absl::StrCat(R"({part: "port:gpu003/0", fault: swap, with: ")", other, "\"}"),
+        AuditedPod(), absl::StrCat(R"({part: "port:gpu003/0", fault: swap, with: ")", other, "\"}"),
         "acceptance"));
     EXPECT_THAT(Findings(report), ElementsAre(absl::StrCat("miswired port:gpu003/0,", other)));
     EXPECT_THAT(report.findings(0).action(), HasSubstr("Swap these two cables"));
@@ -272,7 +272,7 @@ TEST(Cabling, ThreeCablesInARingAreOneFindingAndASwapOwnsItsSymptoms) {
 
 TEST(Cabling, WithoutAPlanANicAmongAnotherRailsIsFound) {
   sim::Scenario scenario =
-      ScenarioOf(Pod(), R"({part: "port:gpu003/0", fault: swap, with: "port:gpu003/1"})");
+      ScenarioOf(AuditedPod(), R"({part: "port:gpu003/0", fault: swap, with: "port:gpu003/1"})");
   scenario.told = FabricFrom("hosts: gpu[001-016]\nrails: [mlx5_0, mlx5_1]\nlink_speed: 400G");
   EXPECT_THAT(Findings(ReportOf(scenario)), ElementsAre("wrong_rail port:gpu003/0,port:gpu003/1"));
 }

@@ -40,7 +40,7 @@ TEST(Audit, AnUnknownCheckLeavesAcceptanceIncompleteAndSaysWhatToDo) {
 }
 
 TEST(Audit, AnAgentWithoutFactsIsUnknown) {
-  sim::Scenario scenario = ScenarioOf(Pod(), "", "acceptance");
+  sim::Scenario scenario = ScenarioOf(AuditedPod(), "", "acceptance");
   scenario.on_answer = [](HostId host, v1::AgentMessage& message) {
     if (host == 0 && message.has_surveyed()) message.mutable_surveyed()->clear_host();
   };

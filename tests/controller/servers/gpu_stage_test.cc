@@ -5,8 +5,7 @@
 #include <string>
 
 #include "controller/report/summary_text.h"
-#include "tests/support/made_fabric.h"
-#include "tests/support/reports.h"
+#include "tests/controller/bent_facts.h"
 
 namespace railcheck {
 namespace {
@@ -43,10 +42,6 @@ class GpuStageTest : public testing::Test {
     return scenario;
   }
 
-  static v1::Report Simulated(const sim::Scenario& scenario) {
-    return sim::Simulate(scenario).value().report;
-  }
-
   static void ExpectPassWithNote(const v1::Report& report, const std::string& cause) {
     EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
     EXPECT_THAT(report.notes(), testing::Contains(testing::AllOf(
@@ -59,7 +54,7 @@ class GpuStageTest : public testing::Test {
 };
 
 TEST_F(GpuStageTest, AcceptanceMeasuresEveryPortFromItsGpu) {
-  const v1::Report report = Simulated(Plan("acceptance"));
+  const v1::Report report = ReportOf(Plan("acceptance"));
   EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
   for (const v1::PortSummary& port : report.ports()) EXPECT_GT(port.gpu_send_gbps(), 370);
   EXPECT_THAT(report.notes(), testing::Not(testing::Contains(testing::HasSubstr("GPU memory"))));
@@ -67,15 +62,15 @@ TEST_F(GpuStageTest, AcceptanceMeasuresEveryPortFromItsGpu) {
 
 TEST_F(GpuStageTest, AcceptanceFindsAGpuThatReachesAThirdOfTheRate) {
   const v1::Report report =
-      Simulated(Plan("acceptance", R"({part: "port:gpu003/0", fault: slow_gpu, factor: 0.33})"));
+      ReportOf(Plan("acceptance", R"({part: "port:gpu003/0", fault: slow_gpu, factor: 0.33})"));
   EXPECT_THAT(Findings(report), testing::ElementsAre("gpu_path host:gpu003"))
       << SummaryText(report);
 }
 
 TEST_F(GpuStageTest, HostsWithoutGpusPassAndOweARetestNothing) {
   for (const char* profile : {"acceptance", "handover"}) {
-    const v1::Report report = Simulated(
-        WithoutGpuDirect(profile, [](HostId, v1::HostFacts& host) { host.clear_gpus(); }));
+    const v1::Report report =
+        ReportOf(WithoutGpuDirect(profile, [](HostId, v1::HostFacts& host) { host.clear_gpus(); }));
     ExpectPassWithNote(report, "there are no GPUs");
     EXPECT_THAT(report.ports(0).proof().stages(), testing::Contains(8U));
   }
@@ -83,22 +78,22 @@ TEST_F(GpuStageTest, HostsWithoutGpusPassAndOweARetestNothing) {
 
 TEST_F(GpuStageTest, DgxSparkPassesWithoutGpuDirect) {
   for (const char* profile : {"acceptance", "handover"}) {
-    ExpectPassWithNote(Simulated(WithoutGpuDirect(profile,
-                                                  [](HostId, v1::HostFacts& host) {
-                                                    for (v1::Gpu& gpu : *host.mutable_gpus())
-                                                      gpu.set_device_id(0x2e12);
-                                                  })),
+    ExpectPassWithNote(ReportOf(WithoutGpuDirect(profile,
+                                                 [](HostId, v1::HostFacts& host) {
+                                                   for (v1::Gpu& gpu : *host.mutable_gpus())
+                                                     gpu.set_device_id(0x2e12);
+                                                 })),
                        "has no GPUDirect");
   }
 }
 
 TEST_F(GpuStageTest, SkippingGpuDirectLeavesItOutOfAcceptance) {
-  ExpectPassWithNote(Simulated(Plan("acceptance", kNoGpuDirect, "skip_checks: [gpu.direct]")),
+  ExpectPassWithNote(ReportOf(Plan("acceptance", kNoGpuDirect, "skip_checks: [gpu.direct]")),
                      "skip_checks");
 }
 
 TEST_F(GpuStageTest, AFailedCheckStaysTheOnlyFinding) {
-  const v1::Report report = Simulated(Plan("acceptance", kNoGpuDirect));
+  const v1::Report report = ReportOf(Plan("acceptance", kNoGpuDirect));
   EXPECT_THAT(Findings(report), testing::ElementsAre("no_gpudirect host:gpu003"));
   EXPECT_THAT(report.notes(), testing::Contains(testing::HasSubstr("gpu003: `gpu.direct` fails")));
   EXPECT_GT(report.ports(0).gpu_send_gbps(), 370);
@@ -109,10 +104,10 @@ TEST_F(GpuStageTest, AHostThatCannotSetItUpIsIncompleteInAcceptanceAndFailsHando
   const auto looks_able = [](HostId, v1::HostFacts& host) {
     if (host.gpu_direct().empty()) host.add_gpu_direct("dma-buf");
   };
-  const v1::Report tried = Simulated(Bending(Plan("acceptance", kNoGpuDirect), looks_able));
+  const v1::Report tried = ReportOf(Bending(Plan("acceptance", kNoGpuDirect), looks_able));
   EXPECT_EQ(tried.verdict(), "incomplete") << SummaryText(tried);
   EXPECT_THAT(Findings(tried, "warn"), testing::Contains("gpudirect_unavailable host:gpu003"));
-  EXPECT_THAT(Findings(Simulated(Bending(Plan("handover", kNoGpuDirect), looks_able))),
+  EXPECT_THAT(Findings(ReportOf(Bending(Plan("handover", kNoGpuDirect), looks_able))),
               testing::ElementsAre("gpudirect_unavailable host:gpu003"));
 }
 

@@ -87,7 +87,7 @@ using PortAnnouncer = std::function<void(int panel, v1::Neighbour&)>;
 // cable has changed places with that of gpu003/0.
 sim::Scenario OnSonicLeaves(const PortAnnouncer& announce, const std::string& swapped_with = "",
                             const std::string& more_keys = "") {
-  v1::FabricSpec spec = Pod(more_keys);
+  v1::FabricSpec spec = AuditedPod(more_keys);
   for (v1::CableSpec& cable : *spec.mutable_cables()) {
     if (cable.a().node().starts_with("gpu"))
       cable.mutable_z()->set_port(LaneNameOf(PanelNumberOf(cable.z().port())));
@@ -163,7 +163,7 @@ TEST(PortAliases, ABareNumberIsNotALanesName) {
   EXPECT_FALSE(IsIdOfPort("8", "Ethernet8"));
   EXPECT_TRUE(IsIdOfPort("8", "8") && IsIdOfPort("swp8", "8"));
 
-  const Fabric fabric(Pod());
+  const Fabric fabric(AuditedPod());
   v1::SwitchReading reading;
   v1::SwitchFacts& leaf = *reading.add_switches();
   leaf.set_name("leaf001");
