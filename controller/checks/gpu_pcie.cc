@@ -38,18 +38,23 @@ const v1::Gpu* GpuAtEnd(const HostView& host, const v1::Gpu& gpu) {
 }
 
 // What the probes from a GPU's memory showed.
-enum class GpuLoad : uint8_t { kUntried, kReachedRate, kFellShort };
+struct GpuLoad {
+  bool reached_rate = false;
+  PortId fell_short = kNone;
+};
 
 GpuLoad GpuLoadOf(const HostView& host, const v1::Gpu& gpu) {
-  GpuLoad load = GpuLoad::kUntried;
+  GpuLoad load;
   for (const PortView& port : host.ports) {
     const double bps = std::min(port.figures->gpu_send_bps, port.figures->gpu_receive_bps);
     if (bps == 0 || std::ranges::count(GpusBeside(GpuSideOf(*port.facts), *host.facts), &gpu) == 0)
       continue;
     const double wanted = kReachedShareOfRate * port.plan->rate_bps;
-    // A port that is as slow from host memory says nothing of its GPU.
-    if (bps < wanted && port.figures->BestBothWays() < wanted) continue;
-    load = std::max(load, bps < wanted ? GpuLoad::kFellShort : GpuLoad::kReachedRate);
+    if (bps >= wanted) {
+      load.reached_rate = true;
+    } else if (port.figures->BestBothWays() >= wanted) {  // Otherwise the port itself is slow.
+      load.fell_short = port.id;
+    }
   }
   return load;
 }
@@ -68,21 +73,28 @@ std::vector<v1::PciDevice> LinksToGpu(const HostView& host, const v1::Gpu& gpu) 
   return links;
 }
 
-// An idle GPU slows its link down. So the speed counts only where the probes fell short, and as it
-// was read at the end of the run, while the agent still held the GPU.
+// An idle GPU slows its link down. So a low speed, as it was read at the end of the run, only
+// explains probes that fell short: their finding stands until such probes pass.
 std::optional<Defect> GpuLinkDefect(const HostView& host, const v1::Gpu& gpu) {
-  const GpuLoad load = GpuLoadOf(host, gpu);
-  const v1::Gpu* later = load == GpuLoad::kFellShort ? GpuAtEnd(host, gpu) : nullptr;
-  for (v1::PciDevice& link : LinksToGpu(host, later == nullptr ? gpu : *later)) {
-    if (later == nullptr) link.clear_max_speed_gts();
-    if (!HasTrainedLow(link)) continue;
+  const auto defect = [&](const Part& part, const v1::PciDevice& link, bool fails) {
     return Defect{
-        {host.part()},
+        {part},
         absl::StrCat("the PCIe link of GPU ", gpu.pci_address(), " is ", PcieLinkText(link)),
         "Power the host off, and reseat the GPU or its baseboard. If the link still trains "
         "low, check the slot's speed in the BIOS.",
         {absl::StrCat("it is the link below ", link.address())},
-        /*fails=*/load != GpuLoad::kReachedRate};
+        fails};
+  };
+  const GpuLoad load = GpuLoadOf(host, gpu);
+  for (v1::PciDevice& link : LinksToGpu(host, gpu)) {
+    link.clear_max_speed_gts();
+    if (HasTrainedLow(link))
+      return defect(host.part(), link, !load.reached_rate || load.fell_short != kNone);
+  }
+  const v1::Gpu* later = GpuAtEnd(host, gpu);
+  if (load.fell_short == kNone || later == nullptr) return std::nullopt;
+  for (const v1::PciDevice& link : LinksToGpu(host, *later)) {
+    if (HasTrainedLow(link)) return defect(Part::Port(load.fell_short), link, /*fails=*/false);
   }
   return std::nullopt;
 }

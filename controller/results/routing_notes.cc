@@ -42,9 +42,8 @@ void DescribeEce(const EceUse& use, v1::Report& report) {
   report.add_notes(
       use.agreed == use.connections
           ? "The probes agreed on ECE, as NCCL's queue pairs do."
-          : "Some probes agreed on ECE, as NCCL's queue pairs do. The others had a NIC that does "
-            "not "
-            "offer it, or crossed switches that spray it or could not be tried with it.");
+          : "Some probes agreed on ECE, as NCCL's queue pairs do. The others had a NIC without it, "
+            "or crossed switches that spray it or could not be tried with it.");
 }
 
 std::string WhyUnpinned(const v1::FabricSpec& spec) {

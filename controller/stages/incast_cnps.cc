@@ -1,6 +1,7 @@
 #include "controller/stages/incast_cnps.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 
 #include "controller/checks/inventory.h"
@@ -55,19 +56,19 @@ PortId CnpTest::Partner(PortId subject, PortId reaching, Role role, bool wants_p
                         const std::set<PortId>& busy) const {
   const Fabric& fabric = context_.fabric;
   const SwitchId leaf = fabric.port(reaching).leaf;
-  std::optional<std::tuple<int, bool, bool, bool, PortId>> best;
+  auto best = std::make_tuple(std::numeric_limits<int>::max(), true, true, true, kNone);
   const auto look_at = [&](const std::vector<PortId>& ports) {
     for (const PortId port : ports) {
       if (port == subject || port == reaching || !fabric.CanReach(port, reaching)) continue;
       const auto drawbacks =
           std::make_tuple(Doubt(port, role, wants_proved), fabric.port(port).leaf != leaf,
                           busy.contains(port), !Needs(port, role), port);
-      if (!best || drawbacks < *best) best = drawbacks;
+      best = std::min(best, drawbacks);
     }
   };
   look_at(by_leaf_.at(leaf));
-  if (!best || std::get<0>(*best) > 0) look_at(ports_);
-  return best ? std::get<4>(*best) : kNone;
+  if (std::get<0>(best) > 0) look_at(ports_);
+  return std::get<4>(best);
 }
 
 std::optional<CnpTest::Trio> CnpTest::TrioFor(PortId subject, Role role,
@@ -113,6 +114,8 @@ Step CnpTest::Next() {
       if (!trio) continue;
       ++records_[port][role].tries;
       busy.insert(trio->begin(), trio->end());
+      // A full PCIe link would keep the target's port from filling, and so from being marked.
+      for (const PortId member : *trio) busy.merge(context_.fabric.PcieSiblings(member));
       trios_.push_back(*trio);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -46,6 +47,13 @@ TEST(HiddenEcn, LeavesNoGapOnTheSmallestFabrics) {
     scenario.built = MadeFabric({.hosts = hosts, .rails = 1, .spines = 0});
     EXPECT_EQ(StatusOf(ReportOf(scenario), "qos.ecn"), "beyond_hardware") << hosts;
   }
+}
+
+TEST(HiddenEcn, IsSettledWherePortsShareAPcieLink) {
+  sim::Scenario scenario = AcceptanceWithHiddenEcn();
+  scenario.pcie = {.rails_per_link = 2};
+  const v1::Report report = ReportOf(scenario);
+  EXPECT_EQ(StatusOf(report, "qos.ecn"), "beyond_hardware") << SummaryText(report);
 }
 
 TEST(HiddenEcn, ThatIsOffIsChargedToItsNicAlone) {
@@ -93,7 +101,9 @@ TEST(NicCounters, OfFortyEightBitsWrapOrReadZeroWithoutAReset) {
 TEST(NicCounters, ThatAreAlwaysZeroProveNothing) {
   const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
     port.mutable_traits()->set_priority_bytes_may_stay_zero(true);
-    for (v1::Counter& counter : *port.mutable_wires(0)->mutable_counters()) counter.set_value(0);
+    for (v1::Counter& counter : *port.mutable_wires(0)->mutable_counters()) {
+      if (counter.name() != "received_bits") counter.set_value(0);
+    }
   }));
   EXPECT_EQ(StatusOf(report, "counters.ber"), "beyond_hardware");
   EXPECT_EQ(StatusOf(report, "qos.priority"), "beyond_hardware");

@@ -5,8 +5,7 @@
 #include <string>
 
 #include "controller/report/summary_text.h"
-#include "tests/support/made_fabric.h"
-#include "tests/support/reports.h"
+#include "tests/controller/bent_facts.h"
 
 namespace railcheck {
 namespace {
@@ -41,14 +40,7 @@ class PcieTreeTest : public testing::Test {
       if (message.has_surveyed()) change(*message.mutable_surveyed(), false);
       if (message.has_reread()) change(*message.mutable_reread(), true);
     };
-    return sim::Simulate(scenario).value().report;
-  }
-
-  static std::string Status(const v1::Report& report, const std::string& check) {
-    for (const v1::CheckSummary& summary : report.checks()) {
-      if (summary.check() == check) return summary.status();
-    }
-    return "absent";
+    return ReportOf(scenario);
   }
 
   static double BusGbps(const v1::Report& report) {
@@ -150,7 +142,7 @@ TEST_F(PcieTreeTest, AGuestTakesTheCapFromTheFileAndPassesNoCheckOfItsTree) {
   EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
   ExpectPortsAtLineRate(report);
   for (const char* check : {"pcie.link", "pcie.aer", "pcie.acs", "pcie.shared", "gpu.affinity"})
-    EXPECT_NE(Status(report, check), "pass") << check;
+    EXPECT_NE(StatusOf(report, check), "pass") << check;
   // Hosts that see their trees are not slowed down by the file's word.
   EXPECT_GT(BusGbps(Simulated(Plan("acceptance", {}, "", link))), 340);
 }
@@ -168,8 +160,8 @@ TEST_F(PcieTreeTest, DataDirectNeedsAcsOn) {
     });
   };
   const v1::Report right = with(0x19, 0x15, 0x1c);
-  EXPECT_EQ(Status(right, "pcie.acs"), "pass");
-  EXPECT_EQ(Status(right, "gpu.affinity"), "pass");
+  EXPECT_EQ(StatusOf(right, "pcie.acs"), "pass");
+  EXPECT_EQ(StatusOf(right, "gpu.affinity"), "pass");
   const v1::Report off = with(0, 0, 0);
   ASSERT_THAT(Findings(off), testing::ElementsAre("pcie_acs port:gpu001/0"));
   EXPECT_THAT(off.findings(0).action(),
@@ -187,8 +179,8 @@ TEST_F(PcieTreeTest, AHostOfGuestsNeedsTranslatedRequestsAndAts) {
       nic.set_ats_enabled(ats);
     });
   };
-  EXPECT_EQ(Status(with(0x5d, true), "pcie.acs"), "pass");
-  EXPECT_EQ(Status(with(0x1d, true), "pcie.acs"), "fail");
+  EXPECT_EQ(StatusOf(with(0x5d, true), "pcie.acs"), "pass");
+  EXPECT_EQ(StatusOf(with(0x1d, true), "pcie.acs"), "fail");
   const v1::Report report = with(0x5d, false);
   ASSERT_THAT(Findings(report), testing::ElementsAre("pcie_acs port:gpu001/0"));
   EXPECT_THAT(report.findings(0).action(),
@@ -197,11 +189,12 @@ TEST_F(PcieTreeTest, AHostOfGuestsNeedsTranslatedRequestsAndAts) {
 
 TEST_F(PcieTreeTest, AGpusSpeedCountsOnlyWhereItsProbesFellShort) {
   const Change slow = [](v1::Surveyed& survey, bool) { GpuPcie(survey).set_speed_gts(8); };
-  EXPECT_EQ(Status(Simulated(Plan("quick"), slow), "gpu.link"), "pass");
-  EXPECT_EQ(Status(Simulated(Plan("acceptance"), slow), "gpu.link"), "pass");
+  EXPECT_EQ(StatusOf(Simulated(Plan("quick"), slow), "gpu.link"), "pass");
+  EXPECT_EQ(StatusOf(Simulated(Plan("acceptance"), slow), "gpu.link"), "pass");
   const v1::Report report = Simulated(
       Plan("acceptance", {}, R"({part: "port:gpu001/0", fault: slow_gpu, factor: 0.25})"), slow);
-  EXPECT_THAT(Findings(report), testing::ElementsAre("gpu_pcie_link host:gpu001"));
+  // As that kind, only probes from GPU memory can end it.
+  ASSERT_THAT(Findings(report), testing::ElementsAre("gpu_path host:gpu001"));
   EXPECT_THAT(report.findings(0).summary(), testing::HasSubstr("Gen3 of Gen5"));
 }
 
