@@ -56,8 +56,12 @@ agent:
     - {key: amd.com/gpu, operator: Exists}
   maxUnavailable: 25%
   priorityClassName: ""
-  runtimeClassName: ""  # With `env`, for GPU memory.
-  env: []
+  # For GPU memory, NVIDIA's container runtime gives the pod the GPUs and their library, without
+  # taking them from jobs. Name it here unless it is the nodes' default.
+  runtimeClassName: ""
+  env:
+    - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+    - {name: NVIDIA_DRIVER_CAPABILITIES, value: compute}
   podAnnotations: {}
 
 controller:
