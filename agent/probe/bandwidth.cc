@@ -33,10 +33,11 @@ uint32_t ChainLength(const v1::ProbeSettings& settings, const FlowOrder& order) 
 
 // After this long without a completion, a queue pair that ends undrained has stalled. Its NIC will
 // not say so in time: ConnectX doubles the timeout, takes none below 16, and so gives up only after
-// more than 3 s. This is two of its tries, or half of a shorter probe.
+// more than 3 s. One lost packet can cost a whole doubled timeout, so this is somewhat longer,
+// unless the probe is too short for any retry.
 Ticks LongestSilence(const v1::ProbeSettings& settings, const FlowOrder& order) {
-  const Ticks two_tries = TicksFromMicros(uint64_t{16} << std::max(settings.ack_timeout(), 16U));
-  return order.duration == 0 ? two_tries : std::min(two_tries, order.duration / 2);
+  const Ticks timeout = TicksFromMicros(uint64_t{4} << std::max(settings.ack_timeout(), 16U));
+  return order.duration != 0 && order.duration < timeout ? order.duration / 2 : timeout / 2 * 5;
 }
 
 class BandwidthInitiator final : public Flow {

@@ -108,6 +108,11 @@ TEST_F(HardwareProbes, ReportAQueuePairThatDiesBeforeItsNicGivesUp) {
   WaitUntil([&] { return a_.verbs->live.qps == 0; });
 }
 
+TEST_F(HardwareProbes, TakeTheWaitForOneRetryForNoStall) {
+  settings_.set_ack_timeout(17);  // Up to 1.07 s.
+  EXPECT_TRUE(IsFine(CutMidProbe(1'000'000, 200, std::chrono::milliseconds(7500))));
+}
+
 TEST_F(HardwareProbes, ReportTheNicsOwnErrorWhereItComesInTime) {
   EXPECT_TRUE(
       Is(CutMidProbe(kLongUs, 10, std::chrono::milliseconds(100)), v1::OUTCOME_RETRY_EXCEEDED));
