@@ -48,14 +48,13 @@ bool AwaitsLldp(const Sysfs& sysfs, Kernel& kernel, const v1::PortFacts& port) {
   });
 }
 
-// Keeps in `listed` the ports as libibverbs gave them.
+// Keeps in `listed` the ports as they were before the audit.
 Inspection InspectWithVerbs(const Sysfs& sysfs, const std::shared_ptr<Kernel>& kernel,
                             const std::string& device_glob, std::vector<v1::PortFacts>& listed) {
   const std::unique_ptr<Verbs> verbs = SystemVerbs();
   VerbsHost host(*verbs, {.device_glob = device_glob, .sysfs = sysfs, .kernel = kernel});
   listed = host.ListPorts();
   Inspection inspection{.ports = listed};
-  AddHiddenPorts(sysfs, device_glob, inspection.ports);
   inspection.host = host.Audit(PortsOf(inspection), /*controller=*/"");
   return inspection;
 }
@@ -78,7 +77,7 @@ absl::StatusOr<Inspection> InspectThisHost(const InspectOptions& options) {
   const HostRecorder recorder(sysfs, *kernel);
   const Inspection seen =
       InspectWithVerbs(recorder.sysfs(), recorder.kernel(), options.device_glob, listed);
-  v1::Bundle bundle = recorder.Finish(options.device_glob, listed, seen.host);
+  v1::Bundle bundle = recorder.Finish(listed, seen.host);
   if (FormatJson(ReplayBundle(bundle)) != FormatJson(seen)) {
     LogWarning("the bundle does not give all of this host's facts; compare with plain `inspect`");
   }

@@ -1,10 +1,8 @@
 #ifndef RAILCHECK_AGENT_INSPECT_INSPECTION_H_
 #define RAILCHECK_AGENT_INSPECT_INSPECTION_H_
 
-#include <string>
 #include <vector>
 
-#include "agent/host/sysfs.h"
 #include "railcheck/v1/agent.pb.h"
 
 namespace railcheck::agent {
@@ -14,11 +12,12 @@ struct Inspection {
   std::vector<v1::PortFacts> ports;
 };
 
-std::vector<v1::PortFacts*> PortsOf(Inspection& inspection);
-
-// A device without a provider or a device file is invisible to libibverbs, and to every job.
-void AddHiddenPorts(const Sysfs& sysfs, const std::string& device_glob,
-                    std::vector<v1::PortFacts>& ports);
+inline std::vector<v1::PortFacts*> PortsOf(Inspection& inspection) {
+  std::vector<v1::PortFacts*> ports;
+  ports.reserve(inspection.ports.size());
+  for (v1::PortFacts& port : inspection.ports) ports.push_back(&port);
+  return ports;
+}
 
 }  // namespace railcheck::agent
 

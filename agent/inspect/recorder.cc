@@ -187,9 +187,10 @@ v1::PortFacts WithoutSysfsFacts(const Sysfs& sysfs, v1::PortFacts port) {
   return port;
 }
 
-bool AsksNicsForDmaBuf(const Sysfs& sysfs) {
+bool AsksNicsForDmaBuf(const Sysfs& sysfs, const std::string& kernel) {
   bool asked = false;
   v1::HostFacts unused;
+  unused.set_kernel(kernel);
   AddGpus(
       sysfs,
       [&]() -> absl::StatusOr<bool> {
@@ -226,17 +227,15 @@ HostRecorder::HostRecorder(const Sysfs& sysfs, Kernel& kernel)
       sysfs_(std::make_shared<RecordingFiles>(sysfs.files(), recording_), sysfs.root()),
       kernel_(std::make_shared<RecordingKernel>(kernel, recording_)) {}
 
-v1::Bundle HostRecorder::Finish(const std::string& device_glob,
-                                const std::vector<v1::PortFacts>& listed,
+v1::Bundle HostRecorder::Finish(const std::vector<v1::PortFacts>& listed,
                                 const v1::HostFacts& host) const {
-  v1::Bundle::Verbs verbs = VerbsAnswersIn(host, AsksNicsForDmaBuf(sysfs_));
+  v1::Bundle::Verbs verbs = VerbsAnswersIn(host, AsksNicsForDmaBuf(sysfs_, host.kernel()));
   for (const v1::PortFacts& port : listed) *verbs.add_ports() = WithoutSysfsFacts(sysfs_, port);
   const std::lock_guard lock(recording_->mutex);
   v1::Bundle bundle = recording_->bundle;
   bundle.set_format(kBundleFormat);
   bundle.set_agent_version(Version());
   bundle.set_sysfs_root(sysfs_.root());
-  bundle.set_device_glob(Printable(device_glob));
   *bundle.mutable_verbs() = std::move(verbs);
   for (const auto& entry : recording_->netlink) *bundle.add_netlink() = entry.second;
   return bundle;

@@ -2,7 +2,6 @@
 #define RAILCHECK_AGENT_INSPECT_RECORDER_H_
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "agent/host/kernel.h"
@@ -24,10 +23,9 @@ class HostRecorder {
   const Sysfs& sysfs() const { return sysfs_; }
   const std::shared_ptr<Kernel>& kernel() const { return kernel_; }
 
-  // All that was read, secrets too. `listed` are the ports as libibverbs gave them, and `host` is
+  // All that was read, secrets too. `listed` are the ports before the audit, and `host` is
   // the audit's result.
-  v1::Bundle Finish(const std::string& device_glob, const std::vector<v1::PortFacts>& listed,
-                    const v1::HostFacts& host) const;
+  v1::Bundle Finish(const std::vector<v1::PortFacts>& listed, const v1::HostFacts& host) const;
 
  private:
   std::shared_ptr<Recording> recording_;

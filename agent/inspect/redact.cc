@@ -61,6 +61,9 @@ std::string RedactWord(const std::string& word, Pseudonyms& pseudonyms) {
 
 std::string RedactContents(const std::string& path, const std::string& text,
                            Pseudonyms& pseudonyms) {
+  // OFED's rules for single addresses follow the global class.
+  if (path.ends_with("/traffic_class"))
+    return text.starts_with("Global tclass=") ? text.substr(0, text.find('\n')) : "";
   std::string result;
   std::string word;
   for (const char letter : text) {

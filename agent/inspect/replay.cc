@@ -197,11 +197,12 @@ Inspection ReplayBundle(const v1::Bundle& bundle) {
   for (const v1::PortFacts& port : bundle.verbs().ports()) {
     inspection.ports.emplace_back(IdentifyPort(sysfs, port.device(), port.port())).MergeFrom(port);
   }
-  AddHiddenPorts(sysfs, bundle.device_glob(), inspection.ports);
+
   AuditSources sources{sysfs, kernel};
   ReplayVerbs(answers, sources);
-  sources.module_time =
-      std::chrono::hours(1);  // The result must not depend on this machine's speed.
+  // The result must not depend on this machine's speed, and nothing changes while it waits.
+  sources.module_time = std::chrono::hours(1);
+  sources.wait = [](std::chrono::milliseconds /*time*/) {};
   inspection.host = AuditHost(sources, PortsOf(inspection));
   answers.AddGapsTo(inspection.host);
   return inspection;

@@ -37,7 +37,7 @@ class Bundles : public Host {
                            PortsOf(seen_));
     for (const std::string& path : also_read)
       EXPECT_TRUE(sysfs.ReadAll(sysfs.root() + "/" + path).ok());
-    return recorder.Finish("*", listed, seen_.host);
+    return recorder.Finish(listed, seen_.host);
   }
 
   std::string SavedAndReplayed(const v1::Bundle& bundle) const {
@@ -97,12 +97,14 @@ TEST_F(Bundles, HoldNoSecretsAndKeepSubnetsAndRules) {
              {"sys_image_guid", "b83f:d203:0011:2233"},
              {"address", "b8:3f:d2:44:55:66"},
              {"fw_ver", "229.0.141.0"}});
+  files_.Write("class/infiniband/mlx5_0/tc/1/traffic_class",
+               "Global tclass=106\ndst_ip=198.51.100.9,tclass=8");
   v1::Bundle bundle =
       Record({"product_serial", "node_guid", "sys_image_guid", "address", "fw_ver"});
   const std::string before = bundle.DebugString();
   RedactBundle(bundle);
   for (const char* secret : {"ABCD", "leaf7", "gpu017", "192.0.2.7", "b8:3f", "b83f", "TAG1234",
-                             "SN0001", "SN0002", "0a00:0002"}) {
+                             "SN0001", "SN0002", "0a00:0002", "198.51.100.9"}) {
     EXPECT_THAT(before, HasSubstr(secret));
     EXPECT_THAT(bundle.DebugString(), Not(HasSubstr(secret)));
   }
