@@ -1,16 +1,16 @@
 #include "agent/host/modules.h"
 
-#include <algorithm>
+#include <iterator>
 #include <string>
 
 #include "agent/host/ethtool.h"
+#include "agent/host/nic_drivers.h"
 #include "agent/host/unknowns.h"
 
 namespace railcheck::agent {
 namespace {
 
 struct Cage {
-  const v1::PortFacts* port;
   v1::WireFacts* wire;
   ModuleReader reader;
 };
@@ -18,10 +18,16 @@ struct Cage {
 // Why the driver will never give this module's memory, or null.
 const char* WhyDriverRefuses(const Sysfs& sysfs, const Cage& cage) {
   const absl::Status& refusal = cage.reader.refusal();
+  const v1::WireFacts& wire = *cage.wire;
+  if (refusal.ok() || absl::IsPermissionDenied(refusal)) return nullptr;
   if (absl::IsUnimplemented(refusal)) return "the driver gives no access to the module";
   // An empty cage, or a failure of the bus, is another error.
-  if (absl::IsInvalidArgument(refusal) && sysfs.Driver(cage.port->device()) == "ice")
-    return "ice reads only SFP, QSFP+ and QSFP28 modules, and none of CMIS";
+  if (absl::IsInvalidArgument(refusal) &&
+      NicDriverOfNetdev(sysfs, wire.netdev()).refuses_cmis_modules)
+    return "the driver reads only SFP, QSFP+ and QSFP28 modules, and none of CMIS";
+  // Firmware refuses these with any error. The cage of a link that is up is not empty.
+  if (wire.up() && IsGuestFunction(sysfs, wire.netdev()))
+    return "this PCI function is not shown the module of its port";
   return nullptr;
 }
 
@@ -44,10 +50,8 @@ void AddModules(const Sysfs& sysfs, Kernel& kernel, std::chrono::steady_clock::t
   std::vector<Cage> cages;
   for (v1::PortFacts* port : ports) {
     for (v1::WireFacts& wire : *port->mutable_wires()) {
-      const bool explained = std::ranges::any_of(
-          wire.unknowns(), [](const v1::Unknown& unknown) { return unknown.fact() == "module"; });
-      if (!explained && !sysfs.IsVirtual(wire.netdev()))
-        cages.push_back({port, &wire, ModuleReader(kernel, wire.netdev())});
+      if (!sysfs.IsVirtual(wire.netdev()))
+        cages.push_back({&wire, ModuleReader(kernel, wire.netdev())});
     }
   }
   int64_t waiting = std::ssize(cages);

@@ -10,8 +10,8 @@
 
 namespace railcheck::agent {
 
-// Adds the module of each wire, unless an Unknown already says why it has none. Each has an equal
-// share of the time until `deadline`, and then those that need more have what the others left.
+// Adds the module of each wire. Each has an equal share of the time until `deadline`, and then
+// those that need more have what the others left.
 void AddModules(const Sysfs& sysfs, Kernel& kernel, std::chrono::steady_clock::time_point deadline,
                 const std::vector<v1::PortFacts*>& ports);
 

@@ -168,6 +168,7 @@ constexpr NicDriver kNicDrivers[] = {
      .device_counters = kIrdmaDevice,
      .wire_counters = kIrdmaWire,
      .lacked_counters = kIrdmaLacks,
+     .refuses_cmis_modules = true,
      .ignores_service_level = true,
      .trusts_dscp_only_with_map = true,
      .how_to_enable_ecn = "DCQCN is off by default: load Intel's irdma with `dcqcn_enable=1`."},

@@ -46,6 +46,8 @@ struct NicDriver {
   const char* port_bytes = nullptr;
   std::array<const char*, 2> function_bytes = {};
 
+  bool refuses_cmis_modules = false;  // With EINVAL.
+
   bool uc_works = false;
   bool ignores_flow_label = false;
   bool ignores_service_level = false;

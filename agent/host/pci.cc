@@ -16,7 +16,7 @@
 namespace railcheck::agent {
 namespace {
 
-using Path = std::filesystem::path;
+using PciFolder = std::filesystem::path;
 
 constexpr char kConfigPrivilege[] = "CAP_SYS_ADMIN";
 
@@ -27,7 +27,7 @@ std::optional<uint32_t> ConfigWord(const OpenFile& config, uint32_t offset) {
 }
 
 // "16.0 GT/s PCIe", or "8 GT/s" on older kernels.
-absl::StatusOr<double> ReadSpeed(const Sysfs& sysfs, const Path& file) {
+absl::StatusOr<double> ReadSpeed(const Sysfs& sysfs, const std::filesystem::path& file) {
   ASSIGN_OR_RETURN(const std::string text, sysfs.ReadText(file));
   double speed = 0;
   if (absl::SimpleAtod(text.substr(0, text.find(" GT/s")), &speed) && speed > 0 && speed < 1e4) {
@@ -37,14 +37,15 @@ absl::StatusOr<double> ReadSpeed(const Sysfs& sysfs, const Path& file) {
 }
 
 // A virtual function or a guest's device reports 0 or 255.
-absl::StatusOr<uint32_t> ReadWidth(const Sysfs& sysfs, const Path& file) {
+absl::StatusOr<uint32_t> ReadWidth(const Sysfs& sysfs, const std::filesystem::path& file) {
   ASSIGN_OR_RETURN(const uint64_t width, sysfs.ReadUnsigned(file));
   if (width == 0 || width > 32) return Unexpected(file, absl::StrCat(width));
   return width;
 }
 
 // An AER file has a line for each kind of error, and one for their total.
-absl::StatusOr<uint32_t> ReadErrors(const Sysfs& sysfs, const Path& file, absl::string_view total) {
+absl::StatusOr<uint32_t> ReadErrors(const Sysfs& sysfs, const std::filesystem::path& file,
+                                    absl::string_view total) {
   ASSIGN_OR_RETURN(const std::string text, sysfs.ReadAll(file));
   for (absl::string_view line : absl::StrSplit(text, '\n')) {
     uint64_t count = 0;
@@ -55,7 +56,7 @@ absl::StatusOr<uint32_t> ReadErrors(const Sysfs& sysfs, const Path& file, absl::
   return Unexpected(file, text);
 }
 
-absl::StatusOr<uint32_t> ReadUncorrectable(const Sysfs& sysfs, const Path& folder) {
+absl::StatusOr<uint32_t> ReadUncorrectable(const Sysfs& sysfs, const PciFolder& folder) {
   ASSIGN_OR_RETURN(const uint32_t fatal,
                    ReadErrors(sysfs, folder / "aer_dev_fatal", "TOTAL_ERR_FATAL"));
   ASSIGN_OR_RETURN(const uint32_t other,
@@ -65,10 +66,10 @@ absl::StatusOr<uint32_t> ReadUncorrectable(const Sysfs& sysfs, const Path& folde
 
 // The control register of ACS or ATS, or nothing if the function lacks that capability. It walks
 // the extended capabilities word by word: some devices take a read of all of them badly.
-absl::StatusOr<std::optional<uint32_t>> ReadControl(const Sysfs& sysfs, const Path& function,
+absl::StatusOr<std::optional<uint32_t>> ReadControl(const Sysfs& sysfs, const PciFolder& function,
                                                     uint32_t capability) {
   static_assert(PCI_ACS_CTRL == PCI_ATS_CTRL);
-  const Path file = function / "config";
+  const std::filesystem::path file = function / "config";
   ASSIGN_OR_RETURN(const std::unique_ptr<OpenFile> config, sysfs.Open(file));
   const auto word_at = [&](uint32_t offset) { return ConfigWord(*config, offset); };
   if (!word_at(PCI_CFG_SPACE_SIZE - 4)) {
@@ -90,7 +91,8 @@ absl::StatusOr<std::optional<uint32_t>> ReadControl(const Sysfs& sysfs, const Pa
   return absl::DataLossError("the capabilities in " + file.string() + " make no sense");
 }
 
-void AddAcs(const Sysfs& sysfs, const Path& folder, v1::PciDevice& bridge, Unknowns& unknowns) {
+void AddAcs(const Sysfs& sysfs, const PciFolder& folder, v1::PciDevice& bridge,
+            Unknowns& unknowns) {
   const absl::StatusOr<std::optional<uint32_t>> control =
       ReadControl(sysfs, folder, PCI_EXT_CAP_ID_ACS);
   if (!control.ok())
@@ -101,7 +103,7 @@ void AddAcs(const Sysfs& sysfs, const Path& folder, v1::PciDevice& bridge, Unkno
 }
 
 // ATS matters only below a bridge that lets translated requests pass.
-void AddAts(const Sysfs& sysfs, const Path& folder, v1::PciDevice& nic, Unknowns& unknowns) {
+void AddAts(const Sysfs& sysfs, const PciFolder& folder, v1::PciDevice& nic, Unknowns& unknowns) {
   if (std::ranges::none_of(nic.bridges(), [](const v1::PciDevice& bridge) {
         return (bridge.acs_control() & PCI_ACS_DT) != 0;
       }))
@@ -112,7 +114,7 @@ void AddAts(const Sysfs& sysfs, const Path& folder, v1::PciDevice& nic, Unknowns
   nic.set_ats_enabled((control->value_or(0) & PCI_ATS_CTRL_ENABLE) != 0);
 }
 
-v1::PciDevice ReadFunction(const Sysfs& sysfs, const Path& folder, bool with_aer,
+v1::PciDevice ReadFunction(const Sysfs& sysfs, const PciFolder& folder, bool with_aer,
                            Unknowns& unknowns) {
   v1::PciDevice device;
   device.set_address(folder.filename());
@@ -135,28 +137,28 @@ v1::PciDevice ReadFunction(const Sysfs& sysfs, const Path& folder, bool with_aer
 
 // A card always has a root port above it. Hyper-V and older QEMU machines show none, and newer ones
 // and VMware a port of their own.
-bool IsGuestsTree(const Sysfs& sysfs, const std::vector<Path>& bridges) {
+bool IsGuestsTree(const Sysfs& sysfs, const std::vector<PciFolder>& bridges) {
   if (bridges.empty()) return true;
   const std::optional<std::string> vendor = sysfs.ReadLine(bridges.back() / "vendor");
   return vendor == "0x1b36" || vendor == "0x15ad";
 }
 
 // A whole card that is passed through still shows its own link. The guest is told of no errors.
-v1::PciDevice ReadInGuest(const Sysfs& sysfs, const Path& function, Unknowns& unknowns) {
+v1::PciDevice ReadInGuest(const Sysfs& sysfs, const PciFolder& function, Unknowns& unknowns) {
   const std::string reason = "a virtual machine does not see its host's PCIe links, errors or ACS";
   Unknowns of_link;
   v1::PciDevice device = ReadFunction(sysfs, function, /*with_aer=*/false, of_link);
   for (const v1::Unknown& unknown : of_link) AddBeyondHardware(unknowns, unknown.fact(), reason);
   for (const char* fact : {"bridges", "aer_correctable", "aer_uncorrectable", "acs_redirect"})
     AddBeyondHardware(unknowns, fact, reason);
-  for (const Path& bridge : BridgesAbove(function))
+  for (const PciFolder& bridge : BridgesAbove(function))
     device.add_bridges()->set_address(bridge.filename());
   return device;
 }
 
 // It is inside the NIC, and need have neither a link nor AER of its own.
 void AddDmaFunction(const Sysfs& sysfs, v1::PortFacts& port) {
-  const Path function =
+  const PciFolder function =
       sysfs.Resolved(sysfs.root() + "/bus/pci/devices/" + port.dma_function().address());
   if (!IsPciAddress(function.filename())) {
     return AddUnknown(*port.mutable_unknowns(), "dma_function",
@@ -173,13 +175,13 @@ void AddDmaFunction(const Sysfs& sysfs, v1::PortFacts& port) {
 
 }  // namespace
 
-v1::PciDevice ReadPciPath(const Sysfs& sysfs, const Path& function, Unknowns& unknowns) {
-  const std::vector<Path> bridges = BridgesAbove(function);
+v1::PciDevice ReadPciPath(const Sysfs& sysfs, const PciFolder& function, Unknowns& unknowns) {
+  const std::vector<PciFolder> bridges = BridgesAbove(function);
   if (IsGuestsTree(sysfs, bridges)) return ReadInGuest(sysfs, function, unknowns);
   // Some bridges have no AER. Every RDMA NIC and GPU has, unless the kernel hides it. Their own ACS
   // concerns only the traffic between their functions.
   v1::PciDevice device = ReadFunction(sysfs, function, /*with_aer=*/true, unknowns);
-  for (const Path& folder : bridges) {
+  for (const PciFolder& folder : bridges) {
     v1::PciDevice& bridge = *device.add_bridges();
     bridge = ReadFunction(sysfs, folder, sysfs.Exists(folder / "aer_dev_correctable"), unknowns);
     AddAcs(sysfs, folder, bridge, unknowns);
@@ -187,15 +189,15 @@ v1::PciDevice ReadPciPath(const Sysfs& sysfs, const Path& function, Unknowns& un
   return device;
 }
 
-bool HasFallenOffTheBus(const Sysfs& sysfs, const Path& function) {
+bool HasFallenOffTheBus(const Sysfs& sysfs, const PciFolder& function) {
   const absl::StatusOr<std::unique_ptr<OpenFile>> config = sysfs.Open(function / "config");
   if (!config.ok()) return false;
   return ValueIn<uint16_t>((*config)->ReadAt(PCI_VENDOR_ID, 2).value_or("")) == UINT16_MAX;
 }
 
-std::vector<Path> BridgesAbove(const Path& function) {
-  std::vector<Path> bridges;
-  for (Path up = function.parent_path(); IsPciAddress(up.filename()); up = up.parent_path()) {
+std::vector<PciFolder> BridgesAbove(const PciFolder& function) {
+  std::vector<PciFolder> bridges;
+  for (PciFolder up = function.parent_path(); IsPciAddress(up.filename()); up = up.parent_path()) {
     bridges.push_back(up);
   }
   return bridges;
@@ -203,11 +205,11 @@ std::vector<Path> BridgesAbove(const Path& function) {
 
 void AddPcie(const Sysfs& sysfs, v1::PortFacts& port) {
   Unknowns& unknowns = *port.mutable_unknowns();
-  Path function = sysfs.Resolved(sysfs.DeviceFolder(port.device()) + "/device");
+  PciFolder function = sysfs.Resolved(sysfs.DeviceFolder(port.device()) + "/device");
   // A scalable function is a device below the PCI function.
   if (!IsPciAddress(function.filename())) function = function.parent_path();
-  const Path own = function;
-  if (const Path physical = sysfs.Resolved(function / "physfn");
+  const PciFolder own = function;
+  if (const PciFolder physical = sysfs.Resolved(function / "physfn");
       !function.empty() && IsPciAddress(physical.filename())) {
     port.set_physical_function(physical.filename());
     function = physical;

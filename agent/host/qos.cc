@@ -67,7 +67,7 @@ void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
   const std::string reply = dcb.value_or("");
   const Attributes ieee = Attributes(reply, sizeof(dcbmsg)).Nested(DCB_ATTR_IEEE);
   const NicDriver& driver = NicDriverOfNetdev(sysfs, wire.netdev());
-  const bool lacks_dcb = absl::IsUnimplemented(dcb.status()) && dcb.status() != NotInSysfs() &&
+  const bool lacks_dcb = absl::IsUnimplemented(dcb.status()) &&
                          (driver.may_lack_dcb || IsGuestFunction(sysfs, wire.netdev()));
   const auto add_unknown = [&](const char* fact, const char* reason_if_answered) {
     if (lacks_dcb)
@@ -100,6 +100,12 @@ void AddPriorities(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
     add_unknown("priority_of_dscp", kInFirmware);
   }
   if (qos.ByteSizeLong() > 0) wire.mutable_qos()->MergeFrom(qos);
+}
+
+bool FirmwareRunsLldp(Kernel& kernel, const std::string& netdev) {
+  const std::string reply = AskDcb(kernel, netdev).value_or("");
+  const uint8_t mode = Attributes(reply, sizeof(dcbmsg)).Value<uint8_t>(DCB_ATTR_DCBX).value_or(0);
+  return mode != 0 && (mode & DCB_CAP_DCBX_HOST) == 0;
 }
 
 // The upstream mlx5 driver's cc_params in debugfs tune congestion control, but do not say whether

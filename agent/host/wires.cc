@@ -26,6 +26,18 @@ void AddNeighbour(Kernel& kernel, v1::WireFacts& wire) {
   if (const auto& neighbour = heard->neighbour) *wire.mutable_neighbour() = *neighbour;
 }
 
+// Such a netdev may still hear its switch, so only its silence is explained.
+void ExplainNoNeighbour(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
+  if (wire.has_neighbour() || !wire.has_lldp_listened_seconds()) return;
+  if (IsGuestFunction(sysfs, wire.netdev())) {
+    AddBeyondHardware(*wire.mutable_unknowns(), "neighbour",
+                      "no LLDP frame came, and a VF, or a BlueField in DPU mode, is passed none");
+  } else if (FirmwareRunsLldp(kernel, wire.netdev())) {
+    AddBeyondHardware(*wire.mutable_unknowns(), "neighbour",
+                      "no LLDP frame came, and the NIC's firmware takes them for its own agent");
+  }
+}
+
 void AddDriverCounters(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
   const absl::StatusOr<DriverStatistics> own = kernel.Statistics(wire.netdev());
   DriverStatistics statistics = own.value_or(DriverStatistics());
@@ -67,6 +79,7 @@ void AddWires(const Sysfs& sysfs, Kernel& kernel, v1::PortFacts& port) {
       *wire.mutable_counters() = NameStatistics(SoftwareNicDriver(), sysfs.KernelBytes(netdev));
       continue;
     }
+    ExplainNoNeighbour(sysfs, kernel, wire);
     AddDriverCounters(sysfs, kernel, wire);
     AddPriorities(sysfs, kernel, wire);
     if (!sysfs.IsSoftware(port.device())) AddCongestionControl(sysfs, port, wire);

@@ -84,8 +84,8 @@ TEST_F(Host, CountsNoEventOnBothThePortAndItsWire) {
   kernel_.netdevs["eth0"].statistics["tx_prio0_bytes"] = 9;
   EXPECT_EQ(CountersOf(Audit()), "sequence_naks=0/32 sent_bytes=100/64");
   EXPECT_EQ(CountersOf(Wire()),
-            "crc_errors=7/64 uncorrected_blocks=2/64 sent_bytes_priority_0=9/64 "
-            "sent_bytes_priority_3=90/64");
+            "crc_errors=7/64 sent_bytes_priority_0=9/64 sent_bytes_priority_3=90/64 "
+            "uncorrected_blocks=2/64");
 }
 
 TEST_F(Host, CountsDataInFourBytesAtAnyWidth) {

@@ -36,7 +36,9 @@ std::string AddressBytes(const std::string& text) {
 absl::StatusOr<NetlinkReplies> DcbOf(const FakeKernel::Netdev& netdev) {
   if (!netdev.pfc) return NotSupported();
   const ieee_pfc pfc{.pfc_cap = 8, .pfc_en = *netdev.pfc};
-  return Only(ReplyWith(dcbmsg{}).Nest(DCB_ATTR_IEEE, [&](NetlinkMessage& ieee) {
+  NetlinkMessage reply = ReplyWith(dcbmsg{});
+  reply.Put(DCB_ATTR_DCBX, BytesOf(netdev.dcbx));
+  return Only(reply.Nest(DCB_ATTR_IEEE, [&](NetlinkMessage& ieee) {
     ieee.Put(DCB_ATTR_IEEE_PFC, BytesOf(pfc))
         .Nest(DCB_ATTR_IEEE_APP_TABLE, [&](NetlinkMessage& table) {
           for (const dcb_app& app : netdev.apps) table.Put(DCB_ATTR_IEEE_APP, BytesOf(app));

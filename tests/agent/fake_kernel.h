@@ -46,6 +46,7 @@ class FakeKernel final : public Kernel {
         absl::UnimplementedError("Operation not supported");
     DriverStatistics statistics;
     LldpHearing lldp;
+    uint8_t dcbx = DCB_CAP_DCBX_HOST | DCB_CAP_DCBX_VER_IEEE;
     absl::Status module_error;                  // The driver's answer to every read.
     std::chrono::milliseconds module_delay{0};  // Of each read.
   };

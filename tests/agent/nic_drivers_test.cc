@@ -61,9 +61,36 @@ TEST_F(NicOfDriver, AnMlx5VfsPortCountersAreStuckAtZero) {
   kernel_.netdevs["eth0"].pfc.reset();
   EXPECT_EQ(CountersOf(Wire()), "");
   EXPECT_EQ(BeyondHardwareIn(Wire()),
-            "counters pfc_priorities trusts_dscp priority_of_dscp ecn_priorities dcqcn_priorities");
+            "neighbour counters pfc_priorities trusts_dscp priority_of_dscp ecn_priorities "
+            "dcqcn_priorities");
   kernel_.netdevs["eth0"].statistics["rx_bytes_phy"] = 100;
   EXPECT_EQ(CountersOf(Wire()), "crc_errors=0/64 received_bytes=100/64");
+}
+
+TEST_F(NicOfDriver, AVfOrADpusHostMayBeShownNoNeighbourAndNoModule) {
+  FakeKernel::Netdev& netdev = kernel_.netdevs["eth0"];
+  netdev.module.reset();
+  files_.Write("class/net/eth0/operstate", "up");
+  EXPECT_EQ(UnknownIn(Wire()), "module");
+  EXPECT_EQ(BeyondHardwareIn(Wire()), "");
+  for (const char* id : {"0x101e", "0xa2dc"}) {
+    files_.Write(nic_ + "/device", id);
+    EXPECT_EQ(BeyondHardwareIn(Wire()), "neighbour module") << id;
+  }
+  kernel_.privileged = false;
+  EXPECT_EQ(BeyondHardwareIn(Wire()), "");
+  kernel_.privileged = true;
+  netdev.lldp.neighbour.emplace().set_system_name("leaf7");
+  files_.Write("class/net/eth0/operstate", "down");  // The cage may be empty.
+  EXPECT_EQ(BeyondHardwareIn(Wire()), "");
+}
+
+TEST_F(NicOfDriver, FirmwareThatRunsLldpExplainsASilence) {
+  FakeKernel::Netdev& netdev = kernel_.netdevs["eth0"];
+  netdev.dcbx = DCB_CAP_DCBX_LLD_MANAGED | DCB_CAP_DCBX_VER_IEEE;
+  EXPECT_EQ(BeyondHardwareIn(Wire()), "neighbour");
+  netdev.lldp.neighbour.emplace().set_system_name("leaf7");
+  EXPECT_EQ(UnknownIn(Wire()), "");
 }
 
 TEST_F(NicOfDriver, BroadcomsEmptyAndMisnamedCountersAreLeftOut) {

@@ -60,6 +60,7 @@ TEST_F(Surveys, FindDmaBufOnlyIfEveryNicTakesIt) {
   a_.sysfs.Write("bus/pci/devices/0000:14:00.0/vendor", "0x1002");
   a_.sysfs.Write("bus/pci/devices/0000:14:00.0/class", "0x120000");
   a_.sysfs.Link("bus/pci/devices/0000:14:00.0/driver", "bus/pci/drivers/amdgpu");
+  a_.sysfs.Write("module/amdgpu/parameters/pcie_p2p", "Y");
   EXPECT_THAT(Survey().a.host().gpu_direct(), ElementsAre("dma-buf"));
   Change([&] { a_.nic(1).dma_buf_error = EPROTONOSUPPORT; });
   const v1::HostFacts host = Survey().a.host();
