@@ -197,7 +197,8 @@ void RoutingSurvey::NextPhase() {
       return AfterApart();
     case Phase::kEceLoad:
       together_ = EndRound();
-      routing_.set_sprays_ece(Balancing() > v1::Routing::BALANCING_HASHED);
+      // One that measured nothing must not let ECE prove single links.
+      routing_.set_sprays_ece(Balancing() != v1::Routing::BALANCING_HASHED);
       phase_ = Phase::kDone;
       return;
     case Phase::kDone:
