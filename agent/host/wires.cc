@@ -17,17 +17,24 @@ void AddLinkDowns(const Sysfs& sysfs, v1::WireFacts& wire) {
   AddUnknown(*wire.mutable_unknowns(), "link_downs", downs.status(), kFilePrivilege);
 }
 
-void AddNeighbour(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
+void AddNeighbour(Kernel& kernel, v1::WireFacts& wire) {
   const absl::StatusOr<LldpHearing> heard = kernel.Lldp(wire.netdev());
   if (!heard.ok()) {
     return AddUnknown(*wire.mutable_unknowns(), "neighbour", heard.status(), "CAP_NET_RAW");
   }
   wire.set_lldp_listened_seconds(heard->listened_seconds);
-  if (const auto& neighbour = heard->neighbour) {
-    *wire.mutable_neighbour() = *neighbour;
-  } else if (IsGuestFunction(sysfs, wire.netdev())) {
+  if (const auto& neighbour = heard->neighbour) *wire.mutable_neighbour() = *neighbour;
+}
+
+// Such a netdev may still hear its switch, so only its silence is explained.
+void ExplainNoNeighbour(const Sysfs& sysfs, Kernel& kernel, v1::WireFacts& wire) {
+  if (wire.has_neighbour() || !wire.has_lldp_listened_seconds()) return;
+  if (IsGuestFunction(sysfs, wire.netdev())) {
     AddBeyondHardware(*wire.mutable_unknowns(), "neighbour",
-                      "no LLDP frame came, as a VF's host or a DPU's own cores may keep them");
+                      "no LLDP frame came, and a VF, or a BlueField in DPU mode, is passed none");
+  } else if (FirmwareRunsLldp(kernel, wire.netdev())) {
+    AddBeyondHardware(*wire.mutable_unknowns(), "neighbour",
+                      "no LLDP frame came, and the NIC's firmware takes them for its own agent");
   }
 }
 
@@ -67,11 +74,12 @@ void AddWires(const Sysfs& sysfs, Kernel& kernel, v1::PortFacts& port) {
     if (const std::optional<bool> up = sysfs.IsUp(netdev)) wire.set_up(*up);
     AddLinkDowns(sysfs, wire);
     if (port.link_layer() == "InfiniBand") continue;  // It has no LLDP, DCB or Ethernet counters.
-    AddNeighbour(sysfs, kernel, wire);
+    AddNeighbour(kernel, wire);
     if (sysfs.IsVirtual(netdev)) {
       *wire.mutable_counters() = NameStatistics(SoftwareNicDriver(), sysfs.KernelBytes(netdev));
       continue;
     }
+    ExplainNoNeighbour(sysfs, kernel, wire);
     AddDriverCounters(sysfs, kernel, wire);
     AddPriorities(sysfs, kernel, wire);
     if (!sysfs.IsSoftware(port.device())) AddCongestionControl(sysfs, port, wire);

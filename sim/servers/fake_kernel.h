@@ -46,6 +46,7 @@ class FakeKernel final : public agent::Kernel {
         absl::UnimplementedError("Operation not supported");
     agent::DriverStatistics statistics;
     agent::LldpHearing lldp;
+    uint8_t dcbx = DCB_CAP_DCBX_HOST | DCB_CAP_DCBX_VER_IEEE;
     absl::Status module_error;                  // The driver's answer to every read.
     std::chrono::milliseconds module_delay{0};  // Of each read.
     // As ice does: it takes a bit of its own reply for the module's word that it has no pages.
