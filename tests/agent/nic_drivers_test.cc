@@ -68,7 +68,7 @@ TEST_F(NicOfDriver, AnMlx5VfsPortCountersAreStuckAtZero) {
 }
 
 TEST_F(NicOfDriver, AVfOrADpusHostMayBeShownNoNeighbourAndNoModule) {
-  FakeKernel::Netdev& netdev = kernel_.netdevs["eth0"];
+  sim::FakeKernel::Netdev& netdev = kernel_.netdevs["eth0"];
   netdev.module.reset();
   files_.Write("class/net/eth0/operstate", "up");
   EXPECT_EQ(UnknownIn(Wire()), "module");
@@ -86,7 +86,7 @@ TEST_F(NicOfDriver, AVfOrADpusHostMayBeShownNoNeighbourAndNoModule) {
 }
 
 TEST_F(NicOfDriver, FirmwareThatRunsLldpExplainsASilence) {
-  FakeKernel::Netdev& netdev = kernel_.netdevs["eth0"];
+  sim::FakeKernel::Netdev& netdev = kernel_.netdevs["eth0"];
   netdev.dcbx = DCB_CAP_DCBX_LLD_MANAGED | DCB_CAP_DCBX_VER_IEEE;
   EXPECT_EQ(BeyondHardwareIn(Wire()), "neighbour");
   netdev.lldp.neighbour.emplace().set_system_name("leaf7");

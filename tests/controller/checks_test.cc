@@ -119,7 +119,7 @@ TEST(Counters, AWrapIsARiseAndAResetIsUnknown) {
 }
 
 TEST(Counters, ADriverThatCountsNoBitsStillHasABitErrorRate) {
-  sim::Scenario scenario = ScenarioOf(Pod(), "");
+  sim::Scenario scenario = ScenarioOf(AuditedPod(), "");
   scenario.faults = {{.part = Part::Port(0), .kind = sim::Fault::Kind::kHighBer}};
   EXPECT_NEAR(ReportOf(scenario).ports(0).raw_ber(), 8e-5, 0.2e-5);
 }
