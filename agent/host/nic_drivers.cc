@@ -10,8 +10,8 @@ constexpr LackedCounter kLacksIcrc = {"icrc_errors", "the NIC counts no bad payl
 constexpr LackedCounter kLacksCorrectedBits = {"corrected_bits",
                                                "the NIC does not count the bits that FEC corrects"};
 
-constexpr uint16_t kMlx5Guests[] = {0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e,
-                                    0xa2d2, 0xa2d3, 0xa2d6, 0xa2dc, 0xa2df};
+constexpr uint16_t kMlx5Guests[] = {0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e, 0xa2d3};
+constexpr uint16_t kBlueFields[] = {0xa2d2, 0xa2d6, 0xa2dc, 0xa2df};
 constexpr CounterRow kMlx5Device[] = {
     {"sequence_naks", {"packet_seq_err"}, 32},
     {"sequence_naks", {"implied_nak_seq_err"}, 32},
@@ -152,7 +152,8 @@ constexpr CounterRow kRxeWire[] = {{"sent_bytes", {"tx_bytes"}}, {"received_byte
 constexpr NicDriver kNicDrivers[] = {
     {.family = "mlx5",
      .modules = {"mlx5"},
-     .guest_functions = kMlx5Guests,
+     .virtual_functions = kMlx5Guests,
+     .dpu_functions = kBlueFields,
      .device_counters = kMlx5Device,
      .wire_counters = kMlx5Wire,
      .port_bytes = "rx_bytes_phy",
@@ -164,10 +165,11 @@ constexpr NicDriver kNicDrivers[] = {
          "Set the priority's bit in ROCE_CC_PRIO_MASK_P1 (or _P2) with `mstconfig`, and reboot."},
     {.family = "irdma",
      .modules = {"ice", "iavf", "idpf", "i40e"},
-     .guest_functions = kIrdmaGuests,
+     .virtual_functions = kIrdmaGuests,
      .device_counters = kIrdmaDevice,
      .wire_counters = kIrdmaWire,
      .lacked_counters = kIrdmaLacks,
+     .may_count_no_loss = true,
      .refuses_cmis_modules = true,
      .ignores_service_level = true,
      .trusts_dscp_only_with_map = true,
@@ -175,7 +177,7 @@ constexpr NicDriver kNicDrivers[] = {
     // It creates a UC queue pair, and then keeps no address for it.
     {.family = "ionic",
      .modules = {"ionic"},
-     .guest_functions = kIonicGuests,
+     .virtual_functions = kIonicGuests,
      .device_counters = kIonicDevice,
      .wire_counters = kIonicWire,
      .lacked_counters = kIonicLacks,
@@ -183,7 +185,7 @@ constexpr NicDriver kNicDrivers[] = {
      .how_to_enable_ecn = "Turn DCQCN on with `nicctl`; `nicctl show dcqcn` shows it."},
     {.family = "bnxt_re",
      .modules = {"bnxt"},
-     .guest_functions = kBnxtGuests,
+     .virtual_functions = kBnxtGuests,
      .device_counters = kBnxtDevice,
      .wire_counters = kBnxtWire,
      .lacked_counters = kBnxtLacks,
@@ -231,9 +233,17 @@ const NicDriver& NicDriverOfNetdev(const Sysfs& sysfs, const std::string& netdev
 }
 
 bool IsGuestFunction(const Sysfs& sysfs, const std::string& netdev) {
-  const std::string id = sysfs.ReadLine(sysfs.NetdevFolder(netdev) + "/device/device").value_or("");
-  const absl::Span<const uint16_t> guests = NicDriverOfNetdev(sysfs, netdev).guest_functions;
-  return std::count(guests.begin(), guests.end(), std::strtoul(id.c_str(), nullptr, 16)) > 0;
+  const std::string folder = sysfs.NetdevFolder(netdev);
+  const std::string text = sysfs.ReadLine(folder + "/device/device").value_or("");
+  const uint64_t id = std::strtoul(text.c_str(), nullptr, 16);
+  const NicDriver& driver = NicDriverOfNetdev(sysfs, netdev);
+  const auto is_among = [&](absl::Span<const uint16_t> ids) {
+    return std::count(ids.begin(), ids.end(), id) > 0;
+  };
+  if (is_among(driver.virtual_functions)) return true;
+  // Only the manager of the NIC's embedded switch has its id. In NIC mode, that is the host.
+  return is_among(driver.dpu_functions) &&
+         sysfs.ReadLine(folder + "/phys_switch_id").value_or("").empty();
 }
 
 }  // namespace railcheck::agent

@@ -32,12 +32,14 @@ struct LackedCounter {
 struct NicDriver {
   const char* family = "";  // Its provider's name in libibverbs. Empty for an unknown driver.
   std::array<const char*, 4> modules = {};  // How the names of its PCI drivers begin.
-  // PCI device ids of functions whose port may be another's: VFs, and a DPU's host side.
-  absl::Span<const uint16_t> guest_functions;
+  // PCI device ids of functions whose port may be another's.
+  absl::Span<const uint16_t> virtual_functions;
+  absl::Span<const uint16_t> dpu_functions;
 
   absl::Span<const CounterRow> device_counters;  // In hw_counters/.
   absl::Span<const CounterRow> wire_counters;    // From `ethtool -S`.
   absl::Span<const LackedCounter> lacked_counters;
+  bool may_count_no_loss = false;  // Some of its NICs have no counter of NAKs, timeouts or gaps.
   // Between the firmware's updates of the wire's counters and the device's bytes.
   std::chrono::milliseconds refresh{0};
   bool bytes_may_read_zero = false;
@@ -73,7 +75,7 @@ const NicDriver& NicDriverOfDevice(const FileReader& files, const std::string& d
 const NicDriver& NicDriverOfDevice(const Sysfs& sysfs, const v1::PortFacts& port);
 const NicDriver& NicDriverOfNetdev(const Sysfs& sysfs, const std::string& netdev);
 
-// Whether the netdev is of one of its driver's `guest_functions`.
+// Whether the netdev is of a VF, or of the host's side of a DPU whose own cores keep the port.
 bool IsGuestFunction(const Sysfs& sysfs, const std::string& netdev);
 
 }  // namespace railcheck::agent

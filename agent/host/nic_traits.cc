@@ -20,6 +20,20 @@ bool HasSourceOf(const v1::PortFacts& port, const std::string& name) {
          std::ranges::any_of(port.unknowns(), unread);
 }
 
+// A driver that always has such counters, or shows none of its own at all, has had them hidden.
+void ExplainNoLossCounter(const Sysfs& sysfs, const NicDriver& driver, v1::PortFacts& port) {
+  for (const char* name : {"sequence_naks", "timeouts", "out_of_sequence"}) {
+    if (HasSourceOf(port, name)) return;
+  }
+  const std::string folder = sysfs.PortFolder(port.device(), port.port()) + "/hw_counters";
+  if (!driver.is_known() || (driver.may_count_no_loss && !sysfs.NamesIn(folder).empty())) {
+    port.mutable_traits()->set_counts_no_loss(true);
+  } else if (!sysfs.IsSoftware(port.device())) {
+    AddUnknown(*port.mutable_unknowns(), "counters.sequence_naks",
+               absl::NotFoundError(folder + " is hidden, or lacks the driver's counters of loss"));
+  }
+}
+
 }  // namespace
 
 void AddNicTraits(const Sysfs& sysfs, v1::PortFacts& port) {
@@ -28,8 +42,7 @@ void AddNicTraits(const Sysfs& sysfs, v1::PortFacts& port) {
   traits.set_family(driver.family);
   traits.set_ignores_flow_label(driver.ignores_flow_label);
   traits.set_ignores_service_level(driver.ignores_service_level);
-  traits.set_counts_no_loss(!HasSourceOf(port, "sequence_naks") && !HasSourceOf(port, "timeouts") &&
-                            !HasSourceOf(port, "out_of_sequence"));
+  ExplainNoLossCounter(sysfs, driver, port);
   traits.set_priority_bytes_may_stay_zero(driver.priority_bytes_may_stay_zero);
   traits.set_how_to_enable_ecn(driver.how_to_enable_ecn);
   for (const v1::WireFacts& wire : port.wires()) {

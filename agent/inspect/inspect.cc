@@ -55,8 +55,7 @@ Inspection InspectWithVerbs(const Sysfs& sysfs, const std::shared_ptr<Kernel>& k
   const std::unique_ptr<Verbs> verbs = SystemVerbs();
   VerbsHost host(*verbs, {.device_glob = device_glob, .sysfs = sysfs, .kernel = kernel});
   listed = host.ListFunctions();
-  Inspection inspection{.ports = listed};
-  inspection.ports = JoinSocketDirect(sysfs, inspection.ports);
+  Inspection inspection{.ports = JoinSocketDirect(sysfs, listed)};
   inspection.host = host.Audit(PortsOf(inspection), /*controller=*/"");
   return inspection;
 }

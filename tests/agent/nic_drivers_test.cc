@@ -85,6 +85,17 @@ TEST_F(NicOfDriver, AVfOrADpusHostMayBeShownNoNeighbourAndNoModule) {
   EXPECT_EQ(BeyondHardwareIn(Wire()), "");
 }
 
+TEST_F(NicOfDriver, ABlueFieldInNicModeIsExcusedNothing) {
+  kernel_.netdevs["eth0"].module.reset();
+  files_.Write("class/net/eth0/operstate", "up");
+  files_.Write("class/net/eth0/phys_switch_id", "2d5e2c000347bb4c");
+  files_.Write(nic_ + "/device", "0xa2dc");
+  EXPECT_EQ(UnknownIn(Wire()), "module");
+  EXPECT_EQ(BeyondHardwareIn(Wire()), "");
+  files_.Write(nic_ + "/device", "0x101e");  // A VF may have an embedded switch of its own.
+  EXPECT_EQ(BeyondHardwareIn(Wire()), "neighbour module");
+}
+
 TEST_F(NicOfDriver, FirmwareThatRunsLldpExplainsASilence) {
   sim::FakeKernel::Netdev& netdev = kernel_.netdevs["eth0"];
   netdev.dcbx = DCB_CAP_DCBX_LLD_MANAGED | DCB_CAP_DCBX_VER_IEEE;
@@ -118,6 +129,20 @@ TEST_F(NicOfDriver, AnE810CountsNoLossAndItsSuccessorDoes) {
             "counters.icrc_errors counters.corrected_bits counters.sent_bytes_priority_0");
   files_.Write(absl::StrCat(kPort, "hw_counters/Nak Sequence Error"), "N/A");
   EXPECT_FALSE(Audit().traits().counts_no_loss());
+}
+
+TEST_F(NicOfDriver, HiddenLossCountersAreUnknownAndNotLacking) {
+  Remove(absl::StrCat(kPort, "hw_counters"));
+  files_.Write(absl::StrCat(kPort, "counters/port_xmit_data"), "1");
+  for (const char* driver : {"mlx5_core", "bnxt_en", "ionic", "ice"}) {
+    SCOPED_TRACE(driver);
+    Remove(nic_ + "/driver");
+    files_.Link(nic_ + "/driver", absl::StrCat("bus/pci/drivers/", driver));
+    const v1::PortFacts& port = Audit();
+    EXPECT_FALSE(port.traits().counts_no_loss());
+    EXPECT_THAT(UnknownIn(port), testing::HasSubstr("counters.sequence_naks"));
+    EXPECT_THAT(BeyondHardwareIn(port), testing::Not(testing::HasSubstr("sequence_naks")));
+  }
 }
 
 TEST_F(NicOfDriver, PollaraCountsTimeoutsAndFramesByPriority) {
