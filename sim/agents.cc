@@ -49,7 +49,6 @@ std::optional<v1::Problem> SetUpProblem(const Network& network, PortId port,
 Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
     : network_(network),
       settle_(settle),
-
       chance_(seed),
       switches_(network),
       switch_counters_(network, seed),

@@ -102,7 +102,6 @@ class Agents {
 
   const Network& network_;
   const absl::Duration settle_;
-
   Chance chance_;
   SwitchCpus switches_;
   SwitchCounters switch_counters_;

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "controller/diagnosis/evidence.h"
 #include "controller/diagnosis/fault_isolator.h"
+#include "controller/diagnosis/grade.h"
 #include "controller/model/finding.h"
 #include "controller/model/nic_traits.h"
 #include "controller/paths/round_builder.h"

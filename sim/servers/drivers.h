@@ -58,9 +58,9 @@ struct DriverModel {
   bool has_fec_statistics = false;
 
   bool has_dcb = false;
-  bool has_ofed_files = false;  // ecn/, qos/ and tc/.
-  bool has_qsfp28 = false;      // It reads that module as ice does. The others have CMIS.
-  bool firmware_sends_lldp = false;
+  bool has_ofed_files = false;       // ecn/, qos/ and tc/.
+  bool has_qsfp28 = false;           // It reads that module as ice does. The others have CMIS.
+  bool firmware_sends_lldp = false;  // It then runs DCBX too.
 };
 
 const DriverModel& ModelOf(ServerKind::Driver driver);

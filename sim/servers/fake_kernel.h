@@ -28,7 +28,7 @@ class FakeEeprom {
   static constexpr int kSfpMonitors = -1;  // The page that stands for an SFP's second I2C address.
 
   void Put(int page, int offset, absl::string_view bytes);
-  void PutByte(int page, int offset, uint8_t byte) { Put(page, offset, BytesOf(byte)); }
+  void PutByte(int page, int offset, uint8_t byte) { Put(page, offset, agent::BytesOf(byte)); }
   void PutWords(int page, int offset, const std::vector<int>& words);
   absl::StatusOr<std::string> Read(agent::EepromRange range) const;
 

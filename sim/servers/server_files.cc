@@ -149,6 +149,7 @@ class NicWriter {
     const int port =
         state_.kind.pcie.one_card ? nic_.rail % state_.kind.pcie.rails_per_link : member;
     files_.Write(folder + "/phys_port_name", absl::StrCat("p", port));
+    files_.Write(folder + "/phys_switch_id", "0100000000000002");
     netdev.module = ModuleMemoryOf(cable, nic_.Has(Fault::Kind::kDimOptic), driver_.has_qsfp28);
     netdev.misreads_flat_bit = driver_.has_qsfp28;
     AddQos(folder, netdev);
@@ -157,6 +158,8 @@ class NicWriter {
 
   void AddQos(const std::string& folder, FakeKernel::Netdev& netdev) {
     if (driver_.has_dcb) {
+      if (driver_.firmware_sends_lldp)
+        netdev.dcbx = DCB_CAP_DCBX_LLD_MANAGED | DCB_CAP_DCBX_VER_IEEE;
       netdev.pfc = static_cast<uint8_t>(has_pfc() ? 1U << state_.priority : 0U);
       netdev.apps.push_back({.selector = IEEE_8021QAZ_APP_SEL_DSCP,
                              .priority = static_cast<uint8_t>(used_priority()),

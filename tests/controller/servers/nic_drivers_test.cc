@@ -51,7 +51,7 @@ TEST(HiddenEcn, LeavesNoGapOnTheSmallestFabrics) {
 
 TEST(HiddenEcn, IsSettledWherePortsShareAPcieLink) {
   sim::Scenario scenario = AcceptanceWithHiddenEcn();
-  scenario.pcie = {.rails_per_link = 2};
+  scenario.server.pcie = {.rails_per_link = 2};
   const v1::Report report = ReportOf(scenario);
   EXPECT_EQ(StatusOf(report, "qos.ecn"), "beyond_hardware") << SummaryText(report);
 }
@@ -103,9 +103,7 @@ TEST(NicCounters, ThatAreAlwaysZeroProveNothing) {
     port.set_driver("acme");
     port.mutable_traits()->clear_family();
     port.mutable_traits()->set_priority_bytes_may_stay_zero(true);
-    for (v1::Counter& counter : *port.mutable_wires(0)->mutable_counters()) {
-      if (counter.name() != "received_bits") counter.set_value(0);
-    }
+    for (v1::Counter& counter : *port.mutable_wires(0)->mutable_counters()) counter.set_value(0);
   }));
   EXPECT_EQ(StatusOf(report, "counters.ber"), "beyond_hardware");
   EXPECT_EQ(StatusOf(report, "qos.priority"), "beyond_hardware");
