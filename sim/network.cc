@@ -25,6 +25,7 @@ Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_
       balancing_(kind.routing.value_or(fabric.spec().adaptive_routing()
                                            ? SwitchKind::Routing::kSpray
                                            : SwitchKind::Routing::kEcmp)),
+      only_adaptive_(kind.only_adaptive),
       refresh_seconds_(kind.refresh_seconds),
       wires_out_(fabric.switches().size()),
       hosts_down_(fabric.hosts().size()),
@@ -236,7 +237,7 @@ Course Network::AnswerCourse(SwitchId from, PortId dst) const {
 Course Network::FlowCourse(PortId src, PortId dst, uint32_t label, uint32_t queue_pair,
                            bool ece) const {
   Course one = PacketCourse(src, dst, label, queue_pair);
-  if (!(is_adaptive() || ece) || one.size() <= 2) return one;
+  if (!(IsAdaptive(fabric_.port(src).leaf) || ece) || one.size() <= 2) return one;
   const SwitchId leaf = fabric_.port(dst).leaf;
   Course course = {one.front()};
   for (std::map<SwitchId, double> front = {{fabric_.port(src).leaf, 1}}; !front.contains(leaf);) {

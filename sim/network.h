@@ -68,8 +68,14 @@ class Network {
   const Wire& wire(WireId id) const { return wires_[id]; }
   SwitchKind::Routing routing() const { return balancing_; }
   std::optional<double> refresh_seconds() const { return refresh_seconds_; }
-  bool is_adaptive() const {
-    return balancing_ == SwitchKind::Routing::kFlowlet || balancing_ == SwitchKind::Routing::kSpray;
+  bool IsAdaptive(SwitchId node) const {
+    return (balancing_ == SwitchKind::Routing::kFlowlet ||
+            balancing_ == SwitchKind::Routing::kSpray) &&
+           (only_adaptive_.empty() ||
+            (node != kNone && only_adaptive_.contains(fabric_.node(node).name)));
+  }
+  bool SpraysFrom(PortId port) const {
+    return balancing_ == SwitchKind::Routing::kSpray && IsAdaptive(fabric_.port(port).leaf);
   }
   // The address that a switch gives when a packet from this wire runs out of hops, or "".
   const std::string& AnswersFrom(WireId id) const { return answers_from_[id]; }
@@ -114,6 +120,7 @@ class Network {
   const Fabric& fabric_;
   const uint64_t seed_;
   const SwitchKind::Routing balancing_;
+  const std::set<std::string> only_adaptive_;
   const std::optional<double> refresh_seconds_;
   std::vector<Wire> wires_;
   std::vector<std::string> answers_from_;

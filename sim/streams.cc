@@ -136,9 +136,9 @@ void Streams::CountLosses(const Subflow& subflow, const Totals& totals) {
   // What is lost while a path is cut shows as timeouts only.
   const double control_loss = subflow.is_cut() ? 0 : subflow.control.loss;
   const double payload_loss = subflow.is_cut() ? 0 : subflow.payload.loss;
-  const bool sprayed = (turn_.network.routing() == SwitchKind::Routing::kSpray ||
-                        turn_.attempts[subflow.attempt].ece) &&
-                       subflow.course.size() > 2;
+  const bool sprayed =
+      (turn_.network.SpraysFrom(read ? attempt.target : attempt.initiator) || attempt.ece) &&
+      subflow.course.size() > 2;
   const uint64_t gaps = chance.Count(totals.lost_packets);
   const uint64_t lost_requests = read ? chance.Count(messages * control_loss) : 0;
   const uint64_t reordered = sprayed ? chance.Count(packets * kReorderedShare) : 0;

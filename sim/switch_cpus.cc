@@ -27,7 +27,7 @@ std::string SwitchCpus::Answer(FlowKey key, uint32_t ttl, absl::Time now, Chance
     }
     return chance.Happens(network_.wire(crossing.wire).LossOf(kPacketBytes));
   };
-  if (network_.routing() == SwitchKind::Routing::kSpray) key.label = chance.Below(1 << 20);
+  if (network_.SpraysFrom(key.src)) key.label = chance.Below(1 << 20);
   const Course out = network_.PacketCourse(key.src, key.dst, key.label, key.queue_pair);
   if (ttl == 0 || ttl >= out.size() || std::any_of(out.begin(), out.begin() + ttl, drops))
     return "";

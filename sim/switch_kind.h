@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
 
 namespace railcheck::sim {
 
@@ -28,6 +30,7 @@ struct SwitchKind {
   // Unset: from the link, unless the file gives the switch an address.
   std::optional<Replies> replies;
   std::optional<double> refresh_seconds;  // Of their counters. Unset: as is usual for the platform.
+  std::set<std::string> only_adaptive;    // If any: only these leaves spray flows or move them.
 };
 
 // In the order of the enums.

@@ -59,7 +59,9 @@ std::optional<double> Watchers::Carry(End& from, End* to) {
   ++packets_;
   const uint32_t queue_pair = 1 + from.said.id();
   const Course course = network_.PacketCourse(
-      from.port, from.peer, network_.is_adaptive() ? chance_.Below(1 << 20) : from.label,
+      from.port, from.peer,
+      network_.IsAdaptive(network_.fabric().port(from.port).leaf) ? chance_.Below(1 << 20)
+                                                                  : from.label,
       queue_pair);
   if (to == nullptr || course.empty()) return std::nullopt;
   double seconds = kWakeSeconds;

@@ -68,7 +68,7 @@ class UnknownList {
 };
 
 // What hosts say reaches terminals and reports.
-void MakePrintable(Defect& defect) {
+void MakePrintable(Observation& defect) {
   defect.problem = Printable(defect.problem);
   defect.action = Printable(defect.action);
   for (std::string& line : defect.evidence) line = Printable(line);

@@ -121,9 +121,9 @@ class Miswirings {
         other_rail ? absl::StrCat(", a leaf of rail ", *rails->second.begin()) : "");
   }
 
-  Defect DefectOf(const std::vector<const LldpNeighbor*>& ring) const {
+  Observation DefectOf(const std::vector<const LldpNeighbor*>& ring) const {
     constexpr size_t kMovesListed = 8;
-    Defect defect;
+    Observation defect;
     std::vector<std::string> moves;
     for (const LldpNeighbor* seen : ring) {
       defect.parts.push_back(PartOf(*seen));

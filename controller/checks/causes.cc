@@ -22,7 +22,7 @@ constexpr size_t kSeparateHosts = 8;
 struct Draft {
   Finding finding;
   const Check* check = nullptr;
-  Defect defect;
+  Observation defect;
   bool absorbed = false;
 };
 
@@ -91,7 +91,7 @@ void NoteCheck(const std::string& check, Finding& finding) {
   if (std::ranges::count(finding.checks, check) == 0) finding.checks.push_back(check);
 }
 
-Finding FindingOf(const Fabric& fabric, const Check& check, const Defect& defect) {
+Finding FindingOf(const Fabric& fabric, const Check& check, const Observation& defect) {
   Finding finding{.fails = defect.fails,
                   .kind = check.kind,
                   .suspects = defect.parts,
@@ -120,7 +120,7 @@ bool IsOnAnotherMember(const Part& cause, const std::vector<Part>& suspects) {
 class Joiner {
  public:
   Joiner(const Fabric& fabric, const CheckResult& result) : fabric_(fabric), check_(*result.check) {
-    for (const Defect& defect : result.defects) {
+    for (const Observation& defect : result.defects) {
       causes_.push_back({FindingOf(fabric, check_, defect), &check_, defect});
       for (const Part& cable : CablesIn(causes_.back().finding))
         cause_of_cable_.emplace(cable, causes_.size() - 1);
@@ -177,7 +177,7 @@ class Joiner {
 
   void Join(const std::set<size_t>& causes, Draft& symptom) {
     Finding& finding = symptom.finding;
-    const Defect& first = causes_[*causes.begin()].defect;
+    const Observation& first = causes_[*causes.begin()].defect;
     const std::string words = absl::StrCat(
         "; ",
         causes.size() == 1 ? "" : absl::StrCat("at ", Names(fabric_, first.parts), ", for one, "),
@@ -211,12 +211,12 @@ class Joiner {
 };
 
 Finding Together(const Fabric& fabric, const std::vector<Draft*>& alike) {
-  const Defect& first = alike.front()->defect;
+  const Observation& first = alike.front()->defect;
   std::vector<Part> parts;
   std::vector<std::string> evidence;
   bool same_action = true;
   for (const Draft* draft : alike) {
-    const Defect& defect = draft->defect;
+    const Observation& defect = draft->defect;
     parts.insert(parts.end(), defect.parts.begin(), defect.parts.end());
     same_action &= defect.action == first.action;
     if (evidence.size() < kMostCauseLines && !defect.evidence.empty())

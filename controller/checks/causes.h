@@ -10,7 +10,7 @@ namespace railcheck {
 
 struct CheckResult {
   const Check* check = nullptr;
-  std::vector<Defect> defects;
+  std::vector<Observation> defects;
 };
 
 // One fault, one finding. A defect that explains a finding on its port joins that finding. The

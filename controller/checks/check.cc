@@ -10,14 +10,14 @@ void Sheet::NotApplicable(const Part& part) { not_applicable_ += is_subject_(par
 
 void Sheet::FailedElsewhere(const Part& part) { failed_ += is_subject_(part) ? 1 : 0; }
 
-void Sheet::Fail(Defect defect) {
+void Sheet::Fail(Observation defect) {
   const int subjects = std::ranges::count_if(defect.parts, is_subject_);
   if (subjects == 0) return;
   (defect.fails ? failed_ : warned_) += subjects;
   defects_.push_back(std::move(defect));
 }
 
-void Sheet::Warn(Defect defect) {
+void Sheet::Warn(Observation defect) {
   defect.fails = false;
   Fail(std::move(defect));
 }

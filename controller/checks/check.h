@@ -10,19 +10,10 @@
 #include <vector>
 
 #include "controller/checks/inventory.h"
+#include "controller/model/observation.h"
 #include "railcheck/v1/report.pb.h"
 
 namespace railcheck {
-
-// What a check has against one or more parts.
-struct Defect {
-  std::vector<Part> parts;
-  std::string problem;  // Follows the parts' names, or a symptom: "its PCIe link is x8 of x16".
-  std::string action;
-  std::vector<std::string> evidence;
-  bool fails = true;
-  std::string end;  // Of the cable, where the evidence points to one.
-};
 
 // Why a check could not be applied: the reason, and the privilege that the agent lacks, if any.
 using Obstacle = std::pair<std::string, std::string>;
@@ -36,8 +27,8 @@ class Sheet {
 
   void Pass(const Part& part);
   void NotApplicable(const Part& part);
-  void Fail(Defect defect);
-  void Warn(Defect defect);
+  void Fail(Observation defect);
+  void Warn(Observation defect);
   // For a fault that the probes' own set-up reports.
   void FailedElsewhere(const Part& part);
   void Unknown(const Part& part, const std::string& reason, const std::string& privilege = "");
@@ -63,7 +54,7 @@ class Sheet {
   void Note(std::string note) { notes_.push_back(std::move(note)); }
 
   v1::CheckSummary Summary(const std::string& name) const;
-  const std::vector<Defect>& defects() const { return defects_; }
+  const std::vector<Observation>& defects() const { return defects_; }
   const std::map<Obstacle, std::set<Part>>& obstacles() const { return obstacles_; }
   const std::vector<std::string>& notes() const { return notes_; }
 
@@ -73,7 +64,7 @@ class Sheet {
   int warned_ = 0;
   int failed_ = 0;
   int not_applicable_ = 0;
-  std::vector<Defect> defects_;
+  std::vector<Observation> defects_;
   std::map<Obstacle, std::set<Part>> obstacles_;
   std::vector<std::string> notes_;
 };

@@ -24,7 +24,7 @@ struct Source {
 // A rule records the last two in the sheet itself. Only kSettled leaves nothing more to say.
 enum class Result : uint8_t { kNoCounters, kClean, kWarned, kSettled };
 
-Result Tell(Defect defect, Sheet& sheet) {
+Result Tell(Observation defect, Sheet& sheet) {
   const Result result = defect.fails ? Result::kSettled : Result::kWarned;
   sheet.Fail(std::move(defect));
   return result;
@@ -99,7 +99,7 @@ Result Errors(const Source& source, Sheet& sheet) {
   const std::optional<double> ber = source.rises.EffectiveBer();
   if (!uncorrected && !crc) return Result::kNoCounters;
   if (uncorrected > 0 || (crc > 0 && !uncorrected)) {
-    Defect defect{{source.part},
+    Observation defect{{source.part},
                   absl::StrCat("its cable delivered ",
                                crc > 0 ? Count(crc.value_or(0), "damaged frame")
                                        : Count(uncorrected.value_or(0), "uncorrected error")),
@@ -134,7 +134,7 @@ Result Ber(const Source& source, Sheet& sheet) {
 }
 
 // For a counter that should not rise at all.
-Result Still(const Source& source, const char* counter, Defect defect, Sheet& sheet) {
+Result Still(const Source& source, const char* counter, Observation defect, Sheet& sheet) {
   const std::optional<double> rise = source.rises.Of(counter);
   if (!rise) return Result::kNoCounters;
   if (*rise == 0) return Result::kClean;

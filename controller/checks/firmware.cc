@@ -53,7 +53,7 @@ void Compare(const Fact& fact, const Patterns& expected, const std::vector<Readi
     };
     const auto& most = majorities[reading.like];
     const auto defect = [&](const std::string& contrast, bool fails) {
-      return Defect{.parts = {reading.part},
+      return Observation{.parts = {reading.part},
                     .problem = absl::StrCat("the ", fact.noun, " is ", value, contrast),
                     .action = fact.action,
                     .fails = fails};

@@ -44,13 +44,13 @@ struct Optic {
 
 // What one reading shows.
 struct Verdict {
-  std::optional<Defect> defect;
+  std::optional<Observation> defect;
   const char* lack = nullptr;  // Why it cannot pass, if it lacks what that takes.
 
   bool fails() const { return defect && defect->fails; }
 };
 
-Defect PowerDefect(const Optic& optic, uint32_t lane, bool sending, double dbm,
+Observation PowerDefect(const Optic& optic, uint32_t lane, bool sending, double dbm,
                    const Excess& excess) {
   const char* action =
       sending       ? "Replace the module."
@@ -104,7 +104,7 @@ Verdict Temperature(const Optic& optic) {
       ExcessOf(module.temperature_c(), module.temperature_limits(), "C");
   if (!excess) return {};
   return {
-      Defect{optic.parts,
+      Observation{optic.parts,
              absl::StrCat("its optic is at ", excess->text),
              "Check the airflow over the cage; if its neighbours are cooler, replace the module.",
              {Label(module)},

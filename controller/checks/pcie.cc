@@ -71,7 +71,7 @@ void JudgeLink(const v1::Expectations& expect, const PortView& port, Sheet& shee
   const v1::PciDevice& culprit = too_slow ? *narrowest : nic;
   // A NIC with two PCIe links shows only one of them, and its probes then prove the other.
   const bool reached_rate = port.figures->BestBothWays() >= kFullRate * port.plan->rate_bps;
-  Defect defect{.parts = {port.part()},
+  Observation defect{.parts = {port.part()},
                 .problem = absl::StrCat(
                     &culprit == &nic ? "its PCIe link is " : "a PCIe link above its NIC is ",
                     LinkText(culprit)),
@@ -173,7 +173,7 @@ void JudgeAer(const PortView& port, Sheet& sheet) {
     return sheet.Missing(port.part(), port.facts->unknowns(), {"pcie", "aer_uncorrectable"});
   const AerCounts after = port.after == nullptr ? AerCounts() : CountAer(*port.after);
   const auto defect = [&](int64_t count, const char* noun, const char* when) {
-    return Defect{
+    return Observation{
         {port.part()}, absl::StrCat("its PCIe path had ", Count(count, noun), when), kAction};
   };
   if (after.uncorrected > before.uncorrected) {

@@ -64,7 +64,7 @@ std::vector<CableView> CablesAtSwitches(const Fabric& fabric, const Scope& scope
 void ForEachSwitchEnd(const Inventory& inventory, Sheet& sheet, const char* what, bool over_the_run,
                       absl::FunctionRef<EndResult(const CableView&, const CableView::End&)> rule) {
   std::map<SwitchId, bool> tells;
-  std::map<std::string, Defect> shared;
+  std::map<std::string, Observation> shared;
   for (const CableView& cable : inventory.cables) {
     EndResult gravest{.told = false};
     std::string obstacle;
@@ -78,7 +78,7 @@ void ForEachSwitchEnd(const Inventory& inventory, Sheet& sheet, const char* what
       gravest.told |= result.told;
       gravest.failed_elsewhere |= result.failed_elsewhere;
       // A module that sends too little explains what the far one receives.
-      const auto weight = [](const Defect& one) { return std::pair(one.fails, !one.end.empty()); };
+      const auto weight = [](const Observation& one) { return std::pair(one.fails, !one.end.empty()); };
       if (result.defect && (!gravest.defect || weight(*result.defect) > weight(*gravest.defect))) {
         gravest.defect = std::move(result.defect);
         gravest.shared_cause = std::move(result.shared_cause);

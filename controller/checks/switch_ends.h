@@ -16,7 +16,7 @@ std::vector<CableView> CablesAtSwitches(const Fabric& fabric, const Scope& scope
 struct EndResult {
   bool told = true;  // The switch tells what the check needs.
   bool failed_elsewhere = false;
-  std::optional<Defect> defect;  // Without its parts.
+  std::optional<Observation> defect;  // Without its parts.
   // Cables with the same one have a single defect between them, such as a twin-port module's.
   std::string shared_cause;
 };

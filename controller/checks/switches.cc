@@ -44,7 +44,7 @@ void SwitchMtu(const Inventory& inventory, Sheet& sheet) {
         if (flaw.empty() || IsUplink(cable)) return EndResult{end.first->has_mtu(), !flaw.empty()};
         const std::string place = EndName(inventory.fabric, end.place);
         return EndResult{.defect =
-                             Defect{.problem = absl::StrCat(place, " ", flaw),
+                             Observation{.problem = absl::StrCat(place, " ", flaw),
                                     .action = "Raise the switch port's MTU to that of the hosts.",
                                     .end = place}};
       });
@@ -82,7 +82,7 @@ void SwitchErrors(const Inventory& inventory, Sheet& sheet) {
         }
         const std::string place = EndName(inventory.fabric, end.place);
         return EndResult{
-            .defect = Defect{
+            .defect = Observation{
                 .problem = absl::StrCat(
                     place, " received ", Count(frames, "frame"), " with FCS errors",
                     blocks > 0 ? absl::StrCat(" and ", Count(blocks, "uncorrectable block")) : "",
@@ -109,7 +109,7 @@ void SwitchFlaps(const Inventory& inventory, Sheet& sheet) {
         if (!IsUplink(cable) || (changes.value_or(0) == 0 && !went_down))
           return EndResult{changes.has_value(), changes > 0};
         return EndResult{
-            .defect = Defect{.problem = went_down ? "its link went down during the run"
+            .defect = Observation{.problem = went_down ? "its link went down during the run"
                                                   : absl::StrCat("its link went down or up ",
                                                                  Count(changes.value_or(0), "time"),
                                                                  " during the run"),
@@ -125,7 +125,7 @@ void SwitchWatchdog(const Inventory& inventory, Sheet& sheet) {
           if (queue.watchdog_events == 0) continue;
           return EndResult{
               .defect =
-                  Defect{.problem = absl::StrCat(
+                  Observation{.problem = absl::StrCat(
                              "the PFC watchdog of ", EndName(inventory.fabric, end.place),
                              " found queue ", queue.name, " stuck ",
                              Count(queue.watchdog_events, "time"), " during the run"),
@@ -156,7 +156,7 @@ void AddCrossedUplinks(const Inventory& inventory, std::set<UplinkId> wrong, She
         {fabric.uplinks()[id].upper, fabric.uplinks()[id].upper_port})] = id;
   planned_at.erase(nullptr);
   while (!wrong.empty()) {
-    Defect defect;
+    Observation defect;
     for (UplinkId id = *wrong.begin(); wrong.erase(id) > 0;) {
       defect.parts.push_back(Part::Uplink(id));
       defect.evidence.push_back(

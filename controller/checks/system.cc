@@ -76,7 +76,7 @@ void JudgeSubnet(const std::string& subnet, const std::vector<const PortView*>& 
                  Sheet& sheet) {
   bool arp_wrong = false;
   bool unrouted = false;
-  Defect defect;
+  Observation defect;
   for (const PortView* port : ports) {
     const v1::IpFacts& ip = port->facts->ip();
     if (!ip.has_arp_ignore() || !ip.has_source_routed()) {

@@ -171,10 +171,7 @@ Step Diagnosis::Next() {
 }
 
 void Diagnosis::SettleIfUnderloaded(const IsolationTest& test) {
-  double load = 0;
-  for (const IsolationTest::Leg& leg : test.legs) {
-    if (std::ranges::count(leg.route.out, test.target) > 0) load += leg.offered_bps;
-  }
+  const double load = test.LoadOn(test.target);
   for (Need need : evidence_.Unmet(test.target)) {
     if (!IsBandwidth(need.probe) || !test.legs.front().probes.Has(need.probe) ||
         need.duplex != test.duplex || load >= need.load_bps * kFullLoad) {
@@ -211,7 +208,7 @@ void Diagnosis::FoldRetest(const RoundResult& result,
       retests_.Fold(id, ran, bad);
       continue;
     }
-    isolator_.AddTest(running_[id].target, bad);
+    isolator_.AddTest(running_[id], bad);
     if (ran && bad.empty()) SettleIfUnderloaded(running_[id]);
   }
 }
@@ -239,10 +236,10 @@ Proof Diagnosis::ProofOf(const Part& part) const {
   for (const LinkId link : ways) {
     // Adaptive routing hides a link's losses, even where it is the only way. Unconfirmed paths
     // serve to name a fault, and prove no link.
-    proof.group_only |=
-        grouped_.contains(link) ||
-        (part.kind == Part::Kind::kUplink &&
-         (fabric_.spec().adaptive_routing() || fabric_.spec().routing().unconfirmed()));
+    proof.group_only |= grouped_.contains(link) ||
+                        (part.kind == Part::Kind::kUplink &&
+                         (fabric_.RoutesAdaptively(fabric_.uplinks()[part.index].lower) ||
+                          fabric_.spec().routing().unconfirmed()));
     proof.failed |= faults_.IsConvicted(link) || faults_.IsConvicted(tested(link));
   }
   if (faults_.IsConvicted(ways[0])) proof.group_only = false;

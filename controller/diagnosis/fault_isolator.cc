@@ -67,14 +67,31 @@ void FaultIsolator::Reopen(const Observation& bad) {
   }
 }
 
-void FaultIsolator::AddTest(LinkId target, const std::vector<Observation>& bad) {
-  const int test = next_test_++;
+// Flows to a leaf that lacks an uplink avoid that spine, and so crowd the other uplinks of the
+// leaf under test. Its partners' groups are therefore cleared only by having carried as much.
+void FaultIsolator::AccusePartners(const IsolationTest& test, Failure& failure) const {
+  if (test.target == kNone || fabric_.KindOf(test.target) != LinkKind::kGroup) return;
+  for (const IsolationTest::Leg& leg : test.legs) {
+    for (const LinkId link : leg.route.out) {
+      if (link == test.target || fabric_.KindOf(link) != LinkKind::kGroup) continue;
+      std::erase_if(failure.accusations, [&](const Accusation& one) { return one.link == link; });
+      failure.accusations.push_back({link,
+                                     {failure.observation.flow.probe,
+                                      std::min(test.LoadOn(test.target), fabric_.RateOf(link))}});
+    }
+  }
+}
+
+void FaultIsolator::AddTest(const IsolationTest& test, const std::vector<Observation>& bad) {
+  const int number = next_test_++;
+  const LinkId target = test.target;
   if (target != kNone) {
     ++counts_[target].tests;
     if (!bad.empty()) ++counts_[target].failed;
   }
   for (const Observation& observation : bad) {
-    Failure failure{test, observation, AccusationsOf(observation)};
+    Failure failure{number, observation, AccusationsOf(observation)};
+    if (observation.grade.symptom == Symptom::kSlow) AccusePartners(test, failure);
     for (Accusation& accusation : failure.accusations) {
       if (accusation.link == target && IsBandwidth(accusation.need.probe)) {
         // The target carried all of the test's legs, not this one alone.
@@ -89,14 +106,23 @@ void FaultIsolator::AddTest(LinkId target, const std::vector<Observation>& bad) 
   }
 }
 
+// A group has also carried its rate if each of its uplinks has.
+bool FaultIsolator::HasCarried(LinkId link, const Need& need) const {
+  if (evidence_.HasSeen(link, need)) return true;
+  return fabric_.KindOf(link) == LinkKind::kGroup &&
+         std::ranges::all_of(fabric_.node(fabric_.PartOf(link).index).links_out, [&](LinkId up) {
+           return evidence_.HasSeen(Fabric::LeadsUp(link) ? up : Fabric::Opposite(up),
+                                    {need.probe, fabric_.RateOf(up)});
+         });
+}
+
 std::vector<LinkId> FaultIsolator::OpenLinks(const Failure& failure) const {
   std::vector<LinkId> links;
   // A link that has carried its rate is not slow, whatever loss another path has put it in doubt
   // for.
   const bool is_slow = failure.observation.grade.symptom == Symptom::kSlow;
   for (const auto& [link, need] : failure.accusations) {
-    if (!(is_slow ? evidence_.HasSeen(link, need) : evidence_.Meets(link, need)))
-      links.push_back(link);
+    if (!(is_slow ? HasCarried(link, need) : evidence_.Meets(link, need))) links.push_back(link);
   }
   return links;
 }
@@ -111,8 +137,14 @@ void FaultIsolator::DropAccounted() {
   std::erase_if(failures_, [&](const Failure& failure) {
     const Route& route = failure.observation.route;
     const Route now = paths_.RouteOf(route.connection);
+    const auto is_bad_partner = [&](const Accusation& one) {
+      return failure.observation.grade.symptom == Symptom::kSlow &&
+             fabric_.KindOf(one.link) == LinkKind::kGroup &&
+             (faults_.IsConvicted(one.link) || faults_.MayExplain({.out = {one.link}}));
+    };
     return faults_.Explain(route, failure.observation.flow.probe) || faults_.MayExplain(route) ||
-           now.out != route.out || now.back != route.back;
+           std::ranges::any_of(failure.accusations, is_bad_partner) || now.out != route.out ||
+           now.back != route.back;
   });
 }
 

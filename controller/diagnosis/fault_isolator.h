@@ -7,6 +7,7 @@
 
 #include "controller/diagnosis/evidence.h"
 #include "controller/diagnosis/faults.h"
+#include "controller/diagnosis/isolation_test.h"
 #include "controller/paths/path_cache.h"
 
 namespace railcheck {
@@ -31,7 +32,7 @@ class FaultIsolator {
   void Reopen(const Observation& bad);
 
   // Takes a test's bad results; none if it passed.
-  void AddTest(LinkId target, const std::vector<Observation>& bad);
+  void AddTest(const IsolationTest& test, const std::vector<Observation>& bad);
 
   // Convicts each part that is the only candidate of enough failures. Where their paths must first
   // be traced again, it adds the keys instead, and convicts when it is next called.
@@ -71,6 +72,8 @@ class FaultIsolator {
   using Failures = std::vector<const Failure*>;
 
   std::vector<Accusation> AccusationsOf(const Observation& bad) const;
+  void AccusePartners(const IsolationTest& test, Failure& failure) const;
+  bool HasCarried(LinkId link, const Need& need) const;
   void Press(const Observation& bad, const Accusation& accusation);
   std::vector<LinkId> OpenLinks(const Failure& failure) const;
   std::set<Part> SuspectsOf(const Failure& failure) const;

@@ -73,9 +73,9 @@ void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& resul
   // together.
   std::set<std::pair<int, LinkId>> reordering;  // By turn: initiators and targets.
   for (const Flow& flow : round.flows) {
-    if (!fabric.spec().adaptive_routing() && !round.Settings().ece()) break;
     const Connection& ends = round.ConnectionOf(flow);
-    if (fabric.UplinkHops(ends.src, ends.dst) != 0)
+    if ((round.Settings().ece() || fabric.RoutesAdaptively(ends.src, ends.dst)) &&
+        fabric.UplinkHops(ends.src, ends.dst) != 0)
       reordering.insert(
           {{flow.turn, Fabric::Sending(ends.src)}, {flow.turn, Fabric::Receiving(ends.dst)}});
   }
@@ -109,12 +109,13 @@ std::vector<Observation> Observe(const Fabric& fabric, const PathCache& paths,
     const v1::Outcome outcome = result.measurements[i].outcome;
     if (!WasMeasured(outcome) || !(IsLatency(flow.probe) || IsRdmaLoad(flow.probe))) continue;
     const Connection way = result.round.PayloadDirection(flow);
-    observations.push_back({flow,
-                            traced && !result.round.Settings().ece()
-                                ? paths.RouteOf(way)
-                                : Route{way, fabric.UntracedPath(way.src, way.dst),
-                                        fabric.UntracedPath(way.dst, way.src)},
-                            result.grades[i], outcome == v1::OUTCOME_OK ? "" : result.DetailOf(i)});
+    observations.push_back({.problem = outcome == v1::OUTCOME_OK ? "" : result.DetailOf(i),
+                            .flow = flow,
+                            .route = traced && !result.round.Settings().ece()
+                                         ? paths.RouteOf(way)
+                                         : Route{way, fabric.UntracedPath(way.src, way.dst),
+                                                 fabric.UntracedPath(way.dst, way.src)},
+                            .grade = result.grades[i]});
   }
   return observations;
 }
@@ -125,8 +126,8 @@ std::string Describe(const Fabric& fabric, const Observation& observation) {
                                   PortName(fabric, observation.route.connection.dst), " ",
                                   ProbeName(observation.flow.probe),
                                   observation.flow.duplex ? " (both ways at once): " : ": ");
-  if (!observation.detail.empty()) {
-    absl::StrAppend(&text, observation.detail);
+  if (!observation.problem.empty()) {
+    absl::StrAppend(&text, observation.problem);
   } else if (IsRdmaLoad(observation.flow.probe)) {
     absl::StrAppend(&text, FormatRate(grade.figure), " (limit ", FormatRate(grade.limit), ")");
   } else {

@@ -1,5 +1,6 @@
 #include "controller/diagnosis/isolation_test.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -44,6 +45,14 @@ std::optional<Observation> DiagnoseLeg(const std::vector<const Observation*>& le
 }
 
 }  // namespace
+
+double IsolationTest::LoadOn(LinkId link) const {
+  double load = 0;
+  for (const Leg& leg : legs) {
+    if (std::ranges::count(leg.route.out, link) > 0) load += leg.offered_bps;
+  }
+  return load;
+}
 
 Round RetestRound(const Fabric& fabric, const std::vector<IsolationTest>& tests,
                   const v1::ProbeSettings& settings) {

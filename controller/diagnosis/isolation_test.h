@@ -18,6 +18,8 @@ struct IsolationTest {
   LinkId target = kNone;  // The link that it tests, or kNone if it repeats a pair's probes.
   bool duplex = false;
   std::vector<Leg> legs;  // Several where one flow cannot fill the target.
+
+  double LoadOn(LinkId link) const;
 };
 
 // What to do in the next retest round.

@@ -6,6 +6,8 @@
 #include <set>
 #include <tuple>
 
+#include "controller/model/votes.h"
+
 namespace railcheck {
 namespace {
 
@@ -62,7 +64,7 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
       by_symptom, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
   if (whole.kind == Part::Kind::kSwitch && is_alive && commonest.first == Symptom::kUnreachable)
     return std::nullopt;
-  // One that is much worse than the others has a fault of its own.
+  // What the whole does is among the mildest. One that is much worse has a fault of its own.
   std::vector<Singles::iterator>& alike = commonest.second;
   std::vector<double> severities;
   severities.reserve(alike.size());
@@ -70,7 +72,7 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
   std::ranges::sort(severities);
   std::erase_if(alike, [&](const Singles::iterator& single) {
     return IsMuchWorse(commonest.first, SeverityOf(single->second),
-                       severities[(severities.size() - 1) / 2]);
+                       severities[(severities.size() - 1) / 3]);
   });
   std::vector<Part> members;
   members.reserve(alike.size());
@@ -88,6 +90,35 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
   }
   for (const Singles::iterator& single : alike) Absorb(singles.extract(single).mapped(), merged);
   return merged;
+}
+
+// A leaf may spread flows though their traces keep to one link, and a bad link can hide that from
+// the routing experiments. Every flow then suffers from it, and each uplink seems to be at fault.
+void MergeUplinks(const Fabric& fabric, SwitchId leaf, std::vector<Fault>& faults) {
+  constexpr size_t kFewestUplinks = 3;
+  const auto is_own = [&](const Fault& fault) {
+    return !fault.members.empty() && std::ranges::all_of(fault.suspects, [&](const Part& part) {
+      return part.kind == Part::Kind::kUplink && fabric.uplinks()[part.index].lower == leaf;
+    });
+  };
+  Fault merged{.suspects = {Part::UplinkGroup(leaf)}};
+  std::set<Part> uplinks;
+  size_t by_flows = 0;  // Traces and counters do tell links apart.
+  Votes<Symptom> symptoms;
+  for (const Fault& fault : faults) {
+    if (!is_own(fault)) continue;
+    uplinks.insert(fault.suspects.begin(), fault.suspects.end());
+    by_flows += fault.retests.empty() ? 0 : 1;
+    symptoms.Add(fault.symptom);
+    Absorb(fault, merged);
+  }
+  if (uplinks.size() < std::max(kFewestUplinks, fabric.node(leaf).links_out.size()) ||
+      2 * by_flows <= uplinks.size())
+    return;
+  merged.members.assign(uplinks.begin(), uplinks.end());
+  merged.symptom = symptoms.winner();
+  std::erase_if(faults, is_own);
+  faults.push_back(std::move(merged));
 }
 
 }  // namespace
@@ -152,6 +183,10 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
     }
     if (fault.symptom > merged.back().symptom) std::swap(fault, merged.back());
     Absorb(fault, merged.back());
+  }
+  for (const auto& [kind, count, whole] : wholes) {
+    if (kind == Part::Kind::kSwitch && fabric.node(whole.index).tier == 0)
+      MergeUplinks(fabric, whole.index, merged);
   }
   return merged;
 }

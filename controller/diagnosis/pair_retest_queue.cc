@@ -217,7 +217,7 @@ void PairRetestQueue::Fold(int id, bool ran, const std::vector<Observation>& bad
   if (!bad.empty()) {
     retest.failures.push_back(bad.front());
     if (retest.failures.size() == kFailuresToReopen) isolator_.Reopen(bad.front());
-    if (retest.failures.size() >= kFailuresToReopen) isolator_.AddTest(kNone, bad);
+    if (retest.failures.size() >= kFailuresToReopen) isolator_.AddTest({}, bad);
     return;
   }
   if (ran && ++retest.passes < PassesNeeded(retest)) return;

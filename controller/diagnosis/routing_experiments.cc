@@ -114,6 +114,34 @@ std::map<int, double> LoadsOf(const Fabric& fabric, const v1::ProbeSettings& set
   return loads;
 }
 
+bool IsReordered(const v1::ProbeSettings& settings, const Measurement& one) {
+  const double packet_bits = 8.0 * std::min(settings.mtu(), settings.message_size());
+  return ShowsReordering(one, one.payload_bps * (settings.duration_us() / 1e6) / packet_bits);
+}
+
+SwitchId SourceLeaf(const Fabric& fabric, const Round& round, const Flow& flow) {
+  return fabric.port(round.ConnectionOf(flow).src).leaf;
+}
+
+// What was seen of a leaf's flows is its own doing only if no switch above it has a choice of
+// links. Otherwise it holds for every leaf that they serve.
+void AddChoosers(const Fabric& fabric, SwitchId leaf, RoutingExperiments::Leaves& leaves) {
+  if (leaf == kNone) return;
+  std::vector<SwitchId> others;
+  bool chooses_alone = true;
+  for (SwitchId other = 0; other < std::ssize(fabric.switches()); ++other) {
+    if (fabric.node(other).ports.empty() || fabric.Distance(leaf, other) <= 0) continue;
+    others.push_back(other);
+    for (const LinkId link : fabric.NextLinks(leaf, other)) {
+      chooses_alone = chooses_alone && fabric.Distance(leaf, other) <= 2 &&
+                      fabric.NextLinks(fabric.To(link), other).size() <= 1;
+    }
+  }
+  leaves.insert(fabric.node(leaf).name);
+  if (chooses_alone) return;
+  for (const SwitchId other : others) leaves.insert(fabric.node(other).name);
+}
+
 }  // namespace
 
 RoutingExperiments::RoutingExperiments(const Fabric& fabric, const std::vector<PortId>& ports,
@@ -187,11 +215,13 @@ std::vector<FlowKey> RoutingExperiments::KeysToScout(const Fabric& fabric) const
 }
 
 // The far leaf is left out, since the address of its answer may depend on the way back.
-bool RoutingExperiments::Differ(const Fabric& fabric, const std::vector<Trace>& first,
-                                const std::vector<Trace>& second) {
+RoutingExperiments::Leaves RoutingExperiments::Differing(const Fabric& fabric,
+                                                         const std::vector<Trace>& first,
+                                                         const std::vector<Trace>& second) {
   int compared = 0;
   int differed = 0;
   std::map<SwitchId, size_t> differed_from;
+  bool one_leaf_differs = false;
   for (size_t i = 0; i < first.size(); ++i) {
     const size_t hops = std::min(first[i].hops.size(), second[i].hops.size());
     bool compares = false;
@@ -203,20 +233,23 @@ bool RoutingExperiments::Differ(const Fabric& fabric, const std::vector<Trace>& 
     }
     compared += compares ? 1 : 0;
     differed += differs ? 1 : 0;
-    if (differs && 2 * ++differed_from[fabric.port(first[i].key.src).leaf] >= kKeysOfALeaf)
-      return true;
+    if (differs)
+      one_leaf_differs |= 2 * ++differed_from[fabric.port(first[i].key.src).leaf] >= kKeysOfALeaf;
   }
-  return differed > 1 && 8 * differed > compared;  // A route may change meanwhile.
+  Leaves leaves;
+  if (!one_leaf_differs && (differed <= 1 || 8 * differed <= compared)) return leaves;
+  for (const auto& [leaf, count] : differed_from) AddChoosers(fabric, leaf, leaves);
+  return leaves;
 }
 
 std::optional<int> RoutingExperiments::AnsweringHops(const std::vector<Trace>& traces) {
-  std::optional<int> most;
+  int most = 0;
   for (const Trace& trace : traces) {
     if (trace.hops.empty()) continue;
     if (!trace.hops.back().empty()) return std::nullopt;
     int hops = trace.hops.size();
     while (hops > 0 && trace.hops[hops - 1].empty()) --hops;
-    most = std::max(most.value_or(0), hops);
+    most = std::max(most, hops);
   }
   return most;
 }
@@ -283,10 +316,8 @@ v1::Routing::Balancing RoutingExperiments::BalancingOf(const Fabric& fabric,
                                                        const v1::ProbeSettings& settings,
                                                        const RoundResult& together,
                                                        const RoundResult& apart) {
-  const double packet_bits = 8.0 * std::min(settings.mtu(), settings.message_size());
-  const bool reorders = std::ranges::any_of(together.measurements, [&](const Measurement& one) {
-    return ShowsReordering(one, one.payload_bps * (settings.duration_us() / 1e6) / packet_bits);
-  });
+  const bool reorders = std::ranges::any_of(
+      together.measurements, [&](const Measurement& one) { return IsReordered(settings, one); });
   std::map<int, double> loads = LoadsOf(fabric, settings, together);
   double most = 0;
   for (const auto& [sample, load] : loads) most = std::max(most, load);
@@ -296,6 +327,39 @@ v1::Routing::Balancing RoutingExperiments::BalancingOf(const Fabric& fabric,
     if (load > kOverfilled * std::max(1.0, loads[sample])) return v1::Routing::BALANCING_HASHED;
   }
   return v1::Routing::BALANCING_UNTESTED;
+}
+
+RoutingExperiments::Leaves RoutingExperiments::Adaptive(const Fabric& fabric,
+                                                        const v1::ProbeSettings& settings,
+                                                        const RoundResult& together) {
+  std::map<int, double> loads = LoadsOf(fabric, settings, together);
+  std::set<SwitchId> overfilling;
+  std::set<SwitchId> reordered;
+  for (size_t i = 0; i < together.round.flows.size(); ++i) {
+    const Flow& flow = together.round.flows[i];
+    const SwitchId leaf = SourceLeaf(fabric, together.round, flow);
+    if (loads[flow.test] > kOverfilled) overfilling.insert(leaf);
+    if (IsReordered(settings, together.measurements[i])) reordered.insert(leaf);
+  }
+  Leaves leaves;
+  for (const SwitchId leaf : overfilling.empty() ? reordered : overfilling)
+    AddChoosers(fabric, leaf, leaves);
+  return leaves;
+}
+
+RoutingExperiments::Leaves RoutingExperiments::Hashing(const Fabric& fabric,
+                                                       const v1::ProbeSettings& settings,
+                                                       const RoundResult& together,
+                                                       const RoundResult& apart) {
+  std::map<int, double> on_one = LoadsOf(fabric, settings, together);
+  std::map<int, double> on_several = LoadsOf(fabric, settings, apart);
+  Leaves leaves;
+  for (const Flow& flow : apart.round.flows) {
+    if (on_one[flow.test] >= kFilled &&
+        on_several[flow.test] > kOverfilled * std::max(1.0, on_one[flow.test]))
+      leaves.insert(fabric.node(SourceLeaf(fabric, apart.round, flow)).name);
+  }
+  return leaves;
 }
 
 double RoutingExperiments::Seconds(const Fabric& fabric, const v1::Stage& stage,

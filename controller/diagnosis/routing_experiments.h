@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_DIAGNOSIS_ROUTING_EXPERIMENTS_H_
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "controller/model/measurement.h"
@@ -14,19 +15,23 @@ namespace railcheck {
 // loses packets, so none can make a hashed fabric look adaptive.
 class RoutingExperiments {
  public:
+  using Leaves = std::set<std::string>;  // By name, since learned links renumber the switches.
+
   // Pairs the leaves of `ports`, which all work. `fabric` is used only here.
   RoutingExperiments(const Fabric& fabric, const std::vector<PortId>& ports, uint64_t seed);
 
   bool empty() const { return samples_.empty(); }
+  size_t leaf_count() const { return samples_.size(); }
   Pairs pairs() const;
 
   // A few labels of those pairs. With `variant` 1 they name other queue pairs.
   std::vector<FlowKey> KeysToRepeat(const Fabric& fabric, int variant) const;
   // Fewer, from all over the fabric, to find how switches answer.
   std::vector<FlowKey> KeysToScout(const Fabric& fabric) const;
-  // Whether the same keys, or their variants, took other paths the second time, from any leaf.
-  static bool Differ(const Fabric& fabric, const std::vector<Trace>& first,
-                     const std::vector<Trace>& second);
+  // The leaves from which the same keys, or their variants, took other paths the second time. None,
+  // if a change of routes could account for them.
+  static Leaves Differing(const Fabric& fabric, const std::vector<Trace>& first,
+                          const std::vector<Trace>& second);
   // How many hops answered, unless some trace was answered at its last.
   static std::optional<int> AnsweringHops(const std::vector<Trace>& traces);
   // Whether answers come from ports by which the traces cannot have arrived.
@@ -43,6 +48,12 @@ class RoutingExperiments {
   static v1::Routing::Balancing BalancingOf(const Fabric& fabric, const v1::ProbeSettings& settings,
                                             const RoundResult& together,
                                             const RoundResult& apart = {});
+  // The leaves whose flows overfilled a link, or else were reordered.
+  static Leaves Adaptive(const Fabric& fabric, const v1::ProbeSettings& settings,
+                         const RoundResult& together);
+  // Those whose flows carried just one link's rate together, and more apart.
+  static Leaves Hashing(const Fabric& fabric, const v1::ProbeSettings& settings,
+                        const RoundResult& together, const RoundResult& apart);
 
   // About how long they all take, on the fabric of these uplinks.
   static double Seconds(const Fabric& fabric, const v1::Stage& stage,

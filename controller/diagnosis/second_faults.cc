@@ -46,7 +46,35 @@ bool SecondFaults::MayCross(LinkId link) const {
   return known->second.symptom <= Symptom::kBlackHole && !known->second.has_two;
 }
 
-bool SecondFaults::IsExplained(const Observation& bad) const {
+// The late part on the route, if there is one. A host stands for its ports.
+std::optional<Part> SecondFaults::LatePartOn(const Route& route) const {
+  for (const Path* path : {&route.out, &route.back}) {
+    for (const LinkId link : *path) {
+      const auto known = known_.find(fabric_.PartOf(link));
+      if (known == known_.end() || known->second.symptom != Symptom::kDelay) continue;
+      const Part& part = known->second.suspect;
+      return part.kind == Part::Kind::kPort ? Part::Host(fabric_.port(part.index).host) : part;
+    }
+  }
+  return std::nullopt;
+}
+
+// A delay slows a flow too, but not if another through the same part, and as late, was much faster.
+bool SecondFaults::IsOutpaced(const Part& late, const std::vector<Observation>& test) {
+  constexpr double kAsLate = 0.95;
+  LateFlow own;
+  for (const Observation& one : test)
+    (IsBandwidth(one.flow.probe) ? own.bps : own.latency_ns) = one.grade.figure;
+  if (own.bps == 0 || own.latency_ns == 0) return false;
+  std::vector<LateFlow>& others = late_flows_[late];
+  others.push_back(own);
+  return std::ranges::any_of(others, [&](const LateFlow& other) {
+    return other.latency_ns >= kAsLate * own.latency_ns &&
+           IsMuchWorse(Symptom::kSlow, other.bps / own.bps, 1);
+  });
+}
+
+bool SecondFaults::IsExplained(const Observation& bad, bool is_outpaced) const {
   const Symptom symptom = bad.grade.symptom;
   std::set<std::pair<Symptom, double>> crossed;  // Each fault once.
   for (const Path* path : {&bad.route.out, &bad.route.back}) {
@@ -58,7 +86,7 @@ bool SecondFaults::IsExplained(const Observation& bad) const {
   double alike = 0;
   bool has_alike = false;
   for (const auto& [other, severity] : crossed) {
-    if ((symptom == Symptom::kSlow && other == Symptom::kDelay) ||
+    if ((symptom == Symptom::kSlow && other == Symptom::kDelay && !is_outpaced) ||
         (symptom == Symptom::kLoss && other == Symptom::kBlackHole))
       return true;
     if (other != symptom) continue;
@@ -69,13 +97,17 @@ bool SecondFaults::IsExplained(const Observation& bad) const {
 }
 
 int SecondFaults::Rivals(LinkId target, const Route& route) const {
+  const auto record = records_.find(target);
+  const bool is_slow = record != records_.end() && !record->second.failures.empty() &&
+                       record->second.failures.back().grade.symptom == Symptom::kSlow;
   int rivals = 0;
   for (const Path* path : {&route.out, &route.back}) {
     for (const LinkId link : *path) {
       const bool is_suspect = unproved_.contains(link) || faults_.IsConvicted(link);
-      if (is_suspect && fabric_.PartOf(link) != fabric_.PartOf(target) &&
-          !(path == &route.out ? cleared_ : answered_).contains(link))
-        ++rivals;
+      const bool is_cleared = path == &route.out
+                                  ? cleared_.contains(link) && !(is_slow && slowed_.contains(link))
+                                  : answered_.contains(link);
+      if (is_suspect && fabric_.PartOf(link) != fabric_.PartOf(target) && !is_cleared) ++rivals;
     }
   }
   return rivals;
@@ -128,6 +160,44 @@ void SecondFaults::ConvictCertain() {
   }
 }
 
+// A dead port that is alone on its leaf has no traced path, and any other may cross a known fault.
+// But those cannot stop all of many paths, where its leaf's spines carry other ports' traces.
+IsolationTest SecondFaults::ReachTest(LinkId link) {
+  IsolationTest test{.target = link};
+  const SwitchId leaf = fabric_.port(fabric_.PartOf(link).index).leaf;
+  if (!Fabric::LeadsUp(link) || leaf == kNone || faults_.IsConvicted(link)) return test;
+  const auto is_traced = [&](LinkId one) { return !paths_.Crossing(one).empty(); };
+  if (std::ranges::none_of(fabric_.node(leaf).links_out, [&](LinkId up) {
+        return std::ranges::any_of(fabric_.node(fabric_.To(up)).links_out, is_traced);
+      }))
+    return test;
+  for (Route& route : finder_.RemoteRoutes(link, /*untraced=*/true)) {
+    if (!unproved_.contains(route.out.back()) && !faults_.Explain(route, v1::PROBE_WRITE_LAT))
+      test.legs.push_back({std::move(route), {v1::PROBE_WRITE_LAT}});
+  }
+  return test;
+}
+
+void SecondFaults::FoldReach(LinkId link, const std::vector<Observation>& observations) {
+  constexpr size_t kDeadPaths = 12;
+  Record& record = records_[link];
+  const auto is_dead = [](const Observation& one) {
+    return one.grade.symptom == Symptom::kUnreachable;
+  };
+  if (!std::ranges::all_of(observations, is_dead)) {
+    record.tests = kMostSecondTests;
+    return;
+  }
+  record.unanswered.insert(record.unanswered.end(), observations.begin(), observations.end());
+  if (record.unanswered.size() < kDeadPaths || record.tests < kRetestsToConvict) return;
+  const Part port = fabric_.PartOf(link);
+  const std::vector<Part> suspects = {port, Part::UplinkGroup(fabric_.port(port.index).leaf)};
+  faults_.Add({.suspects = suspects,
+               .members = suspects,
+               .symptom = Symptom::kUnreachable,
+               .retests = std::move(record.unanswered)});
+}
+
 IsolationPlan SecondFaults::Next(const std::set<Part>& parts,
                                  const std::function<bool(LinkId)>& in_doubt,
                                  const std::function<bool(PortId)>& usable) {
@@ -135,6 +205,7 @@ IsolationPlan SecondFaults::Next(const std::set<Part>& parts,
   if (std::exchange(is_stale_, false)) {
     cleared_.clear();
     answered_.clear();
+    slowed_.clear();
     records_.clear();
   }
   ConvictCertain();
@@ -175,7 +246,10 @@ IsolationPlan SecondFaults::Next(const std::set<Part>& parts,
                             .legs = {{*route,
                                       {v1::PROBE_WRITE_LAT, v1::PROBE_WRITE_BW},
                                       RouteRate(fabric_, route->connection)}}});
-    } else if (!is_port && paths_.Crossing(link).empty() &&
+    } else if (is_port) {
+      if (IsolationTest test = ReachTest(link); !test.legs.empty())
+        plan.tests.push_back(std::move(test));
+    } else if (paths_.Crossing(link).empty() &&
                finder_.AbsenceOf(link).kind == RouteFinder::Absence::Kind::kAvoided) {
       faults_.Add(AvoidedLink(fabric_, link, finder_.AbsenceOf(link)));
       records_[Fabric::Opposite(link)].tests = kMostSecondTests;
@@ -210,6 +284,10 @@ bool SecondFaults::Fold(const IsolationTest& test, const std::vector<Observation
   Record& record = records_[test.target];
   ++record.tests;
   if (observations.empty()) return false;
+  if (!test.legs.front().probes.HasBandwidth()) {
+    FoldReach(test.target, observations);
+    return false;
+  }
   const Route& route = test.legs.front().route;
   if (AcquitSwitches(route, observations)) return is_stale_ = true;
   // A delay may be hidden by a graver symptom that is known.
@@ -217,8 +295,20 @@ bool SecondFaults::Fold(const IsolationTest& test, const std::vector<Observation
   std::ranges::copy_if(observations, std::back_inserter(bad), [&](const Observation& one) {
     return one.grade.symptom == Symptom::kDelay && judged.Has(one.flow.probe);
   });
-  std::erase_if(bad, [&](const Observation& one) { return IsExplained(one); });
-  if (bad.empty()) cleared_.insert(route.out.begin(), route.out.end());
+  const std::optional<Part> late = LatePartOn(route);
+  // Only the late part's own cables are compared, since their paths are otherwise alike.
+  const bool is_outpaced =
+      late && IsOutpaced(*late, observations) && LatePartOn({.out = {test.target}}) == late;
+  const auto is_slow = [](const Observation& one) { return one.grade.symptom == Symptom::kSlow; };
+  if (is_outpaced) std::ranges::copy_if(observations, std::back_inserter(bad), is_slow);
+  std::erase_if(bad, [&](const Observation& one) { return IsExplained(one, is_outpaced); });
+  // The flows to compare it with may be yet to come.
+  const bool is_slowed = late && std::ranges::any_of(observations, is_slow);
+  if (is_slowed && bad.empty() && record.tests == 1) return false;
+  for (const LinkId link : bad.empty() ? route.out : Path()) {
+    if (cleared_.insert(link).second && is_slowed) slowed_.insert(link);
+    if (!is_slowed) slowed_.erase(link);
+  }
   for (const Path* path : {&route.out, &route.back}) {
     if (bad.empty()) answered_.insert(path->begin(), path->end());
     for (const LinkId link : *path) ++record.companions[link];

@@ -37,16 +37,25 @@ class SecondFaults {
     Part suspect;
     bool has_two = false;
   };
+  struct LateFlow {
+    double latency_ns = 0;
+    double bps = 0;
+  };
   struct Record {
     int tests = 0;
     std::vector<Observation> failures;
+    std::vector<Observation> unanswered;  // On untraced paths.
     std::map<LinkId, int> companions;
   };
 
   void ReadFaults();
   bool IsOfAWhole(const Part& part) const;
   bool MayCross(LinkId link) const;
-  bool IsExplained(const Observation& bad) const;
+  IsolationTest ReachTest(LinkId link);
+  void FoldReach(LinkId link, const std::vector<Observation>& observations);
+  std::optional<Part> LatePartOn(const Route& route) const;
+  bool IsOutpaced(const Part& late, const std::vector<Observation>& test);
+  bool IsExplained(const Observation& bad, bool is_outpaced) const;
   // The links of the route, other than the target's cable, that could be behind a failure.
   int Rivals(LinkId target, const Route& route) const;
   std::optional<Route> BestRoute(LinkId link, std::vector<Route> routes,
@@ -63,7 +72,9 @@ class SecondFaults {
   bool is_stale_ = false;      // The next three rest on a conviction that was taken back.
   std::set<LinkId> cleared_;   // They carried a payload, and added nothing to the known faults.
   std::set<LinkId> answered_;  // The same, for small packets.
+  std::set<LinkId> slowed_;    // Cleared only by flows that a delay had slowed.
   std::map<LinkId, Record> records_;
+  std::map<Part, std::vector<LateFlow>> late_flows_;  // By the late part that they crossed.
 };
 
 }  // namespace railcheck

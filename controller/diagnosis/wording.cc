@@ -169,8 +169,10 @@ std::string Action(const Fabric& fabric, const Fault& fault) {
       return first_step + wording.uplink_action;
     case Part::Kind::kUplinkGroup:
       return absl::StrCat(
-          "No flow could be pinned to one link: read this leaf's uplink counters to find it, or "
-          "let `switch_access` do so. ",
+          fault.members.front().kind == Part::Kind::kUplink
+              ? "Every uplink failed, so all are bad, or the leaf spreads each flow over them"
+              : "No flow could be pinned to one link",
+          ": read this leaf's uplink counters to find it, or let `switch_access` do so. ",
           wording.uplink_action);
     case Part::Kind::kHost:
       return absl::StrCat("Every tested port of the host is affected, so look at what they share. ",

@@ -21,6 +21,7 @@ namespace railcheck {
 namespace {
 
 constexpr int kMostLoads = 3;  // The link that was chosen may be a bad one.
+constexpr int kMostRestarts = 2;
 
 v1::Stage ExperimentStage(const v1::RunRecord& record) {
   v1::Stage stage = record.profile().stages(0);
@@ -106,7 +107,10 @@ const v1::PortFacts* RoutingSurvey::FactsOf(PortId id) const {
 
 std::vector<PortId> RoutingSurvey::WorkingPorts() const {
   std::vector<PortId> ports = scope_.AllPorts();
-  std::erase_if(ports, [&](PortId port) { return FactsOf(port) == nullptr; });
+  std::erase_if(ports, [&](PortId port) {
+    const SwitchId leaf = fabric_->port(port).leaf;
+    return FactsOf(port) == nullptr || (leaf != kNone && aside_.contains(fabric_->node(leaf).name));
+  });
   return ports;
 }
 
@@ -126,7 +130,10 @@ std::optional<absl::Time> RoutingSurvey::Advance() {
   if (waiting() && clock_.Now() < deadline_) return deadline_;
   for (const HostId host : Stragglers()) Lose(host);
   while (!waiting()) {
-    if (phase_ == Phase::kDone) return std::nullopt;
+    if (phase_ == Phase::kDone) {
+      SortLeaves();
+      return std::nullopt;
+    }
     if (!Proceed()) NextPhase();
   }
   return deadline_ = clock_.Now() + patience();
@@ -250,7 +257,9 @@ Round RoutingSurvey::ContactRound() const {
 
 void RoutingSurvey::AfterScouting() {
   scouts_ = EndTraces();
-  if (const std::optional<int> hops = RoutingExperiments::AnsweringHops(scouts_)) {
+  const std::optional<int> hops = RoutingExperiments::AnsweringHops(scouts_);
+  // If no scout could be sent, no other trace can.
+  if (hops && std::ranges::any_of(scouts_, [](const Trace& one) { return !one.hops.empty(); })) {
     routing_.set_answering_hops(*hops);
     Rebuild();
   }
@@ -262,14 +271,15 @@ void RoutingSurvey::AfterRepeat() {
   repeats_.push_back(EndTraces());
   if (!AnyHop(repeats_.front(), [](const std::string& address) { return !address.empty(); }))
     return BeginLoad();
-  if (repeats_.size() == 2 && RoutingExperiments::Differ(*fabric_, repeats_[0], repeats_[1])) {
-    routing_.set_balancing(v1::Routing::BALANCING_SPRAYED);
-    phase_ = Phase::kDone;
-    return;
+  if (repeats_.size() == 2) {
+    const RoutingExperiments::Leaves leaves =
+        RoutingExperiments::Differing(*fabric_, repeats_[0], repeats_[1]);
+    if (!leaves.empty()) return SetAside(v1::Routing::BALANCING_SPRAYED, leaves);
   }
   if (repeats_.size() < 3)
     return BeginTraces(experiments_->KeysToRepeat(*fabric_, repeats_.size() == 2 ? 1 : 0));
-  routing_.set_hashes_queue_pair(RoutingExperiments::Differ(*fabric_, repeats_[0], repeats_[2]));
+  routing_.set_hashes_queue_pair(
+      !RoutingExperiments::Differing(*fabric_, repeats_[0], repeats_[2]).empty());
   const bool is_known = AnyHop(repeats_.front(), [&](const std::string& address) {
     return fabric_->FindResponder(address).node != kNone;
   });
@@ -325,26 +335,65 @@ v1::Routing::Balancing RoutingSurvey::Balancing(const RoundResult& apart) const 
 
 void RoutingSurvey::AfterLoad() {
   together_ = EndRound();
-  routing_.set_balancing(Balancing());
+  if (const v1::Routing::Balancing found = Balancing(); found != v1::Routing::BALANCING_UNTESTED) {
+    // Without paths, no other leaf can be shown to hash.
+    return SetAside(found, pins_.empty()
+                               ? RoutingExperiments::Leaves()
+                               : RoutingExperiments::Adaptive(*fabric_, stage_.probe(), together_));
+  }
   phase_ = Phase::kDone;
-  if (routing_.balancing() != v1::Routing::BALANCING_UNTESTED) return routing_.clear_unconfirmed();
   Round round = experiments_->Load(*fabric_, *paths_, pins_, loads_ - 1, /*apart=*/true);
   if (!round.flows.empty()) BeginRound(Phase::kApart, std::move(round));
 }
 
 void RoutingSurvey::AfterApart() {
-  routing_.set_balancing(Balancing(EndRound()));
+  const RoundResult apart = EndRound();
+  routing_.set_balancing(Balancing(apart));
+  hashing_.merge(RoutingExperiments::Hashing(*fabric_, stage_.probe(), together_, apart));
   phase_ = Phase::kDone;
-  if (routing_.balancing() == v1::Routing::BALANCING_UNTESTED) {
-    if (loads_ < kMostLoads) BeginLoad();
-    return;
-  }
+  const bool is_untested = routing_.balancing() == v1::Routing::BALANCING_UNTESTED;
+  const bool lacks_leaves = !aside_.empty() && hashing_.size() < experiments_->leaf_count();
+  if ((is_untested || lacks_leaves) && loads_ < kMostLoads) return BeginLoad();
+  if (is_untested) return;
   routing_.clear_unconfirmed();
   if (!has_ece_) return;
   // Some switches route adaptively only the packets of queue pairs that have agreed to it.
   Round round = experiments_->Load(*fabric_, *paths_, pins_, loads_ - 1, /*apart=*/false);
   round.workload.emplace().set_ece(true);
   BeginRound(Phase::kEceLoad, std::move(round));
+}
+
+void RoutingSurvey::SetAside(v1::Routing::Balancing found,
+                             const RoutingExperiments::Leaves& leaves) {
+  if (found_aside_ == v1::Routing::BALANCING_UNTESTED) found_aside_ = found;
+  hashing_.clear();
+  phase_ = Phase::kDone;
+  if (leaves.empty() || restarts_++ == kMostRestarts) return;
+  aside_.insert(leaves.begin(), leaves.end());
+  experiments_.emplace(*fabric_, WorkingPorts(), record_.seed());
+  repeats_.clear();
+  pins_.clear();
+  loads_ = 0;
+  phase_ = Phase::kNew;
+}
+
+// Beside a leaf that routes adaptively, each other one must show for itself that it hashes.
+void RoutingSurvey::SortLeaves() {
+  if (found_aside_ == v1::Routing::BALANCING_UNTESTED) return;
+  routing_.clear_unconfirmed();
+  if (hashing_.size() < 2) {
+    routing_.set_balancing(found_aside_);
+    routing_.clear_sprays_ece();
+    return;
+  }
+  routing_.set_balancing(v1::Routing::BALANCING_HASHED);
+  RoutingExperiments::Leaves others;
+  for (const PortId port : scope_.AllPorts()) {
+    const SwitchId leaf = fabric_->port(port).leaf;
+    if (leaf != kNone && !hashing_.contains(fabric_->node(leaf).name))
+      others.insert(fabric_->node(leaf).name);
+  }
+  routing_.mutable_adaptive_leaves()->Assign(others.begin(), others.end());
 }
 
 }  // namespace railcheck

@@ -71,6 +71,8 @@ class RoutingSurvey {
   v1::Routing::Balancing Balancing(const RoundResult& apart = {}) const;
   void AfterLoad();
   void AfterApart();
+  void SetAside(v1::Routing::Balancing found, const RoutingExperiments::Leaves& leaves);
+  void SortLeaves();
 
   v1::RunRecord& record_;
   v1::Routing& routing_;
@@ -97,6 +99,11 @@ class RoutingSurvey {
   std::vector<Trace> pins_;
   RoundResult together_;
   int loads_ = 0;
+  // Leaves that route adaptively are set aside, and the experiments begin again with the others.
+  v1::Routing::Balancing found_aside_ = v1::Routing::BALANCING_UNTESTED;
+  RoutingExperiments::Leaves aside_;
+  RoutingExperiments::Leaves hashing_;
+  int restarts_ = 0;
 
   // One of these three is at work.
   std::optional<RoundDriver> round_;

@@ -41,11 +41,13 @@ TraceDriver::TraceDriver(const Fabric& fabric, const Surveys& surveys, const Pat
   for (int hop = 0; hop < longest; ++hop) {
     if (std::ranges::find(order_, hop) == order_.end()) order_.push_back(hop);
   }
-  if (const v1::Routing& routing = fabric.spec().routing(); routing.has_answering_hops()) {
-    std::erase_if(order_,
-                  [&](int hop) { return std::cmp_greater_equal(hop, routing.answering_hops()); });
-    if (order_.empty()) sent_.flip();  // They would all have met silence.
-  }
+  if (const v1::Routing& routing = fabric.spec().routing(); routing.has_answering_hops())
+    KeepWithin(static_cast<int>(routing.answering_hops()));
+}
+
+void TraceDriver::KeepWithin(int hops) {
+  std::erase_if(order_, [&](int hop) { return hop >= hops; });
+  if (order_.empty()) sent_.assign(sent_.size(), true);  // They would all have met silence.
 }
 
 const v1::PortFacts& TraceDriver::FactsOf(PortId id) const {

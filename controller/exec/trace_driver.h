@@ -33,6 +33,8 @@ class TraceDriver {
 
   // Sends packets that are not RoCE's. They follow no flow, and may go as far as the other host.
   void SendPlain() { plain_ = true; }
+  // Asks only so many hops, since a packet that went further might reach a NIC.
+  void KeepWithin(int hops);
 
   bool waiting() const { return !awaited_.empty(); }
 

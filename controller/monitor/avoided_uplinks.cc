@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/str_cat.h"
+#include "common/text.h"
+
 namespace railcheck {
 
 namespace {
@@ -66,10 +69,16 @@ Crossings CountCrossings(const Fabric& fabric, const PathCache& paths,
   return crossings;
 }
 
+Observation Avoided(std::vector<Part> parts, int traces) {
+  return {.parts = std::move(parts),
+          .problem = absl::StrCat("none of ", Count(traces, "traced path"), " crossed it"),
+          .grade = {Symptom::kUnreachable}};
+}
+
 }  // namespace
 
-std::vector<Avoidance> AvoidedUplinks(const Fabric& fabric, const PathCache& paths,
-                                      const std::set<SwitchId>& losing) {
+std::vector<Observation> AvoidedUplinks(const Fabric& fabric, const PathCache& paths,
+                                        const std::set<SwitchId>& losing) {
   Crossings crossings = CountCrossings(fabric, paths, losing);
   const auto owed = [&](LinkId link, const std::set<SwitchId>& but) {
     double sum = 0;
@@ -88,26 +97,26 @@ std::vector<Avoidance> AvoidedUplinks(const Fabric& fabric, const PathCache& pat
       by_upper[fabric.To(link)].push_back(link);
     }
   }
-  std::vector<Avoidance> avoided;
+  std::vector<Observation> avoided;
   for (const auto& [upper, links] : by_upper) {
     const int traces = crossings.shown[fabric.From(links.front())];
     if (!reached.contains(upper) && links.size() >= kFewestLinksOfADeadSwitch) {
-      avoided.push_back({{Part::Switch(upper)}, traces});
+      avoided.push_back(Avoided({Part::Switch(upper)}, traces));
       continue;
     }
     // Routes also keep away from a sound link when the way down from its far end is broken.
     std::set<SwitchId> cut_off;
     for (const LinkId link : links) cut_off.insert(fabric.From(link));
-    Avoidance doubtful{.traces = traces};
+    std::vector<Part> doubtful;
     const size_t before = avoided.size();
     for (const LinkId link : links) {
       if (owed(link, cut_off) >= kCertainlyAvoided / 3) {
-        avoided.push_back({{fabric.PartOf(link)}, crossings.shown[fabric.From(link)]});
+        avoided.push_back(Avoided({fabric.PartOf(link)}, crossings.shown[fabric.From(link)]));
       } else {
-        doubtful.suspects.push_back(fabric.PartOf(link));
+        doubtful.push_back(fabric.PartOf(link));
       }
     }
-    if (avoided.size() == before) avoided.push_back(std::move(doubtful));
+    if (avoided.size() == before) avoided.push_back(Avoided(std::move(doubtful), traces));
   }
   return avoided;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "controller/model/observation.h"
 #include "controller/paths/path_cache.h"
 
 namespace railcheck {
@@ -16,15 +17,11 @@ inline LeafPair LeavesOf(const Fabric& fabric, const FlowKey& key) {
 }
 
 // Uplinks that traces should have crossed by now, and have not.
-struct Avoidance {
-  std::vector<Part> suspects;
-  int traces = 0;
-};
-
+//
 // A switch that does not answer looks avoided too. So where many traces from a leaf showed nothing,
 // it takes `losing`, the leaves that also lose packets, to hold that against a link.
-std::vector<Avoidance> AvoidedUplinks(const Fabric& fabric, const PathCache& paths,
-                                      const std::set<SwitchId>& losing);
+std::vector<Observation> AvoidedUplinks(const Fabric& fabric, const PathCache& paths,
+                                        const std::set<SwitchId>& losing);
 
 }  // namespace railcheck
 

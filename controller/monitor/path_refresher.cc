@@ -1,7 +1,9 @@
 #include "controller/monitor/path_refresher.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "controller/diagnosis/routing_experiments.h"
 #include "controller/stages/patterns.h"
 
 namespace railcheck {
@@ -9,6 +11,7 @@ namespace railcheck {
 namespace {
 
 constexpr absl::Duration kShortestRest = absl::Seconds(2);
+constexpr size_t kScouts = 8;
 
 }  // namespace
 
@@ -40,6 +43,10 @@ bool PathRefresher::Advance(absl::Time now, bool may_begin, const std::set<Uplin
         next_ = now + tracer_->patience();
         return learnt;
       }
+      if (!after_scouting_.empty()) {
+        EndScouting();
+        continue;
+      }
       if (planner_.Learn(tracer_->Finish())) settled_ = false;
       learnt |= !settled_;
       tracer_.reset();
@@ -47,8 +54,7 @@ bool PathRefresher::Advance(absl::Time now, bool may_begin, const std::set<Uplin
       next_ = now + std::max(kShortestRest, settled_ ? now - began_ : kShortestRest);
     }
     if (!may_begin || (settled_ && now < next_)) return learnt;
-    const std::vector<FlowKey> keys =
-        settled_ ? planner_.RefreshTraces(missing) : planner_.NextTraces();
+    std::vector<FlowKey> keys = settled_ ? planner_.RefreshTraces(missing) : planner_.NextTraces();
     learnt |= !settled_;
     if (keys.empty()) {
       settled_ = true;
@@ -56,8 +62,27 @@ bool PathRefresher::Advance(absl::Time now, bool may_begin, const std::set<Uplin
       return learnt;
     }
     began_ = now;
-    tracer_.emplace(fabric_, surveys_, planner_.paths(), stage_, keys, TraceDriver::Hops::kNeeded);
+    Begin(std::move(keys));
   }
+}
+
+void PathRefresher::Begin(std::vector<FlowKey> keys) {
+  if (last_hop_answers_) {
+    tracer_.emplace(fabric_, surveys_, planner_.paths(), stage_, keys, TraceDriver::Hops::kNeeded);
+    return;
+  }
+  std::vector<FlowKey> scouts(std::min(kScouts, keys.size()));
+  for (size_t i = 0; i < scouts.size(); ++i) scouts[i] = keys[i * keys.size() / scouts.size()];
+  tracer_.emplace(fabric_, surveys_, planner_.paths(), stage_, scouts).SendPlain();
+  after_scouting_ = std::move(keys);
+}
+
+void PathRefresher::EndScouting() {
+  const std::optional<int> hops = RoutingExperiments::AnsweringHops(tracer_->Finish());
+  last_hop_answers_ = !hops;
+  tracer_.emplace(fabric_, surveys_, planner_.paths(), stage_, std::exchange(after_scouting_, {}),
+                  TraceDriver::Hops::kNeeded);
+  if (hops) tracer_->KeepWithin(*hops);
 }
 
 void PathRefresher::Take(HostId host, const v1::Traced& answer) {

@@ -36,6 +36,8 @@ class PathRefresher final : private Fleet {
  private:
   bool IsConnected(HostId host) const override { return fleet_.IsConnected(host); }
   void Send(HostId host, v1::ControllerMessage message) override;
+  void Begin(std::vector<FlowKey> keys);
+  void EndScouting();
 
   const Fabric& fabric_;
   const Surveys& surveys_;
@@ -45,6 +47,10 @@ class PathRefresher final : private Fleet {
   const v1::Stage stage_;
 
   std::optional<TraceDriver> tracer_;
+  // Until a plain trace is answered at its last hop, the path may be a tunnel, which takes a packet
+  // to the NIC before its time to live runs out. So each batch waits here for a few plain ones.
+  std::vector<FlowKey> after_scouting_;
+  bool last_hop_answers_ = false;
   uint32_t last_id_ = 0;
   bool settled_ = true;
   absl::Time began_;

@@ -163,7 +163,9 @@ void Watch::Judge() {
     const std::optional<v1::Outcome> outcome = ports_[port].outcome;
     facts.up[port] = outcome == v1::OUTCOME_OK;
     if (outcome && IsDown(*outcome) && !IsKeptOut(fabric_.port(port).host))
-      facts.down[port] = ports_[port].cause;
+      facts.direct.push_back({.parts = {Part::Port(port)},
+                              .problem = ports_[port].cause,
+                              .grade = {Symptom::kLinkDown}});
   }
   const ProbeEvidence evidence{fabric_, time_, interval_};
   const std::set<SwitchId> losing = LeavesLosingUntraced(evidence, facts.probes);
@@ -171,12 +173,12 @@ void Watch::Judge() {
   if (facts.settled && std::exchange(review_, false)) {
     avoided_ = AvoidedUplinks(fabric_, planner_.paths(), losing);
     Cables missing;
-    for (const Avoidance& avoided : avoided_) {
-      for (const Part& part : avoided.suspects) missing.Add(fabric_, PartName(fabric_, part));
+    for (const Observation& avoided : avoided_) {
+      for (const Part& part : avoided.parts) missing.Add(fabric_, PartName(fabric_, part));
     }
     missing_ = std::move(missing.uplinks);
   }
-  facts.avoided = avoided_;
+  facts.direct.insert(facts.direct.end(), avoided_.begin(), avoided_.end());
   if (judge_.Judge(evidence, facts)) findings_ = judge_.Findings(evidence, facts);
   mesh_.ForgetLosses(judge_.TakeAcquitted(), time_);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "controller/exec/run_setting.h"
+#include "controller/monitor/avoided_uplinks.h"
 #include "controller/monitor/mesh.h"
 #include "controller/monitor/path_refresher.h"
 #include "controller/monitor/watch_judge.h"
@@ -68,7 +69,7 @@ class Watch {
   Mesh mesh_;
   PathRefresher refresher_;
   WatchJudge judge_;
-  std::vector<Avoidance> avoided_;
+  std::vector<Observation> avoided_;
   std::set<UplinkId> missing_;
   std::set<SwitchId> losing_;
   std::optional<std::vector<v1::ReportFinding>> findings_;

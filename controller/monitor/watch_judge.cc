@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
-#include "common/text.h"
 #include "controller/diagnosis/faults.h"
 #include "controller/diagnosis/merge.h"
 #include "controller/diagnosis/wording.h"
@@ -100,19 +98,12 @@ std::vector<Suspicion> WatchJudge::Suspect(const ProbeEvidence& evidence, const 
   }
   for (Suspicion& suspicion : LateParts(evidence, Unexplained(facts.probes, Symptom::kDelay)))
     all.push_back(std::move(suspicion));
-  for (const auto& [port, cause] : facts.down) {
-    all.push_back({.suspects = {Part::Port(port)},
-                   .symptom = Symptom::kLinkDown,
-                   .fact = cause,
-                   .to_confirm = absl::Seconds(1),
-                   .to_clear = absl::Seconds(3)});
-  }
-  for (const Avoidance& avoided : facts.avoided) {
-    all.push_back(
-        {.suspects = avoided.suspects,
-         .symptom = Symptom::kUnreachable,
-         .fact = absl::StrCat("none of ", Count(avoided.traces, "traced path"), " crossed it"),
-         .to_clear = absl::Seconds(3)});
+  for (const Observation& seen : facts.direct) {
+    Suspicion& suspicion = all.emplace_back(Suspicion{.suspects = seen.parts,
+                                                      .symptom = seen.grade.symptom,
+                                                      .fact = seen.problem,
+                                                      .to_clear = absl::Seconds(3)});
+    if (suspicion.symptom == Symptom::kLinkDown) suspicion.to_confirm = absl::Seconds(1);
   }
   return all;
 }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "controller/monitor/avoided_uplinks.h"
+#include "controller/model/observation.h"
 #include "controller/monitor/suspicions.h"
 #include "railcheck/v1/report.pb.h"
 
@@ -19,10 +19,9 @@ class WatchJudge {
  public:
   struct Facts {
     std::vector<const ProbePath*> probes;
-    std::map<PortId, std::string> down;  // As their agents say, with the cause.
-    std::vector<bool> up;                // By port. One that is neither is not being watched.
-    std::vector<Avoidance> avoided;
-    bool settled = false;  // No path is waiting to be traced.
+    std::vector<Observation> direct;  // Ports that their agents call down, and avoided uplinks.
+    std::vector<bool> up;             // By port, as its agent says.
+    bool settled = false;             // No path is waiting to be traced.
   };
 
   // `fabric` must outlive this.

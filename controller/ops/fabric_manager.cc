@@ -157,8 +157,8 @@ void FabricManager::SyncWithStore() {
 void FabricManager::NoteRouting(const v1::Report& report) {
   if (!report.has_load_balancing()) return;
   const bool pinned = LabelsPin(routing_);
-  routing_.set_balancing(report.load_balancing() == "adaptive" ? v1::Routing::BALANCING_UNPINNED
-                                                               : v1::Routing::BALANCING_HASHED);
+  const bool adapts = report.load_balancing() == "adaptive" || report.load_balancing() == "mixed";
+  routing_.set_balancing(adapts ? v1::Routing::BALANCING_UNPINNED : v1::Routing::BALANCING_HASHED);
   routing_.set_hashes_queue_pair(report.load_balancing() == "queue_pair");
   if (watch_ && pinned != LabelsPin(routing_)) watch_->SetLabelsPin(!pinned);
   if (const absl::Status stored = setting_.store.SaveState(kRoutingState, routing_); !stored.ok())

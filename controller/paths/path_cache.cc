@@ -121,7 +121,7 @@ bool PathCache::CanPin(PortId src, PortId dst) const {
   const auto hopeless = [&](SwitchId leaf) {
     return switches_[leaf].pinned == 0 && switches_[leaf].unpinned >= kHopelessTraces;
   };
-  return has_addresses_ && !fabric_.spec().adaptive_routing() && from.keeps_label &&
+  return has_addresses_ && !fabric_.RoutesAdaptively(src, dst) && from.keeps_label &&
          to.keeps_label && !hopeless(from.leaf) && !hopeless(to.leaf);
 }
 

@@ -97,7 +97,7 @@ class Combiner {
       if (!audits_.contains(fault.run)) audits_[fault.run] = audit_.OutcomeUnder(then);
       for (const CheckResult& result : audits_[fault.run].results) {
         if (std::ranges::count(fault.checks, result.check->name) == 0) continue;
-        for (const Defect& defect : result.defects) {
+        for (const Observation& defect : result.defects) {
           if (defect.fails &&
               CablesOf(fabric_, defect.parts).Overlaps(CablesOf(fabric_, fault.suspects)))
             return true;

@@ -143,7 +143,7 @@ std::vector<PairCoverage::MakeUps> Judge::TakeMakeUps(int stage) {
 bool Judge::FailsQos(PortId port) const {
   for (const CheckResult& result : audit_.outcome().results) {
     if (!absl::StartsWith(result.check->name, "qos.")) continue;
-    for (const Defect& defect : result.defects) {
+    for (const Observation& defect : result.defects) {
       if (defect.fails && std::ranges::any_of(defect.parts, [&](const Part& part) {
             return part.kind == Part::Kind::kPort && part.index == port;
           }))
@@ -247,9 +247,10 @@ void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation
     diagnosis_.retests().Add({.connection = connection,
                               .probes = outcome.to_repeat,
                               .offered_bps = outcome.offered_bps,
-                              .first = outcome.worst ? *outcome.worst
-                                                     : Observation{{.probe = v1::PROBE_WRITE_BW},
-                                                                   paths_.RouteOf(connection)},
+                              .first = outcome.worst
+                                           ? *outcome.worst
+                                           : Observation{.flow = {.probe = v1::PROBE_WRITE_BW},
+                                                         .route = paths_.RouteOf(connection)},
                               .missing = missing});
   }
   pairs_.Postpone(round.stage, std::move(owed));

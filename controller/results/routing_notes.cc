@@ -1,15 +1,25 @@
 #include "controller/results/routing_notes.h"
 
 #include "absl/strings/str_cat.h"
+#include "common/host_list.h"
 
 namespace railcheck {
+
+namespace {
+
+std::string AdaptiveLeaves(const v1::Routing& routing) {
+  return CompressHostList({routing.adaptive_leaves().begin(), routing.adaptive_leaves().end()});
+}
+
+}  // namespace
 
 void DescribeRouting(const v1::FabricSpec& spec, v1::Report& report) {
   const v1::Routing& routing = spec.routing();
   if (routing.balancing() != v1::Routing::BALANCING_UNTESTED)
-    report.set_load_balancing(spec.adaptive_routing()       ? "adaptive"
-                              : routing.hashes_queue_pair() ? "queue_pair"
-                                                            : "ecmp");
+    report.set_load_balancing(spec.adaptive_routing()              ? "adaptive"
+                              : !routing.adaptive_leaves().empty() ? "mixed"
+                              : routing.hashes_queue_pair()        ? "queue_pair"
+                                                                   : "ecmp");
   if (routing.balancing() != v1::Routing::BALANCING_UNTESTED && spec.adaptive_routing()) {
     report.add_notes(
         "The switches route adaptively, so packets may arrive out of order, and gaps between "
@@ -17,6 +27,11 @@ void DescribeRouting(const v1::FabricSpec& spec, v1::Report& report) {
   } else if (routing.hashes_queue_pair() && !spec.adaptive_routing()) {
     report.add_notes(
         "The switches hash on the queue pair, so each one's path was traced by itself.");
+  }
+  if (!routing.adaptive_leaves().empty()) {
+    report.add_notes(absl::StrCat("Flows keep to one link at some leaves, but not provably at ",
+                                  AdaptiveLeaves(routing),
+                                  ". Gaps in the flows of those were not counted as loss."));
   }
   if (routing.sprays_ece()) {
     report.add_notes(
@@ -46,6 +61,10 @@ std::string WhyUnpinned(const v1::FabricSpec& spec) {
                         routing.balancing() == v1::Routing::BALANCING_UNTESTED
                             ? " and `load_balancing: ecmp`"
                             : "");
+  }
+  if (!routing.adaptive_leaves().empty()) {
+    return absl::StrCat("flows were not shown to keep to one link at ", AdaptiveLeaves(routing),
+                        ", as under adaptive routing. Test with that turned off there");
   }
   if (routing.unconfirmed()) {
     return "no leaf's ports could overfill an uplink, so nothing shows that flows follow their "

@@ -132,8 +132,11 @@ std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& por
       Incast incast = IncastInto(fabric, leaves, i, senders);
       const bool is_local =
           !incast.senders.empty() && fabric.UplinkHops(incast.senders.front(), incast.target) == 0;
+      const bool may_reorder = std::ranges::any_of(incast.senders, [&](PortId sender) {
+        return fabric.RoutesAdaptively(sender, incast.target);
+      });
       if (incast.senders.size() >= 2) incasts.push_back(std::move(incast));
-      if (!fabric.spec().adaptive_routing() || is_local) continue;
+      if (!may_reorder || is_local) continue;
       Incast local = IncastInto(fabric, {leaves[i]}, 0, senders);
       if (local.senders.size() >= 2 && fabric.port(local.target).leaf != kNone)
         incasts.push_back(std::move(local));

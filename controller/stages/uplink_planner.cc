@@ -77,7 +77,9 @@ void UplinkPlanner::MatchLeaves() {
       const auto last = last_partner_.find(leaf.id);
       const auto met = meetings_.find(std::minmax(leaf.id, other.id));
       return std::make_tuple(
-          met == meetings_.end() ? 0 : -met->second, other.owed[sends_to(other) ? 0 : 1] > 0,
+          met == meetings_.end() ? 0 : -met->second,
+          fabric_.RoutesAdaptively(leaf.id) == fabric_.RoutesAdaptively(other.id),
+          other.owed[sends_to(other) ? 0 : 1] > 0,
           -std::abs(std::ssize(other.ports) - std::ssize(leaf.ports)) / 4,
           fabric_.Distance(leaf.id, other.id),  // Far ones load the upper tiers too.
           (last != last_partner_.end() && last->second == other.id) == (partner_ == Partner::kSame),

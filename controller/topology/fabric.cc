@@ -13,6 +13,9 @@ Fabric::Fabric(v1::FabricSpec spec, const Surveys& surveys) : spec_(std::move(sp
   AddCables(surveys);
   AssignTiers();
   IndexLinks();
+  for (const std::string& name : spec_.routing().adaptive_leaves()) {
+    if (switch_ids_.contains(name)) adaptive_leaves_.insert(switch_ids_.at(name));
+  }
 }
 
 void Fabric::AddHosts(const Surveys& surveys) {

@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_TOPOLOGY_FABRIC_H_
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -148,6 +149,14 @@ class Fabric {
   SwitchId To(LinkId link) const;
   LinkId Enclosing(LinkId link) const;  // The group or opaque link that stands for it if untraced.
 
+  // Whether flows that start or end at this leaf keep to no one path.
+  bool RoutesAdaptively(SwitchId leaf) const {
+    return spec_.adaptive_routing() || adaptive_leaves_.contains(leaf);
+  }
+  bool RoutesAdaptively(PortId src, PortId dst) const {
+    return RoutesAdaptively(port(src).leaf) || RoutesAdaptively(port(dst).leaf);
+  }
+
  private:
   int CabledPlane(int rail, int tenant) const {
     return static_cast<int>(spec_.plane_of_rail(rail)) + tenant * rail_count();
@@ -170,6 +179,7 @@ class Fabric {
   HostFinder host_finder_;
   absl::flat_hash_map<std::string, SwitchId> switch_ids_;
   absl::flat_hash_map<std::string, Responder> responders_;
+  std::set<SwitchId> adaptive_leaves_;
   std::vector<std::vector<SwitchId>> neighbours_;
   std::vector<std::vector<int8_t>> distances_;  // [leaf][switch]
   LinkId first_uplink_ = 0;

@@ -76,8 +76,8 @@ TEST_F(ThreeLeaves, OneConvictionEndsFailuresThatItsSymptomDoesNotExplain) {
     }
   }
   for (int i = 0; i < kRetestsToConvict; ++i) {
-    isolator.AddTest(kNone, {retest(2, v1::PROBE_WRITE_BW, Symptom::kBlackHole)});
-    isolator.AddTest(kNone, {retest(2, v1::PROBE_WRITE_LAT, Symptom::kDelay)});
+    isolator.AddTest({}, {retest(2, v1::PROBE_WRITE_BW, Symptom::kBlackHole)});
+    isolator.AddTest({}, {retest(2, v1::PROBE_WRITE_LAT, Symptom::kDelay)});
   }
   isolator.ConvictLikeliest();
   ASSERT_THAT(faults.Current(), testing::SizeIs(1));
@@ -96,7 +96,7 @@ TEST_F(ThreeLeaves, LossInReadsConvictsNoPortWhileItsPartnerMayLoseTheRequests) 
     good.grade.figure = good.grade.limit = 1;
     Observation bad = Between(0, 1, Symptom::kLoss, 4);
     good.flow = bad.flow = read;
-    for (int i = 0; i < kRetestsToConvict; ++i) isolator.AddTest(Fabric::Receiving(1), {bad});
+    for (int i = 0; i < kRetestsToConvict; ++i) isolator.AddTest({Fabric::Receiving(1)}, {bad});
     std::vector<FlowKey> retrace;
     for (int i = 0; i < 3 * kExpectedLosses; ++i) {
       evidence.Credit({good});

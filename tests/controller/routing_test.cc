@@ -124,7 +124,7 @@ TEST(Routing, ThatCannotBeTriedProvesNoLinkUnlessTheFileVouchesForIt) {
   ExpectClean(RunWith({}, shape));
 }
 
-TEST(Routing, OfOneLeafIsEnoughToDistrustTraces) {
+TEST(Routing, OfOneLeafShowsInItsOwnTraces) {
   const Fabric fabric(MadeFabric({.hosts = 64, .rails = 2, .hosts_per_leaf = 4, .spines = 4}));
   const RoutingExperiments experiments(fabric, Scope::Select(fabric, "", "")->AllPorts(), 1);
   for (const PortId port : {0, 127}) {
@@ -135,8 +135,77 @@ TEST(Routing, OfOneLeafIsEnoughToDistrustTraces) {
       second.push_back(
           {key, {fabric.port(key.src).leaf == fabric.port(port).leaf ? "b" : "a", ""}});
     }
-    EXPECT_FALSE(RoutingExperiments::Differ(fabric, first, first));
-    EXPECT_TRUE(RoutingExperiments::Differ(fabric, first, second));
+    EXPECT_THAT(RoutingExperiments::Differing(fabric, first, first), IsEmpty());
+    EXPECT_THAT(RoutingExperiments::Differing(fabric, first, second),
+                ElementsAre(fabric.node(fabric.port(port).leaf).name));
+  }
+}
+
+TEST(Routing, IsFoundLeafByLeaf) {
+  for (const Routing routing : {Routing::kFlowlet, Routing::kSpray}) {
+    for (const bool addresses : {true, false}) {
+      const sim::SwitchKind switches = {.routing = routing, .only_adaptive = {"leaf003"}};
+      const v1::Report report = RunWith(switches, Leaves(addresses), "", "acceptance");
+      SCOPED_TRACE(SummaryText(report));
+      EXPECT_EQ(report.load_balancing(), "mixed");
+      EXPECT_THAT(Findings(report), IsEmpty());
+      EXPECT_EQ(report.coverage().uplinks().measured(), 56);
+      EXPECT_EQ(report.coverage().uplinks().group_only(), 8);
+      EXPECT_THAT(report.gaps(), ElementsAre(HasSubstr("keep to one link at leaf003,")));
+    }
+  }
+}
+
+TEST(Routing, OfOneLeafLeavesEachFaultWhereItIs) {
+  std::vector<bool> named;
+  for (uint64_t seed = 1; seed <= 24; ++seed) {
+    for (const char* fault :
+         {"down", "blackhole", "mtu, bytes: 1500", "loss, rate: 0.02", "slow, factor: 0.3"}) {
+      const std::string leaf = absl::StrCat("leaf00", 1 + seed % 4);
+      const std::string uplink = absl::StrCat("uplink:", leaf, "/swp11");
+      sim::Scenario scenario = ScenarioOf(
+          MadeFabric(Leaves()), absl::StrCat("{part: '", uplink, "', fault: ", fault, "}"));
+      scenario.switches = {.routing = seed % 8 < 4 ? Routing::kFlowlet : Routing::kSpray,
+                           .only_adaptive = {"leaf003"}};
+      scenario.seed = seed;
+      const v1::Report report = RunOf(scenario);
+      // A leaf whose own experiment met the bad link has not shown that it hashes.
+      ASSERT_THAT(Findings(report),
+                  ElementsAre(testing::AnyOf(HasSubstr(uplink), HasSubstr("switch:" + leaf))))
+          << seed << " " << fault << SummaryText(report);
+      if (leaf != "leaf003")
+        named.push_back(std::ranges::count(report.findings(0).suspects(), uplink) > 0);
+    }
+  }
+  EXPECT_GT(std::ranges::count(named, true), 0.9 * named.size());
+}
+
+TEST(Routing, OfALeafHoldsForAllWhereTheSpinesChooseToo) {
+  sim::Shape shape = Leaves();
+  shape.spines = 4;
+  shape.links_per_spine = 2;
+  const v1::Report report =
+      RunWith({.routing = Routing::kFlowlet, .only_adaptive = {"leaf003"}}, shape);
+  EXPECT_EQ(report.load_balancing(), "adaptive");
+  EXPECT_EQ(report.coverage().uplinks().measured(), 0);
+}
+
+TEST(Routing, ThatIsAdaptiveBlamesNoLeafForAPartnerThatWasNeverFilled) {
+  sim::Scenario scenario =
+      ScenarioOf(MadeFabric(Leaves(true, "load_balancing: adaptive")),
+                 "{part: 'uplink:leaf006/swp11', fault: down}, "
+                 "{part: 'port:gpu016/1', fault: loss, rate: 2.35322e-05}, "
+                 "{part: 'uplink:leaf008/swp14', fault: delay, time: 56us}, "
+                 "{part: 'port:gpu012/0', fault: flap}, {part: 'port:gpu014/1', fault: flap}, "
+                 "{part: 'port:gpu020/1', fault: crc_errors}, "
+                 "{part: 'port:gpu015/0', fault: swap, with: 'port:gpu023/1'}");
+  for (uint64_t seed = 1; seed <= 12; ++seed) {
+    scenario.seed = seed == 1 ? 453257430 : seed;
+    for (const std::string& finding : Findings(RunOf(scenario))) {
+      if (finding.starts_with("low_bandwidth")) {
+        EXPECT_THAT(finding, HasSubstr("switch:leaf006")) << seed;
+      }
+    }
   }
 }
 

@@ -278,6 +278,30 @@ TEST(SecondFault, BehindASwitchOrAHostIsNamedToo) {
               testing::UnorderedElementsAre("path_mtu host:gpu020", "high_latency port:gpu020/0"));
 }
 
+TEST(SecondFault, ThatIsSlowIsNamedBehindALateHost) {
+  const v1::Report report =
+      RunOf(ScenarioOf(MadeFabric({.hosts = 16, .rails = 4, .hosts_per_leaf = 8, .spines = 4}),
+                       "{part: 'host:gpu005', fault: delay, time: 400us}, {part: "
+                       "'port:gpu005/0', fault: slow, factor: 0.2}"));
+  EXPECT_THAT(Findings(report), testing::UnorderedElementsAre("high_latency host:gpu005",
+                                                              "low_bandwidth port:gpu005/0"));
+}
+
+TEST(SecondFault, ThatIsADeadPortAloneOnItsLeafIsNamed) {
+  sim::Scenario scenario = ScenarioOf(
+      MadeFabric({.hosts = 16,
+                  .rails = 4,
+                  .hosts_per_leaf = 4,
+                  .spines = 4,
+                  .leaves_per_pod = 4,
+                  .cores_per_spine = 4}),
+      "{part: 'uplink:spine07/swp7', fault: blackhole}, {part: 'port:gpu013/0', fault: blackhole}");
+  scenario.request.set_hosts("gpu[001-013]");
+  EXPECT_THAT(Findings(RunOf(scenario)),
+              testing::UnorderedElementsAre("unreachable uplink:spine07/swp7",
+                                            "unreachable port:gpu013/0,switch:leaf013"));
+}
+
 TEST(SecondFault, InAnotherDirectionIsNotTakenForItsHosts) {
   EXPECT_THAT(Findings(RunOn(Pod(), "quick",
                              "{part: 'port:gpu020/0', fault: mtu, bytes: 1500, direction: up}, "

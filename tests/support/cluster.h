@@ -46,6 +46,7 @@ class Cluster final : private Fleet,
   }
   void Hold(const std::string& hosts, bool held);
   uint64_t watch_packets() const { return agents_->watchers().packets(); }
+  int traces_at_nics() const { return agents_->traces_at_nics(); }
 
   sim::SwitchKind switches;  // From the next SetFaults on.
   const Fabric fabric;

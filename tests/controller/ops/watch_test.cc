@@ -225,6 +225,19 @@ TEST(Watch, BlamesNoSwitchThatOnlyIgnoresTraces) {
   }
 }
 
+TEST(Watch, SendsNoRoceTraceIntoATunnel) {
+  Cluster cluster(SmallPod("watch: true\ntenants: {red: 'gpu[001-012]'}"));
+  int traces = 0;
+  cluster.on_order = [&](HostId, const v1::ControllerMessage& order) {
+    traces += order.has_watch_trace() ? 1 : 0;
+  };
+  cluster.Pass(absl::Minutes(3));
+  EXPECT_GT(traces, 0);
+  EXPECT_EQ(cluster.traces_at_nics(), 0);
+  EXPECT_EQ(cluster.view->status.ports(), 24);
+  EXPECT_THAT(cluster.Open(), IsEmpty());
+}
+
 TEST(Watch, FindsWhatWasDeadBeforeItBeganAndRemembersItAcrossARestart) {
   for (const char* fault : {"blackhole", "down"}) {
     Cluster cluster(SmallPod("watch: true"));
