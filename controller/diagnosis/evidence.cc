@@ -52,6 +52,7 @@ void Evidence::Credit(absl::Span<const Observation> turn) {
       if (carried == 0) continue;
       Record& record = links_[link];
       ++record.clean_probes;
+      if (!observation.grade.reordered) ++record.probes_in_order;
       for (const bool duplex : {false, flow.duplex}) {
         float& seen = record.seen[Slot({flow.probe, 0, duplex})];
         seen = std::max(seen, carried);
@@ -93,9 +94,11 @@ double Evidence::UnfilledRate(LinkId link) const {
   return unfilled;
 }
 
-void Evidence::SuspectLoss(LinkId link, uint32_t losses) {
-  int& needed = links_[link].clean_probes_needed;
-  needed = std::max(needed, CleanProbesToRuleOut(losses));
+void Evidence::SuspectLoss(LinkId link, const Grade& grade) {
+  // Loss that showed as gaps would not show in a flow whose gaps say nothing.
+  int& needed =
+      grade.reordered ? links_[link].clean_probes_needed : links_[link].probes_in_order_needed;
+  needed = std::max(needed, CleanProbesToRuleOut(grade.losses));
 }
 
 void Evidence::Settle(LinkId link, const Need& need) {
@@ -104,7 +107,7 @@ void Evidence::Settle(LinkId link, const Need& need) {
 
 void Evidence::Forget(LinkId link) {
   links_[link].seen = {};
-  links_[link].clean_probes = links_[link].prompt_probes = 0;
+  links_[link].clean_probes = links_[link].probes_in_order = links_[link].prompt_probes = 0;
 }
 
 void Evidence::Excuse(LinkId link) { links_[link].asked = links_[link].wanted = {}; }
@@ -116,7 +119,9 @@ bool Evidence::HasSeen(LinkId link, const Need& need) const {
 bool Evidence::Meets(LinkId link, const Need& need) const {
   if (fabric_->KindOf(link) == LinkKind::kOpaque) return true;
   const Record& record = links_[link];
-  if (IsBandwidth(need.probe) && record.clean_probes < record.clean_probes_needed) return false;
+  if (IsBandwidth(need.probe) && (record.clean_probes < record.clean_probes_needed ||
+                                  record.probes_in_order < record.probes_in_order_needed))
+    return false;
   return HasSeen(link, need);
 }
 

@@ -29,7 +29,7 @@ class Evidence {
   void Ask(LinkId link, const Need& need);
 
   // Rare loss can pass a probe or two unseen, so a link on a lossy path needs several clean ones.
-  void SuspectLoss(LinkId link, uint32_t losses);
+  void SuspectLoss(LinkId link, const Grade& grade);
 
   // One late link among a group's delays only the probes that happen to cross it. So the group
   // passes only after `probes` on different paths in a row.
@@ -65,6 +65,8 @@ class Evidence {
     bool asked_anything = false;
     int clean_probes = 0;
     int clean_probes_needed = 0;
+    int probes_in_order = 0;  // Of the clean ones.
+    int probes_in_order_needed = 0;
     int prompt_probes = 0;
     int prompt_probes_needed = 0;
   };

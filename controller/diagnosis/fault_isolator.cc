@@ -50,7 +50,7 @@ std::vector<FaultIsolator::Accusation> FaultIsolator::AccusationsOf(const Observ
 
 void FaultIsolator::Press(const Observation& bad, const Accusation& accusation) {
   evidence_.Ask(accusation.link, accusation.need);
-  if (bad.grade.symptom == Symptom::kLoss) evidence_.SuspectLoss(accusation.link, bad.grade.losses);
+  if (bad.grade.symptom == Symptom::kLoss) evidence_.SuspectLoss(accusation.link, bad.grade);
 }
 
 void FaultIsolator::Accuse(const Observation& bad) {

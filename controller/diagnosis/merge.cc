@@ -121,6 +121,36 @@ void MergeUplinks(const Fabric& fabric, SwitchId leaf, std::vector<Fault>& fault
   faults.push_back(std::move(merged));
 }
 
+// Faults that name no one cable are the switch's, if all their flows crossed its faulty links.
+void AbsorbVague(const Fabric& fabric, const Part& node, std::vector<Fault>& faults) {
+  const auto found = std::ranges::find_if(faults, [&](const Fault& fault) {
+    return !fault.elsewhere && fault.suspects == std::vector{node};
+  });
+  if (found == faults.end()) return;
+  const Fault whole = *found;
+  const std::vector<Part> cables = MembersOf(fabric, node);
+  const auto crosses = [&](const Observation& retest) {
+    return std::ranges::any_of(retest.route.out, [&](LinkId link) {
+      return fabric.KindOf(link) != LinkKind::kOpaque &&
+             std::ranges::count(cables, fabric.PartOf(link)) > 0;
+    });
+  };
+  const auto is_owned = [&](const Fault& fault) {
+    return (fault.elsewhere || fault.suspects.size() > 1) && fault.symptom == whole.symptom &&
+           !fault.retests.empty() && std::ranges::all_of(fault.retests, crosses) &&
+           std::ranges::all_of(
+               fault.members,
+               [&](const Part& part) { return std::ranges::count(cables, part) > 0; }) &&
+           !IsMuchWorse(fault.symptom, SeverityOf(fault), SeverityOf(whole));
+  };
+  for (const Fault& fault : faults) {
+    if (!is_owned(fault)) continue;
+    Absorb(fault, *found);
+    found->members.insert(found->members.end(), fault.members.begin(), fault.members.end());
+  }
+  std::erase_if(faults, is_owned);
+}
+
 }  // namespace
 
 std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& faults,
@@ -185,8 +215,9 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
     Absorb(fault, merged.back());
   }
   for (const auto& [kind, count, whole] : wholes) {
-    if (kind == Part::Kind::kSwitch && fabric.node(whole.index).tier == 0)
-      MergeUplinks(fabric, whole.index, merged);
+    if (kind != Part::Kind::kSwitch || fabric.node(whole.index).tier > 0) continue;
+    AbsorbVague(fabric, whole, merged);
+    MergeUplinks(fabric, whole.index, merged);
   }
   return merged;
 }

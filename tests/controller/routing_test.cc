@@ -209,6 +209,15 @@ TEST(Routing, ThatIsAdaptiveBlamesNoLeafForAPartnerThatWasNeverFilled) {
   }
 }
 
+TEST(Routing, ThatIsAdaptiveClearsNoPortOfALossyLeaf) {
+  sim::Scenario scenario = ScenarioOf(MadeFabric(Leaves(true, "load_balancing: adaptive")),
+                                      "{part: 'switch:leaf001', fault: loss, rate: 7e-5}");
+  for (uint64_t seed = 1; seed <= 12; ++seed) {
+    scenario.seed = seed;
+    EXPECT_THAT(Findings(RunOf(scenario)), ElementsAre("packet_loss switch:leaf001")) << seed;
+  }
+}
+
 TEST(Traces, ReachNoNic) {
   for (const bool addresses : {false, true}) {
     for (const char* tunnels : {"", "tenants: {red: 'gpu[001-032]'}"}) {
