@@ -27,7 +27,7 @@ struct Source {
 // A rule records the last two in the sheet itself. Only kSettled leaves nothing more to say.
 enum class Result : uint8_t { kNoCounters, kClean, kWarned, kSettled };
 
-Result Tell(Defect defect, Sheet& sheet) {
+Result Tell(Observation defect, Sheet& sheet) {
   const Result result = defect.fails ? Result::kSettled : Result::kWarned;
   sheet.Fail(std::move(defect));
   return result;
@@ -101,7 +101,7 @@ void ForEachSource(const Inventory& inventory, Sheet& sheet) {
 }
 
 // A good link leaves a block uncorrected now and then, so a few errors fail only if more follow.
-void WeighReload(const Source& source, Defect& defect, Sheet& sheet) {
+void WeighReload(const Source& source, Observation& defect, Sheet& sheet) {
   if (!defect.fails || !source.rises.AreErrorsWithinStandard()) return;
   const auto reload = source.reloads.find(source.part.index);
   if (reload == source.reloads.end()) {
@@ -123,7 +123,7 @@ Result Errors(const Source& source, Sheet& sheet) {
   const std::optional<double> ber = source.rises.EffectiveBer();
   if (!uncorrected && !crc) return Result::kNoCounters;
   if (uncorrected > 0 || (crc > 0 && !uncorrected)) {
-    Defect defect{{source.part},
+    Observation defect{{source.part},
                   absl::StrCat("its cable delivered ",
                                crc > 0 ? Count(crc.value_or(0), "damaged frame")
                                        : Count(uncorrected.value_or(0), "uncorrected error")),
@@ -164,7 +164,7 @@ Result Ber(const Source& source, Sheet& sheet) {
 }
 
 // For a counter that should not rise at all.
-Result Still(const Source& source, const char* counter, Defect defect, Sheet& sheet) {
+Result Still(const Source& source, const char* counter, Observation defect, Sheet& sheet) {
   const std::optional<double> rise = source.rises.Of(counter);
   if (!rise) return Result::kNoCounters;
   if (*rise == 0) return Result::kClean;

@@ -75,9 +75,9 @@ std::vector<v1::PciDevice> LinksToGpu(const HostView& host, const v1::Gpu& gpu) 
 
 // An idle GPU slows its link down. So a low speed, as it was read at the end of the run, only
 // explains probes that fell short: their finding stands until such probes pass.
-std::optional<Defect> GpuLinkDefect(const HostView& host, const v1::Gpu& gpu) {
+std::optional<Observation> GpuLinkDefect(const HostView& host, const v1::Gpu& gpu) {
   const auto defect = [&](const Part& part, const v1::PciDevice& link, bool fails) {
-    return Defect{
+    return Observation{
         {part},
         absl::StrCat("the PCIe link of GPU ", gpu.pci_address(), " is ", PcieLinkText(link)),
         "Power the host off, and reseat the GPU or its baseboard. If the link still trains "
@@ -123,7 +123,7 @@ bool JudgeGpuAer(const HostView& host, const v1::Gpu& gpu, Sheet& sheet) {
   const auto [corrected, uncorrected] = GpuErrors(gpu, of_nics);
   const auto [corrected_after, uncorrected_after] = GpuErrors(*later, of_nics);
   const auto defect = [&](int64_t count, const char* noun, const char* when) {
-    return Defect{
+    return Observation{
         {host.part()},
         absl::StrCat("the PCIe link of GPU ", gpu.pci_address(), " had ", Count(count, noun), when),
         kFindAerSource};
@@ -143,7 +143,7 @@ bool JudgeGpuAer(const HostView& host, const v1::Gpu& gpu, Sheet& sheet) {
 }
 
 bool JudgeGpuLink(const HostView& host, const v1::Gpu& gpu, Sheet& sheet) {
-  std::optional<Defect> defect = GpuLinkDefect(host, gpu);
+  std::optional<Observation> defect = GpuLinkDefect(host, gpu);
   const bool unread = !(defect && defect->fails) &&
                       sheet.NoteIfUnread(host.part(), gpu.unknowns(),
                                          {"bridges", "width", "max_width", "speed_gts"});

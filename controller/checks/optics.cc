@@ -48,14 +48,14 @@ struct Optic {
 
 // What one reading shows.
 struct Verdict {
-  std::optional<Defect> defect;
+  std::optional<Observation> defect;
   const char* lack = nullptr;  // Why it cannot pass, if it lacks what that takes.
   bool by_design = false;      // The module has no such monitor.
 
   bool fails() const { return defect && defect->fails; }
 };
 
-Defect PowerDefect(const Optic& optic, uint32_t lane, bool sending, double dbm,
+Observation PowerDefect(const Optic& optic, uint32_t lane, bool sending, double dbm,
                    const Excess& excess) {
   const char* action =
       sending       ? "Replace the module."
@@ -74,7 +74,7 @@ Defect PowerDefect(const Optic& optic, uint32_t lane, bool sending, double dbm,
 }
 
 // A module that is not at work is dark whatever the state of the fibre.
-std::optional<Defect> StateDefect(const Optic& optic) {
+std::optional<Observation> StateDefect(const Optic& optic) {
   const v1::Module& module = *optic.module;
   const auto is_lit = [](const v1::Module::Lane& lane) {
     return !lane.has_rx_dbm() || lane.rx_dbm() > kDarkDbm;
@@ -84,7 +84,7 @@ std::optional<Defect> StateDefect(const Optic& optic) {
     return std::nullopt;
   const std::string bring_up =
       absl::StrCat("Bring the port up: `ip link set dev ", optic.netdev, " up`. If it is up, ");
-  Defect defect{.parts = optic.parts, .evidence = {Label(module)}, .end = optic.end};
+  Observation defect{.parts = optic.parts, .evidence = {Label(module)}, .end = optic.end};
   if (module.state() == "fault") {
     defect.problem = "its module reports a fault";
     defect.action = "Reseat the module; if the fault stays, replace it.";
@@ -147,7 +147,7 @@ std::optional<Excess> LightExcess(const Light& light) {
 Verdict Power(const Optic& optic) {
   constexpr const char* kNoLevels = "the module gives no light levels, or no thresholds for them";
   const v1::Module& module = *optic.module;
-  if (std::optional<Defect> defect = StateDefect(optic)) return {std::move(defect)};
+  if (std::optional<Observation> defect = StateDefect(optic)) return {std::move(defect)};
   Verdict verdict;
   bool judged_received = false;
   for (const v1::Module::Lane& lane : module.lanes()) {
@@ -175,7 +175,7 @@ Verdict Temperature(const Optic& optic) {
       ExcessOf(module.temperature_c(), module.temperature_limits(), "C");
   if (!excess) return {};
   return {
-      Defect{optic.parts,
+      Observation{optic.parts,
              absl::StrCat("its optic is at ", excess->text),
              "Check the airflow over the cage; if its neighbours are cooler, replace the module.",
              {Label(module)},

@@ -31,7 +31,7 @@ bool IsDegraded(const v1::PciDevice& nic) {
 }
 
 // With Socket Direct, each of the port's functions has an equal share of its rate and lanes.
-std::optional<Defect> PcieLinkDefect(const v1::Expectations& expect, const PortView& port,
+std::optional<Observation> PcieLinkDefect(const v1::Expectations& expect, const PortView& port,
                                      const v1::PciDevice& nic) {
   const uint32_t functions = 1 + port.facts->other_functions_size();
   const v1::PciDevice* narrowest = &nic;
@@ -47,7 +47,7 @@ std::optional<Defect> PcieLinkDefect(const v1::Expectations& expect, const PortV
   // A NIC with two PCIe links may show only one of them, and its probes then prove the other.
   const bool reached_rate =
       port.figures->BestBothWays() >= kReachedShareOfRate * port.plan->rate_bps;
-  Defect defect{.parts = {port.part()},
+  Observation defect{.parts = {port.part()},
                 .problem = absl::StrCat(
                     &culprit == &nic ? "its PCIe link is " : "a PCIe link above its NIC is ",
                     PcieLinkText(culprit)),
@@ -64,10 +64,10 @@ std::optional<Defect> PcieLinkDefect(const v1::Expectations& expect, const PortV
 }
 
 void JudgeLink(const v1::Expectations& expect, const PortView& port, Sheet& sheet) {
-  std::optional<Defect> worst;
+  std::optional<Observation> worst;
   for (const v1::PciDevice* nic : PciFunctionsOf(*port.facts)) {
     if (!HasKnownLink(*nic)) continue;
-    std::optional<Defect> defect = PcieLinkDefect(expect, port, *nic);
+    std::optional<Observation> defect = PcieLinkDefect(expect, port, *nic);
     if (defect && (!worst || (defect->fails && !worst->fails))) worst = std::move(defect);
   }
   const bool unread = !(worst && worst->fails) &&
@@ -84,7 +84,7 @@ std::set<PortId> JudgeStarvedPorts(const Fabric& fabric, Sheet& sheet) {
     if (!HasTrainedLow(shared.link) || !IsOverfilled(fabric, shared) ||
         starved.contains(shared.ports.front()))
       continue;
-    Defect defect{
+    Observation defect{
         .problem = absl::StrCat("the PCIe link that they share is ", PcieLinkText(shared.link)),
         .action = kReseat,
         .evidence = {absl::StrCat("the link below ", shared.link.address(), " carries ",
@@ -139,7 +139,7 @@ void JudgeAer(const PortView& port, Sheet& sheet) {
     return sheet.Missing(port.part(), port.facts->unknowns(), {"pcie", "aer_uncorrectable"});
   const AerCounts after = port.after == nullptr ? AerCounts() : CountAer(*port.after);
   const auto defect = [&](int64_t count, const char* noun, const char* when) {
-    return Defect{{port.part()},
+    return Observation{{port.part()},
                   absl::StrCat("its PCIe path had ", Count(count, noun), when),
                   kFindAerSource};
   };

@@ -29,7 +29,7 @@ std::string SetpciCommands(const AcsValues& values) {
   });
 }
 
-std::optional<Defect> DataDirectAcsDefect(const PortView& port, const v1::Gpu& gpu) {
+std::optional<Observation> DataDirectAcsDefect(const PortView& port, const v1::Gpu& gpu) {
   const v1::PciDevice& function = port.facts->dma_function();
   const int turn = TurningBridge(function, gpu);
   AcsValues wrong;
@@ -47,7 +47,7 @@ std::optional<Defect> DataDirectAcsDefect(const PortView& port, const v1::Gpu& g
   }
   want(function.bridges(function.bridges_size() - 1), kAcsOfRootPort);
   if (wrong.empty()) return std::nullopt;
-  return Defect{
+  return Observation{
       {port.part()},
       "PCIe ACS is not set as Data Direct needs",
       absl::StrCat("Run `", SetpciCommands(wrong),
@@ -56,7 +56,7 @@ std::optional<Defect> DataDirectAcsDefect(const PortView& port, const v1::Gpu& g
       std::move(evidence)};
 }
 
-std::optional<Defect> RedirectionDefect(const PortView& port) {
+std::optional<Observation> RedirectionDefect(const PortView& port) {
   const v1::PciDevice& nic = port.facts->pcie();
   AcsValues off;
   AcsValues for_guests;
@@ -80,7 +80,7 @@ std::optional<Defect> RedirectionDefect(const PortView& port) {
   passes_translated &= !for_guests.empty();
   if (off.empty() || (passes_translated && (nic.ats_enabled() || !nic.has_ats_enabled())))
     return std::nullopt;
-  Defect defect{
+  Observation defect{
       {port.part()},
       "PCIe ACS sends traffic between the NIC and its GPU through the CPU",
       absl::StrCat("Turn ACS off in the BIOS, or run `", SetpciCommands(off), "` at each boot."),
@@ -106,7 +106,7 @@ void JudgeAcs(const PortView& port, Sheet& sheet) {
     return;
   const std::vector<const v1::Gpu*> gpus = GpusBeside(GpuSideOf(facts), *port.host);
   if (gpus.empty()) return sheet.MissingGpuPath(port);
-  std::optional<Defect> defect = facts.dma_function().bridges().empty()
+  std::optional<Observation> defect = facts.dma_function().bridges().empty()
                                      ? RedirectionDefect(port)
                                      : DataDirectAcsDefect(port, *gpus.front());
   if (defect) {

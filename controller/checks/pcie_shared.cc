@@ -48,9 +48,9 @@ std::vector<const SharedPcie*> OverfilledLinksOf(const Fabric& fabric, const Hos
   return links;
 }
 
-Defect NarrowSlotDefect(const Fabric& fabric, const HostView& host,
+Observation NarrowSlotDefect(const Fabric& fabric, const HostView& host,
                         const std::vector<const SharedPcie*>& links) {
-  Defect defect{.parts = {host.part()}};
+  Observation defect{.parts = {host.part()}};
   std::set<std::string> entries;
   for (const SharedPcie* shared : links) {
     const std::string rails = absl::StrJoin(RailsSharing(fabric, *shared), ", ");

@@ -71,7 +71,7 @@ std::string DscpMapCommand(const v1::Qos& qos, const PortView& port, const std::
 }
 
 // Another code point is only a warning while the NIC gives it the right priority.
-Defect ForcedClassDefect(const v1::Qos& qos, const PortView& port, int index) {
+Observation ForcedClassDefect(const v1::Qos& qos, const PortView& port, int index) {
   constexpr uint32_t kEcnCapable = 2;
   const v1::PortFacts& facts = *port.facts;
   const uint32_t dscp = facts.forced_traffic_class() / 4;

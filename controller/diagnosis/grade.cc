@@ -87,9 +87,9 @@ void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& resul
   // together.
   std::set<std::pair<int, LinkId>> reordering;  // By turn: initiators and targets.
   for (const Flow& flow : round.flows) {
-    if (!fabric.spec().adaptive_routing() && !round.Settings().ece()) break;
     const Connection& ends = round.ConnectionOf(flow);
-    if (fabric.UplinkHops(ends.src, ends.dst) != 0)
+    if ((round.Settings().ece() || fabric.RoutesAdaptively(ends.src, ends.dst)) &&
+        fabric.UplinkHops(ends.src, ends.dst) != 0)
       reordering.insert(
           {{flow.turn, Fabric::Sending(ends.src)}, {flow.turn, Fabric::Receiving(ends.dst)}});
   }
@@ -127,12 +127,13 @@ std::vector<Observation> Observe(const Fabric& fabric, const PathCache& paths,
     if (!WasMeasured(outcome) || !(IsLatency(flow.probe) || IsRdmaLoad(flow.probe) || numbered))
       continue;
     const Connection way = result.round.PayloadDirection(flow);
-    observations.push_back({flow,
-                            traced && !numbered && !result.round.Settings().ece()
-                                ? paths.RouteOf(way)
-                                : Route{way, fabric.UntracedPath(way.src, way.dst),
-                                        fabric.UntracedPath(way.dst, way.src)},
-                            result.grades[i], outcome == v1::OUTCOME_OK ? "" : result.DetailOf(i)});
+    observations.push_back({.problem = outcome == v1::OUTCOME_OK ? "" : result.DetailOf(i),
+                            .flow = flow,
+                            .route = traced && !numbered && !result.round.Settings().ece()
+                                         ? paths.RouteOf(way)
+                                         : Route{way, fabric.UntracedPath(way.src, way.dst),
+                                                 fabric.UntracedPath(way.dst, way.src)},
+                            .grade = result.grades[i]});
   }
   return observations;
 }
@@ -146,8 +147,8 @@ std::string Describe(const Fabric& fabric, const Observation& observation) {
   if (observation.flow.probe == v1::PROBE_HEARTBEAT)
     return absl::StrCat(text, Thousands(grade.gaps), " of ", Thousands(grade.packets),
                         " numbered packets were lost");
-  if (!observation.detail.empty()) {
-    absl::StrAppend(&text, observation.detail);
+  if (!observation.problem.empty()) {
+    absl::StrAppend(&text, observation.problem);
   } else if (IsRdmaLoad(observation.flow.probe)) {
     absl::StrAppend(&text, FormatRate(grade.figure), " (limit ", FormatRate(grade.limit), ")");
   } else {

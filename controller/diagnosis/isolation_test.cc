@@ -56,6 +56,14 @@ bool LoadsAGroup(const Fabric& fabric, const IsolationTest& test) {
 
 }  // namespace
 
+double IsolationTest::LoadOn(LinkId link) const {
+  double load = 0;
+  for (const Leg& leg : legs) {
+    if (std::ranges::count(leg.route.out, link) > 0) load += leg.offered_bps;
+  }
+  return load;
+}
+
 Round RetestRound(const Fabric& fabric, const std::vector<IsolationTest>& tests,
                   const v1::ProbeSettings& settings) {
   Round round{.retest = true};

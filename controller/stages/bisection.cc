@@ -113,7 +113,11 @@ class Bisection final : public LoadTest {
     return unit;
   }
 
-  v1::WorkloadRound Settings(int /*variant*/) const override { return {}; }
+  v1::WorkloadRound Settings(int /*variant*/) const override {
+    v1::WorkloadRound settings;
+    settings.set_duration_us(LoadMicros(stage()));
+    return settings;
+  }
 
   void AddFlows(int unit, uint64_t seed, Round& round) override {
     for (const auto& [src, dst] : crossings_[unit].pairs) {
@@ -345,7 +349,7 @@ class Bisection final : public LoadTest {
 
 StageEstimate EstimateBisection(const Fabric& /*fabric*/, const Scope& /*scope*/,
                                 const v1::Stage& stage) {
-  return EstimateRounds(4, stage.probe().duration_us() / 1e6);
+  return EstimateRounds(4, LoadMicros(stage) / 1e6);
 }
 
 std::string BisectionLimitsText(const v1::Stage& stage) {

@@ -53,7 +53,7 @@ void GpuStage::LeaveOutByChecks(const Fabric& fabric, const Audit& audit) {
     const std::string check = result.check->name;
     if (check != "gpu.count" && check != "gpu.direct" && check != "pcie.acs") continue;
     const Omission omission{absl::StrCat("`", check, "` fails")};
-    for (const Defect& defect : result.defects) {
+    for (const Observation& defect : result.defects) {
       if (!defect.fails) continue;
       for (const Part& part : defect.parts) {
         if (part.kind == Part::Kind::kPort) left_out_.emplace(part.index, omission);
