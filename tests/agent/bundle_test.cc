@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_replace.h"
+#include "agent/host/socket_direct.h"
 #include "agent/inspect/bundle_file.h"
 #include "agent/inspect/inspect.h"
 #include "agent/inspect/json.h"
@@ -31,7 +32,7 @@ class Bundles : public Host {
     const Sysfs& sysfs = recorder.sysfs();
     std::vector<v1::PortFacts> listed = PortsInSysfs(sysfs, "*");
     for (v1::PortFacts& port : listed) port.set_active_mtu(4096);
-    seen_.ports = listed;
+    seen_.ports = JoinSocketDirect(sysfs, listed);
     seen_.host = AuditHost({sysfs, *recorder.kernel(), "", "44.0", std::optional<uint64_t>(8 << 20),
                             [this] { return dma_buf_; }, module_time_},
                            PortsOf(seen_));

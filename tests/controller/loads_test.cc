@@ -89,7 +89,8 @@ TEST(AllToAll, PassesAndFindsAPortThatFallsShort) {
 
 TEST(AllToAll, BlamesNoPortForAShortfallThatAllShare) {
   const double slowest = FigureOf(RunOf(kAllToAll), "share");
-  for (const double limit : {slowest + 0.01, 0.995}) {
+  // The first is among the ports' own figures, and further from the slowest than chance moves it.
+  for (const double limit : {slowest + 0.02, 0.995}) {
     const v1::Report report =
         RunOf(absl::StrCat("{pattern: all_to_all, all_to_all: ", 100 * limit, "%}"));
     EXPECT_THAT(Findings(report), ElementsAre(AllOf(StartsWith("slow_all_to_all rail:"),

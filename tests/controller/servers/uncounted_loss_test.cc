@@ -40,7 +40,9 @@ TEST(UncountedLoss, AHealthyHandoverPassesAndSaysHowRareALossWouldShow) {
 }
 
 TEST(UncountedLoss, OneSwitchNeedsNoSwitchAccess) {
-  ExpectClean(RunOf(WithoutLossCounters("", "", "handover", /*spines=*/0)));
+  const v1::Report report = RunOf(WithoutLossCounters("", "", "handover", /*spines=*/0));
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+  EXPECT_THAT(Findings(report), testing::IsEmpty());
 }
 
 TEST(UncountedLoss, UplinksThatNoCounterTestedAreAGapUnlessAcceptedAsGroups) {
