@@ -50,6 +50,12 @@ bool AreStuckAtZero(const NicDriver& driver, const DriverStatistics& statistics)
   return !has_moved(driver.port_bytes) && std::ranges::any_of(driver.function_bytes, has_moved);
 }
 
+bool AreCountersWithheld(const v1::WireFacts& wire) {
+  return std::ranges::any_of(wire.unknowns(), [](const v1::Unknown& unknown) {
+    return unknown.fact() == "counters" && unknown.by_design();
+  });
+}
+
 }  // namespace
 
 bool HasCounter(const Counters& counters, const std::string& name) {
@@ -98,13 +104,22 @@ void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port) {
   const std::string folder = sysfs.PortFolder(port.device(), port.port()) + "/";
   Unknowns unreadable;
   absl::Status first_error;
+  const bool withheld = std::ranges::any_of(port.wires(), AreCountersWithheld);
   for (const CounterSource& source : SourcesOf(sysfs, port)) {
-    if (on_wires.contains(source.name) && !IsBytes(source.name)) continue;
+    const bool standard = source.source.starts_with("counters/");
+    // InfiniBand's counters of errors come from the register that this function may not read.
+    if (withheld && standard && !IsBytes(source.name)) continue;
+    const bool on_a_wire = on_wires.contains(source.name);
+    // What the RDMA engine discards, the wire has counted as good.
+    const bool adds_to_wire = on_a_wire && !standard && source.name == "discards";
+    if (on_a_wire && !adds_to_wire && !IsBytes(source.name)) continue;
     absl::StatusOr<v1::Counter> counter = ReadCounter(sysfs, folder, source);
     first_error.Update(counter.status());
     if (counter.ok()) {
-      *port.add_counters() = *std::move(counter);
-    } else if (!on_wires.contains(source.name)) {
+      v1::Counter* place =
+          adds_to_wire ? port.mutable_wires(0)->add_counters() : port.add_counters();
+      *place = *std::move(counter);
+    } else if (!on_a_wire || adds_to_wire) {
       AddUnknown(unreadable, "counters." + source.name, counter.status(), kFilePrivilege);
     }
   }

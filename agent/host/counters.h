@@ -18,7 +18,8 @@ using Counters = google::protobuf::RepeatedPtrField<v1::Counter>;
 Counters NameStatistics(const NicDriver& driver, const DriverStatistics& statistics);
 
 // Adds the RDMA device's counters to a port whose wires have theirs. A name then belongs to the
-// port or to its wires, never to both: bytes to the port, and all else to the wires.
+// port or to its wires, never to both: bytes to the port, and all else to the wires. The device's
+// own discards are added to those of the first wire.
 void AddPortCounters(const Sysfs& sysfs, v1::PortFacts& port);
 
 // The RDMA device's counters of bytes: none if it has none, and an error if one cannot be read.

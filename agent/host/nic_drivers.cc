@@ -78,7 +78,7 @@ constexpr CounterRow kIonicDevice[] = {
     {"timeouts", {"tx_rdma_ack_timeout"}},
     {"out_of_sequence", {"resp_rx_outouf_seq"}},
     {"retries_exhausted", {"req_tx_retry_excd_err"}},
-    {"oversize_packets", {"rx_rdma_mtu_discard_pkts"}},
+    {"discards", {"rx_rdma_mtu_discard_pkts"}},
     {"ecn_marked", {"rx_rdma_ecn_pkts"}},
     {"cnp_sent", {"tx_rdma_cnp_pkts"}},
     {"cnp_handled", {"rx_rdma_cnp_pkts"}},
@@ -100,7 +100,7 @@ constexpr CounterRow kIonicWire[] = {
 };
 constexpr LackedCounter kIonicLacks[] = {kLacksIcrc, kLacksCorrectedBits};
 
-constexpr uint16_t kBnxtGuests[] = {0x1806, 0x1807, 0x1808, 0x1809, 0x1819};
+constexpr uint16_t kBnxtGuests[] = {0x1806, 0x1807, 0x1808, 0x1809, 0x1819, 0x181b};
 // Newer versions use most of mlx5's names. They list rx_icrc_encapsulated and roce_adp_retrans too,
 // and never fill them. The bytes are 48 bits wide on Thor 1; Thor 2's show that they are wider.
 constexpr CounterRow kBnxtDevice[] = {
@@ -110,6 +110,7 @@ constexpr CounterRow kBnxtDevice[] = {
     {"out_of_sequence", {"out_of_sequence", "oos_drop_count"}},
     {"retries_exhausted", {"req_transport_retries_exceeded", "max_retry_exceeded"}},
     {"discards", {"rx_roce_discards"}},
+    {"discards", {"tx_roce_discards"}},
     {"ecn_marked", {"np_ecn_marked_roce_packets", "rx_ecn_marked_pkts"}},
     {"cnp_sent", {"np_cnp_sent", "np_cnp_pkts", "tx_cnp_pkts"}},
     {"cnp_handled", {"rp_cnp_handled", "rx_cnp_pkts"}},
@@ -204,6 +205,13 @@ constexpr NicDriver kUnknownNicDriver = {};
 // Where sysfs names no driver, only the device's own refusal can be gone by.
 constexpr NicDriver kUnnamedNicDriver = {.uc_works = true};
 
+// `folder` is that of a netdev or an RDMA device.
+bool HasPciIdAmong(const Sysfs& sysfs, const std::string& folder, absl::Span<const uint16_t> ids) {
+  const std::string text = sysfs.ReadLine(folder + "/device/device").value_or("");
+  const uint64_t id = std::strtoul(text.c_str(), nullptr, 16);
+  return std::count(ids.begin(), ids.end(), id) > 0;
+}
+
 }  // namespace
 
 absl::Span<const NicDriver> KnownNicDrivers() { return kNicDrivers; }
@@ -234,16 +242,21 @@ const NicDriver& NicDriverOfNetdev(const Sysfs& sysfs, const std::string& netdev
 
 bool IsGuestFunction(const Sysfs& sysfs, const std::string& netdev) {
   const std::string folder = sysfs.NetdevFolder(netdev);
-  const std::string text = sysfs.ReadLine(folder + "/device/device").value_or("");
-  const uint64_t id = std::strtoul(text.c_str(), nullptr, 16);
   const NicDriver& driver = NicDriverOfNetdev(sysfs, netdev);
-  const auto is_among = [&](absl::Span<const uint16_t> ids) {
-    return std::count(ids.begin(), ids.end(), id) > 0;
-  };
-  if (is_among(driver.virtual_functions)) return true;
+  if (HasPciIdAmong(sysfs, folder, driver.virtual_functions)) return true;
   // Only the manager of the NIC's embedded switch has its id. In NIC mode, that is the host.
-  return is_among(driver.dpu_functions) &&
+  return HasPciIdAmong(sysfs, folder, driver.dpu_functions) &&
          sysfs.ReadLine(folder + "/phys_switch_id").value_or("").empty();
+}
+
+bool HasPassedThroughVf(const Sysfs& sysfs) {
+  for (const std::string& device : sysfs.Devices("*")) {
+    const std::string folder = sysfs.DeviceFolder(device);
+    if (HasPciIdAmong(sysfs, folder, NicDriverOfDevice(sysfs, folder).virtual_functions) &&
+        !sysfs.Exists(folder + "/device/physfn"))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace railcheck::agent

@@ -77,6 +77,8 @@ const NicDriver& NicDriverOfNetdev(const Sysfs& sysfs, const std::string& netdev
 
 // Whether the netdev is of a VF, or of the host's side of a DPU whose own cores keep the port.
 bool IsGuestFunction(const Sysfs& sysfs, const std::string& netdev);
+// Whether some RDMA device is a VF without a physical function, as only a virtual machine has.
+bool HasPassedThroughVf(const Sysfs& sysfs);
 
 }  // namespace railcheck::agent
 

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "agent/host/netlink.h"
+#include "agent/host/nic_drivers.h"
 #include "agent/host/unknowns.h"
 #include "common/status_macros.h"
 
@@ -136,11 +137,11 @@ v1::PciDevice ReadFunction(const Sysfs& sysfs, const PciFolder& folder, bool wit
 }
 
 // A card always has a root port above it. Hyper-V and older QEMU machines show none, and newer ones
-// and VMware a port of their own.
+// and VMware a port of their own. Others imitate a real one, and then only a VF gives them away.
 bool IsGuestsTree(const Sysfs& sysfs, const std::vector<PciFolder>& bridges) {
   if (bridges.empty()) return true;
   const std::optional<std::string> vendor = sysfs.ReadLine(bridges.back() / "vendor");
-  return vendor == "0x1b36" || vendor == "0x15ad";
+  return vendor == "0x1b36" || vendor == "0x15ad" || HasPassedThroughVf(sysfs);
 }
 
 // A whole card that is passed through still shows its own link. The guest is told of no errors.

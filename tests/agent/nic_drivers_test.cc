@@ -67,6 +67,29 @@ TEST_F(NicOfDriver, AnMlx5VfsPortCountersAreStuckAtZero) {
   EXPECT_EQ(CountersOf(Wire()), "crc_errors=0/64 received_bytes=100/64");
 }
 
+TEST_F(NicOfDriver, AVfIsNotAskedForInfiniBandsCountersOfItsPort) {
+  Become("mlx5_core", {"packet_seq_err"},
+         {{"rx_crc_errors_phy", 0}, {"rx_bytes_phy", 0}, {"rx_vport_unicast_bytes", 90}});
+  files_.Write(absl::StrCat(kPort, "counters/port_xmit_data"), "25");
+  for (const char* name : {"port_rcv_errors", "symbol_error", "link_downed", "port_xmit_discards"})
+    files_.Write(absl::StrCat(kPort, "counters/", name, "/file"), "");  // A folder cannot be read.
+  EXPECT_EQ(CountersOf(Audit()), "sequence_naks=1/32 sent_bytes=100/64");
+  EXPECT_EQ(UnknownIn(Audit()), "");
+  kernel_.netdevs["eth0"].statistics["rx_bytes_phy"] = 100;
+  EXPECT_EQ(UnknownIn(Audit()), "counters.symbol_errors counters.link_downs counters.discards");
+}
+
+TEST_F(NicOfDriver, EachVfOfThor2IsAGuestFunction) {
+  Become("bnxt_en", {"to_retransmits"}, {{"rx_bytes", 1}});
+  const Sysfs sysfs(files_.root());
+  for (const char* id : {"0x1819", "0x181b"}) {
+    files_.Write(nic_ + "/device", id);
+    EXPECT_TRUE(IsGuestFunction(sysfs, "eth0")) << id;
+  }
+  files_.Write(nic_ + "/device", "0x1760");
+  EXPECT_FALSE(IsGuestFunction(sysfs, "eth0"));
+}
+
 TEST_F(NicOfDriver, AVfOrADpusHostMayBeShownNoNeighbourAndNoModule) {
   sim::FakeKernel::Netdev& netdev = kernel_.netdevs["eth0"];
   netdev.module.reset();
@@ -117,6 +140,21 @@ TEST_F(NicOfDriver, BroadcomsEmptyAndMisnamedCountersAreLeftOut) {
   EXPECT_EQ(Wire().qos().dcqcn_priorities(), 255);
   files_.Write("kernel/config/bnxt_re/mlx5_0/ports/1/cc/ecn_enable", "0");
   EXPECT_THAT(Wire().qos().ShortDebugString(), testing::HasSubstr("ecn_priorities: 0"));
+}
+
+TEST_F(NicOfDriver, BroadcomsDiscardsOfRoceAddToThoseOfItsWire) {
+  Become("bnxt_en", {"to_retransmits", "rx_roce_discards", "tx_roce_discards", "link_downed"},
+         {{"rx_stat_discard", 0}, {"link_down_events", 2}});
+  EXPECT_EQ(CountersOf(Audit()), "timeouts=1/64");
+  EXPECT_EQ(CountersOf(Wire()), "link_downs=2/64 discards=0/64 discards=1/64 discards=1/64");
+  files_.Write(absl::StrCat(kPort, "hw_counters/tx_roce_discards"), "N/A");
+  EXPECT_THAT(UnknownIn(Audit()), testing::HasSubstr("counters.discards"));
+}
+
+TEST_F(NicOfDriver, PollarasDiscardsOfLongPacketsAddToThoseOfItsWire) {
+  Become("ionic", {"tx_rdma_ack_timeout", "rx_rdma_mtu_discard_pkts"},
+         {{"frames_rx_dropped", 0}, {"frames_rx_oversized", 0}});
+  EXPECT_EQ(CountersOf(Wire()), "discards=0/64 oversize_packets=0/64 discards=1/64");
 }
 
 TEST_F(NicOfDriver, AnE810CountsNoLossAndItsSuccessorDoes) {
