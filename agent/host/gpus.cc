@@ -96,6 +96,8 @@ absl::StatusOr<bool> LongFileHas(const Sysfs& sysfs, const std::string& path,
   std::string window;
   for (size_t offset = 0; offset < kMostBytes;) {
     ASSIGN_OR_RETURN(const std::string piece, file->ReadAt(offset, kLongestSysfsFile));
+    // A sandbox hides a file by mounting an empty one over it.
+    if (piece.empty() && offset == 0) return absl::UnavailableError("/" + path + " is hidden");
     if (piece.empty()) break;
     offset += piece.size();  // procfs gives a page at a time.
     window += piece;
@@ -162,14 +164,16 @@ void AddGpus(const Sysfs& sysfs, absl::FunctionRef<absl::StatusOr<bool>()> nics_
   for (const auto& [path, way] : kPeerMemory) {
     if (sysfs.Exists(sysfs.root() + path)) ways.insert(way);
   }
+  absl::Status unread = dma_buf.status();
   // amdgpu is a peer-memory client itself, and not every RDMA core lists its clients in sysfs.
-  if (ways.empty() && drivers.contains("amdgpu") &&
-      LongFileHas(sysfs, "proc/kallsyms", kPeerMemorySymbol).value_or(false))
-    ways.insert("amd-peermem");
-  host.mutable_gpu_direct()->Add(ways.begin(), ways.end());
-  if (ways.empty() && !dma_buf.ok()) {
-    AddUnknown(*host.mutable_unknowns(), "gpu_direct", dma_buf.status());
+  if (ways.empty() && drivers.contains("amdgpu")) {
+    const absl::StatusOr<bool> found = LongFileHas(sysfs, "proc/kallsyms", kPeerMemorySymbol);
+    if (found.value_or(false)) ways.insert("amd-peermem");
+    // On a kernel without that file, RCCL finds no peer-direct either.
+    if (!absl::IsNotFound(found.status())) unread.Update(found.status());
   }
+  host.mutable_gpu_direct()->Add(ways.begin(), ways.end());
+  if (ways.empty() && !unread.ok()) AddUnknown(*host.mutable_unknowns(), "gpu_direct", unread);
 }
 
 }  // namespace railcheck::agent

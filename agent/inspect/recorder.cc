@@ -62,11 +62,17 @@ class RecordingOpenFile final : public OpenFile {
     // The kernel's addresses are secret. The file is kept as the one name that is looked for in it.
     if (path_.ends_with("/kallsyms")) {
       absl::StatusOr<std::string> text = file_->ReadAt(offset, length);
-      const bool found = text.ok() && absl::StrContains(*text, kPeerMemorySymbol);
-      if (found || offset == 0) {
-        KeepAnswer(*recording_, &v1::Bundle::mutable_ranges, RangeKey(path_, 0, length),
-                   std::string(found ? kPeerMemorySymbol : ""))
+      const auto keep = [&](size_t at, const absl::StatusOr<std::string>& answer) {
+        KeepAnswer(*recording_, &v1::Bundle::mutable_ranges, RangeKey(path_, at, length), answer)
             .IgnoreError();
+      };
+      if (!text.ok() || (offset == 0 && text->empty())) {
+        keep(0, text);
+      } else if (absl::StrContains(*text, kPeerMemorySymbol)) {
+        keep(0, std::string(kPeerMemorySymbol));
+      } else if (offset == 0) {
+        keep(0, std::string("\n"));  // An empty file would be a hidden one.
+        keep(1, std::string());
       }
       return text;
     }

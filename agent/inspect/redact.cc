@@ -1,5 +1,7 @@
 #include "agent/inspect/redact.h"
 
+#include <google/protobuf/text_format.h>
+
 #include <algorithm>
 #include <map>
 #include <string>
@@ -113,6 +115,29 @@ v1::Neighbour RedactNeighbour(const v1::Neighbour& heard, Pseudonyms& pseudonyms
   return neighbour;
 }
 
+// udev can name a device after its MAC address or GUID, as "enx" or "rocex" and its digits. Such a
+// name is in paths, files and netlink messages, so it is replaced in the bundle's text. Stand-ins
+// keep the length, which netlink records, and the order, by which the readers choose a netdev.
+void RedactDeviceNames(v1::Bundle& bundle) {
+  constexpr size_t kMacDigits = 12;
+  std::string text;
+  google::protobuf::TextFormat::PrintToString(bundle, &text);
+  std::map<std::string, std::vector<size_t>> places;
+  for (size_t x = text.find('x', 1); x != std::string::npos; x = text.find('x', x + 1)) {
+    const size_t start = x + 1;
+    const size_t length = text.find_first_not_of("0123456789abcdef", start) - start;
+    if (absl::ascii_islower(text[x - 1]) && length >= kMacDigits)
+      places[text.substr(start, length)].push_back(start);
+  }
+  if (places.empty()) return;
+  int number = 0;
+  for (const auto& [digits, starts] : places) {
+    const std::string stand_in = absl::StrFormat("%0*x", static_cast<int>(digits.size()), ++number);
+    for (const size_t start : starts) text.replace(start, digits.size(), stand_in);
+  }
+  if (!google::protobuf::TextFormat::ParseFromString(text, &bundle)) bundle.Clear();
+}
+
 }  // namespace
 
 void RedactBundle(v1::Bundle& bundle) {
@@ -131,6 +156,7 @@ void RedactBundle(v1::Bundle& bundle) {
     if (heard.has_neighbour())
       *heard.mutable_neighbour() = RedactNeighbour(heard.neighbour(), pseudonyms);
   }
+  RedactDeviceNames(bundle);
 }
 
 }  // namespace railcheck::agent

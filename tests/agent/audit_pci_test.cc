@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cerrno>
 #include <memory>
 #include <string>
 
@@ -133,6 +134,20 @@ TEST_F(Host, InAGuestTakesNothingFromEmulatedBridges) {
   EXPECT_EQ(port.pcie().bridges(0).ShortDebugString(), R"(address: "0000:12:00.0")");
 }
 
+TEST_F(Host, WithAVfAndNoPhysicalFunctionIsAGuestWhateverItsBridges) {
+  files_.Write(nic_ + "/device", "0x101e");
+  const v1::PortFacts& port = Audit();
+  EXPECT_EQ(UnknownIn(port), "bridges aer_correctable aer_uncorrectable acs_redirect");
+  for (const v1::Unknown& unknown : port.unknowns()) EXPECT_TRUE(unknown.by_design());
+  EXPECT_FALSE(seen_.host.gpus(0).pcie().has_aer_uncorrectable());
+
+  const std::string physical = absl::StrCat(kDown, "/0000:13:00.1");
+  AddFunction(physical, "0x15b3", "0x020000");
+  files_.Link(nic_ + "/physfn", physical);
+  EXPECT_EQ(UnknownIn(Audit()), "");
+  EXPECT_TRUE(seen_.host.gpus(0).pcie().has_aer_uncorrectable());
+}
+
 TEST_F(Host, OffersNoGpuDirectForAGb10) {
   files_.Write(gpu_ + "/device", "0x2e12");
   EXPECT_EQ(HostFacts().gpus(0).device_id(), 0x2e12);
@@ -170,6 +185,13 @@ TEST(AmdGpuDirect, TakesTheKernelsSupportOrAPeerMemoryCore) {
   }
   files->Write("/proc/kallsyms", "0000000000000000 T ib_register_peer_memory_client\t[ib_uverbs]");
   EXPECT_THAT(read().gpu_direct(), ElementsAre("amd-peermem"));
+
+  files->Write("/proc/kallsyms", "0000000000000000 T schedule");
+  EXPECT_THAT(UnknownIn(read()), testing::Not(testing::HasSubstr("gpu_direct")));
+  files->Fail("/proc/kallsyms", EACCES);
+  EXPECT_THAT(UnknownIn(read()), testing::HasSubstr("gpu_direct"));
+  files->WriteBytes("/proc/kallsyms", "");  // As root sees a file that is hidden.
+  EXPECT_THAT(UnknownIn(read()), testing::HasSubstr("gpu_direct"));
 }
 
 }  // namespace

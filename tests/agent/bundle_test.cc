@@ -3,10 +3,13 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_replace.h"
+#include "agent/host/gpus.h"
+#include "agent/host/memory_files.h"
 #include "agent/host/socket_direct.h"
 #include "agent/inspect/bundle_file.h"
 #include "agent/inspect/inspect.h"
@@ -127,6 +130,42 @@ TEST_F(Bundles, HoldNoSecretsAndKeepSubnetsAndRules) {
                                                     {"gpu017", "port1"},
                                                     {"SN0002", "SERIAL1"},
                                                     {"SN0001", "SERIAL2"}}));
+}
+
+TEST_F(Bundles, HoldNoNameThatIsMadeOfAnAddress) {
+  const std::string function = absl::StrCat(kDown, "/0000:13:00.1");
+  AddNic(function, "enxb83fd2445566", 3);
+  AddRdmaDevice("rocexb83fd20300445566", function, "enxb83fd2445566");
+  v1::Bundle bundle = Record();
+  RedactBundle(bundle);
+  EXPECT_THAT(bundle.DebugString(), Not(HasSubstr("b83fd2")));
+  const Inspection replayed = ReplayBundle(bundle);
+  ASSERT_EQ(std::ssize(replayed.ports), 2);
+  const v1::PortFacts& port = replayed.ports[1];
+  EXPECT_EQ(port.device() + " " + port.netdev(), "rocex0000000000000001 enx000000000002");
+  EXPECT_EQ(UnknownIn(replayed.host) + UnknownIn(port) + UnknownIn(port.wires().at(0)), "");
+  EXPECT_EQ(port.wires(0).qos().pfc_priorities(), 8);
+  EXPECT_EQ(port.wires(0).module().lanes_size(), 4);
+}
+
+TEST_F(Bundles, TellKernelSymbolsThatLackPeerMemoryFromHiddenOnes) {
+  const auto files = std::make_shared<MemoryFiles>();
+  const std::string gpu = "devices/pci0000:00/0000:00:05.0";
+  files->WriteIn(gpu, {{"vendor", "0x1002"}, {"class", "0x120000"}})
+      .Link(gpu + "/driver", "bus/pci/drivers/amdgpu")
+      .Link("bus/pci/devices/0000:00:05.0", gpu)
+      .Write("/boot/config-6.8.0", "CONFIG_PCI=y");
+  for (const char* symbols : {"", "ffffffff81c0ffee T schedule", kPeerMemorySymbol}) {
+    files->WriteBytes("/proc/kallsyms", symbols);
+    const HostRecorder recorder(Sysfs(files, "/sys"), kernel_);
+    seen_.host =
+        AuditHost({recorder.sysfs(), *recorder.kernel(), "", "44.0",
+                   std::optional<uint64_t>(8 << 20), [this] { return dma_buf_; }, module_time_},
+                  {});
+    const v1::Bundle bundle = recorder.Finish({}, seen_.host);
+    EXPECT_THAT(bundle.DebugString(), Not(HasSubstr("c0ffee")));
+    EXPECT_EQ(FormatJson(ReplayBundle(bundle)), FormatJson(seen_)) << symbols;
+  }
 }
 
 TEST(Pseudonyms, KeepWhatKindAnAddressIs) {

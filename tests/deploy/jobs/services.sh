@@ -70,13 +70,16 @@ measures() {
 status_of() { awk -v key="$2:" '$1 == key {print $2}' "$root_of_systemd/proc/$(property "$1" MainPID)/status"; }
 
 confined() {
-  local root_of_systemd=/proc/$systemd/root service
+  local root_of_systemd=/proc/$systemd/root service agents_proc
   for service in agent controller; do
     expect_between "the $service's user" "$(status_of "$service" Uid)" 100 999
     expect test "$(status_of "$service" Seccomp)" = 2
   done
   expect test "$(status_of agent CapEff)" = 0000000000203000  # NET_ADMIN, NET_RAW and SYS_ADMIN
   expect test "$(status_of controller CapBnd)" = 0000000000000000
+  agents_proc=$root_of_systemd/proc/$(property agent MainPID)/root/proc
+  expect grep -q . "$agents_proc/kallsyms"
+  expect_not test -w "$agents_proc/sys/net/ipv4/ip_forward"
   # Only an agent with a packet socket joins LLDP's group, and gpu1's leaves this cable alone.
   expect grep -q ' gpu0r0 .* 0180c200000e' /proc/net/dev_mcast
 }
