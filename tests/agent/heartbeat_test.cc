@@ -164,6 +164,17 @@ TEST_F(Heartbeats, AreUnpinnedDatagramsIfEitherEndLacksUc) {
   EXPECT_TRUE(sent.unpinned() && received.unpinned());
 }
 
+TEST_F(Heartbeats, MakeNoUcQueuePairOnIonicThoughItCanBeCreated) {
+  a_.sysfs.Link("class/infiniband/mlx5_0/device/driver", "bus/pci/drivers/mlx5_core");
+  b_.sysfs.Link("class/infiniband/mlx5_0/device/driver", "bus/pci/drivers/ionic");
+  Survey();
+  Prepare(1);
+  Change([&] {
+    EXPECT_EQ(a_.verbs->live.qps, 2);  // UD and UC.
+    EXPECT_EQ(b_.verbs->live.qps, 1);
+  });
+}
+
 TEST_F(Heartbeats, OutliveAnOutage) {
   Begin();
   Change([&] { a_.nic().loses_sends = true; });

@@ -138,6 +138,13 @@ TEST_F(OneSession, FallsBackToDatagrams) {
   EXPECT_EQ(SessionFigures(*responder_), "unpinned: true sent: 4 heard_up_to: 4");
 }
 
+TEST_F(OneSession, UsesDatagramsOnIonicThoughUcCanBeCreated) {
+  b_.sysfs.Link("class/infiniband/mlx5_0/device/driver", "bus/pci/drivers/ionic");
+  Join();
+  Exchange(4);
+  EXPECT_EQ(SessionFigures(*initiator_), "unpinned: true sent: 4 heard_up_to: 4");
+}
+
 TEST_F(OneSession, IgnoresAnotherConnectionsPackets) {
   Join(/*seed_error=*/1);
   Exchange(2);

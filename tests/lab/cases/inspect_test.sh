@@ -47,6 +47,32 @@ sysfs_alone() {
   expect_facts sysfs '.host.kernel == null and .ports[0].ip.addresses == null'
 }
 
+bundle() {
+  local file=$OUT/host.txtpb netdev mac address octets secret
+  local facts='[(.host | .kernel, .model, .rdma_core, .sysctls),
+    (.ports[] | .device, .netdev, .state, .speed_gbps, .active_mtu, .gid_index, .ip.mtu)]'
+  inspect recorded --bundle "$file" && inspect replayed --from-bundle "$file" || return
+  expect cmp "$OUT/recorded.json" "$OUT/replayed.json"
+  expect_facts replayed "$facts == $(jq -c "$facts" "$OUT/root.json")"
+  expect_facts replayed '(.host, .ports[], .ports[].wires[]) | gaps == []'
+  expect_facts replayed '.ports[].ip | .source_routed and (.addresses[0] | endswith("/31"))'
+
+  # What came by netlink or verbs is stored as bytes, in octal escapes.
+  perl -0777 -ne 's/\\([0-7]{3})/chr oct $1/ge; print unpack "H*", $_' "$file" >"$OUT/host.hex"
+  expect test -s "$OUT/host.hex"
+  for netdev in gpu{0,1}r{0,1}; do
+    mac=$(<"/sys/class/net/$netdev/address")
+    address=$(ip -j -4 address show "$netdev" | jq -r '.[0].addr_info[0].local')
+    IFS=. read -r -a octets <<<"$address"
+    # A link-local address ends as the MAC address does, and a GID as the IPv4 address.
+    for secret in "$mac" "${mac//:/}" "fffe${mac:9:2}${mac:12:2}${mac:15:2}" \
+      "fe${mac:9:2}:${mac:12:2}${mac:15:2}" "$address" "$(printf '%02x' "${octets[@]}")" \
+      "$(printf '%02x%02x:%02x%02x' "${octets[@]}")"; do
+      expect_not grep -qF "$secret" "$file" "$OUT/host.hex" "$OUT/replayed.json"
+    done
+  done
+}
+
 unprivileged() {
   local wrapper=(prlimit --memlock=65536 "${nobody[@]}")
   inspect nobody
@@ -137,6 +163,7 @@ lost_carrier() {
 
 scenario "root reads everything" as_root
 scenario "sysfs alone agrees with verbs" sysfs_alone
+scenario "a bundle gives the host's facts, and none of its addresses" bundle
 scenario "a user is told which privilege is lacking" unprivileged
 scenario "the kernel understands the requests for DCB and modules" hardware_requests
 start_lldp
