@@ -38,19 +38,22 @@ struct Regime {
 };
 
 Regime RegimeOf(const Network& network, const Incast& incast) {
+  const SwitchId leaf = network.fabric().port(incast.target).leaf;
   const auto has = [&](Kind kind) {
-    return network.SwitchHas(network.fabric().port(incast.target).leaf, kind) ||
-           network.Has(incast.target, kind) ||
+    return network.SwitchHas(leaf, kind) || network.Has(incast.target, kind) ||
            std::any_of(incast.senders.begin(), incast.senders.end(),
                        [&](PortId sender) { return network.Has(sender, kind); });
   };
   const bool no_ecn = has(Kind::kNoEcn);
-  const bool overflows = no_ecn || has(Kind::kLateEcn);
-  const double marked = no_ecn ? 0 : overflows ? 0.005 : 0.02;
+  const bool late_ecn = has(Kind::kLateEcn);
+  const bool overflows = no_ecn || late_ecn;
+  // The switch marks whatever the NICs make of it.
+  const double marked = network.SwitchHas(leaf, Kind::kNoEcn) ? 0 : late_ecn ? 0.005 : 0.02;
   const bool lossless = network.fabric().spec().qos().lossless();
-  if (lossless ? has(Kind::kNoPfc) : overflows)
+  // Nothing pauses a port that is on another priority.
+  if (lossless ? has(Kind::kNoPfc) || has(Kind::kWrongDscp) : overflows)
     return {.queue_seconds = 40e-6, .marked = marked, .lost = 1e-3, .goodput = 0.6};
-  if (no_ecn) return {.queue_seconds = 400e-6, .pauses_per_second = 20'000};
+  if (no_ecn) return {.queue_seconds = 400e-6, .marked = marked, .pauses_per_second = 20'000};
   if (overflows) return {.queue_seconds = 100e-6, .marked = marked, .pauses_per_second = 5'000};
   return {.queue_seconds = 8e-6, .marked = marked, .lost = lossless ? 0 : 1e-5};
 }
@@ -255,10 +258,13 @@ void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity,
       subflow.bps *= regime.goodput;
       subflow.overflow = regime.lost;
       const double packets = subflow.PacketsIn(phase.seconds());
-      turn.result.counters[subflow.src].cnp_handled += packets * regime.marked * kCnpsPerMark;
+      const double cnps =
+          turn.network.Has(subflow.dst, Kind::kNoEcn) ? 0 : packets * regime.marked * kCnpsPerMark;
+      if (!turn.network.Has(subflow.src, Kind::kNoEcn))
+        turn.result.counters[subflow.src].cnp_handled += cnps;
       PortCounters& target = turn.result.counters[subflow.dst];
       target.ecn_marked += packets * regime.marked;
-      target.cnp_sent += packets * regime.marked * kCnpsPerMark;
+      target.cnp_sent += cnps;
       target.discards += packets * regime.lost;
       WireCounts& queue = turn.result.wires[wire];
       queue.marked += packets * regime.marked;

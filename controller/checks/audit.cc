@@ -149,8 +149,11 @@ void Audit::NoteReread(const v1::Reread& reread) {
   outcome_.reset();
 }
 
-void Audit::NoteCnps(CnpBehaviours cnps) {
-  cnps_ = std::move(cnps);
+void Audit::NoteCnps(const CnpBehaviours& cnps) {
+  // A port that an earlier incast has judged keeps that result.
+  for (const auto& [port, behaviour] : cnps) {
+    if (!behaviour.left_out || !cnps_.contains(port)) cnps_[port] = behaviour;
+  }
   outcome_.reset();
 }
 
@@ -232,7 +235,10 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
       for (const Part& part : parts)
         outcome.summaries.back().add_unknown_parts(PartName(fabric, part));
     }
+    for (const Part& part : sheet.unseen())
+      outcome.summaries.back().add_unseen_parts(PartName(fabric, part));
     beyond_hardware.Add(check, sheet);
+    outcome.stray_blocks.insert(sheet.stray_blocks().begin(), sheet.stray_blocks().end());
     outcome.to_reload.insert(sheet.to_reload().begin(), sheet.to_reload().end());
     for (const std::string& note : sheet.notes()) outcome.notes.push_back(Printable(note));
     if (sheet.defects().empty()) continue;

@@ -23,7 +23,8 @@ class Audit {
     std::vector<std::string> unknowns;  // What could not be checked, why, and what to do.
     std::vector<std::string> notes;
     std::map<PortId, Rises> rises;
-    std::set<PortId> to_reload;  // Their errors are few enough to be chance.
+    std::set<PortId> to_reload;             // Their errors are few enough to be chance.
+    std::map<PortId, double> stray_blocks;  // Uncorrected ones that are no fault.
     int failures = 0;
   };
 
@@ -43,9 +44,10 @@ class Audit {
   // A host's first survey stands: counters are measured from it.
   void NoteSurvey(HostId host, const v1::Surveyed& survey);
   void NoteReread(const v1::Reread& reread);
-  void NoteCnps(CnpBehaviours cnps);
+  void NoteCnps(const CnpBehaviours& cnps);
   void NoteReloads(LinkReloads reloads);
 
+  const CnpBehaviours& cnps() const { return cnps_; }
   // Null if the host has not answered one.
   const v1::Surveyed* SurveyOf(HostId host) const {
     return before_.contains(host) ? &before_.at(host) : nullptr;

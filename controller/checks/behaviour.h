@@ -11,20 +11,23 @@
 // What ports did under loads that were made to settle a check.
 namespace railcheck {
 
-// A port's two parts in congestion control.
+// A port's two parts in congestion control, and its part in PFC.
 struct CnpBehaviour {
   enum Shown : uint8_t { kNothing, kWorks, kFails };
 
-  Shown sends = kNothing;    // As the target of an incast.
-  Shown handles = kNothing;  // As one of its senders.
+  Shown sends = kNothing;        // As the target of an incast.
+  Shown handles = kNothing;      // As one of its senders.
+  Shown is_lossless = kNothing;  // As a sender. Only of a port that hides its PFC setting.
+  bool ignores_marks = false;    // It counted marked packets, and sent no CNP.
+  bool left_out = false;         // For a fault that has a finding of its own.
 };
 using CnpBehaviours = std::map<PortId, CnpBehaviour>;
 
-// Whether only an incast can show that the port's congestion control is on.
-inline bool HidesEcn(const v1::PortFacts& facts) {
-  return std::ranges::any_of(facts.wires(), [](const v1::WireFacts& wire) {
-    return std::ranges::any_of(wire.unknowns(), [](const v1::Unknown& unknown) {
-      return unknown.by_design() && unknown.fact() == "ecn_priorities";
+// Whether the NIC can never show that fact of its QoS, so that only an incast can.
+inline bool HidesQosFact(const v1::PortFacts& facts, const char* fact) {
+  return std::ranges::any_of(facts.wires(), [&](const v1::WireFacts& wire) {
+    return std::ranges::any_of(wire.unknowns(), [&](const v1::Unknown& unknown) {
+      return unknown.by_design() && unknown.fact() == fact;
     });
   });
 }

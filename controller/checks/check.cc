@@ -27,6 +27,12 @@ void Sheet::Unknown(const Part& part, const std::string& reason, const std::stri
 }
 
 void Sheet::CannotShow(const Part& part, const std::string& reason) {
+  if (!is_subject_(part)) return;
+  beyond_hardware_[reason].insert(part);
+  unseen_.insert(part);
+}
+
+void Sheet::SettledByBehaviour(const Part& part, const std::string& reason) {
   if (is_subject_(part)) beyond_hardware_[reason].insert(part);
 }
 

@@ -36,6 +36,8 @@ class Sheet {
   void CannotShow(const Part& part, const std::string& reason);
   // One of those two, as the agent says.
   void Unread(const Part& part, const v1::Unknown& unknown);
+  // As CannotShow, where the part has behaved as it should. That can end an earlier fault.
+  void SettledByBehaviour(const Part& part, const std::string& reason);
   // For a fact that is unset: unknown if the agent could not read it or the message that holds it,
   // both named in `facts`, and otherwise not applicable.
   void Missing(const Part& part, const Unknowns& unknowns,
@@ -57,6 +59,8 @@ class Sheet {
   void NoLike(const Part& part);
   // For a failure that a second load of the port may take back.
   void AskForReload(const Part& part);
+  // For uncorrected blocks that are no fault.
+  void NoteStrayBlocks(const Part& part, double blocks) { stray_blocks_[part.index] += blocks; }
   void Note(std::string note) { notes_.push_back(std::move(note)); }
 
   v1::CheckSummary Summary(const std::string& name) const;
@@ -64,7 +68,10 @@ class Sheet {
   const std::map<Obstacle, std::set<Part>>& obstacles() const { return obstacles_; }
   // By reason.
   const std::map<std::string, std::set<Part>>& beyond_hardware() const { return beyond_hardware_; }
+  // Those of them of which nothing is known.
+  const std::set<Part>& unseen() const { return unseen_; }
   const std::set<PortId>& to_reload() const { return to_reload_; }
+  const std::map<PortId, double>& stray_blocks() const { return stray_blocks_; }
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
@@ -76,7 +83,9 @@ class Sheet {
   std::vector<Observation> defects_;
   std::map<Obstacle, std::set<Part>> obstacles_;
   std::map<std::string, std::set<Part>> beyond_hardware_;
+  std::set<Part> unseen_;
   std::set<PortId> to_reload_;
+  std::map<PortId, double> stray_blocks_;
   std::vector<std::string> notes_;
 };
 

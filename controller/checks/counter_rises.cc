@@ -75,16 +75,19 @@ std::optional<double> Rises::UncorrectedErrors() const {
   return std::max(Of("symbol_errors"), Of("uncorrected_blocks"));
 }
 
+double Rises::UncorrectedBlocks() const {
+  constexpr double kSymbolsOfABlock = 544;
+  if (!UncorrectedErrors()) return Of("crc_errors").value_or(0);
+  return std::max(Of("uncorrected_blocks").value_or(0),
+                  std::ceil(Of("symbol_errors").value_or(0) / kSymbolsOfABlock));
+}
+
 bool Rises::AreErrorsWithinStandard() const {
   // IEEE 802.3 lets 6.2e-11 of the frames be lost, and a block of RS(544,514) has 5,140 bits.
   constexpr double kBlocksPerBit = 6.2e-11 / 5140;
-  constexpr double kSymbolsOfABlock = 544;
   constexpr double kBlocksOfOneBurst = 2;  // Two blocks are interleaved.
-  const double blocks = UncorrectedErrors()
-                            ? std::max(Of("uncorrected_blocks").value_or(0),
-                                       Of("symbol_errors").value_or(0) / kSymbolsOfABlock)
-                            : Of("crc_errors").value_or(0);
-  return blocks <= kBlocksOfOneBurst + kBlocksPerBit * Of("received_bits").value_or(assumed_bits_);
+  return UncorrectedBlocks() <=
+         kBlocksOfOneBurst + kBlocksPerBit * Of("received_bits").value_or(assumed_bits_);
 }
 
 Rises RisesBetween(const v1::PortFacts& before, const v1::PortFacts& after) {

@@ -39,6 +39,8 @@ class Rises {
   std::optional<double> RawBer() const;
   std::optional<double> EffectiveBer() const;
   std::optional<double> UncorrectedErrors() const;
+  // The fewest blocks that could hold those errors, or else the damaged frames.
+  double UncorrectedBlocks() const;
   // Whether a link within its standard could have made those errors, or its damaged frames.
   bool AreErrorsWithinStandard() const;
 

@@ -100,9 +100,9 @@ void ForEachSource(const Inventory& inventory, Sheet& sheet) {
   }
 }
 
-// A good link leaves a block uncorrected now and then, so a few errors fail only if more follow.
+// A good link leaves a block uncorrected now and then. Unless the fabric file sets a limit, a few
+// errors fail only if more follow.
 void WeighReload(const Source& source, Observation& defect, Sheet& sheet) {
-  if (!defect.fails || !source.rises.AreErrorsWithinStandard()) return;
   const auto reload = source.reloads.find(source.part.index);
   if (reload == source.reloads.end()) {
     defect.evidence.emplace_back("the link could not be loaded again, to see whether they repeat");
@@ -124,14 +124,18 @@ Result Errors(const Source& source, Sheet& sheet) {
   if (!uncorrected && !crc) return Result::kNoCounters;
   if (uncorrected > 0 || (crc > 0 && !uncorrected)) {
     Observation defect{{source.part},
-                  absl::StrCat("its cable delivered ",
-                               crc > 0 ? Count(crc.value_or(0), "damaged frame")
-                                       : Count(uncorrected.value_or(0), "uncorrected error")),
-                  kMendCable};
+                       absl::StrCat("its cable delivered ",
+                                    crc > 0 ? Count(crc.value_or(0), "damaged frame")
+                                            : Count(uncorrected.value_or(0), "uncorrected error")),
+                       kMendCable};
     if (ber)
       defect.evidence.push_back(absl::StrFormat("the effective bit error rate is %.1e", *ber));
-    defect.fails = !ber || *ber > source.spec.expect().effective_ber();
-    WeighReload(source, defect, sheet);
+    const v1::Expectations& expect = source.spec.expect();
+    defect.fails = !ber || *ber > expect.effective_ber();
+    if (source.rises.AreErrorsWithinStandard()) {
+      if (defect.fails && !expect.has_effective_ber()) WeighReload(source, defect, sheet);
+      if (!defect.fails) sheet.NoteStrayBlocks(source.part, source.rises.UncorrectedBlocks());
+    }
     return Tell(std::move(defect), sheet);
   }
   if (crc > 0) {

@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "controller/checks/check.h"
 #include "controller/model/nic_traits.h"
+#include "controller/model/skipped_checks.h"
 
 namespace railcheck {
 namespace {
@@ -28,30 +29,6 @@ void ForEachWire(const Inventory& inventory, Sheet& sheet) {
       }
     }
   }
-}
-
-void Pfc(const Inventory& inventory, const PortView& port, int index, Sheet& sheet) {
-  const v1::Qos& qos = inventory.fabric.spec().qos();
-  const v1::WireFacts& wire = port.facts->wires(index);
-  const Part part = port.PartOf(index);
-  if (!qos.lossless()) return sheet.NotApplicable(part);
-  if (!wire.qos().has_pfc_priorities())
-    return sheet.Missing(part, wire.unknowns(), {"qos", "pfc_priorities"});
-  if (Has(wire.qos().pfc_priorities(), qos.priority())) return sheet.Pass(part);
-  std::vector<int> flags;
-  flags.reserve(kPriorities);
-  for (uint32_t i = 0; i < kPriorities; ++i)
-    flags.push_back(i == qos.priority() || Has(wire.qos().pfc_priorities(), i) ? 1 : 0);
-  sheet.Fail({{part},
-              absl::StrCat("PFC is off on priority ", qos.priority()),
-              absl::StrCat("Run `",
-                           TraitsOf(*port.facts).has_mlnx_qos()
-                               ? absl::StrCat("mlnx_qos -i ", wire.netdev(), " --pfc ",
-                                              absl::StrJoin(flags, ","))
-                               : absl::StrCat("dcb pfc set dev ", wire.netdev(), " prio-pfc ",
-                                              qos.priority(), ":on"),
-                           "`, and make it permanent. If the fabric is lossy by design, set "
-                           "`qos.lossless: false`.")});
 }
 
 std::optional<uint32_t> PriorityOfDscp(const PortView& port, const v1::QosFacts& facts,
@@ -130,21 +107,20 @@ bool CanBeCongested(const Inventory& inventory, PortId port) {
   return false;
 }
 
-bool LacksCnpCounters(const PortView& port) {
-  const auto counts_cnps = [](const v1::Counter& counter) {
+bool CountsCnps(const PortView& port) {
+  return std::ranges::any_of(port.facts->counters(), [](const v1::Counter& counter) {
     return counter.name().starts_with("cnp_");
-  };
-  return !port.facts->traits().family().empty() &&
-         std::ranges::none_of(port.facts->counters(), counts_cnps) &&
-         FindUnknown(port.facts->unknowns(),
-                     {"counters", "counters.cnp_sent", "counters.cnp_handled"}) == nullptr;
+  });
+}
+
+CnpBehaviour BehaviourOf(const Inventory& inventory, const PortView& port) {
+  return inventory.cnps.contains(port.id) ? inventory.cnps.at(port.id) : CnpBehaviour();
 }
 
 // Where the setting cannot be seen, for the reason `hidden`.
 void JudgeCnps(const Inventory& inventory, const PortView& port, const std::string& hidden,
                Sheet& sheet) {
-  const CnpBehaviour seen =
-      inventory.cnps.contains(port.id) ? inventory.cnps.at(port.id) : CnpBehaviour();
+  const CnpBehaviour seen = BehaviourOf(inventory, port);
   const bool deaf = seen.sends == CnpBehaviour::kFails;
   const bool heedless = seen.handles == CnpBehaviour::kFails;
   if (deaf || heedless) {
@@ -156,14 +132,19 @@ void JudgeCnps(const Inventory& inventory, const PortView& port, const std::stri
                                        : "handles no CNP"),
          absl::StrCat(TraitsOf(*port.facts).how_to_enable_ecn(),
                       " If it is on, check that the switch port marks ECN and passes CNPs."),
-         {"the other ports of those incasts take their part in others"}});
+         {seen.ignores_marks ? "it counted packets that the switch had marked"
+                             : "the other ports of those incasts take their part in others"}});
   }
   if (seen.sends == CnpBehaviour::kWorks && seen.handles == CnpBehaviour::kWorks)
-    return sheet.CannotShow(port.part(),
-                            hidden + ", but under incast the port sent CNPs and handled them");
+    return sheet.SettledByBehaviour(
+        port.part(), hidden + ", but under incast the port sent CNPs and handled them");
   if (!CanBeCongested(inventory, port.id))
     return sheet.CannotShow(port.part(), hidden + ", and an incast needs two ports that reach it");
-  if (LacksCnpCounters(port)) return sheet.CannotShow(port.part(), hidden + ", and counts no CNPs");
+  if (!CountsCnps(port)) return sheet.Unknown(port.part(), hidden + ", and counts no CNPs");
+  // That fault fails the run. If it is waived, the port is accepted without the workloads.
+  if (seen.left_out)
+    return sheet.CannotShow(port.part(),
+                            hidden + ", and another fault kept the port out of the incasts");
   sheet.Unknown(port.part(),
                 hidden + ", and no incast has shown that the port sends CNPs and handles them");
 }
@@ -248,6 +229,57 @@ void JudgePriority(const v1::Qos& qos, const PortView& port, Sheet& sheet) {
 void Priority(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports)
     JudgePriority(inventory.fabric.spec().qos(), *port, sheet);
+}
+
+bool FailsPriority(const v1::FabricSpec& spec, const PortView& port) {
+  if (IsSkipped(spec, "qos.priority")) return false;
+  Sheet sheet([](const Part&) { return true; });
+  JudgePriority(spec.qos(), port, sheet);
+  return !sheet.defects().empty();
+}
+
+void JudgeHiddenPfc(const Inventory& inventory, const PortView& port, int index, Sheet& sheet) {
+  const v1::FabricSpec& spec = inventory.fabric.spec();
+  const CnpBehaviour::Shown lossless = BehaviourOf(inventory, port).is_lossless;
+  // The members of a bond are tested together, and a wrong priority is the more exact finding.
+  if (lossless == CnpBehaviour::kFails && index == 0 && !FailsPriority(spec, port)) {
+    return sheet.Fail(
+        {{port.part()},
+         "it loses packets under incast: PFC is off, or it sends on a lossy priority",
+         absl::StrCat("Where the port's QoS is set (the hypervisor, the DPU or the vendor's tool), "
+                      "turn PFC on for priority ",
+                      spec.qos().priority(), " and map DSCP ", spec.qos().dscp(),
+                      " to it. If that is so, check PFC on its switch port."),
+         {"the other ports of those incasts lose none without it"}});
+  }
+  const Unknowns& unknowns = port.facts->wires(index).unknowns();
+  const v1::Unknown* unknown = FindUnknown(unknowns, {"qos", "pfc_priorities"});
+  if (lossless == CnpBehaviour::kWorks && unknown != nullptr && unknown->by_design())
+    return sheet.SettledByBehaviour(port.PartOf(index), unknown->reason());
+  sheet.Missing(port.PartOf(index), unknowns, {"qos", "pfc_priorities"});
+}
+
+void Pfc(const Inventory& inventory, const PortView& port, int index, Sheet& sheet) {
+  const v1::Qos& qos = inventory.fabric.spec().qos();
+  const v1::WireFacts& wire = port.facts->wires(index);
+  const Part part = port.PartOf(index);
+  if (!qos.lossless()) return sheet.NotApplicable(part);
+  if (!wire.qos().has_pfc_priorities()) return JudgeHiddenPfc(inventory, port, index, sheet);
+  if (Has(wire.qos().pfc_priorities(), qos.priority())) return sheet.Pass(part);
+  std::vector<int> flags;
+  flags.reserve(kPriorities);
+  for (uint32_t i = 0; i < kPriorities; ++i)
+    flags.push_back(i == qos.priority() || Has(wire.qos().pfc_priorities(), i) ? 1 : 0);
+  sheet.Fail({{part},
+              absl::StrCat("PFC is off on priority ", qos.priority()),
+              absl::StrCat("Run `",
+                           TraitsOf(*port.facts).has_mlnx_qos()
+                               ? absl::StrCat("mlnx_qos -i ", wire.netdev(), " --pfc ",
+                                              absl::StrJoin(flags, ","))
+                               : absl::StrCat("dcb pfc set dev ", wire.netdev(), " prio-pfc ",
+                                              qos.priority(), ":on"),
+                           "`, and make it permanent. If the fabric is lossy by design, set "
+                           "`qos.lossless: false`.")});
 }
 
 }  // namespace

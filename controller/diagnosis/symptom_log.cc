@@ -18,6 +18,8 @@ namespace {
 
 constexpr size_t kMostEntries = 65536;  // For each symptom. By then the fabric has failed.
 constexpr double kStrayRate = 1e-13;    // A lossless fabric has no strays.
+// An uncorrected block spoils its interleaved twin too, and each can span two frames.
+constexpr double kPacketsOfABlock = 4;
 
 // The links that failing findings name, and the groups that hold them.
 class FailingLinks {
@@ -47,7 +49,8 @@ class FailingLinks {
 
 }  // namespace
 
-void SymptomLog::Add(int stage, const Observation& observation, bool own_counters) {
+void SymptomLog::Add(int stage, const Observation& observation, bool own_counters,
+                     double distinct_losses) {
   const Connection& ends = observation.route.connection;
   const Symptom symptom = observation.grade.symptom;
   if (entries_.size() >= kMostEntries * static_cast<size_t>(symptom)) return;
@@ -60,14 +63,16 @@ void SymptomLog::Add(int stage, const Observation& observation, bool own_counter
   ++entry.probes;
   entry.packets += observation.grade.packets;
   entry.lost += observation.grade.gaps;
+  entry.distinct_losses += distinct_losses;
 }
 
 void SymptomLog::AddTransient(const Observation& observation) {
-  Add(kNone, observation, /*own_counters=*/true);
+  Add(kNone, observation, /*own_counters=*/true, observation.grade.losses);
 }
 
 void SymptomLog::Fold(int stage, const std::vector<Observation>& observations) {
-  std::map<std::pair<int, LinkId>, int> flows;  // By turn and port. Few rounds need it.
+  std::map<std::pair<int, LinkId>, int> flows;      // By turn and port. Few rounds need it.
+  std::map<std::pair<int, LinkId>, uint32_t> told;  // Gaps, by turn and receiving port.
   for (const Observation& observation : observations) {
     const Grade& grade = observation.grade;
     if (grade.packets > 0 && grade.gaps == 0) {
@@ -86,10 +91,38 @@ void SymptomLog::Fold(int stage, const std::vector<Observation>& observations) {
       }
     }
     const int turn = observation.flow.turn;
+    uint32_t& most = told[{turn, observation.route.out.back()}];
+    const uint32_t distinct = std::max(grade.gaps, most) - most;
+    most += distinct;
     Add(stage, observation,
         flows[{turn, observation.route.out.front()}] == 1 &&
-            flows[{turn, observation.route.out.back()}] == 1);
+            flows[{turn, observation.route.out.back()}] == 1,
+        distinct);
   }
+}
+
+// All of them or none: more than the blocks can have cost have another cause.
+void SymptomLog::DropLossesToBlocks(PortId port, double blocks, Entries& losses) {
+  const auto enters = [port](const Entry& entry) {
+    const Connection& ends = entry.example.route.connection;
+    // A read's requests go against its payload.
+    return ends.dst == port || (ends.src == port && IsRead(entry.example.flow.probe));
+  };
+  double packets = 0;
+  // A sender's count of gaps is in each of its flows, wherever they lead.
+  std::map<std::pair<int, PortId>, double> echoes;  // By stage and sender.
+  for (const Entry& entry : losses) {
+    if (!enters(entry)) continue;
+    packets += entry.distinct_losses;
+    if (!entry.own_counters)
+      echoes[{entry.stage, entry.example.route.connection.src}] += entry.lost;
+  }
+  if (packets > kPacketsOfABlock * blocks) return;
+  std::erase_if(losses, [&](const Entry& entry) {
+    const auto echo = echoes.find({entry.stage, entry.example.route.connection.src});
+    return enters(entry) ||
+           (!entry.own_counters && echo != echoes.end() && entry.lost <= echo->second);
+  });
 }
 
 std::vector<Finding> SymptomLog::LossFindings(const Entries& entries, bool only_known_paths) const {
@@ -180,7 +213,8 @@ Finding SymptomLog::TransientFinding(const Entries& entries, bool strict) const 
   return finding;
 }
 
-SymptomLog::Outcome SymptomLog::Conclude(const std::vector<Finding>& known, bool strict) const {
+SymptomLog::Outcome SymptomLog::Conclude(const std::vector<Finding>& known, bool strict,
+                                         const std::map<PortId, double>& stray_blocks) const {
   FailingLinks failing(fabric_);
   FailingLinks corrupting(fabric_);
   for (const Finding& finding : known) {
@@ -209,6 +243,8 @@ SymptomLog::Outcome SymptomLog::Conclude(const std::vector<Finding>& known, bool
     }
   };
   drop_explained();
+  for (const auto& [port, blocks] : stray_blocks)
+    DropLossesToBlocks(port, blocks, open[Symptom::kLoss]);
   // A lossy uplink also accounts for the untraced flows that may have crossed it.
   for (const bool only_known_paths : {true, false}) {
     for (Finding& finding : LossFindings(open[Symptom::kLoss], only_known_paths))

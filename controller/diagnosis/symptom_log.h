@@ -41,8 +41,10 @@ class SymptomLog {
   double LossFreePackets(LinkId link) const { return carried_[link].packets; }
 
   // What `known` does not account for. With `strict`, transients fail, but for a low rate or a high
-  // latency, which a busy host gives now and then.
-  Outcome Conclude(const std::vector<Finding>& known, bool strict) const;
+  // latency, which a busy host gives now and then. `stray_blocks` are the uncorrected blocks of
+  // good ports, each of which accounts for a few packets on their way in.
+  Outcome Conclude(const std::vector<Finding>& known, bool strict,
+                   const std::map<PortId, double>& stray_blocks = {}) const;
 
  private:
   // The results of one stage, path and symptom.
@@ -53,6 +55,7 @@ class SymptomLog {
     int probes = 0;
     double packets = 0;
     double lost = 0;
+    double distinct_losses = 0;  // Without those that another flow into its port has told of.
   };
   struct Carried {
     double packets = 0;
@@ -60,7 +63,8 @@ class SymptomLog {
   };
   using Entries = std::vector<Entry>;
 
-  void Add(int stage, const Observation& observation, bool own_counters);
+  void Add(int stage, const Observation& observation, bool own_counters, double distinct_losses);
+  static void DropLossesToBlocks(PortId port, double blocks, Entries& losses);
   std::vector<Finding> LossFindings(const Entries& entries, bool only_known_paths) const;
   Finding CorruptionFinding(const Entries& entries) const;
   Finding TransientFinding(const Entries& entries, bool strict) const;

@@ -47,6 +47,22 @@ Schedule Packed(const Fabric& fabric, const Pairs& pairs) {
   return Schedule::Of(std::move(rounds));
 }
 
+bool UsesGpuMemory(const v1::Profile& profile, int stage) {
+  return stage < profile.stages_size() && profile.stages(stage).probe().gpu_memory();
+}
+
+// In an earlier release `acceptance` had no stage from GPU memory, and that of `handover` took
+// every host.
+void AdoptGpuStage(const v1::FabricSpec& spec, v1::Profile& profile) {
+  const absl::StatusOr<v1::Profile> today = FindProfile(spec, profile.name());
+  for (int i = 0; today.ok() && i < today->stages_size(); ++i) {
+    const v1::Stage& stage = today->stages(i);
+    if (stage.gpu_hosts() == v1::Stage::GPU_HOSTS_ALL) continue;
+    if (i == profile.stages_size()) *profile.add_stages() = stage;
+    if (UsesGpuMemory(profile, i)) profile.mutable_stages(i)->set_gpu_hosts(stage.gpu_hosts());
+  }
+}
+
 class RetestPlanner {
  public:
   RetestPlanner(const Fabric& fabric, const Scope& scope, const StoredRun& last,
@@ -65,6 +81,11 @@ class RetestPlanner {
       return entry.first.kind == Part::Kind::kPort ? !kept.contains(entry.first.index)
                                                    : !same_uplinks;
     });
+    // An old report claims every stage, and so also one that its run did not have.
+    for (int i = 0; i < own_stages_; ++i) {
+      if (!UsesGpuMemory(profile, i) || UsesGpuMemory(last.record.profile(), i)) continue;
+      for (auto& [part, proof] : proved_.parts()) proof.stages &= ~Proof::StageBit(i);
+    }
   }
 
   // Returns the parts to soak.
@@ -304,6 +325,7 @@ absl::StatusOr<PriorRun> PlanRetest(Store& store, const std::string& earlier, ui
 
   v1::Profile& profile = *record.mutable_profile();
   *profile.mutable_stages() = whole.stages();  // With the lengths that the first run was given.
+  AdoptGpuStage(record.fabric(), profile);
   RetestPlanner planner(fabric, scope, chain.back(), profile);
   const std::set<std::string> repaired = planner.FindRepairs(prior.changes);
   Focus focus = planner.Narrow(pairs);

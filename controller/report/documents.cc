@@ -27,7 +27,10 @@ std::string ReportHtml(const v1::Report& report, const v1::ReportDetails& detail
     port.clear_proof();
   }
   for (v1::UplinkSummary& uplink : *shown.mutable_uplinks()) uplink.clear_proof();
-  for (v1::CheckSummary& check : *shown.mutable_checks()) check.clear_unknown_parts();
+  for (v1::CheckSummary& check : *shown.mutable_checks()) {
+    check.clear_unknown_parts();
+    check.clear_unseen_parts();
+  }
   std::string summary;
   for (const absl::string_view line : absl::StrSplit(SummaryText(report), '\n'))
     absl::StrAppend(&summary, Markup(line), "\n");

@@ -253,8 +253,14 @@ void GatherFindings(const RunKnowledge& run, Results& results) {
   if (run.counters) add(run.counters->losses().Transients(run.profile.fails_intermittent()));
   WorkloadStages::Summary workloads = run.workloads.Summarise();
   add(std::move(workloads.findings));
-  SymptomLog::Outcome unrepeated =
-      run.symptoms.Conclude(findings, run.profile.fails_intermittent());
+  // The audit's findings come later, but these account for what their incasts lost.
+  std::vector<Finding> known = findings;
+  for (const auto& [port, behaviour] : run.audit.cnps()) {
+    if (behaviour.is_lossless == CnpBehaviour::kFails)
+      known.push_back({.fails = true, .kind = "pfc_off", .suspects = {Part::Port(port)}});
+  }
+  SymptomLog::Outcome unrepeated = run.symptoms.Conclude(known, run.profile.fails_intermittent(),
+                                                         run.audit.outcome().stray_blocks);
   add(std::move(unrepeated.findings));
   AddDefects(run.fabric, run.audit.outcome().results, findings);
   add(run.ports.LatencyOutliers([&](PortId port) {

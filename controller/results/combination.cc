@@ -107,6 +107,18 @@ class Combiner {
     });
   }
 
+  // Whether the ports are excused the stage from GPU memory, as on hosts without GPUs.
+  bool OwesNoGpuMemory(const Cables& cables) const {
+    for (int stage = 0; stage < profile_.stages_size(); ++stage) {
+      if (profile_.stages(stage).gpu_hosts() == v1::Stage::GPU_HOSTS_ALL) continue;
+      return std::ranges::all_of(cables.Parts(), [&](const Part& part) {
+        return results_.coverage.HasBeenThrough(part, stage) &&
+               !results_.coverage.parts().at(part).Passed(Aspect::kGpuRate);
+      });
+    }
+    return false;
+  }
+
   void Keep(Finding finding, const Cables& cables) {
     for (const v1::PortSummary& port : earlier_.ports()) {
       const PortId id = FindPort(fabric_, port);
@@ -134,8 +146,10 @@ class Combiner {
       const Cables cables = InScope(finding.suspects);
       if (cables.empty() || cables.Overlaps(found[{finding.kind, true}])) continue;
       const bool still_warns = cables.Overlaps(found[{finding.kind, false}]);
-      const bool ended = results_.coverage.Ends(finding);
-      const bool skipped = ended && results_.coverage.Skips(finding);
+      const bool excused =
+          finding.fails && finding.kind == "gpudirect_unavailable" && OwesNoGpuMemory(cables);
+      const bool ended = excused || results_.coverage.Ends(finding);
+      const bool skipped = excused || (ended && results_.coverage.Skips(finding));
       if (!finding.fails) {
         if (!skipped && !still_warns && IsLastingWarning(finding, cables))
           Keep(std::move(finding), cables);

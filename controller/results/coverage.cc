@@ -86,6 +86,8 @@ void Coverage::NoteRun(const v1::Report& report, const std::set<std::string>& st
     if (check.status() == "skipped") skipped_checks_.insert(check.check());
     for (const std::string& part : check.unknown_parts())
       unknown_checks_[check.check()].Add(*fabric_, part);
+    for (const std::string& part : check.unseen_parts())
+      unseen_checks_[check.check()].Add(*fabric_, part);
   }
 }
 
@@ -141,6 +143,8 @@ bool Coverage::Skips(const Finding& finding) const {
   return skipped_checks_.contains(KindOf(finding).skipped_by) ||
          std::ranges::any_of(finding.checks, [&](const std::string& check) {
            return skipped_checks_.contains(check) ||
+                  (unseen_checks_.contains(check) &&
+                   unseen_checks_.at(check).Overlaps(CablesOf(*fabric_, finding.suspects))) ||
                   (IsOfSwitches(check) && fabric_->spec().switch_access().empty());
          });
 }

@@ -42,7 +42,7 @@ class Coverage {
   bool Ends(const Finding& finding) const;
   // Whether it also included all of them that are among `wanted`.
   bool Includes(const Finding& finding, const Cables& wanted) const;
-  // Whether the run left out a check that the finding came from.
+  // Whether the run left out a check that the finding came from, or its parts could not show it.
   bool Skips(const Finding& finding) const;
 
  private:
@@ -55,6 +55,7 @@ class Coverage {
   std::set<std::string> listed_checks_;
   std::set<std::string> skipped_checks_;
   std::map<std::string, Cables> unknown_checks_;
+  std::map<std::string, Cables> unseen_checks_;
 };
 
 v1::Proof Written(const Proof& proof, int stages);

@@ -180,7 +180,7 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
                           profile_.fails_intermittent() || focused,
                           Mix(seed_, index),
                           &switches_};
-  context.note_cnps = [this](CnpBehaviours cnps) { audit_.NoteCnps(std::move(cnps)); };
+  context.note_cnps = [this](const CnpBehaviours& cnps) { audit_.NoteCnps(cnps); };
   workloads_.Begin(index, context);
 }
 

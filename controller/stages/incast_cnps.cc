@@ -15,36 +15,52 @@ namespace {
 constexpr int kMostCnpRounds = 32;
 constexpr int kMostCnpTries = 5;
 constexpr int kSoleMissesToFail = 2;
+constexpr int kSoleLossesToFail = 3;
+constexpr double kFewestMarksToAnswer = 100;  // Fewer may have come just as the counters were read.
 
 }  // namespace
 
 CnpTest::CnpTest(const WorkloadContext& context)
     : context_(context), records_(context.fabric.ports().size()) {
-  if (IsSkipped(context.fabric.spec(), "qos.ecn")) return;
-  for (const PortId id : context.SoundPorts()) {
+  const v1::FabricSpec& spec = context.fabric.spec();
+  if (IsSkipped(spec, "qos.ecn")) return;
+  const bool needs_pfc = spec.qos().lossless() && !IsSkipped(spec, "qos.pfc");
+  for (const PortId id : context.scope.AllPorts()) {
     const Port& port = context.fabric.port(id);
     const v1::Surveyed* survey = context.survey(port.host);
     const v1::PortFacts* facts = survey == nullptr ? nullptr : FactsOfRail(*survey, port.rail);
-    if (facts == nullptr || context.fails_qos(id) ||
-        std::ranges::none_of(facts->counters(), [](const v1::Counter& counter) {
+    if (facts == nullptr || std::ranges::none_of(facts->counters(), [](const v1::Counter& counter) {
           return counter.name() == "cnp_sent";
         }))
       continue;
+    const bool hides_ecn = HidesQosFact(*facts, "ecn_priorities");
+    if (context.faults.IsConvicted(Fabric::Sending(id)) || context.fails_qos(id)) {
+      if (hides_ecn) left_out_.insert(id);
+      continue;
+    }
+    if (!context.sound(Fabric::Sending(id))) continue;
     ports_.push_back(id);
     by_leaf_[port.leaf].push_back(id);
-    if (HidesEcn(*facts)) subjects_.insert(id);
+    if (!hides_ecn) continue;
+    subjects_.insert(id);
+    if (needs_pfc && HidesQosFact(*facts, "pfc_priorities")) losses_[id] = Losses();
   }
+}
+
+bool CnpTest::IgnoresMarks(PortId port) const {
+  return records_[port][kTarget].ignored_marks && !records_[port][kTarget].works;
 }
 
 bool CnpTest::Needs(PortId port, Role role) const {
   const Record& record = records_[port][role];
-  return subjects_.contains(port) && !record.works && record.tries < kMostCnpTries &&
-         record.sole_misses < kSoleMissesToFail;
+  return subjects_.contains(port) && !IgnoresMarks(port) && !record.works &&
+         record.tries < kMostCnpTries && record.sole_misses < kSoleMissesToFail;
 }
 
 int CnpTest::Doubt(PortId partner, Role role, bool wants_proved) const {
   const std::array<Record, 2>& records = records_[partner];
   if (records[role].works) return 0;
+  if (role == kTarget && IgnoresMarks(partner)) return 2 * kMostCnpRounds;  // The last choice.
   const bool works_otherwise = records[kTarget].works || records[kSender].works;
   return (wants_proved ? 1 : 0) + (works_otherwise
                                        ? records[role].sole_misses
@@ -83,6 +99,21 @@ std::optional<CnpTest::Trio> CnpTest::TrioFor(PortId subject, Role role,
   return trio;
 }
 
+std::optional<CnpTest::Trio> CnpTest::TrioForLosses(PortId subject,
+                                                    const std::set<PortId>& busy) const {
+  const Fabric& fabric = context_.fabric;
+  PortId target = kNone;
+  for (const PortId port : by_leaf_.at(fabric.port(subject).leaf)) {
+    if (busy.contains(port) || !losses_.contains(port) || !losses_.at(port).clean) continue;
+    if (target == kNone) {
+      if (fabric.CanReach(subject, port)) target = port;
+    } else if (fabric.CanReach(port, target)) {
+      return Trio{target, subject, port};
+    }
+  }
+  return std::nullopt;
+}
+
 Round CnpTest::RoundOfTrios() const {
   Round round{.workload = v1::WorkloadRound()};
   round.workload->set_duration_us(LoadMicros(context_.stage));
@@ -107,17 +138,29 @@ Step CnpTest::Next() {
   if (!freshly_read_) return {.reads_hosts = true};
   if (rounds_ == kMostCnpRounds) return {};
   std::set<PortId> busy;
+  const auto take = [&](const Trio& trio) {
+    busy.insert(trio.begin(), trio.end());
+    // A full PCIe link would keep the target's port from filling, and so from being marked.
+    for (const PortId member : trio) busy.merge(context_.fabric.PcieSiblings(member));
+    trios_.push_back(trio);
+  };
   for (const Role role : {kTarget, kSender}) {
     for (const PortId port : subjects_) {
       if (busy.contains(port) || !Needs(port, role)) continue;
       const std::optional<Trio> trio = TrioFor(port, role, busy);
       if (!trio) continue;
       ++records_[port][role].tries;
-      busy.insert(trio->begin(), trio->end());
-      // A full PCIe link would keep the target's port from filling, and so from being marked.
-      for (const PortId member : *trio) busy.merge(context_.fabric.PcieSiblings(member));
-      trios_.push_back(*trio);
+      take(*trio);
     }
+  }
+  for (auto& [port, losses] : losses_) {
+    if (busy.contains(port) || losses.clean || losses.lossy == 0 ||
+        losses.sole >= kSoleLossesToFail || losses.tries == kMostCnpTries)
+      continue;
+    const std::optional<Trio> trio = TrioForLosses(port, busy);
+    if (!trio) continue;
+    ++losses.tries;
+    take(*trio);
   }
   if (trios_.empty()) return {};
   ++rounds_;
@@ -134,6 +177,36 @@ void CnpTest::Fold(const RoundResult& result) {
       spoiled.insert(result.round.ConnectionOf(result.round.flows[i]).dst);
   }
   std::erase_if(trios_, [&](const Trio& trio) { return spoiled.contains(trio[0]); });
+  ScoreLosses(result);
+}
+
+// Only within a leaf, so that clean partners show that every switch on the way is lossless.
+void CnpTest::ScoreLosses(const RoundResult& result) {
+  std::set<PortId> unclear;  // Both are of targets.
+  std::set<PortId> lossy;
+  for (size_t i = 0; i < result.round.flows.size(); ++i) {
+    const Connection& ends = result.round.ConnectionOf(result.round.flows[i]);
+    if (!result.measurements[i].loss_known || context_.fabric.UplinkHops(ends.src, ends.dst) != 0)
+      unclear.insert(ends.dst);
+    if (result.grades[i].gaps > 0) lossy.insert(ends.dst);
+  }
+  const auto is_clean = [&](PortId port) {
+    return losses_.contains(port) && losses_.at(port).clean;
+  };
+  for (const Trio& trio : trios_) {
+    if (unclear.contains(trio[0])) continue;
+    const bool sole = std::ranges::count_if(trio, is_clean) == 2;
+    for (const PortId sender : {trio[1], trio[2]}) {
+      if (!losses_.contains(sender)) continue;
+      Losses& losses = losses_.at(sender);
+      if (lossy.contains(trio[0])) {
+        ++losses.lossy;
+        losses.sole += sole ? 1 : 0;
+      } else {
+        losses.clean = true;
+      }
+    }
+  }
 }
 
 void CnpTest::NoteReadings(const v1::Readings& readings) {
@@ -158,6 +231,11 @@ void CnpTest::Score(const Trio& trio, const std::map<PortId, const v1::Readings:
     cnps[i] = rise(trio[i], i == 0 ? "cnp_sent" : "cnp_handled");
     records[i]->works |= cnps[i] > 0;
   }
+  // Such a target leaves its senders nothing to handle.
+  if (cnps[0] == 0 && rise(trio[0], "ecn_marked") >= kFewestMarksToAnswer) {
+    records[0]->ignored_marks = true;
+    return;
+  }
   const bool sole =
       std::ranges::count_if(records, [](const Record* record) { return record->works; }) == 2;
   for (size_t i = 0; i < trio.size(); ++i) {
@@ -177,9 +255,16 @@ CnpBehaviours CnpTest::Behaviours() const {
   for (const PortId port : subjects_) {
     // A target has nothing to answer if its leaf marks no packet.
     const bool marked = marking_leaves_.contains(context_.fabric.port(port).leaf);
-    behaviours[port] = {shown(records_[port][kTarget], marked),
-                        shown(records_[port][kSender], true)};
+    behaviours[port] = {
+        .sends = IgnoresMarks(port) ? CnpBehaviour::kFails : shown(records_[port][kTarget], marked),
+        .handles = shown(records_[port][kSender], true),
+        .ignores_marks = IgnoresMarks(port)};
   }
+  for (const auto& [port, losses] : losses_) {
+    if (losses.sole >= kSoleLossesToFail) behaviours[port].is_lossless = CnpBehaviour::kFails;
+    if (losses.clean) behaviours[port].is_lossless = CnpBehaviour::kWorks;
+  }
+  for (const PortId port : left_out_) behaviours[port].left_out = true;
   return behaviours;
 }
 

@@ -14,6 +14,8 @@ namespace railcheck {
 
 // Incasts of two senders, in which each port that hides its ECN setting is a target and a sender.
 // A port that counts no CNP is tried again with partners that have, and fails if it twice has none.
+// A target that answers no mark fails at once. One that also hides its PFC setting, and has sent
+// only in incasts that lost packets, is tried again with ports of its leaf that lost none.
 class CnpTest {
  public:
   // `context` must outlive this.
@@ -24,7 +26,7 @@ class CnpTest {
   void Fold(const RoundResult& result);
   void NoteReadings(const v1::Readings& readings);
 
-  bool has_subjects() const { return !subjects_.empty(); }
+  bool has_subjects() const { return !subjects_.empty() || !left_out_.empty(); }
   CnpBehaviours Behaviours() const;
 
  private:
@@ -36,21 +38,35 @@ class CnpTest {
     int tries = 0;        // Incasts that were made for it.
     int misses = 0;       // Those of any kind in which it counted no CNP.
     int sole_misses = 0;  // Those of them whose other ports were known to work.
+    bool ignored_marks = false;
+  };
+
+  // Of one port as a sender, in incasts within its leaf.
+  struct Losses {
+    bool clean = false;  // One of them lost nothing.
+    int tries = 0;       // Those that were made for its losses.
+    int lossy = 0;
+    int sole = 0;  // The lossy ones whose other ports were clean.
   };
 
   using Trio = std::array<PortId, 3>;  // The target, and then the senders.
 
+  bool IgnoresMarks(PortId port) const;
   bool Needs(PortId port, Role role) const;
   int Doubt(PortId partner, Role role, bool wants_proved) const;
   PortId Partner(PortId subject, PortId reaching, Role role, bool wants_proved,
                  const std::set<PortId>& busy) const;
   std::optional<Trio> TrioFor(PortId subject, Role role, const std::set<PortId>& busy) const;
+  std::optional<Trio> TrioForLosses(PortId subject, const std::set<PortId>& busy) const;
   Round RoundOfTrios() const;
+  void ScoreLosses(const RoundResult& result);
   void Score(const Trio& trio, const std::map<PortId, const v1::Readings::Port*>& readings);
 
   const WorkloadContext& context_;
   std::set<PortId> subjects_;
-  std::vector<PortId> ports_;  // Those that count CNPs, and have no fault.
+  std::set<PortId> left_out_;        // They would be subjects, but have a fault.
+  std::map<PortId, Losses> losses_;  // Of the subjects that hide their PFC setting.
+  std::vector<PortId> ports_;        // Those that count CNPs, and have no fault.
   std::map<SwitchId, std::vector<PortId>> by_leaf_;
   std::vector<std::array<Record, 2>> records_;  // By port and role.
   std::set<SwitchId> marking_leaves_;

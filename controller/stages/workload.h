@@ -38,7 +38,7 @@ struct WorkloadContext {
   const SwitchReadings* switches = nullptr;
 
   // Tells the host audit, whose findings then count in `fails_qos`.
-  std::function<void(CnpBehaviours)> note_cnps;
+  std::function<void(const CnpBehaviours&)> note_cnps;
 
   // The scope's ports that work and have not been convicted.
   std::vector<PortId> SoundPorts() const;

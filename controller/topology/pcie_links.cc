@@ -22,6 +22,11 @@ const v1::PortFacts& SurveyedFactsOf(const v1::Surveyed& survey, uint32_t rail) 
 
 bool GpusBypassLink(const std::string& upper_end, const std::vector<const v1::PortFacts*>& ports,
                     const v1::HostFacts& host) {
+  // With Data Direct it goes through another function, in another tree.
+  if (!host.gpus().empty() && std::ranges::none_of(ports, [](const v1::PortFacts* port) {
+        return port->dma_function().bridges().empty();
+      }))
+    return true;
   std::set<std::string> gpus;
   for (const v1::PortFacts* port : ports) {
     const v1::PciDevice& function = GpuSideOf(*port);

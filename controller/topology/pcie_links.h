@@ -47,7 +47,7 @@ struct SharedPcie {
   std::map<PortId, double> weights;  // The share of each port's traffic that crosses it.
   v1::PciDevice link;                // Without an address if only the fabric file tells of it.
   double rate_bps = 0;               // The wire rate that its ports must reach together, each way.
-  bool gpus_bypass = false;          // Each port reaches a GPU of its own without crossing it.
+  bool gpus_bypass = false;          // Its ports reach their GPUs without crossing it.
 
   bool Limits(bool gpu_memory) const { return !gpu_memory || !gpus_bypass; }
 };

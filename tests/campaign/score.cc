@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -121,7 +122,7 @@ Score RunDraw(const Draw& draw) {
   sim::Scenario scenario = ScenarioOf(draw);
   const v1::Report report = sim::Simulate(scenario).value().report;
   const Fabric built(sim::Miswired(scenario.built, scenario.faults));
-  return ScoreReport(built, scenario.faults, report, SightOf(draw.server).indirect);
+  return ScoreReport(built, scenario.faults, report, SightOf(draw.server));
 }
 
 }  // namespace
@@ -133,7 +134,7 @@ sim::Scenario ScenarioOf(const Draw& draw) {
   const Fabric fabric(scenario.built);
   if (!draw.healthy)
     scenario.faults = DrawFaults(fabric, Scope::Select(fabric, draw.hosts, "").value(), draw.seed);
-  LeaveOutUnseen(fabric, SightOf(draw.server), scenario.faults);
+  LeaveOutUnseen(SightOf(draw.server), scenario.faults);
   scenario.request.set_profile(draw.profile);
   scenario.request.set_hosts(draw.hosts);
   if (!draw.shape.addresses) scenario.switches.replies = sim::SwitchKind::Replies::kNone;
@@ -173,7 +174,7 @@ void Score::Add(const Score& other) {
 }
 
 Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults, const v1::Report& report,
-                  const std::set<Fault::Kind>& indirect) {
+                  const ServerSight& sight) {
   std::vector<Fault> on_links = AsSeenByProbes(faults);
   AddAbsentPorts(fabric, report, on_links);
   const Oracle oracle(fabric, on_links);
@@ -181,13 +182,17 @@ Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults, const 
   ScoreVerdicts(fabric, faults, report, score);
   std::vector<const v1::ReportFinding*> unmatched;
   for (const v1::ReportFinding& finding : report.findings()) unmatched.push_back(&finding);
-  ScoreAudit(fabric, faults, indirect, unmatched, score);
+  ScoreAudit(fabric, faults, sight.indirect, unmatched, score);
   std::erase_if(unmatched,
                 [](const v1::ReportFinding* finding) { return finding->severity() != "fail"; });
+  const auto is_late_in_group = [&](const Fault& fault) {
+    return !sight.pins_paths && fault.kind == Fault::Kind::kDelay &&
+           CablesOf(fabric, {fault.part}).ports.empty();
+  };
   // Hidden faults go last, so that they take no finding that a visible one could have.
   for (const bool hidden : {false, true}) {
     for (size_t i = 0; i < faults.size(); ++i) {
-      if (faults[i].shows_in_facts()) continue;
+      if (faults[i].shows_in_facts() || is_late_in_group(faults[i])) continue;
       const Fault& fault = on_links[i];
       const bool is_in_group =
           !CanPinUplinks(fabric.spec()) && !CablesOf(fabric, {fault.part}).uplinks.empty();
@@ -208,6 +213,25 @@ Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults, const 
       ++(hidden ? counts.hidden : counts.missed);
       if (match != unmatched.end()) ++score.misdiagnosed;
       if (!hidden) score.mistakes.push_back("missed: " + FaultText(fabric, fault));
+    }
+  }
+  // Late links share their group's finding, and a late spine is in every leaf's.
+  for (size_t i = 0; i < faults.size(); ++i) {
+    if (!is_late_in_group(faults[i])) continue;
+    const Fault& fault = on_links[i];
+    const auto names_it = [&](const v1::ReportFinding& finding) {
+      return finding.severity() == "fail" && IsRightKind(finding, fault) &&
+             NamesGroup(fabric, finding, fault);
+    };
+    std::erase_if(unmatched, [&](const v1::ReportFinding* finding) { return names_it(*finding); });
+    Counts& counts = score.by_kind[static_cast<int>(fault.kind)];
+    if (std::any_of(report.findings().begin(), report.findings().end(), names_it)) {
+      ++counts.found;
+    } else if (oracle.IsHidden(fault)) {
+      ++counts.hidden;
+    } else {
+      ++counts.missed;
+      score.mistakes.push_back("missed: " + FaultText(fabric, fault));
     }
   }
   for (const v1::ReportFinding* finding : unmatched) {

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include "sim/fault.h"
 #include "sim/simulation.h"
 #include "tests/campaign/scenarios.h"
+#include "tests/campaign/server_faults.h"
 
 namespace railcheck {
 
@@ -49,10 +49,10 @@ struct Score {
 };
 
 // Matches failing findings to faults, one to one. A finding's suspects must hold the fault's part,
-// and beside it only parts that no probe could clear; and its kind must be the fault's. `indirect`
-// is as for ScoreAudit.
+// and beside it only parts that no probe could clear; and its kind must be the fault's. `sight`
+// says where less will do.
 Score ScoreReport(const Fabric& fabric, const std::vector<sim::Fault>& faults,
-                  const v1::Report& report, const std::set<sim::Fault::Kind>& indirect = {});
+                  const v1::Report& report, const ServerSight& sight = {});
 
 sim::Scenario ScenarioOf(const Draw& draw);
 

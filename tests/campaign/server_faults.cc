@@ -3,8 +3,6 @@
 #include <map>
 #include <string>
 
-#include "controller/topology/part_names.h"
-#include "controller/topology/scope.h"
 #include "sim/servers/server_kind.h"
 
 namespace railcheck {
@@ -19,21 +17,17 @@ ServerSight SightOf(int server) {
       {"pollara", {.unseen = {Kind::kHighBer}, .indirect = {Kind::kNoPfc, Kind::kWrongDscp}}},
       {"e810", {.unseen = {Kind::kHighBer}}},
       {"mlx5-vf",
-       {.unseen = {Kind::kPcieErrors, Kind::kWrongDscp, Kind::kHighBer, Kind::kDimOptic,
-                   Kind::kHotOptic, Kind::kSwap},
-        .indirect = {Kind::kNarrowPcie, Kind::kAcs, Kind::kNoPfc, Kind::kCrcErrors}}},
+       {.unseen = {Kind::kPcieErrors, Kind::kHighBer, Kind::kDimOptic, Kind::kHotOptic,
+                   Kind::kSwap},
+        .indirect = {Kind::kNarrowPcie, Kind::kAcs, Kind::kNoPfc, Kind::kWrongDscp,
+                     Kind::kCrcErrors}}},
       {"socket-direct", {.pins_paths = false}}};
   const auto found = sights.find(sim::kServerModels[server].name);
   return found == sights.end() ? ServerSight() : found->second;
 }
 
-void LeaveOutUnseen(const Fabric& fabric, const ServerSight& sight,
-                    std::vector<sim::Fault>& faults) {
-  std::erase_if(faults, [&](const sim::Fault& fault) {
-    return sight.unseen.contains(fault.kind) ||
-           (!sight.pins_paths && fault.kind == sim::Fault::Kind::kDelay &&
-            CablesOf(fabric, {fault.part}).ports.empty());
-  });
+void LeaveOutUnseen(const ServerSight& sight, std::vector<sim::Fault>& faults) {
+  std::erase_if(faults, [&](const sim::Fault& fault) { return sight.unseen.contains(fault.kind); });
 }
 
 }  // namespace railcheck

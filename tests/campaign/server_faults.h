@@ -4,7 +4,6 @@
 #include <set>
 #include <vector>
 
-#include "controller/topology/fabric.h"
 #include "sim/fault.h"
 
 namespace railcheck {
@@ -14,14 +13,13 @@ struct ServerSight {
   std::set<sim::Fault::Kind> unseen;  // Nothing that it has can show them.
   // Their own check is beyond it, but another check or a probe must still name the part.
   std::set<sim::Fault::Kind> indirect;
-  bool pins_paths = true;  // If not, nothing can time a single uplink.
+  bool pins_paths = true;  // If not, a late uplink can be named only by its group.
 };
 
 // `server` is an index into sim::kServerModels.
 ServerSight SightOf(int server);
 
-void LeaveOutUnseen(const Fabric& fabric, const ServerSight& sight,
-                    std::vector<sim::Fault>& faults);
+void LeaveOutUnseen(const ServerSight& sight, std::vector<sim::Fault>& faults);
 
 }  // namespace railcheck
 

@@ -188,7 +188,8 @@ TEST(Incast, ShowsHowTheFabricCopes) {
       {"", R"({part: "switch:leaf002", fault: no_ecn})", false, true, 1, 400, 0},
       {"", R"({part: "switch:leaf002", fault: late_ecn})", true, true, 1, 100, 0},
       {"", R"({part: "port:gpu005/0", fault: no_pfc})", true, false, 0.6, 40, 1e-3},
-      {"", R"({part: "port:gpu002/0", fault: no_ecn})", false, true, 1, 400, 0},
+      {"", R"({part: "port:gpu002/0", fault: wrong_dscp})", true, false, 0.6, 40, 1e-3},
+      {"", R"({part: "port:gpu002/0", fault: no_ecn})", true, true, 1, 400, 0},
       {lossy, "", true, false, 1, 8, 1e-5},
       {lossy, R"({part: "switch:leaf002", fault: no_ecn})", false, false, 0.6, 40, 1e-3}};
   for (const Case& test : cases) {
@@ -210,6 +211,17 @@ TEST(Incast, ShowsHowTheFabricCopes) {
     EXPECT_NEAR(rig.Counter(4, "discards"), lost, 0.01 * lost);
     EXPECT_NEAR(rig.Counter(0, "sequence_naks"), lost / 3, 0.2 * lost);
   }
+}
+
+TEST(Incast, ANicWithoutEcnMissesOnlyItsOwnPart) {
+  Rig sender(Pod(), R"({part: "port:gpu002/0", fault: no_ecn})");
+  sender.Run(Incast(), {.seconds = 1});
+  EXPECT_EQ(sender.Counter(1, "cnp_handled"), 0);
+  Rig target(Pod(), R"({part: "port:gpu005/0", fault: no_ecn})");
+  target.Run(Incast(), {.seconds = 1});
+  EXPECT_GT(target.Counter(4, "ecn_marked"), 0);
+  EXPECT_EQ(target.Counter(4, "cnp_sent"), 0);
+  EXPECT_EQ(target.Counter(0, "cnp_handled"), 0);
 }
 
 TEST(Incast, CountersAddUpOverRounds) {

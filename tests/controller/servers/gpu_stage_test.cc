@@ -5,6 +5,7 @@
 #include <string>
 
 #include "controller/report/summary_text.h"
+#include "controller/stages/profiles.h"
 #include "tests/controller/bent_facts.h"
 
 namespace railcheck {
@@ -50,6 +51,29 @@ class GpuStageTest : public testing::Test {
     EXPECT_FALSE(report.ports(0).has_gpu_send_gbps());
   }
 
+  // Runs the scenario with the stages of the release before, stores it as that did, and retests.
+  static v1::Report RetestOfOldRun(sim::Scenario scenario, const std::string& old_verdict) {
+    constexpr int kGpuStage = 7;
+    v1::Profile old = FindProfile(scenario.built, scenario.request.profile()).value();
+    old.mutable_stages(kGpuStage)->clear_gpu_hosts();
+    if (old.name() == "acceptance") old.mutable_stages()->RemoveLast();
+    *scenario.built.add_profiles() = old;
+    sim::Result first = sim::Simulate(scenario).value();
+    EXPECT_EQ(first.report.verdict(), old_verdict);
+    v1::RunRecord record = first.store->LoadRecord(first.run).value();
+    record.mutable_fabric()->clear_profiles();
+    first.report.clear_judge();
+    EXPECT_TRUE(first.store->SaveRecord(first.run, record).ok());
+    EXPECT_TRUE(first.store->SaveReport(first.run, first.report).ok());
+
+    scenario.built.clear_profiles();
+    scenario.store = first.store;
+    scenario.request.clear_profile();
+    scenario.request.set_retest_of("latest");
+    ++scenario.seed;
+    return ReportOf(scenario);
+  }
+
   static constexpr char kNoGpuDirect[] = R"({part: "host:gpu003", fault: no_gpudirect})";
 };
 
@@ -74,6 +98,20 @@ TEST_F(GpuStageTest, HostsWithoutGpusPassAndOweARetestNothing) {
     ExpectPassWithNote(report, "there are no GPUs");
     EXPECT_THAT(report.ports(0).proof().stages(), testing::Contains(8U));
   }
+}
+
+TEST_F(GpuStageTest, ARetestAddsItToAnOldAcceptance) {
+  const v1::Report report = RetestOfOldRun(
+      Plan("acceptance", R"({part: "port:gpu003/0", fault: slow_gpu, factor: 0.33})"), "pass");
+  EXPECT_THAT(Findings(report), testing::ElementsAre("gpu_path host:gpu003"))
+      << SummaryText(report);
+}
+
+TEST_F(GpuStageTest, HostsWithoutGpusPassTheRetestOfAnOldHandover) {
+  const v1::Report report = RetestOfOldRun(
+      WithoutGpuDirect("handover", [](HostId, v1::HostFacts& host) { host.clear_gpus(); }), "fail");
+  ExpectPassWithNote(report, "there are no GPUs");
+  EXPECT_GT(report.earlier_runs(0).no_longer_checked_size(), 0);
 }
 
 TEST_F(GpuStageTest, DgxSparkPassesWithoutGpuDirect) {

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "controller/checks/counter_rises.h"
 #include "controller/report/summary_text.h"
 #include "tests/controller/bent_facts.h"
+#include "tests/controller/site.h"
 
 namespace railcheck {
 namespace {
@@ -63,14 +65,111 @@ TEST(HiddenEcn, ThatIsOffIsChargedToItsNicAlone) {
   EXPECT_THAT(Findings(report), ElementsAre("ecn_off port:gpu001/0")) << SummaryText(report);
 }
 
+TEST(HiddenEcn, ThatIsOffOnEveryNicIsOneFinding) {
+  sim::Scenario scenario = ScenarioOf(
+      AuditedPod(), R"({part: "rail:0", fault: no_ecn}, {part: "rail:1", fault: no_ecn})",
+      "acceptance");
+  scenario.server = ServerNamed("e810");
+  const v1::Report report = ReportOf(scenario);
+  ASSERT_THAT(Findings(report), ElementsAre(testing::StartsWith("ecn_off ")))
+      << SummaryText(report);
+  EXPECT_THAT(report.findings(0).action(), HasSubstr("dcqcn_enable=1"));
+  for (const v1::PortSummary& port : report.ports()) EXPECT_EQ(port.verdict(), "fail");
+}
+
+TEST(HiddenEcn, LeavesNoGapAtAPortWhoseFaultIsWaived) {
+  for (const auto& [fault, kind] :
+       {std::pair("slow, factor: 0.5", "low_bandwidth"), std::pair("no_pfc", "pfc_off")}) {
+    sim::Scenario scenario =
+        ScenarioOf(MadeFabric({.hosts = 8, .rails = 2, .spines = 0}),
+                   absl::StrCat("{part: 'port:gpu003/1', fault: ", fault, "}"), "acceptance");
+    scenario.server = ServerNamed("connectx-inbox");
+    AddWaiver(scenario, "port:gpu003/1", kind);
+    const v1::Report report = ReportOf(scenario);
+    EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+    EXPECT_THAT(report.notes(), Contains(HasSubstr("kept the port out of the incasts")));
+  }
+}
+
+TEST(HiddenEcn, IsAGapWhereNoCnpIsCounted) {
+  sim::Scenario scenario = Bent([](v1::PortFacts& port, v1::HostFacts& host, bool at_end) {
+    HideEcnSetting(port, host, at_end);
+    for (v1::Counter& counter : *port.mutable_counters()) {
+      if (counter.name().starts_with("cnp_")) counter.set_name("other");
+    }
+  });
+  scenario.request.set_profile("acceptance");
+  const v1::Report report = ReportOf(scenario);
+  EXPECT_EQ(report.verdict(), "incomplete");
+  EXPECT_THAT(report.gaps(), Contains(HasSubstr("counts no CNPs")));
+}
+
+TEST(BeyondHardware, EndsAFaultOnlyByBehaviour) {
+  const auto on = [](const char* server, sim::Scenario scenario) {
+    scenario.server = ServerNamed(server);
+    return ReportOf(scenario);
+  };
+  const std::string swap = R"({part: "port:gpu020/1", fault: swap, with: "port:gpu021/1"})";
+  Site miswired;
+  ASSERT_EQ(miswired.Run("quick", swap).verdict(), "fail");
+  const v1::Report silent = on("bluefield3", miswired.PlanRetest(swap));
+  EXPECT_EQ(silent.earlier_runs(0).fixed_size(), 0);
+  EXPECT_EQ(silent.earlier_runs(0).no_longer_checked_size(), 1);
+
+  Site site;
+  ASSERT_THAT(Findings(on("connectx-inbox",
+                          site.Plan("acceptance", "{part: 'port:gpu020/1', fault: no_ecn}"))),
+              ElementsAre("ecn_off port:gpu020/1"));
+  EXPECT_EQ(on("connectx-inbox", site.PlanRetest()).earlier_runs(0).fixed_size(), 1);
+}
+
 // The counter rises by `step` at each of the first `rises` readings after the survey.
-v1::Report WithUncorrectedBlocks(int step, int rises) {
+sim::Scenario UncorrectedBlocksPlan(int step, int rises, const std::string& keys) {
   const auto readings = std::make_shared<int>(0);
-  return ReportOf(Bent([=](v1::PortFacts& port, v1::HostFacts&, bool at_end) {
-    *readings += at_end ? 1 : 0;
-    AddCounter(port, "uncorrected_blocks",
-               static_cast<uint64_t>(step) * std::min(*readings, rises));
-  }));
+  return Bent(
+      [=](v1::PortFacts& port, v1::HostFacts&, bool at_end) {
+        *readings += at_end ? 1 : 0;
+        AddCounter(port, "uncorrected_blocks",
+                   static_cast<uint64_t>(step) * std::min(*readings, rises));
+      },
+      keys);
+}
+
+v1::Report WithUncorrectedBlocks(int step, int rises, const std::string& keys = "") {
+  return ReportOf(UncorrectedBlocksPlan(step, rises, keys));
+}
+
+// The port also misses `packets` in the first round of the soak.
+v1::Report HandoverWithBlocks(int rises, uint64_t packets) {
+  sim::Scenario scenario = UncorrectedBlocksPlan(1, rises, "expect: {firmware: '*'}");
+  scenario.request.set_profile("handover");
+  scenario.request.set_duration_seconds(60);
+  const auto bend = scenario.on_answer;
+  bool soaking = false;
+  scenario.on_answer = [&](HostId host, v1::AgentMessage& message) {
+    bend(host, message);
+    if (host != 0 || !message.has_report()) return;
+    soaking |= message.report().interim();
+    if (!soaking || message.report().interim()) return;
+    for (v1::CounterDeltas& deltas : *message.mutable_report()->mutable_counters()) {
+      if (deltas.rail() == 0) deltas.set_out_of_sequence(std::exchange(packets, 0));
+    }
+  };
+  return ReportOf(scenario);
+}
+
+TEST(UncorrectedBlocks, ThatDoNotRepeatAccountForAFewLostPackets) {
+  const v1::Report once = HandoverWithBlocks(/*rises=*/1, /*packets=*/1);
+  EXPECT_EQ(once.verdict(), "pass") << SummaryText(once);
+  EXPECT_THAT(Warnings(once), Contains("link_errors port:gpu001/0"));
+  EXPECT_EQ(HandoverWithBlocks(/*rises=*/0, /*packets=*/1).verdict(), "fail");
+  EXPECT_EQ(HandoverWithBlocks(/*rises=*/1, /*packets=*/50).verdict(), "fail");
+  EXPECT_EQ(HandoverWithBlocks(/*rises=*/999, /*packets=*/1).verdict(), "fail");
+}
+
+TEST(UncorrectedBlocks, AreHeldToTheFabricFilesOwnLimit) {
+  EXPECT_THAT(Findings(WithUncorrectedBlocks(1, 1, "expect: {effective_ber: 0}")),
+              ElementsAre("link_errors port:gpu001/0"));
 }
 
 TEST(UncorrectedBlocks, FailOnlyIfTheyRepeatOrAreMany) {

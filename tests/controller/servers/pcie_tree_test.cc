@@ -170,6 +170,22 @@ TEST_F(PcieTreeTest, DataDirectNeedsAcsOn) {
                                  "setpci -s 0000:03:00.0 ECAP_ACS+0x6.w=0015"));
 }
 
+TEST_F(PcieTreeTest, DataDirectBypassesTheLinkOfATwoPortCard) {
+  const Change one_gpu = [](v1::Surveyed& survey, bool) {
+    survey.mutable_host()->mutable_gpus()->RemoveLast();
+    const v1::PciDevice function = survey.rails(0).facts().pcie();
+    for (v1::Surveyed::Rail& rail : *survey.mutable_rails()) {
+      *rail.mutable_facts()->mutable_dma_function() = function;
+      for (v1::PciDevice& bridge : *rail.mutable_facts()->mutable_pcie()->mutable_bridges())
+        bridge.mutable_address()->front() = 'f';
+    }
+  };
+  const v1::Report report = Simulated(Plan("quick", kOneCard), one_gpu, 16);
+  EXPECT_EQ(StatusOf(report, "pcie.shared"), "pass") << SummaryText(report);
+  EXPECT_THAT(report.notes(),
+              testing::Contains(testing::HasSubstr("GPU traffic does not cross it")));
+}
+
 TEST_F(PcieTreeTest, AHostOfGuestsNeedsTranslatedRequestsAndAts) {
   const auto with = [](uint32_t control, bool ats) {
     return Simulated(Plan("quick"), [=](v1::Surveyed& survey, bool) {

@@ -131,6 +131,8 @@ TEST_F(ServerModels, AFaultActsOnWhatTheDriverGives) {
                {"thor2", "wrong_dscp", "dscp", "mapped to priority 0"},
                {"pollara", "wrong_dscp", "wrong_priority", "wrong priority: 0, not 3"},
                {"e810", "dim_optic", "optic_power", "lane 2 receives -11.5 dBm"},
+               {"bluefield3", "no_pfc", "pfc_off", "loses packets under incast"},
+               {"mlx5-vf", "wrong_dscp", "pfc_off", "map DSCP 26"},
                {"mlx5-vf", "flap", "link_flap", "during the run"},
                {"socket-direct", "pcie_errors", "pcie_errors", "during the run"}};
   for (const auto& [server, fault, kind, words] : cases) {
@@ -144,6 +146,22 @@ TEST_F(ServerModels, AFaultActsOnWhatTheDriverGives) {
     EXPECT_THAT(
         Findings(Simulated(Plan(server, "quick", R"({part: "host:gpu003", fault: no_gpudirect})"))),
         testing::ElementsAre("no_gpudirect host:gpu003"));
+  }
+}
+
+TEST_F(ServerModels, ALeafWithoutPfcIsNotChargedToPortsThatHideTheirs) {
+  EXPECT_THAT(
+      Findings(Simulated(Plan("mlx5-vf", "acceptance", "{part: 'switch:leaf002', fault: no_pfc}"))),
+      testing::ElementsAre("incast_lossy switch:leaf002"));
+}
+
+TEST_F(ServerModels, ALateUplinkThatNoFlowKeepsToIsNamedByItsLeaf) {
+  for (const char* server : {"thor2", "socket-direct"}) {
+    const v1::Report report = Simulated(
+        Plan(server, "quick", "{part: 'uplink:leaf002/swp11', fault: delay, time: 100us}"));
+    EXPECT_THAT(Findings(report), testing::ElementsAre("high_latency switch:leaf002"))
+        << server << "\n"
+        << SummaryText(report);
   }
 }
 
