@@ -1,6 +1,7 @@
 #include "sim/servers/server_files.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <vector>
 
@@ -204,6 +205,11 @@ class NicWriter {
     agent::DriverStatistics counters;
     List(driver_.files, /*filled=*/true, counters);
     for (const auto& [file, value] : counters) files_.Write(port + file, absl::StrCat(value));
+    if (!is_virtual()) return;
+    // They come from the port's register, which a VF may not read.
+    for (const char* file :
+         {"port_rcv_errors", "symbol_error", "link_downed", "port_xmit_discards"})
+      files_.Fail(absl::StrCat(port, "counters/", file), EINVAL);
   }
 
   void AddGids(const std::string& port, const std::string& netdev, const std::string& gid) {
