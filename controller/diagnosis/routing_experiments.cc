@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kFewestKeys = 24;
 constexpr size_t kKeysOfALeaf = 8;
-constexpr double kCommonLinks = 8;  // That a sample's labels should have.
+constexpr double kCommonLinks = 8;   // That a sample's labels should have.
+constexpr double kFewestLabels = 8;  // Of a pair. With fewer, chance may put them all on one link.
 // In rates of the link: what a sample's flows offer, and what they carry if they are not on it.
 constexpr double kOffered = 1.5;
 constexpr double kOverfilled = 1.25;
@@ -92,11 +93,17 @@ std::map<size_t, FlowKey> Apart(const PathCache& paths, std::map<size_t, FlowKey
     for (const LinkId link : *paths.Find(key)) sum += uses[link];
     return sum;
   };
+  const auto count = [&](const FlowKey& key, int change) {
+    for (const LinkId link : *paths.Find(key)) uses[link] += change;
+  };
+  // Any pair may be the only one that has another path.
+  for (const auto& [pair, key] : keys) count(key, 1);
   for (auto& [pair, key] : keys) {
+    count(key, -1);
     for (const FlowKey& other : paths.Between(key.src, key.dst)) {
       if (crowding(other) < crowding(key)) key = other;
     }
-    for (const LinkId link : *paths.Find(key)) ++uses[link];
+    count(key, 1);
   }
   return keys;
 }
@@ -277,7 +284,8 @@ std::vector<FlowKey> RoutingExperiments::KeysToPin(const Fabric& fabric, PathCac
     const double links = fabric.node(fabric.port(sample[0].first).leaf).links_out.size();
     const double flows =
         std::ceil(kOffered * fabric.spec().uplink_bps() / PinnedRate(fabric, sample[0]));
-    const int labels = std::ceil(links * std::pow(kCommonLinks / links, 1 / flows));
+    const int labels =
+        std::max(kFewestLabels, std::ceil(links * std::pow(kCommonLinks / links, 1 / flows)));
     for (const auto& [src, dst] : sample) {
       if (!fabric.port(src).keeps_label) continue;
       for (int i = 0; i < labels; ++i) keys.push_back(paths.FreshKey(src, dst));

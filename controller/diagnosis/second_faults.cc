@@ -171,7 +171,13 @@ IsolationTest SecondFaults::ReachTest(LinkId link) {
         return std::ranges::any_of(fabric_.node(fabric_.To(up)).links_out, is_traced);
       }))
     return test;
+  const auto is_cut_off = [&](PortId port) {
+    const SwitchId own = fabric_.port(port).leaf;
+    return own == kNone || std::ranges::all_of(fabric_.node(own).links_out,
+                                               [&](LinkId up) { return faults_.IsConvicted(up); });
+  };
   for (Route& route : finder_.RemoteRoutes(link, /*untraced=*/true)) {
+    if (is_cut_off(route.connection.src) || is_cut_off(route.connection.dst)) continue;
     if (!unproved_.contains(route.out.back()) && !faults_.Explain(route, v1::PROBE_WRITE_LAT))
       test.legs.push_back({std::move(route), {v1::PROBE_WRITE_LAT}});
   }
@@ -247,6 +253,7 @@ IsolationPlan SecondFaults::Next(const std::set<Part>& parts,
                                       {v1::PROBE_WRITE_LAT, v1::PROBE_WRITE_BW},
                                       RouteRate(fabric_, route->connection)}}});
     } else if (is_port) {
+      if (BestRoute(link, routes, nullptr, 0)) continue;  // It waits for a round with room.
       if (IsolationTest test = ReachTest(link); !test.legs.empty())
         plan.tests.push_back(std::move(test));
     } else if (paths_.Crossing(link).empty() &&

@@ -258,8 +258,7 @@ Round RoutingSurvey::ContactRound() const {
 void RoutingSurvey::AfterScouting() {
   scouts_ = EndTraces();
   const std::optional<int> hops = RoutingExperiments::AnsweringHops(scouts_);
-  // If no scout could be sent, no other trace can.
-  if (hops && std::ranges::any_of(scouts_, [](const Trace& one) { return !one.hops.empty(); })) {
+  if (hops && !scouts_.empty()) {
     routing_.set_answering_hops(*hops);
     Rebuild();
   }

@@ -124,6 +124,13 @@ TEST(Routing, ThatCannotBeTriedProvesNoLinkUnlessTheFileVouchesForIt) {
   ExpectClean(RunWith({}, shape));
 }
 
+TEST(Routing, IsFoundOnThreeLeavesOfTwoHosts) {
+  sim::Scenario scenario =
+      ScenarioOf(MadeFabric({.hosts = 6, .rails = 1, .hosts_per_leaf = 2, .spines = 2}), "");
+  for (scenario.seed = 1; scenario.seed <= 100; ++scenario.seed)
+    EXPECT_EQ(RunOf(scenario).load_balancing(), "ecmp") << scenario.seed;
+}
+
 TEST(Routing, OfOneLeafShowsInItsOwnTraces) {
   const Fabric fabric(MadeFabric({.hosts = 64, .rails = 2, .hosts_per_leaf = 4, .spines = 4}));
   const RoutingExperiments experiments(fabric, Scope::Select(fabric, "", "")->AllPorts(), 1);
@@ -226,6 +233,23 @@ TEST(Traces, ReachNoNic) {
       EXPECT_EQ(sim::Simulate(scenario).value().traces_at_nics, 0) << addresses << tunnels;
     }
   }
+}
+
+TEST(Traces, ReachNoNicWhereNoScoutCouldBeSent) {
+  sim::Scenario scenario =
+      ScenarioOf(MadeFabric(Leaves(true, "tenants: {red: 'gpu[001-032]'}")), "");
+  std::optional<uint32_t> first_pass;
+  scenario.on_answer = [&](HostId, v1::AgentMessage& message) {
+    if (!message.has_traced()) return;
+    if (!first_pass) first_pass = message.traced().id();
+    if (message.traced().id() > *first_pass + 1) return;  // The scouts ask two hops.
+    for (v1::Traced::Peer& peer : *message.mutable_traced()->mutable_peers()) {
+      peer.clear_addresses();
+      peer.set_error("no socket");
+    }
+  };
+  EXPECT_EQ(sim::Simulate(scenario).value().traces_at_nics, 0);
+  EXPECT_TRUE(first_pass);
 }
 
 TEST(LinuxAnswers, PinNoFlowToAWrongLink) {
