@@ -28,6 +28,28 @@ std::vector<std::pair<int, LinkId>> IsolationPlanner::Doubts(
   return ranked;
 }
 
+// Where every uplink of a leaf fails, it may be spreading each flow over them, and one be bad.
+void IsolationPlanner::FindSpreadingLeaves(const Histories& histories) {
+  spreading_.clear();
+  for (SwitchId id = 0; id < std::ssize(fabric_.switches()); ++id) {
+    const Switch& node = fabric_.node(id);
+    if (node.tier == 0 && node.links_out.size() > 1 &&
+        std::ranges::all_of(node.links_out, [&](LinkId up) {
+          return histories.contains(up) || faults_.IsConvicted(up);
+        }))
+      spreading_.insert(id);
+  }
+}
+
+// Such a leaf's flow may come down any link of the other leaf, and spoil that link's test.
+Route IsolationPlanner::ToReserve(Route route) const {
+  if (route.out.size() < 4 || !spreading_.contains(fabric_.port(route.connection.src).leaf))
+    return route;
+  LinkId& down = route.out[route.out.size() - 2];
+  if (fabric_.KindOf(down) == LinkKind::kUplink) down = fabric_.Enclosing(down);
+  return route;
+}
+
 IsolationPlanner::Goal IsolationPlanner::GoalOf(LinkId link) const {
   // Small messages always go too: they tell a dead path from one that drops only large packets.
   Goal goal{.link = link, .probes = {v1::PROBE_WRITE_LAT}};
@@ -87,7 +109,7 @@ IsolationPlanner::Design IsolationPlanner::Fill(const Goal& goal,
   for (const Option& option : options) {
     const Route& route = option.route;
     const Route reverse = {route.connection.Reversed(), route.back, route.out};
-    if (reserved != nullptr && (!reserved->IsFree(route, id, loads) ||
+    if (reserved != nullptr && (!reserved->IsFree(ToReserve(route), id, loads) ||
                                 (goal.lead.duplex && !reserved->IsFree(reverse, id, loads)))) {
       continue;
     }
@@ -171,6 +193,7 @@ IsolationPlan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) 
                                                                                              : 1;
   });
   const Histories histories = isolator_.Histories();
+  FindSpreadingLeaves(histories);
   IsolationPlan plan;
   LinkReservations reserved(fabric_);
   std::set<Part> exploring;
@@ -209,7 +232,7 @@ IsolationPlan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) 
       continue;  // It waits for a round in which it can be done as well as it can be done.
     }
     for (const IsolationTest::Leg& leg : design.test.legs)
-      reserved.Claim(leg.route, id, goal.probes.HasBandwidth());
+      reserved.Claim(ToReserve(leg.route), id, goal.probes.HasBandwidth());
     plan.tests.push_back(std::move(design.test));
   }
   return plan;

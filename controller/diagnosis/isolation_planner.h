@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_DIAGNOSIS_ISOLATION_PLANNER_H_
 
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -52,6 +53,8 @@ class IsolationPlanner {
   std::vector<std::pair<int, LinkId>> Doubts(const std::function<bool(PortId)>& usable) const;
   bool IsBehindFailingPorts(LinkId link, const Histories& histories,
                             const std::function<bool(PortId)>& usable) const;
+  void FindSpreadingLeaves(const Histories& histories);
+  Route ToReserve(Route route) const;
   Goal GoalOf(LinkId link) const;
   void AddOptions(const Goal& goal, std::vector<Route> routes, std::vector<Option>& options) const;
   Design Fill(const Goal& goal, const std::vector<Option>& options,
@@ -64,6 +67,7 @@ class IsolationPlanner {
   const FaultIsolator& isolator_;
   const Faults& faults_;
   RouteFinder finder_;
+  std::set<SwitchId> spreading_;
 };
 
 }  // namespace railcheck

@@ -168,6 +168,7 @@ Step CounterTest::NextLoad() {
   Step step = planner_->Next();
   if (!step.round) return step;
   step.round->workload.emplace().set_duration_us(seconds_ * 1e6);
+  step.round->least_duration_us = 0;  // Only a suspect needs a settled rate.
   // Pacing would keep a flow's other queue pairs from filling the links that hashing gave few.
   for (Flow& flow : step.round->flows) flow.paced &= !step.round->ConnectionOf(flow).spread;
   return step;

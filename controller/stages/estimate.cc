@@ -110,6 +110,9 @@ StageEstimate EstimateUplinks(const Fabric& fabric, const Scope& scope, const v1
       estimate.seconds += estimate.rounds * TurnSeconds(scope, stage, probe) *
                           (IsBandwidth(probe) ? 1 : latency_turns);
   }
+  if (fabric.spec().adaptive_routing() && stage.probe().duration_us() < kSettledLoadMicros)
+    estimate.seconds +=
+        estimate.rounds * ((kSettledLoadMicros - stage.probe().duration_us()) / 1e6);
   estimate.seconds += kStageOverhead.On(scope);
   estimate.seconds += RoutingExperiments::Seconds(fabric, stage, uplinks);
   estimate.seconds += TracingSeconds(fabric, stage, uplinks, estimate.rounds);

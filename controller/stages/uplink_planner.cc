@@ -210,6 +210,7 @@ Round UplinkPlanner::RoundOfMatches() const {
         if (PayloadReturns(probe)) ++flow.connection;
         round.flows.push_back(flow);
       }
+      if (load.connection.spread) round.least_duration_us = kSettledLoadMicros;
       round.connections.push_back(load.connection);
       if (probes.Has(v1::PROBE_READ_BW)) round.connections.push_back(load.connection.Reversed());
     }

@@ -41,7 +41,7 @@ inline constexpr NicKind kMlx5Nics = {
 
 // The first is the default. docs/simulator.md has them in words.
 inline constexpr ServerModel kServerModels[] = {
-    {"connectx-ofed", {.nics = {.offers_ece = true, .retry_seconds = kMlx5Nics.retry_seconds}}},
+    {"connectx-ofed", {.nics = kMlx5Nics}},
     {"connectx-inbox", {.driver = ServerKind::Driver::kMlx5, .nics = kMlx5Nics}},
     {"bluefield3",
      {.pci_device = 0xa2dc, .function = ServerKind::Function::kOfDpu, .nics = kMlx5Nics}},

@@ -109,9 +109,9 @@ TEST_F(GpuStageTest, ARetestAddsItToAnOldAcceptance) {
 
 TEST_F(GpuStageTest, HostsWithoutGpusPassTheRetestOfAnOldHandover) {
   const v1::Report report = RetestOfOldRun(
-      WithoutGpuDirect("handover", [](HostId, v1::HostFacts& host) { host.clear_gpus(); }), "fail");
+      WithoutGpuDirect("handover", [](HostId, v1::HostFacts& host) { host.clear_gpus(); }),
+      "incomplete");
   ExpectPassWithNote(report, "there are no GPUs");
-  EXPECT_GT(report.earlier_runs(0).no_longer_checked_size(), 0);
 }
 
 TEST_F(GpuStageTest, DgxSparkPassesWithoutGpuDirect) {

@@ -57,14 +57,15 @@ TEST(EceOfProbes, BetweenUnlikeNicsConnectsInTwoSteps) {
   EXPECT_GT(second_steps, 0);
 }
 
-TEST(SettlingGroup, PassesWhenHealthyAndCostsTimeOnlyThen) {
+TEST(SettlingGroup, PassesWhenHealthyWithoutRetests) {
   sim::Scenario scenario = OnEightLeaves(sim::SwitchKind::Routing::kFlowlet);
+  scenario.server.nics.settle_seconds = 0;
   const v1::Report at_once = RunOf(scenario);
   scenario.server.nics.settle_seconds = 0.3;
   const v1::Report settling = RunOf(scenario);
   ExpectClean(settling);
   EXPECT_THAT(Findings(settling), testing::IsEmpty());
-  EXPECT_GT(settling.duration_seconds(), at_once.duration_seconds() + 1);
+  EXPECT_LE(settling.rounds(), at_once.rounds() + 2);  // Of chance retests.
 }
 
 TEST(SettlingGroup, StillFailsWithASlowLink) {
