@@ -54,9 +54,9 @@ void Compare(const Fact& fact, const Patterns& expected, const std::vector<Readi
     const auto& most = majorities[reading.like];
     const auto defect = [&](const std::string& contrast, bool fails) {
       return Observation{.parts = {reading.part},
-                    .problem = absl::StrCat("the ", fact.noun, " is ", value, contrast),
-                    .action = fact.action,
-                    .fails = fails};
+                         .problem = absl::StrCat("the ", fact.noun, " is ", value, contrast),
+                         .action = fact.action,
+                         .fails = fails};
     };
     if (value.empty()) {
       sheet.Missing(reading.part, *reading.unknowns, {fact.field});

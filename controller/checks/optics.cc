@@ -56,7 +56,7 @@ struct Verdict {
 };
 
 Observation PowerDefect(const Optic& optic, uint32_t lane, bool sending, double dbm,
-                   const Excess& excess) {
+                        const Excess& excess) {
   const char* action =
       sending       ? "Replace the module."
       : !excess.low ? "Check that the far module is of the same type."
@@ -174,13 +174,13 @@ Verdict Temperature(const Optic& optic) {
   const std::optional<Excess> excess =
       ExcessOf(module.temperature_c(), module.temperature_limits(), "C");
   if (!excess) return {};
-  return {
-      Observation{optic.parts,
-             absl::StrCat("its optic is at ", excess->text),
-             "Check the airflow over the cage; if its neighbours are cooler, replace the module.",
-             {Label(module)},
-             excess->alarm,
-             optic.end}};
+  return {Observation{
+      optic.parts,
+      absl::StrCat("its optic is at ", excess->text),
+      "Check the airflow over the cage; if its neighbours are cooler, replace the module.",
+      {Label(module)},
+      excess->alarm,
+      optic.end}};
 }
 
 // A module as the run found it and as it left it.

@@ -32,7 +32,7 @@ bool IsDegraded(const v1::PciDevice& nic) {
 
 // With Socket Direct, each of the port's functions has an equal share of its rate and lanes.
 std::optional<Observation> PcieLinkDefect(const v1::Expectations& expect, const PortView& port,
-                                     const v1::PciDevice& nic) {
+                                          const v1::PciDevice& nic) {
   const uint32_t functions = 1 + port.facts->other_functions_size();
   const v1::PciDevice* narrowest = &nic;
   for (const v1::PciDevice& bridge : nic.bridges()) {
@@ -47,16 +47,17 @@ std::optional<Observation> PcieLinkDefect(const v1::Expectations& expect, const 
   // A NIC with two PCIe links may show only one of them, and its probes then prove the other.
   const bool reached_rate =
       port.figures->BestBothWays() >= kReachedShareOfRate * port.plan->rate_bps;
-  Observation defect{.parts = {port.part()},
-                .problem = absl::StrCat(
-                    &culprit == &nic ? "its PCIe link is " : "a PCIe link above its NIC is ",
-                    PcieLinkText(culprit)),
-                .action = kReseat,
-                .evidence = {absl::StrCat("the link of ", culprit.address(), " carries ",
-                                          FormatRate(PcieBps(culprit)), " before overhead, for ",
-                                          functions > 1 ? "half of " : "", "a port of ",
-                                          FormatRate(port.plan->rate_bps))},
-                .fails = unexpected || (too_slow && !reached_rate)};
+  Observation defect{
+      .parts = {port.part()},
+      .problem =
+          absl::StrCat(&culprit == &nic ? "its PCIe link is " : "a PCIe link above its NIC is ",
+                       PcieLinkText(culprit)),
+      .action = kReseat,
+      .evidence = {absl::StrCat("the link of ", culprit.address(), " carries ",
+                                FormatRate(PcieBps(culprit)), " before overhead, for ",
+                                functions > 1 ? "half of " : "", "a port of ",
+                                FormatRate(port.plan->rate_bps))},
+      .fails = unexpected || (too_slow && !reached_rate)};
   if (unexpected)
     defect.evidence.emplace_back(
         "that is less than `expect.pcie_width` or `expect.pcie_generation`");
@@ -140,8 +141,8 @@ void JudgeAer(const PortView& port, Sheet& sheet) {
   const AerCounts after = port.after == nullptr ? AerCounts() : CountAer(*port.after);
   const auto defect = [&](int64_t count, const char* noun, const char* when) {
     return Observation{{port.part()},
-                  absl::StrCat("its PCIe path had ", Count(count, noun), when),
-                  kFindAerSource};
+                       absl::StrCat("its PCIe path had ", Count(count, noun), when),
+                       kFindAerSource};
   };
   if (after.uncorrected > before.uncorrected) {
     return sheet.Fail(

@@ -107,8 +107,8 @@ void JudgeAcs(const PortView& port, Sheet& sheet) {
   const std::vector<const v1::Gpu*> gpus = GpusBeside(GpuSideOf(facts), *port.host);
   if (gpus.empty()) return sheet.MissingGpuPath(port);
   std::optional<Observation> defect = facts.dma_function().bridges().empty()
-                                     ? RedirectionDefect(port)
-                                     : DataDirectAcsDefect(port, *gpus.front());
+                                          ? RedirectionDefect(port)
+                                          : DataDirectAcsDefect(port, *gpus.front());
   if (defect) {
     sheet.Fail(*std::move(defect));
   } else if (!sheet.NoteIfUnread(port.part(), facts.unknowns(), {"acs_redirect", "ats_enabled"}) &&

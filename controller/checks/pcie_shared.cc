@@ -49,7 +49,7 @@ std::vector<const SharedPcie*> OverfilledLinksOf(const Fabric& fabric, const Hos
 }
 
 Observation NarrowSlotDefect(const Fabric& fabric, const HostView& host,
-                        const std::vector<const SharedPcie*>& links) {
+                             const std::vector<const SharedPcie*>& links) {
   Observation defect{.parts = {host.part()}};
   std::set<std::string> entries;
   for (const SharedPcie* shared : links) {
@@ -96,14 +96,27 @@ bool IsOverfilled(const Fabric& fabric, const SharedPcie& shared) {
 void CheckSharedPcie(const Inventory& inventory, Sheet& sheet) {
   const Fabric& fabric = inventory.fabric;
   std::map<std::string, std::vector<HostId>> accepted;  // By the words that say why.
+  // A host that has lost a GPU is built as its like are, and `gpu.count` tells of it.
+  std::set<std::pair<std::string, std::vector<uint32_t>>> beside_gpus;
+  const auto layout = [&](const HostView& host, const SharedPcie& shared) {
+    return std::pair(host.facts->model(), RailsSharing(fabric, shared));
+  };
   for (const HostView& host : inventory.hosts) {
+    for (const SharedPcie* shared : OverfilledLinksOf(fabric, host)) {
+      if (shared->gpus_bypass && host.facts->has_model()) beside_gpus.insert(layout(host, *shared));
+    }
+  }
+  for (const HostView& host : inventory.hosts) {
+    const auto is_bypassed = [&](const SharedPcie* shared) {
+      return shared->gpus_bypass || beside_gpus.contains(layout(host, *shared));
+    };
     std::vector<const SharedPcie*> links = OverfilledLinksOf(fabric, host);
     const bool shares = !links.empty();
-    const bool bypassed = std::ranges::all_of(links, &SharedPcie::gpus_bypass);
+    const bool bypassed = std::ranges::all_of(links, is_bypassed);
     // A GB10 has two x4 links for its two ports, and no slot to change.
-    const bool built_so = host.facts != nullptr && LacksGpuDirectByDesign(*host.facts);
+    const bool built_so = LacksGpuDirectByDesign(*host.facts);
     std::erase_if(links, [&](const SharedPcie* shared) {
-      return built_so || shared->gpus_bypass ||
+      return built_so || is_bypassed(shared) ||
              IsExpectedToShare(inventory.expect(), RailsSharing(fabric, *shared));
     });
     if (!links.empty()) {

@@ -78,7 +78,9 @@ void ForEachSwitchEnd(const Inventory& inventory, Sheet& sheet, const char* what
       gravest.told |= result.told;
       gravest.failed_elsewhere |= result.failed_elsewhere;
       // A module that sends too little explains what the far one receives.
-      const auto weight = [](const Observation& one) { return std::pair(one.fails, !one.end.empty()); };
+      const auto weight = [](const Observation& one) {
+        return std::pair(one.fails, !one.end.empty());
+      };
       if (result.defect && (!gravest.defect || weight(*result.defect) > weight(*gravest.defect))) {
         gravest.defect = std::move(result.defect);
         gravest.shared_cause = std::move(result.shared_cause);

@@ -43,10 +43,10 @@ void SwitchMtu(const Inventory& inventory, Sheet& sheet) {
         const std::string flaw = MtuFlaw(*end.first, inventory.path_mtu);
         if (flaw.empty() || IsUplink(cable)) return EndResult{end.first->has_mtu(), !flaw.empty()};
         const std::string place = EndName(inventory.fabric, end.place);
-        return EndResult{.defect =
-                             Observation{.problem = absl::StrCat(place, " ", flaw),
-                                    .action = "Raise the switch port's MTU to that of the hosts.",
-                                    .end = place}};
+        return EndResult{
+            .defect = Observation{.problem = absl::StrCat(place, " ", flaw),
+                                  .action = "Raise the switch port's MTU to that of the hosts.",
+                                  .end = place}};
       });
 }
 
@@ -108,8 +108,8 @@ void SwitchFlaps(const Inventory& inventory, Sheet& sheet) {
         const bool went_down = StateFlaw(*end.first).empty() && !StateFlaw(*end.last).empty();
         if (!IsUplink(cable) || (changes.value_or(0) == 0 && !went_down))
           return EndResult{changes.has_value(), changes > 0};
-        return EndResult{
-            .defect = Observation{.problem = went_down ? "its link went down during the run"
+        return EndResult{.defect = Observation{
+                             .problem = went_down ? "its link went down during the run"
                                                   : absl::StrCat("its link went down or up ",
                                                                  Count(changes.value_or(0), "time"),
                                                                  " during the run"),
@@ -124,13 +124,13 @@ void SwitchWatchdog(const Inventory& inventory, Sheet& sheet) {
         for (const SwitchRises::Queue& queue : rises.queues) {
           if (queue.watchdog_events == 0) continue;
           return EndResult{
-              .defect =
-                  Observation{.problem = absl::StrCat(
-                             "the PFC watchdog of ", EndName(inventory.fabric, end.place),
-                             " found queue ", queue.name, " stuck ",
-                             Count(queue.watchdog_events, "time"), " during the run"),
-                         .action = "The other end kept that queue paused. Look there for a NIC "
-                                   "that has stalled, or for a port that the pauses come from."}};
+              .defect = Observation{
+                  .problem =
+                      absl::StrCat("the PFC watchdog of ", EndName(inventory.fabric, end.place),
+                                   " found queue ", queue.name, " stuck ",
+                                   Count(queue.watchdog_events, "time"), " during the run"),
+                  .action = "The other end kept that queue paused. Look there for a NIC "
+                            "that has stalled, or for a port that the pauses come from."}};
         }
         return EndResult{std::ranges::any_of(
             end.last->queues(),

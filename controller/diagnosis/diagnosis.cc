@@ -12,9 +12,6 @@ namespace {
 // Retest rounds after one stage. Without cabling they run one pair at a time, and need this many.
 constexpr int kMostRounds = 1024;
 
-// Latency probes for each link of a group. One in 3,000 late links is missed by them all.
-constexpr int kProbesOfAGroupedLink = 8;
-
 bool JudgeAlike(const v1::Stage& a, const v1::Stage& b) {
   return a.probe().SerializeAsString() == b.probe().SerializeAsString() &&
          a.limits().SerializeAsString() == b.limits().SerializeAsString();
@@ -35,7 +32,8 @@ Diagnosis::Diagnosis(const Fabric& fabric, const Scope& scope, PathCache& paths,
       planner_(fabric, paths, evidence_, isolator_, faults, seed),
       retests_(fabric, paths, isolator_, faults, std::move(on_end)),
       bonds_(fabric, faults, seed),
-      second_faults_(fabric, paths, faults, seed) {}
+      second_faults_(fabric, paths, faults, seed),
+      late_groups_(fabric, paths, faults, seed) {}
 
 void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes,
                            const std::function<bool(PortId)>& left_out) {
@@ -127,11 +125,23 @@ bool Diagnosis::SettleRouteless(const std::vector<LinkId>& links) {
   return changed;
 }
 
-Step Diagnosis::RoundOf(std::vector<IsolationTest> tests, bool seeks_second_faults) {
+Step Diagnosis::RoundOf(std::vector<IsolationTest> tests, Purpose purpose) {
   ++rounds_in_stage_;
   running_ = std::move(tests);
-  seeks_second_faults_ = seeks_second_faults;
+  purpose_ = purpose;
   return {.round = RetestRound(fabric_, running_, stage_->probe())};
+}
+
+std::set<LinkId> Diagnosis::UntimedGroups() const {
+  std::set<LinkId> groups;
+  if (subject_ != Subject::kUplinks || !probes_.Has(v1::PROBE_WRITE_LAT) ||
+      fabric_.spec().switch_access().empty())
+    return groups;
+  for (const LinkId group : groups_) {
+    if (!evidence_.HasSeen(group, {v1::PROBE_WRITE_LAT}) || faults_.IsConvicted(group))
+      groups.insert(group);
+  }
+  return groups;
 }
 
 Step Diagnosis::Next() {
@@ -162,8 +172,11 @@ Step Diagnosis::Next() {
     IsolationPlan second = second_faults_.Next(
         demanded_, [&](LinkId link) { return evidence_.InDoubt(link); }, usable_);
     if (!second.traces.empty()) return {.traces = std::move(second.traces)};
-    if (second.tests.empty()) break;
-    return RoundOf(std::move(second.tests), /*seeks_second_faults=*/true);
+    if (!second.tests.empty()) return RoundOf(std::move(second.tests), Purpose::kSecondFaults);
+
+    std::vector<IsolationTest> timed = late_groups_.Next(UntimedGroups(), usable_);
+    if (timed.empty()) break;
+    return RoundOf(std::move(timed), Purpose::kLateGroups);
   }
   unexamined_pairs_ += retests_.Close();
   isolator_.Clear();
@@ -200,7 +213,11 @@ void Diagnosis::FoldRetest(const RoundResult& result,
     // A test that lost an agent half way proves nothing, whatever its other flows did.
     const bool ran = by_test[id].size() == planned[id];
     if (!ran) by_test[id].clear();
-    if (seeks_second_faults_) {
+    if (purpose_ == Purpose::kLateGroups) {
+      late_groups_.Fold(running_[id], by_test[id]);
+      continue;
+    }
+    if (purpose_ == Purpose::kSecondFaults) {
       if (second_faults_.Fold(running_[id], by_test[id], probes_)) isolator_.Clear();
       continue;
     }

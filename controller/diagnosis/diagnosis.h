@@ -10,6 +10,7 @@
 #include "controller/diagnosis/bond_isolator.h"
 #include "controller/diagnosis/fault_isolator.h"
 #include "controller/diagnosis/isolation_planner.h"
+#include "controller/diagnosis/late_groups.h"
 #include "controller/diagnosis/pair_retest_queue.h"
 #include "controller/diagnosis/second_faults.h"
 #include "controller/model/pattern.h"
@@ -70,7 +71,9 @@ class Diagnosis {
   void CreditByTurn(const std::vector<Observation>& observations);
   bool SettleRouteless(const std::vector<LinkId>& links);
   void SettleIfUnderloaded(const IsolationTest& test);
-  Step RoundOf(std::vector<IsolationTest> tests, bool seeks_second_faults = false);
+  enum class Purpose : uint8_t { kIsolation, kSecondFaults, kLateGroups };
+  Step RoundOf(std::vector<IsolationTest> tests, Purpose purpose = Purpose::kIsolation);
+  std::set<LinkId> UntimedGroups() const;
 
   const Fabric& fabric_;
   const Scope& scope_;
@@ -83,6 +86,7 @@ class Diagnosis {
   PairRetestQueue retests_;
   BondIsolator bonds_;
   SecondFaults second_faults_;
+  LateGroups late_groups_;
 
   const v1::Stage* stage_ = nullptr;
   Subject subject_ = Subject::kPorts;
@@ -95,7 +99,7 @@ class Diagnosis {
   std::set<LinkId> groups_;
   std::map<LinkId, std::string> reasons_;  // Why a link was not tested, or not in full.
   std::vector<IsolationTest> running_;     // Empty in a round of the bonds.
-  bool seeks_second_faults_ = false;       // In that round.
+  Purpose purpose_ = Purpose::kIsolation;  // In that round.
   int rounds_in_stage_ = 0;
   int64_t unexamined_pairs_ = 0;
   bool ran_out_of_rounds_ = false;

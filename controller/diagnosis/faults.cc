@@ -83,7 +83,21 @@ double Faults::ShareAccountedFor(const Fault& fault, const std::vector<Fault>& o
              return &other != &fault && (holds(route.out[1]) || holds(route.back[1]));
            });
   };
+  // A link that is slow or drops packets delays none.
+  const auto crosses_another_late_part = [&](const Route& route) {
+    const auto is_crossed = [&](const Part& part) {
+      const LinkId link = fabric_.LinkOf(part);
+      const LinkId group = part.kind == Part::Kind::kUplink ? fabric_.Enclosing(link) : link;
+      return std::ranges::count(route.out, group) + std::ranges::count(route.back, group) > 0;
+    };
+    return std::ranges::any_of(others, [&](const Fault& other) {
+      return &other != &fault && other.symptom == Symptom::kDelay &&
+             std::ranges::any_of(other.members, is_crossed);
+    });
+  };
   const double accounted = std::ranges::count_if(fault.retests, [&](const Observation& retest) {
+    if (fault.symptom == Symptom::kDelay && !fault.elsewhere)
+      return crosses_another_late_part(retest.route);
     return MayExplain(retest.route) ||
            (fault.elsewhere && Explain(retest.route, retest.flow.probe)) ||
            crosses_another_group(retest.route);
@@ -129,6 +143,12 @@ bool Faults::Explain(const Route& route, v1::Probe probe) const {
          std::ranges::any_of(route.out, [&](LinkId link) {
            return IsBandwidth(probe) ? IsConvicted(link) : hurts_small_packets(link);
          });
+}
+
+bool Faults::IsLate(const Part& part) const {
+  return std::ranges::any_of(all_, [&](const Fault& fault) {
+    return fault.symptom == Symptom::kDelay && std::ranges::count(fault.members, part) > 0;
+  });
 }
 
 bool Faults::MayExplain(const Route& route) const {

@@ -62,6 +62,7 @@ class Faults {
 
   // Whether an untraced route may cross a convicted uplink.
   bool MayExplain(const Route& route) const;
+  bool IsLate(const Part& part) const;
 
  private:
   void Reindex();

@@ -39,8 +39,9 @@ void AddCountedProof(const Fabric& fabric, const CounterTest& counters, const Fa
   if (counters.losses().IsSuspect(uplink)) proof.shortfall = counters.WhyUnproved(uplink);
   if (counters.WhyUnproved(uplink) != nullptr) return;
   if (proof.group_only) {
-    // A bad link beside it spoils their group's test.
-    if (faults.MayExplain({.out = {fabric.Enclosing(link)}})) {
+    // A bad link beside it spoils their group's load. But no counter shows which link is late.
+    const LinkId group = fabric.Enclosing(link);
+    if (faults.MayExplain({.out = {group}}) && !faults.IsLate(fabric.PartOf(group))) {
       proof.failed = false;
       proof.shortfall.clear();
     }

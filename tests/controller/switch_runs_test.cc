@@ -132,6 +132,15 @@ TEST(SwitchCounters, TakeAsLongAsIsPlanned) {
   EXPECT_NEAR(planned / RunReadable("", shape).duration_seconds(), 1, 0.2);
 }
 
+TEST(SwitchCounters, PassNoLateLinkBesideABadOne) {
+  const v1::Report report = RunReadable(
+      "{part: 'uplink:leaf002/swp11', fault: mtu, bytes: 1500}, {part: 'uplink:leaf002/swp12', "
+      "fault: delay, time: 300us}");
+  EXPECT_THAT(Findings(report), testing::UnorderedElementsAre("path_mtu uplink:leaf002/swp11",
+                                                              "high_latency switch:leaf002"))
+      << SummaryText(report);
+}
+
 TEST(SwitchCounters, OfOneEndProveNoLink) {
   const v1::Report report = RunReadable("", Readable("switches: 'leaf*', protocol: snmp"));
   EXPECT_EQ(report.verdict(), "incomplete");

@@ -1,0 +1,43 @@
+#ifndef RAILCHECK_CONTROLLER_DIAGNOSIS_LATE_GROUPS_H_
+#define RAILCHECK_CONTROLLER_DIAGNOSIS_LATE_GROUPS_H_
+
+#include <functional>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "controller/diagnosis/faults.h"
+#include "controller/diagnosis/isolation_test.h"
+#include "controller/diagnosis/route_finder.h"
+
+namespace railcheck {
+
+// Latency probes for each link of a group. One in 3,000 late links is missed by them all.
+inline constexpr int kProbesOfAGroupedLink = 8;
+
+// Times the groups of uplinks whose own test a bad link has cut short. Counters may prove the other
+// links' rates, but no counter shows a delay.
+class LateGroups {
+ public:
+  // The references must outlive this.
+  LateGroups(const Fabric& fabric, PathCache& paths, Faults& faults, uint64_t seed)
+      : fabric_(fabric), faults_(faults), finder_(fabric, paths, seed) {}
+
+  // For those of `groups` that need it. None at the end.
+  std::vector<IsolationTest> Next(const std::set<LinkId>& groups,
+                                  const std::function<bool(PortId)>& usable);
+  void Fold(const IsolationTest& test, const std::vector<Observation>& observations);
+
+ private:
+  IsolationTest TestOf(LinkId group);
+
+  const Fabric& fabric_;
+  Faults& faults_;
+  RouteFinder finder_;
+  std::map<LinkId, std::vector<Observation>> late_;  // One of each test.
+  std::set<LinkId> done_;
+};
+
+}  // namespace railcheck
+
+#endif  // RAILCHECK_CONTROLLER_DIAGNOSIS_LATE_GROUPS_H_
