@@ -233,7 +233,7 @@ TEST_F(Bundles, InTheirFolderGiveTheJsonBesideThem) {
   const std::string json = FormatJson(seen_);
   out_.Write("host.json", json.substr(0, json.size() - 1));  // It adds the last newline.
   EXPECT_EQ(CheckBundlesIn(out_.root()), 1);
-  CheckBundlesIn("tests/agent/bundles");
+  EXPECT_GE(CheckBundlesIn("tests/agent/bundles"), 1);
 }
 
 }  // namespace

@@ -117,6 +117,12 @@ TEST_F(ServerModels, TheAgentsTableAgreesWithHowTheyBehave) {
   EXPECT_NEAR(Audited("e810").wires(0).module().rx_limits().low_alarm(), -9, 0.01);
 }
 
+TEST_F(ServerModels, ALostGpuIsNotAlsoANarrowSlot) {
+  EXPECT_THAT(Findings(Simulated(
+                  Plan("shared-pcie", "quick", R"({part: "host:gpu003", fault: missing_gpu})"))),
+              testing::ElementsAre("missing_gpu host:gpu003"));
+}
+
 TEST_F(ServerModels, AFaultActsOnWhatTheDriverGives) {
   const struct {
     const char* server;

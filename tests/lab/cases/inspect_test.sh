@@ -102,7 +102,8 @@ hardware_requests() {
   local wrapper=(inspect_as_hardware)
   inspect hardware --devices rxe_gpu0r0
   expect_facts hardware '[.ports[0].wires[0].unknowns[] | select(.reason | endswith("not supported"))
-    | .fact] == ["pfc_priorities", "trusts_dscp", "priority_of_dscp", "module"]'
+    | .fact] == ["pfc_priorities", "trusts_dscp", "priority_of_dscp"]'
+  expect_facts hardware '[.ports[0].wires[0].unknowns[] | select(.by_design) | .fact] == ["module"]'
   wrapper+=("${nobody[@]}")
   inspect hardware_nobody --devices rxe_gpu0r0
   expect_facts hardware_nobody '.ports[0].wires[0] | gaps | index("module:CAP_NET_ADMIN")'
