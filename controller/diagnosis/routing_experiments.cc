@@ -108,6 +108,15 @@ std::map<size_t, FlowKey> Apart(const PathCache& paths, std::map<size_t, FlowKey
   return keys;
 }
 
+// Returns false if one is taken: two flows into one port would slow each other on any path.
+bool TakeReceivers(const Pairs& sample, std::set<PortId>& taken) {
+  if (std::ranges::any_of(sample,
+                          [&](const PortPair& pair) { return taken.contains(pair.second); }))
+    return false;
+  for (const auto& [src, dst] : sample) taken.insert(dst);
+  return true;
+}
+
 // By sample, in rates of the link.
 std::map<int, double> LoadsOf(const Fabric& fabric, const v1::ProbeSettings& settings,
                               const RoundResult& result) {
@@ -189,6 +198,14 @@ void RoutingExperiments::AddSample(const Fabric& fabric, const std::vector<PortI
     offered += PinnedRate(fabric, pairs.back());
   }
   if (!pairs.empty()) samples_.push_back(std::move(pairs));
+}
+
+int RoutingExperiments::turns() const {
+  std::set<PortId> receivers;
+  return std::ranges::all_of(samples_,
+                             [&](const Pairs& sample) { return TakeReceivers(sample, receivers); })
+             ? 1
+             : 2;
 }
 
 Pairs RoutingExperiments::pairs() const {
@@ -307,7 +324,10 @@ Round RoutingExperiments::Load(const Fabric& fabric, const PathCache& paths,
                            .test = test});
     round.connections.push_back({pair.first, pair.second, label, FlowLabel(Mix(label, attempt))});
   };
-  for (int i = 0; i < std::ssize(samples_); ++i) {
+  std::set<PortId> receivers;
+  for (int turn = 0; turn < std::ssize(samples_); ++turn) {
+    const int i = attempt % 2 == 0 ? turn : static_cast<int>(samples_.size()) - 1 - turn;
+    if (!TakeReceivers(samples_[i], receivers)) continue;
     const Crossings crossings = CrossingsOf(fabric, paths, by_pair, samples_[i]);
     if (crossings.empty()) {
       if (attempt == 0 && !apart) add(samples_[i].front(), FlowLabel(Mix(seed_, i)), kNone);

@@ -22,6 +22,8 @@ class RoutingExperiments {
 
   bool empty() const { return samples_.empty(); }
   size_t leaf_count() const { return samples_.size(); }
+  // The attempts that it takes to load every leaf, since an odd one may need another's receivers.
+  int turns() const;
   Pairs pairs() const;
 
   // A few labels of those pairs. With `variant` 1 they name other queue pairs.

@@ -352,7 +352,8 @@ void RoutingSurvey::AfterApart() {
   phase_ = Phase::kDone;
   const bool is_untested = routing_.balancing() == v1::Routing::BALANCING_UNTESTED;
   const bool lacks_leaves = !aside_.empty() && hashing_.size() < experiments_->leaf_count();
-  if ((is_untested || lacks_leaves) && loads_ < kMostLoads) return BeginLoad();
+  if (loads_ < (is_untested || lacks_leaves ? kMostLoads : experiments_->turns()))
+    return BeginLoad();
   if (is_untested) return;
   routing_.clear_unconfirmed();
   if (!has_ece_) return;

@@ -131,6 +131,15 @@ TEST(Routing, IsFoundOnThreeLeavesOfTwoHosts) {
     EXPECT_EQ(RunOf(scenario).load_balancing(), "ecmp") << scenario.seed;
 }
 
+TEST(Routing, OfTheOddLeafOutIsTriedToo) {
+  for (const char* leaf : {"leaf001", "leaf002", "leaf003"}) {
+    const v1::Report report = RunWith({.routing = Routing::kFlowlet, .only_adaptive = {leaf}},
+                                      {.hosts = 6, .rails = 1, .hosts_per_leaf = 2, .spines = 2});
+    EXPECT_EQ(report.load_balancing(), "mixed") << leaf;
+    EXPECT_EQ(report.coverage().uplinks().measured(), 4) << leaf;
+  }
+}
+
 TEST(Routing, OfOneLeafShowsInItsOwnTraces) {
   const Fabric fabric(MadeFabric({.hosts = 64, .rails = 2, .hosts_per_leaf = 4, .spines = 4}));
   const RoutingExperiments experiments(fabric, Scope::Select(fabric, "", "")->AllPorts(), 1);
