@@ -350,16 +350,19 @@ void RoutingSurvey::AfterLoad() {
 
 void RoutingSurvey::AfterApart() {
   apart_ = EndRound();
-  routing_.set_balancing(Balancing(apart_));
+  const bool is_untested = Balancing(apart_) == v1::Routing::BALANCING_UNTESTED;
+  if (!is_untested) {
+    routing_.set_balancing(v1::Routing::BALANCING_HASHED);
+    routing_.clear_unconfirmed();
+    routing_.set_sprays_ece(has_ece_);  // Until that is tried.
+  }
   hashing_.merge(RoutingExperiments::Hashing(*fabric_, stage_.probe(), together_, apart_));
   phase_ = Phase::kDone;
-  const bool is_untested = routing_.balancing() == v1::Routing::BALANCING_UNTESTED;
+
   const bool lacks_leaves = !aside_.empty() && hashing_.size() < experiments_->leaf_count();
   if (loads_ < (is_untested || lacks_leaves ? kMostLoads : experiments_->turns()))
     return BeginLoad();
-  if (is_untested) return;
-  routing_.clear_unconfirmed();
-  if (!has_ece_) return;
+  if (is_untested || !has_ece_) return;
   // Some switches route adaptively only the packets of queue pairs that have agreed to it.
   Round round = experiments_->Load(*fabric_, *paths_, pins_, loads_ - 1, /*apart=*/false);
   round.workload.emplace().set_ece(true);
