@@ -235,10 +235,10 @@ class SplitPort final : public PortBackend {
     const size_t parts = second_ != nullptr ? 2 : 1;
     const auto merger = std::make_shared<Merger>(std::move(refused), parts, std::move(joined));
     (first_.get()->*method)(std::move(shares.first),
-                            [merger](Answer piece) { merger->Add(0, std::move(piece)); });
+                            [merger](const Answer& piece) { merger->Add(0, piece); });
     if (second_ == nullptr) return;
     (second_.get()->*method)(std::move(shares.second),
-                             [merger](Answer piece) { merger->Add(1, std::move(piece)); });
+                             [merger](const Answer& piece) { merger->Add(1, piece); });
   }
 
   const std::unique_ptr<PortBackend> first_;

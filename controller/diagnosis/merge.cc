@@ -127,7 +127,8 @@ void AbsorbVague(const Fabric& fabric, const Part& node, std::vector<Fault>& fau
     return !fault.elsewhere && fault.suspects == std::vector{node};
   });
   if (found == faults.end()) return;
-  const Fault whole = *found;
+  const Symptom symptom = found->symptom;
+  const double severity = SeverityOf(*found);
   const std::vector<Part> cables = MembersOf(fabric, node);
   const auto crosses = [&](const Observation& retest) {
     return std::ranges::any_of(retest.route.out, [&](LinkId link) {
@@ -136,12 +137,12 @@ void AbsorbVague(const Fabric& fabric, const Part& node, std::vector<Fault>& fau
     });
   };
   const auto is_owned = [&](const Fault& fault) {
-    return (fault.elsewhere || fault.suspects.size() > 1) && fault.symptom == whole.symptom &&
+    return (fault.elsewhere || fault.suspects.size() > 1) && fault.symptom == symptom &&
            !fault.retests.empty() && std::ranges::all_of(fault.retests, crosses) &&
            std::ranges::all_of(
                fault.members,
                [&](const Part& part) { return std::ranges::count(cables, part) > 0; }) &&
-           !IsMuchWorse(fault.symptom, SeverityOf(fault), SeverityOf(whole));
+           !IsMuchWorse(fault.symptom, SeverityOf(fault), severity);
   };
   for (const Fault& fault : faults) {
     if (!is_owned(fault)) continue;

@@ -209,7 +209,8 @@ void LossTest::Fold(const std::vector<Observation>& observations) {
         if (!named_.contains(fabric_.PartOf(link))) tries_.try_emplace({link, across}, 0);
         continue;
       }
-      if ((clean_[link] += sum.grade.packets) >= kEnoughNumbered) tries_.erase({link, false});
+      clean_[link] += sum.grade.packets;
+      if (clean_[link] >= kEnoughNumbered) tries_.erase({link, false});
       if (across) tries_.erase({link, true});
     }
   }
