@@ -97,9 +97,9 @@ void CheckSharedPcie(const Inventory& inventory, Sheet& sheet) {
   const Fabric& fabric = inventory.fabric;
   std::map<std::string, std::vector<HostId>> accepted;  // By the words that say why.
   // A host that has lost a GPU is built as its like are, and `gpu.count` tells of it.
-  std::set<std::pair<std::string, std::vector<uint32_t>>> beside_gpus;
-  const auto layout = [&](const HostView& host, const SharedPcie& shared) {
-    return std::pair(host.facts->model(), RailsSharing(fabric, shared));
+  std::set<std::pair<std::string, std::string>> beside_gpus;
+  const auto layout = [](const HostView& host, const SharedPcie& shared) {
+    return std::pair(host.facts->model(), shared.link.address());
   };
   for (const HostView& host : inventory.hosts) {
     for (const SharedPcie* shared : OverfilledLinksOf(fabric, host)) {

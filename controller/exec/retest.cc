@@ -51,14 +51,13 @@ bool UsesGpuMemory(const v1::Profile& profile, int stage) {
   return stage < profile.stages_size() && profile.stages(stage).probe().gpu_memory();
 }
 
-// In an earlier release `acceptance` had no stage from GPU memory, and that of `handover` took
-// every host.
+// In an earlier release, `handover`'s stage from GPU memory took every host.
 void AdoptGpuStage(const v1::FabricSpec& spec, v1::Profile& profile) {
   const absl::StatusOr<v1::Profile> today = FindProfile(spec, profile.name());
   for (int i = 0; today.ok() && i < today->stages_size(); ++i) {
     const v1::Stage& stage = today->stages(i);
     if (stage.gpu_hosts() == v1::Stage::GPU_HOSTS_ALL) continue;
-    if (i == profile.stages_size()) *profile.add_stages() = stage;
+
     if (UsesGpuMemory(profile, i)) profile.mutable_stages(i)->set_gpu_hosts(stage.gpu_hosts());
   }
 }
@@ -81,11 +80,6 @@ class RetestPlanner {
       return entry.first.kind == Part::Kind::kPort ? !kept.contains(entry.first.index)
                                                    : !same_uplinks;
     });
-    // An old report claims every stage, and so also one that its run did not have.
-    for (int i = 0; i < own_stages_; ++i) {
-      if (!UsesGpuMemory(profile, i) || UsesGpuMemory(last.record.profile(), i)) continue;
-      for (auto& [part, proof] : proved_.parts()) proof.stages &= ~Proof::StageBit(i);
-    }
   }
 
   // Returns the parts to soak.

@@ -1,5 +1,6 @@
 #include "controller/exec/run_report.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -7,9 +8,23 @@
 #include "controller/results/left_alone.h"
 #include "controller/results/regressions.h"
 #include "controller/results/verdict.h"
+#include "controller/stages/profiles.h"
 #include "controller/store/run_chain.h"
 
 namespace railcheck {
+
+namespace {
+
+bool LacksGpuStage(const Fabric& fabric, const v1::Profile& stored) {
+  const auto has_one = [](const v1::Profile& profile) {
+    return std::ranges::any_of(profile.stages(),
+                               [](const v1::Stage& stage) { return stage.probe().gpu_memory(); });
+  };
+  const absl::StatusOr<v1::Profile> today = FindProfile(fabric.spec(), stored.name());
+  return today.ok() && has_one(*today) && !has_one(stored);
+}
+
+}  // namespace
 
 v1::Report EmptyReport(const Fabric& fabric, const v1::Profile& profile, const HostSelection& hosts,
                        v1::Report heading, const std::string& interruption) {
@@ -30,6 +45,11 @@ v1::Report ReportOf(const RunExecutor& executor, const v1::RunRequest& request,
   const Cables disturbed = executor.Disturbed();
   ExcuseDisturbed(fabric, disturbed, results);
   if (prior) CombineWith(*prior, fabric, scope, profile, executor.judge().audit(), results);
+  if (prior && LacksGpuStage(fabric, profile)) {
+    results.report.add_notes(
+        absl::StrCat("GPU memory was not tried, since `", profile.name(),
+                     "` had no stage for it when this run began. A new run has one."));
+  }
   AddSkippedHosts(fabric, hosts.skipped(), results.report);
   if (!hosts.jobs().empty() && !request.load_uplinks() && MayHaveUplinks(fabric.spec())) {
     results.report.add_notes(

@@ -100,11 +100,10 @@ TEST_F(GpuStageTest, HostsWithoutGpusPassAndOweARetestNothing) {
   }
 }
 
-TEST_F(GpuStageTest, ARetestAddsItToAnOldAcceptance) {
+TEST_F(GpuStageTest, TheRetestOfAnOldAcceptanceSaysThatItHadNone) {
   const v1::Report report = RetestOfOldRun(
       Plan("acceptance", R"({part: "port:gpu003/0", fault: slow_gpu, factor: 0.33})"), "pass");
-  EXPECT_THAT(Findings(report), testing::ElementsAre("gpu_path host:gpu003"))
-      << SummaryText(report);
+  EXPECT_THAT(report.notes(), testing::Contains(testing::StartsWith("GPU memory was not tried,")));
 }
 
 TEST_F(GpuStageTest, HostsWithoutGpusPassTheRetestOfAnOldHandover) {
