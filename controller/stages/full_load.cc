@@ -19,6 +19,13 @@ std::set<LinkId> LinksOf(const PathCache& paths, const FullLoad::Shift& shift) {
   return links;
 }
 
+// A soak keeps its labels and retests nothing, so a bond's uneven hash would last as a dip.
+Connection SteadyConnection(const Fabric& fabric, PortId src, PortId dst, uint64_t seed) {
+  Connection connection = Connect(fabric, src, dst, seed);
+  if (connection.spread) connection.queue_pairs = std::min(4 * connection.queue_pairs, 256);
+  return connection;
+}
+
 }  // namespace
 
 FullLoad::FullLoad(const WorkloadContext& context, int arrangement)
@@ -103,7 +110,7 @@ void FullLoad::AddHops(const Pairs& hops) {
   Shift shift;
   for (const auto& [src, dst] : hops) {
     if (!scope_.IsDue(src) && !scope_.IsDue(dst)) continue;
-    shift.push_back({Connect(fabric_, src, dst, seed_),
+    shift.push_back({SteadyConnection(fabric_, src, dst, seed_),
                      {.probe = v1::PROBE_WRITE_BW,
                       .offered_bps = fabric_.FlowRate(src, dst),
                       .shared = fabric_.UplinkHops(src, dst) != 0}});

@@ -240,6 +240,18 @@ TEST(ParallelLinks, OneLateLinkFailsItsGroup) {
   }
 }
 
+TEST(BondMembers, AnUnevenHashIsNoDipOfTheSoak) {
+  sim::Scenario scenario = ScenarioOf(MadeFabric({.hosts = 16,
+                                                  .rails = 2,
+                                                  .spines = 0,
+                                                  .bond_members = 2,
+                                                  .more_keys = "expect: {firmware: '*'}"}),
+                                      "", "handover");
+  scenario.seed = 770716111;
+  const v1::Report report = RunOf(scenario);
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+}
+
 TEST(BondMembers, HealthyOnesPass) {
   for (const int members : {2, 3, 4}) {
     for (const uint64_t seed : {1, 8}) {
