@@ -8,6 +8,7 @@ if [[ -z ${RAILCHECK_ISOLATED:-} ]]; then
   install_missing bubblewrap curl iproute2 jq prometheus tzdata &&
     read -ra rdma_core < <(grep -oP -- '--no-deps \K.*' "$root/deploy/docker/Dockerfile") &&
     install_from_conda_forge "$build/conda/rdma-core" --no-deps "${rdma_core[@]}" &&
+    install_from_conda_forge "$build/conda/rocm" "$(grep -oP 'hip-runtime-amd=\S+' "$root/deploy/docker/Dockerfile")" &&
     install_from_conda_forge "$build/conda/compose" docker-compose=5 || exit
   run_isolated
 fi
@@ -74,6 +75,19 @@ has_every_provider() {
   expect grep -qa mlx5dv_reg_dmabuf_mr "$folder/lib/libmlx5.so.1"
 }
 
+# As in the image, only the C++ runtime is on the loader's path.
+has_hip() {
+  local library folder=$build/conda/rocm/lib
+  mkdir cxx
+  while read -r library; do
+    expect cp -L "$folder/$library" cxx
+  done < <(grep -oP '/opt/rocm/lib/\K\S+' instructions)
+  exits 0 env LD_BIND_NOW=1 LD_LIBRARY_PATH="$OUT/cxx:$build/conda/rdma-core/lib" \
+    LD_PRELOAD="$folder/libamdhip64.so" staged/usr/local/bin/railcheck-agent --version
+  expect test ! -s stderr
+  expect grep -qa hsa_amd_portable_export_dmabuf "$folder/libhsa-runtime64.so.1"
+}
+
 compose() {  # STATUS VARIABLE=VALUE...
   exits "$1" env HOME="$OUT" "${@:2}" "$build/conda/compose/bin/docker-compose" --env-file /dev/null \
     --file "$root/deploy/docker/compose.yaml" config --format json
@@ -126,5 +140,6 @@ scenario "the build's context has what the build needs" context_suffices
 scenario "cmake --install gives what the image copies" installation_has_what_is_copied
 scenario "the image's packages cover the programs' libraries" packages_cover_the_libraries
 scenario "its libibverbs has a provider for each NIC" has_every_provider
+scenario "the agent can load its HIP runtime" has_hip
 scenario "the Compose file is valid" compose_file_is_valid
 scenario "its controller and Prometheus start, with one port beyond loopback" services_start

@@ -42,6 +42,9 @@ agent:
   # IPC_LOCK lifts that limit, NET_RAW reads LLDP, NET_ADMIN optics, and SYS_ADMIN PCIe ACS. The last is
   # nearly root on the node: to go without, put pcie.acs under skip_checks in the fabric file.
   capabilities: [IPC_LOCK, NET_RAW, NET_ADMIN, SYS_ADMIN]
+  # Makes the pod privileged, which gives it /dev/kfd and /dev/dri where a node has them, without taking
+  # GPUs from jobs. It holds only with root and SYS_ADMIN. Turn it off if no node has AMD's GPUs.
+  amdGpus: true
   # Sweeps need it to see which processes hold queue pairs.
   hostPID: true
   devices: ""  # Only the RDMA devices that match, as mlx5_[0-7].
@@ -57,8 +60,9 @@ agent:
   maxUnavailable: 25%
   priorityClassName: ""
   # For GPU memory, NVIDIA's container runtime gives the pod the GPUs and their library, without
-  # taking them from jobs. Name it here unless it is the nodes' default.
-  runtimeClassName: ""
+  # taking them from jobs. `auto` is the class `nvidia`, if the cluster has it and all the agents' nodes
+  # have such GPUs; Helm must be allowed to read both. Empty is the nodes' default runtime.
+  runtimeClassName: auto
   env:
     - {name: NVIDIA_VISIBLE_DEVICES, value: all}
     - {name: NVIDIA_DRIVER_CAPABILITIES, value: compute}

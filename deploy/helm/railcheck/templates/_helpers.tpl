@@ -51,7 +51,7 @@ imagePullSecrets:
   {{- end }}
 {{- end }}
 {{- $own := get $root.Values (last .) }}
-{{- range $key := list "nodeSelector" "affinity" "tolerations" "priorityClassName" "runtimeClassName" }}
+{{- range $key := list "nodeSelector" "affinity" "tolerations" "priorityClassName" }}
 {{- with get $own $key }}
 {{ toYaml (dict $key .) }}
 {{- end }}

@@ -1,4 +1,7 @@
 {{- $agent := .Values.agent }}
+{{- /* Whoever has withheld root or SYS_ADMIN must not get a privileged pod. */}}
+{{- $amdGpus := and $agent.amdGpus $agent.runAsRoot (has "SYS_ADMIN" ($agent.capabilities | default list)) }}
+{{- $privileged := or $agent.privileged $amdGpus }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -21,6 +24,9 @@ spec:
       {{- end }}
     spec:
       {{- include "railcheck.podSpec" (list . "agent") | nindent 6 }}
+      {{- with include "railcheck.runtimeClass" . }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
       # A port has GIDs only where its netdev is.
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
@@ -62,7 +68,7 @@ spec:
           resources: {{- toYaml $resources | nindent 12 }}
           securityContext:
             readOnlyRootFilesystem: true
-            {{- if $agent.privileged }}
+            {{- if $privileged }}
             privileged: true
             {{- else }}
             allowPrivilegeEscalation: false
@@ -72,13 +78,17 @@ spec:
               add: {{ toJson $agent.capabilities }}
               {{- end }}
             {{- end }}
-      {{- if or $agent.privileged (not .Values.tls.insecure) }}
+      {{- if or $privileged (not .Values.tls.insecure) }}
           volumeMounts:
             {{- if not .Values.tls.insecure }}
             {{- include "railcheck.tlsMount" . | nindent 12 }}
             {{- end }}
             {{- if $agent.privileged }}
             - {name: infiniband, mountPath: /dev/infiniband}
+            {{- end }}
+            {{- if $privileged }}
+            # HIP compiles its copy kernels there when it starts.
+            - {name: tmp, mountPath: /tmp}
             {{- end }}
       volumes:
         {{- if not .Values.tls.insecure }}
@@ -87,5 +97,8 @@ spec:
         {{- if $agent.privileged }}
         - name: infiniband
           hostPath: {path: /dev/infiniband, type: Directory}
+        {{- end }}
+        {{- if $privileged }}
+        - {name: tmp, emptyDir: {}}
         {{- end }}
       {{- end }}
