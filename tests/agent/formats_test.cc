@@ -393,6 +393,7 @@ TEST(CounterNames, OfEachEthernetDriver) {
            "tx_prio0_bytes=sent_bytes_priority_0 tx_prio7_bytes=sent_bytes_priority_7",
            // bnxt_en
            "rx_pfc_ena_frames_pri3=pause_received rx_pfc_frames rx_stat_discard=discards "
+           "rx_discard_packets_cos4=discards "
            "rx_total_discard_pkts rx_fcs_err_frames=crc_errors rx_ovrsz_frames=oversize_packets "
            "rx_pcs_symbol_err=symbol_errors rx_fec_uncorrectable_blocks=uncorrected_blocks "
            "fec_uncorrectable_blocks rx_corrected_bits=corrected_bits rx_bits "

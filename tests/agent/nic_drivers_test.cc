@@ -142,6 +142,12 @@ TEST_F(NicOfDriver, BroadcomsEmptyAndMisnamedCountersAreLeftOut) {
   EXPECT_THAT(Wire().qos().ShortDebugString(), testing::HasSubstr("ecn_priorities: 0"));
 }
 
+TEST_F(NicOfDriver, Thor2sBytesShowThatTheyAreWiderThanThor1s) {
+  Become("bnxt_en", {"to_retransmits"}, {{"rx_bytes", 1}});
+  files_.Write(absl::StrCat(kPort, "hw_counters/tx_bytes"), "281474976710656");  // 2 to the 48th.
+  EXPECT_EQ(CountersOf(Audit()), "timeouts=1/64 sent_bytes=281474976710656/64");
+}
+
 TEST_F(NicOfDriver, BroadcomsDiscardsOfRoceAddToThoseOfItsWire) {
   Become("bnxt_en", {"to_retransmits", "rx_roce_discards", "tx_roce_discards", "link_downed"},
          {{"rx_stat_discard", 0}, {"link_down_events", 2}});

@@ -197,6 +197,19 @@ TEST(NicCounters, OfFortyEightBitsWrapOrReadZeroWithoutAReset) {
   EXPECT_FALSE(rises(900, 0).Of("sent_bytes").has_value());
 }
 
+TEST(NicCounters, AReleasedAgentsBitsInFramesAreNotTakenForAllBits) {
+  const auto bits = [](const char* source) {
+    v1::PortFacts before;
+    v1::PortFacts after;
+    AddCounter(before, "received_bits", 0);
+    AddCounter(after, "received_bits", 800);
+    for (v1::PortFacts* facts : {&before, &after}) facts->mutable_counters(0)->set_source(source);
+    return RisesBetween(before, after).Of("received_bits");
+  };
+  EXPECT_EQ(bits("rx_bits_phy").value_or(0), 800);
+  EXPECT_FALSE(bits("rx_bits").has_value());
+}
+
 TEST(NicCounters, ThatAreAlwaysZeroProveNothing) {
   const v1::Report report = ReportOf(Bent([](v1::PortFacts& port, v1::HostFacts&, bool) {
     port.set_driver("acme");
@@ -207,6 +220,23 @@ TEST(NicCounters, ThatAreAlwaysZeroProveNothing) {
   EXPECT_EQ(StatusOf(report, "counters.ber"), "beyond_hardware");
   EXPECT_EQ(StatusOf(report, "qos.priority"), "beyond_hardware");
   EXPECT_THAT(report.notes(), Contains(HasSubstr("does not know the driver acme")));
+}
+
+TEST(NicProviders, OneThatIsMissingIsNamedAndIsNoMissingDevice) {
+  sim::Scenario scenario = ScenarioOf(AuditedPod(), "", "acceptance");
+  scenario.on_answer = [](HostId host, v1::AgentMessage& message) {
+    if (host != 0 || !message.has_surveyed()) return;
+    v1::Problem& problem = *message.mutable_surveyed()->mutable_rails(0)->mutable_problem();
+    problem.set_outcome(v1::OUTCOME_SETUP_ERROR);
+    problem.set_detail("no provider for this driver: install libmlx5-rdmav*.so");
+  };
+  const v1::Report report = ReportOf(scenario);
+  EXPECT_EQ(report.verdict(), "incomplete") << SummaryText(report);
+  EXPECT_THAT(Findings(report), testing::IsEmpty());
+  const auto finding = std::ranges::find_if(
+      report.findings(), [](const v1::ReportFinding& one) { return one.kind() == "setup_error"; });
+  ASSERT_TRUE(finding != report.findings().end()) << SummaryText(report);
+  EXPECT_THAT(finding->evidence(), Contains(HasSubstr("install libmlx5-rdmav*.so")));
 }
 
 TEST(NicQos, AReleasedAgentsMlx5GetsTwoCommandsAndItsBroadcomNoIcrcPass) {
