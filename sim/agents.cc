@@ -5,7 +5,7 @@
 #include <string>
 
 #include "sim/frontend.h"
-#include "sim/port_facts.h"
+#include "sim/servers/drivers.h"
 
 namespace railcheck::sim {
 
@@ -68,7 +68,9 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
     return;
   }
   if (message.has_look()) {
-    v1::AgentMessage& answer = Reply(host, now + absl::Microseconds(message.look().window_us()));
+    // The agent looks for a little longer than its counters can be stale.
+    const absl::Duration window = absl::Microseconds(message.look().window_us());
+    v1::AgentMessage& answer = Reply(host, now + std::max(window, WaitOf(host) * 11 / 10));
     answer.set_epoch(message.epoch());
     answer.set_run(message.run());
     *answer.mutable_activity() = ActivityOf(host);
@@ -83,7 +85,10 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
   if (message.has_start() || message.has_trace()) settled_ = std::min(settled_, now + settle_);
   if (message.has_connect()) Connect(host, message.connect(), now);
   if (message.has_prepare()) Prepare(host, message.prepare(), now);
-  if (message.reread()) *Reply(host, now + kSurveyTime).mutable_reread() = Survey(host, now);
+  if (message.reread()) {
+    const absl::Time read = now + WaitOf(host);
+    *Reply(host, read + kSurveyTime).mutable_reread() = Survey(host, read);
+  }
   if (message.end_run()) {
     Leave(host, now);
     hosts_[host] = {};
@@ -162,9 +167,37 @@ void Agents::Open(HostId host, const v1::ControllerMessage& message, absl::Time 
     neighbours_.Forget();
   }
   Leave(host, now);
+  const absl::Time read = now + WaitOf(host);
   hosts_[host] = {
-      .epoch = message.epoch(), .run = message.run(), .survey = message.survey(), .surveyed = now};
-  *Reply(host, now + kSurveyTime).mutable_surveyed() = Survey(host, now);
+      .epoch = message.epoch(), .run = message.run(), .survey = message.survey(), .surveyed = read};
+  *Reply(host, read + kSurveyTime).mutable_surveyed() = Survey(host, read);
+}
+
+absl::Duration Agents::WaitOf(HostId host) const {
+  return absl::FromChrono(ServerFactsOf(network_, host)->waited);
+}
+
+PortUse Agents::UseOf(PortId port, absl::Time since, absl::Time now) const {
+  PortUse use{.seconds = absl::ToDoubleSeconds(now - since),
+              .run_seconds = absl::ToDoubleSeconds(now - run_began_),
+              .counters = counters_[port]};
+  AddTurnSoFar(port, now, use.counters);
+  const int refresh_ms = ModelOf(network_.server().driver).refresh_ms;
+  if (refresh_ms == 0) return use;
+
+  // Each NIC has a clock of its own. The RDMA engine's counts of errors and CNPs do not wait for
+  // it.
+  const absl::Time first =
+      since - absl::Milliseconds(static_cast<int64_t>(Mix(port, 1) % refresh_ms));
+  const absl::Time last = first + absl::Floor(now - first, absl::Milliseconds(refresh_ms));
+  PortCounters stale = counters_[port];
+  AddTurnSoFar(port, last, stale);
+  use.seconds = absl::ToDoubleSeconds(last - first);
+  use.counters.sent_bytes = stale.sent_bytes;
+  use.counters.received_bytes = stale.received_bytes;
+  use.counters.pause_received = stale.pause_received;
+  use.counters.discards = stale.discards;
+  return use;
 }
 
 v1::Surveyed Agents::Read(HostId host, const v1::Survey& survey, absl::Time since,
@@ -173,10 +206,7 @@ v1::Surveyed Agents::Read(HostId host, const v1::Survey& survey, absl::Time sinc
   *answer.mutable_host() = HostFactsOf(network_, host);
   for (const v1::Survey::Rail& order : survey.rails()) {
     const PortId port = network_.fabric().FindPort(host, static_cast<int>(order.rail()));
-    PortUse use{.seconds = absl::ToDoubleSeconds(now - since),
-                .run_seconds = absl::ToDoubleSeconds(now - run_began_),
-                .counters = counters_[port]};
-    AddTurnSoFar(port, now, use.counters);
+    PortUse use = UseOf(port, since, now);
     if (IsBusy(host)) {
       const double bytes = kJobShare * network_.fabric().port(port).rate_bps / 8;
       use.counters.Add({.sent_bytes = bytes,
@@ -196,7 +226,7 @@ v1::Surveyed Agents::Read(HostId host, const v1::Survey& survey, absl::Time sinc
 void Agents::AddTurnSoFar(PortId port, absl::Time now, PortCounters& counters) const {
   const Cast& cast = hosts_[network_.fabric().port(port).host].cast;
   const auto found = play_.result.counters.find(port);
-  if (cast.roles.empty() || found == play_.result.counters.end()) return;
+  if (cast.roles.empty() || found == play_.result.counters.end() || now < play_.start) return;
   const double seconds = std::min(cast.seconds, absl::ToDoubleSeconds(now - play_.start));
   counters.Add(found->second, seconds / play_.seconds);
 }

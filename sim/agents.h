@@ -14,6 +14,7 @@
 #include "sim/host_facts.h"
 #include "sim/neighbours.h"
 #include "sim/network.h"
+#include "sim/port_facts.h"
 #include "sim/switch_cpus.h"
 #include "sim/switch_facts.h"
 #include "sim/traffic.h"
@@ -78,11 +79,14 @@ class Agents {
 
   v1::AgentMessage& Reply(HostId host, absl::Time when);
   void Open(HostId host, const v1::ControllerMessage& message, absl::Time now);
+  // How long the agent's own readers wait for fresh counters.
+  absl::Duration WaitOf(HostId host) const;
   v1::Surveyed Survey(HostId host, absl::Time now) const {
     return Read(host, hosts_[host].survey, hosts_[host].surveyed, now);
   }
   // What counts with time has done so from `since`.
   v1::Surveyed Read(HostId host, const v1::Survey& survey, absl::Time since, absl::Time now) const;
+  PortUse UseOf(PortId port, absl::Time since, absl::Time now) const;
   bool IsBusy(HostId host) const;
   v1::Activity ActivityOf(HostId host) const;
   // What the latest turn has added to a port's counters by `now`.

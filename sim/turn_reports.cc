@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "sim/servers/drivers.h"
+
 namespace railcheck::sim {
 
 namespace {
@@ -64,6 +66,8 @@ v1::TurnReport FinalReport(const Network& network, const Cast& cast, const TurnR
   };
   for (const PortId port : cast.ports) {
     v1::CounterDeltas& deltas = AddCounters(network, port, turn, 0, share, report);
+    // Counters that lag cannot tell which turn a member's bytes belong to.
+    if (ModelOf(network.server().driver).refresh_ms > 0) continue;
     const int members = network.fabric().port(port).members;
     for (int i = 0; members > 1 && i < members; ++i) {
       v1::CounterDeltas::Member& member = *deltas.add_members();

@@ -72,8 +72,14 @@ void Dscp(const Inventory& inventory, const PortView& port, int index, Sheet& sh
     return sheet.Fail(ForcedClassDefect(qos, port, index));
   if (!wire.qos().has_trusts_dscp())
     return sheet.Missing(part, wire.unknowns(), {"qos", "trusts_dscp"});
+  // ice refuses a DSCP map while the firmware's LLDP agent is on.
+  const v1::Unknown* silence = FindUnknown(wire.unknowns(), {"neighbour"});
+  const std::string first =
+      port.facts->traits().family() == "irdma" && silence != nullptr && silence->by_design()
+          ? absl::StrCat("`ethtool --set-priv-flags ", wire.netdev(), " fw-lldp-agent off`, then ")
+          : std::string();
   const std::string action =
-      absl::StrCat("Run `", DscpMapCommand(qos, port, wire.netdev()),
+      absl::StrCat("Run ", first, "`", DscpMapCommand(qos, port, wire.netdev()),
                    "`, and make it permanent; or correct `qos` in the fabric file.");
   if (!wire.qos().trusts_dscp()) {
     // A VLAN tag can carry the priority instead.

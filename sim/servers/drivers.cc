@@ -179,7 +179,8 @@ constexpr DriverModel kDriverModels[] = {
      .port_statistics = kBnxtOfPort,
      .has_fec_statistics = true,
      .has_dcb = true,
-     .firmware_sends_lldp = true},
+     .firmware_sends_lldp = true,
+     .refresh_ms = 1000},
     {.module = "ionic",
      .pci_vendor = 0x1dd8,
      .files = kIonicFiles,
@@ -192,7 +193,8 @@ constexpr DriverModel kDriverModels[] = {
      .port_statistics = kIceOfPort,
      .has_fec_statistics = true,
      .has_dcb = true,
-     .has_qsfp28 = true},
+     .has_qsfp28 = true,
+     .lldp_agent_bars_dscp = true},
 };
 
 }  // namespace

@@ -61,6 +61,10 @@ struct DriverModel {
   bool has_ofed_files = false;       // ecn/, qos/ and tc/.
   bool has_qsfp28 = false;           // It reads that module as ice does. The others have CMIS.
   bool firmware_sends_lldp = false;  // It then runs DCBX too.
+  // Its firmware's LLDP agent, while on, keeps the switch's frames, and a DSCP map is refused.
+  bool lldp_agent_bars_dscp = false;
+  // Between the firmware's updates of the port's counters and the bytes. 0: they are always fresh.
+  int refresh_ms = 0;
 };
 
 const DriverModel& ModelOf(ServerKind::Driver driver);

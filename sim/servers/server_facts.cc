@@ -53,7 +53,7 @@ ServerFacts RunReaders(const ServerState& state) {
   sources.nics_take_dma_buf = [] { return absl::StatusOr<bool>(true); };
   // Neither the real clock nor a busy machine may change a simulated run.
   sources.module_time = std::chrono::hours(1);
-  sources.wait = [](std::chrono::milliseconds /*time*/) {};
+  sources.wait = [&facts](std::chrono::milliseconds time) { facts.waited += time; };
   facts.host = agent::AuditHost(sources, ports);
   facts.counters = std::move(server.counters);
   return facts;

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_SIM_SERVERS_SERVER_FACTS_H_
 #define RAILCHECK_SIM_SERVERS_SERVER_FACTS_H_
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct ServerFacts {
   std::vector<v1::PortFacts> listed;  // For each NIC, as a Hello has it.
   std::vector<v1::PortFacts> audited;
   absl::flat_hash_map<std::string, DriverCounter> counters;  // Those that move, by their source.
+  std::chrono::milliseconds waited{0};  // For fresh counters, before the readers began.
 };
 
 // The readers run only for a state that has not been met lately. Thread-safe.

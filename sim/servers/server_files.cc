@@ -82,6 +82,12 @@ class NicWriter {
     if (!nic_.Has(Fault::Kind::kWrongDscp)) return state_.priority;
     return state_.priority == 0 ? 1 : 0;
   }
+  // It is how RoCE comes to be on priority 0 of such a NIC.
+  bool lldp_agent_is_on() const {
+    return driver_.lldp_agent_bars_dscp && nic_.Has(Fault::Kind::kWrongDscp) &&
+           used_priority() == 0;
+  }
+  bool firmware_runs_lldp() const { return driver_.firmware_sends_lldp || lldp_agent_is_on(); }
 
   void List(absl::Span<const DriverCounter> rows, bool filled, agent::DriverStatistics& values) {
     using Listed = DriverCounter::Listed;
@@ -141,7 +147,8 @@ class NicWriter {
       netdev.uncorrectable_blocks = uint64_t{1};
       server_.counters["fec_uncorrectable_blocks"] = {.counts = Counted::kUncorrectedBlocks};
     }
-    netdev.lldp = LldpHearingOf(owns_port() && cable.up, driver_.firmware_sends_lldp);
+    netdev.lldp =
+        LldpHearingOf(owns_port() && cable.up && !lldp_agent_is_on(), firmware_runs_lldp());
     if (!owns_port()) {
       // The firmware refuses the module's register.
       netdev.module_error = absl::InvalidArgumentError("Invalid argument");
@@ -159,9 +166,10 @@ class NicWriter {
 
   void AddQos(const std::string& folder, FakeKernel::Netdev& netdev) {
     if (driver_.has_dcb) {
-      if (driver_.firmware_sends_lldp)
-        netdev.dcbx = DCB_CAP_DCBX_LLD_MANAGED | DCB_CAP_DCBX_VER_IEEE;
+      if (firmware_runs_lldp()) netdev.dcbx = DCB_CAP_DCBX_LLD_MANAGED | DCB_CAP_DCBX_VER_IEEE;
       netdev.pfc = static_cast<uint8_t>(has_pfc() ? 1U << state_.priority : 0U);
+    }
+    if (driver_.has_dcb && !lldp_agent_is_on()) {
       netdev.apps.push_back({.selector = IEEE_8021QAZ_APP_SEL_DSCP,
                              .priority = static_cast<uint8_t>(used_priority()),
                              .protocol = static_cast<uint16_t>(state_.dscp)});
