@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <string>
+#include <utility>
 
 #include "sim/frontend.h"
 #include "sim/servers/drivers.h"
@@ -238,6 +239,8 @@ void Agents::Leave(HostId host, absl::Time now) {
 }
 
 void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
+  if (order.settings().gpu_memory() && !std::exchange(hosts_[host].gpus_started, true))
+    now += absl::Seconds(network_.server().gpu_start_seconds);
   v1::Prepared& answer = *Reply(host, now + kSetUpTime).mutable_prepared();
   answer.set_round(order.round());
   Round& round = hosts_[host].rounds[order.round()];

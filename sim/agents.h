@@ -62,6 +62,7 @@ class Agents {
     std::map<uint32_t, Round> rounds;
     v1::Survey survey;
     absl::Time surveyed;
+    bool gpus_started = false;
     Cast cast;              // In the latest turn; without roles if it has no part in that.
     absl::Time report_due;  // Never, while a turn without a duration runs.
   };

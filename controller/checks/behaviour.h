@@ -13,7 +13,7 @@ namespace railcheck {
 
 // A port's two parts in congestion control, and its part in PFC.
 struct CnpBehaviour {
-  enum Shown : uint8_t { kNothing, kWorks, kFails };
+  enum Shown : uint8_t { kNothing, kWorks, kFails, kInDoubt };
 
   Shown sends = kNothing;        // As the target of an incast.
   Shown handles = kNothing;      // As one of its senders.

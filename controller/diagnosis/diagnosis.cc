@@ -33,7 +33,8 @@ Diagnosis::Diagnosis(const Fabric& fabric, const Scope& scope, PathCache& paths,
       retests_(fabric, paths, isolator_, faults, std::move(on_end)),
       bonds_(fabric, faults, seed),
       second_faults_(fabric, paths, faults, seed),
-      late_groups_(fabric, paths, faults, seed) {}
+      late_groups_(fabric, paths, faults, seed),
+      late_spines_(fabric, paths, faults, seed) {}
 
 void Diagnosis::BeginStage(int index, const v1::Stage& stage, Subject subject, ProbeSet probes,
                            const std::function<bool(PortId)>& left_out) {
@@ -175,8 +176,11 @@ Step Diagnosis::Next() {
     if (!second.tests.empty()) return RoundOf(std::move(second.tests), Purpose::kSecondFaults);
 
     std::vector<IsolationTest> timed = late_groups_.Next(UntimedGroups(), usable_);
+    if (!timed.empty()) return RoundOf(std::move(timed), Purpose::kLateGroups);
+
+    timed = late_spines_.Next(groups_, usable_);
     if (timed.empty()) break;
-    return RoundOf(std::move(timed), Purpose::kLateGroups);
+    return RoundOf(std::move(timed), Purpose::kLateSpines);
   }
   unexamined_pairs_ += retests_.Close();
   isolator_.Clear();
@@ -215,6 +219,10 @@ void Diagnosis::FoldRetest(const RoundResult& result,
     if (!ran) by_test[id].clear();
     if (purpose_ == Purpose::kLateGroups) {
       late_groups_.Fold(running_[id], by_test[id]);
+      continue;
+    }
+    if (purpose_ == Purpose::kLateSpines) {
+      late_spines_.Fold(running_[id], by_test[id]);
       continue;
     }
     if (purpose_ == Purpose::kSecondFaults) {

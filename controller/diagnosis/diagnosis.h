@@ -11,6 +11,7 @@
 #include "controller/diagnosis/fault_isolator.h"
 #include "controller/diagnosis/isolation_planner.h"
 #include "controller/diagnosis/late_groups.h"
+#include "controller/diagnosis/late_spines.h"
 #include "controller/diagnosis/pair_retest_queue.h"
 #include "controller/diagnosis/second_faults.h"
 #include "controller/model/pattern.h"
@@ -71,7 +72,7 @@ class Diagnosis {
   void CreditByTurn(const std::vector<Observation>& observations);
   bool SettleRouteless(const std::vector<LinkId>& links);
   void SettleIfUnderloaded(const IsolationTest& test);
-  enum class Purpose : uint8_t { kIsolation, kSecondFaults, kLateGroups };
+  enum class Purpose : uint8_t { kIsolation, kSecondFaults, kLateGroups, kLateSpines };
   Step RoundOf(std::vector<IsolationTest> tests, Purpose purpose = Purpose::kIsolation);
   std::set<LinkId> UntimedGroups() const;
 
@@ -87,6 +88,7 @@ class Diagnosis {
   BondIsolator bonds_;
   SecondFaults second_faults_;
   LateGroups late_groups_;
+  LateSpines late_spines_;
 
   const v1::Stage* stage_ = nullptr;
   Subject subject_ = Subject::kPorts;

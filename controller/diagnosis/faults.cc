@@ -52,6 +52,13 @@ void Faults::Acquit(const Part& node) {
   Reindex();
 }
 
+void Faults::WithdrawDelay(const Part& group) {
+  std::erase_if(all_, [&](const Fault& fault) {
+    return fault.symptom == Symptom::kDelay && std::ranges::count(fault.suspects, group) > 0;
+  });
+  Reindex();
+}
+
 bool Faults::MayBeLoss(const Part& cable) const {
   return LossCanCause(symptoms_[fabric_.LinkOf(cable)]);
 }
@@ -91,7 +98,7 @@ double Faults::ShareAccountedFor(const Fault& fault, const std::vector<Fault>& o
       return std::ranges::count(route.out, group) + std::ranges::count(route.back, group) > 0;
     };
     return std::ranges::any_of(others, [&](const Fault& other) {
-      return &other != &fault && other.symptom == Symptom::kDelay &&
+      return &other != &fault && other.symptom == Symptom::kDelay && !IsAboveGroups(other) &&
              std::ranges::any_of(other.members, is_crossed);
     });
   };

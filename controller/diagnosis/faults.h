@@ -29,6 +29,13 @@ inline Fault CableFault(const Part& cable, Symptom symptom, std::vector<std::str
   return {.suspects = {cable}, .members = {cable}, .symptom = symptom, .facts = std::move(facts)};
 }
 
+// Whether it lies above all its leaves' groups, in a spine that no flow could be pinned to.
+inline bool IsAboveGroups(const Fault& fault) {
+  return !fault.members.empty() && fault.members.front().kind == Part::Kind::kUplinkGroup &&
+         fault.suspects.front().kind == Part::Kind::kSwitch &&
+         fault.suspects.front().index != fault.members.front().index;
+}
+
 // The faults confirmed so far, and what they account for.
 class Faults {
  public:
@@ -40,6 +47,8 @@ class Faults {
   // Takes back the conviction of a whole switch, which is then not convicted again.
   void Acquit(const Part& node);
   bool IsAcquitted(const Part& node) const { return acquitted_.contains(node); }
+  // Takes back the delays that were charged to a group of uplinks.
+  void WithdrawDelay(const Part& group);
 
   // Where NICs count no loss, it shows as a low rate, a delay or a stall of full-size packets. This
   // says whether the cable has been convicted of one of those.

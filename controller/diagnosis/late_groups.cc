@@ -7,15 +7,14 @@
 
 namespace railcheck {
 
-// With two other leaves, so that a late link of one of them is not taken for this leaf's.
-IsolationTest LateGroups::TestOf(LinkId group) {
+IsolationTest TimingOfGroup(const Fabric& fabric, RouteFinder& finder, LinkId group) {
   constexpr size_t kPartnerLeaves = 2;
   const size_t probes =
-      kProbesOfAGroupedLink * fabric_.node(fabric_.PartOf(group).index).links_out.size();
+      kProbesOfAGroupedLink * fabric.node(fabric.PartOf(group).index).links_out.size();
   IsolationTest test{.target = group};
   std::set<SwitchId> partners;
-  for (Route& route : finder_.RemoteRoutes(group, /*untraced=*/true)) {
-    if (!partners.insert(fabric_.port(route.connection.dst).leaf).second) continue;
+  for (Route& route : finder.RemoteRoutes(group, /*untraced=*/true)) {
+    if (!partners.insert(fabric.port(route.connection.dst).leaf).second) continue;
     for (size_t i = 0; i < probes; ++i) {
       const uint64_t hash = Mix(route.connection.src_label, i);
       route.connection.src_label = FlowLabel(hash);
@@ -25,6 +24,21 @@ IsolationTest LateGroups::TestOf(LinkId group) {
     if (partners.size() == kPartnerLeaves) break;
   }
   return test;
+}
+
+std::vector<std::vector<Observation>> LateToEachPartner(
+    const std::vector<Observation>& observations) {
+  std::map<PortId, std::vector<Observation>> by_partner;
+  for (const Observation& one : observations) {
+    std::vector<Observation>& late = by_partner[one.route.connection.dst];
+    if (one.grade.symptom == Symptom::kDelay) late.push_back(one);
+  }
+  std::vector<std::vector<Observation>> all;
+  for (auto& [partner, late] : by_partner) {
+    if (late.empty()) return {};
+    all.push_back(std::move(late));
+  }
+  return all;
 }
 
 std::vector<IsolationTest> LateGroups::Next(const std::set<LinkId>& groups,
@@ -39,24 +53,20 @@ std::vector<IsolationTest> LateGroups::Next(const std::set<LinkId>& groups,
   for (const LinkId group : groups) {
     if (!Fabric::LeadsUp(group) || done_.contains(group) || faults_.IsLate(fabric_.PartOf(group)))
       continue;
-    if (IsolationTest test = TestOf(group); !test.legs.empty()) tests.push_back(std::move(test));
+    if (IsolationTest test = TimingOfGroup(fabric_, finder_, group); !test.legs.empty())
+      tests.push_back(std::move(test));
   }
   return tests;
 }
 
 void LateGroups::Fold(const IsolationTest& test, const std::vector<Observation>& observations) {
-  std::map<PortId, const Observation*> late_to;
-  for (const Observation& one : observations) {
-    const Observation*& late = late_to[one.route.connection.dst];
-    if (one.grade.symptom == Symptom::kDelay) late = &one;
-  }
-  if (late_to.empty() ||
-      std::ranges::any_of(late_to, [](const auto& to) { return to.second == nullptr; })) {
+  const std::vector<std::vector<Observation>> late_to = LateToEachPartner(observations);
+  if (late_to.empty()) {
     done_.insert(test.target);
     return;
   }
   std::vector<Observation>& late = late_[test.target];
-  late.push_back(*late_to.begin()->second);
+  late.push_back(late_to.front().back());
   if (std::ssize(late) < kRetestsToConvict) return;
   Fault fault = CableFault(fabric_.PartOf(test.target), Symptom::kDelay);
   fault.retests = std::move(late);

@@ -15,6 +15,12 @@ namespace railcheck {
 // Latency probes for each link of a group. One in 3,000 late links is missed by them all.
 inline constexpr int kProbesOfAGroupedLink = 8;
 
+// With two other leaves, so that a late link of one of them is not taken for this leaf's.
+IsolationTest TimingOfGroup(const Fabric& fabric, RouteFinder& finder, LinkId group);
+// The late flows of such a test, by partner. None, unless each partner has some.
+std::vector<std::vector<Observation>> LateToEachPartner(
+    const std::vector<Observation>& observations);
+
 // Times the groups of uplinks whose own test a bad link has cut short. Counters may prove the other
 // links' rates, but no counter shows a delay.
 class LateGroups {
@@ -29,8 +35,6 @@ class LateGroups {
   void Fold(const IsolationTest& test, const std::vector<Observation>& observations);
 
  private:
-  IsolationTest TestOf(LinkId group);
-
   const Fabric& fabric_;
   Faults& faults_;
   RouteFinder finder_;

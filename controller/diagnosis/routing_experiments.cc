@@ -333,8 +333,8 @@ Round RoutingExperiments::Load(const Fabric& fabric, const PathCache& paths,
     round.connections.push_back({pair.first, pair.second, label, FlowLabel(Mix(label, attempt))});
   };
   std::set<PortId> receivers;
-  for (int turn = 0; turn < std::ssize(samples_); ++turn) {
-    const int i = attempt % 2 == 0 ? turn : static_cast<int>(samples_.size()) - 1 - turn;
+  for (int place = 0; place < std::ssize(samples_); ++place) {
+    const int i = attempt % 2 == 0 ? place : static_cast<int>(samples_.size()) - 1 - place;
     if (!TakeReceivers(samples_[i], receivers)) continue;
     const Crossings crossings = CrossingsOf(fabric, paths, by_pair, samples_[i]);
     if (crossings.empty() && (attempt > 0 || apart)) continue;

@@ -160,6 +160,10 @@ std::string Action(const Fabric& fabric, const Fault& fault) {
                : "Each link passed when it was tested alone: check the routes, filters and "
                  "counters of the switches between these ports.";
   }
+  if (IsAboveGroups(fault)) {
+    return "No flow could be pinned to one spine: check each for standing queues and pause frames, "
+           "or drain one at a time and retest.";
+  }
   const std::string first_step =
       fault.suspects.size() > 1 ? "No probe could tell these apart; swap one at a time. " : "";
   switch (fault.suspects.front().kind) {

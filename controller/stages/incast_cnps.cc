@@ -114,6 +114,24 @@ std::optional<CnpTest::Trio> CnpTest::TrioForLosses(PortId subject,
   return std::nullopt;
 }
 
+// For a leaf that has lost packets, and has too few clean ports to try the others with. Its senders
+// have lost the least.
+std::optional<CnpTest::Trio> CnpTest::TrioForPartners(SwitchId leaf,
+                                                      const std::set<PortId>& busy) const {
+  std::vector<PortId> ports = by_leaf_.at(leaf);
+  std::erase_if(ports, [&](PortId port) { return !losses_.contains(port); });
+  const auto lossy = [&](PortId port) { return losses_.at(port).lossy; };
+  if (std::ranges::none_of(ports, lossy) ||
+      std::ranges::count_if(ports, [&](PortId port) { return losses_.at(port).clean; }) >= 2)
+    return std::nullopt;
+  std::erase_if(ports, [&](PortId port) { return busy.contains(port); });
+  std::ranges::stable_sort(ports, {}, lossy);
+  if (ports.size() < 3 || !context_.fabric.CanReach(ports[0], ports[2]) ||
+      !context_.fabric.CanReach(ports[1], ports[2]))
+    return std::nullopt;
+  return Trio{ports[2], ports[0], ports[1]};
+}
+
 Round CnpTest::RoundOfTrios() const {
   Round round{.workload = v1::WorkloadRound()};
   round.workload->set_duration_us(LoadMicros(context_.stage));
@@ -161,6 +179,10 @@ Step CnpTest::Next() {
     if (!trio) continue;
     ++losses.tries;
     take(*trio);
+  }
+  for (const auto& [leaf, ports] : by_leaf_) {
+    const std::optional<Trio> trio = TrioForPartners(leaf, busy);
+    if (trio && ++partner_tries_[leaf] <= kMostCnpTries) take(*trio);
   }
   if (trios_.empty()) return {};
   ++rounds_;
@@ -261,6 +283,7 @@ CnpBehaviours CnpTest::Behaviours() const {
         .ignores_marks = IgnoresMarks(port)};
   }
   for (const auto& [port, losses] : losses_) {
+    if (losses.lossy > 0) behaviours[port].is_lossless = CnpBehaviour::kInDoubt;
     if (losses.sole >= kSoleLossesToFail) behaviours[port].is_lossless = CnpBehaviour::kFails;
     if (losses.clean) behaviours[port].is_lossless = CnpBehaviour::kWorks;
   }

@@ -58,6 +58,7 @@ class CnpTest {
                  const std::set<PortId>& busy) const;
   std::optional<Trio> TrioFor(PortId subject, Role role, const std::set<PortId>& busy) const;
   std::optional<Trio> TrioForLosses(PortId subject, const std::set<PortId>& busy) const;
+  std::optional<Trio> TrioForPartners(SwitchId leaf, const std::set<PortId>& busy) const;
   Round RoundOfTrios() const;
   void ScoreLosses(const RoundResult& result);
   void Score(const Trio& trio, const std::map<PortId, const v1::Readings::Port*>& readings);
@@ -70,6 +71,7 @@ class CnpTest {
   std::map<SwitchId, std::vector<PortId>> by_leaf_;
   std::vector<std::array<Record, 2>> records_;  // By port and role.
   std::set<SwitchId> marking_leaves_;
+  std::map<SwitchId, int> partner_tries_;
   std::vector<Trio> trios_;  // Of the last round, until the reading after it.
   bool freshly_read_ = false;
   int rounds_ = 0;

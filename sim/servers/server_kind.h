@@ -26,6 +26,7 @@ struct ServerKind {
   Gpus gpus = Gpus::kNvidia;
   NicKind nics;
   PcieKind pcie;
+  double gpu_start_seconds = 0;  // For all of a host's GPUs, once in a run.
 
   auto operator<=>(const ServerKind&) const = default;
 };

@@ -79,6 +79,17 @@ bool NamesGroup(const Fabric& fabric, const v1::ReportFinding& finding, const Fa
   return named.Overlaps(CablesOf(fabric, {fault.part}));
 }
 
+bool IsSpine(const Fabric& fabric, const Part& part) {
+  return part.kind == Part::Kind::kSwitch && fabric.node(part.index).tier > 0;
+}
+
+bool NamesSpines(const Fabric& fabric, const v1::ReportFinding& finding) {
+  return std::ranges::any_of(finding.suspects(), [&](const std::string& name) {
+    const std::optional<Part> suspect = FindPart(fabric, name);
+    return suspect && IsSpine(fabric, *suspect);
+  });
+}
+
 void ScoreVerdicts(const Fabric& fabric, const std::vector<Fault>& faults, const v1::Report& report,
                    Score& score) {
   const auto count = [&](bool is_wrong, int& wrong, const std::string& what) {
@@ -215,13 +226,14 @@ Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults, const 
       if (!hidden) score.mistakes.push_back("missed: " + FaultText(fabric, fault));
     }
   }
-  // Late links share their group's finding, and a late spine is in every leaf's.
+  // Late links share their group's finding, and late spines one of their own.
   for (size_t i = 0; i < faults.size(); ++i) {
     if (!is_late_in_group(faults[i])) continue;
     const Fault& fault = on_links[i];
     const auto names_it = [&](const v1::ReportFinding& finding) {
       return finding.severity() == "fail" && IsRightKind(finding, fault) &&
-             NamesGroup(fabric, finding, fault);
+             NamesGroup(fabric, finding, fault) &&
+             NamesSpines(fabric, finding) == IsSpine(fabric, fault.part);
     };
     std::erase_if(unmatched, [&](const v1::ReportFinding* finding) { return names_it(*finding); });
     Counts& counts = score.by_kind[static_cast<int>(fault.kind)];

@@ -141,37 +141,38 @@ add_node() {  # NAME CAPACITY_AS_JSON
 # A host path would stop the pod on a node that lacks it, and a GPU resource would be taken from jobs.
 reaches_gpus() {
   local unprivileged='.containers[0].securityContext | .privileged != true and .capabilities.drop == ["ALL"]'
-  agent_pod_is 'all(.volumes[]; .hostPath == null) and (.containers[0] | .securityContext.privileged
-    and (.resources.limits | keys) == ["rdma/rails"] and (.env | from_entries
+  agent_pod_is 'all(.volumes[]; .hostPath == null) and (.containers[0] |
+    (.resources.limits | keys) == ["rdma/rails"] and (.env | from_entries
       | .NVIDIA_VISIBLE_DEVICES == "all" and .NVIDIA_DRIVER_CAPABILITIES == "compute"))'
-  agent_pod_is "$unprivileged" --set agent.amdGpus=false
-  agent_pod_is "$unprivileged" --set agent.runAsRoot=false
-  agent_pod_is "$unprivileged" --set 'agent.capabilities={IPC_LOCK}'
 
   add_node head '{"cpu": "4"}'
   add_node nvidia '{"rdma/rails": "1", "nvidia.com/gpu": "8"}'
-  agent_pod_is '.runtimeClassName == null'
+  agent_pod_is ".runtimeClassName == null and ($unprivileged)"
   expect grep -q "the nodes' default runtime" notes
   echo '{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "nvidia"}, "handler": "nvidia"}' |
     exits 0 kubectl create --filename -
   agent_pod_is '.runtimeClassName == "nvidia"'
   agent_pod_is '.runtimeClassName == null' --set agent.runtimeClassName=
   add_node amd '{"rdma/rails": "1", "amd.com/gpu": "8"}'
-  agent_pod_is '.runtimeClassName == "nvidia"' --set agent.nodeSelector.pool=nvidia
-  agent_pod_is '.runtimeClassName == null'
+  agent_pod_is ".runtimeClassName == \"nvidia\" and ($unprivileged)" --set agent.nodeSelector.pool=nvidia
+  agent_pod_is '.runtimeClassName == null and .containers[0].securityContext.privileged'
+  agent_pod_is "$unprivileged" --set agent.amdGpus=false
+  agent_pod_is "$unprivileged" --set agent.runAsRoot=false
+  agent_pod_is "$unprivileged" --set 'agent.capabilities={IPC_LOCK}'
   exits 0 kubectl delete node/head node/nvidia node/amd runtimeclass/nvidia
 }
 
 pods_start() {
   start_pod controller statefulset/railcheck-controller && logs controller 'listens on port 7470' || return
   answers_probes controller
+  deploy upgrade railcheck "${least[@]}" --set agent.amdGpus=true
   start_pod agent daemonset/railcheck-agent gpu001.nodes.invalid
   eventually agent_is_attached gpu001 "${operator[@]}" || cat agent.log
   expect test -w "/proc/$(pid_of agent)/root/tmp"  # For HIP.
   stop_container agent
   eventually agent_is_gone gpu001 "${operator[@]}"
 
-  deploy upgrade railcheck "${least[@]}" --set agent.amdGpus=false
+  deploy upgrade railcheck "${least[@]}"
   start_pod agent daemonset/railcheck-agent gpu001
   eventually agent_is_attached gpu001 "${operator[@]}" || cat agent.log
   expect grep -qP '^CapEff:\t0+207000$' "/proc/$(pid_of agent)/status"  # NET_ADMIN, NET_RAW, IPC_LOCK and SYS_ADMIN

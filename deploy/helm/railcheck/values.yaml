@@ -43,8 +43,9 @@ agent:
   # nearly root on the node: to go without, put pcie.acs under skip_checks in the fabric file.
   capabilities: [IPC_LOCK, NET_RAW, NET_ADMIN, SYS_ADMIN]
   # Makes the pod privileged, which gives it /dev/kfd and /dev/dri where a node has them, without taking
-  # GPUs from jobs. It holds only with root and SYS_ADMIN. Turn it off if no node has AMD's GPUs.
-  amdGpus: true
+  # GPUs from jobs. It holds only with root and SYS_ADMIN. `auto` is true if one of the agents' nodes has
+  # amd.com/gpu; Helm must be allowed to read nodes.
+  amdGpus: auto
   # Sweeps need it to see which processes hold queue pairs.
   hostPID: true
   devices: ""  # Only the RDMA devices that match, as mlx5_[0-7].

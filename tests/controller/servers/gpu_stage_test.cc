@@ -84,6 +84,15 @@ TEST_F(GpuStageTest, AcceptanceMeasuresEveryPortFromItsGpu) {
   EXPECT_THAT(report.notes(), testing::Not(testing::Contains(testing::HasSubstr("GPU memory"))));
 }
 
+TEST_F(GpuStageTest, WaitsForGpusThatTakeAMinuteToStart) {
+  sim::Scenario scenario = Plan("acceptance");
+  const double usual = ReportOf(scenario).duration_seconds();
+  scenario.server.gpu_start_seconds = 60;
+  const v1::Report report = ReportOf(scenario);
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+  EXPECT_NEAR(report.duration_seconds(), usual + 60, 2);
+}
+
 TEST_F(GpuStageTest, AcceptanceFindsAGpuThatReachesAThirdOfTheRate) {
   const v1::Report report =
       ReportOf(Plan("acceptance", R"({part: "port:gpu003/0", fault: slow_gpu, factor: 0.33})"));

@@ -171,6 +171,35 @@ TEST_F(ServerModels, ALateUplinkThatNoFlowKeepsToIsNamedByItsLeaf) {
   }
 }
 
+TEST_F(ServerModels, ALateSpineThatNoFlowKeepsToIsChargedToNoLeaf) {
+  const std::string spine = "{part: 'switch:spine03', fault: delay, time: 100us}";
+  const auto spines =
+      testing::AllOf(testing::StartsWith("high_latency switch:spine01"),
+                     testing::HasSubstr("spine03"), testing::Not(testing::HasSubstr("leaf")));
+  EXPECT_THAT(Findings(Simulated(Plan("thor2", "quick", spine))), testing::ElementsAre(spines));
+  for (const char* time : {"30us", "900us"}) {
+    const v1::Report report = Simulated(Plan(
+        "thor2", "quick",
+        absl::StrCat(spine, ", {part: 'uplink:leaf002/swp16', fault: delay, direction: up, time: ",
+                     time, "}")));
+    EXPECT_THAT(Findings(report),
+                testing::UnorderedElementsAre(spines, "high_latency switch:leaf002"))
+        << SummaryText(report);
+  }
+}
+
+// Whichever port it is, it is in each of the first incasts of a leaf with few working ports.
+TEST_F(ServerModels, AHiddenPfcFaultIsNamedOnALeafWithFewWorkingPorts) {
+  for (int host = 1; host <= 5; ++host) {
+    const std::string port = absl::StrCat("port:gpu00", host, "/0");
+    std::string faults = absl::StrCat("{part: '", port, "', fault: no_pfc}");
+    for (int down = 6; down <= 8; ++down)
+      absl::StrAppend(&faults, ", {part: 'port:gpu00", down, "/0', fault: down}");
+    EXPECT_THAT(Findings(Simulated(Plan("mlx5-vf", "acceptance", faults))),
+                testing::Contains("pfc_off " + port));
+  }
+}
+
 TEST_F(ServerModels, IncastsAreMarkedWhereASharedPcieLinkHoldsThemUp) {
   sim::Scenario scenario = Plan("shared-pcie", "acceptance");
   scenario.server.driver = sim::ServerKind::Driver::kMlx5;

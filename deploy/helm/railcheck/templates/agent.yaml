@@ -1,7 +1,5 @@
 {{- $agent := .Values.agent }}
-{{- /* Whoever has withheld root or SYS_ADMIN must not get a privileged pod. */}}
-{{- $amdGpus := and $agent.amdGpus $agent.runAsRoot (has "SYS_ADMIN" ($agent.capabilities | default list)) }}
-{{- $privileged := or $agent.privileged $amdGpus }}
+{{- $privileged := or $agent.privileged (include "railcheck.amdGpus" .) }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
