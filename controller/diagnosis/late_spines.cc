@@ -1,8 +1,9 @@
 #include "controller/diagnosis/late_spines.h"
 
 #include <algorithm>
+#include <limits>
+#include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "controller/diagnosis/fault_isolator.h"
 #include "controller/diagnosis/late_groups.h"
 
@@ -29,25 +30,38 @@ LateSpines::Spines LateSpines::SpinesOf(SwitchId leaf) const {
   return spines;
 }
 
-std::vector<IsolationTest> LateSpines::TestsBelow(const Spines& spines, std::vector<LinkId> groups,
-                                                  const std::function<bool(PortId)>& usable) {
-  std::set<SwitchId> leaves;
-  for (const LinkId group : groups) leaves.insert(fabric_.PartOf(group).index);
-  finder_.Begin([this, usable, leaves](PortId port) {
-    const bool is_sound = usable(port) && !faults_.IsConvicted(Fabric::Sending(port));
-    return is_sound && leaves.contains(fabric_.port(port).leaf) ? 0 : -1;
-  });
+bool LateSpines::Usual::IsMuchLess(double delay_ns) const {
+  return IsMuchWorse(Symptom::kDelay, least_ns, delay_ns);
+}
+
+// Now and then a flow crosses the worst spine both ways.
+bool LateSpines::Usual::IsMuchMore(double delay_ns) const {
+  return IsMuchWorse(Symptom::kDelay, delay_ns, 2 * most_ns);
+}
+
+std::vector<IsolationTest> LateSpines::Tests(const Inquiry& inquiry, std::vector<LinkId> groups,
+                                             const std::function<bool(PortId)>& usable) {
+  std::set<SwitchId> partners;
+  for (const LinkId group : groups) partners.insert(fabric_.PartOf(group).index);
+  if (inquiry.usual) partners = inquiry.usual->leaves;
   // One group that is on time clears the spines, so the likeliest is first timed alone.
   std::ranges::stable_partition(
       groups, [&](LinkId group) { return !faults_.IsLate(fabric_.PartOf(group)); });
-  const std::map<Part, Timings>& timings = timings_[spines];
   std::vector<IsolationTest> tests;
   for (const LinkId group : groups) {
-    const auto timed = timings.find(fabric_.PartOf(group));
-    if (timed != timings.end() && timed->second.tests == kRetestsToConvict) continue;
+    const SwitchId own = fabric_.PartOf(group).index;
+    const auto timed = inquiry.timings.find(own);
+    if ((inquiry.usual && partners.contains(own)) ||
+        (timed != inquiry.timings.end() && timed->second.tests == kRetestsToConvict))
+      continue;
+    finder_.Begin([this, usable, partners, own](PortId port) {
+      const SwitchId leaf = fabric_.port(port).leaf;
+      const bool is_sound = usable(port) && !faults_.IsConvicted(Fabric::Sending(port));
+      return is_sound && (leaf == own || partners.contains(leaf)) ? 0 : -1;
+    });
     if (IsolationTest test = TimingOfGroup(fabric_, finder_, group); !test.legs.empty())
       tests.push_back(std::move(test));
-    if (timings.empty() && !tests.empty()) break;
+    if (inquiry.timings.empty() && !tests.empty()) break;
   }
   return tests;
 }
@@ -60,26 +74,24 @@ std::vector<IsolationTest> LateSpines::Next(const std::set<LinkId>& groups,
   }
   for (const auto& [spines, own] : below) {
     const auto is_late = [&](LinkId group) { return faults_.IsLate(fabric_.PartOf(group)); };
-    if (done_.contains(spines) || own.size() < kFewestLateLeaves ||
-        std::ranges::none_of(own, is_late))
-      continue;
-    if (std::vector<IsolationTest> tests = TestsBelow(spines, own, usable); !tests.empty())
-      return tests;
-    done_.insert(spines);
-    if (timings_[spines].size() >= kFewestLateLeaves) Convict(spines);
+    if (own.size() < kFewestLateLeaves || std::ranges::none_of(own, is_late)) continue;
+    for (Inquiry& inquiry = inquiries_[spines]; !inquiry.done;) {
+      if (std::vector<IsolationTest> tests = Tests(inquiry, own, usable); !tests.empty())
+        return tests;
+      if (inquiry.usual) Convict(spines, own, *inquiry.usual, inquiry.timings);
+      inquiry.done = inquiry.usual || inquiry.timings.size() < kFewestLateLeaves;
+      if (!inquiry.done) inquiry.usual = UsualOf(std::exchange(inquiry.timings, {}));
+    }
   }
   return {};
 }
 
 void LateSpines::Fold(const IsolationTest& test, const std::vector<Observation>& observations) {
-  const Part group = fabric_.PartOf(test.target);
-  const Spines spines = SpinesOf(group.index);
+  const SwitchId leaf = fabric_.PartOf(test.target).index;
+  Inquiry& inquiry = inquiries_[SpinesOf(leaf)];
   const std::vector<std::vector<Observation>> late = LateToEachPartner(observations);
-  if (late.empty()) {
-    done_.insert(spines);
-    return;
-  }
-  Timings& timings = timings_[spines][group];
+  inquiry.done |= late.empty();
+  Timings& timings = inquiry.timings[leaf];
   ++timings.tests;
   for (const std::vector<Observation>& flows : late) {
     timings.least.push_back(std::ranges::min(flows, {}, DelayOf));
@@ -87,36 +99,47 @@ void LateSpines::Fold(const IsolationTest& test, const std::vector<Observation>&
   }
 }
 
-// A group also has a late link of its own if it always shows a delay that most never do.
-void LateSpines::Convict(const Spines& spines) {
-  const std::map<Part, Timings>& groups = timings_.at(spines);
-  std::vector<double> least;
-  std::vector<double> most;
-  for (const auto& [group, timings] : groups) {
-    least.push_back(LeastDelay(timings.least));
-    most.push_back(MostDelay(timings.most));
-    faults_.WithdrawDelay(group);
+// A late link only widens the range of its leaf's pairs, so the narrowest range is the spines'.
+LateSpines::Usual LateSpines::UsualOf(const std::map<SwitchId, Timings>& timings) const {
+  std::map<std::pair<SwitchId, SwitchId>, Timings> pairs;
+  for (const auto& [leaf, own] : timings) {
+    for (size_t i = 0; i < own.least.size(); ++i) {
+      Timings& pair = pairs[{leaf, fabric_.port(own.least[i].route.connection.dst).leaf}];
+      pair.least.push_back(own.least[i]);
+      pair.most.push_back(own.most[i]);
+    }
   }
-  std::ranges::sort(least);
-  std::ranges::sort(most);
+  Usual usual{.most_ns = std::numeric_limits<double>::infinity()};
+  for (const auto& [leaves, pair] : pairs) {
+    usual.least_ns = std::max(usual.least_ns, LeastDelay(pair.least));
+    usual.most_ns = std::min(usual.most_ns, MostDelay(pair.most));
+  }
+  for (const auto& [leaves, pair] : pairs) {
+    if (usual.IsMuchLess(LeastDelay(pair.least)) || usual.IsMuchMore(MostDelay(pair.most)))
+      continue;
+    usual.leaves.insert({leaves.first, leaves.second});
+    usual.flows.push_back(pair.least.front());
+  }
+  return usual;
+}
+
+void LateSpines::Convict(const Spines& spines, const std::vector<LinkId>& groups,
+                         const Usual& usual, const std::map<SwitchId, Timings>& others) {
   Fault fault{.suspects = {spines.begin(), spines.end()},
               .symptom = Symptom::kDelay,
-              .facts = {absl::StrCat("some flows of each of ", groups.size(),
-                                     " leaves are late, and no leaf is without such flows")}};
-  for (const auto& [group, timings] : groups) {
-    fault.members.push_back(group);
-    Fault own = CableFault(group, Symptom::kDelay);
-    if (IsMuchWorse(Symptom::kDelay, LeastDelay(timings.most), most[most.size() / 2])) {
-      own.retests = timings.most;
-    } else if (IsMuchWorse(Symptom::kDelay, least[least.size() / 2], MostDelay(timings.least))) {
-      own.retests = timings.least;
-    } else {
-      fault.retests.push_back(timings.least.front());
-      continue;
-    }
-    faults_.Add(std::move(own));
+              .retests = usual.flows,
+              .facts = {"every leaf that was timed has some late flows"}};
+  for (const LinkId group : groups) {
+    fault.members.push_back(fabric_.PartOf(group));
+    faults_.WithdrawDelay(fault.members.back());
   }
   faults_.Add(std::move(fault));
+  for (const auto& [leaf, timings] : others) {
+    Fault own = CableFault(Part::UplinkGroup(leaf), Symptom::kDelay);
+    if (usual.IsMuchLess(MostDelay(timings.least))) own.retests = timings.least;
+    if (usual.IsMuchMore(LeastDelay(timings.most))) own.retests = timings.most;
+    if (!own.retests.empty()) faults_.Add(std::move(own));
+  }
 }
 
 }  // namespace railcheck

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -33,17 +34,35 @@ class LateSpines {
     std::vector<Observation> least;
     std::vector<Observation> most;
   };
+  // The delays that the spines alone can give, and the leaves that show no other.
+  struct Usual {
+    double least_ns = 0;
+    double most_ns = 0;
+    std::set<SwitchId> leaves;
+    std::vector<Observation> flows;
+
+    bool IsMuchLess(double delay_ns) const;
+    bool IsMuchMore(double delay_ns) const;
+  };
+  // Every leaf is timed with any others. Then those that may have a late link of their own are
+  // timed again, with usual ones.
+  struct Inquiry {
+    std::map<SwitchId, Timings> timings;
+    std::optional<Usual> usual;
+    bool done = false;
+  };
 
   Spines SpinesOf(SwitchId leaf) const;
-  std::vector<IsolationTest> TestsBelow(const Spines& spines, std::vector<LinkId> groups,
-                                        const std::function<bool(PortId)>& usable);
-  void Convict(const Spines& spines);
+  std::vector<IsolationTest> Tests(const Inquiry& inquiry, std::vector<LinkId> groups,
+                                   const std::function<bool(PortId)>& usable);
+  Usual UsualOf(const std::map<SwitchId, Timings>& timings) const;
+  void Convict(const Spines& spines, const std::vector<LinkId>& groups, const Usual& usual,
+               const std::map<SwitchId, Timings>& others);
 
   const Fabric& fabric_;
   Faults& faults_;
   RouteFinder finder_;
-  std::map<Spines, std::map<Part, Timings>> timings_;
-  std::set<Spines> done_;
+  std::map<Spines, Inquiry> inquiries_;
 };
 
 }  // namespace railcheck

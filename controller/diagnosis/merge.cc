@@ -178,6 +178,7 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
 
   // A switch that was convicted as a whole also owns those of its links that fell before it did.
   for (Fault& fault : merged) {
+    if (IsAboveGroups(fault)) continue;
     std::erase_if(singles, [&](const auto& single) {
       const bool is_owned =
           single.second.symptom == fault.symptom &&
