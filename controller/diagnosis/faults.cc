@@ -87,7 +87,8 @@ double Faults::ShareAccountedFor(const Fault& fault, const std::vector<Fault>& o
              const auto holds = [&](LinkId link) {
                return std::ranges::count(other.members, fabric_.PartOf(link)) > 0;
              };
-             return &other != &fault && (holds(route.out[1]) || holds(route.back[1]));
+             return &other != &fault && !IsAboveGroups(other) &&
+                    (holds(route.out[1]) || holds(route.back[1]));
            });
   };
   // A link that is slow or drops packets delays none.

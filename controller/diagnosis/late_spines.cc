@@ -12,6 +12,7 @@ namespace {
 
 // Fewer could all be late by their own links.
 constexpr size_t kFewestLateLeaves = 4;
+constexpr size_t kFewestAlikeLeaves = 3;
 
 double DelayOf(const Observation& late) { return late.grade.figure; }
 double LeastDelay(const std::vector<Observation>& late) {
@@ -19,6 +20,16 @@ double LeastDelay(const std::vector<Observation>& late) {
 }
 double MostDelay(const std::vector<Observation>& late) {
   return DelayOf(std::ranges::max(late, {}, DelayOf));
+}
+
+// Others at each repeat, or two late leaves could be the partners of all.
+std::set<SwitchId> PartnersInTurn(const std::vector<SwitchId>& leaves, SwitchId own,
+                                  size_t repeat) {
+  const size_t place = std::ranges::find(leaves, own) - leaves.begin();
+  const auto other = [&](size_t step) {
+    return leaves[(place + 1 + step % (leaves.size() - 1)) % leaves.size()];
+  };
+  return {other(2 * repeat), other(2 * repeat + 1)};
 }
 
 }  // namespace
@@ -41,9 +52,17 @@ bool LateSpines::Usual::IsMuchMore(double delay_ns) const {
 
 std::vector<IsolationTest> LateSpines::Tests(const Inquiry& inquiry, std::vector<LinkId> groups,
                                              const std::function<bool(PortId)>& usable) {
-  std::set<SwitchId> partners;
-  for (const LinkId group : groups) partners.insert(fabric_.PartOf(group).index);
-  if (inquiry.usual) partners = inquiry.usual->leaves;
+  std::vector<SwitchId> leaves;
+  leaves.reserve(groups.size());
+  for (const LinkId group : groups) leaves.push_back(fabric_.PartOf(group).index);
+  const auto test_with = [&](LinkId group, std::set<SwitchId> allowed) {
+    allowed.insert(fabric_.PartOf(group).index);
+    finder_.Begin([this, usable, allowed](PortId port) {
+      const bool is_sound = usable(port) && !faults_.IsConvicted(Fabric::Sending(port));
+      return is_sound && allowed.contains(fabric_.port(port).leaf) ? 0 : -1;
+    });
+    return TimingOfGroup(fabric_, finder_, group);
+  };
   // One group that is on time clears the spines, so the likeliest is first timed alone.
   std::ranges::stable_partition(
       groups, [&](LinkId group) { return !faults_.IsLate(fabric_.PartOf(group)); });
@@ -51,16 +70,14 @@ std::vector<IsolationTest> LateSpines::Tests(const Inquiry& inquiry, std::vector
   for (const LinkId group : groups) {
     const SwitchId own = fabric_.PartOf(group).index;
     const auto timed = inquiry.timings.find(own);
-    if ((inquiry.usual && partners.contains(own)) ||
-        (timed != inquiry.timings.end() && timed->second.tests == kRetestsToConvict))
+    const int repeat = timed == inquiry.timings.end() ? 0 : timed->second.tests;
+    if (repeat == kRetestsToConvict || (inquiry.usual && inquiry.usual->leaves.contains(own)))
       continue;
-    finder_.Begin([this, usable, partners, own](PortId port) {
-      const SwitchId leaf = fabric_.port(port).leaf;
-      const bool is_sound = usable(port) && !faults_.IsConvicted(Fabric::Sending(port));
-      return is_sound && (leaf == own || partners.contains(leaf)) ? 0 : -1;
-    });
-    if (IsolationTest test = TimingOfGroup(fabric_, finder_, group); !test.legs.empty())
-      tests.push_back(std::move(test));
+    IsolationTest test = test_with(
+        group, inquiry.usual ? inquiry.usual->leaves : PartnersInTurn(leaves, own, repeat));
+    if (test.legs.empty() && !inquiry.usual)
+      test = test_with(group, {leaves.begin(), leaves.end()});
+    if (!test.legs.empty()) tests.push_back(std::move(test));
     if (inquiry.timings.empty() && !tests.empty()) break;
   }
   return tests;
@@ -80,7 +97,10 @@ std::vector<IsolationTest> LateSpines::Next(const std::set<LinkId>& groups,
         return tests;
       if (inquiry.usual) Convict(spines, own, *inquiry.usual, inquiry.timings);
       inquiry.done = inquiry.usual || inquiry.timings.size() < kFewestLateLeaves;
-      if (!inquiry.done) inquiry.usual = UsualOf(std::exchange(inquiry.timings, {}));
+      if (inquiry.done) break;
+      inquiry.usual = UsualOf(std::exchange(inquiry.timings, {}));
+      // Leaves that share no delay are each late by their own links.
+      inquiry.done = inquiry.usual->leaves.size() < kFewestAlikeLeaves;
     }
   }
   return {};

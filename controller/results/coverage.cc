@@ -100,16 +100,18 @@ Cables Coverage::Decided() const {
 }
 
 bool Coverage::Clears(const Part& suspect, const Finding& finding) const {
-  // A group that passed proves none of its members, and stands only for its own leaf.
-  const bool is_leaf =
-      (suspect.kind == Part::Kind::kSwitch || suspect.kind == Part::Kind::kUplinkGroup) &&
-      fabric_->node(suspect.index).tier == 0;
+  // A group that passed proves none of its members. It stands only for its own leaf, and for the
+  // delay of a spine, which a share of its flows would have met.
+  const bool is_switch =
+      suspect.kind == Part::Kind::kSwitch || suspect.kind == Part::Kind::kUplinkGroup;
+  const int tier = is_switch ? fabric_->node(suspect.index).tier : kNone;
+  const bool group_suffices = tier == 0 || (tier == 1 && KindOf(finding).aspect == Aspect::kDelay);
   bool any_passed = false;
   for (const Part& cable : CablesOf(*fabric_, {suspect}).Parts()) {
     const auto found = parts_.find(cable);
     if (found == parts_.end()) continue;
     const Proof& proof = found->second;
-    if (!proof.IsDecided() || (proof.group_only && !is_leaf)) return false;
+    if (!proof.IsDecided() || (proof.group_only && !group_suffices)) return false;
     if (!proof.failed && proof.loss_free_packets < finding.packets_to_clear) return false;
     any_passed |= proof.Passed(KindOf(finding).aspect);
   }

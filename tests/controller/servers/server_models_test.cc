@@ -188,6 +188,42 @@ TEST_F(ServerModels, ALateSpineThatNoFlowKeepsToIsChargedToNoLeaf) {
   }
 }
 
+TEST_F(ServerModels, TwoLateLeavesOfFourAreNotTakenForTheirSpines) {
+  for (const char* time : {"100us", "900us"}) {
+    sim::Scenario scenario =
+        ScenarioOf(MadeFabric({.hosts = 16, .rails = 1, .hosts_per_leaf = 4, .spines = 4}),
+                   absl::StrCat("{part: 'uplink:leaf002/swp5', fault: delay, time: 100us}, {part: "
+                                "'uplink:leaf003/swp6', fault: delay, time: ",
+                                time, "}"),
+                   "quick");
+    scenario.server = ServerNamed("thor2");
+    const std::string findings = absl::StrJoin(Findings(Simulated(scenario)), " ");
+    EXPECT_THAT(findings,
+                testing::AllOf(testing::HasSubstr("leaf002"), testing::HasSubstr("leaf003"),
+                               testing::Not(testing::HasSubstr("spine"))));
+  }
+}
+
+TEST_F(ServerModels, ALateSpineIsClearedByTheGroupsThatFoundIt) {
+  const std::string fault = "{part: 'switch:spine03', fault: delay, time: 100us}";
+  const std::shared_ptr<Store> store = Store::OpenTemporary().value();
+  const auto verdict = [&](const std::string& profile, const std::string& faults) {
+    sim::Scenario scenario = ScenarioOf(MadeFabric({.hosts = 16,
+                                                    .rails = 1,
+                                                    .hosts_per_leaf = 4,
+                                                    .spines = 4,
+                                                    .more_keys = "skip_checks: [uplinks.each]"}),
+                                        faults, profile);
+    scenario.server = ServerNamed("thor2");
+    scenario.store = store;
+    if (profile.empty()) scenario.request.set_retest_of("latest");
+    return Simulated(scenario).verdict();
+  };
+  EXPECT_EQ(verdict("quick", fault), "fail");
+  EXPECT_EQ(verdict("", fault), "fail");
+  EXPECT_EQ(verdict("", ""), "pass");
+}
+
 // Whichever port it is, it is in each of the first incasts of a leaf with few working ports.
 TEST_F(ServerModels, AHiddenPfcFaultIsNamedOnALeafWithFewWorkingPorts) {
   for (int host = 1; host <= 5; ++host) {
