@@ -52,11 +52,28 @@ void Faults::Acquit(const Part& node) {
   Reindex();
 }
 
-void Faults::WithdrawDelay(const Part& group) {
+void Faults::Withdraw(const std::set<Part>& groups, Symptom symptom) {
   std::erase_if(all_, [&](const Fault& fault) {
-    return fault.symptom == Symptom::kDelay && std::ranges::count(fault.suspects, group) > 0;
+    return fault.symptom == symptom && !fault.suspects.empty() &&
+           std::ranges::all_of(fault.suspects,
+                               [&](const Part& part) { return groups.contains(part); });
   });
   Reindex();
+}
+
+bool Faults::Reaches(const Uplink& uplink, SwitchId partner) const {
+  // A leaf of another pod is reached through every spine.
+  return fabric_.Distance(uplink.lower, partner) > 2 ||
+         std::ranges::any_of(fabric_.node(partner).links_out, [&](LinkId link) {
+           return fabric_.To(link) == uplink.upper && !IsConvicted(link);
+         });
+}
+
+bool Faults::IsUntimed(const Uplink& uplink) const {
+  const auto partners = prompt_partners_.find(uplink.lower);
+  return partners != prompt_partners_.end() &&
+         std::ranges::none_of(partners->second,
+                              [&](SwitchId leaf) { return Reaches(uplink, leaf); });
 }
 
 bool Faults::MayBeLoss(const Part& cable) const {

@@ -47,8 +47,17 @@ class Faults {
   // Takes back the conviction of a whole switch, which is then not convicted again.
   void Acquit(const Part& node);
   bool IsAcquitted(const Part& node) const { return acquitted_.contains(node); }
-  // Takes back the delays that were charged to a group of uplinks.
-  void WithdrawDelay(const Part& group);
+  // Takes back the faults with this symptom that were charged only to these groups of uplinks.
+  void Withdraw(const std::set<Part>& groups, Symptom symptom);
+
+  // Beside a bad uplink, a leaf's other links may be late, which no counter would show. They are
+  // timed by the partners that had no late flow.
+  void SetPromptPartners(SwitchId leaf, std::set<SwitchId> partners) {
+    prompt_partners_[leaf] = std::move(partners);
+  }
+  bool IsUntimed(const Uplink& uplink) const;
+  // Whether flows to the partner can cross a leaf's uplink, by the faults that are known now.
+  bool Reaches(const Uplink& uplink, SwitchId partner) const;
 
   // Where NICs count no loss, it shows as a low rate, a delay or a stall of full-size packets. This
   // says whether the cable has been convicted of one of those.
@@ -82,6 +91,7 @@ class Faults {
   std::vector<Symptom> symptoms_;  // By link.
   bool holds_up_ = false;
   std::set<Part> acquitted_;
+  std::map<SwitchId, std::set<SwitchId>> prompt_partners_;
   std::set<PortId> dead_;
   // Groups and opaque links that hold a miswired uplink, and those that hold such or a convicted
   // one.

@@ -26,50 +26,83 @@ IsolationTest TimingOfGroup(const Fabric& fabric, RouteFinder& finder, LinkId gr
   return test;
 }
 
-std::vector<std::vector<Observation>> LateToEachPartner(
+std::map<PortId, std::vector<Observation>> LateByPartner(
     const std::vector<Observation>& observations) {
   std::map<PortId, std::vector<Observation>> by_partner;
   for (const Observation& one : observations) {
     std::vector<Observation>& late = by_partner[one.route.connection.dst];
     if (one.grade.symptom == Symptom::kDelay) late.push_back(one);
   }
-  std::vector<std::vector<Observation>> all;
-  for (auto& [partner, late] : by_partner) {
-    if (late.empty()) return {};
-    all.push_back(std::move(late));
+  return by_partner;
+}
+
+std::vector<Uplink> LateGroups::Untimed(SwitchId leaf) const {
+  std::vector<Uplink> untimed;
+  for (const LinkId link : fabric_.node(leaf).links_out) {
+    const Uplink& uplink = fabric_.uplinks()[fabric_.PartOf(link).index];
+    if (!faults_.IsConvicted(link) && faults_.IsUntimed(uplink)) untimed.push_back(uplink);
   }
-  return all;
+  return untimed;
+}
+
+// First the least tried, and of those the ones that reach the most links.
+int LateGroups::RankOf(SwitchId partner, const std::vector<Uplink>& untimed,
+                       const Record& record) const {
+  const size_t unreached = std::ranges::count_if(
+      untimed, [&](const Uplink& uplink) { return !faults_.Reaches(uplink, partner); });
+  return unreached == untimed.size()
+             ? -1
+             : static_cast<int>(unreached + record.late_to.count(partner) * untimed.size());
 }
 
 std::vector<IsolationTest> LateGroups::Next(const std::set<LinkId>& groups,
                                             const std::function<bool(PortId)>& usable) {
-  finder_.Begin([this, usable](PortId port) {
-    const SwitchId leaf = fabric_.port(port).leaf;
-    const bool is_sound = usable(port) && !faults_.IsConvicted(Fabric::Sending(port)) &&
-                          leaf != kNone && !faults_.IsLate(Part::UplinkGroup(leaf));
-    return is_sound ? 0 : -1;
-  });
+  constexpr int kMostTimings = 12;
   std::vector<IsolationTest> tests;
   for (const LinkId group : groups) {
-    if (!Fabric::LeadsUp(group) || done_.contains(group) || faults_.IsLate(fabric_.PartOf(group)))
-      continue;
+    const SwitchId own = fabric_.PartOf(group).index;
+    if (!Fabric::LeadsUp(group) || faults_.IsLate(fabric_.PartOf(group))) continue;
+    const Record& record = records_[group];
+    faults_.SetPromptPartners(own, record.prompt_partners);
+    const std::vector<Uplink> untimed = Untimed(own);
+    if (untimed.empty() || record.tests == kMostTimings) continue;
+    std::map<SwitchId, int> ranks;
+    for (SwitchId leaf = 0; leaf < std::ssize(fabric_.switches()); ++leaf) {
+      if (fabric_.node(leaf).tier == 0 && !faults_.IsLate(Part::UplinkGroup(leaf)))
+        ranks[leaf] = leaf == own ? 0 : RankOf(leaf, untimed, record);
+    }
+    finder_.Begin([this, usable, ranks](PortId port) {
+      const auto rank = ranks.find(fabric_.port(port).leaf);
+      const bool is_sound = usable(port) && !faults_.IsConvicted(Fabric::Sending(port));
+      return is_sound && rank != ranks.end() ? rank->second : -1;
+    });
     if (IsolationTest test = TimingOfGroup(fabric_, finder_, group); !test.legs.empty())
       tests.push_back(std::move(test));
   }
   return tests;
 }
 
+// A partner without late flows clears only the links to the spines that it reaches.
 void LateGroups::Fold(const IsolationTest& test, const std::vector<Observation>& observations) {
-  const std::vector<std::vector<Observation>> late_to = LateToEachPartner(observations);
-  if (late_to.empty()) {
-    done_.insert(test.target);
-    return;
+  Record& record = records_.at(test.target);
+  ++record.tests;
+  bool all_late = !observations.empty();
+  for (const auto& [partner, late] : LateByPartner(observations)) {
+    const SwitchId leaf = fabric_.port(partner).leaf;
+    if (!late.empty()) {
+      record.late_to.insert(leaf);
+      record.late.push_back(late.back());
+      continue;
+    }
+    all_late = false;
+    record.prompt_partners.insert(leaf);
   }
-  std::vector<Observation>& late = late_[test.target];
-  late.push_back(late_to.front().back());
-  if (std::ssize(late) < kRetestsToConvict) return;
+  record.late_tests += all_late ? 1 : 0;
+  const SwitchId own = fabric_.PartOf(test.target).index;
+  faults_.SetPromptPartners(own, record.prompt_partners);
+  if (Untimed(own).empty() || record.late_tests < kRetestsToConvict) return;
   Fault fault = CableFault(fabric_.PartOf(test.target), Symptom::kDelay);
-  fault.retests = std::move(late);
+  fault.retests = std::move(record.late);
   faults_.Add(std::move(fault));
 }
 

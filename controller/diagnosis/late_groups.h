@@ -17,8 +17,8 @@ inline constexpr int kProbesOfAGroupedLink = 8;
 
 // With two other leaves, so that a late link of one of them is not taken for this leaf's.
 IsolationTest TimingOfGroup(const Fabric& fabric, RouteFinder& finder, LinkId group);
-// The late flows of such a test, by partner. None, unless each partner has some.
-std::vector<std::vector<Observation>> LateToEachPartner(
+// The late flows of such a test, for each of its partners.
+std::map<PortId, std::vector<Observation>> LateByPartner(
     const std::vector<Observation>& observations);
 
 // Times the groups of uplinks whose own test a bad link has cut short. Counters may prove the other
@@ -35,11 +35,21 @@ class LateGroups {
   void Fold(const IsolationTest& test, const std::vector<Observation>& observations);
 
  private:
+  struct Record {
+    std::set<SwitchId> prompt_partners;
+    int tests = 0;
+    int late_tests = 0;  // With late flows to each partner.
+    std::multiset<SwitchId> late_to;
+    std::vector<Observation> late;
+  };
+
+  std::vector<Uplink> Untimed(SwitchId leaf) const;
+  int RankOf(SwitchId partner, const std::vector<Uplink>& untimed, const Record& record) const;
+
   const Fabric& fabric_;
   Faults& faults_;
   RouteFinder finder_;
-  std::map<LinkId, std::vector<Observation>> late_;  // One of each test.
-  std::set<LinkId> done_;
+  std::map<LinkId, Record> records_;
 };
 
 }  // namespace railcheck

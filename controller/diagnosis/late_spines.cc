@@ -109,11 +109,12 @@ std::vector<IsolationTest> LateSpines::Next(const std::set<LinkId>& groups,
 void LateSpines::Fold(const IsolationTest& test, const std::vector<Observation>& observations) {
   const SwitchId leaf = fabric_.PartOf(test.target).index;
   Inquiry& inquiry = inquiries_[SpinesOf(leaf)];
-  const std::vector<std::vector<Observation>> late = LateToEachPartner(observations);
-  inquiry.done |= late.empty();
+  inquiry.done |= observations.empty();
   Timings& timings = inquiry.timings[leaf];
   ++timings.tests;
-  for (const std::vector<Observation>& flows : late) {
+  for (const auto& [partner, flows] : LateByPartner(observations)) {
+    inquiry.done |= flows.empty();
+    if (flows.empty()) continue;
     timings.least.push_back(std::ranges::min(flows, {}, DelayOf));
     timings.most.push_back(std::ranges::max(flows, {}, DelayOf));
   }
@@ -149,10 +150,8 @@ void LateSpines::Convict(const Spines& spines, const std::vector<LinkId>& groups
               .symptom = Symptom::kDelay,
               .retests = usual.flows,
               .facts = {"every leaf that was timed has some late flows"}};
-  for (const LinkId group : groups) {
-    fault.members.push_back(fabric_.PartOf(group));
-    faults_.WithdrawDelay(fault.members.back());
-  }
+  for (const LinkId group : groups) fault.members.push_back(fabric_.PartOf(group));
+  faults_.Withdraw({fault.members.begin(), fault.members.end()}, Symptom::kDelay);
   faults_.Add(std::move(fault));
   for (const auto& [leaf, timings] : others) {
     Fault own = CableFault(Part::UplinkGroup(leaf), Symptom::kDelay);

@@ -155,10 +155,11 @@ void AbsorbVague(const Fabric& fabric, const Part& node, std::vector<Fault>& fau
 }  // namespace
 
 std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& faults,
-                               const std::function<bool(const Part&)>& passed) {
+                               const std::function<bool(const Part&)>& passed,
+                               std::set<Part> alive) {
   std::vector<Fault> merged;
   Singles singles;
-  std::set<Part> alive;  // Faulty, and yet something gets through.
+
   for (const Fault& fault : faults) {
     if (fault.symptom <= Symptom::kBlackHole)
       alive.insert(fault.suspects.begin(), fault.suspects.end());

@@ -41,6 +41,7 @@ void AddCountedProof(const Fabric& fabric, const CounterTest& counters, const Fa
   if (proof.group_only) {
     // A bad link beside it spoils their group's load. But no counter shows which link is late.
     const LinkId group = fabric.Enclosing(link);
+    if (faults.IsUntimed(fabric.uplinks()[uplink])) return;
     if (faults.MayExplain({.out = {group}}) && !faults.IsLate(fabric.PartOf(group))) {
       proof.failed = false;
       proof.shortfall.clear();
@@ -240,7 +241,11 @@ void GatherFindings(const RunKnowledge& run, Results& results) {
                                           : !proof.group_only && proof.Passed(Aspect::kRate);
   };
   std::vector<Finding>& findings = results.findings;
-  for (Fault& fault : MergeFaults(run.fabric, run.faults.Current(), passed)) {
+  std::set<Part> alive;
+  for (UplinkId uplink = 0; run.counters && uplink < std::ssize(run.fabric.uplinks()); ++uplink) {
+    if (run.counters->losses().WhyUnproved(uplink) == nullptr) alive.insert(Part::Uplink(uplink));
+  }
+  for (Fault& fault : MergeFaults(run.fabric, run.faults.Current(), passed, std::move(alive))) {
     run.diagnosis.bonds().Narrow(fault);
     run.gpu_paths.Reword(findings.emplace_back(FindingOf(run.fabric, fault)));
   }

@@ -174,6 +174,20 @@ Step CounterTest::NextLoad() {
   return step;
 }
 
+// An uneven hash holds some flows back in a group whose every link carries its rate.
+void CounterTest::ClearProvedGroups() {
+  std::set<Part> groups;
+  for (const UplinkId uplink : unpinned_)
+    groups.insert(Part::UplinkGroup(context_.fabric.uplinks()[uplink].lower));
+  std::erase_if(groups, [&](const Part& group) {
+    return std::ranges::any_of(context_.fabric.node(group.index).links_out, [&](LinkId link) {
+      const UplinkId uplink = context_.fabric.PartOf(link).index;
+      return Fabric::LeadsUp(link) && (!rates_.IsProved(uplink) || WhyUnproved(uplink) != nullptr);
+    });
+  });
+  if (!groups.empty()) context_.faults.Withdraw(groups, Symptom::kSlow);
+}
+
 Step CounterTest::Next() {
   while (!due_.empty() && !context_.switches.Order().switches.empty()) {
     if (planner_) {
@@ -185,6 +199,7 @@ Step CounterTest::Next() {
     EndWindow();
     BeginWindow();
   }
+  ClearProvedGroups();
   due_.clear();
   planner_.reset();
   before_.reset();

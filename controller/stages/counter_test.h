@@ -51,6 +51,7 @@ class CounterTest {
   bool IsSettled() const;
   void EndWindow();
   void BeginWindow();
+  void ClearProvedGroups();
   bool IsInDoubt(UplinkId uplink) const;
 
   const Context context_;

@@ -188,6 +188,17 @@ TEST_F(ServerModels, ALateSpineThatNoFlowKeepsToIsChargedToNoLeaf) {
   }
 }
 
+TEST_F(ServerModels, ALateUplinkIsTimedWithALeafThatReachesItsSpine) {
+  const v1::Report report = Simulated(
+      Plan("thor2", "quick",
+           "{part: 'uplink:leaf002/swp16', fault: delay, time: 100us}, {part: "
+           "'uplink:leaf002/swp9', fault: down}, {part: 'uplink:leaf001/swp16', fault: down}"));
+  EXPECT_THAT(Findings(report), testing::UnorderedElementsAre("high_latency switch:leaf002",
+                                                              "link_down uplink:leaf002/swp9",
+                                                              "link_down uplink:leaf001/swp16"))
+      << SummaryText(report);
+}
+
 TEST_F(ServerModels, TwoLateLeavesOfFourAreNotTakenForTheirSpines) {
   for (const char* time : {"100us", "900us"}) {
     sim::Scenario scenario =
@@ -207,6 +218,7 @@ TEST_F(ServerModels, TwoLateLeavesOfFourAreNotTakenForTheirSpines) {
 TEST_F(ServerModels, ALateSpineIsClearedByTheGroupsThatFoundIt) {
   const std::string fault = "{part: 'switch:spine03', fault: delay, time: 100us}";
   const std::shared_ptr<Store> store = Store::OpenTemporary().value();
+  int runs = 0;
   const auto verdict = [&](const std::string& profile, const std::string& faults) {
     sim::Scenario scenario = ScenarioOf(MadeFabric({.hosts = 16,
                                                     .rails = 1,
@@ -216,6 +228,7 @@ TEST_F(ServerModels, ALateSpineIsClearedByTheGroupsThatFoundIt) {
                                         faults, profile);
     scenario.server = ServerNamed("thor2");
     scenario.store = store;
+    scenario.seed = ++runs;
     if (profile.empty()) scenario.request.set_retest_of("latest");
     return Simulated(scenario).verdict();
   };
