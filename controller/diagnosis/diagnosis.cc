@@ -139,7 +139,9 @@ std::set<LinkId> Diagnosis::UntimedGroups() const {
       fabric_.spec().switch_access().empty())
     return groups;
   for (const LinkId group : groups_) {
-    if (!evidence_.HasSeen(group, {v1::PROBE_WRITE_LAT}) || faults_.IsConvicted(group))
+    // As another group's partner, it may have been prompt over only some of its links.
+    if (!evidence_.HasSeen(group, {v1::PROBE_WRITE_LAT}) || faults_.IsConvicted(group) ||
+        faults_.MayExplain({.out = {group}}))
       groups.insert(group);
   }
   return groups;

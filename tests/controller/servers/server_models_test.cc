@@ -189,10 +189,17 @@ TEST_F(ServerModels, ALateSpineThatNoFlowKeepsToIsChargedToNoLeaf) {
 }
 
 TEST_F(ServerModels, ALateUplinkIsTimedWithALeafThatReachesItsSpine) {
-  const v1::Report report = Simulated(
-      Plan("thor2", "quick",
-           "{part: 'uplink:leaf002/swp16', fault: delay, time: 100us}, {part: "
-           "'uplink:leaf002/swp9', fault: down}, {part: 'uplink:leaf001/swp16', fault: down}"));
+  sim::Scenario scenario =
+      ScenarioOf(MadeFabric({.hosts = 32,
+                             .rails = 1,
+                             .hosts_per_leaf = 8,
+                             .spines = 8,
+                             .more_keys = "switch_access: [{protocol: gnmi, platform: cumulus}]"}),
+                 "{part: 'uplink:leaf002/swp16', fault: delay, time: 100us}, {part: "
+                 "'uplink:leaf002/swp9', fault: down}, {part: 'uplink:leaf001/swp16', fault: down}",
+                 "quick");
+  scenario.server = ServerNamed("thor2");
+  const v1::Report report = Simulated(scenario);
   EXPECT_THAT(Findings(report), testing::UnorderedElementsAre("high_latency switch:leaf002",
                                                               "link_down uplink:leaf002/swp9",
                                                               "link_down uplink:leaf001/swp16"))
