@@ -43,7 +43,9 @@ void WindowLoad::Add(const Fabric& fabric, const v1::ProbeSettings& probe,
       leaf.rounds += is_new ? 1 : 0;
       leaf.wire_bps += measurement.payload_bps / PayloadShare({probe.mtu(), probe.message_size(),
                                                                measurement.ipv6, measurement.vlan});
-      leaf.whole &= measurement.outcome == v1::OUTCOME_OK;
+      leaf.single |= !ends.spread && ends.queue_pairs == 1;
+      leaf.whole &=
+          measurement.outcome == v1::OUTCOME_OK || (leaf.single && measurement.payload_bps == 0);
     }
   }
 }
@@ -115,20 +117,25 @@ void CountedRates::TakeSwitch(const CounterWindow& window, const WindowLoad& loa
     rates.push_back(8 * *octets / seconds / rounds);
     links.push_back({link, rates.back(), rounds, IsQueued(window, link, partner)});
   }
-  const double usual = MiddleOf(rates);
+  if (rates.empty()) return;
+  const bool single = leaf != load.leaves().end() && leaf->second.single;
+  const double usual = single ? std::ranges::max(rates) : MiddleOf(rates);
   const bool most_queue = 2 * std::ranges::count(links, true, &Carried::queued) > std::ssize(links);
   const double rate = fabric_.spec().uplink_bps();
   for (const Carried& carried : links) {
     if (!uplinks.contains(fabric_.PartOf(carried.link).index)) continue;
     Way& record = ways_[carried.link];
     record.best_bps = std::max(record.best_bps, carried.bps);
-    record.proved |=
-        carried.bps >= limit_ * (usual >= limit_ * rate ? std::min(rate, usual) : rate);
+    if (record.proved) continue;
+    record.proved =
+        carried.bps >= limit_ * (!single && usual >= limit_ * rate ? std::min(rate, usual) : rate);
+    signs_ += record.proved ? 1 : 0;
     // The mean of several rounds proves a rate, and may hide a higher one.
     if (record.proved || carried.rounds > 1) continue;
-    const bool is_behind = carried.bps < limit_ * usual && usual > rate / 4;
-    if (is_behind || (carried.queued && !most_queue))
-      record.samples.push_back({partner, carried.bps, usual, carried.queued});
+    const bool is_behind = !single && carried.bps < limit_ * usual && usual > rate / 4;
+    if (!is_behind && (!carried.queued || most_queue)) continue;
+    record.samples.push_back({partner, carried.bps, usual, carried.queued, single});
+    ++signs_;
   }
 }
 
@@ -162,8 +169,10 @@ std::vector<CountedRates::Sample> CountedRates::Evidence(LinkId link) const {
            (kSteady * sample.bps < most && most > kUnused * sample.usual_bps);
   });
   const auto count = [&](auto which) -> size_t { return std::ranges::count_if(samples, which); };
+  // Two single flows may meet on a good link, and congestion control then leave it short of full.
+  const size_t with_a_queue = kWithAQueue + (count(&Sample::single) > 0 ? 1 : 0);
   const bool convicts =
-      count([](const Sample& sample) { return sample.queued; }) >= kWithAQueue ||
+      count(&Sample::queued) >= with_a_queue ||
       count([&](const Sample& sample) {
         return sample.usual_bps >= limit_ * fabric_.RateOf(link) &&
                (fabric_.spec().adaptive_routing() || 2 * sample.bps < sample.usual_bps);

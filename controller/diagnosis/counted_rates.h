@@ -19,7 +19,8 @@ class WindowLoad {
     SwitchId partner = kNone;
     int rounds = 0;
     double wire_bps = 0;  // The sum over those rounds.
-    bool whole = true;    // Every flow ran to its end.
+    bool whole = true;    // Every flow ran to its end, or sent next to nothing.
+    bool single = false;  // Each flow took one link, so most links had one flow or none.
   };
 
   void Add(const Fabric& fabric, const v1::ProbeSettings& probe, const RoundResult& result);
@@ -51,6 +52,8 @@ class CountedRates {
   bool IsProved(UplinkId uplink) const;
   // It has looked slow, and has not been proved since.
   bool IsSuspect(UplinkId uplink) const;
+  // It rises whenever a window proves a link, or shows one slow.
+  int signs() const { return signs_; }
   double BestRate(LinkId link) const { return ways_.contains(link) ? ways_.at(link).best_bps : 0; }
 
  private:
@@ -60,6 +63,7 @@ class CountedRates {
     double bps = 0;
     double usual_bps = 0;  // Of its switch's other uplinks.
     bool queued = false;
+    bool single = false;
   };
   struct Way {
     bool IsSuspect() const { return !proved && !samples.empty(); }
@@ -83,6 +87,7 @@ class CountedRates {
   Faults& faults_;
   const double limit_;
   std::map<LinkId, Way> ways_;
+  int signs_ = 0;
 };
 
 }  // namespace railcheck

@@ -255,6 +255,17 @@ std::string Diagnosis::ShortfallOf(LinkId link, const Evidence& evidence) const 
                                  : "no test with good partners could be finished";
 }
 
+bool Diagnosis::LacksOnlyLoad(UplinkId uplink) const {
+  for (const LinkId link : {fabric_.Upward(uplink), Fabric::Opposite(fabric_.Upward(uplink))}) {
+    const LinkId group = fabric_.Enclosing(link);
+    if (!grouped_.contains(link) || fabric_.KindOf(group) != LinkKind::kGroup) return false;
+    for (size_t i = 0; i < settings_.size(); ++i) {
+      if (EvidenceOf(i).InDoubt(link) || EvidenceOf(i).InDoubt(group)) return false;
+    }
+  }
+  return true;
+}
+
 Proof Diagnosis::ProofOf(const Part& part) const {
   const std::array<LinkId, 2> ways = {fabric_.LinkOf(part), Fabric::Opposite(fabric_.LinkOf(part))};
   const auto tested = [&](LinkId link) {

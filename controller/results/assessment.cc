@@ -32,8 +32,10 @@ bool IsOnlyOfPartners(const Scope& scope, const Finding& finding) {
 }
 
 // Adds what the switches' counters proved of an uplink to what its flows did.
-void AddCountedProof(const Fabric& fabric, const CounterTest& counters, const Faults& faults,
-                     UplinkId uplink, int stage, Proof& proof) {
+void AddCountedProof(const RunKnowledge& run, UplinkId uplink, Proof& proof) {
+  const Fabric& fabric = run.fabric;
+  const Faults& faults = run.faults;
+  const CounterTest& counters = *run.counters;
   const LinkId link = fabric.Upward(uplink);
   if (faults.IsConvicted(link)) return;
   if (counters.losses().IsSuspect(uplink)) proof.shortfall = counters.WhyUnproved(uplink);
@@ -46,10 +48,11 @@ void AddCountedProof(const Fabric& fabric, const CounterTest& counters, const Fa
       proof.failed = false;
       proof.shortfall.clear();
     }
+    if (run.diagnosis.LacksOnlyLoad(uplink)) proof.shortfall.clear();
     if (proof.failed || !proof.shortfall.empty()) return;
     proof.group_only = false;
     proof.loss_free_packets = 0;
-    proof.stages |= Proof::StageBit(stage);
+    proof.stages |= Proof::StageBit(run.counted_stage);
     proof.Pass(Aspect::kRate);
   }
   proof.loss_free_packets += counters.losses().LossFreePackets(uplink);
@@ -134,9 +137,15 @@ Proof ProofOf(const RunKnowledge& run, const Part& part) {
       proof.shortfall = "the NIC counts no loss, and too few numbered packets crossed without any";
       proof.stages = 0;
     }
+    if (const auto seen = run.audit.cnps().find(part.index);
+        seen != run.audit.cnps().end() && seen->second.is_lossless == CnpBehaviour::kInDoubt &&
+        proof.shortfall.empty()) {
+      proof.shortfall =
+          "the port hides its PFC setting, and every incast that it sent in lost packets";
+      proof.stages = 0;
+    }
   } else {
-    if (run.counters)
-      AddCountedProof(run.fabric, *run.counters, run.faults, part.index, run.counted_stage, proof);
+    if (run.counters) AddCountedProof(run, part.index, proof);
     DoubtUncountedLoss(run, link, proof);
     proof.measured = proof.failed || proof.stages != 0;
     if (!proof.measured && proof.shortfall.empty())

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "controller/paths/round_builder.h"
+
 namespace railcheck {
 
 namespace {
@@ -12,6 +14,8 @@ constexpr double kLongestCountedRound = 10;  // Seconds, as the next is.
 constexpr double kShortestCountedRound = 0.5;
 constexpr int kWindowsWithoutASign = 3;
 constexpr int kMostWindows = 12;
+constexpr int kSingleWindowsWithoutASign = 10;  // A flow meets a given link in one of three.
+constexpr int kMostWindowsOfBothKinds = 48;
 constexpr int kMostReadings = 4;  // Of one quiet point.
 constexpr int kMostLagFactor = 4;
 
@@ -83,6 +87,9 @@ const char* CounterTest::WhyUnproved(UplinkId uplink) const {
 bool CounterTest::IsInDoubt(UplinkId uplink) const {
   if (context_.faults.IsConvicted(context_.fabric.Upward(uplink)) || WhyUnproved(uplink) == nullptr)
     return false;
+  if (single_flows_)
+    return !rates_.IsProved(uplink) && windows_ < kMostWindowsOfBothKinds &&
+           windows_since_a_sign_ < kSingleWindowsWithoutASign;
   return windows_ < (losses_.IsSuspect(uplink) || rates_.IsSuspect(uplink) || lag_factor_ > 1
                          ? kMostWindows
                          : kWindowsWithoutASign);
@@ -136,18 +143,34 @@ void CounterTest::EndWindow() {
   losses_.Take(window, due_, seconds_ >= long_seconds_);
   std::set<UplinkId> unpinned = due_;
   std::erase_if(unpinned, [&](UplinkId uplink) { return !unpinned_.contains(uplink); });
+  const int signs = rates_.signs();
   rates_.Take(window, load_, seconds_, unpinned);
+  windows_since_a_sign_ = rates_.signs() > signs ? 0 : windows_since_a_sign_ + 1;
   for (const auto& [key, leaf] : load_.leaves()) ++meetings_[std::minmax(key.first, leaf.partner)];
   ++windows_;
   std::erase_if(due_, [&](UplinkId uplink) { return !IsInDoubt(uplink); });
+  if (due_.empty() && !single_flows_) TurnToSingleFlows();
+}
+
+void CounterTest::TurnToSingleFlows() {
+  const Fabric& fabric = context_.fabric;
+  single_flows_ = true;
+  windows_since_a_sign_ = 0;
+  for (const UplinkId uplink : unpinned_) {
+    const SwitchId lower = fabric.uplinks()[uplink].lower;
+    if (fabric.node(lower).tier == 0 && !fabric.RoutesAdaptively(lower) &&
+        !left_out_.contains(uplink) && IsInDoubt(uplink))
+      due_.insert(uplink);
+  }
 }
 
 void CounterTest::BeginWindow() {
   before_ = after_;
   readings_ = 0;
   load_ = {};
-  const bool needs_packets = std::ranges::any_of(
-      due_, [&](UplinkId uplink) { return losses_.WhyUnproved(uplink) != nullptr; });
+  const bool needs_packets = !single_flows_ && std::ranges::any_of(due_, [&](UplinkId uplink) {
+    return losses_.WhyUnproved(uplink) != nullptr;
+  });
   seconds_ = needs_packets ? long_seconds_ : ShortSeconds(stage_.probe());
   if (std::ranges::any_of(due_, [&](UplinkId uplink) { return rates_.IsSuspect(uplink); }))
     seconds_ = std::max(seconds_, kSettledLoadMicros / 1e6);
@@ -171,6 +194,13 @@ Step CounterTest::NextLoad() {
   step.round->least_duration_us = 0;  // Only a suspect needs a settled rate.
   // Pacing would keep a flow's other queue pairs from filling the links that hashing gave few.
   for (Flow& flow : step.round->flows) flow.paced &= !step.round->ConnectionOf(flow).spread;
+  if (!single_flows_) return step;
+  for (Flow& flow : step.round->flows) {
+    Connection& connection = step.round->connections[flow.connection];
+    if (!std::exchange(connection.spread, false)) continue;
+    connection.queue_pairs = 1;
+    flow.offered_bps = RouteRate(context_.fabric, connection);
+  }
   return step;
 }
 

@@ -15,7 +15,8 @@ namespace railcheck {
 
 // Proves uplinks one by one from the switches' counters, under any routing. A window is a load on
 // the uplinks between two quiet points. Those that one leaves in doubt get another, with other
-// partners.
+// partners. Spread flows cannot fill a leaf that lacks ports, and all fail on one with a dead link,
+// so where the switches hash, the last windows send each flow over one link, which chance picks.
 class CounterTest {
  public:
   struct Context {
@@ -51,6 +52,7 @@ class CounterTest {
   bool IsSettled() const;
   void EndWindow();
   void BeginWindow();
+  void TurnToSingleFlows();
   void ClearProvedGroups();
   bool IsInDoubt(UplinkId uplink) const;
 
@@ -65,6 +67,8 @@ class CounterTest {
   UplinkPlanner::Meetings meetings_;
   int windows_ = 0;
   int lag_factor_ = 1;
+  bool single_flows_ = false;
+  int windows_since_a_sign_ = 0;
 
   // The window at hand.
   std::optional<QuietPoint> before_;

@@ -256,6 +256,45 @@ TEST_F(ServerModels, AHiddenPfcFaultIsNamedOnALeafWithFewWorkingPorts) {
   }
 }
 
+TEST_F(ServerModels, APortThatMayLackPfcDoesNotPass) {
+  std::string faults = "{part: 'port:gpu001/0', fault: no_pfc}";
+  for (int down = 4; down <= 8; ++down)
+    absl::StrAppend(&faults, ", {part: 'port:gpu00", down, "/0', fault: down}");
+  const v1::Report report = Simulated(Plan("mlx5-vf", "acceptance", faults));
+  EXPECT_EQ(report.ports(0).verdict(), "untested") << SummaryText(report);
+  EXPECT_THAT(report.gaps(),
+              testing::Contains(testing::ContainsRegex("neither proved.*gpu001/0.*hides its PFC")));
+}
+
+TEST_F(ServerModels, CountersProveEachUnpinnedUplinkOfAHalfFilledLeaf) {
+  sim::Scenario healthy = Plan("thor2", "acceptance");
+  sim::Scenario slow =
+      Plan("thor2", "acceptance", "{part: 'uplink:leaf002/swp11', fault: slow, factor: 0.7}");
+  for (uint64_t seed = 1; seed <= 6; ++seed) {
+    for (sim::Scenario* scenario : {&healthy, &slow}) {
+      scenario->seed = seed;
+      scenario->request.set_hosts("gpu[001-004,009-012]");
+    }
+    const v1::Report report = Simulated(healthy);
+    EXPECT_EQ(report.verdict(), "pass") << seed << SummaryText(report);
+    EXPECT_THAT(Findings(Simulated(slow)),
+                testing::ElementsAre("low_bandwidth uplink:leaf002/swp11"))
+        << seed;
+  }
+}
+
+TEST_F(ServerModels, CountersNameASlowUnpinnedUplinkBesideOneThatDropsAllPayload) {
+  sim::Scenario scenario = Plan("thor2", "acceptance",
+                                "{part: 'uplink:leaf002/swp11', fault: slow, factor: 0.3}, {part: "
+                                "'uplink:leaf002/swp13', fault: mtu, bytes: 1500}");
+  for (scenario.seed = 1; scenario.seed <= 6; ++scenario.seed) {
+    EXPECT_THAT(
+        Findings(Simulated(scenario)),
+        testing::ElementsAre("low_bandwidth uplink:leaf002/swp11", "path_mtu uplink:leaf002/swp13"))
+        << scenario.seed;
+  }
+}
+
 TEST_F(ServerModels, IncastsAreMarkedWhereASharedPcieLinkHoldsThemUp) {
   sim::Scenario scenario = Plan("shared-pcie", "acceptance");
   scenario.server.driver = sim::ServerKind::Driver::kMlx5;
