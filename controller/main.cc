@@ -17,6 +17,13 @@
 #include "controller/config/fabric_file.h"
 #include "controller/server/controller.h"
 
+// jemalloc reads its settings from this variable. Messages are made on gRPC's and the switch
+// readers' threads, and freed on the event loop's. With an arena for each, none reuses what another
+// has freed, and the peak is half as high again.
+extern "C" {
+const char* malloc_conf = "narenas:1";
+}
+
 namespace railcheck {
 
 namespace {
