@@ -120,14 +120,19 @@ double Faults::ShareAccountedFor(const Fault& fault, const std::vector<Fault>& o
              std::ranges::any_of(other.members, is_crossed);
     });
   };
-  const double accounted = std::ranges::count_if(fault.retests, [&](const Observation& retest) {
-    if (fault.symptom == Symptom::kDelay && !fault.elsewhere)
-      return crosses_another_late_part(retest.route);
-    return MayExplain(retest.route) ||
-           (fault.elsewhere && Explain(retest.route, retest.flow.probe)) ||
-           crosses_another_group(retest.route);
-  });
-  const double share = accounted / std::max<size_t>(1, fault.retests.size());
+  const bool is_late = fault.symptom == Symptom::kDelay && !fault.elsewhere;
+  double accounted = 0;
+  double retests = 0;
+  for (const Observation& retest : fault.retests) {
+    if (is_late && retest.grade.symptom != Symptom::kDelay) continue;  // It shows another fault.
+    ++retests;
+    if (is_late ? crosses_another_late_part(retest.route)
+                : MayExplain(retest.route) ||
+                      (fault.elsewhere && Explain(retest.route, retest.flow.probe)) ||
+                      crosses_another_group(retest.route))
+      ++accounted;
+  }
+  const double share = accounted / std::max(1.0, retests);
   // The failing paths of a rail may have several causes.
   return fault.elsewhere && share < 1 ? 0 : share;
 }
