@@ -27,6 +27,7 @@ Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_
                                            ? SwitchKind::Routing::kSpray
                                            : SwitchKind::Routing::kEcmp)),
       only_adaptive_(kind.only_adaptive),
+      tunnelled_planes_(kind.tunnelled_planes),
       refresh_seconds_(kind.refresh_seconds),
       wires_out_(fabric.switches().size()),
       hosts_down_(fabric.hosts().size()),

@@ -102,6 +102,9 @@ class Network {
   absl::Duration ArpDelay(PortId port) const;
   // A fabric with tenants carries all packets between its leaves in VXLAN.
   bool is_tunnelled() const { return fabric_.spec().tenants_size() > 0; }
+  bool IsTunnelledFrom(PortId port) const {
+    return is_tunnelled() || tunnelled_planes_.contains(fabric_.port(port).plane);
+  }
 
   // The way of one packet. Each switch hashes the addresses and the label with a salt of its own.
   Course PacketCourse(PortId src, PortId dst, uint32_t label, uint32_t queue_pair = 0) const;
@@ -124,6 +127,7 @@ class Network {
   const ServerKind server_;
   const SwitchKind::Routing balancing_;
   const std::set<std::string> only_adaptive_;
+  const std::set<int> tunnelled_planes_;
   const std::optional<double> refresh_seconds_;
   std::vector<Wire> wires_;
   std::vector<std::string> answers_from_;

@@ -18,7 +18,7 @@ SwitchCpus::SwitchCpus(const Network& network)
 
 std::string SwitchCpus::Answer(FlowKey key, uint32_t ttl, absl::Time now, Chance& chance) {
   // A tunnel's own header has a time to live, so no switch sees the packet's run out.
-  if (network_.is_tunnelled()) return "";
+  if (network_.IsTunnelledFrom(key.src)) return "";
   const auto drops = [&](const Crossing& crossing) {
     for (const Episode& episode : network_.episodes()) {
       if (episode.factor == 0 && episode.Covers(absl::ToDoubleSeconds(now - run_began_)) &&
@@ -45,7 +45,7 @@ std::string SwitchCpus::Answer(FlowKey key, uint32_t ttl, absl::Time now, Chance
 
 bool SwitchCpus::Arrives(const FlowKey& key, uint32_t ttl) const {
   const int hops = network_.fabric().UplinkHops(key.src, key.dst);
-  return network_.is_tunnelled() || std::cmp_greater_equal(ttl, kFirstTracedHop + hops);
+  return network_.IsTunnelledFrom(key.src) || std::cmp_greater_equal(ttl, kFirstTracedHop + hops);
 }
 
 bool SwitchCpus::Bucket::Take(double per_second, double burst, absl::Time now) {

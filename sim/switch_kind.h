@@ -31,6 +31,7 @@ struct SwitchKind {
   std::optional<Replies> replies;
   std::optional<double> refresh_seconds;  // Of their counters. Unset: as is usual for the platform.
   std::set<std::string> only_adaptive;    // If any: only these leaves spray flows or move them.
+  std::set<int> tunnelled_planes;         // Beside those of a fabric with tenants.
 };
 
 // In the order of the enums.

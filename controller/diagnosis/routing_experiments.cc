@@ -236,11 +236,19 @@ std::vector<FlowKey> RoutingExperiments::KeysToRepeat(const Fabric& fabric, int 
 }
 
 std::vector<FlowKey> RoutingExperiments::KeysToScout(const Fabric& fabric) const {
-  const std::vector<FlowKey> all = KeysToRepeat(fabric, 0);
-  std::vector<FlowKey> keys;
-  for (size_t i = 0; i < kFewestKeys && !all.empty(); ++i)
-    keys.push_back(all[i * all.size() / kFewestKeys]);
-  return keys;
+  return Scouts(fabric, KeysToRepeat(fabric, 0), kFewestKeys);
+}
+
+std::vector<FlowKey> RoutingExperiments::Scouts(const Fabric& fabric,
+                                                const std::vector<FlowKey>& keys, size_t count) {
+  std::map<int, std::vector<FlowKey>> by_plane;
+  for (const FlowKey& key : keys) by_plane[fabric.port(key.src).plane].push_back(key);
+  std::vector<FlowKey> scouts;
+  for (const auto& [plane, own] : by_plane) {
+    const size_t taken = std::min(count, own.size());
+    for (size_t i = 0; i < taken; ++i) scouts.push_back(own[i * own.size() / taken]);
+  }
+  return scouts;
 }
 
 // The far leaf is left out, since the address of its answer may depend on the way back.
@@ -271,15 +279,18 @@ RoutingExperiments::Leaves RoutingExperiments::Differing(const Fabric& fabric,
   return leaves;
 }
 
-std::optional<int> RoutingExperiments::AnsweringHops(const std::vector<Trace>& traces) {
-  int most = 0;
+HopsByPlane RoutingExperiments::AnsweringHops(const Fabric& fabric,
+                                              const std::vector<Trace>& traces) {
+  HopsByPlane most;
+  std::set<int> whole;
   for (const Trace& trace : traces) {
-    if (trace.hops.empty()) continue;
-    if (!trace.hops.back().empty()) return std::nullopt;
+    const int plane = fabric.port(trace.key.src).plane;
     int hops = trace.hops.size();
     while (hops > 0 && trace.hops[hops - 1].empty()) --hops;
-    most = std::max(most, hops);
+    most[plane] = std::max(most[plane], hops);
+    if (hops > 0 && hops == std::ssize(trace.hops)) whole.insert(plane);
   }
+  for (const int plane : whole) most.erase(plane);
   return most;
 }
 

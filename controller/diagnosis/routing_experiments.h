@@ -34,8 +34,11 @@ class RoutingExperiments {
   // if a change of routes could account for them.
   static Leaves Differing(const Fabric& fabric, const std::vector<Trace>& first,
                           const std::vector<Trace>& second);
-  // How many hops answered, unless some trace was answered at its last.
-  static std::optional<int> AnsweringHops(const std::vector<Trace>& traces);
+  // How many hops answered, in each plane where no trace was answered at its last.
+  static HopsByPlane AnsweringHops(const Fabric& fabric, const std::vector<Trace>& traces);
+  // So many of `keys` from each plane, evenly spaced.
+  static std::vector<FlowKey> Scouts(const Fabric& fabric, const std::vector<FlowKey>& keys,
+                                     size_t count);
   // Whether answers come from ports by which the traces cannot have arrived.
   static bool AnswerFromExit(const Fabric& fabric, const std::vector<Trace>& traces);
 

@@ -260,9 +260,9 @@ Round RoutingSurvey::ContactRound() const {
 
 void RoutingSurvey::AfterScouting() {
   scouts_ = EndTraces();
-  const std::optional<int> hops = RoutingExperiments::AnsweringHops(scouts_);
-  if (hops && !scouts_.empty()) {
-    routing_.set_answering_hops(*hops);
+  if (const HopsByPlane hops = RoutingExperiments::AnsweringHops(*fabric_, scouts_);
+      !hops.empty()) {
+    routing_.mutable_answering_hops()->insert(hops.begin(), hops.end());
     Rebuild();
   }
   phase_ = Phase::kRepeat;

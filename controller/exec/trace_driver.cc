@@ -41,13 +41,20 @@ TraceDriver::TraceDriver(const Fabric& fabric, const Surveys& surveys, const Pat
   for (int hop = 0; hop < longest; ++hop) {
     if (std::ranges::find(order_, hop) == order_.end()) order_.push_back(hop);
   }
-  if (const v1::Routing& routing = fabric.spec().routing(); routing.has_answering_hops())
-    KeepWithin(static_cast<int>(routing.answering_hops()));
+  const auto& answering = fabric.spec().routing().answering_hops();
+  KeepWithin({answering.begin(), answering.end()});
 }
 
-void TraceDriver::KeepWithin(int hops) {
-  std::erase_if(order_, [&](int hop) { return hop >= hops; });
-  if (order_.empty()) sent_.assign(sent_.size(), true);  // They would all have met silence.
+void TraceDriver::KeepWithin(HopsByPlane hops) {
+  most_hops_.merge(hops);
+  for (size_t i = 0; i < traces_.size(); ++i) {
+    if (!MayAsk(traces_[i], 0)) sent_[i] = true;  // It would have met silence.
+  }
+}
+
+bool TraceDriver::MayAsk(const Trace& trace, int hop) const {
+  const auto most = most_hops_.find(fabric_.port(trace.key.src).plane);
+  return most == most_hops_.end() || hop < most->second;
 }
 
 const v1::PortFacts& TraceDriver::FactsOf(PortId id) const {
@@ -61,6 +68,7 @@ const v1::PortFacts& TraceDriver::FactsOf(PortId id) const {
 bool TraceDriver::IsWanted(int index) const {
   const Trace& trace = traces_[index];
   if (complete_[index] || hop_ >= std::ssize(trace.hops) || !trace.hops[hop_].empty()) return false;
+  if (!MayAsk(trace, hop_)) return false;
   if (!sought_.empty() && (attempt_ > 0 || paths_.StraysFrom(trace, *sought_[index]))) return false;
   if (attempt_ > 0 || (hops_ == Hops::kNeeded && hop_ > 0))
     return sent_[index] && paths_.PathShownBy(trace).empty();

@@ -34,7 +34,7 @@ class TraceDriver {
   // Sends packets that are not RoCE's. They follow no flow, and may go as far as the other host.
   void SendPlain() { plain_ = true; }
   // Asks only so many hops, since a packet that went further might reach a NIC.
-  void KeepWithin(int hops);
+  void KeepWithin(HopsByPlane hops);
 
   bool waiting() const { return !awaited_.empty(); }
 
@@ -52,6 +52,7 @@ class TraceDriver {
 
  private:
   const v1::PortFacts& FactsOf(PortId port) const;
+  bool MayAsk(const Trace& trace, int hop) const;
   bool IsWanted(int index) const;
   std::vector<int> Unanswered(const std::function<bool(HostId)>& ready) const;
   absl::Duration Spread(const std::vector<int>& traces) const;
@@ -66,6 +67,7 @@ class TraceDriver {
   std::vector<bool> sent_;           // By trace: an agent has reported on it.
   std::vector<bool> complete_;       // By trace: its other hops can tell nothing more.
   std::vector<const Path*> sought_;  // By trace, or empty.
+  HopsByPlane most_hops_;
   int attempt_ = 0;
   std::vector<int> order_;  // Of the hops.
   int pass_ = kNone;        // An index into that.

@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_MODEL_TRACE_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct FlowKey {
 
 // The first switch is the sender's own leaf, which needs no tracing.
 inline constexpr int kFirstTracedHop = 2;
+
+using HopsByPlane = std::map<int, int>;
 
 struct Trace {
   FlowKey key;

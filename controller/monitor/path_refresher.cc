@@ -67,22 +67,27 @@ bool PathRefresher::Advance(absl::Time now, bool may_begin, const std::set<Uplin
 }
 
 void PathRefresher::Begin(std::vector<FlowKey> keys) {
-  if (last_hop_answers_) {
+  std::vector<FlowKey> scouts = RoutingExperiments::Scouts(fabric_, keys, kScouts);
+  std::erase_if(scouts, [this](const FlowKey& key) {
+    return planes_without_tunnels_.contains(fabric_.port(key.src).plane);
+  });
+  if (scouts.empty()) {
     tracer_.emplace(fabric_, surveys_, planner_.paths(), stage_, keys, TraceDriver::Hops::kNeeded);
     return;
   }
-  std::vector<FlowKey> scouts(std::min(kScouts, keys.size()));
-  for (size_t i = 0; i < scouts.size(); ++i) scouts[i] = keys[i * keys.size() / scouts.size()];
   tracer_.emplace(fabric_, surveys_, planner_.paths(), stage_, scouts).SendPlain();
   after_scouting_ = std::move(keys);
 }
 
 void PathRefresher::EndScouting() {
-  const std::optional<int> hops = RoutingExperiments::AnsweringHops(tracer_->Finish());
-  last_hop_answers_ = !hops;
+  HopsByPlane hops = RoutingExperiments::AnsweringHops(fabric_, tracer_->Finish());
+  for (const FlowKey& key : after_scouting_) {
+    if (const int plane = fabric_.port(key.src).plane; !hops.contains(plane))
+      planes_without_tunnels_.insert(plane);
+  }
   tracer_.emplace(fabric_, surveys_, planner_.paths(), stage_, std::exchange(after_scouting_, {}),
                   TraceDriver::Hops::kNeeded);
-  if (hops) tracer_->KeepWithin(*hops);
+  tracer_->KeepWithin(std::move(hops));
 }
 
 void PathRefresher::Take(HostId host, const v1::Traced& answer) {

@@ -50,7 +50,7 @@ class PathRefresher final : private Fleet {
   // Until a plain trace is answered at its last hop, the path may be a tunnel, which takes a packet
   // to the NIC before its time to live runs out. So each batch waits here for a few plain ones.
   std::vector<FlowKey> after_scouting_;
-  bool last_hop_answers_ = false;
+  std::set<int> planes_without_tunnels_;
   uint32_t last_id_ = 0;
   bool settled_ = true;
   absl::Time began_;

@@ -244,6 +244,15 @@ TEST(Traces, ReachNoNic) {
   }
 }
 
+TEST(Traces, ReachNoNicInTheOnePlaneThatHasTunnelsAndStillProveTheOther) {
+  sim::Scenario scenario = ScenarioOf(MadeFabric(Leaves(true, "planes: [[0], [1]]")), kLossyUplink);
+  scenario.switches.tunnelled_planes = {1};
+  const sim::Result result = sim::Simulate(scenario).value();
+  EXPECT_EQ(result.traces_at_nics, 0);
+  EXPECT_THAT(Findings(result.report), ElementsAre("packet_loss uplink:leaf002/swp11"));
+  EXPECT_EQ(result.report.coverage().uplinks().group_only(), 32);
+}
+
 TEST(Traces, ReachNoNicWhereNoScoutCouldBeSent) {
   sim::Scenario scenario =
       ScenarioOf(MadeFabric(Leaves(true, "tenants: {red: 'gpu[001-032]'}")), "");
