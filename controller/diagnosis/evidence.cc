@@ -26,6 +26,7 @@ void Evidence::CreditLatency(const Observation& observation) {
     for (const LinkId link : *path) {
       Record& record = links_[link];
       record.prompt_probes = Counts(observation) ? record.prompt_probes + 1 : 0;
+      record.ever_held_up |= !Counts(observation);
       if (record.prompt_probes >= std::max(1, record.prompt_probes_needed))
         record.seen[Slot({observation.flow.probe})] = 1;
     }

@@ -50,6 +50,8 @@ class Evidence {
   bool InDoubt(LinkId link) const { return links_[link].asked_anything && !Unmet(link).empty(); }
   // The highest rate that was ever asked of the link and that it has not been seen to carry, or 0.
   double UnfilledRate(LinkId link) const;
+  // Whether a latency probe over it has been late or lost, whichever link was to blame.
+  bool EverHeldUp(LinkId link) const { return links_[link].ever_held_up; }
   bool EverCarried(LinkId link) const { return links_[link].clean_probes > 0; }
 
   // In the order of kProbes, and duplex last.
@@ -69,6 +71,7 @@ class Evidence {
     int probes_in_order_needed = 0;
     int prompt_probes = 0;
     int prompt_probes_needed = 0;
+    bool ever_held_up = false;
   };
 
   static int Slot(const Need& need) { return ProbeIndex(need.probe) + (need.duplex ? 4 : 0); }

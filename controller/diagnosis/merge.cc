@@ -161,7 +161,9 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
   Singles singles;
 
   for (const Fault& fault : faults) {
-    if (fault.symptom <= Symptom::kBlackHole)
+    // An MTU that was only read from a switch does not show that small packets pass.
+    if (fault.symptom < Symptom::kBlackHole ||
+        (fault.symptom == Symptom::kBlackHole && !fault.retests.empty()))
       alive.insert(fault.suspects.begin(), fault.suspects.end());
     if (!IsSingle(fault)) {
       merged.push_back(fault);

@@ -22,19 +22,31 @@ void SecondFaults::ReadFaults() {
     const Known known{fault.symptom, SeverityOf(fault), fault.suspects.front()};
     for (const Part& member : fault.members) {
       const auto [entry, added] = known_.try_emplace(member, known);
-      entry->second.has_two = !added;
+      // Both the switch and the flows may have told of one MTU.
+      entry->second.has_two |= !added && (known.symptom != Symptom::kBlackHole ||
+                                          entry->second.symptom != known.symptom);
     }
   }
 }
 
-// Ports that were convicted one by one may be told as their host, if they have the same symptom.
+// Cables that were convicted one by one may be told as their host or switch, if they have the same
+// symptom.
 bool SecondFaults::IsOfAWhole(const Part& part) const {
+  constexpr int kFewestLikeUplinks = 2;
   const Known& known = known_.at(part);
-  if (known.suspect.IsWhole() || part.kind != Part::Kind::kPort) return known.suspect.IsWhole();
-  const std::vector<PortId>& ports = fabric_.host(fabric_.port(part.index).host).ports;
-  return std::ranges::any_of(ports, [&](PortId other) {
-    return other != part.index && known_.contains(Part::Port(other)) &&
-           known_.at(Part::Port(other)).symptom == known.symptom;
+  if (known.suspect.IsWhole()) return true;
+  const auto is_alike = [&](const Part& other) {
+    return other != part && known_.contains(other) && known_.at(other).symptom == known.symptom;
+  };
+  if (part.kind == Part::Kind::kPort)
+    return std::ranges::any_of(MembersOf(fabric_, Part::Host(fabric_.port(part.index).host)),
+                               is_alike);
+  if (part.kind != Part::Kind::kUplink) return false;
+  return std::ranges::any_of(WholesOf(fabric_, part), [&](const Part& node) {
+    const std::vector<LinkId>& links = fabric_.node(node.index).links_out;
+    return std::ranges::count_if(links, [&](LinkId link) {
+             return is_alike(fabric_.PartOf(link));
+           }) >= std::max<int>(kFewestLikeUplinks, links.size() / 2);
   });
 }
 

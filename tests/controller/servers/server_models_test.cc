@@ -295,6 +295,24 @@ TEST_F(ServerModels, CountersNameASlowUnpinnedUplinkBesideOneThatDropsAllPayload
   }
 }
 
+TEST_F(ServerModels, AnMtuThatIsReadFromASwitchHidesNoOtherFault) {
+  const auto findings = [](const char* faults) {
+    return Findings(Simulated(Plan("connectx-ofed", "acceptance", faults)));
+  };
+  EXPECT_THAT(
+      findings("{part: 'switch:spine02', fault: mtu, bytes: 1500}, {part: 'uplink:leaf003/swp10', "
+               "fault: blackhole}"),
+      testing::UnorderedElementsAre("path_mtu switch:spine02", "unreachable uplink:leaf003/swp10"));
+  EXPECT_THAT(
+      findings("{part: 'switch:spine02', fault: blackhole}, {part: 'uplink:leaf003/swp10', fault: "
+               "mtu, bytes: 1500}"),
+      testing::UnorderedElementsAre("unreachable switch:spine02", "path_mtu uplink:leaf003/swp10"));
+  EXPECT_THAT(
+      findings("{part: 'switch:leaf003', fault: mtu, bytes: 1500}, {part: 'uplink:leaf003/swp10', "
+               "fault: blackhole}"),
+      testing::UnorderedElementsAre("path_mtu switch:leaf003", "unreachable uplink:leaf003/swp10"));
+}
+
 TEST_F(ServerModels, IncastsAreMarkedWhereASharedPcieLinkHoldsThemUp) {
   sim::Scenario scenario = Plan("shared-pcie", "acceptance");
   scenario.server.driver = sim::ServerKind::Driver::kMlx5;
