@@ -144,6 +144,13 @@ std::set<LinkId> Diagnosis::UntimedGroups() const {
         faults_.IsConvicted(group) || faults_.MayExplain({.out = {group}}))
       groups.insert(group);
   }
+  // One may have been found late as a partner, before its own test began.
+  for (const Fault& fault : faults_.all()) {
+    for (const Part& part : fault.suspects) {
+      if (fault.symptom == Symptom::kDelay && part.kind == Part::Kind::kUplinkGroup)
+        groups.insert(fabric_.LinkOf(part));
+    }
+  }
   return groups;
 }
 

@@ -36,6 +36,15 @@ std::map<PortId, std::vector<Observation>> LateByPartner(
   return by_partner;
 }
 
+// As late by this timing, or as a part of a late switch.
+bool LateGroups::IsSettled(LinkId group) {
+  const Part part = fabric_.PartOf(group);
+  return records_[group].is_late || std::ranges::any_of(faults_.all(), [&](const Fault& fault) {
+           return fault.symptom == Symptom::kDelay && fault.suspects != std::vector{part} &&
+                  std::ranges::count(fault.members, part) > 0;
+         });
+}
+
 std::vector<Uplink> LateGroups::Untimed(SwitchId leaf) const {
   std::vector<Uplink> untimed;
   for (const LinkId link : fabric_.node(leaf).links_out) {
@@ -61,14 +70,14 @@ std::vector<IsolationTest> LateGroups::Next(const std::set<LinkId>& groups,
   std::vector<IsolationTest> tests;
   for (const LinkId group : groups) {
     const SwitchId own = fabric_.PartOf(group).index;
-    if (!Fabric::LeadsUp(group) || faults_.IsLate(fabric_.PartOf(group))) continue;
+    if (!Fabric::LeadsUp(group) || IsSettled(group)) continue;
     const Record& record = records_[group];
     faults_.SetPromptPartners(own, record.prompt_partners);
     const std::vector<Uplink> untimed = Untimed(own);
     if (untimed.empty() || record.tests == kMostTimings) continue;
     std::map<SwitchId, int> ranks;
     for (SwitchId leaf = 0; leaf < std::ssize(fabric_.switches()); ++leaf) {
-      if (fabric_.node(leaf).tier == 0 && !faults_.IsLate(Part::UplinkGroup(leaf)))
+      if (fabric_.node(leaf).tier == 0 && (leaf == own || !faults_.IsLate(Part::UplinkGroup(leaf))))
         ranks[leaf] = leaf == own ? 0 : RankOf(leaf, untimed, record);
     }
     finder_.Begin([this, usable, ranks](PortId port) {
@@ -100,7 +109,11 @@ void LateGroups::Fold(const IsolationTest& test, const std::vector<Observation>&
   record.late_tests += all_late ? 1 : 0;
   const SwitchId own = fabric_.PartOf(test.target).index;
   faults_.SetPromptPartners(own, record.prompt_partners);
-  if (Untimed(own).empty() || record.late_tests < kRetestsToConvict) return;
+  const bool is_prompt = Untimed(own).empty();
+  if (!is_prompt && record.late_tests < kRetestsToConvict) return;
+  faults_.Withdraw({fabric_.PartOf(test.target)}, Symptom::kDelay);
+  if (is_prompt) return;
+  record.is_late = true;
   Fault fault = CableFault(fabric_.PartOf(test.target), Symptom::kDelay);
   fault.retests = std::move(record.late);
   faults_.Add(std::move(fault));

@@ -22,7 +22,8 @@ std::map<PortId, std::vector<Observation>> LateByPartner(
     const std::vector<Observation>& observations);
 
 // Times the groups of uplinks whose own test a bad link has cut short. Counters may prove the other
-// links' rates, but no counter shows a delay.
+// links' rates, but no counter shows a delay. It also times again each group that was found late,
+// since its partners may have been to blame.
 class LateGroups {
  public:
   // The references must outlive this.
@@ -41,8 +42,10 @@ class LateGroups {
     int late_tests = 0;  // With late flows to each partner.
     std::multiset<SwitchId> late_to;
     std::vector<Observation> late;
+    bool is_late = false;
   };
 
+  bool IsSettled(LinkId group);
   std::vector<Uplink> Untimed(SwitchId leaf) const;
   int RankOf(SwitchId partner, const std::vector<Uplink>& untimed, const Record& record) const;
 

@@ -379,6 +379,11 @@ Step Judge::NextRetest() {
     if (Step step = workloads_.Next(); !step.finished()) return step;
   }
   if (Step step = NextCounting(); !step.finished()) return step;
+  if (counters_ && counters_->TakeConvicted() && diagnosis_.AwaitsTiming()) {
+    // A partner that has lost its link to a spine has not timed the others' links to it.
+    localising_ = true;
+    return NextRetest();
+  }
   if (Step step = NextLossTest(); !step.finished()) return step;
   Step step{.round = gpu_paths_.Next([this](PortId port) { return IsUsable(port); }, seed_)};
   if (step.finished()) pairs_.EndStage();

@@ -1,10 +1,12 @@
 #ifndef RAILCHECK_CONTROLLER_STAGES_COUNTER_TEST_H_
 #define RAILCHECK_CONTROLLER_STAGES_COUNTER_TEST_H_
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "controller/diagnosis/counted_losses.h"
 #include "controller/diagnosis/counted_rates.h"
@@ -43,6 +45,10 @@ class CounterTest {
 
   // Why the counters do not prove all that is asked of them for the uplink, or null.
   const char* WhyUnproved(UplinkId uplink) const;
+  // Whether it has found a fault, the first time that it is asked after its end.
+  bool TakeConvicted() {
+    return std::exchange(known_faults_, SIZE_MAX) < context_.faults.all().size();
+  }
   const CountedLosses& losses() const { return losses_; }
   const CountedRates& rates() const { return rates_; }
 
@@ -65,6 +71,7 @@ class CounterTest {
   std::set<UplinkId> due_;
   std::map<UplinkId, const char*> left_out_;
   UplinkPlanner::Meetings meetings_;
+  size_t known_faults_ = context_.faults.all().size();
   int windows_ = 0;
   int lag_factor_ = 1;
   bool single_flows_ = false;

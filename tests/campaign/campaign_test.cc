@@ -72,6 +72,18 @@ TEST(Scoring, AFaultyPartThatPassesIsAWrongVerdictThoughTheRunFails) {
   EXPECT_EQ(ScoreReport(Fabric(scenario.built), {}, report).healthy_runs_failed, 1);
 }
 
+// In each, several leaves are late or have a dead uplink, and are each other's partners.
+TEST(Campaign, LateGroupsAreToldFromTheirPartners) {
+  const std::vector<Draw> draws = {ServerDraws(3).at(342), ServerDraws(5).at(333),
+                                   ServerDraws(6).at(340), ServerDraws(6).at(657),
+                                   ServerDraws(6).at(673)};
+  for (const Score& score : RunDraws(draws)) {
+    EXPECT_GT(score.Total().found, 5);
+    EXPECT_THAT(score.mistakes,
+                testing::Each(testing::Not(testing::ContainsRegex("delay|latency|verdict"))));
+  }
+}
+
 TEST(Campaign, ASliceMeetsTheTargets) {
   const std::vector<Draw> all = CampaignDraws(1);
   std::vector<Draw> slice;
