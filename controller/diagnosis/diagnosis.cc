@@ -140,7 +140,8 @@ std::set<LinkId> Diagnosis::UntimedGroups() const {
     return groups;
   for (const LinkId group : groups_) {
     // As another group's partner, it may have been prompt over only some of its links.
-    if (!evidence_.HasSeen(group, {v1::PROBE_WRITE_LAT}) || evidence_.EverHeldUp(group) ||
+    if (!evidence_.HasSeen(group, {v1::PROBE_WRITE_LAT}) ||
+        (faults_.HoldsUpSmallPackets() && evidence_.EverHeldUp(group)) ||
         faults_.IsConvicted(group) || faults_.MayExplain({.out = {group}}))
       groups.insert(group);
   }

@@ -47,6 +47,21 @@ bool IsOneLeaf(const Fabric& fabric, const std::vector<Part>& ports) {
          });
 }
 
+// A leaf that has been named for one symptom has a second fault if most of its ports show another.
+bool MostPortsShareAnother(const Fabric& fabric, const Part& whole, Symptom named,
+                           const Singles& singles) {
+  if (whole.kind != Part::Kind::kSwitch) return false;
+  const std::vector<PortId>& ports = fabric.node(whole.index).ports;
+  std::map<Symptom, size_t> counts;
+  for (const PortId port : ports) {
+    for (auto [at, end] = singles.equal_range(Part::Port(port)); at != end; ++at) {
+      if (at->second.symptom != named && 2 * ++counts[at->second.symptom] > ports.size())
+        return true;
+    }
+  }
+  return false;
+}
+
 // Takes the whole's members out of `singles` if they can be told as one fault.
 std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles& singles,
                                 const std::set<Part>& alive,
@@ -206,7 +221,9 @@ std::vector<Fault> MergeFaults(const Fabric& fabric, const std::vector<Fault>& f
     const auto names_it = [&, part = whole](const Fault& fault) {
       return !fault.suspects.empty() && fault.suspects.front() == part;
     };
-    if (std::ranges::any_of(merged, names_it)) continue;
+    const auto named = std::ranges::find_if(merged, names_it);
+    if (named != merged.end() && !MostPortsShareAnother(fabric, whole, named->symptom, singles))
+      continue;
     if (auto fault = MergeWhole(fabric, whole, singles, alive, passed))
       merged.push_back(*std::move(fault));
   }

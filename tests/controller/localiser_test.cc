@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "controller/diagnosis/fault_isolator.h"
+#include "controller/diagnosis/merge.h"
 #include "controller/diagnosis/symptom_log.h"
 #include "tests/support/made_fabric.h"
 
@@ -129,5 +130,22 @@ TEST_F(ThreeLeaves, LossWarnsOnceAndFailsWhenItAddsUp) {
 }
 
 }  // namespace
+
+TEST(MergeFaults, TellsMostPortsOfANamedLeafAsItsSecondFault) {
+  const Fabric fabric(MadeFabric({.hosts = 16, .rails = 1, .hosts_per_leaf = 8, .spines = 4}));
+  const Part leaf = Part::Switch(fabric.port(0).leaf);
+  const auto merged_with = [&](int slow_ports) {
+    std::vector<Fault> faults = {
+        {.suspects = {leaf}, .members = MembersOf(fabric, leaf), .symptom = Symptom::kLoss}};
+    for (PortId port = 0; port < slow_ports; ++port)
+      faults.push_back(CableFault(Part::Port(port), Symptom::kSlow));
+    return MergeFaults(fabric, faults, [](const Part&) { return false; }, {});
+  };
+  EXPECT_EQ(merged_with(3).size(), 4);
+  const std::vector<Fault> most = merged_with(7);
+  ASSERT_EQ(most.size(), 2);
+  EXPECT_EQ(most[1].suspects, std::vector{leaf});
+  EXPECT_EQ(most[1].symptom, Symptom::kSlow);
+}
 
 }  // namespace railcheck
