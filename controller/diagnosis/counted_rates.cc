@@ -190,7 +190,9 @@ void CountedRates::Convict(LinkId link, const std::vector<Sample>& samples) {
               .symptom = is_unused ? Symptom::kUnreachable : Symptom::kSlow,
               .upward = Fabric::LeadsUp(link),
               .downward = !Fabric::LeadsUp(link)};
-  if (ways_[Fabric::Opposite(link)].IsSuspect()) fault.upward = fault.downward = true;
+  // Chance leaves a good direction in doubt too, so the other needs evidence of its own.
+  if (ways_[Fabric::Opposite(link)].IsSuspect() && !Evidence(Fabric::Opposite(link)).empty())
+    fault.upward = fault.downward = true;
   // With one partner and no queue to go by, it may as well be the partner's link.
   const bool is_told_apart = std::ranges::any_of(samples, [&](const Sample& sample) {
     return sample.queued || sample.partner != last.partner;

@@ -283,6 +283,17 @@ TEST_F(ServerModels, CountersProveEachUnpinnedUplinkOfAHalfFilledLeaf) {
   }
 }
 
+TEST_F(ServerModels, CountersCallNoGoodDirectionSlow) {
+  sim::Scenario scenario =
+      Plan("thor2", "quick",
+           "{part: 'uplink:leaf002/swp11', fault: slow, factor: 0.6, direction: down}");
+  scenario.request.set_hosts("gpu[001-004,009-012]");
+  for (scenario.seed = 1; scenario.seed <= 8; ++scenario.seed)
+    EXPECT_THAT(SummaryText(Simulated(scenario)),
+                testing::HasSubstr("leaf002/swp11 is slow from spine03 to leaf002"))
+        << scenario.seed;
+}
+
 TEST_F(ServerModels, CountersNameASlowUnpinnedUplinkBesideOneThatDropsAllPayload) {
   sim::Scenario scenario = Plan("thor2", "acceptance",
                                 "{part: 'uplink:leaf002/swp11', fault: slow, factor: 0.3}, {part: "
