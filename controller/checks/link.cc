@@ -155,7 +155,9 @@ void Bond(const Inventory& inventory, Sheet& sheet) {
       sheet.Fail({{port->part()},
                   absl::StrCat("its bond has ", wires.size(), " of the ", planned,
                                " members that the cabling plans"),
-                  "Add the missing netdev to the bond: `ip link set NETDEV master BOND`."});
+                  // A bond refuses a member that is up.
+                  "Add the missing netdev to the bond: `ip link set NETDEV down && ip link set "
+                  "NETDEV master BOND`."});
     } else if (down == wires.end() && unread != wires.end()) {
       sheet.Unknown(port->part(), "the kernel does not say whether " + unread->netdev() + " is up");
     } else if (down == wires.end()) {

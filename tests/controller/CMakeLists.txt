@@ -32,3 +32,14 @@ railcheck_test(operator_test
 
 file(GLOB server_tests CONFIGURE_DEPENDS servers/*_test.cc)
 railcheck_test(servers_test SOURCES ${server_tests} DEPS railcheck_test_support)
+
+# The tools that it is preloaded into have no sanitizer's runtime.
+add_library(stand_in_dcb SHARED ../support/stand_in_dcb.cc)
+target_compile_options(stand_in_dcb PRIVATE
+  -Wall -Wextra -Werror -Wno-missing-field-initializers -fno-sanitize=all)
+target_link_options(stand_in_dcb PRIVATE -fno-sanitize=all)
+set_target_properties(stand_in_dcb PROPERTIES LINK_LIBRARIES PkgConfig::mnl)
+
+railcheck_test(advice_test SOURCES advised_commands_test.cc DEPS railcheck_test_support)
+target_compile_definitions(advice_test PRIVATE STAND_IN_DCB="$<TARGET_FILE:stand_in_dcb>")
+add_dependencies(advice_test stand_in_dcb)
