@@ -147,8 +147,17 @@ bool JudgeGpuLink(const HostView& host, const v1::Gpu& gpu, Sheet& sheet) {
   const bool unread = !(defect && defect->fails) &&
                       sheet.NoteIfUnread(host.part(), gpu.unknowns(),
                                          {"bridges", "width", "max_width", "speed_gts"});
-  if (!defect) return !unread;
-  sheet.Fail(*std::move(defect));
+  if (defect) {
+    sheet.Fail(*std::move(defect));
+    return false;
+  }
+  if (unread) return false;
+  if (GpuLoadOf(host, gpu).reached_rate ||
+      std::ranges::none_of(LinksToGpu(host, gpu), HasTrainedLow))
+    return true;
+  sheet.CannotShow(
+      host.part(),
+      "an idle GPU slows its PCIe link, and no probe from its memory has shown the link's speed");
   return false;
 }
 

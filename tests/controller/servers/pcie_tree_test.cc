@@ -205,7 +205,11 @@ TEST_F(PcieTreeTest, AHostOfGuestsNeedsTranslatedRequestsAndAts) {
 
 TEST_F(PcieTreeTest, AGpusSpeedCountsOnlyWhereItsProbesFellShort) {
   const Change slow = [](v1::Surveyed& survey, bool) { GpuPcie(survey).set_speed_gts(8); };
-  EXPECT_EQ(StatusOf(Simulated(Plan("quick"), slow), "gpu.link"), "pass");
+  const v1::Report idle = Simulated(Plan("quick"), slow);
+  EXPECT_EQ(idle.verdict(), "pass");
+  EXPECT_NE(StatusOf(idle, "gpu.link"), "pass");
+  EXPECT_THAT(idle.notes(),
+              testing::Contains(testing::HasSubstr("an idle GPU slows its PCIe link")));
   EXPECT_EQ(StatusOf(Simulated(Plan("acceptance"), slow), "gpu.link"), "pass");
   const v1::Report report = Simulated(
       Plan("acceptance", {}, R"({part: "port:gpu001/0", fault: slow_gpu, factor: 0.25})"), slow);
