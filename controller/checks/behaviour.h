@@ -11,6 +11,9 @@
 // What ports did under loads that were made to settle a check.
 namespace railcheck {
 
+inline constexpr char kPfcInDoubt[] =
+    "the port hides its PFC setting, and every incast that it sent in lost packets";
+
 // A port's two parts in congestion control, and its part in PFC.
 struct CnpBehaviour {
   enum Shown : uint8_t { kNothing, kWorks, kFails, kInDoubt };

@@ -258,11 +258,7 @@ void JudgeHiddenPfc(const Inventory& inventory, const PortView& port, int index,
                       " to it. If that is so, check PFC on its switch port."),
          {"the other ports of those incasts lose none without it"}});
   }
-  if (lossless == CnpBehaviour::kInDoubt) {
-    return sheet.Unknown(
-        port.PartOf(index),
-        "the port hides its PFC setting, and every incast that it sent in lost packets");
-  }
+  if (lossless == CnpBehaviour::kInDoubt) return sheet.Unknown(port.PartOf(index), kPfcInDoubt);
   const Unknowns& unknowns = port.facts->wires(index).unknowns();
   const v1::Unknown* unknown = FindUnknown(unknowns, {"qos", "pfc_priorities"});
   if (lossless == CnpBehaviour::kWorks && unknown != nullptr && unknown->by_design())

@@ -140,8 +140,7 @@ Proof ProofOf(const RunKnowledge& run, const Part& part) {
     if (const auto seen = run.audit.cnps().find(part.index);
         seen != run.audit.cnps().end() && seen->second.is_lossless == CnpBehaviour::kInDoubt &&
         proof.shortfall.empty()) {
-      proof.shortfall =
-          "the port hides its PFC setting, and every incast that it sent in lost packets";
+      proof.shortfall = kPfcInDoubt;
       proof.stages = 0;
     }
   } else {

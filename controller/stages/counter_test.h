@@ -47,7 +47,7 @@ class CounterTest {
   const char* WhyUnproved(UplinkId uplink) const;
   // Whether it has found a fault, the first time that it is asked after its end.
   bool TakeConvicted() {
-    return std::exchange(known_faults_, SIZE_MAX) < context_.faults.all().size();
+    return !std::exchange(was_asked_, true) && known_faults_ < context_.faults.all().size();
   }
   const CountedLosses& losses() const { return losses_; }
   const CountedRates& rates() const { return rates_; }
@@ -71,7 +71,8 @@ class CounterTest {
   std::set<UplinkId> due_;
   std::map<UplinkId, const char*> left_out_;
   UplinkPlanner::Meetings meetings_;
-  size_t known_faults_ = context_.faults.all().size();
+  const size_t known_faults_ = context_.faults.all().size();
+  bool was_asked_ = false;
   int windows_ = 0;
   int lag_factor_ = 1;
   bool single_flows_ = false;
