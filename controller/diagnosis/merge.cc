@@ -30,6 +30,14 @@ size_t FewestMembers(const Part& whole, Symptom symptom) {
   return whole.kind == Part::Kind::kSwitch && symptom == Symptom::kUnreachable ? 2 : 3;
 }
 
+// A dead port has no figure to show that it died of the same cause as another, and two dead cables
+// are no rarity.
+bool MayBeItsCables(const Part& whole, Symptom symptom, size_t members) {
+  const bool is_dead = symptom == Symptom::kUnreachable || symptom == Symptom::kLinkDown;
+  return members == 2 &&
+         (whole.kind == Part::Kind::kSwitch || (whole.kind == Part::Kind::kHost && is_dead));
+}
+
 // One fails in a direction in which the other has passed. Rare loss can go unseen one way, so it
 // must have passed opposite ways.
 bool DifferInDirection(const Fault& a, const Fault& b) {
@@ -100,7 +108,7 @@ std::optional<Fault> MergeWhole(const Fabric& fabric, const Part& whole, Singles
   if (whole.kind == Part::Kind::kRail && IsOneLeaf(fabric, members)) return std::nullopt;
 
   Fault merged{.suspects = {whole}, .members = members, .symptom = commonest.first};
-  if (whole.kind == Part::Kind::kSwitch && members.size() == 2) {
+  if (MayBeItsCables(whole, commonest.first, members.size())) {
     merged.suspects.insert(merged.suspects.end(), members.begin(), members.end());
   }
   for (const Singles::iterator& single : alike) Absorb(singles.extract(single).mapped(), merged);

@@ -179,7 +179,8 @@ std::string Action(const Fabric& fabric, const Fault& fault) {
           ": read this leaf's uplink counters to find it, or let `switch_access` do so. ",
           wording.uplink_action);
     case Part::Kind::kHost:
-      return absl::StrCat("Every tested port of the host is affected, so look at what they share. ",
+      return absl::StrCat("Every tested port of the host is affected, so look at what they share",
+                          fault.suspects.size() > 1 ? ", and then at each. " : ". ",
                           wording.port_action);
     case Part::Kind::kSwitch:
       return "Every tested link of the switch is affected: check its power, configuration and logs "

@@ -67,10 +67,14 @@ void SetStatus(const Fabric& fabric, HostId host, const LatestResults& results,
 }  // namespace
 
 const v1::OpenFinding* OwnFault(const Fabric& fabric, HostId host, const v1::HostHealth& health) {
+  const auto is_own = [&](const std::string& name) {
+    const std::optional<Part> part = FindWholePart(fabric, name);
+    return part && HostOf(fabric, *part) == host;
+  };
   const v1::OpenFinding* found = nullptr;
   for (const v1::OpenFinding& open : health.findings()) {
-    const std::optional<Part> part = FindWholePart(fabric, open.part());
-    if (IsConfirmed(open) && part && HostOf(fabric, *part) == host &&
+    if (open.finding().severity() == "fail" &&
+        std::ranges::all_of(open.finding().suspects(), is_own) &&
         (found == nullptr || found->source() == kFromWatch))
       found = &open;
   }

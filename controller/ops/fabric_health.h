@@ -19,7 +19,7 @@ struct FabricHealth {
   std::vector<SwitchId> leaves;       // By port.
 };
 
-// A confirmed failure of the host itself or one of its ports, a run's before the watch's. Or null.
+// A failure whose suspects are all the host or its ports, a run's before the watch's. Or null.
 const v1::OpenFinding* OwnFault(const Fabric& fabric, HostId host, const v1::HostHealth& health);
 
 // `leaves` may be empty: then they are those that the cabling file alone gives.

@@ -148,4 +148,24 @@ TEST(MergeFaults, TellsMostPortsOfANamedLeafAsItsSecondFault) {
   EXPECT_EQ(most[1].symptom, Symptom::kSlow);
 }
 
+TEST(MergeFaults, ListsTwoDeadPortsBesideTheirHost) {
+  const auto suspects_of = [](int rails, Symptom symptom) {
+    const Fabric fabric(
+        MadeFabric({.hosts = 16, .rails = rails, .hosts_per_leaf = 8, .spines = 4}));
+    std::vector<Fault> faults;
+    for (const Part& port : MembersOf(fabric, Part::Host(0)))
+      faults.push_back(CableFault(port, symptom));
+    const std::vector<Fault> merged =
+        MergeFaults(fabric, faults, [](const Part&) { return false; }, {});
+    EXPECT_EQ(merged.size(), 1);
+    return merged.at(0).suspects;
+  };
+  for (const Symptom dead : {Symptom::kLinkDown, Symptom::kUnreachable}) {
+    EXPECT_THAT(suspects_of(2, dead),
+                testing::ElementsAre(Part::Host(0), Part::Port(0), Part::Port(1)));
+    EXPECT_THAT(suspects_of(4, dead), testing::ElementsAre(Part::Host(0)));
+  }
+  EXPECT_THAT(suspects_of(2, Symptom::kSlow), testing::ElementsAre(Part::Host(0)));
+}
+
 }  // namespace railcheck

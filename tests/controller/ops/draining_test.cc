@@ -32,6 +32,16 @@ TEST(Draining, TakesConfirmedHostsUpToTheLimitAndResumesOnlyThose) {
   EXPECT_EQ(cluster.status.not_drained_size(), 0);
 }
 
+TEST(Draining, TakesAHostWhenEverySuspectIsItsOwn) {
+  Cluster cluster(SmallPod(kDraining));
+  cluster.SetFaults(FaultOn("port:gpu002/0", "down") + FaultOn("port:gpu002/1", "down"));
+  ASSERT_THAT(cluster.Run(RequestFor("quick")).findings().at(0).suspects(),
+              ElementsAre("host:gpu002", "port:gpu002/0", "port:gpu002/1"));
+  cluster.Pass(absl::Minutes(1));
+  EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+  EXPECT_THAT(cluster.commands, ElementsAre("drain|gpu002|why=link_down on host:gpu002"));
+}
+
 TEST(Draining, AHostWhoseCommandFailedIsTriedAgainAndNeverResumed) {
   Cluster cluster(SmallPod(kDraining));
   cluster.on_command = [](const std::string&) {
