@@ -23,6 +23,7 @@ std::string OnScratchHost(const std::string& script) {
   const std::string command =
       absl::StrCat("unshare -rnm tests/support/scratch_host.sh " STAND_IN_DCB " 2>&1 <<'END'\n",
                    script, "\nEND\necho \"exit $?\"");
+  // NOLINTNEXTLINE(bugprone-command-processor): the advice is for a shell.
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "r"), pclose);
   std::string output(4096, '\0');
   output.resize(std::fread(output.data(), 1, output.size(), pipe.get()));
