@@ -25,6 +25,7 @@ struct Arguments {
   std::string faults;
   std::string hosts;
   std::string rails;
+  std::string parts;
   std::string out;
   std::string format;
   std::string src;
@@ -46,6 +47,7 @@ struct Arguments {
   bool try_switches = false;
   bool force = false;
   bool idle_only = false;
+  bool include_busy = false;
   bool load_uplinks = false;
   bool test = false;
   bool epilog = false;

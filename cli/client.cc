@@ -180,6 +180,14 @@ absl::StatusOr<v1::OpenFindings> Client::ListFindings() const {
   return Call<v1::OpenFindings>(&Stub::ListFindings, v1::StatusRequest());
 }
 
+absl::StatusOr<v1::Explanation> Client::GetExplanation(const v1::ExplainRequest& request) const {
+  return Call<v1::Explanation>(&Stub::Explain, request);
+}
+
+absl::StatusOr<v1::OpticsList> Client::ListOptics() const {
+  return Call<v1::OpticsList>(&Stub::ListOptics, v1::StatusRequest());
+}
+
 absl::StatusOr<v1::HostHealth> Client::GetHealth(const std::string& host) const {
   v1::HealthRequest request;
   request.set_host(Printable(host));

@@ -47,6 +47,8 @@ class Client {
   absl::StatusOr<v1::PartHistory> GetHistory(const std::string& part, uint32_t limit) const;
   absl::StatusOr<v1::HostMarks> SetHold(const v1::HoldRequest& request, bool held) const;
   absl::StatusOr<v1::OpenFindings> ListFindings() const;
+  absl::StatusOr<v1::Explanation> GetExplanation(const v1::ExplainRequest& request) const;
+  absl::StatusOr<v1::OpticsList> ListOptics() const;
   absl::Status Backup(const TextSink& sink) const;
   // Gives up within a second.
   absl::StatusOr<v1::HostHealth> GetHealth(const std::string& host) const;

@@ -43,6 +43,8 @@ CommandResult TopologyCommand(const Arguments& arguments);
 CommandResult HoldCommand(const Arguments& arguments);
 CommandResult ReleaseCommand(const Arguments& arguments);
 CommandResult FindingsCommand(const Arguments& arguments);
+CommandResult ExplainCommand(const Arguments& arguments);
+CommandResult OpticsCommand(const Arguments& arguments);
 CommandResult BackupCommand(const Arguments& arguments);
 // Its exit status is a Nagios plugin's, and it fails in no other way.
 CommandResult HealthCommand(const Arguments& arguments);

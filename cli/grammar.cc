@@ -136,6 +136,7 @@ void Grammar::AddControllerCommands() {
           "  railcheck run quick\n"
           "  railcheck run acceptance --wait-for-agents 60s --out results --measurements\n"
           "  railcheck run quick --hosts 'gpu[017-020]' --rails 0,3\n"
+          "  railcheck run acceptance --parts switch:leaf003\n"
           "  railcheck run acceptance --fabric fabric.yaml --launch ssh --sudo --out results");
   AddProfile(run);
   AddWaivers(run);
@@ -147,6 +148,7 @@ void Grammar::AddControllerCommands() {
   run.add_flag("--load-uplinks", arguments_.load_uplinks,
                "Even so, load uplinks that jobs may be using")
       ->needs(idle);
+  AddIncludeBusy(run)->excludes(idle);
 
   CLI::App& status =
       Add("status", StatusCommand, "Show the agents and the runs in progress",
@@ -222,6 +224,7 @@ void Grammar::AddProbe() {
       ->check(NotEmpty());
   probe.add_option("DST", arguments_.dst, "Its target")->required()->check(NotEmpty());
   AddWaits(probe);
+  AddIncludeBusy(probe);
   AddOut(probe);
   AddJson(probe);
   AddController(probe);
@@ -242,6 +245,7 @@ void Grammar::AddRepairLoop() {
           "How long repaired parts are soaked [1m, or the profile's soak]");
   AddWaivers(retest);
   AddWaits(retest);
+  AddIncludeBusy(retest);
   AddOut(retest);
 
   CLI::App& baseline =
@@ -263,7 +267,10 @@ void Grammar::AddRepairLoop() {
   CLI::App& history = Add(
       "history", HistoryCommand, "Show one part over time",
       "  railcheck history port:gpu017/3\n  railcheck history uplink:leaf005/swp40 --limit 365");
-  history.add_option("PART", arguments_.part, "A port, uplink, host, switch or rail")
+  history
+      .add_option(
+          "PART", arguments_.part,
+          "A port, uplink, host, switch or rail; either end of a cable; or a module's serial")
       ->required()
       ->check(NotEmpty());
   history.add_option("--limit", arguments_.limit, "Look at this many of the newest runs [50]")
@@ -279,13 +286,18 @@ void Grammar::AddRepairLoop() {
 }
 
 void Grammar::AddUpkeep() {
-  CLI::App& hold = Add("hold", HoldCommand, "Keep hosts out of sweeps, the watch and draining",
-                       "  railcheck hold 'gpu[017-020]' --reason 'new optics'");
+  CLI::App& hold =
+      Add("hold", HoldCommand, "Keep hosts or other parts out of runs, the watch and draining",
+          "  railcheck hold 'gpu[017-020]' --reason 'new optics'\n"
+          "  railcheck hold switch:leaf003 --for 4h");
+  AddTime(hold, "--for", arguments_.duration, "End it after this long [only on release]");
   hold.add_option("--reason", arguments_.reason, "Shown wherever they are skipped")
       ->option_text("TEXT");
   CLI::App& release = Add("release", ReleaseCommand, "End a hold", "  railcheck release gpu017");
   for (CLI::App* command : {&hold, &release})
-    command->add_option("HOSTS", arguments_.hosts, "A Slurm host list or @HOSTFILE")
+    command
+        ->add_option("PARTS", arguments_.hosts,
+                     "A Slurm host list or @HOSTFILE; or parts, as switch:leaf003,port:gpu017/3")
         ->required()
         ->check(NotEmpty());
   CLI::App& findings =
@@ -298,10 +310,24 @@ void Grammar::AddUpkeep() {
       ->required()
       ->check(NotEmpty());
   health.add_flag("--test", arguments_.test, "First test it against idle hosts, for a few seconds");
-  for (CLI::App* command : {&hold, &release, &findings, &health}) {
+  CLI::App& explain = Add(
+      "explain", ExplainCommand,
+      "Say whether the network is slowing some hosts down, without sending a packet",
+      "  railcheck explain 'gpu[017-032]' --since 6h\n  railcheck explain 48213     # a Slurm job");
+  explain.add_option("HOSTS", arguments_.hosts, "A Slurm host list, @HOSTFILE, or a Slurm job id")
+      ->required()
+      ->check(NotEmpty());
+  AddTime(explain, "--since", arguments_.duration, "How far to look back [1h]");
+  CLI::App& optics = Add("optics", OpticsCommand, "List modules, the nearest to failing first",
+                         "  railcheck optics --limit 20");
+  optics.add_option("--limit", arguments_.limit, "List at most this many [all]")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1'000'000'000));
+  for (CLI::App* command : {&hold, &release, &findings, &health, &explain, &optics}) {
     AddJson(*command);
     AddController(*command);
   }
+  AddStateDirFlag(optics, arguments_);
 }
 
 void Grammar::AddAdministration() {
@@ -346,6 +372,11 @@ void Grammar::AddWaivers(CLI::App& command) {
       ->check(NotEmpty());
 }
 
+CLI::Option* Grammar::AddIncludeBusy(CLI::App& command) {
+  return command.add_flag("--include-busy", arguments_.include_busy,
+                          "Also load hosts that have a job, or are held");
+}
+
 void Grammar::AddWait(CLI::App& command) {
   AddTime(command, "--wait-for-agents", arguments_.wait_for_agents,
           "Wait this long for the controller and the agents, then go on [5s for the agents; 3m "
@@ -384,6 +415,14 @@ void Grammar::AddProfile(CLI::App& command) {
   command.add_option("--rails", arguments_.rails, "Only these rails, as 0,2-3 [all]")
       ->option_text("LIST")
       ->check(NotEmpty());
+  command
+      .add_option("--parts", arguments_.parts,
+                  "Prove these parts, with idle partners from outside them, as "
+                  "switch:leaf003,port:gpu017/3")
+      ->option_text("LIST")
+      ->check(NotEmpty())
+      ->excludes("--hosts")
+      ->excludes("--rails");
 }
 
 void Grammar::AddFabric(CLI::App& command) {

@@ -29,6 +29,7 @@ class Grammar {
   void AddUpkeep();
   void AddAdministration();
   void AddWaivers(CLI::App& command);
+  CLI::Option* AddIncludeBusy(CLI::App& command);
   void AddWait(CLI::App& command);
   void AddWaits(CLI::App& command);
   void AddController(CLI::App& command);

@@ -78,6 +78,8 @@ absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments) {
   request.set_profile(Printable(arguments.profile));
   ASSIGN_OR_RETURN(*request.mutable_hosts(), ResolveHostsFlag(arguments.hosts));
   request.set_rails(Printable(arguments.rails));
+  request.set_parts(Printable(arguments.parts));
+  request.set_include_busy(arguments.include_busy);
   request.set_idle_only(arguments.idle_only);
   request.set_load_uplinks(arguments.load_uplinks);
   request.set_probe_src(Printable(arguments.src));

@@ -41,6 +41,7 @@ PortReading ReadingOf(const v1::PortFacts& facts, const v1::PortFacts* before, d
   constexpr size_t kLinkDowns = 2;
   static_assert(std::string_view(kWatchedCounters[kLinkDowns]) == "link_downs");
   PortReading reading;
+  reading.facts = std::make_shared<const v1::PortFacts>(facts);
   AddUp(facts.counters(), reading);
   std::optional<double> carrier_losses;
   for (const v1::WireFacts& wire : facts.wires()) {

@@ -2,8 +2,10 @@
 #define RAILCHECK_CONTROLLER_MONITOR_PORT_READING_H_
 
 #include <array>
+#include <memory>
 #include <optional>
 
+#include "absl/time/time.h"
 #include "railcheck/v1/agent.pb.h"
 
 namespace railcheck {
@@ -23,6 +25,8 @@ struct PortReading {
   std::optional<double> temperature_c;
   std::optional<double> receive_watts;
   std::optional<double> transmit_watts;
+  std::shared_ptr<const v1::PortFacts> facts;  // Null if the port has not been read.
+  absl::Time time;                             // Of the reading, by the time of day.
 };
 
 // `before` is the reading of `seconds` earlier, or null.

@@ -111,6 +111,7 @@ void Watch::TakeReading(HostId host, v1::Surveyed reading) {
                         ? PortReading()
                         : ReadingOf(*facts, then == absl::UnixEpoch() ? nullptr : before,
                                     absl::ToDoubleSeconds(now - then));
+    state.reading.time = setting_.clock.TimeOfDay();
     const bool usable =
         facts != nullptr && (!facts->default_route() || fabric_.spec().allow_default_route());
     replan_ |= std::exchange(state.is_read, usable) != usable;

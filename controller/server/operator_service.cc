@@ -7,6 +7,7 @@
 #include "common/grpc_status.h"
 #include "common/status_macros.h"
 #include "controller/model/profile_names.h"
+#include "controller/ops/optics_ranking.h"
 #include "controller/report/details.h"
 #include "controller/report/history.h"
 #include "controller/report/measurements_csv.h"
@@ -199,6 +200,12 @@ class OperatorService : public v1::OperatorService::Service {
     REFUSE_UNLESS(May(Caller::Right::kRead));
     *findings = snapshot_.fabric_health()->findings;
     return grpc::Status::OK;
+  }
+
+  grpc::Status ListOptics(grpc::ServerContext* context, const v1::StatusRequest* /*request*/,
+                          v1::OpticsList* optics) override {
+    REFUSE_UNLESS(May(Caller::Right::kRead));
+    return Answer(RankOptics(fabric_, store_, snapshot_.watch().get()), optics);
   }
 
   grpc::Status Backup(grpc::ServerContext* context, const v1::StatusRequest* /*request*/,

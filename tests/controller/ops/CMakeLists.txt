@@ -1,4 +1,2 @@
-railcheck_test(upkeep_test
-  SOURCES sweep_scheduler_test.cc draining_test.cc job_detector_test.cc retention_test.cc fabric_health_test.cc
-          restart_test.cc absence_test.cc sweep_test.cc watch_test.cc
-  DEPS railcheck_test_support)
+file(GLOB upkeep_tests CONFIGURE_DEPENDS *_test.cc)
+railcheck_test(upkeep_test SOURCES ${upkeep_tests} DEPS railcheck_test_support)
