@@ -159,6 +159,17 @@ absl::StatusOr<Words> HostListsOf(absl::string_view line) {
   return lists;
 }
 
+absl::Status CheckNoLeadingDash(absl::string_view list) {
+  for (const absl::string_view item : SplitOutsideBrackets(list, ", \t\n\v\f\r")) {
+    if (item.front() != '-') continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(item),
+                     " begins with a dash, so a command would take it for an option; begin a "
+                     "host's name with a letter or a digit"));
+  }
+  return absl::OkStatus();
+}
+
 class HostfileParser {
  public:
   HostfileParser(const std::string& path, Problems& problems) : path_(path), problems_(problems) {}
@@ -230,7 +241,7 @@ class HostfileParser {
   }
 
   void ReadList(absl::string_view list) {
-    const absl::StatusOr<std::vector<std::string>> names = ExpandHostList(list);
+    const absl::StatusOr<std::vector<std::string>> names = ExpandGivenHosts(list);
     if (!names.ok()) return problems_.Add(path_, line_, names.status().message());
     lists_read_.emplace(list);
     for (const std::string& name : *names) {
@@ -270,13 +281,22 @@ class HostfileParser {
 
 }  // namespace
 
+absl::StatusOr<std::vector<std::string>> ExpandGivenHosts(absl::string_view list) {
+  RETURN_IF_ERROR(CheckNoLeadingDash(list));
+  return ExpandHostList(list);
+}
+
 std::vector<std::string> ParseHostfile(const std::string& path, absl::string_view text,
                                        Problems& problems) {
   return HostfileParser(path, problems).Parse(text);
 }
 
 absl::StatusOr<std::string> ResolveHostsFlag(absl::string_view value) {
-  if (!absl::ConsumePrefix(&value, "@")) return Printable(value);
+  if (!absl::ConsumePrefix(&value, "@")) {
+    std::string list = Printable(value);
+    RETURN_IF_ERROR(CheckNoLeadingDash(list));
+    return list;
+  }
   if (value.empty()) {
     return absl::InvalidArgumentError("--hosts: no file follows the @; write it as @hostfile");
   }

@@ -10,13 +10,17 @@
 
 namespace railcheck {
 
+// ExpandHostList for the names that a user gives. It refuses one that begins with a dash, which
+// ssh, srun or a drain command would take for an option. A stored run may still hold such a name.
+absl::StatusOr<std::vector<std::string>> ExpandGivenHosts(absl::string_view list);
+
 // The hosts of an MPI hostfile or a Slurm node file (docs/fabric-file.md), each once and in order.
 // `text` is the decoded text of the file `path`. Without a problem there are 1 to kMaxHosts.
 std::vector<std::string> ParseHostfile(const std::string& path, absl::string_view text,
                                        Problems& problems);
 
 // The value of --hosts as a Slurm host list: "@FILE" gives the hosts of that hostfile, and any
-// other value gives itself, made printable. Fails with InvalidArgument.
+// other value gives itself, made printable. Fails with InvalidArgument, as for a leading dash.
 absl::StatusOr<std::string> ResolveHostsFlag(absl::string_view value);
 
 }  // namespace railcheck

@@ -33,7 +33,7 @@ void ForEachHostList(const YamlValue& value, Visitor visit) {
   for (const YamlValue& item : value.NonEmptyList("name the hosts, as gpu[001-512]")) {
     const std::optional<std::string> text = item.Text();
     if (!text || value.problems().full()) continue;
-    if (const absl::StatusOr<Names> names = ExpandHostList(*text); names.ok()) {
+    if (const absl::StatusOr<Names> names = ExpandGivenHosts(*text); names.ok()) {
       visit(item, *names);
     } else {
       item.Complain(names.status().message());

@@ -75,5 +75,16 @@ TEST_F(FabricFileTest, RefusesAWrongHostfile) {
   EXPECT_EQ(ResolveHostsFlag("gpu[2,1]").value_or(""), "gpu[2,1]");
 }
 
+TEST_F(FabricFileTest, RefusesAHostThatACommandWouldTakeForAnOption) {
+  for (const char* hosts : {"['-x', h2]", "'h2,-x'", "'h2 -x'"}) {
+    ExpectOneError(Replace(kMinimal, "gpu[1-2]", hosts), "",
+                   "f.yaml:1: hosts: '-x' begins with a dash");
+  }
+  for (const char* hostfile : {"gpu1\n-x", "gpu1\nroot@-x:8", "Hostname,Slots\n-x,8"})
+    ExpectOneError(kFromHostfile, hostfile, "c.csv:2: '-x' begins with a dash");
+  EXPECT_THAT(ResolveHostsFlag("gpu1,-x[1-2]").status().message(), HasSubstr("with a dash"));
+  EXPECT_EQ(Valid(Replace(kMinimal, "gpu[1-2]", "a-[1-2]-")).hosts(0).name(), "a-1-");
+}
+
 }  // namespace
 }  // namespace railcheck
