@@ -55,10 +55,11 @@ absl::StatusOr<bool> PruneOldRuns(const v1::Upkeep::Retention& retention, absl::
   if (retention.seconds() == 0) return false;
   if (retention.all_runs()) RETURN_IF_ERROR(KeepWhatMustStay(store));
   ASSIGN_OR_RETURN(const std::vector<Store::ListedRun> runs, store.RunsKeptForNow());
-  const RunNumber newest = store.FindRun("latest").value_or(0);
+  ASSIGN_OR_RETURN(const LatestRun::Choice newest, store.ChooseLatest());
   int thinned = 0;
   for (const auto& [number, summary] : runs) {
-    if (number == newest || !HasEnded(summary) || (!retention.all_runs() && !IsRoutine(summary)))
+    if (number == newest.latest || number == newest.widest || !HasEnded(summary) ||
+        (!retention.all_runs() && !IsRoutine(summary)))
       continue;
     ASSIGN_OR_RETURN(const int64_t bytes, store.BytesInUse());
     if (now - TimeOf(summary.started()) < absl::Seconds(retention.seconds()) &&

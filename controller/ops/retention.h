@@ -10,7 +10,8 @@ namespace railcheck {
 
 // Prunes the oldest runs that are past the age, or while the store is above the size: each keeps
 // its summary and findings. Baselines, acceptance runs, retests with the runs that they combine,
-// and the run "latest" stay whole. It stops after a few, and returns whether more are due.
+// the run "latest" and the newest run of the whole fabric stay whole. It stops after a few, and
+// returns whether more are due.
 absl::StatusOr<bool> PruneOldRuns(const v1::Upkeep::Retention& retention, absl::Time now,
                                   Store& store);
 

@@ -9,15 +9,17 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "common/timestamp.h"
-#include "controller/model/profile_names.h"
 #include "controller/store/packing.h"
 #include "controller/store/schema.h"
+#include "controller/store/state_folder.h"
 
 namespace railcheck {
 namespace {
 
 using Blob = Database::Blob;
 using Row = Database::Row;
+
+constexpr char kLatestName[] = "latest";
 
 absl::Status Parse(absl::string_view bytes, google::protobuf::MessageLite& message) {
   if (message.ParseFromArray(bytes.data(), bytes.size())) return absl::OkStatus();
@@ -32,12 +34,7 @@ Database::RowReader Into(google::protobuf::MessageLite& message) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("cannot create the state folder ", Quoted(folder), ": ", error.message()));
-  }
+  RETURN_IF_ERROR(PrepareStateFolder(folder));
   return OpenFile(folder + "/railcheck.db");
 }
 
@@ -190,21 +187,15 @@ absl::Status Store::WriteLastReport(RunNumber run, const v1::Report& report, int
   });
 }
 
-absl::StatusOr<RunNumber> Store::Latest() {
-  ASSIGN_OR_RETURN(const RunNumber newest, database_.Integer("SELECT max(number) FROM runs"));
-  for (RunNumber run = newest; run > searched_; --run) {
-    v1::RunSummary summary;
-    RETURN_IF_ERROR(
-        database_.Run("SELECT summary FROM runs WHERE number = ?", {run}, Into(summary)));
-    if (summary.profile() == kEpilog) continue;
-    latest_ = run;
-    break;
-  }
-  searched_ = newest;
-  return latest_;
-}
-
 absl::StatusOr<RunNumber> Store::FindRun(const std::string& name) {
+  if (name == kLatestName) {
+    ASSIGN_OR_RETURN(const LatestRun::Choice choice, latest_.Choose());
+    if (choice.latest != 0) return choice.latest;
+    ASSIGN_OR_RETURN(const std::vector<v1::RunSummary> any, ListRuns(1));
+    return absl::NotFoundError(
+        any.empty() ? "there has been no run yet; start one with `railcheck run quick`"
+                    : "there have been only epilog checks; `railcheck runs` lists them");
+  }
   const std::lock_guard lock(mutex_);
   if (name == kBaseline) {
     ASSIGN_OR_RETURN(const RunNumber run,
@@ -213,16 +204,19 @@ absl::StatusOr<RunNumber> Store::FindRun(const std::string& name) {
     return absl::NotFoundError(
         "there is no baseline; choose one with `railcheck baseline set RUN`");
   }
-  const bool latest = name == "latest";
-  ASSIGN_OR_RETURN(
-      const RunNumber run,
-      latest ? Latest() : database_.Integer("SELECT number FROM runs WHERE id = ?", {name}));
+  ASSIGN_OR_RETURN(const RunNumber run,
+                   database_.Integer("SELECT number FROM runs WHERE id = ?", {name}));
   if (run != 0) return run;
-  if (latest && searched_ > 0)
-    return absl::NotFoundError("there have been only epilog checks; `railcheck runs` lists them");
   return absl::NotFoundError(
-      latest ? "there has been no run yet; start one with `railcheck run quick`"
-             : absl::StrCat("there is no run ", Quoted(name), "; `railcheck runs` lists them"));
+      absl::StrCat("there is no run ", Quoted(name), "; `railcheck runs` lists them"));
+}
+
+absl::StatusOr<RunNumber> Store::FindRunInProgress(const std::string& name) {
+  if (name == kLatestName) {
+    ASSIGN_OR_RETURN(const RunNumber run, latest_.InProgress());
+    if (run != 0) return run;
+  }
+  return FindRun(name);
 }
 
 absl::Status Store::SetBaseline(RunNumber run) {

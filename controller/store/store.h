@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "controller/model/measurement.h"
 #include "controller/results/stored_run.h"
+#include "controller/store/latest_run.h"
 #include "controller/store/sqlite.h"
 #include "railcheck/v1/report.pb.h"
 #include "railcheck/v1/store.pb.h"
@@ -62,9 +63,11 @@ class Store {
   // Tries the disk again.
   void Recover();
 
-  // `name` is a run's id, "baseline", or "latest", which is never an epilog check. Fails with
-  // NotFound.
+  // `name` is a run's id, "baseline", or "latest" (see LatestRun). Fails with NotFound.
   absl::StatusOr<RunNumber> FindRun(const std::string& name);
+  // The same, to cancel or watch: "latest" is then the newest run that has not ended, if any.
+  absl::StatusOr<RunNumber> FindRunInProgress(const std::string& name);
+  absl::StatusOr<LatestRun::Choice> ChooseLatest() { return latest_.Choose(); }
   absl::Status SetBaseline(RunNumber run);
   // Newest first. A limit of 0 is none.
   absl::StatusOr<std::vector<v1::RunSummary>> ListRuns(int64_t limit);
@@ -101,7 +104,6 @@ class Store {
 
   static absl::StatusOr<std::unique_ptr<Store>> OpenFile(const std::string& path);
   absl::Status MarkInterrupted();
-  absl::StatusOr<RunNumber> Latest();
   // The query gives each row's `summary`, and then its `integer`.
   template <typename T>
   absl::StatusOr<std::vector<T>> List(int64_t T::*integer, const char* query,
@@ -114,8 +116,7 @@ class Store {
   Database database_;
   std::map<RunNumber, std::pair<v1::Report, int64_t>> unsaved_;  // With when they ended.
   std::mutex backup_mutex_;
-  RunNumber latest_ = 0;  // Among the runs up to the next. A busy cluster has many epilog checks.
-  RunNumber searched_ = 0;
+  LatestRun latest_{*this};  // It calls the store, so `mutex_` must be free.
 };
 
 }  // namespace railcheck

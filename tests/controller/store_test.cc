@@ -11,6 +11,7 @@
 #include "controller/report/json.h"
 #include "controller/report/measurements_csv.h"
 #include "controller/store/packing.h"
+#include "controller/store/state_folder.h"
 #include "tests/support/made_fabric.h"
 #include "tests/support/reports.h"
 
@@ -53,6 +54,61 @@ TEST(Store, RefusesAVersionThatNoReleaseWroteOrALaterOne) {
     ASSERT_TRUE(Database::Open(folder.path() + "/railcheck.db")->RunScript(script).ok());
     EXPECT_THAT(Store::Open(folder.path()).status().ToString(), HasSubstr(advice));
   }
+}
+
+TEST(Store, RefusesADatabaseThatWasEmptiedOrCutShortUntilItIsMovedAside) {
+  for (const int keep : {0, 1, 100, 4096, -4096, -1}) {  // Below zero: from its end.
+    SCOPED_TRACE(keep);
+    const TempFolder folder;
+    const std::string path = folder.path() + "/railcheck.db";
+    ASSERT_TRUE((*Store::Open(folder.path()))->AddRun(ReportNamed("first", kFinished)).ok());
+    const uintmax_t bytes = (keep < 0 ? std::filesystem::file_size(path) : 0) + keep;
+    std::filesystem::resize_file(path, bytes);
+    EXPECT_THAT(Store::Open(folder.path()).status().ToString(),
+                HasSubstr("restore it from a backup"));
+    EXPECT_EQ(std::filesystem::file_size(path), bytes);
+    std::filesystem::rename(path, path + ".old");
+    EXPECT_TRUE(Store::Open(folder.path()).ok());
+  }
+}
+
+TEST(Store, StartsAfterACrashDuringItsCreation) {
+  for (const char* left : {"", "SQLite format 3"}) {
+    const TempFolder folder;
+    const std::string draft = folder.Write("railcheck.db-new", left);
+    EXPECT_TRUE(Store::Open(folder.path()).ok());
+    EXPECT_FALSE(std::filesystem::exists(draft));
+  }
+}
+
+TEST(Store, IsReadFromAReadOnlyFolderWithTheLogThatACrashLeft) {
+  namespace fs = std::filesystem;
+  const TempFolder live;
+  const TempFolder crashed;
+  const TempFolder copy;
+  const auto store = *Store::Open(live.path());
+  ASSERT_TRUE(store->AddRun(ReportNamed("logged", kFinished)).ok());
+  for (const char* name : {"/railcheck.db", "/railcheck.db-wal"}) {
+    fs::copy_file(live.path() + name, crashed.path() + name);
+    fs::permissions(crashed.path() + name, fs::perms::owner_read);
+  }
+  fs::permissions(crashed.path(), fs::perms::owner_write, fs::perm_options::remove);
+  EXPECT_EQ(CopyStateFolder(crashed.path(), copy.path()), absl::OkStatus());
+  fs::permissions(crashed.path(), fs::perms::owner_all);
+  EXPECT_TRUE((*Store::Open(copy.path()))->FindRun("logged").ok());
+
+  // The log belongs to the database that was moved aside.
+  fs::remove(crashed.path() + "/railcheck.db");
+  EXPECT_TRUE((*Store::Open(crashed.path()))->ListRuns(0)->empty());
+}
+
+TEST(Store, OpensARunWithAHostWhoseNameBeginsWithADash) {
+  v1::FabricSpec spec = FabricFrom("hosts: gpu[1-3]\nrails: [a]\nlink_speed: 400G");
+  spec.mutable_hosts(0)->set_name("-x");
+  const sim::Result result = sim::Simulate(ScenarioOf(spec, "")).value();
+  EXPECT_EQ(result.store->FindRun("latest").value(), result.run);
+  EXPECT_NE(FabricOf(result.store->LoadRecord(result.run).value()).FindHost("-x"), kNone);
+  EXPECT_THAT(result.store->LoadReport(result.run)->hosts().list(), HasSubstr("-x"));
 }
 
 TEST(Store, IsCopiedWhileItIsWritten) {

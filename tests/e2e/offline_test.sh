@@ -35,6 +35,15 @@ check() {
   echo 'graph { a:x -- leaf:1; a:bmc -- oob:1 }' >t.dot
   exits 0 railcheck check managed.yaml && said "^Note: .*'oob' on line 1 .*ignore_cables"
   exits 2 railcheck check absent.yaml && said absent.yaml
+  printf 'hosts: ["-x", h2]\nrails: [a]\nlink_speed: 400G\n' >dash.yaml
+  exits 2 railcheck check dash.yaml && said "^dash.yaml:1: .*'-x' begins with a dash"
+}
+
+emptied_database() {
+  mkdir emptied && touch emptied/railcheck.db
+  exits 2 railcheck runs --state-dir emptied && said 'emptied/railcheck.db is empty.*backup'
+  exits 2 railcheck-controller --state-dir emptied --listen 127.0.0.1:0 --http 127.0.0.1:0
+  said 'emptied/railcheck.db is empty.*backup'
 }
 
 plan() {
@@ -61,5 +70,6 @@ simulate() {
 scenario "every program and command has help" help_and_version
 scenario "bad usage exits 2, and says why" bad_usage
 scenario "check" check
+scenario "an emptied database is refused" emptied_database
 scenario "plan" plan
 scenario "simulate" simulate

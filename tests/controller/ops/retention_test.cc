@@ -96,6 +96,87 @@ TEST(Retention, AnEpilogCheckIsNeverTheLatestRun) {
   EXPECT_TRUE(IsWhole(cluster, quick));
 }
 
+std::string LatestId(Cluster& cluster) {
+  return LoadRun(*cluster.store, "latest").value().report.run();
+}
+
+v1::Report RetestLatest(Cluster& cluster) {
+  v1::RunRequest request;
+  request.set_retest_of("latest");
+  return cluster.Run(request);
+}
+
+TEST(Latest, IsNoProbeAndNoPassOfSomeHostsOrRails) {
+  Cluster cluster(SmallPod("exclude: [gpu012]\nretention: {age: 30d}"));
+  cluster.SetFaults(SlowAt("port:gpu002/0"));
+  const v1::Report whole = cluster.Run(RequestFor("quick"));
+  ASSERT_EQ(whole.verdict(), "fail");
+  v1::RunRequest probe;
+  probe.set_probe_src("gpu003/0");
+  probe.set_probe_dst("gpu004/0");
+  v1::RunRequest rail = RequestFor("quick");
+  rail.set_rails("1");
+  for (const v1::RunRequest& request :
+       {probe, rail, RequestFor("quick", "gpu003"), RequestFor("quick", "gpu[001-002]")}) {
+    cluster.Run(request);
+    EXPECT_EQ(LatestId(cluster), whole.run());
+  }
+  cluster.Restart(absl::Hours(400 * 24));
+  cluster.Pass(absl::Hours(1));
+  EXPECT_TRUE(IsWhole(cluster, whole));
+  const v1::Report retest = RetestLatest(cluster);
+  EXPECT_EQ(retest.retest_of(), whole.run());
+  EXPECT_EQ(LatestId(cluster), retest.run());
+  const v1::Report all_named = cluster.Run(RequestFor("quick", "gpu[001-011]"));
+  EXPECT_EQ(LatestId(cluster), all_named.run());
+}
+
+TEST(Latest, IsAFailureOfSomeHostsSinceTheFabricPassedUntilThatIsRepaired) {
+  Cluster cluster(SmallPod("retention: {age: 30d}"));
+  const v1::Report whole = cluster.Run(RequestFor("quick"));
+  ASSERT_EQ(whole.verdict(), "pass");
+  cluster.SetFaults(SlowAt("port:gpu002/0"));
+  const v1::Report some = cluster.Run(RequestFor("quick", "gpu[001-004]"));
+  ASSERT_EQ(cluster.Run(RequestFor("quick", "gpu[005-008]")).verdict(), "pass");
+  EXPECT_EQ(LatestId(cluster), some.run());
+  cluster.Restart(absl::Hours(400 * 24));
+  cluster.Pass(absl::Hours(1));
+  EXPECT_TRUE(IsWhole(cluster, whole));
+  cluster.SetFaults("");
+  EXPECT_EQ(RetestLatest(cluster).retest_of(), some.run());
+  EXPECT_EQ(LatestId(cluster), whole.run());
+}
+
+TEST(Latest, IsTheNewestOfRunsThatAreAllPartial) {
+  Cluster cluster(SmallPod(""));
+  cluster.Run(RequestFor("quick", "gpu[001-008]"));
+  const v1::Report second = cluster.Run(RequestFor("quick", "gpu[009-012]"));
+  EXPECT_EQ(RetestLatest(cluster).retest_of(), second.run());
+}
+
+TEST(Latest, IsARunThatWasCutShortAndNoneThatWasCancelledInTheQueue) {
+  Cluster cluster(SmallPod(""));
+  const v1::Report passed = cluster.Run(RequestFor("quick"));
+  const auto submit = [&](const std::string& hosts) {
+    return cluster.manager->Submit(RequestFor("acceptance", hosts)).value().run();
+  };
+  const auto cancel_latest = [&] {
+    const RunNumber run = cluster.store->FindRunInProgress("latest").value();
+    return cluster.manager->Cancel(cluster.store->LoadReport(run)->run()).value().run();
+  };
+  submit("");
+  cancel_latest();
+  EXPECT_EQ(LatestId(cluster), passed.run());
+
+  const std::string running = submit("");
+  cluster.Pass(absl::Seconds(3));
+  const std::string queued = submit("gpu[001-002]");
+  EXPECT_EQ(LatestId(cluster), running);
+  EXPECT_EQ(cancel_latest(), queued);
+  EXPECT_EQ(cancel_latest(), running);
+  EXPECT_EQ(LatestId(cluster), running);
+}
+
 }  // namespace
 
 }  // namespace railcheck
