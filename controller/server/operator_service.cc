@@ -7,6 +7,7 @@
 #include "common/grpc_status.h"
 #include "common/status_macros.h"
 #include "controller/model/profile_names.h"
+#include "controller/ops/explanation.h"
 #include "controller/ops/optics_ranking.h"
 #include "controller/report/details.h"
 #include "controller/report/history.h"
@@ -200,6 +201,14 @@ class OperatorService : public v1::OperatorService::Service {
     REFUSE_UNLESS(May(Caller::Right::kRead));
     *findings = snapshot_.fabric_health()->findings;
     return grpc::Status::OK;
+  }
+
+  grpc::Status Explain(grpc::ServerContext* context, const v1::ExplainRequest* request,
+                       v1::Explanation* explanation) override {
+    REFUSE_UNLESS(May(Caller::Right::kRead));
+    return Answer(ExplainHosts(fabric_, *snapshot_.fabric_health(), snapshot_.watch().get(),
+                               snapshot_.counter_periods(), *request, absl::Now()),
+                  explanation);
   }
 
   grpc::Status ListOptics(grpc::ServerContext* context, const v1::StatusRequest* /*request*/,

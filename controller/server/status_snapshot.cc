@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "common/host_list.h"
 #include "common/text.h"
 #include "common/timestamp.h"
@@ -22,7 +23,7 @@ void SetStateUnlessExcluded(v1::ControllerStatus::Agent& agent, const char* stat
 
 }  // namespace
 
-StatusSnapshot::StatusSnapshot(const Fabric& fabric) {
+StatusSnapshot::StatusSnapshot(const Fabric& fabric) : history_(fabric) {
   status_.set_version(std::string{Version()});
   status_.set_fabric(fabric.spec().name());
   if (fabric.hosts().empty()) return;
@@ -133,8 +134,10 @@ void StatusSnapshot::PostHealth(std::shared_ptr<const FabricHealth> fabric_healt
 }
 
 void StatusSnapshot::PostWatch(std::shared_ptr<const WatchView> view) {
+  if (view != nullptr) history_.Add(*view, absl::Now());
   const absl::MutexLock lock(&mutex_);
   watch_ = std::move(view);
+  counter_periods_ = history_.periods();
 }
 
 std::shared_ptr<const FabricHealth> StatusSnapshot::fabric_health() const {
@@ -145,6 +148,11 @@ std::shared_ptr<const FabricHealth> StatusSnapshot::fabric_health() const {
 std::shared_ptr<const WatchView> StatusSnapshot::watch() const {
   const absl::MutexLock lock(&mutex_);
   return watch_;
+}
+
+CounterPeriods StatusSnapshot::counter_periods() const {
+  const absl::MutexLock lock(&mutex_);
+  return counter_periods_;
 }
 
 v1::ControllerStatus StatusSnapshot::Status() const {

@@ -13,6 +13,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "controller/monitor/watch_view.h"
+#include "controller/ops/counter_history.h"
 #include "controller/ops/fabric_health.h"
 #include "controller/topology/fabric.h"
 #include "railcheck/v1/operator.pb.h"
@@ -46,6 +47,7 @@ class StatusSnapshot {
 
   std::shared_ptr<const FabricHealth> fabric_health() const;
   std::shared_ptr<const WatchView> watch() const;  // Null if it is off.
+  CounterPeriods counter_periods() const;
 
   v1::ControllerStatus Status() const;
 
@@ -55,6 +57,7 @@ class StatusSnapshot {
                                                absl::Duration timeout) const;
 
  private:
+  CounterHistory history_;  // Only PostWatch uses it, from the event loop and without the lock.
   mutable absl::Mutex mutex_;
   v1::ControllerStatus status_;  // Its agents are in the order of their ids.
   std::map<std::string, HostId> enrolled_;
@@ -62,6 +65,7 @@ class StatusSnapshot {
   v1::ControllerStatus upkeep_;
   std::shared_ptr<const FabricHealth> health_;
   std::shared_ptr<const WatchView> watch_;
+  CounterPeriods counter_periods_;
   uint64_t edition_ = 1;
 };
 
