@@ -73,7 +73,7 @@ class Explainer {
         used_.insert(Part::Port(port));
         used_.insert(Part::Rail(fabric.port(port).rail));
         const SwitchId leaf = health.leaves[port];
-        if (leaf == kNone) continue;
+        if (leaf == kNone || fabric.node(leaf).tier != 0) continue;
         used_.insert(Part::Switch(leaf));
         leaves_of_rail[fabric.port(port).rail].insert(leaf);
       }
