@@ -200,4 +200,13 @@ std::string CompressHostList(const std::vector<std::string>& hosts) {
   return absl::StrJoin(items, ",");
 }
 
+std::string HostListForSlurm(const std::vector<std::string>& hosts) {
+  std::vector<std::string> ending_in_number;
+  std::vector<std::string> items;
+  for (const std::string& host : std::set<std::string>(hosts.begin(), hosts.end()))
+    (SplitAtNumber(host).suffix.empty() ? ending_in_number : items).push_back(host);
+  if (!ending_in_number.empty()) items.insert(items.begin(), CompressHostList(ending_in_number));
+  return absl::StrJoin(items, ",");
+}
+
 }  // namespace railcheck

@@ -19,6 +19,10 @@ absl::StatusOr<std::vector<std::string>> ExpandHostList(absl::string_view list);
 // The shortest usual way to write `hosts` as a Slurm host list.
 std::string CompressHostList(const std::vector<std::string>& hosts);
 
+// The same for Slurm itself to read. Before 23.02.5 it refuses text after a bracket, as in
+// "n[01-02]-ib", so such names are written one by one.
+std::string HostListForSlurm(const std::vector<std::string>& hosts);
+
 // The words of `text` between any of `separators`, which do not count inside [ ]. Stops after
 // kMaxHosts + 1 words.
 std::vector<absl::string_view> SplitOutsideBrackets(absl::string_view text,

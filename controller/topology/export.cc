@@ -192,14 +192,14 @@ std::vector<Branch> WriteBlocks(const CheckedCabling& cabling, std::string& text
     std::erase_if(doubtful, [&](const std::string& host) { return !unverified.contains(host); });
     if (!doubtful.empty())
       absl::StrAppend(&text, "# Unverified: ", CompressHostList(doubtful), "\n");
-    absl::StrAppend(&text, "SwitchName=", block.name, " Nodes=", CompressHostList(block.children),
+    absl::StrAppend(&text, "SwitchName=", block.name, " Nodes=", HostListForSlurm(block.children),
                     "\n");
   }
   return std::move(blocks.list());
 }
 
 std::string SwitchLine(const Branch& branch) {
-  return absl::StrCat("SwitchName=", branch.name, " Switches=", CompressHostList(branch.children),
+  return absl::StrCat("SwitchName=", branch.name, " Switches=", HostListForSlurm(branch.children),
                       "\n");
 }
 

@@ -56,6 +56,14 @@ TEST(HostListTest, CompressesBackToTheSameList) {
   EXPECT_EQ(CompressHostList({}), "");
 }
 
+TEST(HostListTest, SlurmGetsNoTextAfterABracket) {
+  EXPECT_EQ(HostListForSlurm({"n02-ib", "gpu2", "n01-ib", "gpu1", "n01-ib"}),
+            "gpu[1-2],n01-ib,n02-ib");
+  EXPECT_EQ(HostListForSlurm({"r1n1.dc2", "r1n2.dc2"}), "r1n1.dc2,r1n2.dc2");
+  EXPECT_EQ(HostListForSlurm({"r1n1", "r1n2"}), "r1n[1-2]");
+  EXPECT_EQ(HostListForSlurm({}), "");
+}
+
 TEST(TextTest, SuggestsOnlyWhatIsNear) {
   const Names keys = {"hosts", "rails", "link_speed", "uplink_speed", "mtu"};
   EXPECT_EQ(DidYouMean("rials", keys), "; did you mean 'rails'?");
