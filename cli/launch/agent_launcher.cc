@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
 #include <utility>
 
@@ -22,6 +23,10 @@ constexpr int kMostRetries = 5;
 constexpr absl::Duration kTick = absl::Milliseconds(100);
 constexpr absl::Duration kLeavingPatience = absl::Seconds(15);
 constexpr absl::Duration kNewsInterval = absl::Seconds(5);
+
+HostLaunch FailedLaunch(const absl::Status& why) {
+  return {.stage = HostLaunch::Stage::kFailed, .reason = std::string{why.message()}};
+}
 
 }  // namespace
 
@@ -53,7 +58,14 @@ absl::Status AgentLauncher::Launch(const std::vector<std::string>& hosts) {
   if (reachable.empty()) return absl::OkStatus();
   std::cerr << absl::StrCat("starting ", Count(std::ssize(reachable), "agent"), " through ",
                             setting_.options.method, "\n");
-  Enqueue(reachable, absl::ZeroDuration());
+  lock.unlock();  // The agents that have started must be kept alive meanwhile.
+  const absl::Status reserved = setting_.launcher.Reserve(reachable, setting_.patience);
+  lock.lock();
+  if (reserved.ok()) {
+    Enqueue(reachable, absl::ZeroDuration());
+  } else {
+    for (const std::string& host : reachable) launches_[host] = FailedLaunch(reserved);
+  }
   for (absl::Time news_due = absl::Now() + kNewsInterval; !WasInterrupted();) {
     const int64_t left = std::count_if(launches_.begin(), launches_.end(),
                                        [](const auto& host) { return !host.second.is_settled(); });
@@ -79,17 +91,17 @@ std::map<std::string, std::string> AgentLauncher::Failures() const {
 }
 
 void AgentLauncher::Enqueue(const std::vector<std::string>& hosts, absl::Duration delay) {
-  for (Delivery& delivery : setting_.launcher.Reach(hosts))
-    turns_.push_back({std::move(delivery), absl::Now() + delay});
+  for (const std::string& host : hosts) turns_.push_back({host, absl::Now() + delay});
 }
 
-absl::Status AgentLauncher::Begin(const Delivery& delivery) {
-  ASSIGN_OR_RETURN(
-      std::string briefing,
-      WriteBriefing(delivery, setting_.options, setting_.controller, setting_.tarball.size()));
-  ASSIGN_OR_RETURN(std::unique_ptr<Child> child, Child::Start(delivery.command));
-  sessions_.emplace_back(delivery, std::move(child), std::move(briefing), setting_.tarball,
-                         setting_.patience, launches_, log_);
+absl::Status AgentLauncher::Begin(const std::string& host) {
+  ASSIGN_OR_RETURN(std::string briefing, WriteBriefing(host, setting_.options, setting_.controller,
+                                                       setting_.tarball.size()));
+  const ChildCommand command = setting_.launcher.Reach(host);
+  ASSIGN_OR_RETURN(std::unique_ptr<Child> child, Child::Start(command));
+  sessions_.emplace_back(host, std::filesystem::path(command.words[0]).filename().string(),
+                         std::move(child), std::move(briefing), setting_.tarball, setting_.patience,
+                         launches_[host], log_);
   return absl::OkStatus();
 }
 
@@ -98,11 +110,8 @@ void AgentLauncher::BeginSessions() {
                                   [](const Session& session) { return session.is_copying(); });
   for (; copying < kMostCopyingAtOnce && !turns_.empty() && turns_[0].not_before <= absl::Now();
        turns_.pop_front(), ++copying) {
-    const absl::Status begun = Begin(turns_[0].delivery);
-    if (begun.ok()) continue;
-    for (const std::string& host : turns_[0].delivery.hosts)
-      launches_[host] = {.stage = HostLaunch::Stage::kFailed,
-                         .reason = std::string{begun.message()}};
+    const absl::Status begun = Begin(turns_[0].host);
+    if (!begun.ok()) launches_[turns_[0].host] = FailedLaunch(begun);
   }
 }
 
@@ -126,7 +135,7 @@ void AgentLauncher::AdvanceSessions() {
   const std::lock_guard lock(mutex_);
   for (Session& session : sessions_) {
     if (leaving_) session.Dismiss();
-    session.Advance(attached_);
+    session.Advance(attached_.contains(session.host()));
   }
   sessions_.remove_if([](const Session& session) { return session.ended(); });
   log_.flush();

@@ -26,7 +26,7 @@ namespace railcheck {
 class AgentLauncher {
  public:
   struct Setting {
-    const Launcher& launcher;  // These two must outlive the launcher.
+    Launcher& launcher;  // These two must outlive the launcher.
     const TemporaryController& controller;
     std::string tarball;
     LaunchOptions options;
@@ -47,12 +47,12 @@ class AgentLauncher {
 
  private:
   struct Turn {
-    Delivery delivery;
+    std::string host;
     absl::Time not_before;
   };
 
   void Enqueue(const std::vector<std::string>& hosts, absl::Duration delay);
-  absl::Status Begin(const Delivery& delivery);
+  absl::Status Begin(const std::string& host);
   void BeginSessions();
   void RetryHosts();
   void AdvanceSessions();

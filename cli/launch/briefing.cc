@@ -31,31 +31,25 @@ absl::StatusOr<std::string> ReadAgentTarball(const LaunchOptions& options) {
                    "; name an installation's lib/railcheck/agent.tar.gz with --agent-tarball"));
 }
 
-absl::StatusOr<std::string> WriteBriefing(const Delivery& delivery, const LaunchOptions& options,
+absl::StatusOr<std::string> WriteBriefing(const std::string& host, const LaunchOptions& options,
                                           const TemporaryController& controller,
                                           size_t tarball_size) {
-  // The tasks of a step all read the same input, so keys of their own would be no secret.
-  const bool is_step = !delivery.host_of_node.empty();
-  const std::string& first = delivery.hosts.front();
-  ASSIGN_OR_RETURN(
-      const Issued issued,
-      is_step ? controller.Issue({.name = "fleet", .roles = {kFleetRole}})
-              : controller.Issue({.name = first, .roles = {kAgentRole}, .hosts = {first}}));
+  ASSIGN_OR_RETURN(const Issued issued,
+                   controller.Issue({.name = host, .roles = {kAgentRole}, .hosts = {host}}));
   const Rendezvous& place = controller.rendezvous();
   // In the order in which enter.sh and host.sh read them.
-  const std::vector<std::string> fields = {
-      kEnterScript,
-      options.sudo ? "sudo" : "",
-      kHostScript,
-      is_step ? " " + absl::StrJoin(delivery.host_of_node, " ", absl::PairFormatter("=")) : first,
-      place.advertised,
-      absl::StrJoin(place.own_addresses, " "),
-      absl::StrCat(place.port),
-      options.devices,
-      controller.authority_certificate(),
-      issued.certificate,
-      issued.key,
-      absl::StrCat(tarball_size)};
+  const std::vector<std::string> fields = {kEnterScript,
+                                           options.sudo ? "sudo" : "",
+                                           kHostScript,
+                                           host,
+                                           place.advertised,
+                                           absl::StrJoin(place.own_addresses, " "),
+                                           absl::StrCat(place.port),
+                                           options.devices,
+                                           controller.authority_certificate(),
+                                           issued.certificate,
+                                           issued.key,
+                                           absl::StrCat(tarball_size)};
   std::string briefing;
   for (const std::string& field : fields) briefing.append(field).push_back('\0');
   return briefing;

@@ -5,7 +5,6 @@
 
 #include "absl/status/statusor.h"
 #include "cli/launch/launch_options.h"
-#include "cli/launch/launcher.h"
 #include "cli/launch/temporary_controller.h"
 
 namespace railcheck {
@@ -13,8 +12,8 @@ namespace railcheck {
 // The bytes of the agent's tarball.
 absl::StatusOr<std::string> ReadAgentTarball(const LaunchOptions& options);
 
-// What a delivery's hosts read before the tarball: the scripts, their settings and a new key.
-absl::StatusOr<std::string> WriteBriefing(const Delivery& delivery, const LaunchOptions& options,
+// What a host reads before the tarball: the scripts, its settings and a new key.
+absl::StatusOr<std::string> WriteBriefing(const std::string& host, const LaunchOptions& options,
                                           const TemporaryController& controller,
                                           size_t tarball_size);
 

@@ -4,9 +4,9 @@
 
 exec 2>&1
 trap : HUP INT TERM USR1 # Slurm would kill what this shell leaves behind, in mid-cleaning.
-echo "railcheck-launch: entered ${SLURMD_NODENAME:-}"
+echo "railcheck-launch: entered"
 IFS= read -r -d '' -t 60 sudo || exit
 client=${SSH_CONNECTION:-}
 ${sudo:+sudo -n} bash --norc -c "$BASH_EXECUTION_STRING" railcheck-launch \
-  "${SLURMD_NODENAME:-}" "${SLURM_LAUNCH_NODE_IPADDR:-${client%% *}}"
+  "${SLURM_LAUNCH_NODE_IPADDR:-${client%% *}}"
 echo "railcheck-launch: ended"

@@ -27,6 +27,8 @@ constexpr std::pair<const char*, const char*> kFixes[] = {
     {"cannot reach the controller",
      "give an --advertise HOST[:PORT] that it can reach through the firewall"},
     {"queued and waiting", "use sbatch, or a longer --wait-for-agents"},
+    {"ports in range", "each node's srun listens on up to four ports: widen Slurm's SrunPortRange"},
+    {"Step limit reached", "each node takes a step: raise Slurm's MaxStepCount"},
     {"allocate failed", "give what the site needs, as --slurm-option=--partition=NAME"},
 };
 

@@ -1,11 +1,11 @@
 # shellcheck shell=bash disable=SC2154  # read_briefing sets the variables.
 # Runs an agent for as long as its input lasts. The input is the fields of briefing.cc, the tarball,
-# and then a line every second that lists the hosts whose agents are not attached.
+# and then a line every second that says whether the agent is attached or absent.
 #
 # Slurm may end a step with SIGKILL, which leaves no time to clean up. So files exist only while the
 # agent is not attached: it needs its program once, and its certificate whenever it dials.
 
-node=$1 caller=${2#::ffff:}
+caller=${1#::ffff:}
 silence_limit=60 # Seconds. A connection can be lost without being closed.
 folders=() has_files=false agent=
 
@@ -16,10 +16,9 @@ fail() {
 
 read_briefing() {
   local field
-  for field in names address own_addresses port devices ca certificate key size; do
+  for field in name address own_addresses port devices ca certificate key size; do
     IFS= read -r -d '' -t "$silence_limit" "${field?}" || exit
   done
-  name=${names#*" $node="} name=${name%% *}
   [[ -z $caller || " $own_addresses " != *" $caller "* ]] || address=$caller
   [[ $address != *:* ]] || address=[$address]
 }
@@ -88,11 +87,11 @@ read_briefing
 write_certificate
 unpack_agent
 start_agent
-while IFS= read -r -t "$silence_limit" absent; do
+while IFS= read -r -t "$silence_limit" state; do
   is_alive || exit
-  if [[ "$absent " == *" $name "* ]]; then
+  if [[ $state == absent ]]; then
     $has_files || write_certificate
-  elif $has_files && [[ $absent == absent* ]]; then
+  elif $has_files && [[ $state == attached ]]; then
     remove_files
   fi
 done

@@ -54,13 +54,16 @@ absl::Status NoStoredRuns(const std::string& folder) {
                    "; name the --out of an earlier --launch, or a controller's state folder"));
 }
 
-// The controller inherits the limit, and needs a descriptor for each host. An ssh takes two.
-absl::Status RaiseDescriptorLimit(size_t hosts, const LaunchOptions& options) {
+// The controller inherits the limits. Each host's ssh or srun takes two descriptors, and an srun's
+// threads count as processes.
+absl::Status RaiseLimits(size_t hosts) {
   rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-  const rlim_t needed = (options.method == kLaunchBySsh ? 2 : 1) * hosts + kSpareDescriptors;
+  for (const auto resource : {RLIMIT_NPROC, RLIMIT_NOFILE}) {
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+  }
+  const rlim_t needed = 2 * hosts + kSpareDescriptors;
   if (limit.rlim_max >= needed) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "a launch on ", Count(hosts, "host"), " needs ", needed, " open files, and `ulimit -Hn` is ",
@@ -73,7 +76,7 @@ absl::StatusOr<Expedition> SetOut(const Arguments& arguments, size_t hosts,
   const absl::Duration patience = arguments.wait_for_agents.value_or(kLaunchPatience);
   if (patience < absl::Seconds(1))
     return absl::InvalidArgumentError("--wait-for-agents: with --launch, give 1s or more");
-  RETURN_IF_ERROR(RaiseDescriptorLimit(hosts, options));
+  RETURN_IF_ERROR(RaiseLimits(hosts));
   ASSIGN_OR_RETURN(controller.rendezvous, ChooseRendezvous(options.advertise));
   ASSIGN_OR_RETURN(std::string tarball, ReadAgentTarball(options));
   Expedition expedition;

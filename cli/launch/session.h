@@ -7,15 +7,12 @@
 #include <map>
 #include <memory>
 #include <ostream>
-#include <set>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "cli/launch/child.h"
-#include "cli/launch/launcher.h"
 
 namespace railcheck {
 
@@ -34,39 +31,38 @@ struct HostLaunch {
 
 using HostLaunches = std::map<std::string, HostLaunch>;
 
-// A delivery in progress: feeds the ssh or the srun, and follows its hosts by what they print.
+// Feeds one host's ssh or srun, and follows the host by what it prints.
 class Session {
  public:
-  // `tarball`, `launches` and `log` must outlive it. Hosts have `patience` to attach.
-  Session(Delivery delivery, std::unique_ptr<Child> child, std::string briefing,
-          absl::string_view tarball, absl::Duration patience, HostLaunches& launches,
+  // `tarball`, `launch` and `log` must outlive it. The host has `patience` to attach.
+  Session(std::string host, std::string program, std::unique_ptr<Child> child, std::string briefing,
+          absl::string_view tarball, absl::Duration patience, HostLaunch& launch,
           std::ostream& log);
 
   std::array<pollfd, 2> Interests() const;
   void Exchange();
-  // Call several times a second, with the hosts that the controller has.
-  void Advance(const std::set<std::string>& attached);
-  // Tells the hosts to clean up and leave.
+  // Call several times a second, with whether the controller has the host's agent.
+  void Advance(bool is_attached);
+  // Tells the host to clean up and leave.
   void Dismiss();
 
-  bool is_copying() const { return !dismissed_ && HasHostUpTo(HostLaunch::Stage::kEntered); }
+  const std::string& host() const { return host_; }
+  bool is_copying() const { return !dismissed_ && launch_.stage <= HostLaunch::Stage::kEntered; }
   bool ended() const { return child_ == nullptr; }
 
  private:
-  bool HasHostUpTo(HostLaunch::Stage stage) const;
   bool has_input() const { return !briefing_.empty() || !tarball_.empty() || !roll_call_.empty(); }
   void TakeOutput(const std::string& text);
   void TakeLine(absl::string_view line);
-  void TakeOwnLine(absl::string_view line);
-  void TakeHostLine(const std::string& host, absl::string_view line);
-  void Fail(HostLaunch& launch, const std::string& reason) const;
-  void CallRoll(const std::set<std::string>& attached);
+  void Fail(const std::string& reason);
+  void CallRoll(bool is_attached);
   void End();
 
-  const Delivery delivery_;
+  const std::string host_;
+  const std::string program_;  // "ssh" or "srun".
   const absl::Duration patience_;
   const absl::Time began_;
-  HostLaunches& launches_;
+  HostLaunch& launch_;
   std::ostream& log_;
   std::unique_ptr<Child> child_;
 
@@ -78,8 +74,7 @@ class Session {
   std::string last_roll_call_;
   absl::Time roll_call_due_ = absl::InfinitePast();
   std::string unfinished_line_;
-  std::map<int, std::string> host_of_task_;
-  std::string own_complaint_;  // Of the ssh or the srun itself.
+  std::string own_complaint_;  // Of srun itself.
   bool has_entered_ = false;
   bool is_worth_retrying_ = false;
   bool dismissed_ = false;

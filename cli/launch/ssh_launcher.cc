@@ -19,16 +19,11 @@ class SshLauncher : public Launcher {
 
   std::string ObstacleTo(const std::string& /*host*/) const override { return ""; }
 
-  std::vector<Delivery> Reach(const std::vector<std::string>& hosts) const override {
-    std::vector<Delivery> deliveries;
-    for (const std::string& host : hosts) {
-      std::vector<std::string> words = words_;
-      words.insert(
-          words.end(),
-          {"--", host, absl::StrCat("bash --norc -c '", kBootstrap, "' railcheck-launch")});
-      deliveries.push_back({.command = {.words = std::move(words)}, .hosts = {host}});
-    }
-    return deliveries;
+  ChildCommand Reach(const std::string& host) const override {
+    std::vector<std::string> words = words_;
+    words.insert(words.end(),
+                 {"--", host, absl::StrCat("bash --norc -c '", kBootstrap, "' railcheck-launch")});
+    return {.words = std::move(words)};
   }
 
  private:

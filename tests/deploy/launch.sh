@@ -80,7 +80,7 @@ start_sshd() {  # PORT [COMMAND_THAT_CHANGES_ITS_MOUNTS]
 }
 
 # shellcheck disable=SC2034  # The tests use what it sets.
-start_slurm() {  # NODE_COUNT [SETTINGS_OF_THE_NODES]
+start_slurm() {  # NODE_COUNT [SETTINGS_OF_THE_NODES [LINE...]]
   local node number last slurmctld
   last=$(printf %03d "$1")
   export SLURM_CONF=$OUT/slurm.conf
@@ -96,7 +96,7 @@ start_slurm() {  # NODE_COUNT [SETTINGS_OF_THE_NODES]
     SelectTypeParameters=CR_Core GresTypes=gpu MpiDefault=none ReturnToService=2 \
     SchedulerParameters=batch_sched_delay=0 \
     "NodeName=gpu[001-$last] NodeHostname=head NodeAddr=127.0.0.1 Port=[17001-17$last] CPUs=$(nproc) ${2:-}" \
-    'PartitionName=all Nodes=ALL Default=YES' >slurm.conf
+    'PartitionName=all Nodes=ALL Default=YES' "${@:3}" >slurm.conf
   slurmctld -D >slurm/ctld.log 2>&1 &
   slurmctld=$!
   for ((number = 1; number <= $1; number++)); do
@@ -110,7 +110,7 @@ start_slurm() {  # NODE_COUNT [SETTINGS_OF_THE_NODES]
   eventually slurm_is_idle || exit 1
 }
 
-slurm_is_idle() { [[ $(sinfo -h -o %T 2>&1) == idle ]]; }
+slurm_is_idle() { [[ $(sinfo --all -h -o %T 2>&1 | sort -u) == idle ]]; }
 
 files_on_hosts() { find /run/noexec /tmp /dev/shm /var/tmp home -maxdepth 1 -name 'railcheck-launch.*'; }
 

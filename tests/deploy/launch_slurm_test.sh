@@ -12,7 +12,7 @@ passes() {
   expect_json results '.verdict == "pass" and .coverage.ports.measured == 12'
   expect grep -q " gpus=0,1 cpus=$(nproc) " seen/gpu003
   expect_not grep -q ' locked=64 ' seen/gpu003
-  expect_between "the number of steps" "$(grep -oh 'step=.*' seen/* | sort -u | wc -l)" 1 1
+  expect_between "the number of steps" "$(grep -oh 'step=.*' seen/* | sort -u | wc -l)" 6 6
   expect_clean
 }
 
@@ -20,6 +20,46 @@ real_agents() {
   exits 1 railcheck run quick --fabric fabric.yaml --launch slurm --sudo --out real
   expect_not grep -q 'no agent' stdout stderr
   expect_between "the agents started" "$(grep -c 'dials 127.0.0.1:.*RDMA ports: 0' real/launch.log)" 6 6
+  expect_clean
+}
+
+# The real tarball is more than srun holds for a node that does not read.
+bad_nodes() {
+  expect_between "the tarball's MiB" "$(du -m /run/build/lib/railcheck/agent.tar.gz | cut -f1)" 3 1024
+  echo 'exit 1' >prolog.gpu002
+  echo 'sleep 25' >prolog.gpu005
+  begin railcheck run short --fabric fabric.yaml --launch slurm --wait-for-agents 20s --out bad
+  ends_with 1
+  rm prolog.gpu*
+  said 'no agent on gpu002: '
+  said 'no agent on gpu005: no agent started within 20'
+  expect_not grep -qE 'no agent on gpu(00[1346]|\[)' stderr
+  expect_between "the agents started" "$(grep -c '^gpu00[1346]: .*dials 127' bad/launch.log)" 4 4
+  eventually_clean
+  eventually slurm_is_idle
+}
+
+# srun takes that for an I/O error, and aborts its step.
+stepd_killed() {
+  local pid
+  begin_measuring railcheck run medium --fabric fabric.yaml "${simulated[@]}" --out io
+  pid=$(pgrep -f 'simulated_hosts .* gpu003 ') || { fail "gpu003 has no agent"; return; }
+  while ((pid > 1)) && [[ $(<"/proc/$pid/comm") != slurmstepd ]]; do pid=$(($(ps -o ppid= -p "$pid"))); done
+  ((pid > 1)) && kill -KILL "$pid"
+  ends_with 3
+  expect_not grep -qE 'no agent on gpu(00[12456]|\[)' stdout stderr
+  expect_json io '.coverage.ports.measured >= 10'
+  eventually_clean
+  eventually slurm_is_idle
+}
+
+# The cluster has PrivateData, which root does not notice.
+as_a_user() {
+  install -d -o tester /tmp/tester
+  TMPDIR=/tmp/tester exits 0 setpriv --reuid tester --regid 100 --clear-groups \
+    railcheck run short --fabric fabric.yaml "${simulated[@]}" --out /tmp/tester/private
+  expect grep -q '^user=tester ' seen/gpu004
+  rm -r /tmp/tester
   expect_clean
 }
 
@@ -91,7 +131,7 @@ sbatch_example() {
   PROFILE=quick exits 0 sbatch --wait "${submit[@]:1}" fabric.yaml "${simulated[@]:2}"
   job=$(<stdout)
   expect_json "railcheck-$job" '.verdict == "pass" and .coverage.ports.measured == 12'
-  expect grep -q " gpus=0,1 cpus=$(nproc) .* step=$job.0" seen/gpu002
+  expect grep -q " gpus=0,1 cpus=$(nproc) .* step=$job\.[0-9]" seen/gpu002
   eventually_clean
 
   job=$(PROFILE=long "${submit[@]}" fabric.yaml "${simulated[@]:2}")
@@ -114,7 +154,7 @@ sbatch_example() {
 step_killed() {
   begin_measuring railcheck run long --fabric fabric.yaml "${simulated[@]}" --out torn
   sleep 1
-  kill -TERM "$(pgrep -ox srun)"
+  pkill -TERM -P "$cli" -x srun
   ends_with 3 && said 'no agent on gpu'
   expect_clean
 }
@@ -130,9 +170,16 @@ dead_node() {
 
 echo 'Name=gpu Type=made File=/dev/shm/gpu[0-1]' >gres.conf
 mknod /dev/shm/gpu0 c 1 3 && mknod /dev/shm/gpu1 c 1 5
-start_slurm 6 Gres=gpu:made:2
-scenario "a run passes in one step, with whole nodes, and leaves nothing" passes
+cat >prolog <<SCRIPT
+#!/bin/sh
+[ ! -e "$OUT/prolog.\$SLURMD_NODENAME" ] || . "$OUT/prolog.\$SLURMD_NODENAME"
+SCRIPT
+chmod +x prolog
+start_slurm 6 Gres=gpu:made:2 "TaskProlog=$OUT/prolog" PrivateData=jobs,nodes,partitions
+scenario "a run passes in a step for each node, with whole nodes, and leaves nothing" passes
 scenario "the real agents start and attach" real_agents
+scenario "a task that exits, or hangs, costs only its own node" bad_nodes
+scenario "a user from whom Slurm hides its nodes" as_a_user
 scenario "drained, busy and unknown nodes are named, and the rest are tested" nodes_out_of_reach
 scenario "a job that Slurm refuses" refused_job
 scenario "a job that never starts is withdrawn" pending_job
@@ -143,4 +190,5 @@ scenario "Ctrl-C" ctrl_c "${simulated[@]}"
 scenario "a second Ctrl-C" second_ctrl_c "${simulated[@]}"
 scenario "kill -9" killed "${simulated[@]}"
 scenario "a step that is killed leaves no file" step_killed
+scenario "an I/O error costs only its own node" stepd_killed
 scenario "a dead slurmd costs only its own node" dead_node
