@@ -8,9 +8,8 @@ find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED)  # Only the headers of Asio and Beast.
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
-find_library(CIVETWEB civetweb REQUIRED)
-find_library(CIVETWEB_CPP civetweb-cpp REQUIRED)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # These ship CMake files that are empty or pull in packages that railcheck does not use.

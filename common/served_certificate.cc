@@ -61,6 +61,7 @@ absl::Status ServedCertificate::Load() {
   ASSIGN_OR_RETURN(TlsFiles files, ReadTlsFiles(folder_));
   if (files == files_) return absl::OkStatus();
   RETURN_IF_ERROR(Publish(absl::StrCat(files.key, "\n", files.certificate), identity_));
+  ++edition_;
   RETURN_IF_ERROR(Publish(files.ca, ca_));
   files_ = std::move(files);
   LogInfo(

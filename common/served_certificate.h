@@ -27,6 +27,8 @@ class ServedCertificate {
   // Of the key and the certificate chain together, and of the authorities.
   std::string identity_path() const;
   std::string ca_path() const;
+  // From 1. It grows once the first path gives a new text.
+  int edition() const { return edition_; }
 
  private:
   ServedCertificate(std::string folder, Listener on_load)
@@ -39,6 +41,7 @@ class ServedCertificate {
   TlsFiles files_;
   std::atomic<int> identity_ = -1;
   std::atomic<int> ca_ = -1;
+  std::atomic<int> edition_ = 0;
   absl::Notification closing_;
   std::thread thread_;
 };

@@ -22,7 +22,7 @@ constexpr int kMaxMessageBytes = 256 << 20;
 // Both sides ping, so that each notices a peer that vanished without closing its socket.
 constexpr std::pair<const char*, int> kSharedArguments[] = {
     {GRPC_ARG_KEEPALIVE_TIME_MS, 30'000},
-    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000},
+    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs},
     {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
 };
@@ -76,8 +76,8 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string&
   return grpc::CreateCustomChannel(address, credentials, arguments);
 }
 
-void ConfigureListener(const std::string& address, const ServedCertificate* certificate,
-                       grpc::ServerBuilder& builder, int* bound_port) {
+std::shared_ptr<grpc::ServerCredentials> ConfigureServer(const ServedCertificate* certificate,
+                                                         grpc::ServerBuilder& builder) {
   StopCheckingLockOrder();
   auto credentials = grpc::InsecureServerCredentials();
   if (certificate != nullptr) {
@@ -92,9 +92,14 @@ void ConfigureListener(const std::string& address, const ServedCertificate* cert
   }
   for (const auto& [name, value] : kSharedArguments) builder.AddChannelArgument(name, value);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // A second controller must fail.
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  builder.AddListeningPort(address, credentials, bound_port);
+  return credentials;
+}
+
+void ConfigureListener(const std::string& address, const ServedCertificate* certificate,
+                       grpc::ServerBuilder& builder, int* bound_port) {
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // A second server must fail.
+  builder.AddListeningPort(address, ConfigureServer(certificate, builder), bound_port);
 }
 
 }  // namespace railcheck

@@ -10,11 +10,15 @@
 namespace grpc {
 class Channel;
 class ServerBuilder;
+class ServerCredentials;
 }  // namespace grpc
 
 namespace railcheck {
 
 class ServedCertificate;
+
+// A peer that leaves a ping or data unanswered for this long is gone.
+inline constexpr int kKeepaliveTimeoutMs = 20'000;
 
 // Fails with InvalidArgument unless `address` is HOST:PORT and the options allow its use.
 absl::Status CheckAddress(const std::string& address, const TransportOptions& options);
@@ -24,8 +28,13 @@ absl::Status CheckAddress(const std::string& address, const TransportOptions& op
 absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string& address,
                                                               const TransportOptions& options);
 
-// Makes `builder` listen on `address`. Once the server has started, `bound_port` holds the port,
-// or 0 if it could not be bound. Without a certificate it is plaintext.
+// Sets what every connection to the server needs, and gives the credentials for them. Without a
+// certificate they are plaintext.
+std::shared_ptr<grpc::ServerCredentials> ConfigureServer(const ServedCertificate* certificate,
+                                                         grpc::ServerBuilder& builder);
+
+// The same, and makes gRPC itself listen on `address`. Once the server has started, `bound_port`
+// holds the port, or 0 if it could not be bound.
 void ConfigureListener(const std::string& address, const ServedCertificate* certificate,
                        grpc::ServerBuilder& builder, int* bound_port);
 

@@ -1,13 +1,15 @@
 // railcheck-controller: schedules runs over the agents, judges and stores them, and serves metrics.
 
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "common/certificate.h"
 #include "common/exit_code.h"
 #include "common/log.h"
 #include "common/status_macros.h"
@@ -37,7 +39,6 @@ constexpr char kExamples[] = R"(Examples:
 struct Flags {
   std::optional<std::string> fabric;
   ControllerOptions options;
-  bool temporary = false;
   bool no_busy_command = false;
 };
 
@@ -61,8 +62,9 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
       ->option_text("HOST:PORT");
   app.add_flag("--http-tls", flags.options.http_tls,
                "Serve that port over TLS, with the certificate of --tls-dir");
-  app.add_flag("--temporary", flags.temporary,
-               "Leave out the fabric file's sweeps, watch, draining and retention");
+  app.add_flag("--temporary", flags.options.temporary,
+               "Leave out the fabric file's sweeps, watch, draining and retention; "
+               "end its runs when stopped");
   app.add_flag("--no-busy-command", flags.no_busy_command, "Leave out its busy_command");
   AddTransportFlags(app, flags.options.transport);
   try {
@@ -77,7 +79,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabric(const Flags& flags) {
   if (!flags.fabric) return v1::FabricSpec();
   ASSIGN_OR_RETURN(v1::FabricSpec spec, LoadFabricFile(*flags.fabric));
   v1::Upkeep& upkeep = *spec.mutable_upkeep();
-  if (flags.temporary) {
+  if (flags.options.temporary) {
     upkeep.clear_sweeps();
     upkeep.clear_watch();
     upkeep.clear_drain_command();
@@ -88,21 +90,16 @@ absl::StatusOr<v1::FabricSpec> LoadFabric(const Flags& flags) {
   return spec;
 }
 
-absl::StatusOr<std::unique_ptr<Controller>> Start(const v1::FabricSpec& spec, const Flags& flags) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Controller> controller, Controller::Start(spec, flags.options));
+void Announce(const Controller& controller, const v1::FabricSpec& spec, const Flags& flags) {
   LogInfo(absl::StrCat("railcheck-controller ", Version(),
                        flags.fabric ? " for " + spec.name() : " without a fabric file",
-                       " listens on port ", controller->port(), ", with HTTP on port ",
-                       controller->http_port()));
-  return controller;
+                       " listens on port ", controller.port(), ", with HTTP on port ",
+                       controller.http_port()));
 }
 
-// Reads all that a new start would need.
 absl::StatusOr<v1::FabricSpec> Reread(const Flags& flags) {
   if (!flags.fabric)
     return absl::FailedPreconditionError("there is none; restart the controller with --fabric");
-  if (const std::string& folder = flags.options.transport.tls_dir; !folder.empty())
-    RETURN_IF_ERROR(ReadTlsFiles(folder).status());
   return LoadFabric(flags);
 }
 
@@ -124,12 +121,17 @@ std::optional<v1::FabricSpec> AwaitNewFabric(const StopSignals& signals, const F
   return next;
 }
 
-// A port of 0 must stay the one that it became.
-void KeepPort(int port, std::string& address) {
-  address = absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
+// Each agent takes a descriptor, and the soft limit is often 1,024. Commands inherit it, and some
+// close every possible descriptor, so it stays below the billion that some containers allow.
+void RaiseOpenFileLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 1 << 20));
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int Serve(Flags flags) {
+int Serve(const Flags& flags) {
+  RaiseOpenFileLimit();
   const StopSignals signals(/*hangup=*/true);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then told as a full disk is.
   absl::StatusOr<v1::FabricSpec> spec = LoadFabric(flags);
@@ -137,25 +139,25 @@ int Serve(Flags flags) {
     std::cerr << spec.status().message() << "\n";
     return kExitBadInput;
   }
-  absl::StatusOr<std::unique_ptr<Controller>> controller = Start(*spec, flags);
-  while (controller.ok()) {
-    KeepPort((*controller)->port(), flags.options.listen);
-    KeepPort((*controller)->http_port(), flags.options.http);
+  const absl::StatusOr<std::unique_ptr<Controller>> controller =
+      Controller::Start(*spec, flags.options);
+  absl::Status serving = controller.status();
+  while (serving.ok()) {
+    Announce(**controller, *spec, flags);
     std::optional<v1::FabricSpec> next = AwaitNewFabric(signals, flags, **controller);
     if (!next) {
       LogInfo("stopping");
       return kExitPass;
     }
-    controller->reset();
-    controller = Start(*next, flags);
-    if (controller.ok()) {
+    serving = (*controller)->Load(*next);
+    if (serving.ok()) {
       spec = *std::move(next);
     } else {
-      LogError(absl::StrCat("the fabric file was not reloaded: ", controller.status().message()));
-      controller = Start(*spec, flags);
+      LogError(absl::StrCat("the fabric file was not reloaded: ", serving.message()));
+      serving = (*controller)->Load(*spec);
     }
   }
-  std::cerr << "railcheck-controller: " << controller.status().message() << "\n";
+  std::cerr << "railcheck-controller: " << serving.message() << "\n";
   return kExitBadInput;
 }
 

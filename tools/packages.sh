@@ -3,7 +3,7 @@
 
 build_packages=(
   g++ cmake ninja-build ccache mold pkgconf protobuf-compiler protobuf-compiler-grpc
-  libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libhwloc-dev libibverbs-dev libmnl-dev
+  libabsl-dev libboost1.81-dev libcli11-dev libgrpc++-dev libhwloc-dev libibverbs-dev libmnl-dev
   libprotobuf-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev
   libjemalloc-dev libsnmp-dev zlib1g-dev
 )

@@ -73,10 +73,25 @@ absl::StatusOr<v1::RunSummary> RunQueue::Cancel(const std::string& id) {
   return SummaryOf(run->report());
 }
 
+void RunQueue::Interrupt(Run& run) {
+  run.Stop(kInterrupted, "the controller stopped during the run; run it again");
+  on_end_(run.Progress());
+}
+
 void RunQueue::Shutdown() {
-  for (const std::unique_ptr<Run>& run : std::exchange(runs_, {})) {
-    run->Stop(kInterrupted, "the controller stopped during the run; run it again");
-    on_end_(run->Progress());
+  for (const std::unique_ptr<Run>& run : std::exchange(runs_, {})) Interrupt(*run);
+}
+
+void RunQueue::Suspend() {
+  suspended_ = true;
+  for (std::unique_ptr<Run>& run : std::exchange(runs_, {})) {
+    if (run->Suspend()) {
+      LogInfo(absl::StrCat("run ", run->id(), " is carried on if the controller is back within ",
+                           FormatDuration(kLongestAbsence)));
+      runs_.push_back(std::move(run));
+    } else {
+      Interrupt(*run);
+    }
   }
 }
 
@@ -93,7 +108,7 @@ void RunQueue::OnMessage(HostId host, v1::AgentMessage message) {
 }
 
 absl::Time RunQueue::Advance() {
-  for (; !runs_.empty(); runs_.pop_front()) {
+  for (; !suspended_ && !runs_.empty(); runs_.pop_front()) {
     const absl::Time next = runs_.front()->Advance();
     if (!runs_.front()->ended()) return next;
     on_end_(runs_.front()->Progress());

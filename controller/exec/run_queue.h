@@ -34,6 +34,9 @@ class RunQueue {
   absl::StatusOr<v1::RunSummary> Cancel(const std::string& id);
   // Ends every run as interrupted.
   void Shutdown();
+  // Stops all load, and leaves the runs to the next controller. Those that it could not carry on
+  // end as interrupted. The others stay listed, so that their watchers wait.
+  void Suspend();
 
   void OnAttach(HostId host);
   void OnDetach(HostId host);
@@ -47,9 +50,12 @@ class RunQueue {
   const Run* current() const { return runs_.empty() ? nullptr : runs_.front().get(); }
 
  private:
+  void Interrupt(Run& run);
+
   const RunSetting setting_;
   const std::function<void(v1::RunProgress)> on_end_;
   std::deque<std::unique_ptr<Run>> runs_;
+  bool suspended_ = false;
 };
 
 }  // namespace railcheck

@@ -15,10 +15,11 @@ struct ControllerOptions {
   std::string listen = kDefaultController;
   std::string http = "127.0.0.1:9470";
   bool http_tls = false;
+  bool temporary = false;  // No controller follows it, so it ends its runs when it stops.
   TransportOptions transport;
 };
 
-// A running controller. Destroying it ends its runs as interrupted, and stops it.
+// A running controller. Destroying it stops it, and leaves its runs to the next where it can.
 class Controller {
  public:
   // With an empty `spec` it admits any agent, and starts no run.
@@ -31,6 +32,9 @@ class Controller {
 
   // Unless a run or a discovery is in progress, it begins none from now on. Returns whether so.
   virtual bool RetireIfIdle() = 0;
+  // Goes on with this fabric, once it has retired. New connections wait meanwhile. After a failure
+  // it serves nothing until another call succeeds.
+  virtual absl::Status Load(v1::FabricSpec spec) = 0;
 };
 
 }  // namespace railcheck

@@ -52,6 +52,7 @@ absl::Status EventLoop::Load() {
 }
 
 void EventLoop::Start() {
+  last_turn_ns_ = absl::ToUnixNanos(Now());
   thread_ = std::thread([this] { Loop(); });
 }
 
@@ -65,7 +66,7 @@ void EventLoop::OnHealth(std::shared_ptr<const FabricHealth> fabric_health) {
   on_news_();
 }
 
-EventLoop::~EventLoop() { Shutdown(); }
+EventLoop::~EventLoop() { Shutdown(/*end_runs=*/false); }
 
 void EventLoop::Attach(HostId host, const std::shared_ptr<AgentStream>& stream, v1::Hello hello,
                        std::string address) {
@@ -196,10 +197,11 @@ absl::Status EventLoop::BeginDiscovery(const v1::DiscoverRequest& request) {
   return absl::OkStatus();
 }
 
-void EventLoop::Shutdown() {
+void EventLoop::Shutdown(bool end_runs) {
   {
     const absl::MutexLock lock(&mutex_);
-    stopping_ = true;
+    if (std::exchange(stopping_, true)) return;
+    ends_runs_ = end_runs;
   }
   if (thread_.joinable()) return thread_.join();
   manager_.Unload();
@@ -251,7 +253,6 @@ absl::Time EventLoop::Advance() {
 
 void EventLoop::Loop() {
   absl::Time next = absl::InfinitePast();
-  absl::Time last_turn = Now();
   for (bool stopping = false; !stopping;) {
     std::vector<Task> tasks;
     {
@@ -262,12 +263,15 @@ void EventLoop::Loop() {
       stopping = stopping_;
     }
     for (const Task& task : tasks) task();
-    if (Now() - std::exchange(last_turn, Now()) > kStall && !stopping) {
+    const bool stalled = SinceLastTurn() > kStall;
+    last_turn_ns_ = absl::ToUnixNanos(Now());
+    if (stalled && !stopping) {
       absl::SleepFor(kTimeToCatchUp);
       next = absl::InfinitePast();
       continue;
     }
-    if (stopping) manager_.Shutdown();
+    if (stopping && ends_runs_) manager_.Shutdown();
+    if (stopping && !ends_runs_) manager_.Suspend();
     if (stopping && discovery_ != nullptr) discovery_->Stop(Stopping());
     // A sweep that falls due just now is left to the next controller.
     if (!stopping || discovery_ != nullptr) next = Advance();

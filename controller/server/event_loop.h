@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_SERVER_EVENT_LOOP_H_
 #define RAILCHECK_CONTROLLER_SERVER_EVENT_LOOP_H_
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -47,7 +48,7 @@ class EventLoop : private Fleet, private Clock, private FabricManager::Listener 
 
   // Reads what an earlier controller left. Call it first.
   absl::Status Load();
-  // Until then it only queues what it is told, so that a controller that cannot listen uses up no
+  // Until then it only queues what it is told, so that a controller that cannot start uses up no
   // sweep.
   void Start();
 
@@ -67,8 +68,12 @@ class EventLoop : private Fleet, private Clock, private FabricManager::Listener 
 
   bool RetireIfIdle();
 
-  // Ends every run as interrupted, and closes every stream.
-  void Shutdown();
+  // At most half a second while it is idle. It never waits for the loop.
+  absl::Duration SinceLastTurn() const { return Now() - absl::FromUnixNanos(last_turn_ns_); }
+
+  // Closes every stream. Runs end as interrupted with `end_runs`, or if the next controller could
+  // not carry them on. Only the first call counts.
+  void Shutdown(bool end_runs);
 
  private:
   using Task = std::function<void()>;
@@ -107,12 +112,14 @@ class EventLoop : private Fleet, private Clock, private FabricManager::Listener 
   const std::function<void()> on_news_;
   uint64_t discoveries_ = 0;
   bool retired_ = false;
+  std::atomic<int64_t> last_turn_ns_ = 0;
   std::unique_ptr<Discovery> discovery_;
   std::shared_ptr<DiscoveryWatch> watch_;
 
   absl::Mutex mutex_;
   std::vector<Task> tasks_;
   bool stopping_ = false;
+  bool ends_runs_ = false;  // Set once, with `stopping_`.
   CommandRunner commands_;  // After the queue, which its threads post to.
   NetworkReader switches_;
   FabricManager manager_;

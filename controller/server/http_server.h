@@ -4,15 +4,13 @@
 #include <functional>
 #include <memory>
 #include <string>
-
-#include "absl/status/statusor.h"
-
-class CivetHandler;
-class CivetServer;
+#include <vector>
 
 namespace railcheck {
 
-// Serves a few read-only pages.
+class ServedCertificate;
+
+// Serves a few read-only pages, one for each connection. Slow clients hold up no other.
 class HttpServer {
  public:
   struct Response {
@@ -23,16 +21,18 @@ class HttpServer {
   // Takes a decoded path. Called on the server's threads.
   using Site = std::function<Response(const std::string&)>;
 
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& address, Site site);
-  ~HttpServer();
+  // Beyond this, a new connection closes an old one.
+  static constexpr int kMostConnections = 64;
 
-  int port() const;
+  // The paths under each of `prefixes` have a thread of their own, and all others share one.
+  // `certificate` must outlive this. Without one it is plaintext.
+  static std::unique_ptr<HttpServer> Start(Site site, std::vector<std::string> prefixes,
+                                           const ServedCertificate* certificate);
+  virtual ~HttpServer() = default;
 
- private:
-  HttpServer();
-
-  std::unique_ptr<CivetHandler> handler_;
-  std::unique_ptr<CivetServer> server_;
+  // Takes over a connected socket. Any thread may call these.
+  virtual void Serve(int descriptor) = 0;
+  virtual int connections() const = 0;
 };
 
 }  // namespace railcheck

@@ -29,7 +29,7 @@ FROM debian:12-slim
 # tzdata has the time zones of sweeps.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        libabsl20220623 libcivetweb1 libgrpc++1.51 libhwloc15 libmnl0 \
+        libabsl20220623 libgrpc++1.51 libhwloc15 libmnl0 \
         libprometheus-cpp-core1.0 libprotobuf32 libspdlog1.10 libsqlite3-0 libssl3 libyaml-cpp0.7 \
         libjemalloc2 libsnmp40 tzdata \
     && rm -rf /var/lib/apt/lists/*

@@ -69,6 +69,7 @@ has_licences() {
     done < <(cut -d : -f 1 owners | sort -u)
     expect test -s "$folder/lib/railcheck/licences/Apache-2.0"
   done
+  expect grep -q '^libboost' "root$moved/lib/railcheck/licences/README"
 }
 
 refused() {  # REGEX

@@ -35,6 +35,15 @@ before_any_run() {
   expect has_metric 'agent_connected{host="gpu001"} 0'
 }
 
+fetch() { exits 0 curl -sS --noproxy '*' -m 5 -i "${@:2}" "http://$http$1"; }  # PATH [CURL_FLAG...]
+
+http_rules() {
+  fetch '/h%65althz?verbose' && said '^HTTP/1.1 200' && said '^Cache-Control: no-store' && said nosniff
+  fetch /healthz --head && said '^Content-Length: 3'
+  fetch /metrics -d x && said '^HTTP/1.1 405'
+  fetch /healthz -X 'NOT HTTP' && said '^HTTP/1.1 400'
+}
+
 second_controller() {
   local flags=(railcheck-controller --fabric fabric.yaml)
   exits 2 "${flags[@]}" --state-dir state --listen 127.0.0.1:0 --http 127.0.0.1:0 && said another
@@ -142,6 +151,8 @@ controller_dies() {
 }
 
 controller_stops() {
+  stop TERM "$controller"
+  start_controller --fabric fabric.yaml --temporary
   start_agents healthy.yaml
   start_endless_run stopped
   expect stop TERM "$controller"
@@ -151,6 +162,7 @@ controller_stops() {
 
 start_controller --fabric fabric.yaml
 scenario "before any run" before_any_run
+scenario "HTTP methods, paths and headers" http_rules
 scenario "a second controller is refused" second_controller
 scenario "an agent that the fabric file lacks is told so" stranger
 scenario "verdicts, files and metrics" verdicts
@@ -161,4 +173,4 @@ scenario "a terminal shows a progress bar" terminal
 scenario "runs queue, and a cancelled one keeps its results" queue_and_cancel
 scenario "agents that die are not blamed on the fabric" agents_die
 scenario "a run that cannot be carried on loses no round" controller_dies
-scenario "a controller that is stopped still reports" controller_stops
+scenario "a temporary controller that is stopped still reports" controller_stops

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A controller that is killed during a run, and its backup.
+# A controller that is killed or stopped during a run, and its backup.
 source "$(dirname "$0")/harness.sh"
 
 cat >>fabric.yaml <<YAML
@@ -8,8 +8,8 @@ profiles:
   several: [{pattern: line_rate}, {pattern: uplinks}, {pattern: per_rail}, {pattern: allreduce}]
 YAML
 
-restart() {
-  stop KILL "$controller"
+restart() {  # [SIGNAL]
+  stop "${1:-KILL}" "$controller"
   wait "$agents"
   LISTEN=$RAILCHECK_CONTROLLER start_controller --fabric fabric.yaml
   start_agents faults.yaml
@@ -34,6 +34,20 @@ killed() {
   expect test "$(grep ^per_rail, killed/measurements.csv | cut -d, -f1-6 | sort -u | wc -l)" = 240
 }
 
+stopped() {
+  local run
+  railcheck run several --wait-for-agents 30s --out stopped >stopped.log 2>&1 &
+  run=$!
+  eventually status_is '.runs[0].activity | startswith("per_rail")' 2>/dev/null
+  restart TERM
+  wait "$run"
+  expect_between "the run's exit status" $? 1 1
+  expect grep -q 'lost the controller; waiting' stopped.log
+  expect_json stopped '.state == "finished" and (.notes | any(test("after 1 restart")))'
+  expect_failing stopped low_bandwidth:port:gpu002/1 packet_loss:uplink:leaf001/swp5
+  expect_json stopped '.coverage.pairs | .measured == .planned'
+}
+
 backup() {
   mkdir restored
   exits 0 railcheck backup restored/railcheck.db
@@ -48,8 +62,12 @@ backup() {
   expect cmp before.json stdout
 }
 
+listeners() { ss -Hltnpe | grep "pid=$controller," | grep -o 'ino:[0-9]*' | sort; }
+
 reload() {
-  local run
+  local run before
+  before=$(listeners)
+  expect test "$(wc -l <<<"$before")" = 2
   start_agents healthy.yaml
   eventually status_is '.agents[0].state == "connected"'
   cp fabric.yaml good.yaml
@@ -65,7 +83,8 @@ reload() {
   expect status_is '.profiles | index("added") | not'
   expect wait "$run"
   eventually status_is '.profiles | index("added")' 2>/dev/null
-  eventually page /healthz >/dev/null 2>&1
+  expect test "$(page /healthz)" = ok
+  expect test "$(listeners)" = "$before"
 }
 
 standard_services() {
@@ -79,6 +98,7 @@ cat slow.yaml - >faults.yaml <<<'- {part: "uplink:leaf001/swp5", fault: loss, ra
 start_controller --fabric fabric.yaml
 start_agents faults.yaml
 scenario "a run and its command carry on through four kills" killed
+scenario "and through SIGTERM" stopped
 scenario "a backup restores" backup
 scenario "SIGHUP takes a good fabric file after the run, and no bad one" reload
 scenario "gRPC health and reflection" standard_services

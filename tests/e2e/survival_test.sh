@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Processes that freeze, a disk that takes no more, and a damaged database.
+# Processes that freeze, idle clients, too few descriptors, a disk that takes no more, and a damaged database.
 source "$(dirname "$0")/harness.sh"
 
 cat >>fabric.yaml <<YAML
@@ -62,6 +62,58 @@ full_disk() {
   exits 0 railcheck show latest --json && printed_json '.gaps[0] | test("could not be stored")'
 }
 
+open_idle() {  # ADDRESS COUNT
+  local i descriptor
+  idle=()
+  for ((i = 0; i < $2; i++)); do
+    exec {descriptor}<>"/dev/tcp/${1/://}"
+    idle+=("$descriptor")
+  done
+}
+
+close_idle() {
+  local descriptor
+  for descriptor in "${idle[@]}"; do exec {descriptor}>&-; done
+}
+
+healthz_says() { grep -qE "$1" <<<"$(curl -si --noproxy '*' -m 5 "http://$http/healthz")"; }  # REGEX
+open_file_limit() { prlimit --pid "$controller" --nofile --noheadings --raw --output SOFT; }
+
+idle_clients() {
+  prlimit --pid "$controller" --nofile=300:
+  open_idle "$http" 400
+  expect healthz_says '^ok'
+  expect has_health 1
+  exits 0 railcheck status
+  close_idle
+}
+
+no_descriptors() {
+  open_idle "$RAILCHECK_CONTROLLER" 400
+  eventually healthz_says '^HTTP/1.1 503'
+  expect healthz_says 'open files.*LimitNOFILE'
+  close_idle
+  eventually healthz_says '^ok'
+  # With none at all, accept itself fails.
+  prlimit --pid "$controller" --nofile=3:
+  open_idle "$RAILCHECK_CONTROLLER" 1
+  eventually grep -q 'cannot accept connections' controller.log
+  prlimit --pid "$controller" --nofile=300:
+  close_idle
+  eventually healthz_says '^ok'
+  exits 0 railcheck status
+}
+
+raises_limit() {
+  local before
+  before=$(ulimit -Sn)
+  stop TERM "$controller"
+  ulimit -Sn 256
+  start_controller --fabric fabric.yaml
+  ulimit -Sn "$before"
+  expect test "$(open_file_limit)" -gt 256
+}
+
 damaged_database() {
   local page
   stop TERM "$controller"
@@ -81,4 +133,7 @@ for host in {1..6}; do start_host "$host" healthy.yaml; done
 scenario "a frozen agent is named, and its pairs are made up" frozen_agent
 scenario "agents let go of a frozen controller, and the run goes on" frozen_controller
 scenario "a disk that takes no more ends the run, and is tried again" full_disk
+scenario "idle HTTP clients hold up nothing, and use up no descriptors" idle_clients
+scenario "out of descriptors it says so, and recovers" no_descriptors
+scenario "it raises its own limit on open files" raises_limit
 scenario "a damaged database is refused untouched" damaged_database

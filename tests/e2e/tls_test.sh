@@ -119,6 +119,7 @@ renewal() {
   expect_between "days left" $((($(expiry) - EPOCHSECONDS) / 86400)) 9 10
   as operators/ops 0 run quick
   expect_not page /healthz 2>/dev/null
+  expect test "$(ss -Hltnp | grep -c "pid=$controller,")" = 2  # No plaintext port beside them.
 }
 
 site_authority() {

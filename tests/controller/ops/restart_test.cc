@@ -1,4 +1,4 @@
-// Runs whose controller is killed.
+// Runs whose controller is killed or stopped.
 
 #include <map>
 #include <set>
@@ -155,6 +155,46 @@ TEST(Restart, CountsNeitherALongWaitNorAStartThatFailed) {
   cluster.Restart();
   cluster.SetFaults("");
   EXPECT_EQ(cluster.NextReport().verdict(), "pass");
+}
+
+TEST(Restart, AStopReleasesTheAgentsAndIsNotCountedAgainstTheRun) {
+  Cluster calm(SmallPod(""));
+  const v1::Report wanted = calm.Run(RequestFor("acceptance"));
+
+  Cluster cluster(SmallPod(""));
+  ASSERT_TRUE(cluster.manager->Submit(RequestFor("acceptance")).ok());
+  const std::string queued = cluster.manager->Submit(RequestFor("quick"))->run();
+  cluster.Pass(absl::Seconds(3));
+  std::set<HostId> released;
+  cluster.on_order = [&](HostId host, const v1::ControllerMessage& order) {
+    if (order.end_run()) released.insert(host);
+  };
+  for (int i = 0; i < 7; ++i) {
+    cluster.manager->Suspend();
+    EXPECT_EQ(released.size(), cluster.fabric.hosts().size());
+    EXPECT_EQ(cluster.manager->Progress().size(), 2U);
+    cluster.Restart(absl::Minutes(29));
+  }
+  ASSERT_THAT(cluster.reports, IsEmpty());
+  const v1::Report report = cluster.NextReport();
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+  EXPECT_EQ(StoredScreenings(cluster, report), StoredScreenings(calm, wanted));
+  EXPECT_EQ(cluster.NextReport().run(), queued);
+}
+
+TEST(Restart, AStopEndsWhatCannotBeCarriedOn) {
+  v1::RunRequest idle = RequestFor("acceptance");
+  idle.set_idle_only(true);
+  for (const auto& [request, seconds] :
+       {std::pair(idle, 3), std::pair(RequestFor("failover"), 30)}) {
+    Cluster cluster(SmallPod(""));
+    ASSERT_TRUE(cluster.manager->Submit(request).ok());
+    cluster.Pass(absl::Seconds(seconds));
+    cluster.manager->Suspend();
+    ASSERT_EQ(cluster.reports.size(), 1U);
+    EXPECT_EQ(cluster.reports[0].state(), kInterrupted);
+    EXPECT_TRUE(cluster.store->Resumptions()->empty());
+  }
 }
 
 void ExpectGivenUp(Cluster& cluster, const std::string& why) {

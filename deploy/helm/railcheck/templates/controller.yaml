@@ -64,7 +64,7 @@ spec:
           readinessProbe:
             httpGet: {{ toJson $health }}
             timeoutSeconds: 10
-          # Patient, since a restart interrupts the run.
+          # It fails without descriptors, or with a stuck event loop. Patient, since a restart ends a sweep.
           livenessProbe:
             httpGet: {{ toJson $health }}
             periodSeconds: 30
