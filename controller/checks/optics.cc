@@ -1,7 +1,11 @@
+#include "controller/checks/optics.h"
+
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "common/text.h"
 #include "controller/checks/switch_ends.h"
 
 namespace railcheck {
@@ -190,14 +194,19 @@ struct Readings {
   const v1::WireFacts* latest = nullptr;  // Of one of its ports, for why a reading is lacking.
 };
 
+void AddLinkState(const Port& plan, const v1::PortFacts& facts, const v1::WireFacts& wire,
+                  Optic& optic) {
+  if (optic.up) optic.netdev = wire.netdev();  // The first that is down, if any is.
+  optic.up &= facts.state() == "active" && (!wire.has_up() || wire.up());
+  optic.at_full_speed &= optic.up && (facts.wires_size() > 1 || !facts.has_speed_gbps() ||
+                                      facts.speed_gbps() * 1e9 >= 0.99 * plan.link_bps);
+}
+
 void AddUser(const PortView& port, int index, const v1::PortFacts& facts, const v1::WireFacts& wire,
              Optic& optic) {
   if (wire.has_module()) optic.module = &wire.module();
   optic.parts.push_back(port.PartOf(index));
-  if (optic.up) optic.netdev = wire.netdev();  // The first that is down, if any is.
-  optic.up &= facts.state() == "active" && (!wire.has_up() || wire.up());
-  optic.at_full_speed &= optic.up && (facts.wires_size() > 1 || !facts.has_speed_gbps() ||
-                                      facts.speed_gbps() * 1e9 >= 0.99 * port.plan->link_bps);
+  AddLinkState(*port.plan, facts, wire, optic);
 }
 
 // After the load a module is at its warmest, so only the last reading can pass it. Where that one
@@ -284,7 +293,87 @@ void ForEachSwitchOptic(const Inventory& inventory, Sheet& sheet) {
       });
 }
 
+double Hundredths(double value) { return std::round(100 * value) / 100; }
+
+// An ageing module dims, so its high alarm counts only once the warning before it is passed.
+std::optional<double> LightMargin(const Light& light) {
+  if (const std::optional<Excess> excess = LightExcess(light); excess && !excess->low)
+    return Hundredths(light.limits->high_alarm() - light.dbm);
+  if (!light.has_low_limit()) return std::nullopt;
+  return Hundredths(light.dbm - light.limits->low_alarm());
+}
+
+void AddLightFigures(const Optic& optic, v1::ModuleReading& reading) {
+  for (const v1::Module::Lane& lane : optic.module->lanes()) {
+    v1::Module::Lane used;
+    used.set_lane(lane.lane());
+    for (const Light& light : LightsOf(*optic.module, lane)) {
+      if (IsDarkWithoutFault(optic, lane, light)) continue;
+      const double dbm = Hundredths(light.dbm);
+      const std::optional<double> margin = LightMargin(light);
+      if (light.sending) {
+        used.set_tx_dbm(dbm);
+        if (!reading.has_tx_dbm() || dbm < reading.tx_dbm()) reading.set_tx_dbm(dbm);
+        if (margin && (!reading.has_tx_margin_db() || *margin < reading.tx_margin_db()))
+          reading.set_tx_margin_db(*margin);
+      } else {
+        used.set_rx_dbm(dbm);
+        if (!reading.has_rx_dbm() || dbm < reading.rx_dbm()) reading.set_rx_dbm(dbm);
+        if (margin && (!reading.has_rx_margin_db() || *margin < reading.rx_margin_db()))
+          reading.set_rx_margin_db(*margin);
+      }
+    }
+    if (used.has_rx_dbm() || used.has_tx_dbm()) *reading.add_lanes() = std::move(used);
+  }
+}
+
+void AddTemperatureFigures(const v1::Module& module, v1::ModuleReading& reading) {
+  if (!module.has_temperature_c()) return;
+  const double degrees = module.temperature_c();
+  reading.set_temperature_c(Hundredths(degrees));
+  if (!module.has_temperature_limits()) return;
+  const v1::Module::Thresholds& limits = module.temperature_limits();
+  const std::optional<Excess> excess = ExcessOf(degrees, limits, "C");
+  reading.set_temperature_margin_c(Hundredths(
+      excess && excess->low ? degrees - limits.low_alarm() : limits.high_alarm() - degrees));
+}
+
+v1::ModuleReading GradeOptic(const Optic& optic) {
+  const v1::Module& module = *optic.module;
+  v1::ModuleReading reading;
+  if (!module.part().empty())
+    reading.set_type(Printable(absl::StrCat(module.vendor(), " ", module.part())));
+  reading.set_serial(Printable(module.serial()));
+  AddLightFigures(optic, reading);
+  AddTemperatureFigures(module, reading);
+  const auto gravity = [](const Verdict& one) {
+    return one.fails() ? 3 : one.defect ? 2 : one.lack != nullptr ? 1 : 0;
+  };
+  const Verdict power = Power(optic);
+  const Verdict heat = Temperature(optic);
+  const Verdict& worse = gravity(heat) > gravity(power) ? heat : power;
+  constexpr const char* kByGravity[] = {kModuleOk, kModuleUnknown, kModuleWarning, kModuleAlarm};
+  reading.set_status(kByGravity[gravity(worse)]);
+  if (worse.defect) {
+    reading.set_problem(Printable(worse.defect->problem));
+  } else if (worse.lack != nullptr) {
+    reading.set_problem(worse.lack);
+  }
+  return reading;
+}
+
 }  // namespace
+
+v1::ModuleReading GradeModule(const Port& plan, const v1::PortFacts& facts,
+                              const v1::WireFacts& wire) {
+  Optic optic{.module = &wire.module()};
+  AddLinkState(plan, facts, wire, optic);
+  return GradeOptic(optic);
+}
+
+v1::ModuleReading GradeModule(const v1::SwitchPort& port) {
+  return GradeOptic({.module = &port.module(), .up = port.up(), .at_full_speed = port.up()});
+}
 
 std::vector<Check> OpticsChecks() {
   const std::vector<std::string> errors = {"link_down", "link_speed",   "link_flap",

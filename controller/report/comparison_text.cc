@@ -1,7 +1,9 @@
 #include "controller/report/comparison_text.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "common/table.h"
 #include "common/text.h"
@@ -49,7 +51,10 @@ std::string ChangeText(const v1::HardwareChange& change) {
 
 std::string DiffText(const v1::RunDiff& diff) {
   std::vector<TableRow> drifts;
-  for (const v1::RunDiff::Drift& drift : diff.drifts()) drifts.push_back(DriftRow(drift));
+  for (const v1::RunDiff::Drift& drift : diff.drifts()) {
+    drifts.push_back(DriftRow(drift));
+    if (drift.has_run()) drifts.back().push_back("in run " + drift.run());
+  }
   std::vector<TableRow> changes;
   for (const v1::HardwareChange& change : diff.changes())
     changes.push_back({change.part(), ChangeText(change)});
@@ -69,8 +74,8 @@ std::string DiffText(const v1::RunDiff& diff) {
 std::string HistoryText(const v1::PartHistory& history) {
   if (history.entries().empty())
     return absl::StrCat("None of these runs tested ", history.part(), ".\n");
-  std::vector<TableRow> rows = {
-      {"Run", "Profile", "Verdict", "Write", "Latency", "Findings and changes"}};
+  std::vector<TableRow> rows = {{"Run", "Profile", "Verdict", "Write", "Latency", "Light",
+                                 "Temperature", "Raw BER", "Findings and changes"}};
   for (const v1::PartHistory::Entry& entry : history.entries()) {
     std::vector<std::string> events(entry.findings().begin(), entry.findings().end());
     for (const v1::HardwareChange& change : entry.changes()) {
@@ -78,10 +83,20 @@ std::string HistoryText(const v1::PartHistory& history) {
         events.push_back((change.part() == history.part() ? "" : change.part() + " ") +
                          ChangeText(change));
     }
-    rows.push_back({entry.run(), entry.profile(), entry.verdict(), Rate(entry.write_gbps()),
-                    Time(entry.write_latency_us()), absl::StrJoin(events, "; ")});
+    rows.push_back(
+        {entry.run(), entry.profile(), entry.verdict(), Rate(entry.write_gbps()),
+         Time(entry.write_latency_us()),
+         entry.has_rx_dbm() ? absl::StrFormat("%.1f dBm", entry.rx_dbm()) : "-",
+         entry.has_temperature_c() ? absl::StrFormat("%.1f C", entry.temperature_c()) : "-",
+         entry.has_raw_ber() ? absl::StrFormat("%.1e", entry.raw_ber()) : "-",
+         absl::StrJoin(events, "; ")});
   }
-  return absl::StrCat(history.part(), "\n\n", FormatTable(rows));
+  std::string title = history.part();
+  if (absl::StartsWith(title, "module:")) {
+    for (const v1::ModuleReading& last : history.entries().rbegin()->modules())
+      absl::StrAppend(&title, ", last at ", last.end(), " (", last.part(), ")");
+  }
+  return absl::StrCat(title, "\n\n", FormatTable(rows));
 }
 
 }  // namespace railcheck

@@ -9,7 +9,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "common/status_macros.h"
+#include "common/text.h"
 #include "common/units.h"
+#include "controller/model/skipped_checks.h"
 #include "controller/results/changed_limits.h"
 #include "controller/results/coverage.h"
 #include "controller/results/hardware.h"
@@ -78,6 +80,7 @@ std::vector<v1::RunDiff::Drift> DriftsBetween(const v1::Report& before, const v1
       v1::RunDiff::Drift drift;
       drift.set_part(then->first);
       drift.set_figure(figure.name);
+      if (port.has_run()) drift.set_run(port.run());
       drift.set_before((then->second->*figure.of)());
       drift.set_after((port.*figure.of)());
       if (drift.before() <= 0 || drift.after() <= 0) continue;
@@ -98,6 +101,11 @@ std::vector<v1::RunDiff::Drift> DriftsBetween(const v1::Report& before, const v1
 }
 
 namespace {
+
+// Every large run has a few odd results that do not repeat.
+bool IsMereTransient(const v1::ReportFinding& finding) {
+  return finding.kind() == "transient" && !IsFault(finding);
+}
 
 // A retest has judged that under both fabric files.
 bool WasFixedInRetest(const v1::Report& after, const v1::ReportFinding& finding) {
@@ -124,6 +132,7 @@ void CompareFindings(const Fabric& fabric, const StoredRun& earlier, const v1::R
   }
   Cables unusable;  // A port that is down now has not been shown to be fast.
   for (const v1::ReportFinding& finding : after.findings()) {
+    if (IsMereTransient(finding)) continue;
     const bool lasts = cables_of(finding).Overlaps(was[finding.kind()]);
     *(lasts ? diff.add_lasting_findings() : diff.add_new_findings()) = finding;
     for (int i = 0; i < finding.suspects_size() && !lasts && IsFault(finding); ++i)
@@ -135,7 +144,7 @@ void CompareFindings(const Fabric& fabric, const StoredRun& earlier, const v1::R
   for (const v1::ReportFinding& written : before.findings()) {
     const Finding finding = FindingFrom(fabric, written, before);
     const Cables cables = CablesOf(fabric, finding.suspects);
-    if (cables.Overlaps(is[finding.kind])) continue;
+    if (IsMereTransient(written) || cables.Overlaps(is[finding.kind])) continue;
     if (cables.Overlaps(unusable) || !coverage.Ends(finding) ||
         !coverage.Includes(finding, wanted) || coverage.Skips(finding)) {
       *diff.add_untested_findings() = written;
@@ -148,7 +157,121 @@ void CompareFindings(const Fabric& fabric, const StoredRun& earlier, const v1::R
   }
 }
 
+// Open findings are kept for each part. This joins the parts of one finding again.
+void AddOpenFinding(const v1::OpenFinding& open,
+                    google::protobuf::RepeatedPtrField<v1::ReportFinding>& findings) {
+  for (v1::ReportFinding& listed : findings) {
+    if (listed.summary() != open.finding().summary() || listed.kind() != open.finding().kind() ||
+        listed.severity() != open.finding().severity())
+      continue;
+    if (std::ranges::count(listed.suspects(), open.part()) == 0) listed.add_suspects(open.part());
+    return;
+  }
+  v1::ReportFinding& added = *findings.Add() = open.finding();
+  if (!open.run().empty()) added.set_run(open.run());
+}
+
+// For a finding that is not open. Those of lost agents, and those without a part, never are.
+bool WasTestedAgain(const Fabric& fabric, const Finding& finding, const LaterResults& later) {
+  const auto is_skipped = [&](const std::string& check) { return IsSkipped(fabric.spec(), check); };
+  if (later.runs.empty() || finding.suspects.empty() ||
+      (!finding.checks.empty() && std::ranges::all_of(finding.checks, is_skipped)))
+    return false;
+  if (!absl::StartsWith(finding.kind, "agent_")) return true;
+  const Cables cables = CablesOf(fabric, finding.suspects);
+  return std::ranges::all_of(cables.ports, [&](PortId port) {
+    return later.tested.contains(PartName(fabric, Part::Port(port)));
+  });
+}
+
+void CompareWithOpenFindings(const Fabric& fabric, const StoredRun& earlier,
+                             const LaterResults& later, v1::RunDiff& diff) {
+  std::map<std::string, Cables> was;  // By kind.
+  std::map<std::string, Cables> is;
+  for (const v1::ReportFinding& written : earlier.report.findings()) {
+    for (const Part& part : FindingFrom(fabric, written, "").suspects)
+      was[written.kind()].Add(fabric, part);
+  }
+  std::map<std::pair<std::string, std::string>, std::string> sources;  // By part and kind.
+  for (const v1::OpenFinding& open : later.open.findings()) {
+    const std::string& kind = open.finding().kind();
+    const Cables cables = CablesOf(fabric, FindingFrom(fabric, open.finding(), "").suspects);
+    for (const Part& part : cables.Parts()) is[kind].Add(fabric, part);
+    // A run and the watch may both have found it.
+    const std::string& first_source =
+        sources.try_emplace(std::pair(open.part(), kind), open.source()).first->second;
+    if (first_source != open.source() || IsMereTransient(open.finding())) continue;
+    if (!open.run().empty() && !later.runs.contains(open.run())) {
+      AddOpenFinding(open, *diff.mutable_untested_findings());
+    } else if (cables.Overlaps(was[kind])) {
+      AddOpenFinding(open, *diff.mutable_lasting_findings());
+    } else {
+      AddOpenFinding(open, *diff.mutable_new_findings());
+    }
+  }
+  for (const v1::ReportFinding& written : earlier.report.findings()) {
+    const Finding finding = FindingFrom(fabric, written, earlier.report);
+    const bool is_open = std::ranges::any_of(written.suspects(), [&](const std::string& part) {
+      return sources.contains(std::pair(part, written.kind()));
+    });
+    if (is_open || IsMereTransient(written) ||
+        CablesOf(fabric, finding.suspects).Overlaps(is[finding.kind]))
+      continue;
+    if (!WasTestedAgain(fabric, finding, later)) {
+      *diff.add_untested_findings() = written;
+    } else if (!WasFixedInRetest(later.newest.report, written) &&
+               IsAcceptedByChange(fabric, earlier.record.fabric(), finding, [] { return true; })) {
+      *diff.add_accepted_findings() = written;
+    } else {
+      *diff.add_fixed_findings() = written;
+    }
+  }
+}
+
 }  // namespace
+
+void LaterResults::Add(const StoredRun& run, bool alike) {
+  if (!newest.record.has_fabric()) newest = run;
+  for (auto& [part, older] : HardwareOf(run.record)) {
+    older.MergeFrom(hardware[part]);
+    hardware[part] = std::move(older);
+  }
+  if (run.report.state() != kFinished) return;
+  for (const v1::PortSummary& port : run.report.ports()) {
+    if (port.verdict() == "untested" || (port.has_run() && port.run() != run.report.run()))
+      continue;
+    tested.insert(PartOf(port));
+    if (!alike) continue;
+    const auto [entry, is_new] = ports.try_emplace(PartOf(port), port);
+    if (is_new) entry->second.set_run(run.report.run());
+  }
+}
+
+v1::RunDiff DiffSince(const std::vector<StoredRun>& chain, const LaterResults& later) {
+  const StoredRun& earlier = chain.back();
+  v1::RunDiff diff;
+  *diff.mutable_before() = SummaryOf(earlier.report);
+  diff.mutable_after()->set_run("now");
+  diff.mutable_after()->set_headline(
+      absl::StrCat("The open findings, and each part's latest result in ",
+                   Count(later.runs.size(), "later run")));
+  CompareWithOpenFindings(
+      FabricOf(later.newest.record.has_fabric() ? later.newest.record : earlier.record), earlier,
+      later, diff);
+  v1::Report latest;
+  for (const auto& [part, port] : later.ports) *latest.add_ports() = port;
+  for (v1::RunDiff::Drift& drift : DriftsBetween(earlier.report, latest))
+    *diff.add_drifts() = std::move(drift);
+  for (v1::HardwareChange& change : ChangesBetween(HardwareOf(chain), later.hardware))
+    *diff.add_changes() = std::move(change);
+  const int64_t missed = std::ranges::count_if(
+      earlier.report.ports(),
+      [&](const v1::PortSummary& port) { return !later.ports.contains(PartOf(port)); });
+  if (missed > 0)
+    diff.add_notes(absl::StrCat("Rates and latencies were not compared for ", Count(missed, "port"),
+                                ", which no later run has measured in the same way."));
+  return diff;
+}
 
 bool ProbedAlike(const v1::Profile& a, const v1::Profile& b) {
   return a.stages(0).pattern() == b.stages(0).pattern() &&

@@ -61,6 +61,29 @@ groups:
           summary: "{{ $labels.host }}/{{ $labels.rail }} has too many bit errors"
           runbook: docs/monitoring.md#railcheckbiterrors
 
+      # Each module has its own levels. Beyond the alarm level, its finding fails.
+      - alert: RailcheckOpticLight
+        expr: |
+          max without (run, source) (railcheck_finding_info{kind="optic_power", severity="warn", waived!="true"})
+          unless on (job, instance, part) railcheck_finding_info{severity="fail"}
+          unless on (job, instance, host) railcheck_host_held == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.part }} has light beyond its module's warning level"
+          runbook: docs/monitoring.md#railcheckopticlight
+
+      - alert: RailcheckOpticTemperature
+        expr: |
+          max without (run, source) (railcheck_finding_info{kind="optic_temperature", severity="warn", waived!="true"})
+          unless on (job, instance, part) railcheck_finding_info{severity="fail"}
+          unless on (job, instance, host) railcheck_host_held == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.part }} has a module beyond its warning temperature"
+          runbook: docs/monitoring.md#railcheckoptictemperature
+
       # By the upper switch, so that one which is off raises one alert.
       - alert: RailcheckUplinksDown
         expr: |

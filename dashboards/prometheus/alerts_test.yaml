@@ -114,6 +114,44 @@ tests:
               summary: fec/0 has too many bit errors
               runbook: docs/monitoring.md#railcheckbiterrors
 
+  - name: a module's warning alerts if it lasts, until its part fails, and not if it is held or waived
+    interval: 1m
+    input_series:
+      - {series: 'railcheck_host_held{host="a"}', values: 0x30}
+      - {series: 'railcheck_host_held{host="held"}', values: 1x30}
+      - series: railcheck_finding_info{part="port:a/0", host="a", kind="optic_power", severity="warn", source="watch"}
+        values: 1x30
+      - series: railcheck_finding_info{part="port:a/0", host="a", kind="optic_power", severity="warn", source="run", run="1"}
+        values: 1x30
+      - series: railcheck_finding_info{part="port:a/0", host="a", kind="link_down", severity="fail", source="watch"}
+        values: _x20 1x10
+      - series: railcheck_finding_info{part="port:a/1", host="a", kind="optic_power", severity="warn", waived="true"}
+        values: 1x30
+      - series: railcheck_finding_info{part="port:held/0", host="held", kind="optic_power", severity="warn"}
+        values: 1x30
+      - series: railcheck_finding_info{part="port:a/2", host="a", kind="optic_temperature", severity="warn"}
+        values: _x8 1x6 stale
+      - series: railcheck_finding_info{part="uplink:l1/1", kind="optic_temperature", severity="warn", source="run", run="1"}
+        values: 1x19 stale
+    alert_rule_test:
+      - {alertname: RailcheckOpticLight, eval_time: 5m, exp_alerts: []}
+      - alertname: RailcheckOpticLight
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, part: "port:a/0", host: a, kind: optic_power}
+            exp_annotations:
+              summary: "port:a/0 has light beyond its module's warning level"
+              runbook: docs/monitoring.md#railcheckopticlight
+      - {alertname: RailcheckOpticLight, eval_time: 25m, exp_alerts: []}
+      - alertname: RailcheckOpticTemperature
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, part: "uplink:l1/1", kind: optic_temperature}
+            exp_annotations:
+              summary: "uplink:l1/1 has a module beyond its warning temperature"
+              runbook: docs/monitoring.md#railcheckoptictemperature
+      - {alertname: RailcheckOpticTemperature, eval_time: 25m, exp_alerts: []}
+
   - name: the controller restarts, then stays down, then is not scraped at all
     interval: 1m
     input_series:

@@ -4,8 +4,10 @@
 
 #include <gmock/gmock.h>
 
+#include "controller/report/comparison_text.h"
 #include "controller/report/history.h"
 #include "controller/store/run_chain.h"
+#include "controller/topology/part_names.h"
 #include "tests/controller/site.h"
 
 namespace railcheck {
@@ -68,6 +70,58 @@ TEST(Diff, FindsAPortThatGotWorseWithinTheLimitAndNoOther) {
   EXPECT_THAT(worse, ElementsAre("port:gpu020/1_gbps", "port:gpu030/0_us"));
   ASSERT_EQ(diff.changes_size(), 1);
   EXPECT_EQ(diff.changes(0).part(), "port:gpu003/0");
+}
+
+TEST(Diff, LeavesOutTransientsThatOnlyWarn) {
+  Site site;
+  const std::vector<StoredRun> clean = LoadChain(*site.store, site.Run("quick").run()).value();
+  std::vector<StoredRun> odd = clean;
+  v1::ReportFinding& finding = *odd.back().report.add_findings();
+  finding.set_kind("transient");
+  finding.set_severity("warn");
+  finding.add_suspects("port:gpu003/0");
+  EXPECT_THAT(DiffOf(clean, odd).new_findings(), IsEmpty());
+  EXPECT_THAT(DiffOf(odd, clean).fixed_findings(), IsEmpty());
+  finding.set_severity("fail");
+  EXPECT_THAT(Faults(DiffOf(clean, odd).new_findings()), ElementsAre("transient port:gpu003/0"));
+}
+
+TEST(History, TakesEitherEndOfACable) {
+  Site site;
+  site.Run("quick");
+  const Fabric fabric(site.spec);
+  const auto named = [&](const v1::CableSpec::End& end, const char* gap) {
+    return HistoryOf(*site.store, absl::StrCat(end.node(), gap, end.port()), 50).value().part();
+  };
+  const v1::CableSpec& cable = site.spec.cables(fabric.port(5).cables[0]);
+  EXPECT_EQ(named(cable.a(), "/"), PartName(fabric, Part::Port(5)));
+  EXPECT_EQ(named(cable.z(), "/"), PartName(fabric, Part::Port(5)));
+  EXPECT_EQ(named(cable.z(), " "), PartName(fabric, Part::Port(5)));
+  const v1::CableSpec& uplink = site.spec.cables(fabric.uplinks()[3].cable);
+  EXPECT_EQ(named(uplink.a(), "/"), PartName(fabric, Part::Uplink(3)));
+  EXPECT_EQ(named(uplink.z(), "/"), PartName(fabric, Part::Uplink(3)));
+  EXPECT_TRUE(absl::IsNotFound(HistoryOf(*site.store, "leaf001/swp999", 50).status()));
+}
+
+TEST(History, FollowsAModuleFromPortToPortWithItsReadings) {
+  Site site;
+  sim::Scenario first = site.Plan("quick", "");
+  SetSerial(first, 2, "MOVED-1");
+  RunOf(first);
+  sim::Scenario second = site.Plan("quick", R"({part: "port:gpu020/0", fault: dim_optic})");
+  SetSerial(second, 19, "MOVED-1");
+  RunOf(second);
+  const v1::PartHistory history = HistoryOf(*site.store, "moved-1", 50).value();
+  EXPECT_EQ(history.part(), "module:MOVED-1");
+  ASSERT_EQ(history.entries_size(), 2);
+  EXPECT_EQ(history.entries(0).modules(0).part(), "port:gpu003/0");
+  const v1::PartHistory::Entry& last = history.entries(1);
+  EXPECT_EQ(last.modules(0).part(), "port:gpu020/0");
+  EXPECT_EQ(last.changes(0).what(), "place");
+  EXPECT_LT(last.rx_dbm(), history.entries(0).rx_dbm() - 5);
+  EXPECT_NEAR(last.temperature_c(), 48, 0.1);
+  EXPECT_GT(last.raw_ber(), 1e-5);
+  EXPECT_THAT(HistoryText(history), ::testing::HasSubstr("48.0 C"));
 }
 
 TEST(History, FollowsOnePartThroughTheRunsThatTestedIt) {

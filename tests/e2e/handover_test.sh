@@ -43,6 +43,10 @@ repaired() {
   exits 0 railcheck diff --json && printed_json 'any(.fixed_findings[]; .suspects == ["port:gpu002/1"])'
   exits 0 railcheck diff latest baseline && said '^New'
   exits 0 railcheck history gpu002/1 --json && printed_json '[.entries[].verdict][:3] == ["fail", "fail", "warn"]'
+  exits 0 railcheck history leaf003/swp2 && said '^port:gpu002/1' && said ' dBm'
+  exits 0 railcheck optics --limit 2 --json &&
+    printed_json '(.modules | length) == 2 and .total > 2 and .modules[0].rx_drift_db == 0'
+  exits 0 railcheck optics && said '^OK +port:gpu002/1'
   exits 2 railcheck history gpu002/9 && said 'write it as'
   exits 0 railcheck probe gpu001/0 gpu002/0
   exits 2 railcheck retest latest && said 'probe of one pair'

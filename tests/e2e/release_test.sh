@@ -35,6 +35,7 @@ as_they_were() {
   exits 0 railcheck show baseline && said '^PASS'
   expect status_is '.held | map([.host, .reason]) == [["gpu004", "new riser"]]'
   exits 2 railcheck health gpu002 && said 'gpu002/1 is slow'
+  exits 0 railcheck diff --json && printed_json 'any(.new_findings[]; .suspects == ["port:gpu002/1"])'
   exits 0 railcheck history gpu002 --json && printed_json '[.entries[].verdict] == ["pass", "fail", "fail"]'
 }
 
