@@ -25,8 +25,11 @@ using Stub = v1::OperatorService::Stub;
 constexpr absl::Duration kReadingPatience =
     absl::Minutes(10);  // For calls that go through stored runs.
 constexpr absl::Duration kHealthPatience = absl::Milliseconds(900);
-constexpr absl::Duration kEpilogPatience =
-    absl::Seconds(15);  // To start it, and again for its end.
+constexpr absl::Duration kEpilogStartPatience = absl::Seconds(15);
+// A good host takes five seconds. It is a bad one that takes longer, for the isolation tests and
+// the second load of a link with errors, so giving up early would release just those. The check may
+// also wait for LLDP, or behind another.
+constexpr absl::Duration kEpilogPatience = absl::Minutes(5);
 
 v1::RunName Named(const std::string& run) {
   v1::RunName name;
@@ -88,6 +91,10 @@ absl::StatusOr<v1::Report> Client::Watch(
       status.error_code() == grpc::StatusCode::PERMISSION_DENIED)
     return absl::AbortedError(
         absl::StrCat("cannot follow run ", run, ": ", status.error_message()));
+  if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED)
+    return absl::DeadlineExceededError(absl::StrCat("run ", run, " has not ended after ",
+                                                    absl::FormatDuration(patience),
+                                                    "; see `railcheck show ", run, "`"));
   return absl::UnavailableError(
       absl::StrCat("lost the controller at ", address_, " during run ", run, " (",
                    Printable(status.error_message()),
@@ -201,7 +208,7 @@ absl::StatusOr<v1::Report> Client::CheckAfterJob(const std::string& host) const 
   request.set_epilog(true);
   request.set_wait_for_agents_seconds(0);
   ASSIGN_OR_RETURN(const v1::RunSummary run,
-                   Call<v1::RunSummary>(&Stub::StartRun, request, kEpilogPatience));
+                   Call<v1::RunSummary>(&Stub::StartRun, request, kEpilogStartPatience));
   return Watch(
       run.run(), [](const v1::RunProgress&) {}, kEpilogPatience);
 }

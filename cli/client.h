@@ -52,7 +52,7 @@ class Client {
   absl::Status Backup(const TextSink& sink) const;
   // Gives up within a second.
   absl::StatusOr<v1::HostHealth> GetHealth(const std::string& host) const;
-  // Runs the epilog check, and gives up after half a minute.
+  // Runs the epilog check, and follows it to its end, for up to five minutes.
   absl::StatusOr<v1::Report> CheckAfterJob(const std::string& host) const;
 
  private:

@@ -10,7 +10,6 @@
 #include "cli/commands.h"
 #include "common/exit_code.h"
 #include "common/host_list.h"
-#include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/report/json.h"
@@ -18,20 +17,6 @@
 
 namespace railcheck {
 namespace {
-
-CommandResult ChangeHold(const Arguments& arguments, bool held) {
-  v1::HoldRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_hosts(), ResolveHostsFlag(arguments.hosts));
-  request.set_reason(Printable(arguments.reason));
-  ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
-  ASSIGN_OR_RETURN(const v1::HostMarks marks, client.SetHold(request, held));
-  std::vector<std::string> names;
-  for (const v1::HostMark& mark : marks.hosts()) names.push_back(mark.host());
-  const std::string text =
-      names.empty() ? "No host is held.\n" : absl::StrCat("Held: ", CompressHostList(names), "\n");
-  std::cout << (arguments.json ? ToJson(marks) : text);
-  return kExitPass;
-}
 
 // The suspects of one finding have an entry each, and are told once.
 std::string OpenFindingsText(const google::protobuf::RepeatedPtrField<v1::OpenFinding>& findings) {
@@ -79,14 +64,6 @@ absl::StatusOr<v1::HostHealth> HealthOf(const Arguments& arguments) {
 }
 
 }  // namespace
-
-CommandResult HoldCommand(const Arguments& arguments) {
-  return ChangeHold(arguments, /*held=*/true);
-}
-
-CommandResult ReleaseCommand(const Arguments& arguments) {
-  return ChangeHold(arguments, /*held=*/false);
-}
 
 CommandResult FindingsCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));

@@ -107,13 +107,6 @@ class UnknownList {
   std::map<Obstacle, Entry> entries_;
 };
 
-// What hosts say reaches terminals and reports.
-void MakePrintable(Observation& defect) {
-  defect.problem = Printable(defect.problem);
-  defect.action = Printable(defect.action);
-  for (std::string& line : defect.evidence) line = Printable(line);
-}
-
 void NoteIdleSkips(const v1::FabricSpec& spec, std::vector<std::string>& notes) {
   std::vector<std::string> items = {kEachUplink};
   for (const Check& check : AllChecks()) items.emplace_back(check.name);
@@ -262,6 +255,26 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
 bool NeedsLoad(absl::string_view check) {
   return absl::StartsWith(check, "counters.") || check == "link.flaps" || check == "pcie.aer" ||
          check == "gpu.aer" || check == "qos.priority";
+}
+
+// Discards and bad checksums may be a job's, or another part's. A link also drops when its switch
+// is restarted.
+std::vector<const Check*> ChecksBesideJobs(const v1::FabricSpec& spec) {
+  std::vector<const Check*> checks;
+  for (const Check& check : AllChecks()) {
+    const absl::string_view name = check.name;
+    const bool applies = name == "counters.pause" || name == "counters.errors" ||
+                         name == "counters.ber" || name == "optics.temperature" ||
+                         name == "optics.power";
+    if (applies && !IsSkipped(spec, name)) checks.push_back(&check);
+  }
+  return checks;
+}
+
+void MakePrintable(Observation& defect) {
+  defect.problem = Printable(defect.problem);
+  defect.action = Printable(defect.action);
+  for (std::string& line : defect.evidence) line = Printable(line);
 }
 
 }  // namespace railcheck

@@ -79,6 +79,13 @@ class Audit {
 // Whether the check judges what happened during a run, so that it says nothing of an idle port.
 bool NeedsLoad(absl::string_view check);
 
+// Those that need only one host's facts, and that no traffic or congestion can fail. Less those in
+// `skip_checks`, and with symptoms before their causes.
+std::vector<const Check*> ChecksBesideJobs(const v1::FabricSpec& spec);
+
+// What hosts say reaches terminals and reports.
+void MakePrintable(Observation& defect);
+
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_CHECKS_AUDIT_H_

@@ -58,7 +58,7 @@ MeshPlanner::MeshPlanner(const Fabric& fabric, uint64_t seed)
       live_(fabric.ports().size()),
       unpinned_(fabric.ports().size()),
       load_(fabric.ports().size()),
-      paths_(fabric, seed),
+      paths_(std::make_unique<PathCache>(fabric, seed)),
       has_addresses_(KnowsSwitchAddresses(fabric)) {}
 
 bool MeshPlanner::CanTrace(const FlowKey& key) const {
@@ -68,7 +68,7 @@ bool MeshPlanner::CanTrace(const FlowKey& key) const {
 }
 
 Path MeshPlanner::PathOf(const FlowKey& key) const {
-  const Path* known = unpinned_[key.src] ? nullptr : paths_.Find(key);
+  const Path* known = unpinned_[key.src] ? nullptr : paths_->Find(key);
   return known != nullptr ? *known : fabric_.UntracedPath(key.src, key.dst);
 }
 
@@ -93,7 +93,7 @@ void MeshPlanner::SetLive(std::vector<bool> live) {
   for (size_t port = 0; port < live_.size(); ++port)
     unpinned_[port] = unpinned_[port] && live_[port];
   const bool pins = !fabric_.spec().adaptive_routing();  // A run may have found that out since.
-  paths_.Forget([&](const FlowKey& key) { return !pins || !live_[key.src] || !live_[key.dst]; });
+  paths_->Forget([&](const FlowKey& key) { return !pins || !live_[key.src] || !live_[key.dst]; });
   Remove([&](const ProbePair& probe_pair, bool added) {
     return (added && !pins) || !live_[probe_pair.out.src] || !live_[probe_pair.out.dst];
   });
@@ -182,7 +182,7 @@ void MeshPlanner::AddCoveringPairs(std::vector<LinkCover>& cover) {
   const auto lacks = [&](LinkId link) { return IsUplink(fabric_, link) && !cover[link].enough(); };
   std::map<LinkId, std::vector<FlowKey>> crossing;
   absl::flat_hash_map<uint64_t, std::vector<FlowKey>> between;
-  paths_.ForEachTraced([&](const FlowKey& key, const Path& path) {
+  paths_->ForEachTraced([&](const FlowKey& key, const Path& path) {
     if (path.empty() || !CanTrace(key) || used.contains(key)) return;
     between[PairKey(key.src, key.dst)].push_back(key);
     for (const LinkId link : path) {
@@ -191,7 +191,7 @@ void MeshPlanner::AddCoveringPairs(std::vector<LinkCover>& cover) {
   });
   const auto best_of = [&](const std::vector<FlowKey>& keys) {
     const auto merit = [&](const FlowKey& key) {
-      const Path& path = *paths_.Find(key);
+      const Path& path = *paths_->Find(key);
       return std::tuple(std::ranges::count_if(path, lacks), -load_[key.src] - load_[key.dst],
                         key.label, key.src, key.dst);
     };
@@ -249,7 +249,7 @@ std::vector<FlowKey> MeshPlanner::NextTraces() {
   std::vector<FlowKey> keys;
   for (const auto& [probe_pair, added] : probe_pairs_) {
     for (const FlowKey& key : {probe_pair.out, probe_pair.back}) {
-      if (CanTrace(key) && paths_.EndOf(key) == TraceEnd::kUntried) keys.push_back(key);
+      if (CanTrace(key) && paths_->EndOf(key) == TraceEnd::kUntried) keys.push_back(key);
     }
   }
   if (!keys.empty()) return keys;
@@ -266,7 +266,7 @@ std::vector<FlowKey> MeshPlanner::NextTraces() {
     for (const SwitchId leaf : LeavesBelow(node)) wanting.emplace(leaf, upward);
   }
   std::map<std::pair<SwitchId, bool>, int> tried;
-  paths_.ForEachTraced([&](const FlowKey& key, const Path& /*path*/) {
+  paths_->ForEachTraced([&](const FlowKey& key, const Path& /*path*/) {
     ++tried[{fabric_.port(key.src).leaf, true}];
     ++tried[{fabric_.port(key.dst).leaf, false}];
   });
@@ -276,7 +276,7 @@ std::vector<FlowKey> MeshPlanner::NextTraces() {
       AddFreshKeys(leaf, from_it, kLabelsAtOnce * uplinks, keys);
   }
   for (const auto& [probe_pair, added] : probe_pairs_) {
-    if (CanTrace(probe_pair.back) && paths_.EndOf(probe_pair.back) == TraceEnd::kUntried)
+    if (CanTrace(probe_pair.back) && paths_->EndOf(probe_pair.back) == TraceEnd::kUntried)
       keys.push_back(probe_pair.back);
   }
   return keys;
@@ -292,7 +292,7 @@ std::vector<FlowKey> MeshPlanner::RefreshTraces(const std::set<UplinkId>& missin
   for (const auto& [probe_pair, added] : probe_pairs_) {
     for (const FlowKey& key : {probe_pair.out, probe_pair.back}) {
       if (!CanTrace(key)) continue;
-      const Path* path = paths_.Find(key);
+      const Path* path = paths_->Find(key);
       // The path of a key whose traces died may have been mended.
       bool wanted = path == nullptr && (deprived.contains(fabric_.port(key.src).leaf) ||
                                         Mix(++labels_, key.label) % 64 == 0);
@@ -318,7 +318,7 @@ void MeshPlanner::ForgetAround(const std::set<SwitchId>& leaves) {
     return leaves.contains(fabric_.port(key.src).leaf) ||
            leaves.contains(fabric_.port(key.dst).leaf);
   };
-  paths_.Forget(is_around);
+  paths_->Forget(is_around);
   Remove(
       [&](const ProbePair& probe_pair, bool added) { return added && is_around(probe_pair.out); });
 }
@@ -328,9 +328,9 @@ bool MeshPlanner::Learn(const std::vector<Trace>& traces) {
   bool is_news = false;
   for (const Trace& trace : traces) {
     const FlowKey& key = trace.key;
-    const Path path = paths_.PathShownBy(trace);
+    const Path path = paths_->PathShownBy(trace);
     if (path.empty()) continue;
-    const Path* known = paths_.Find(key);
+    const Path* known = paths_->Find(key);
     const bool is_back = known == nullptr && std::ranges::any_of(path, [&](LinkId link) {
                            return IsUplink(fabric_, link) && Fabric::LeadsUp(link) &&
                                   missing_.contains(fabric_.PartOf(link).index);
@@ -345,7 +345,7 @@ bool MeshPlanner::Learn(const std::vector<Trace>& traces) {
     // Some of a batch that showed a change were sent before it.
     const auto [from, to] = LeavesOf(fabric_, trace.key);
     if (!rerouted.contains(from) && !rerouted.contains(to) && !scouts_.contains(trace.key)) {
-      if (!paths_.LearnIfForced(trace.key)) paths_.Learn(trace);
+      if (!paths_->LearnIfForced(trace.key)) paths_->Learn(trace);
     }
   }
   scouts_.clear();

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -39,12 +40,14 @@ class MeshPlanner {
 
   // By port. Pairs between ports that stay are kept.
   void SetLive(std::vector<bool> live);
+  // For when the fabric's switches have been numbered anew. No trace may be under way.
+  void ForgetSwitches() { paths_ = std::make_unique<PathCache>(fabric_, seed_); }
   // The port's packets take a path that its label does not choose. Returns whether that is news.
   bool Unpin(PortId port);
 
   // With whether each was added to the basic mesh.
   const std::map<ProbePair, bool>& probe_pairs() const { return probe_pairs_; }
-  const PathCache& paths() const { return paths_; }
+  const PathCache& paths() const { return *paths_; }
   Path PathOf(const FlowKey& key) const;
 
   // What must be traced before the mesh is settled. Empty if it is.
@@ -78,7 +81,7 @@ class MeshPlanner {
   std::vector<bool> unpinned_;
   std::vector<int> load_;  // By port: its probe pairs.
   std::map<ProbePair, bool> probe_pairs_;
-  PathCache paths_;
+  std::unique_ptr<PathCache> paths_;
   const bool has_addresses_;
   // Of a refresh: its new labels, which are kept only if they cross one of the missing links.
   absl::flat_hash_set<FlowKey> scouts_;

@@ -6,7 +6,9 @@
 #include "controller/checks/inventory.h"
 #include "controller/exec/job_detector.h"
 #include "controller/exec/orders.h"
+#include "controller/results/stored_run.h"
 #include "controller/stages/patterns.h"
+#include "controller/topology/as_built.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -39,6 +41,20 @@ std::set<SwitchId> LeavesLosingUntraced(const ProbeEvidence& evidence,
   return leaves;
 }
 
+// A link that is down hears no neighbour, and still leads where it did. Returns whether one is new.
+bool CarryNeighbours(const v1::PortFacts& before, v1::PortFacts& facts) {
+  bool is_news = false;
+  for (int i = 0; i < std::min(before.wires_size(), facts.wires_size()); ++i) {
+    const v1::Neighbour& known = before.wires(i).neighbour();
+    v1::WireFacts& wire = *facts.mutable_wires(i);
+    if (!wire.has_neighbour() && before.wires(i).has_neighbour()) *wire.mutable_neighbour() = known;
+    const v1::Neighbour& heard = wire.neighbour();
+    is_news |= heard.system_name() != known.system_name() ||
+               heard.chassis_id() != known.chassis_id() || heard.port_id() != known.port_id();
+  }
+  return is_news;
+}
+
 }  // namespace
 
 Watch::Watch(const RunSetting& setting, const std::vector<v1::ReportFinding>& open_findings)
@@ -52,13 +68,48 @@ Watch::Watch(const RunSetting& setting, const std::vector<v1::ReportFinding>& op
       mesh_(fabric_, planner_),
       refresher_(fabric_, surveys_, planner_, setting.fleet, setting.epoch),
       judge_(fabric_),
+      reading_judge_(fabric_),
+      held_(fabric_.ports().size()),
       ticked_(setting.clock.Now()) {
-  for (const v1::ReportFinding& finding : open_findings) judge_.Restore(finding, time_);
+  for (const v1::ReportFinding& finding : open_findings) {
+    judge_.Restore(finding, time_);
+    reading_judge_.Restore(finding);
+  }
+  for (PortId port = 0; port < std::ssize(held_); ++port) held_[port] = IsHeld(Part::Port(port));
 }
 
-bool Watch::IsKeptOut(HostId host) const {
-  return fabric_.IsExcluded(host) ||
-         (setting_.reservations != nullptr && setting_.reservations->HoldOf(host) != nullptr);
+SwitchId Watch::PlannedSwitch(SwitchId id) const {
+  return id == kNone ? kNone : setting_.fabric.FindSwitch(fabric_.node(id).name);
+}
+
+bool Watch::IsHeld(const Part& part) const {
+  const HostReservations* const reservations = setting_.reservations;
+  if (reservations == nullptr) return false;
+  switch (part.kind) {
+    case Part::Kind::kPort: {
+      const SwitchId leaf = PlannedSwitch(fabric_.port(part.index).leaf);
+      return reservations->IsHeld(part) ||
+             (leaf != kNone && reservations->IsHeld(Part::Switch(leaf)));
+    }
+    case Part::Kind::kUplinkGroup:  // Its packets may have taken any of them.
+      return std::ranges::any_of(fabric_.node(part.index).links_out, [&](LinkId link) {
+        return reservations->IsHeld(fabric_.PartOf(link));
+      });
+    case Part::Kind::kSwitch:
+      return reservations->IsHeld(Part::Switch(PlannedSwitch(part.index)));
+    default:
+      return reservations->IsHeld(part);
+  }
+}
+
+void Watch::OnHoldsChanged() {
+  for (PortId port = 0; port < std::ssize(held_); ++port) {
+    const bool held = IsHeld(Part::Port(port));
+    if (held == held_[port]) continue;
+    held_[port] = held;
+    if (!held) reading_judge_.ExpectRepair(port);
+  }
+  replan_ = restate_ = true;
 }
 
 void Watch::SendOrder(HostId host) {
@@ -116,6 +167,13 @@ void Watch::TakeReading(HostId host, v1::Surveyed reading) {
         facts != nullptr && (!facts->default_route() || fabric_.spec().allow_default_route());
     replan_ |= std::exchange(state.is_read, usable) != usable;
   }
+  if (then != absl::UnixEpoch() && !paused_)
+    reading_judge_.Take(host, last, reading, absl::ToDoubleSeconds(now - then));
+  for (v1::Surveyed::Rail& rail : *reading.mutable_rails()) {
+    const v1::PortFacts* before = FactsOfRail(last, static_cast<int>(rail.rail()));
+    if (before != nullptr && rail.has_facts() && CarryNeighbours(*before, *rail.mutable_facts()))
+      rebind_ = replan_ = true;
+  }
   last = std::move(reading);
 }
 
@@ -140,17 +198,39 @@ void Watch::SetLabelsPin(bool labels_pin) {
   if (std::exchange(labels_pin_, labels_pin) != labels_pin) rebind_ = replan_ = true;
 }
 
-void Watch::Replan() {
-  // Hosts, switches and links keep their numbers.
-  if (std::exchange(rebind_, false)) {
-    v1::FabricSpec spec = setting_.fabric.spec();
-    if (!labels_pin_) spec.set_adaptive_routing(true);
-    fabric_ = Fabric(std::move(spec), surveys_);
+// Returns the ports whose paths no longer hold. Hosts, ports and uplinks keep their numbers.
+std::set<PortId> Watch::Rebind() {
+  v1::RunRecord record;
+  *record.mutable_fabric() = setting_.fabric.spec();
+  v1::FabricSpec spec = AsBuilt(record.fabric(), LldpNeighborsOf(record, surveys_));
+  if (!labels_pin_) spec.set_adaptive_routing(true);
+  const Fabric before = std::exchange(fabric_, Fabric(std::move(spec), surveys_));
+  const bool renumbered =
+      !std::ranges::equal(before.switches(), fabric_.switches(), {}, &Switch::name, &Switch::name);
+  std::set<PortId> moved;
+  for (PortId port = 0; port < std::ssize(ports_); ++port) {
+    if (renumbered || before.port(port).leaf != fabric_.port(port).leaf) moved.insert(port);
   }
+  if (moved.empty()) return moved;
+  if (renumbered) planner_.ForgetSwitches();
+  judge_.Rebind(before);
+  avoided_.clear();
+  review_ = true;
+  for (const PortId port : moved) held_[port] = IsHeld(Part::Port(port));
+  return moved;
+}
+
+void Watch::Replan() {
+  const std::set<PortId> moved = std::exchange(rebind_, false) ? Rebind() : std::set<PortId>();
   std::vector<bool> live(ports_.size());
   for (PortId port = 0; port < std::ssize(ports_); ++port)
-    live[port] = ports_[port].outcome == v1::OUTCOME_OK && ports_[port].is_read &&
-                 !IsKeptOut(fabric_.port(port).host);
+    live[port] = ports_[port].outcome == v1::OUTCOME_OK && ports_[port].is_read && !held_[port] &&
+                 !fabric_.IsExcluded(fabric_.port(port).host);
+  if (!moved.empty()) {
+    std::vector<bool> unmoved = live;
+    for (const PortId port : moved) unmoved[port] = false;
+    planner_.SetLive(std::move(unmoved));
+  }
   planner_.SetLive(std::move(live));
   mesh_.Follow(time_);
   refresher_.Unsettle();
@@ -163,7 +243,7 @@ void Watch::Judge() {
   for (PortId port = 0; port < std::ssize(ports_); ++port) {
     const std::optional<v1::Outcome> outcome = ports_[port].outcome;
     facts.up[port] = outcome == v1::OUTCOME_OK;
-    if (outcome && IsDown(*outcome) && !IsKeptOut(fabric_.port(port).host))
+    if (outcome && IsDown(*outcome) && !fabric_.IsExcluded(fabric_.port(port).host))
       facts.direct.push_back({.parts = {Part::Port(port)},
                               .problem = ports_[port].cause,
                               .grade = {Symptom::kLinkDown}});
@@ -180,7 +260,11 @@ void Watch::Judge() {
     missing_ = std::move(missing.uplinks);
   }
   facts.direct.insert(facts.direct.end(), avoided_.begin(), avoided_.end());
-  if (judge_.Judge(evidence, facts)) findings_ = judge_.Findings(evidence, facts);
+  restate_ |= judge_.Judge(evidence, facts);
+  restate_ |= reading_judge_.TakeChanged();
+  if (std::exchange(restate_, false))
+    findings_ = reading_judge_.FindingsWith(
+        judge_.Findings(evidence, facts, [this](const Part& part) { return IsHeld(part); }));
   mesh_.ForgetLosses(judge_.TakeAcquitted(), time_);
 }
 
@@ -212,8 +296,14 @@ WatchView Watch::View() const {
   WatchView view{.ports = std::vector<WatchView::Port>(ports_.size()),
                  .uplinks = mesh_.uplink_packets()};
 
-  std::set<int> crossed[2];  // Ports, and uplinks.
+  std::set<int> crossed[2];                   // Ports, and uplinks.
+  std::vector<bool> dead(2 * ports_.size());  // By the link of a port: some path over it is.
+  std::vector<bool> alive(2 * ports_.size());
   for (const ProbePath* probe : mesh_.Probes()) {
+    for (const LinkId link : {Fabric::Sending(probe->key.src), Fabric::Receiving(probe->key.dst)}) {
+      if (probe->dead || probe->heard > absl::InfinitePast())
+        (probe->dead ? dead : alive)[link] = true;
+    }
     if (!probe->running) continue;
     view.status.set_paths(view.status.paths() + 1);
     for (const LinkId link : probe->path) {
@@ -241,7 +331,10 @@ WatchView Watch::View() const {
     port.packets = mesh_.port_packets()[id];
 
     port.reading = ports_[id].reading;
-    view.leaves.push_back(fabric_.port(id).leaf);
+    view.leaves.push_back(PlannedSwitch(fabric_.port(id).leaf));
+    const auto is_dead = [&](LinkId link) { return dead[link] && !alive[link]; };
+    view.cut_off.push_back((outcome && IsDown(*outcome)) || is_dead(Fabric::Sending(id)) ||
+                           is_dead(Fabric::Receiving(id)));
   }
   return view;
 }

@@ -9,6 +9,7 @@
 #include "controller/monitor/avoided_uplinks.h"
 #include "controller/monitor/mesh.h"
 #include "controller/monitor/path_refresher.h"
+#include "controller/monitor/reading_judge.h"
 #include "controller/monitor/watch_judge.h"
 #include "controller/monitor/watch_view.h"
 #include "controller/topology/scope.h"
@@ -25,7 +26,7 @@ class Watch {
   void OnAttach(HostId host);
   void OnDetach(HostId host);
   void OnMessage(HostId host, v1::AgentMessage message);
-  void OnHoldsChanged() { replan_ = true; }
+  void OnHoldsChanged();
   // What the latest run found. The watch's queue pairs are not steered, so it can name an uplink
   // only where a label alone fixes a path.
   void SetLabelsPin(bool labels_pin);
@@ -52,9 +53,11 @@ class Watch {
     PortReading reading;
   };
 
-  bool IsKeptOut(HostId host) const;
+  bool IsHeld(const Part& part) const;
+  SwitchId PlannedSwitch(SwitchId id) const;
   void TakeRails(HostId host, const v1::WatchReport& report);
   void TakeReading(HostId host, v1::Surveyed reading);
+  std::set<PortId> Rebind();
   void Replan();
   void Judge();
   void SendOrder(HostId host);
@@ -63,12 +66,16 @@ class Watch {
   const absl::Duration interval_;
   Surveys surveys_;
   std::vector<absl::Time> read_at_;  // By host.
-  Fabric fabric_;  // With the cables that only a host's facts can match to its rails.
+  // With the cables that only a host's facts can match to its rails, and as LLDP shows them. Its
+  // switches may have other numbers than the setting's.
+  Fabric fabric_;
   std::vector<PortState> ports_;
   MeshPlanner planner_;
   Mesh mesh_;
   PathRefresher refresher_;
   WatchJudge judge_;
+  ReadingJudge reading_judge_;
+  std::vector<bool> held_;  // By port.
   std::vector<Observation> avoided_;
   std::set<UplinkId> missing_;
   std::set<SwitchId> losing_;
@@ -78,9 +85,10 @@ class Watch {
   bool paused_ = false;
   bool rebind_ = false;
   bool replan_ = false;
-  bool review_ = false;  // What is avoided must be worked out again.
-  absl::Time ticked_;    // By the clock.
-  absl::Time time_;      // The watch's own, which stands still while it is paused.
+  bool restate_ = false;  // The findings must be given again, though none began or ended.
+  bool review_ = false;   // What is avoided must be worked out again.
+  absl::Time ticked_;     // By the clock.
+  absl::Time time_;       // The watch's own, which stands still while it is paused.
 };
 
 inline bool IsForTheWatch(const v1::AgentMessage& message) {

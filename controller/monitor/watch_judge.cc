@@ -6,7 +6,6 @@
 #include "controller/diagnosis/merge.h"
 #include "controller/diagnosis/wording.h"
 #include "controller/monitor/lossy_parts.h"
-#include "controller/results/stored_run.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -54,6 +53,21 @@ void WatchJudge::Restore(const v1::ReportFinding& finding, absl::Time now) {
         now,
         now,
         {finding.evidence().begin(), finding.evidence().end()}};
+}
+
+void WatchJudge::Rebind(const Fabric& before) {
+  pending_.clear();
+  std::map<Key, Case> earlier = std::exchange(cases_, {});
+  for (auto& [key, open] : earlier) {
+    std::vector<Part>& suspects = open.suspicion.suspects;
+    for (Part& part : suspects) {
+      if (part.kind == Part::Kind::kSwitch || part.kind == Part::Kind::kUplinkGroup)
+        part.index = fabric_.FindSwitch(before.node(part.index).name);
+    }
+    if (std::ranges::count(suspects, kNone, &Part::index) > 0) continue;
+    open.links = LinksOf(suspects);
+    cases_[{suspects, key.second}] = open;
+  }
 }
 
 // A vague finding explains nothing, so that its probe paths can still lead to a sharper one.
@@ -218,8 +232,8 @@ bool WatchJudge::Judge(const ProbeEvidence& evidence, const Facts& facts) {
   return Close(evidence, facts) || changed;
 }
 
-std::vector<v1::ReportFinding> WatchJudge::Findings(const ProbeEvidence& evidence,
-                                                    const Facts& facts) const {
+std::vector<Finding> WatchJudge::Findings(const ProbeEvidence& evidence, const Facts& facts,
+                                          const std::function<bool(const Part&)>& is_held) const {
   std::vector<bool> carries(fabric_.link_count());
   for (const ProbePath* probe : facts.probes) {
     for (const LinkId link : probe->path)
@@ -230,22 +244,29 @@ std::vector<v1::ReportFinding> WatchJudge::Findings(const ProbeEvidence& evidenc
            (carries[fabric_.LinkOf(part)] ||
             (part.kind == Part::Kind::kPort && facts.up[part.index] && !facts.settled));
   };
-  std::vector<v1::ReportFinding> findings;
+  std::vector<Finding> findings;
   for (const bool fails : {true, false}) {
     std::vector<Fault> faults;
+    std::vector<Fault> held;
     for (const auto& [key, open] : cases_) {
       if (open.suspicion.fails != fails) continue;
-      faults.push_back({.suspects = key.first,
-                        .members = CablesAmong(fabric_, key.first),
-                        .symptom = key.second});
-      if (!open.suspicion.fact.empty()) faults.back().facts = {"watch: " + open.suspicion.fact};
+      Fault fault{
+          .suspects = key.first, .members = CablesAmong(fabric_, key.first), .symptom = key.second};
+      if (!open.suspicion.fact.empty()) fault.facts = {"watch: " + open.suspicion.fact};
+      if (std::ranges::none_of(key.first, is_held)) {
+        faults.push_back(std::move(fault));
+      } else if (!IsVague(key.first) && HostOf(fabric_, key.first[0]) != kNone) {
+        held.push_back(std::move(fault));
+      }
     }
-    for (const Fault& fault : MergeFaults(fabric_, faults, passed)) {
+    faults = MergeFaults(fabric_, faults, passed);
+    faults.insert(faults.end(), held.begin(), held.end());
+    for (const Fault& fault : faults) {
       Finding finding = FindingOf(fabric_, fault);
       finding.fails = fails;
       const auto open = cases_.find({fault.suspects, fault.symptom});
       if (open != cases_.end() && fault.facts.empty()) finding.evidence = open->second.restored;
-      findings.push_back(Written(fabric_, finding));
+      findings.push_back(std::move(finding));
     }
   }
   return findings;

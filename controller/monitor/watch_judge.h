@@ -1,12 +1,14 @@
 #ifndef RAILCHECK_CONTROLLER_MONITOR_WATCH_JUDGE_H_
 #define RAILCHECK_CONTROLLER_MONITOR_WATCH_JUDGE_H_
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "controller/model/finding.h"
 #include "controller/model/observation.h"
 #include "controller/monitor/suspicions.h"
 #include "railcheck/v1/report.pb.h"
@@ -30,6 +32,9 @@ class WatchJudge {
   // Of before a restart.
   void Restore(const v1::ReportFinding& finding, absl::Time now);
 
+  // The fabric's cables have moved, which may number its switches anew.
+  void Rebind(const Fabric& before);
+
   // Returns whether a finding began or ended.
   bool Judge(const ProbeEvidence& evidence, const Facts& facts);
 
@@ -37,7 +42,9 @@ class WatchJudge {
   // must forget what they lost, or it would be held against them again.
   std::set<LinkId> TakeAcquitted() { return std::exchange(acquitted_, {}); }
 
-  std::vector<v1::ReportFinding> Findings(const ProbeEvidence& evidence, const Facts& facts) const;
+  // Of what a held part may have caused, only its ports' findings are given, each by itself.
+  std::vector<Finding> Findings(const ProbeEvidence& evidence, const Facts& facts,
+                                const std::function<bool(const Part&)>& is_held) const;
 
  private:
   using Key = std::pair<std::vector<Part>, Symptom>;

@@ -25,6 +25,7 @@ struct WatchView {
   std::vector<Mesh::Packets> uplinks;
   SwitchView switches;
   std::vector<SwitchId> leaves;  // By port, with what the hosts' own facts add to the cabling file.
+  std::vector<bool> cut_off;     // By port: it is down, or all its paths out or in are dead.
 };
 
 }  // namespace railcheck

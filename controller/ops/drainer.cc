@@ -1,6 +1,9 @@
 #include "controller/ops/drainer.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -24,6 +27,16 @@ bool IsSound(const v1::HostHealth& health) {
          std::ranges::none_of(health.findings(), [](const v1::OpenFinding& open) {
            return open.finding().severity() == "fail";
          });
+}
+
+// Of equals, first those whose own fault it is: they are still bad when a switch has been mended.
+std::vector<HostId> WorstHostsFirst(const FabricHealth& fabric_health) {
+  std::vector<HostId> hosts(fabric_health.hosts.size());
+  std::iota(hosts.begin(), hosts.end(), 0);
+  std::ranges::stable_sort(hosts, std::greater<>(), [&](HostId host) {
+    return std::pair(fabric_health.causes[host].harm, fabric_health.causes[host].is_own);
+  });
+  return hosts;
 }
 
 }  // namespace
@@ -51,9 +64,12 @@ absl::Time Drainer::Advance(const FabricHealth& fabric_health) {
   uint32_t drained = 0;
   for (HostId host = 0; host < std::ssize(fabric_health.hosts); ++host)
     drained += is_ours(host) ? 1 : 0;
-  for (HostId host = 0; host < std::ssize(fabric_health.hosts); ++host) {
+  for (const HostId host : WorstHostsFirst(fabric_health)) {
     const v1::HostHealth& health = fabric_health.hosts[host];
-    const v1::OpenFinding* fault = OwnFault(fabric, host, health);
+    const int cause = fabric_health.causes[host].finding;
+    // Without an agent, nothing says that the fault is still there.
+    const v1::OpenFinding* fault =
+        cause != kNone && setting_.fleet.IsConnected(host) ? &health.findings(cause) : nullptr;
     const bool drains = fault != nullptr && (!health.drained() || unsure_.contains(host));
     if (health.held() || fabric.IsExcluded(host) ||
         !(drains || (is_ours(host) && IsSound(health)))) {
@@ -70,6 +86,8 @@ absl::Time Drainer::Advance(const FabricHealth& fabric_health) {
     }
     if (now < task.due) {
       next = std::min(next, task.due);
+      // A host that is better off must not take its place meanwhile.
+      if (drains && !is_ours(host) && task.failure.empty()) ++drained;
     } else if (!is_ours(host) && drained >= upkeep.drain_limit()) {
       blocked[host] = absl::StrCat("not drained: drain_limit is ", upkeep.drain_limit());
     } else if (!running_ && !changed_) {

@@ -13,7 +13,7 @@
 
 namespace railcheck {
 
-// Drains hosts that have a confirmed fault, up to the fabric file's limit, and resumes those that
+// Drains critical hosts, the worst first and up to the fabric file's limit, and resumes those that
 // it drained once they are sound. It runs one command at a time.
 class Drainer {
  public:
@@ -22,8 +22,8 @@ class Drainer {
 
   absl::Status Load();
 
-  // Returns when it must be called again at the latest, or else when `health` changes or a
-  // command ends.
+  // Returns when it must be called again at the latest, or else when `health` changes, an
+  // agent comes or goes, or a command ends.
   absl::Time Advance(const FabricHealth& fabric_health);
 
   const v1::HostMarks& drained() const { return drained_; }

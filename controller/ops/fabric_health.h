@@ -2,8 +2,11 @@
 #define RAILCHECK_CONTROLLER_OPS_FABRIC_HEALTH_H_
 
 #include <memory>
+#include <set>
 #include <vector>
 
+#include "controller/exec/host_reservations.h"
+#include "controller/monitor/watch_view.h"
 #include "controller/store/latest_results.h"
 #include "controller/topology/fabric.h"
 #include "railcheck/v1/operator.pb.h"
@@ -13,19 +16,25 @@ namespace railcheck {
 
 // How the fabric stands at one moment. It is never changed, so any thread may read it.
 struct FabricHealth {
+  // Why a host is critical.
+  struct Cause {
+    int finding = kNone;  // Among the host's; a run's before the watch's.
+    int harm = 0;         // How much of its network it has lost, in tenths of a port.
+    bool is_own = false;  // The fault is the host's or a port's, and no switch's.
+  };
+
   std::shared_ptr<const LatestResults> results;
-  v1::OpenFindings findings;          // Without those of parts that are excluded, or gone.
-  std::vector<v1::HostHealth> hosts;  // By id.
+  v1::OpenFindings findings;          // Without those of parts that are held, excluded, or gone.
+  std::vector<v1::HostHealth> hosts;  // By id. They do have the findings of held parts.
   std::vector<SwitchId> leaves;       // By port.
+  std::vector<Cause> causes;          // By host.
+  std::set<Part> held;                // Ports, uplinks and switches.
 };
 
-// A failure whose suspects are all the host or its ports, a run's before the watch's. Or null.
-const v1::OpenFinding* OwnFault(const Fabric& fabric, HostId host, const v1::HostHealth& health);
-
-// `leaves` may be empty: then they are those that the cabling file alone gives.
+// `watch` is null if there is none, or it has no view yet.
 FabricHealth HealthOf(const Fabric& fabric, std::shared_ptr<const LatestResults> results,
-                      const v1::OpenFindings& findings, const v1::HostMarks& held,
-                      const v1::HostMarks& drained, std::vector<SwitchId> leaves);
+                      const v1::OpenFindings& findings, const HostReservations& reservations,
+                      const v1::HostMarks& drained, const WatchView* watch);
 
 }  // namespace railcheck
 

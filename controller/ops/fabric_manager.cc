@@ -100,21 +100,26 @@ absl::Status FabricManager::LoadFindings() {
 }
 
 absl::StatusOr<v1::HostMarks> FabricManager::SetHold(const v1::HoldRequest& request, bool held) {
-  RETURN_IF_ERROR(held ? reservations_.Hold(request.hosts(), request.reason())
-                       : reservations_.Release(request.hosts()));
+  RETURN_IF_ERROR(held ? reservations_.Hold(request) : reservations_.Release(request.hosts()));
+  OnHoldsChanged();
+  return reservations_.held();
+}
+
+void FabricManager::OnHoldsChanged() {
   if (watch_) watch_->OnHoldsChanged();
   PublishHealth();
-  return reservations_.held();
 }
 
 void FabricManager::OnAttach(HostId host) {
   runs_.OnAttach(host);
   if (watch_) watch_->OnAttach(host);
+  drain_due_ = absl::InfinitePast();
 }
 
 void FabricManager::OnDetach(HostId host) {
   runs_.OnDetach(host);
   if (watch_) watch_->OnDetach(host);
+  drain_due_ = absl::InfinitePast();
 }
 
 void FabricManager::OnMessage(HostId host, v1::AgentMessage message) {
@@ -207,21 +212,23 @@ absl::Time FabricManager::AdvanceWatch() {
   }
   const absl::Time next =
       std::min(watch_->Advance(), switch_watch_.Advance(run != nullptr && run->is_wide()));
-  if (const std::optional<std::vector<v1::ReportFinding>> found = watch_->TakeFindings()) {
+  const std::optional<std::vector<v1::ReportFinding>> found = watch_->TakeFindings();
+  if (found) {
     LogWatchChanges(OfTheWatch(findings_), *found);
     EnterWatch(*found, setting_.clock.TimeOfDay(), findings_);
     SaveFindings();
-    PublishHealth();
   }
-  if (setting_.clock.Now() >= view_due_) {
+  if (found || setting_.clock.Now() >= view_due_) {
     view_due_ = setting_.clock.Now() +
                 std::min(kOldestView,
                          absl::Microseconds(setting_.fabric.spec().upkeep().watch().reading_us()));
     WatchView view = watch_->View();
     view.switches = switch_watch_.view();
+    const bool alters_health =
+        found || view_ == nullptr || view.leaves != view_->leaves || view.cut_off != view_->cut_off;
     view_ = std::make_shared<const WatchView>(std::move(view));
     listener_.OnWatch(view_);
-    if (view_->leaves != health_->leaves) PublishHealth();
+    if (alters_health) PublishHealth();
     PublishUpkeep();
   }
   return std::min(next, view_due_);
@@ -257,6 +264,7 @@ absl::Time FabricManager::TendStore() {
 }
 
 absl::Time FabricManager::Advance(bool runs_may_go) {
+  if (reservations_.Expire()) OnHoldsChanged();
   StartSweeps();
   absl::Time next = runs_may_go ? runs_.Advance() : absl::InfiniteFuture();
   next = std::min(next, AdvanceWatch());
@@ -265,15 +273,17 @@ absl::Time FabricManager::Advance(bool runs_may_go) {
     drain_due_ = drainer_.Advance(*health_);
     if (drainer_.TakeChanged()) PublishHealth();
   }
+  const absl::Time time_of_day = setting_.clock.TimeOfDay();
+  // A hold that is over stays due for as long as the store cannot drop it.
   const absl::Duration sleep =
-      std::min(kLongestSleep, scheduler_.next() - setting_.clock.TimeOfDay());
+      std::min({kLongestSleep, scheduler_.next() - time_of_day,
+                std::max(reservations_.next_expiry() - time_of_day, absl::Seconds(1))});
   return std::min({next, drain_due_, Prune(), TendStore(), setting_.clock.Now() + sleep});
 }
 
 void FabricManager::PublishHealth() {
-  health_ = std::make_shared<const FabricHealth>(
-      HealthOf(setting_.fabric, results_, findings_, reservations_.held(), drainer_.drained(),
-               view_ ? view_->leaves : std::vector<SwitchId>()));
+  health_ = std::make_shared<const FabricHealth>(HealthOf(
+      setting_.fabric, results_, findings_, reservations_, drainer_.drained(), view_.get()));
   drain_due_ = absl::InfinitePast();
   PublishUpkeep();
   listener_.OnHealth(health_);
@@ -284,6 +294,7 @@ void FabricManager::PublishUpkeep() {
   scheduler_.Describe(setting_.clock.TimeOfDay(), status);
   if (view_ != nullptr) *status.mutable_watch() = view_->status;
   *status.mutable_held() = reservations_.held().hosts();
+  *status.mutable_held_parts() = reservations_.held().parts();
   *status.mutable_drained() = drainer_.drained().hosts();
   for (const auto& [host, reason] : drainer_.blocked()) {
     v1::HostMark& mark = *status.add_not_drained();

@@ -28,7 +28,7 @@ class FabricManager {
     virtual void OnRunEnd(v1::RunProgress last) = 0;
     virtual void OnHealth(std::shared_ptr<const FabricHealth> fabric_health) = 0;
     virtual void OnWatch(std::shared_ptr<const WatchView> view) = 0;
-    // Holds only the sweeps, the watch, the hosts that are held or drained, and the store's
+    // Holds only the sweeps, the watch, what is held or drained, and the store's
     // problem.
     virtual void OnUpkeep(v1::ControllerStatus status) = 0;
   };
@@ -57,6 +57,7 @@ class FabricManager {
   std::vector<v1::RunProgress> Progress() const { return runs_.Progress(); }
 
  private:
+  void OnHoldsChanged();
   void StartSweeps();
   void OnRunEnd(v1::RunProgress last);
   absl::Time AdvanceWatch();

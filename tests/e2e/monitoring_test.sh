@@ -99,7 +99,9 @@ settle() {
 metrics_page() {
   page /metrics >page.txt
   exits 0 promtool check metrics <page.txt
-  local name elsewhere='certificate|_switch_readable|_uplink_up$'  # In tls_test.sh and switches_test.sh.
+  expect grep -qx 'railcheck_port_held{host="gpu016",rail="0"} 1' page.txt
+  # In tls_test.sh and switches_test.sh; and no switch or uplink is held here.
+  local name elsewhere='certificate|_switch_readable|_uplink_up$|_(switch|uplink)_held'
   while read -r name; do
     expect grep -q "^${name}[{ ]" page.txt
   done < <(grep -oP '(?<!:)\brailcheck_\w+' alerts.yaml | sort -u | grep -vE "$elsewhere")

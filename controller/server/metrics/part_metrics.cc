@@ -216,6 +216,22 @@ void AddFindings(const Fabric& fabric, const FabricHealth& fabric_health, Metric
   }
 }
 
+// Only held parts have a series, since there are few of them.
+void AddHolds(const Fabric& fabric, const FabricHealth& fabric_health, MetricSheet& sheet) {
+  for (const Part& part : fabric_health.held) {
+    if (part.kind == Part::Kind::kPort) {
+      sheet.Set("port_held", "1 if the port is held, or its host, leaf or rail.",
+                LabelsOfPort(fabric, part.index), 1);
+    } else if (part.kind == Part::Kind::kUplink) {
+      sheet.Set("uplink_held", "1 if the uplink is held, or one of its switches.",
+                LabelsOfUplink(fabric, part.index), 1);
+    } else {
+      sheet.Set("switch_held", "1 if the switch is held.",
+                {{"switch", fabric.node(part.index).name}}, 1);
+    }
+  }
+}
+
 void AddReading(const PortReading& reading, const Labels& labels, MetricSheet& sheet) {
   const auto set = [&](const std::string& name, const char* help, std::optional<double> value) {
     if (value) sheet.Set(name, help, labels, *value);
@@ -281,6 +297,7 @@ void AddHealth(const Fabric& fabric, const FabricHealth& fabric_health, MetricSh
   AddPorts(fabric, fabric_health, marks, sheet);
   AddUplinks(fabric, fabric_health, marks, sheet);
   AddFindings(fabric, fabric_health, sheet);
+  AddHolds(fabric, fabric_health, sheet);
   for (HostId host = 0; host < std::ssize(fabric_health.hosts); ++host) {
     if (fabric.IsExcluded(host)) continue;
     const v1::HostHealth& health = fabric_health.hosts[host];

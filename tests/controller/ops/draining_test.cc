@@ -147,6 +147,45 @@ TEST(Draining, SparesWhatTheBaselineWaivesUntilTheWaiverExpires) {
   EXPECT_THAT(cluster.commands, ElementsAre(HasSubstr("drain|gpu002")));
 }
 
+TEST(Draining, TakesTheWorstFirst) {
+  Cluster cluster(SmallPod(absl::StrCat(kDraining, "drain_limit: 2")));
+  cluster.SetFaults(FaultOn("port:gpu002/0", "slow, factor: 0.8") +
+                    FaultOn("port:gpu006/0", "slow, factor: 0.2") +
+                    FaultOn("port:gpu010/0", "down"));
+  cluster.Run(RequestFor("quick"));
+  cluster.Pass(absl::Minutes(1));
+  EXPECT_THAT(cluster.commands, ElementsAre(HasSubstr("drain|gpu010"), HasSubstr("drain|gpu006")));
+}
+
+TEST(Draining, TakesTheHostsOfADeadLeafUpToTheLimit) {
+  for (const char* fault : {"down", "blackhole"}) {
+    SCOPED_TRACE(fault);
+    Cluster cluster(SmallPod(absl::StrCat(kDraining, "watch: true\ndrain_limit: 2")));
+    cluster.Pass(absl::Seconds(30));
+    cluster.SetFaults(FaultOn("switch:leaf002", fault));
+    cluster.Pass(absl::Minutes(2));
+    for (const char* host : {"gpu005", "gpu006", "gpu007", "gpu008"})
+      EXPECT_EQ(cluster.Health(host).status(), "critical") << host;
+    EXPECT_NE(cluster.Health("gpu001").status(), "critical");
+    EXPECT_THAT(cluster.commands,
+                testing::AllOf(testing::SizeIs(2), Each(HasSubstr("on switch:leaf002"))));
+    EXPECT_EQ(cluster.status.not_drained_size(), 2);
+  }
+}
+
+TEST(Draining, SparesAHostWithoutAnAgent) {
+  Cluster cluster(SmallPod(absl::StrCat(kDraining, "watch: true")));
+  cluster.SetFaults(FaultOn("port:gpu002/0", "down"));
+  cluster.Pass(absl::Seconds(30));
+  cluster.SetFaults(FaultOn("host:gpu002", "down"));
+  cluster.Pass(absl::Minutes(3));
+  EXPECT_THAT(cluster.Open(), ElementsAre("fail link_down port:gpu002/0"));
+  EXPECT_THAT(cluster.commands, IsEmpty());
+  cluster.SetFaults(FaultOn("port:gpu002/0", "down"));
+  cluster.Pass(absl::Minutes(2));
+  EXPECT_THAT(cluster.commands, ElementsAre(HasSubstr("drain|gpu002")));
+}
+
 }  // namespace
 
 }  // namespace railcheck

@@ -34,6 +34,28 @@ TEST(Health, KeepsAFindingUntilItsPartIsTestedAgain) {
   EXPECT_THAT(cluster.Open(), IsEmpty());
 }
 
+// `health --test` waits for five minutes, and the check may be behind another.
+TEST(Health, IsCriticalAfterAnEpilogCheckThatEndsWhileItsCallerWaits) {
+  for (const char* fault : {"slow, factor: 0.5", "loss, rate: 0.01", "down"}) {
+    Cluster cluster(SmallPod(""));
+    cluster.SetFaults(FaultOn("port:gpu002/0", fault));
+    EXPECT_LT(cluster.Run(RequestFor("epilog", "gpu002")).duration_seconds(), 120) << fault;
+    EXPECT_EQ(cluster.Health("gpu002").status(), "critical") << fault;
+  }
+}
+
+TEST(Health, IsCriticalBehindALeafThatARunFoundDeadUnlessThatIsHeld) {
+  Cluster cluster(SmallPod(""));
+  cluster.SetFaults(FaultOn("switch:leaf002", "down"));
+  cluster.Run(RequestFor("quick"));
+  EXPECT_EQ(cluster.Health("gpu005").status(), "critical");
+  HoldFor(cluster, "switch:leaf002", absl::Hours(4));
+  EXPECT_EQ(cluster.Health("gpu005").status(), "warning");
+  EXPECT_THAT(cluster.Open(), IsEmpty());
+  cluster.Pass(absl::Hours(4) + absl::Seconds(2));
+  EXPECT_EQ(cluster.Health("gpu005").status(), "critical");
+}
+
 TEST(OpenFindings, ACheckThatARunLeavesOutClearsNothingUnlessTheFabricFileTurnsItOff) {
   Cluster cluster(SmallPod(""));
   cluster.SetFaults(FaultOn("port:gpu002/0", "flap"));

@@ -43,6 +43,13 @@ inline std::vector<std::string> Skipped(const v1::Report& report) {
   return lines;
 }
 
+inline void HoldFor(Cluster& cluster, const std::string& parts, absl::Duration time) {
+  v1::HoldRequest request;
+  request.set_hosts(parts);
+  request.set_seconds(absl::ToDoubleSeconds(time));
+  ASSERT_TRUE(cluster.manager->SetHold(request, /*held=*/true).ok());
+}
+
 inline v1::RunRequest RequestFor(const std::string& profile, const std::string& hosts = "") {
   v1::RunRequest request;
   request.set_profile(profile);

@@ -272,6 +272,7 @@ TEST(Watch, BlamesNothingForAHostThatRebootsIsHeldOrLosesAStrayPacket) {
   EXPECT_EQ(cluster.view->status.ports(), 24);
   cluster.Hold("gpu005", true);
   stays_quiet(FaultOn("port:gpu005/0", "down"), absl::Minutes(1));
+  EXPECT_EQ(cluster.Health("gpu005").status(), "critical");
   stays_quiet(FaultOn("rail:0", "loss, rate: 0.00002"), absl::Minutes(30));
 }
 
@@ -353,6 +354,79 @@ TEST(Watch, ReadsCountersAndOptics) {
   EXPECT_NEAR(bad.raw_ber.value_or(0), 8e-5, 1e-7);
   EXPECT_EQ(bad.counters[2], 10);
   EXPECT_EQ(cluster.view->ports[1].reading.counters[2], 0);
+}
+
+TEST(Watch, MakesFindingsOfReadingsThatSurviveARestartAndEndWithTheFault) {
+  for (const auto& [fault, kind] : std::vector<std::array<std::string, 2>>{
+           {"pause_storm", "pause_storm"},
+           {"high_ber", "high_ber"},
+           {"dim_optic", "high_ber"},  // The light is told as its cause.
+           {"hot_optic", "optic_temperature"}}) {
+    SCOPED_TRACE(fault);
+    Cluster cluster(SmallPod("watch: true"));
+    cluster.SetFaults(JobOn("gpu001") + JobOn("gpu002") + FaultOn("port:gpu001/0", fault));
+    cluster.Pass(absl::Minutes(2));
+    const std::vector<std::string> named = {absl::StrCat("fail ", kind, " port:gpu001/0")};
+    ASSERT_EQ(cluster.Open(), named);
+    EXPECT_EQ(cluster.Health("gpu001").status(), "critical");
+    cluster.Restart();
+    EXPECT_EQ(cluster.Until([&] { return cluster.Open() != named; }, absl::Minutes(7)),
+              absl::InfiniteDuration());
+    cluster.SetFaults("");
+    cluster.Pass(absl::Minutes(2));
+    EXPECT_EQ(cluster.Open(), named);
+    cluster.Pass(absl::Minutes(5));
+    EXPECT_THAT(cluster.Open(), IsEmpty());
+  }
+}
+
+TEST(Watch, JudgesReadingsByTheFabricFilesChecksAndLimits) {
+  Cluster cluster(SmallPod("watch: true\nskip_checks: [counters.pause]\nexpect: {raw_ber: 1e-4}"));
+  cluster.SetFaults(FaultOn("port:gpu001/0", "pause_storm") + FaultOn("port:gpu002/0", "high_ber") +
+                    FaultOn("port:gpu003/0", "dim_optic"));
+  cluster.Pass(absl::Minutes(2));
+  EXPECT_THAT(cluster.Open(), ElementsAre("fail optic_power port:gpu003/0"));
+}
+
+TEST(Watch, TakesItsLeavesFromLldp) {
+  Cluster cluster(SmallPod("watch: true"));
+  const auto port_of = [&](const char* host) {
+    return cluster.fabric.FindPort(cluster.fabric.FindHost(host), 0);
+  };
+  // The first cable moves, so that the switches come in another order.
+  cluster.on_answer = [&](HostId host, v1::AgentMessage& message) {
+    if (!message.watch().has_reading() || (host != 0 && host != 4)) return;
+    v1::Surveyed::Rail& rail = *message.mutable_watch()->mutable_reading()->mutable_rails(0);
+    rail.mutable_facts()->mutable_wires(0)->mutable_neighbour()->set_system_name(
+        host == 0 ? "leaf002" : "leaf001");
+  };
+  cluster.Pass(kSettling);
+  EXPECT_EQ(cluster.view->leaves[port_of("gpu001")], cluster.fabric.FindSwitch("leaf002"));
+  EXPECT_EQ(cluster.view->leaves[port_of("gpu005")], cluster.fabric.FindSwitch("leaf001"));
+  EXPECT_EQ(cluster.view->leaves[port_of("gpu002")], cluster.fabric.FindSwitch("leaf001"));
+  EXPECT_EQ(cluster.view->status.ports(), 24);
+}
+
+TEST(Watch, IsSilentOfAHeldSwitchAloneAndUntilTheHoldExpires) {
+  for (const std::string part : {"switch:leaf002", "switch:spine03"}) {
+    SCOPED_TRACE(part);
+    Cluster cluster(SmallPod("watch: true\ndrain_command: [drain, '{host}']"));
+    cluster.Pass(kSettling);
+    HoldFor(cluster, part, absl::Minutes(5));
+    EXPECT_EQ(cluster.status.held_parts_size(), 1);
+    cluster.Pass(kSettling);
+    cluster.SetFaults(FaultOn(part, "down"));
+    cluster.Until([&] { return !cluster.Open().empty(); }, absl::Minutes(2));
+    EXPECT_THAT(cluster.Open(), IsEmpty());
+    EXPECT_NE(cluster.Health("gpu005").status(), "critical");
+    cluster.SetFaults(FaultOn(part, "down") + FaultOn("port:gpu001/1", "down"));
+    cluster.Pass(absl::Minutes(2));
+    EXPECT_THAT(cluster.Open(), ElementsAre("fail link_down port:gpu001/1"));
+    EXPECT_THAT(cluster.commands, ElementsAre("drain|gpu001"));
+    cluster.Pass(absl::Minutes(1));
+    EXPECT_EQ(cluster.status.held_parts_size(), 0);
+    EXPECT_THAT(cluster.Open(), Contains(HasSubstr(part)));
+  }
 }
 
 }  // namespace
