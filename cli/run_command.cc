@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <iostream>
 #include <optional>
 #include <thread>
@@ -80,6 +81,8 @@ absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments) {
   request.set_rails(Printable(arguments.rails));
   request.set_parts(Printable(arguments.parts));
   request.set_include_busy(arguments.include_busy);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables.
+  if (const char* own = std::getenv("SLURM_JOB_NODELIST")) request.set_own_hosts(Printable(own));
   request.set_idle_only(arguments.idle_only);
   request.set_load_uplinks(arguments.load_uplinks);
   request.set_probe_src(Printable(arguments.src));

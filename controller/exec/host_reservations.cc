@@ -1,16 +1,17 @@
 #include "controller/exec/host_reservations.h"
 
 #include <algorithm>
-#include <set>
+#include <cmath>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/host_list.h"
 #include "common/log.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "common/timestamp.h"
-#include "controller/topology/part_names.h"
 
 namespace railcheck {
 
@@ -18,36 +19,116 @@ namespace {
 
 constexpr char kHeldState[] = "held";
 constexpr size_t kLongestReason = 200;
+constexpr absl::Duration kLongestHold = absl::Hours(24 * 3650);
+
+// squeue leaves out hidden partitions, and under PrivateData=jobs the jobs of other users. The
+// states of the nodes show both.
+std::vector<std::string> NodeStatesCommand(const std::string& folder) {
+  return {folder + "sinfo", "--all", "--noheader", "--states=allocated,mixed", "--format=%N"};
+}
+
+// The fabric file's, unless that is the squeue line that the documents once gave.
+std::vector<std::string> BusyCommandOf(const v1::Upkeep& upkeep) {
+  std::vector<std::string> words(upkeep.busy_command().begin(), upkeep.busy_command().end());
+  if (words.empty()) return words;
+  const std::string folder = words[0].substr(0, words[0].rfind('/') + 1);
+  const std::vector<std::string> outdated = {
+      folder + "squeue", "--noheader", "--states=running,configuring,suspended", "--format=%N"};
+  if (words == outdated) return NodeStatesCommand(folder);
+  return words;
+}
+
+void WarnOfHiddenJobs(const v1::Upkeep& upkeep) {
+  if (upkeep.busy_command().empty()) return;
+  const std::string& path = upkeep.busy_command(0);
+  const std::string program = path.substr(path.rfind('/') + 1);
+  const bool shows_all = std::ranges::any_of(upkeep.busy_command(), [](const std::string& word) {
+    return word == "--all" || word == "-a";
+  });
+  if (program != "squeue" && (program != "sinfo" || shows_all)) return;
+  LogWarning(absl::StrCat(
+      "busy_command: this ", program,
+      " line misses jobs that Slurm hides, so a busy host can look idle; ",
+      BusyCommandOf(upkeep)[0] == path ? "replace it with: " : "the controller runs in its place: ",
+      absl::StrJoin(NodeStatesCommand(""), " ")));
+}
+
+std::string HeldName(const v1::HostMark& mark) { return absl::StrCat("host:", mark.host()); }
+std::string HeldName(const v1::PartHold& mark) { return mark.part(); }
+
+template <typename Mark>
+absl::Time EndOfHold(const Mark& mark) {
+  return mark.has_until() ? TimeOf(mark.until()) : absl::InfiniteFuture();
+}
+
+// Those that `keep` admits. It takes a mark of either kind.
+template <typename Keep>
+v1::HostMarks KeptHolds(const v1::HostMarks& held, const Keep& keep) {
+  v1::HostMarks kept;
+  for (const v1::HostMark& mark : held.hosts()) {
+    if (keep(mark)) *kept.add_hosts() = mark;
+  }
+  for (const v1::PartHold& mark : held.parts()) {
+    if (keep(mark)) *kept.add_parts() = mark;
+  }
+  return kept;
+}
 
 }  // namespace
 
 absl::Status HostReservations::Load() {
+  WarnOfHiddenJobs(fabric_.spec().upkeep());
   RETURN_IF_ERROR(store_.LoadState(kHeldState, held_));
   Index();
+  Expire();
   return absl::OkStatus();
 }
 
 void HostReservations::Index() {
   holds_.assign(holds_.size(), nullptr);
+  port_holds_.assign(port_holds_.size(), nullptr);
+  held_parts_.clear();
+  below_holds_.clear();
+  next_expiry_ = absl::InfiniteFuture();
   for (const v1::HostMark& mark : held_.hosts()) {
-    if (const HostId host = fabric_.FindHost(mark.host()); host != kNone) holds_[host] = &mark;
+    next_expiry_ = std::min(next_expiry_, EndOfHold(mark));
+    const HostId host = fabric_.FindHost(mark.host());
+    if (host == kNone) continue;
+    holds_[host] = &mark;
+    held_parts_.insert(Part::Host(host));
+    for (const PortId port : fabric_.host(host).ports) held_parts_.insert(Part::Port(port));
+  }
+  for (const v1::PartHold& hold : held_.parts()) {
+    next_expiry_ = std::min(next_expiry_, EndOfHold(hold));
+    IndexPart(hold);
+  }
+  for (const Part& part : held_parts_) {
+    if (part.kind != Part::Kind::kUplink) continue;
+    const SwitchId lower = fabric_.uplinks()[part.index].lower;
+    if (!IsHeld(Part::Switch(lower))) below_holds_.insert(fabric_.node(lower).name);
   }
 }
 
-// A hold outlives its host's place in the fabric file, and can still be released.
-absl::StatusOr<std::vector<std::string>> HostReservations::NamesIn(const std::string& hosts,
-                                                                   bool must_exist) const {
-  ASSIGN_OR_RETURN(std::vector<std::string> names, ExpandHostList(hosts));
-  if (names.empty()) return absl::InvalidArgumentError("name some hosts, as gpu[017-020]");
-  for (std::string& name : names) {
-    const auto is_it = [&](const v1::HostMark& mark) { return mark.host() == name; };
-    if (const HostId host = fabric_.MatchHost(name); host != kNone) {
-      name = fabric_.host(host).name;
-    } else if (must_exist || std::ranges::none_of(held_.hosts(), is_it)) {
-      return NoSuchHost(fabric_, name);
+void HostReservations::IndexPart(const v1::PartHold& hold) {
+  const std::optional<Part> part = FindPart(fabric_, hold.part());
+  if (!part) return;
+  held_parts_.insert(*part);
+  const Cables cables = CablesOf(fabric_, {*part});
+  for (const Part& cable : cables.Parts()) held_parts_.insert(cable);
+  for (const PortId port : cables.ports) port_holds_[port] = &hold;
+  if (part->kind != Part::Kind::kSwitch) return;
+  // Where the cabling names netdevs, any port of a host that is cabled to the leaf may be on it.
+  for (const Host& host : fabric_.hosts()) {
+    if (std::ranges::count(host.leaves, part->index) == 0) continue;
+    for (const PortId port : host.ports) {
+      if (fabric_.port(port).leaf == kNone) port_holds_[port] = &hold;
     }
   }
-  return names;
+}
+
+bool HostReservations::IsHeld(const Part& part) const {
+  const bool is_group = part.kind == Part::Kind::kUplinkGroup;
+  return held_parts_.contains(Part{is_group ? Part::Kind::kSwitch : part.kind, part.index});
 }
 
 absl::Status HostReservations::Replace(v1::HostMarks held) {
@@ -57,40 +138,70 @@ absl::Status HostReservations::Replace(v1::HostMarks held) {
   return absl::OkStatus();
 }
 
-absl::Status HostReservations::Hold(const std::string& hosts, const std::string& reason) {
-  if (reason.size() > kLongestReason)
+absl::Status HostReservations::Hold(const v1::HoldRequest& request) {
+  if (request.reason().size() > kLongestReason)
     return absl::InvalidArgumentError(
         absl::StrCat("--reason: keep it within ", kLongestReason, " bytes"));
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, NamesIn(hosts, /*must_exist=*/true));
+  if (request.has_seconds() && (!std::isfinite(request.seconds()) || request.seconds() < 1 ||
+                                absl::Seconds(request.seconds()) > kLongestHold))
+    return absl::InvalidArgumentError(
+        "--for: give from a second to ten years, or leave it out to hold until `release`");
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandPartList(fabric_, request.hosts()));
+  const absl::Time now = clock_.TimeOfDay();
   std::set<std::string> added(names.begin(), names.end());
+  // A second hold keeps the first one's start, and its reason unless it has its own.
+  const auto renew = [&](auto& mark) {
+    if (added.erase(HeldName(mark)) == 0) return;
+    if (mark.since().empty()) mark.set_since(Timestamp(now));
+    if (!request.reason().empty()) mark.set_reason(Printable(request.reason()));
+    mark.clear_until();
+    if (request.has_seconds()) mark.set_until(Timestamp(now + absl::Seconds(request.seconds())));
+  };
   v1::HostMarks held = held_;
-  for (v1::HostMark& mark : *held.mutable_hosts()) {
-    if (added.erase(mark.host()) > 0 && !reason.empty()) mark.set_reason(Printable(reason));
-  }
-  for (const std::string& name : added) {
-    v1::HostMark& mark = *held.add_hosts();
-    mark.set_host(name);
-    mark.set_reason(Printable(reason));
-    mark.set_since(Timestamp(clock_.TimeOfDay()));
+  for (v1::HostMark& mark : *held.mutable_hosts()) renew(mark);
+  for (v1::PartHold& mark : *held.mutable_parts()) renew(mark);
+  for (const std::string& name : names) {
+    if (!added.contains(name)) continue;
+    const std::optional<Part> part = FindPart(fabric_, name);
+    if (!part) return NoSuchPart(fabric_, name);
+    if (part->kind == Part::Kind::kHost) {
+      v1::HostMark& mark = *held.add_hosts();
+      mark.set_host(fabric_.host(part->index).name);
+      renew(mark);
+    } else {
+      v1::PartHold& mark = *held.add_parts();
+      mark.set_part(name);
+      renew(mark);
+    }
   }
   return Replace(std::move(held));
 }
 
-absl::Status HostReservations::Release(const std::string& hosts) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, NamesIn(hosts, /*must_exist=*/false));
-  const std::set<std::string> released(names.begin(), names.end());
-  v1::HostMarks held;
-  for (const v1::HostMark& mark : held_.hosts()) {
-    if (!released.contains(mark.host())) *held.add_hosts() = mark;
+// A hold outlives its part's place in the fabric file, and can still be released.
+absl::Status HostReservations::Release(const std::string& parts) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandPartList(fabric_, parts));
+  std::set<std::string> not_held(names.begin(), names.end());
+  v1::HostMarks held =
+      KeptHolds(held_, [&](const auto& mark) { return not_held.erase(HeldName(mark)) == 0; });
+  for (const std::string& name : not_held) {
+    if (!FindPart(fabric_, name)) return NoSuchPart(fabric_, name);
   }
   return Replace(std::move(held));
+}
+
+bool HostReservations::Expire() {
+  const absl::Time now = clock_.TimeOfDay();
+  if (now < next_expiry_) return false;
+  held_ = KeptHolds(held_, [&](const auto& mark) { return now < EndOfHold(mark); });
+  Index();
+  store_.SaveState(kHeldState, held_).IgnoreError();  // The next controller would drop them too.
+  return true;
 }
 
 void HostReservations::Ask() {
-  const auto& command = fabric_.spec().upkeep().busy_command();
-  if (command.empty() || std::exchange(asking_, true)) return;
+  if (fabric_.spec().upkeep().busy_command().empty() || std::exchange(asking_, true)) return;
   asked_ = clock_.Now();
-  commands_.Start({command.begin(), command.end()},
+  commands_.Start(BusyCommandOf(fabric_.spec().upkeep()),
                   [this](const absl::StatusOr<std::string>& output) {
                     asking_ = false;
                     answer_began_ = asked_;

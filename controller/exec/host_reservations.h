@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_EXEC_HOST_RESERVATIONS_H_
 #define RAILCHECK_CONTROLLER_EXEC_HOST_RESERVATIONS_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,12 +10,14 @@
 #include "controller/exec/fleet.h"
 #include "controller/store/store.h"
 #include "controller/topology/fabric.h"
+#include "controller/topology/part_names.h"
+#include "railcheck/v1/operator.pb.h"
 #include "railcheck/v1/upkeep.pb.h"
 
 namespace railcheck {
 
-// Which hosts are spoken for, as far as the agents cannot tell: those that an operator holds, and
-// those that `busy_command` lists.
+// What is spoken for, as far as the agents cannot tell: the hosts and parts that an operator holds,
+// and the hosts that `busy_command` lists.
 class HostReservations {
  public:
   // The references must outlive this.
@@ -24,16 +27,27 @@ class HostReservations {
         commands_(commands),
         clock_(clock),
         holds_(fabric.hosts().size()),
+        port_holds_(fabric.ports().size()),
         listed_(fabric.hosts().size()) {}
 
   absl::Status Load();
 
-  // Each takes a Slurm host list, and changes nothing if it fails.
-  absl::Status Hold(const std::string& hosts, const std::string& reason);
-  absl::Status Release(const std::string& hosts);
+  // Each takes a list of hosts and parts, and changes nothing if it fails.
+  absl::Status Hold(const v1::HoldRequest& request);
+  absl::Status Release(const std::string& parts);
+  // Drops the holds that are over. Returns whether there was any.
+  bool Expire();
+  absl::Time next_expiry() const { return next_expiry_; }  // By the time of day.
+
   const v1::HostMarks& held() const { return held_; }
   // Null if the host is not held.
   const v1::HostMark* HoldOf(HostId host) const { return holds_[host]; }
+  // Whether the part is held, or is a cable of a host, a switch or a rail that is.
+  bool IsHeld(const Part& part) const;
+  // The hold, other than its host's, that keeps runs off the port; or null.
+  const v1::PartHold* HoldOnPort(PortId port) const { return port_holds_[port]; }
+  // The switches that have a held uplink, and are not held themselves.
+  const std::set<std::string>& below_holds() const { return below_holds_; }
 
   // Runs `busy_command`, unless there is none or it is running.
   void Ask();
@@ -49,9 +63,9 @@ class HostReservations {
   absl::Time listed_at() const { return listed_at_; }
 
  private:
-  absl::StatusOr<std::vector<std::string>> NamesIn(const std::string& hosts, bool must_exist) const;
   absl::Status Replace(v1::HostMarks held);
   void Index();
+  void IndexPart(const v1::PartHold& hold);
   absl::Status TakeListing(const absl::StatusOr<std::string>& output);
 
   const Fabric& fabric_;
@@ -60,6 +74,10 @@ class HostReservations {
   const Clock& clock_;
   v1::HostMarks held_;
   std::vector<const v1::HostMark*> holds_;  // By host.
+  std::vector<const v1::PartHold*> port_holds_;
+  std::set<Part> held_parts_;  // With their cables.
+  std::set<std::string> below_holds_;
+  absl::Time next_expiry_ = absl::InfiniteFuture();
   std::vector<bool> listed_;
   std::string failure_;
   bool asking_ = false;

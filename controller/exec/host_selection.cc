@@ -9,6 +9,14 @@
 
 namespace railcheck {
 
+namespace {
+
+std::string HeldFor(const std::string& reason) {
+  return reason.empty() ? "held" : absl::StrCat("held, ", reason);
+}
+
+}  // namespace
+
 int HostSelection::AbsentHosts() const {
   const std::vector<HostId>& hosts = scope_.subject_hosts();
   return std::ranges::count_if(hosts,
@@ -23,10 +31,18 @@ bool HostSelection::HasAllAgents() {
 }
 
 std::string HostSelection::HoldOn(HostId host) const {
-  const v1::HostMark* hold =
-      setting_.reservations == nullptr ? nullptr : setting_.reservations->HoldOf(host);
-  if (hold == nullptr) return "";
-  return hold->reason().empty() ? "held" : absl::StrCat("held, ", hold->reason());
+  const v1::HostMark* hold = holds() == nullptr ? nullptr : holds()->HoldOf(host);
+  return hold == nullptr ? "" : HeldFor(hold->reason());
+}
+
+std::string HostSelection::HoldWithin(HostId host) const {
+  if (holds() == nullptr || holds()->held().parts().empty()) return HoldOn(host);
+  for (const PortId port : setting_.fabric.host(host).ports) {
+    const v1::PartHold* hold = holds()->HoldOnPort(port);
+    if (hold != nullptr && scope_.Includes(port))
+      return absl::StrCat(hold->part(), " is ", HeldFor(hold->reason()));
+  }
+  return HoldOn(host);
 }
 
 void HostSelection::Skip(const std::function<std::string(HostId)>& reason) {
@@ -37,12 +53,25 @@ void HostSelection::Skip(const std::function<std::string(HostId)>& reason) {
 }
 
 void HostSelection::SkipHeld() {
+  if (holds() == nullptr) return;
   Skip([&](HostId host) { return HoldOn(host); });
+  for (PortId port = 0; port < std::ssize(setting_.fabric.ports()); ++port) {
+    const v1::PartHold* hold = holds()->HoldOnPort(port);
+    if (hold == nullptr) continue;
+    held_ports_.insert(port);
+    if (scope_.IsSubject(port)) held_parts_[hold->part()] = HeldFor(hold->reason());
+  }
+  scope_.LeaveOut(setting_.fabric, held_ports_);
 }
 
 bool HostSelection::IsFreePartner(HostId host) const {
-  if (!setting_.fleet.IsConnected(host) || !HoldOn(host).empty()) return false;
-  return (idle_only_ ? job_detector_.DoubtAbout(host) : job_detector_.JobOn(host)).empty();
+  const bool has_port = std::ranges::any_of(setting_.fabric.host(host).ports, [&](PortId port) {
+    return !held_ports_.contains(port) &&
+           std::ranges::binary_search(scope_.rails(), setting_.fabric.port(port).rail);
+  });
+  return has_port && setting_.fleet.IsConnected(host) &&
+         (setting_.reservations == nullptr || setting_.reservations->HoldOf(host) == nullptr) &&
+         job_detector_.DoubtAbout(host).empty();
 }
 
 absl::Status HostSelection::KeepToBudget(absl::Duration time, v1::Profile& profile) {
@@ -64,13 +93,23 @@ absl::Status HostSelection::KeepToBudget(absl::Duration time, v1::Profile& profi
 
 absl::Status HostSelection::Choose(absl::Duration time, v1::Profile& profile) {
   const auto is_free = [&](HostId host) { return IsFreePartner(host); };
+  for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) {
+    TakeNewJob(host);
+    if (!idle_only_ && !include_busy_ && !job_detector_.DoubtAbout(host).empty())
+      jobs_.insert(host);
+  }
+  TakeNewHeldUplinks();
+  SkipHeld();
+  if (!include_busy_) Skip([&](HostId host) { return job_detector_.DoubtAbout(host); });
   if (!idle_only_) {
+    if (is_probe_ && scope_.subject_hosts().size() < 2)
+      Skip([](HostId) { return "the probe's other end was skipped"; });
     scope_.BorrowPartners(setting_.fabric, is_free);
+    if (include_busy_ && scope_.borrowed_hosts().empty())
+      scope_.BorrowPartners(setting_.fabric,
+                            [&](HostId host) { return setting_.fleet.IsConnected(host); });
     return absl::OkStatus();
   }
-  for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) TakeNewJob(host);
-  SkipHeld();
-  Skip([&](HostId host) { return job_detector_.DoubtAbout(host); });
   if (time != absl::InfiniteDuration() && !scope_.subject_hosts().empty())
     RETURN_IF_ERROR(KeepToBudget(time, profile));
   scope_.BorrowLeafMates(setting_.fabric, is_free);
@@ -83,27 +122,94 @@ bool HostSelection::SkippedAJob() const {
          });
 }
 
+SharedLeaves HostSelection::AvoidedIn(const Fabric& fabric) const {
+  SharedLeaves avoided(fabric);
+  for (const HostId host : jobs_) {
+    if (!shares_uplinks_) avoided.AddJob(host);
+  }
+  for (const std::string& node : below_holds_) avoided.AddHeldUplinkOf(node);
+  return avoided;
+}
+
+bool HostSelection::IsSplitBy(const Fabric& islands) const {
+  std::map<int, int> island_of_plane;
+  for (const PortId port : scope_.AllPorts()) {
+    const int island = islands.port(port).plane;  // Negative, if it is one.
+    if (island < 0 &&
+        island_of_plane.emplace(setting_.fabric.port(port).plane, island).first->second != island)
+      return true;
+  }
+  return false;
+}
+
+void HostSelection::SkipProbeIfSplit(const Fabric& islands) {
+  if (is_probe_ && IsSplitBy(islands))
+    Skip([](HostId) { return "the uplinks between them are held, or a job may be using them"; });
+}
+
+std::set<PortId> HostSelection::SkippedPorts() const {
+  std::set<PortId> ports;
+  for (const PortId port : asked_.AllPorts()) {
+    if (asked_.IsSubject(port) && !scope_.IsSubject(port)) ports.insert(port);
+  }
+  return ports;
+}
+
+void HostSelection::Save(v1::Resumption& resumption) const {
+  resumption.clear_skipped();
+  resumption.clear_left();
+  for (const auto& [host, reason] : skipped_)
+    (*(left_.contains(host) ? resumption.mutable_left() : resumption.mutable_skipped()))[host] =
+        reason;
+  resumption.mutable_jobs()->Assign(jobs_.begin(), jobs_.end());
+  resumption.mutable_held_ports()->Assign(held_ports_.begin(), held_ports_.end());
+  for (const auto& [part, reason] : held_parts_) (*resumption.mutable_held_parts())[part] = reason;
+  resumption.mutable_below_holds()->Assign(below_holds_.begin(), below_holds_.end());
+}
+
 void HostSelection::Restore(const v1::Resumption& resumption, const v1::RunRecord& record) {
   const auto& skipped = resumption.skipped();
   Skip([&](HostId host) { return skipped.contains(host) ? skipped.at(host) : ""; });
+  held_ports_.insert(resumption.held_ports().begin(), resumption.held_ports().end());
+  scope_.LeaveOut(setting_.fabric, held_ports_);
   scope_.BorrowPartners(setting_.fabric, [&](HostId host) {
     return std::ranges::count(record.borrowed_hosts(), static_cast<uint32_t>(host)) > 0;
   });
+  for (const auto& entry : resumption.left()) {
+    left_.insert(static_cast<HostId>(entry.first));
+    skipped_[static_cast<HostId>(entry.first)] = entry.second;
+  }
+  jobs_.insert(resumption.jobs().begin(), resumption.jobs().end());
+  for (const auto& entry : resumption.held_parts()) held_parts_[entry.first] = entry.second;
+  below_holds_.insert(resumption.below_holds().begin(), resumption.below_holds().end());
 }
 
 bool HostSelection::GiveUpIfTaken(HostId host) {
+  if (include_busy_) return false;
   std::string reason = job_detector_.ReasonToLeave(host);
-  if (reason.empty()) reason = HoldOn(host);
-  if (!reason.empty()) skipped_[host] = absl::StrCat("left during the run; ", reason);
-  return !reason.empty();
+  if (reason.empty()) reason = HoldWithin(host);
+  if (reason.empty()) return false;
+  skipped_[host] = absl::StrCat("left during the run; ", reason);
+  left_.insert(host);
+  return true;
+}
+
+bool HostSelection::TakeNewHeldUplinks() {
+  if (holds() == nullptr) return false;
+  const size_t before = below_holds_.size();
+  below_holds_.insert(holds()->below_holds().begin(), holds()->below_holds().end());
+  return below_holds_.size() > before;
 }
 
 bool HostSelection::HasNewJobOrHold() const {
+  if (include_busy_) return false;
   for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) {
     if (!jobs_.contains(host) && job_detector_.MayHaveJob(host)) return true;
   }
+  if (holds() != nullptr && !std::ranges::includes(below_holds_, holds()->below_holds()))
+    return true;
   const std::vector<HostId> hosts = scope_.AllHosts();
-  return std::ranges::any_of(hosts, [&](HostId host) { return !HoldOn(host).empty(); });
+  return std::ranges::any_of(hosts, [&](HostId host) { return !HoldWithin(host).empty(); });
 }
 
 }  // namespace railcheck

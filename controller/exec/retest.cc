@@ -269,9 +269,10 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
   if (first.idle_only())
     return CannotRetest(
         named,
-        absl::StrCat("it left jobs alone, which a retest does not; use `railcheck run ",
+        absl::StrCat("it took only the hosts that were idle then; use `railcheck run ",
                      first.profile().name(), " --idle-only`, or `railcheck health HOST --test`"));
-  if (named.hosts().selected() == 1 && BlamesSwitches(chain.back().report))
+  if (named.hosts().selected() == 1 && named.hosts().skipped().empty() &&
+      BlamesSwitches(chain.back().report))
     return CannotRetest(named,
                         "it blames an uplink or a switch, which a run on one host cannot clear; "
                         "use `railcheck run`");

@@ -38,9 +38,12 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::
     ASSIGN_OR_RETURN(request, ResolveRetest(setting.store, setting.fabric, request));
   }
   if (request.epilog()) request.set_idle_only(true);
+  if (request.idle_only() && request.include_busy())
+    return absl::InvalidArgumentError(
+        "--idle-only and --include-busy exclude each other; give one");
   if (request.idle_only() && !(request.retest_of().empty() && request.probe_src().empty()))
     return absl::InvalidArgumentError(
-        "a retest or a probe cannot leave jobs alone; use `railcheck run`");
+        "a retest or a probe skips busy hosts by itself; leave out --idle-only");
   ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(setting.fabric, request));
   // Otherwise a fault that was accepted at handover would drain its host on the first night.
   if (request.idle_only() && !request.has_waivers())
@@ -94,7 +97,7 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, Assignment as
       request_(request),
       must_end_(sweep.deadline),
       must_stop_(sweep.deadline - kTimeToLookAgain),
-      hosts_(setting_, std::move(assignment.scope), request.idle_only()) {
+      hosts_(setting_, std::move(assignment.scope), request) {
   const absl::Time now = setting.clock.TimeOfDay();
   heading_.set_run(absl::StrFormat("%s%s-%04x", setting.simulated ? "simulated-" : "",
                                    absl::FormatTime("%Y%m%d-%H%M%S", now, absl::UTCTimeZone()),
@@ -119,7 +122,7 @@ void Run::Number(RunNumber number) {
   outbox_.emplace(setting_.fleet, setting_.fabric.hosts().size(), setting_.epoch, number);
   survey_.emplace(
       setting_, scope(), *outbox_,
-      request_.idle_only() ? std::optional(hosts_.job_detector().GuardOrder()) : std::nullopt,
+      request_.include_busy() ? std::nullopt : std::optional(hosts_.job_detector().GuardOrder()),
       HasPattern(record_.profile(), &Pattern::tests_frontend));
 }
 
@@ -146,6 +149,7 @@ absl::Status Run::ResumeExecution(const v1::RunRecord& record) {
       record, scope(), number_, setting_.store, *outbox_, clock, setting_.switches,
       on_own_clock(absl::FromUnixMillis(checkpoint_->resumption().surveyed_unix_ms())));
   RETURN_IF_ERROR(executor_->Replay(record));
+  ImposeJobsAndHolds();
   return checkpoint_->NoteReplayed(executor_->judge().rounds());
 }
 
@@ -172,12 +176,14 @@ absl::Time Run::Advance() {
     return now;
   }
   if (phase_ == Phase::kPreparing) Prepare();
-  if (phase_ == Phase::kRejoining) Rejoin();
-  absl::Time next = phase_ == Phase::kExecuting ? Execute() : deadline_;
+  absl::Time next = phase_ == Phase::kRejoining ? Rejoin() : deadline_;
+  if (phase_ == Phase::kExecuting) next = Execute();
   if (phase_ == Phase::kPreparing && HasChosenHosts()) next = std::min(next, KeepLookingForJobs());
   next = phase_ == Phase::kSettling || phase_ == Phase::kLookingAgain ? LookAgain()
                                                                       : std::min(next, must_stop_);
   outbox_->Flush();
+  if (checkpoint_ && !ended() && std::exchange(hosts_changed_, false))
+    checkpoint_->NoteHosts(hosts_).IgnoreError();  // The next round reports a bad disk.
   return checkpoint_ && !ended() ? std::min(next, checkpoint_->NoteAlive()) : next;
 }
 
@@ -209,8 +215,7 @@ void Run::BeginExecution(absl::Time surveyed) {
     return survey_->HasAnswered(host) ||
            !record_.surveys().contains(setting_.fabric.host(host).name);
   });
-  absl::Status stored =
-      checkpoint_ ? checkpoint_->NoteSurveyed(hosts_.skipped()) : absl::OkStatus();
+  absl::Status stored = checkpoint_ ? checkpoint_->NoteSurveyed(hosts_) : absl::OkStatus();
   if (stored.ok()) stored = setting_.store.SaveRecord(number_, record_);
   if (!stored.ok())
     return End(kInterrupted, absl::StrCat("results could not be stored: ", stored.message()));
@@ -218,32 +223,39 @@ void Run::BeginExecution(absl::Time surveyed) {
                     setting_.clock, setting_.switches, surveyed);
   executor_->Begin(setting_.fleet);
   for (const HostId host : lost) {
-    if (hosts_.skipped().contains(host)) {
-      executor_->Leave(host);
-    } else {
-      executor_->OnDetach(host, /*awaited=*/!request_.idle_only());
-    }
+    if (!hosts_.left().contains(host)) executor_->OnDetach(host, /*awaited=*/!request_.idle_only());
   }
-  for (const HostId host : hosts_.jobs()) executor_->AddJob(host, request_.load_uplinks());
+  ImposeJobsAndHolds();
 }
 
-// No round is sent until the hosts that had agents have been surveyed again.
-void Run::Rejoin() {
+// Tells a new executor of those that are known already.
+void Run::ImposeJobsAndHolds() {
+  for (const HostId host : hosts_.left()) executor_->Leave(host);
+  for (const HostId host : hosts_.jobs()) executor_->AddJob(host, hosts_.shares_uplinks());
+  for (const std::string& node : hosts_.below_holds()) executor_->AddHeldUplinkOf(node);
+}
+
+// No round is sent until the hosts that had agents have been surveyed again, and jobs that began
+// meanwhile have been looked for.
+absl::Time Run::Rejoin() {
   const absl::Time now = setting_.clock.Now();
   deadline_ = std::min(deadline_, now + kReturnPatience);
   std::vector<HostId> missing = scope().AllHosts();
   std::erase_if(missing, [&](HostId host) {
     return !executor_->HasAgent(host) || survey_->HasAnswered(host);
   });
-  if (!missing.empty() && now < deadline_) return;
+  if (!missing.empty() && now < deadline_) return deadline_;
+  JobDetector& detector = hosts_.job_detector();
+  if (!std::exchange(has_rejoined_, true)) detector.Begin(*outbox_);
+  if (const std::optional<absl::Time> until = detector.Waiting(must_end_, *outbox_)) return *until;
   for (const HostId host : missing) executor_->OnDetach(host, /*awaited=*/false);
   phase_ = Phase::kExecuting;
-  deadline_ = absl::InfinitePast();
+  return deadline_ = absl::InfinitePast();
 }
 
 absl::Time Run::Execute() {
   absl::Time next = KeepLookingForJobs();
-  if (request_.idle_only()) YieldToJobs();
+  YieldToJobs();
   if (!hosts_.job_detector().lost_listing().empty()) {
     CutShort(kCancelled, hosts_.job_detector().lost_listing());
     return next;
@@ -256,12 +268,8 @@ absl::Time Run::Execute() {
   next = std::min(next, executor_->Advance());
   absl::Status stored = executor_->store_status();
   if (stored.ok() && executor_->done()) {
-    if (request_.idle_only()) {
-      phase_ = Phase::kSettling;
-      deadline_ = absl::InfinitePast();  // Every flow has ended.
-    } else {
-      Finish();
-    }
+    phase_ = Phase::kSettling;
+    deadline_ = absl::InfinitePast();  // Every flow has ended.
     return next;
   }
   // A crash keeps the last report, so a new fault must not wait for the next.
@@ -280,7 +288,7 @@ absl::Time Run::Execute() {
 
 // The agents of the run's own hosts tell of a job unasked. The others' leaves are loaded too.
 absl::Time Run::KeepLookingForJobs() {
-  if (!request_.idle_only()) return absl::InfiniteFuture();
+  if (request_.include_busy()) return absl::InfiniteFuture();
   return hosts_.job_detector().KeepAsking(
       [&](HostId host) { return !survey_->WasSent(host) && !hosts_.jobs().contains(host); },
       *outbox_);
@@ -289,11 +297,18 @@ absl::Time Run::KeepLookingForJobs() {
 // Jobs that began since the hosts were chosen, and holds that were made since.
 void Run::YieldToJobs() {
   for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) YieldToJobOn(host);
+  if (!hosts_.TakeNewHeldUplinks()) return;
+  hosts_changed_ = true;
+  for (const std::string& node : hosts_.below_holds()) executor_->AddHeldUplinkOf(node);
 }
 
 void Run::YieldToJobOn(HostId host) {
-  if (hosts_.TakeNewJob(host)) executor_->AddJob(host, request_.load_uplinks());
+  if (hosts_.TakeNewJob(host)) {
+    hosts_changed_ = true;
+    executor_->AddJob(host, hosts_.shares_uplinks());
+  }
   if (!survey_->WasSent(host) || !hosts_.GiveUpIfTaken(host)) return;
+  hosts_changed_ = true;
   executor_->Leave(host);
   outbox_->Discard(host);
   survey_->Release(host);
@@ -315,7 +330,7 @@ absl::Time Run::LookAgain() {
     phase_ = Phase::kLookingAgain;
     hosts_.job_detector().Begin(*outbox_);
   }
-  if (const std::optional<absl::Time> until = hosts_.job_detector().Waiting(must_end_))
+  if (const std::optional<absl::Time> until = hosts_.job_detector().Waiting(must_end_, *outbox_))
     return *until;
   YieldToJobs();
   Finish();
@@ -358,7 +373,7 @@ void Run::OnMessage(HostId host, v1::AgentMessage message) {
   if (message.has_activity()) {
     hosts_.job_detector().Take(host, message.activity());
     // At once, since the report that closes the turn may be next.
-    if (phase_ == Phase::kExecuting && request_.idle_only()) YieldToJobOn(host);
+    if (phase_ == Phase::kExecuting) YieldToJobOn(host);
     return;
   }
   if (!survey_->WasSent(host)) return;
@@ -400,8 +415,8 @@ v1::Report Run::MakeReport(const char* state, const std::string& interruption) c
                                    " of the controller."));
   return executor_ ? ReportOf(*executor_, request_, hosts_, prior_, setting_.store,
                               std::move(heading), interruption)
-                   : EmptyReport(setting_.fabric, record_.profile(), hosts_, std::move(heading),
-                                 interruption);
+                   : EmptyReport(setting_.fabric, record_.profile(), hosts_, setting_.store,
+                                 std::move(heading), interruption);
 }
 
 v1::RunProgress Run::Progress() const {

@@ -81,7 +81,8 @@ class Run {
   void Begin();
   void Prepare();
   void BeginExecution(absl::Time surveyed);
-  void Rejoin();
+  void ImposeJobsAndHolds();
+  absl::Time Rejoin();
   absl::Time Execute();
   absl::Time KeepLookingForJobs();
   void YieldToJobs();
@@ -102,6 +103,8 @@ class Run {
   v1::Report heading_;
   v1::Report report_;
   int reported_faults_ = 0;
+  bool has_rejoined_ = false;   // The agents are back after a restart, or have been given up.
+  bool hosts_changed_ = false;  // Since the checkpoint.
   RunNumber number_ = 0;
   Phase phase_ = Phase::kQueued;
   const char* last_state_ = kFinished;  // With the next, what it will end as after that look.

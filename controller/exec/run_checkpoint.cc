@@ -26,7 +26,11 @@ absl::Status RunCheckpoint::CheckResumable(const v1::RunRecord& record) const {
   if (!record.has_fabric()) return absl::OkStatus();
   if (record.judge() != kJudgeVersion)
     return absl::FailedPreconditionError("another release began it, and judged by other rules");
-  if (!google::protobuf::util::MessageDifferencer::Equals(record.fabric(), setting_.fabric.spec()))
+  v1::FabricSpec file = record.fabric();
+  for (v1::HostSpec& host : *file.mutable_hosts()) {
+    for (v1::PortSpec& port : *host.mutable_ports()) port.clear_island();  // The run's own doing.
+  }
+  if (!google::protobuf::util::MessageDifferencer::Equals(file, setting_.fabric.spec()))
     return absl::FailedPreconditionError("the fabric file has changed");
   // What was unplugged meanwhile would go unseen.
   if (HasPattern(record.profile(), &Pattern::is_disturbed))
@@ -55,10 +59,13 @@ absl::Status RunCheckpoint::NoteReplayed(int rounds) {
   return Save();
 }
 
-absl::Status RunCheckpoint::NoteSurveyed(const std::map<HostId, std::string>& skipped) {
-  resumption_.clear_skipped();
-  for (const auto& [host, reason] : skipped) (*resumption_.mutable_skipped())[host] = reason;
+absl::Status RunCheckpoint::NoteSurveyed(const HostSelection& hosts) {
   resumption_.set_surveyed_unix_ms(absl::ToUnixMillis(setting_.clock.TimeOfDay()));
+  return NoteHosts(hosts);
+}
+
+absl::Status RunCheckpoint::NoteHosts(const HostSelection& hosts) {
+  hosts.Save(resumption_);
   return Save();
 }
 

@@ -1,10 +1,10 @@
 #ifndef RAILCHECK_CONTROLLER_EXEC_RUN_CHECKPOINT_H_
 #define RAILCHECK_CONTROLLER_EXEC_RUN_CHECKPOINT_H_
 
-#include <map>
-#include <string>
+#include <utility>
 
 #include "absl/status/status.h"
+#include "controller/exec/host_selection.h"
 #include "controller/exec/run_setting.h"
 
 namespace railcheck {
@@ -25,7 +25,9 @@ class RunCheckpoint {
   void UncountRestart();
   // How many rounds its journal has.
   absl::Status NoteReplayed(int rounds);
-  absl::Status NoteSurveyed(const std::map<HostId, std::string>& skipped);
+  absl::Status NoteSurveyed(const HostSelection& hosts);
+  // After a job or a hold has begun.
+  absl::Status NoteHosts(const HostSelection& hosts);
   // Returns when to call it again.
   absl::Time NoteAlive();
 

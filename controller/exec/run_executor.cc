@@ -225,6 +225,12 @@ void RunExecutor::AddJob(HostId host, bool shares_uplinks) {
   pipeline_.StopForJobs();
 }
 
+void RunExecutor::AddHeldUplinkOf(const std::string& node) {
+  shared_.AddHeldUplinkOf(node);
+  avoided_.AddHeldUplinkOf(node);
+  pipeline_.StopForJobs();
+}
+
 void RunExecutor::Leave(HostId host) {
   left_.ports.insert(fabric_.host(host).ports.begin(), fabric_.host(host).ports.end());
   if (done()) return;

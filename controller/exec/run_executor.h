@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_EXEC_RUN_EXECUTOR_H_
 
 #include <deque>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -41,6 +42,8 @@ class RunExecutor final : private RoundPipeline::Listener {
   // A job may be using the host's links. Unless `shares_uplinks`, no flow crosses those from now
   // on.
   void AddJob(HostId host, bool shares_uplinks);
+  // From now on no flow crosses the uplinks of that switch.
+  void AddHeldUplinkOf(const std::string& node);
   // Gives the host up to a job or an operator, and counts nothing that it has in flight.
   void Leave(HostId host);
   // The parts whose bad results a job could have caused.

@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "controller/results/stored_run.h"
-#include "controller/topology/shared_leaves.h"
 #include "controller/topology/switch_index.h"
 
 namespace railcheck {
@@ -19,7 +18,6 @@ RunPreparation::RunPreparation(const RunSetting& setting, const v1::RunRequest& 
                                absl::Time must_end, v1::RunRecord& record, HostSelection& hosts,
                                HostSurvey& survey, Outbox& outbox)
     : setting_(setting),
-      request_(request),
       must_end_(must_end),
       agents_due_(setting.clock.Now() + absl::Seconds(request.has_wait_for_agents_seconds()
                                                           ? request.wait_for_agents_seconds()
@@ -32,35 +30,32 @@ RunPreparation::RunPreparation(const RunSetting& setting, const v1::RunRequest& 
       absl::FormatTime("%Y-%m-%d", setting.clock.TimeOfDay(), absl::UTCTimeZone());
   for (v1::Waiver& waiver : *record.mutable_profile()->mutable_waivers())
     waiver.set_expired(waiver.expires() < today);
-  // Whoever names a held host means to test it, and a retest must account for every fault.
-  if (request.hosts().empty() && request.probe_src().empty() && request.retest_of().empty())
-    hosts.SkipHeld();
+  // So as not to wait for their agents. An epilog check may yet be given more hosts.
+  if (!request.epilog()) hosts.SkipHeld();
 }
 
 std::optional<absl::Time> RunPreparation::Advance() {
   if (phase_ == Phase::kWaiting) {
     if (!hosts_.HasAllAgents() && setting_.clock.Now() < agents_due_) return agents_due_;
-    if (request_.idle_only() || hosts_.scope().subject_hosts().size() == 1) {
-      phase_ = Phase::kLooking;
-      hosts_.job_detector().Begin(outbox_);
-    } else {
-      ChooseHosts();
-    }
+    phase_ = Phase::kLooking;
+    hosts_.job_detector().Begin(outbox_);
   }
   if (phase_ == Phase::kLooking) {
-    if (const auto until = hosts_.job_detector().Waiting(absl::InfiniteFuture())) return until;
+    if (const auto until = hosts_.job_detector().Waiting(absl::InfiniteFuture(), outbox_))
+      return until;
     ChooseHosts();
   }
   if (phase_ == Phase::kSurveying) {
     if (const auto until = survey_.Advance()) return until;
     BeginReadingSwitches();
+    if (hosts_.scope().subject_hosts().empty()) return std::nullopt;
   }
   if (phase_ == Phase::kReadingSwitches) {
     if (const auto until = switch_call_ ? switch_call_->Advance() : std::nullopt) return until;
     BeginRoutingSurvey();
   }
   if (phase_ == Phase::kRouting) {
-    if (routing_ && request_.idle_only() && hosts_.HasNewJobOrHold()) YieldSurveyToJobs();
+    if (routing_ && hosts_.HasNewJobOrHold()) YieldSurveyToJobs();
     if (const auto until = routing_ ? routing_->Advance() : std::nullopt) return until;
     ConfirmRouting();
     survey_.MoveSurveysTo(record_);  // Those of agents that have come since.
@@ -81,12 +76,11 @@ void RunPreparation::BeginReadingSwitches() {
   surveyed_ = setting_.clock.Now();
   *record_.mutable_fabric() = setting_.fabric.spec();
   survey_.MoveSurveysTo(record_);
-  if (!hosts_.jobs().empty() && !request_.load_uplinks()) {
+  if (hosts_.avoids_uplinks()) {
     const Fabric as_built = FabricOf(record_);
-    SharedLeaves shared(as_built);
-    for (const HostId host : hosts_.jobs()) shared.AddJob(host);
-    shared.MarkIslands({record_.surveys().begin(), record_.surveys().end()},
-                       *record_.mutable_fabric());
+    hosts_.AvoidedIn(as_built).MarkIslands({record_.surveys().begin(), record_.surveys().end()},
+                                           *record_.mutable_fabric());
+    hosts_.SkipProbeIfSplit(FabricOf(record_));
   }
   if (setting_.fabric.spec().switch_access().empty()) return;
   if (std::vector<std::string> names = SwitchesToRead(FabricOf(record_), hosts_.scope());

@@ -46,7 +46,6 @@ class RunPreparation {
   void ConfirmRouting();
 
   const RunSetting& setting_;
-  const v1::RunRequest& request_;
   const absl::Time must_end_;
   const absl::Time agents_due_;
   v1::RunRecord& record_;

@@ -4,10 +4,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/host_list.h"
 #include "common/text.h"
 #include "controller/results/left_alone.h"
 #include "controller/results/regressions.h"
 #include "controller/results/verdict.h"
+#include "controller/stages/patterns.h"
 #include "controller/stages/profiles.h"
 #include "controller/store/run_chain.h"
 
@@ -24,14 +26,76 @@ bool LacksGpuStage(const Fabric& fabric, const v1::Profile& stored) {
   return today.ok() && has_one(*today) && !has_one(stored);
 }
 
+// Skipped is not passed.
+void AddSkipped(const Fabric& fabric, const v1::Profile& profile, const HostSelection& hosts,
+                v1::Report& report) {
+  const char* const remedy = hosts.idle_only() ? "" : "; to test that anyway, add --include-busy";
+  AddSkippedHosts(fabric, hosts.skipped(), remedy, report);
+  for (const auto& [part, reason] : hosts.held_parts())
+    report.add_gaps(absl::StrCat("skipped ", part, ": ", reason, remedy));
+  if (!hosts.missed_listing().empty())
+    report.add_notes(absl::StrCat("Jobs were seen only by their queue pairs and traffic, since ",
+                                  hosts.missed_listing(), "."));
+  // The plan goes around these uplinks, so no part is left in doubt for them.
+  const bool crosses_leaves =
+      hosts.scope().subject_hosts().size() > 1 &&
+      std::ranges::any_of(profile.stages(), [](const v1::Stage& stage) {
+        return PatternOf(stage).subject != Subject::kPorts && !PatternOf(stage).tests_frontend;
+      });
+  if (!crosses_leaves || !hosts.IsSplitBy(fabric)) return;
+  if (!hosts.idle_only() && !hosts.jobs().empty())
+    report.add_gaps(absl::StrCat("skipped the uplinks that jobs may be using", remedy));
+  if (const std::set<std::string>& nodes = hosts.below_holds(); !nodes.empty())
+    report.add_gaps(
+        absl::StrCat("skipped the uplinks of ",
+                     CompressHostList(std::vector<std::string>(nodes.begin(), nodes.end())),
+                     ": some are held", remedy));
+}
+
+// What a retest would have had in its plan, but for jobs and holds.
+Cables SkippedByRetest(const RunExecutor& executor, const HostSelection& hosts,
+                       const v1::Report& earlier) {
+  Cables skipped{.ports = hosts.SkippedPorts()};
+  if (skipped.empty() && !hosts.avoids_uplinks()) return skipped;
+  const Fabric& fabric = executor.fabric();
+  if (hosts.scope().subject_hosts().size() > 1 && hosts.IsSplitBy(fabric))
+    skipped.uplinks = hosts.AvoidedIn(fabric).Exposed(hosts.scope()).uplinks;
+  for (const v1::UplinkSummary& uplink : earlier.uplinks()) skipped.Add(fabric, uplink.part());
+  for (const UplinkId uplink : UplinksInScope(fabric, hosts.scope().WithoutFocus()))
+    skipped.uplinks.erase(uplink);
+  return skipped;
+}
+
+void CombineRetest(const RunExecutor& executor, const HostSelection& hosts, const PriorRun& prior,
+                   Results& results) {
+  const Fabric& fabric = executor.fabric();
+  const auto combine = [&](const PriorRun& with) {
+    CombineWith(with, fabric, hosts.scope(), executor.profile(), executor.judge().audit(), results);
+  };
+  const Cables skipped = SkippedByRetest(executor, hosts, prior.report);
+  if (skipped.empty()) return combine(prior);
+  // What lies outside its scope, the combination takes to be excluded, and drops.
+  PriorRun rest = prior;
+  std::vector<Finding> kept = TakeFindingsOn(fabric, skipped, rest.report);
+  combine(rest);
+  KeepEarlierResults(fabric, skipped, prior.report, std::move(kept), results);
+}
+
 }  // namespace
 
 v1::Report EmptyReport(const Fabric& fabric, const v1::Profile& profile, const HostSelection& hosts,
-                       v1::Report heading, const std::string& interruption) {
+                       Store& store, v1::Report heading, const std::string& interruption) {
   PathCache paths(fabric, /*seed=*/0);
   Results results = Judge(fabric, hosts.scope(), profile, paths, /*seed=*/0)
                         .Assess(std::move(heading), interruption);
-  AddSkippedHosts(fabric, hosts.skipped(), results.report);
+  AddSkipped(fabric, profile, hosts, results.report);
+  if (results.report.has_retest_of() && hosts.scope().subject_hosts().empty()) {
+    const absl::StatusOr<RunNumber> run = store.FindRun(results.report.retest_of());
+    v1::Report earlier = run.ok() ? store.LoadReport(*run).value_or(v1::Report()) : v1::Report();
+    Cables all{.ports = hosts.SkippedPorts()};
+    for (UplinkId id = 0; id < std::ssize(fabric.uplinks()); ++id) all.uplinks.insert(id);
+    results.findings = TakeFindingsOn(fabric, all, earlier);
+  }
   return Conclude(fabric, hosts.scope(), profile, std::move(results));
 }
 
@@ -42,16 +106,19 @@ v1::Report ReportOf(const RunExecutor& executor, const v1::RunRequest& request,
   const Scope& scope = hosts.scope();
   const v1::Profile& profile = executor.profile();
   Results results = executor.judge().Assess(std::move(heading), interruption);
-  const Cables disturbed = executor.Disturbed();
+  Cables disturbed = executor.Disturbed();
+  for (const HostId host : hosts.jobs()) {
+    if (request.include_busy()) disturbed.Add(fabric, Part::Host(host));
+  }
   ExcuseDisturbed(fabric, disturbed, results);
-  if (prior) CombineWith(*prior, fabric, scope, profile, executor.judge().audit(), results);
+  if (prior) CombineRetest(executor, hosts, *prior, results);
   if (prior && LacksGpuStage(fabric, profile)) {
     results.report.add_notes(
         absl::StrCat("GPU memory was not tried, since `", profile.name(),
                      "` had no stage for it when this run began. A new run has one."));
   }
-  AddSkippedHosts(fabric, hosts.skipped(), results.report);
-  if (!hosts.jobs().empty() && !request.load_uplinks() && MayHaveUplinks(fabric.spec())) {
+  AddSkipped(fabric, profile, hosts, results.report);
+  if (!hosts.jobs().empty() && !hosts.shares_uplinks() && MayHaveUplinks(fabric.spec())) {
     results.report.add_notes(
         absl::StrCat("No uplink that a job may be using was loaded, so ports beside ",
                      Count(hosts.jobs().size(), "host"),

@@ -15,7 +15,7 @@ namespace railcheck {
 
 // Of a run that has not begun to measure.
 v1::Report EmptyReport(const Fabric& fabric, const v1::Profile& profile, const HostSelection& hosts,
-                       v1::Report heading, const std::string& interruption);
+                       Store& store, v1::Report heading, const std::string& interruption);
 
 // Brings together what the run measured, what jobs may have disturbed, the run before a retest, and
 // the baseline.

@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/host_list.h"
+#include "common/status_macros.h"
 #include "common/text.h"
 
 namespace railcheck {
@@ -192,6 +193,41 @@ void Cables::Add(const Fabric& fabric, const Part& part) {
 std::optional<Part> FindWholePart(const Fabric& fabric, absl::string_view name) {
   const bool is_port = absl::StartsWith(name, "port:");
   return FindPart(fabric, is_port ? name.substr(0, name.find('.', name.find('/'))) : name);
+}
+
+absl::StatusOr<std::vector<std::string>> ExpandPartList(const Fabric& fabric,
+                                                        absl::string_view list) {
+  std::vector<std::string> names;
+  for (const absl::string_view item : SplitOutsideBrackets(list, ", \t\r\n")) {
+    Halves typed("host", item);
+    if (const size_t colon = item.find(':'); colon != absl::string_view::npos)
+      typed = Halves(item.substr(0, colon), item.substr(colon + 1));
+    const size_t slash = std::min(typed.second.find('/'), typed.second.size());
+    ASSIGN_OR_RETURN(const std::vector<std::string> nodes,
+                     ExpandHostList(typed.second.substr(0, slash)));
+    if (names.size() + nodes.size() > static_cast<size_t>(kMaxHosts))
+      return absl::InvalidArgumentError("the list names too many parts; check its ranges");
+    for (const std::string& node : nodes) {
+      const HostId host =
+          typed.first == "host" || typed.first == "port" ? fabric.MatchHost(node) : kNone;
+      const std::string name =
+          absl::StrCat(typed.first, ":", host == kNone ? node : fabric.host(host).name,
+                       typed.second.substr(slash));
+      const std::optional<Part> part = FindWholePart(fabric, name);
+      names.push_back(part ? PartName(fabric, *part) : name);
+    }
+  }
+  if (names.empty())
+    return absl::InvalidArgumentError("name some hosts or parts, as gpu[017-020],switch:leaf003");
+  return names;
+}
+
+absl::Status NoSuchPart(const Fabric& fabric, absl::string_view name) {
+  if (absl::ConsumePrefix(&name, "host:")) return NoSuchHost(fabric, name);
+  return absl::InvalidArgumentError(
+      absl::StrCat("the fabric has no part ", Quoted(name),
+                   "; write it as port:gpu017/3, uplink:leaf005/swp40, switch:leaf003 or rail:3, "
+                   "with the names of the cabling file"));
 }
 
 bool IsLearnedName(absl::string_view part) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "controller/topology/fabric.h"
 
@@ -31,6 +31,13 @@ std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name);
 
 // The same, but a member of a bond gives its port, whether or not the fabric knows of the bond.
 std::optional<Part> FindWholePart(const Fabric& fabric, absl::string_view name);
+
+// Each name in a list such as "gpu[1-2],switch:leaf[3-4],port:gpu5/0". Those that the fabric has
+// are as PartName writes them, with a bond in place of its member.
+absl::StatusOr<std::vector<std::string>> ExpandPartList(const Fabric& fabric,
+                                                        absl::string_view list);
+// InvalidArgument, for one of those names.
+absl::Status NoSuchPart(const Fabric& fabric, absl::string_view name);
 
 // Where the cabling has no addresses, a run names links and upper switches by what answers from
 // them, or else by a number.

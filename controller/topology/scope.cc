@@ -164,6 +164,14 @@ void Scope::Drop(const Fabric& fabric, const std::function<bool(HostId)>& unwant
   });
 }
 
+void Scope::LeaveOut(const Fabric& fabric, const std::set<PortId>& ports) {
+  left_out_.insert(ports.begin(), ports.end());
+  for (const PortId port : ports) roles_[port] = Role::kOutside;
+  Drop(fabric, [&](HostId host) {
+    return std::ranges::none_of(fabric.host(host).ports, [&](PortId id) { return IsSubject(id); });
+  });
+}
+
 void Scope::Borrow(const Fabric& fabric, HostId host) {
   borrowed_hosts_.push_back(host);
   Assign(fabric, host, Role::kBorrowed);
@@ -191,7 +199,7 @@ std::vector<PortId> Scope::AllPorts() const {
 
 void Scope::Assign(const Fabric& fabric, HostId host, Role role) {
   for (const PortId port : fabric.host(host).ports) {
-    if (std::ranges::binary_search(rails_, fabric.port(port).rail)) {
+    if (std::ranges::binary_search(rails_, fabric.port(port).rail) && !left_out_.contains(port)) {
       roles_[port] = role;
     }
   }

@@ -41,6 +41,9 @@ class Scope {
   // Takes out those subjects, and gives back all that was borrowed. No subject need be left.
   void Drop(const Fabric& fabric, const std::function<bool(HostId)>& unwanted);
 
+  // Takes out those ports, and each subject that has no other. They are not borrowed either.
+  void LeaveOut(const Fabric& fabric, const std::set<PortId>& ports);
+
   bool IsSubject(PortId port) const { return roles_[port] == Role::kSubject; }
   bool Includes(PortId port) const { return roles_[port] != Role::kOutside; }
 
@@ -66,6 +69,7 @@ class Scope {
   void Borrow(const Fabric& fabric, HostId host);
 
   std::vector<Role> roles_;
+  std::set<PortId> left_out_;
   std::vector<HostId> subject_hosts_;
   std::vector<HostId> borrowed_hosts_;
   std::vector<int> rails_;

@@ -39,6 +39,11 @@ void SharedLeaves::AddJob(HostId host) {
   if (leaves.empty()) shared_.assign(shared_.size(), true);  // It could be anywhere.
 }
 
+void SharedLeaves::AddHeldUplinkOf(absl::string_view node) {
+  any_job_ = true;
+  if (const SwitchId id = fabric_.FindSwitch(node); id != kNone) shared_[id] = true;
+}
+
 bool SharedLeaves::IsClear(PortId src, PortId dst) const {
   const int hops = fabric_.UplinkHops(src, dst);
   if (!any_job_ || !MayHaveUplinks(fabric_.spec()) || hops == 0) return true;

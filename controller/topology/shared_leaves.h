@@ -21,6 +21,8 @@ class SharedLeaves {
       : fabric_(fabric), shared_(fabric.switches().size()) {}
 
   void AddJob(HostId host);
+  // Hashing could put a flow on any uplink of that switch, so one that is held keeps all from use.
+  void AddHeldUplinkOf(absl::string_view node);
 
   // Whether a flow between the two ports has no link in common with a job.
   bool IsClear(PortId src, PortId dst) const;

@@ -53,10 +53,12 @@ TEST(Absence, ABriefOneAtAnyMomentCostsNoResult) {
   Cluster calm(SmallPod(""));
   const v1::Report wanted = calm.Run(RequestFor("acceptance"));
   constexpr int kMoments = 24;
+  constexpr double kLookSeconds = 0.3;  // For jobs, at each end of the run.
+  const double seconds = wanted.duration_seconds() - 2 * kLookSeconds;
   for (int moment = 1; moment < kMoments; ++moment) {
     Cluster cluster(SmallPod(""));
     ASSERT_TRUE(cluster.manager->Submit(RequestFor("acceptance")).ok());
-    cluster.Pass(absl::Seconds(wanted.duration_seconds() * moment / kMoments));
+    cluster.Pass(absl::Seconds(kLookSeconds + seconds * moment / kMoments));
     TakeAway(cluster, absl::Seconds(3));
     const v1::Report report = cluster.NextReport();
     EXPECT_EQ(report.verdict(), "pass") << moment << SummaryText(report);

@@ -274,12 +274,15 @@ TEST(Sweep, TakesOneOddFigureForNoRegression) {
   EXPECT_THAT(results.findings[0].suspects, ElementsAre(Part::Port(1)));
 }
 
-TEST(Holds, OutliveARestartAndYieldToWhoeverNamesTheHost) {
+TEST(Holds, OutliveARestartAndYieldOnlyToIncludeBusy) {
   Cluster cluster(SmallPod(""));
   cluster.Hold("GPU002,gpu003", true);
   cluster.Restart();
   EXPECT_THAT(Skipped(cluster.Run(RequestFor("quick"))), ElementsAre("gpu[002-003]: held"));
-  const v1::Report named = cluster.Run(RequestFor("quick", "gpu002"));
+  v1::RunRequest request = RequestFor("quick", "gpu002");
+  EXPECT_THAT(Skipped(cluster.Run(request)), ElementsAre("gpu002: held"));
+  request.set_include_busy(true);
+  const v1::Report named = cluster.Run(request);
   EXPECT_EQ(named.verdict(), "pass");
   EXPECT_EQ(named.hosts().borrowed(), "gpu[001,004]");
   cluster.Hold("gpu[002-004]", false);
@@ -327,15 +330,19 @@ TEST(Retest, RefusesASweepAndKeepsTheSliceOfANightlyRun) {
   EXPECT_THAT(cluster.Open(), IsEmpty());
 }
 
-TEST(Retest, TestsAHostThatHasBeenHeldSince) {
+TEST(Retest, TestsAHostThatHasBeenHeldSinceOnlyWithIncludeBusy) {
   Cluster cluster(SmallPod(""));
   cluster.SetFaults(SlowAt("port:gpu002/0"));
   cluster.Run(RequestFor("quick"));
   cluster.Hold("gpu002", true);
   v1::RunRequest retest;
   retest.set_retest_of("latest");
-  EXPECT_THAT(Findings(cluster.Run(retest)), ElementsAre("low_bandwidth port:gpu002/0"));
   cluster.SetFaults("");
+  const v1::Report report = cluster.Run(retest);
+  EXPECT_THAT(Skipped(report), ElementsAre("gpu002: held"));
+  EXPECT_THAT(Findings(report), ElementsAre("low_bandwidth port:gpu002/0"));
+  retest.set_retest_of(report.run());
+  retest.set_include_busy(true);
   EXPECT_EQ(cluster.Run(retest).verdict(), "pass");
 }
 
