@@ -9,6 +9,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/conclusion.h"
+#include "cli/hold_command.h"
 #include "cli/progress_view.h"
 #include "common/exit_code.h"
 #include "common/host_list.h"
@@ -42,7 +43,10 @@ void AddUpkeep(const v1::ControllerStatus& status, std::vector<TableRow>& rows) 
     rows.push_back({"Watch", absl::StrCat(watch.state(), ": ", Count(watch.paths(), "path"),
                                           " over ", Count(watch.ports(), "port"), " and ",
                                           Count(watch.uplinks(), "uplink"))});
-  AddMarks("Held", status.held(), rows);
+  v1::HostMarks held;
+  *held.mutable_hosts() = status.held();
+  *held.mutable_parts() = status.held_parts();
+  for (const std::string& line : HoldLines(held)) rows.push_back({"Held", line});
   AddMarks("Drained", status.drained(), rows);
   AddMarks("Blocked", status.not_drained(), rows);
 }

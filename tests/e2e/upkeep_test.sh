@@ -55,6 +55,18 @@ holds() {
   exits 2 railcheck hold gpu001,gpu007 && said "no host 'gpu007'"
   exits 0 railcheck release gpu004 --json && printed_json '[.hosts[] | [.host, .reason]] == [["gpu003", "new optics"]]'
   exits 3 railcheck health gpu003 --test && said 'not tested now: held, new optics'
+  exits 0 railcheck hold switch:leaf002,port:gpu001/0 --for 4h --reason swap
+  said 'Held: port:gpu001/0,switch:leaf002 until 2.*Z: swap'
+  eventually status_is '.held_parts | length == 2'
+  exits 0 railcheck status && said 'Held +port:gpu001/0,switch:leaf002 until '
+  exits 2 railcheck hold switch:leaf099 && said "no part 'switch:leaf099'"
+  exits 0 railcheck release switch:leaf002,port:gpu001/0 --json && printed_json '.parts | length == 0'
+}
+
+busy_hosts() {
+  exits 3 railcheck probe gpu005/0 gpu006/0 && said 'skipped gpu006: busy, by busy_command; .*--include-busy'
+  exits 0 railcheck probe gpu005/0 gpu006/0 --include-busy
+  SLURM_JOB_NODELIST='gpu[005-006]' exits 0 railcheck probe gpu005/0 gpu006/0
 }
 
 stored_series() { page /metrics | grep -E '^railcheck_(port_(verdict|last)|uplink_(band|last)|leaf_|rail_|finding|host_|run_|runs_total|sweep_)'; }
@@ -109,7 +121,8 @@ SCRIPT
 
 scenario "a sweep starts, skips a busy host, and a faulty one is drained" sweep
 scenario "health exits as a Nagios plugin does" health
-scenario "hosts are held and released" holds
+scenario "hosts and parts are held and released" holds
+scenario "a probe skips a busy host, unless it is told otherwise or the job is its own" busy_hosts
 scenario "a restart keeps the metrics, and repeats neither the sweep nor the drain" restart
 scenario "a busy_command that fails keeps every host out, and says why" failing_commands
 scenario "the examples touch only the nodes that railcheck drained" schedulers
