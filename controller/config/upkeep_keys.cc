@@ -151,8 +151,8 @@ void ReadCommand(const YamlValue& list, bool takes_host,
     list.Complain("the command is empty; name a program, or remove the key");
   } else if (!list.is_list() && absl::StrContains(command[0], ' ')) {
     list.Complain(
-        "no shell splits this; write a list of the program and its arguments, as [squeue, "
-        "--noheader]");
+        "no shell splits this; write a list of the program and its arguments, as [sinfo, "
+        "--all]");
   } else if (takes_host && !has_host) {
     list.Complain("the command does not say which host; put \"{host}\" in an argument");
   } else if (!takes_host && has_host) {

@@ -38,6 +38,6 @@ limits:  # These are the defaults.
 # After handover, with Slurm: sweep the idle hosts each night, and drain those that fail.
 # sweeps:
 #   - {at: "02:30", time_zone: Europe/Berlin, budget: 30m}
-# busy_command: [squeue, --noheader, "--states=running,configuring,suspended", "--format=%N"]
+# busy_command: [sinfo, --all, --noheader, "--states=allocated,mixed", "--format=%N"]
 # drain_command: [railcheck-drain, drain, "{host}", "{reason}"]
 # resume_command: [railcheck-drain, resume, "{host}"]
