@@ -13,7 +13,7 @@ railcheck_program(railcheck
           launch/briefing.cc launch/child.cc launch/failure_text.cc launch/launch_commands.cc
           launch/rendezvous.cc launch/ssh_launcher.cc launch/temporary_controller.cc
           launch/agent_launcher.cc launch/session.cc launch/slurm_launcher.cc allocator.cc
-          explain_command.cc optics_command.cc
+          explain_command.cc hold_command.cc optics_command.cc
           ${launch_scripts}
   DEPS railcheck_sim railcheck_config railcheck_topology railcheck_switches railcheck_grpc
        CLI11::CLI11 ${ALLOCATOR})

@@ -258,7 +258,7 @@ void Grammar::AddRepairLoop() {
 
   CLI::App& diff = Add("diff", DiffCommand, "Compare two runs' findings, figures and hardware",
                        "  railcheck diff 20270104-091500-1a2b latest\n  railcheck diff     # the "
-                       "baseline and the latest");
+                       "baseline and each part's latest result");
   diff.add_option("A", arguments_.earlier_run,
                   "The earlier run; if it is alone, the one to compare with the baseline")
       ->check(NotEmpty());

@@ -139,10 +139,10 @@ CommandResult DiffCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
   // With one run, or none, the comparison is with the baseline.
   const bool has_both = !arguments.run.empty();
-  const std::string only = arguments.earlier_run.empty() ? "latest" : arguments.earlier_run;
+
   ASSIGN_OR_RETURN(const v1::RunDiff diff,
                    client.Compare(has_both ? arguments.earlier_run : kBaseline,
-                                  has_both ? arguments.run : only));
+                                  has_both ? arguments.run : arguments.earlier_run));
   std::cout << (arguments.json ? ToJson(diff) : DiffText(diff));
   return kExitPass;
 }

@@ -55,6 +55,8 @@ install(DIRECTORY dashboards/grafana dashboards/json dashboards/prometheus
 install_program(railcheck 1)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME railcheck)
 install(PROGRAMS deploy/slurm/railcheck-epilog DESTINATION bin)
+install(FILES deploy/slurm/railcheck-epilog.default DESTINATION share/railcheck/default
+  RENAME railcheck-epilog)
 install(FILES ${agent_tarball} DESTINATION lib/railcheck)
 install(FILES README.md DESTINATION share/doc/railcheck)
 install(DIRECTORY docs DESTINATION share/doc/railcheck)

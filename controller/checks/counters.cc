@@ -5,12 +5,11 @@
 #include "absl/strings/str_format.h"
 #include "common/text.h"
 #include "controller/checks/check.h"
+#include "controller/checks/optics.h"
 #include "controller/model/nic_traits.h"
 
 namespace railcheck {
 namespace {
-
-constexpr double kRawBerLimit = 1e-5;
 
 constexpr char kMendCable[] =
     "Clean and reseat both ends of the cable; if errors go on, replace it or its optics.";
@@ -152,7 +151,7 @@ Result Errors(const Source& source, Sheet& sheet) {
 Result Ber(const Source& source, Sheet& sheet) {
   const std::optional<double> ber = source.rises.RawBer();
   const v1::Expectations& expect = source.spec.expect();
-  const double limit = expect.has_raw_ber() ? expect.raw_ber() : kRawBerLimit;
+  const double limit = RawBerLimit(expect);
   if (!ber) return Result::kNoCounters;
   if (!source.rises.HasEverCounted("corrected_bits")) {
     sheet.CannotShow(source.part,

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/host_list.h"
+#include "common/hostfile.h"
 #include "common/status_macros.h"
 #include "common/survey_time.h"
 #include "common/text.h"
@@ -59,7 +60,7 @@ absl::StatusOr<std::unique_ptr<Discovery>> Discovery::Create(const DiscoverySett
   }
   std::set<std::string> wanted;
   if (!request.hosts().empty()) {
-    ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostList(request.hosts()));
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandGivenHosts(request.hosts()));
     wanted.insert(names.begin(), names.end());
   } else {
     for (const v1::HostSpec& host : setting.fabric.hosts()) wanted.insert(host.name());

@@ -390,6 +390,20 @@ void Run::Stop(const char* state, const std::string& reason) {
   End(state, reason);
 }
 
+// The executor is not cancelled, which would journal rounds that are half done.
+bool Run::Suspend() {
+  if (!checkpoint_ || (executor_ && HasPattern(executor_->profile(), &Pattern::is_disturbed)))
+    return false;
+  for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) {
+    outbox_->Discard(host);
+    survey_->Release(host);
+  }
+  outbox_->Flush();
+  if (executor_ && !setting_.store.SaveReport(number_, MakeReport(kRunning, kNotEnded)).ok())
+    return false;
+  return checkpoint_->NoteStop().ok();
+}
+
 void Run::End(const char* state, const std::string& interruption) {
   for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) survey_->Release(host);
   outbox_->Flush();

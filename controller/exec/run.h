@@ -57,6 +57,8 @@ class Run {
 
   // Ends the run now, and keeps what was measured.
   void Stop(const char* state, const std::string& reason);
+  // Stops all load, and leaves the run to the next controller. Returns false if it cannot.
+  bool Suspend();
 
  private:
   enum class Phase : uint8_t {

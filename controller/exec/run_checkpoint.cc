@@ -76,4 +76,10 @@ absl::Time RunCheckpoint::NoteAlive() {
   return alive_due_ = setting_.clock.Now() + kAliveInterval;
 }
 
+absl::Status RunCheckpoint::NoteStop() {
+  resumption_.set_restarts_without_a_round(0);
+  resumption_.set_alive_unix(absl::ToUnixSeconds(setting_.clock.TimeOfDay()));
+  return Save();
+}
+
 }  // namespace railcheck

@@ -23,6 +23,8 @@ class RunCheckpoint {
   absl::Status CountRestart();
   // For a controller that resumed it, and then could not start.
   void UncountRestart();
+  // An orderly stop shows that the run does not crash the controller.
+  absl::Status NoteStop();
   // How many rounds its journal has.
   absl::Status NoteReplayed(int rounds);
   absl::Status NoteSurveyed(const HostSelection& hosts);

@@ -10,6 +10,7 @@
 #include "controller/exec/routing_survey.h"
 #include "controller/ops/open_findings.h"
 #include "controller/ops/retention.h"
+#include "controller/store/run_chain.h"
 #include "controller/topology/as_built.h"
 #include "controller/topology/part_names.h"
 
@@ -17,7 +18,6 @@ namespace railcheck {
 
 namespace {
 
-constexpr char kFindingsState[] = "findings";
 constexpr double kSweepWaitSeconds = 10;
 constexpr absl::Duration kLongestSleep =
     absl::Seconds(30);  // The time of day may be set meanwhile.
@@ -85,7 +85,7 @@ absl::Status FabricManager::Load() {
 
 // A controller that crashed has not entered its last runs. Entering them again changes nothing.
 absl::Status FabricManager::LoadFindings() {
-  RETURN_IF_ERROR(setting_.store.LoadState(kFindingsState, findings_));
+  RETURN_IF_ERROR(setting_.store.LoadState(kOpenFindingsState, findings_));
   const std::string stored = findings_.SerializeAsString();
   ASSIGN_OR_RETURN(const std::vector<Store::ListedRun> runs, setting_.store.RunsFromLastFinished());
   for (const Store::ListedRun& run : runs) {
@@ -198,7 +198,8 @@ void FabricManager::OnRunEnd(v1::RunProgress last) {
 }
 
 void FabricManager::SaveFindings() {
-  if (const absl::Status stored = setting_.store.SaveState(kFindingsState, findings_); !stored.ok())
+  if (const absl::Status stored = setting_.store.SaveState(kOpenFindingsState, findings_);
+      !stored.ok())
     LogError(absl::StrCat("a restart would lose the latest findings: ", stored.message()));
 }
 

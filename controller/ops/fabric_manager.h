@@ -46,6 +46,7 @@ class FabricManager {
   absl::StatusOr<v1::RunSummary> Cancel(const std::string& id) { return runs_.Cancel(id); }
   absl::StatusOr<v1::HostMarks> SetHold(const v1::HoldRequest& request, bool held);
   void Shutdown() { runs_.Shutdown(); }
+  void Suspend() { runs_.Suspend(); }
 
   void OnAttach(HostId host);
   void OnDetach(HostId host);

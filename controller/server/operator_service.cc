@@ -57,7 +57,7 @@ class OperatorService : public v1::OperatorService::Service {
   grpc::Status WatchRun(grpc::ServerContext* context, const v1::RunName* name,
                         grpc::ServerWriter<v1::RunProgress>* writer) override {
     REFUSE_UNLESS(May(Caller::Right::kFollowRun));
-    absl::StatusOr<v1::Report> report = LoadReport(name->run());
+    absl::StatusOr<v1::Report> report = LoadReportInProgress(name->run());
     if (!report.ok()) return ToGrpc(report.status());
     const std::string id = report->run();
     if (report->profile() != kEpilog) {
@@ -84,7 +84,7 @@ class OperatorService : public v1::OperatorService::Service {
   grpc::Status CancelRun(grpc::ServerContext* context, const v1::RunName* name,
                          v1::RunSummary* summary) override {
     REFUSE_UNLESS(May(Caller::Right::kOperate));
-    const absl::StatusOr<v1::Report> report = LoadReport(name->run());
+    const absl::StatusOr<v1::Report> report = LoadReportInProgress(name->run());
     return report.ok() ? Answer(loop_.Cancel(report->run()), summary) : ToGrpc(report.status());
   }
 
@@ -252,6 +252,11 @@ class OperatorService : public v1::OperatorService::Service {
 
   absl::StatusOr<v1::Report> LoadReport(const std::string& name) {
     ASSIGN_OR_RETURN(const RunNumber run, store_.FindRun(name));
+    return store_.LoadReport(run);
+  }
+
+  absl::StatusOr<v1::Report> LoadReportInProgress(const std::string& name) {
+    ASSIGN_OR_RETURN(const RunNumber run, store_.FindRunInProgress(name));
     return store_.LoadReport(run);
   }
 

@@ -30,6 +30,7 @@ groups:
           round(increase(railcheck_port_link_downs_total[1h])) >= 3
           unless on (job, instance, host, rail) railcheck_finding_info{severity="fail"}
           unless on (job, instance, host) railcheck_host_held == 1
+          unless on (job, instance, host, rail) railcheck_port_held == 1
         for: 2m
         labels: {severity: warning}
         annotations:
@@ -41,6 +42,7 @@ groups:
           increase(railcheck_port_pause_storms_total[15m]) > 0
           unless on (job, instance, host, rail) railcheck_finding_info{severity="fail"}
           unless on (job, instance, host) railcheck_host_held == 1
+          unless on (job, instance, host, rail) railcheck_port_held == 1
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -55,6 +57,7 @@ groups:
           )
           unless on (job, instance, host, rail) railcheck_finding_info{severity="fail"}
           unless on (job, instance, host) railcheck_host_held == 1
+          unless on (job, instance, host, rail) railcheck_port_held == 1
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -67,6 +70,7 @@ groups:
           max without (run, source) (railcheck_finding_info{kind="optic_power", severity="warn", waived!="true"})
           unless on (job, instance, part) railcheck_finding_info{severity="fail"}
           unless on (job, instance, host) railcheck_host_held == 1
+          unless on (job, instance, host, rail) railcheck_port_held == 1
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -78,6 +82,7 @@ groups:
           max without (run, source) (railcheck_finding_info{kind="optic_temperature", severity="warn", waived!="true"})
           unless on (job, instance, part) railcheck_finding_info{severity="fail"}
           unless on (job, instance, host) railcheck_host_held == 1
+          unless on (job, instance, host, rail) railcheck_port_held == 1
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -89,6 +94,7 @@ groups:
         expr: |
           count without (leaf, port) (
             railcheck_uplink_up == 0
+            unless on (job, instance, leaf, port) railcheck_uplink_held == 1
             unless on (job, instance, leaf, port)
               label_replace(railcheck_finding_info{severity="fail"}, "port", "$1", "part", "uplink:[^/]*/(.*)")
             unless on (job, instance, upper)
@@ -135,7 +141,7 @@ groups:
           runbook: docs/monitoring.md#railcheckagentlost
 
       - alert: RailcheckSwitchesUnreadable
-        expr: count without (switch) (railcheck_switch_readable == 0)
+        expr: count without (switch) (railcheck_switch_readable == 0 unless railcheck_switch_held == 1)
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -173,6 +179,7 @@ groups:
                 and last_over_time(railcheck_port_last_tested_timestamp_seconds[1h] offset 14d)
             )
             unless on (job, instance, host) railcheck_host_held == 1
+            unless on (job, instance, host, rail) railcheck_port_held == 1
           )
           and on (job, instance) railcheck_sweep_info
         for: 1h

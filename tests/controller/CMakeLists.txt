@@ -27,7 +27,7 @@ railcheck_test(switches_test
   DEPS railcheck_test_support railcheck_test_switches)
 
 railcheck_test(operator_test
-  SOURCES operator_calls_test.cc
+  SOURCES event_loop_test.cc operator_calls_test.cc
   DEPS railcheck_server railcheck_test_support)
 
 file(GLOB server_tests CONFIGURE_DEPENDS servers/*_test.cc)

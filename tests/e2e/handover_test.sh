@@ -48,8 +48,9 @@ repaired() {
     printed_json '(.modules | length) == 2 and .total > 2 and .modules[0].rx_drift_db == 0'
   exits 0 railcheck optics && said '^OK +port:gpu002/1'
   exits 2 railcheck history gpu002/9 && said 'write it as'
-  exits 0 railcheck probe gpu001/0 gpu002/0
-  exits 2 railcheck retest latest && said 'probe of one pair'
+  exits 0 railcheck probe gpu001/0 gpu002/0 --out probed
+  exits 2 railcheck retest "$(jq -r .run probed/report.json)" && said 'probe of one pair'
+  exits 0 railcheck show latest && said '^PASS: .*after 3 retests'
 }
 
 pages() {

@@ -41,6 +41,7 @@ as_they_were() {
 
 carried_on() {
   start_agents healthy.yaml
+  exits 0 railcheck release gpu004
   exits 0 railcheck retest latest --duration 1s --wait-for-agents 30s --out repaired
   said '^Fixed: gpu002/1 is slow' && said '^PASS: .*after 2 retests'
   # shellcheck disable=SC2016  # It is jq's variable.

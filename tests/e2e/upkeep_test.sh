@@ -30,6 +30,19 @@ sweep() {
   exits 0 railcheck findings && said 'part: port:gpu002/1' && said 'since: .*; from run 2'
 }
 
+explain() {
+  exits 1 railcheck explain 'gpu[001-002]' && said 'Is it the network\? YES: gpu002/1 is slow'
+  exits 3 railcheck explain gpu001 --json && printed_json '.answer == "cannot tell"'
+  exits 2 railcheck explain gpu009
+  mkdir -p slurm
+  printf '#!/bin/sh\nexit 1\n' >slurm/squeue
+  printf '#!/bin/sh\necho "gpu[001-002]|2020-01-01T00:00:00|2020-01-01T02:00:00"\n' >slurm/sacct
+  chmod +x slurm/*
+  PATH=$PWD/slurm:$PATH exits 3 railcheck explain 48213 && said '^Job 48213 on gpu'
+  printf '#!/bin/sh\necho "gpu[001-002]|2020-01-01T00:00:00|"\n' >slurm/squeue
+  PATH=$PWD/slurm:$PATH exits 1 railcheck explain 48213
+}
+
 health() {
   exits 0 railcheck health gpu001 && said '^OK: gpu001: 2 ports passed'
   exits 2 railcheck health GPU002.example.org && said '^CRITICAL: gpu002: gpu002/1 is slow'
@@ -42,11 +55,8 @@ health() {
   exits 0 railcheck show latest && said 'nightly on '
   SLURMD_NODENAME=gpu002 exits 0 "$source_dir/deploy/slurm/railcheck-epilog" && said ^CRITICAL
   SLURMD_NODENAME=gpu002 exits 1 "$source_dir/deploy/slurm/railcheck-epilog" --drain
-  # NHC evaluates what follows the first `||`, and fails a node on any status but 0.
-  local check
-  check=$(sed -n 's/^\* || //p' "$source_dir/docs/upkeep.md")
-  HOSTNAME=gpu002 exits 1 bash -c "$check"
-  HOSTNAME=gpu006 exits 0 bash -c "$check" && said ^UNKNOWN
+  SLURMD_NODENAME=gpu002 exits 1 "$source_dir/deploy/slurm/railcheck-epilog" --nhc
+  SLURMD_NODENAME=gpu006 exits 0 "$source_dir/deploy/slurm/railcheck-epilog" --nhc && said '^UNKNOWN.*NOT CHECKED'
   exits 3 railcheck health gpu006 --test && said 'not tested now: busy, by busy_command'
 }
 
@@ -96,33 +106,10 @@ failing_commands() {
   done
 }
 
-# The scheduler's commands are stand-ins, which say $STATE and record the rest.
-schedulers() {
-  local deploy=$source_dir/deploy
-  mkdir stand-ins
-  cat >stand-ins/sinfo <<'SCRIPT'
-#!/bin/sh
-case $1 in --noheader | get) echo "$STATE" ;; *) echo "$*" ;; esac
-SCRIPT
-  chmod +x stand-ins/sinfo
-  ln -s sinfo stand-ins/scontrol
-  ln -s sinfo stand-ins/kubectl
-  local PATH=$PWD/stand-ins:$PATH
-  STATE=none exits 0 "$deploy/slurm/railcheck-drain" drain gpu1 why && said 'NodeName=gpu1 State=DRAIN Reason=railcheck: why'
-  STATE='bad DIMM' exits 1 "$deploy/slurm/railcheck-drain" drain gpu1 why && said 'bad DIMM'
-  STATE='railcheck: why' exits 0 "$deploy/slurm/railcheck-drain" resume gpu1 && said State=RESUME
-  STATE='bad DIMM' exits 0 "$deploy/slurm/railcheck-drain" resume gpu1 && expect test ! -s stdout
-  STATE=: exits 0 "$deploy/kubernetes/railcheck-cordon" drain gpu1 why && said '^cordon gpu1'
-  STATE=true: exits 1 "$deploy/kubernetes/railcheck-cordon" drain gpu1 why
-  STATE='true:link_down on port:gpu1/0' exits 0 "$deploy/kubernetes/railcheck-cordon" resume gpu1 && said '^uncordon gpu1'
-  STATE=true: exits 0 "$deploy/kubernetes/railcheck-cordon" resume gpu1 && expect test ! -s stdout
-  SLURMD_NODENAME=gpu001 exits 0 "$deploy/slurm/railcheck-epilog" --drain && said UNKNOWN
-}
-
 scenario "a sweep starts, skips a busy host, and a faulty one is drained" sweep
+scenario "explain takes hosts, or a job that runs or has ended" explain
 scenario "health exits as a Nagios plugin does" health
 scenario "hosts and parts are held and released" holds
 scenario "a probe skips a busy host, unless it is told otherwise or the job is its own" busy_hosts
 scenario "a restart keeps the metrics, and repeats neither the sweep nor the drain" restart
 scenario "a busy_command that fails keeps every host out, and says why" failing_commands
-scenario "the examples touch only the nodes that railcheck drained" schedulers

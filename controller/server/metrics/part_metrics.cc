@@ -206,7 +206,8 @@ void AddFindings(const Fabric& fabric, const FabricHealth& fabric_health, Metric
                     {"kind", finding.kind()},
                     {"severity", finding.severity()},
                     {"source", open.source()},
-                    {"run", open.run()}}),
+                    {"run", open.run()},
+                    {"waived", finding.has_waiver() ? "true" : ""}}),
               1);
   }
   for (const char* severity : {"fail", "warn"}) {
