@@ -101,6 +101,7 @@ Finding FindingOf(const Fabric& fabric, const Check& check, const Observation& d
                   .end = defect.end,
                   .ports = PortsOf(fabric, defect.parts),
                   .checks = {check.name}};
+  if (defect.fails) finding.measures = defect.measures;
   if (finding.kind == kSharedPcieFinding) finding.ports.clear();
   if (defect.parts.size() == 1 && defect.parts[0].kind != Part::Kind::kRail) {
     finding.evidence.insert(
@@ -173,6 +174,7 @@ class Joiner {
     Finding& finding = cause.finding;
     finding.fails = true;
     finding.evidence.push_back(symptom.finding.summary);
+    KeepWorst(symptom.finding.measures, finding.measures);
     for (const std::string& check : symptom.finding.checks) NoteCheck(check, finding);
   }
 
@@ -197,6 +199,7 @@ class Joiner {
       Draft& cause = causes_[index];
       cause.absorbed = cause.check != nullptr;
       finding.fails |= cause.finding.fails;
+      KeepWorst(cause.finding.measures, finding.measures);
       if (causes.size() > 1 && ++lines <= kMostCauseLines)
         finding.evidence.push_back(cause.finding.summary);
     }
@@ -233,6 +236,7 @@ Finding Together(const Fabric& fabric, const std::vector<Draft*>& alike) {
                  evidence, first.fails});
   finding.kind = alike.front()->finding.kind;
   finding.checks = alike.front()->finding.checks;
+  for (const Draft* draft : alike) KeepWorst(draft->finding.measures, finding.measures);
   return finding;
 }
 

@@ -89,6 +89,11 @@ class Sheet {
   std::vector<std::string> notes_;
 };
 
+inline Observation WithMeasure(Observation defect, Quantity quantity, double figure) {
+  defect.measures[quantity] = figure;
+  return defect;
+}
+
 // Null if none of `facts` is among them. One that could not be read comes before one that the
 // hardware cannot show.
 const v1::Unknown* FindUnknown(const Unknowns& unknowns, std::initializer_list<const char*> facts);

@@ -21,6 +21,7 @@ struct Source {
   const Rises& rises;
   const v1::PortFacts& facts;
   const LinkReloads& reloads;
+  double seconds = 0;
 };
 
 // A rule records the last two in the sheet itself. Only kSettled leaves nothing more to say.
@@ -89,12 +90,15 @@ void ForEachSource(const Inventory& inventory, Sheet& sheet) {
     if (!port->is_up()) {
       sheet.NotApplicable(port->part());
     } else if (!kRule.of_cable || port->wire_rises.size() < 2) {
-      Apply(kRule, *port, 0, {spec, port->part(), port->rises, *port->facts, inventory.reloads},
+      Apply(kRule, *port, 0,
+            {spec, port->part(), port->rises, *port->facts, inventory.reloads, port->seconds},
             sheet);
     } else {
       for (int i = 0; i < std::ssize(port->wire_rises); ++i)
         Apply(kRule, *port, i,
-              {spec, port->PartOf(i), port->wire_rises[i], *port->facts, inventory.reloads}, sheet);
+              {spec, port->PartOf(i), port->wire_rises[i], *port->facts, inventory.reloads,
+               port->seconds},
+              sheet);
     }
   }
 }
@@ -127,6 +131,8 @@ Result Errors(const Source& source, Sheet& sheet) {
                                     crc > 0 ? Count(crc.value_or(0), "damaged frame")
                                             : Count(uncorrected.value_or(0), "uncorrected error")),
                        kMendCable};
+    defect.measures[Quantity::kLinkErrors] =
+        PerHour(source.rises.UncorrectedBlocks(), source.seconds);
     if (ber)
       defect.evidence.push_back(absl::StrFormat("the effective bit error rate is %.1e", *ber));
     const v1::Expectations& expect = source.spec.expect();
@@ -159,20 +165,23 @@ Result Ber(const Source& source, Sheet& sheet) {
     return Result::kSettled;
   }
   if (*ber <= limit) return Result::kClean;
-  sheet.Fail(
+  sheet.Fail(WithMeasure(
       {{source.part},
        absl::StrFormat("its bit error rate before FEC is %.1e, and the limit %.1e", *ber, limit),
-       kMendCable});
+       kMendCable},
+      Quantity::kRawBer, *ber));
   return Result::kSettled;
 }
 
-// For a counter that should not rise at all.
-Result Still(const Source& source, const char* counter, Observation defect, Sheet& sheet) {
+// For a counter that should not rise at all. A warning has no `quantity`.
+Result Still(const Source& source, const char* counter, std::optional<Quantity> quantity,
+             Observation defect, Sheet& sheet) {
   const std::optional<double> rise = source.rises.Of(counter);
   if (!rise) return Result::kNoCounters;
   if (*rise == 0) return Result::kClean;
   defect.parts = {source.part};
   defect.evidence = {absl::StrCat(counter, " rose by ", Thousands(*rise))};
+  if (quantity) defect.measures[*quantity] = PerHour(*rise, source.seconds);
   return Tell(std::move(defect), sheet);
 }
 
@@ -181,7 +190,7 @@ Result Icrc(const Source& source, Sheet& sheet) {
     sheet.CannotShow(source.part, "the NIC counts no bad payload checksums");
     return Result::kSettled;
   }
-  return Still(source, "icrc_errors",
+  return Still(source, "icrc_errors", Quantity::kBadChecksums,
                {.problem = "packets arrived with a good frame and a bad payload checksum",
                 .action = "A switch or a NIC on the path alters packets: check their memory "
                           "errors, and any header rewriting."},
@@ -192,7 +201,7 @@ Result Icrc(const Source& source, Sheet& sheet) {
 Result Discards(const Source& source, Sheet& sheet) {
   if (source.spec.qos().lossless()) {
     return Still(
-        source, "discards",
+        source, "discards", std::nullopt,
         {.problem = "the NIC discarded packets",
          .action = "Check PFC on the NIC and its switch port, and the NIC's receive buffers.",
          .fails = false},
@@ -204,7 +213,7 @@ Result Discards(const Source& source, Sheet& sheet) {
 
 Result Storms(const Source& source, Sheet& sheet) {
   return Still(
-      source, "pause_storms",
+      source, "pause_storms", Quantity::kPauseStorms,
       {.problem = "the NIC stalled, and paused its switch port until a watchdog stopped it",
        .action = "Look for a hung PCIe link or host memory path: `dmesg`, and the BMC's log."},
       sheet);

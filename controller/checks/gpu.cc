@@ -101,11 +101,13 @@ void Number(const Inventory& inventory, Sheet& sheet) {
     } else if (!KnowsItsGpus(host) || (count == 0 && right == 0)) {
       sheet.Missing(host.part(), host.facts->unknowns(), {"gpus"});
     } else if (count < right) {
-      sheet.Fail({{host.part()},
-                  absl::StrCat("the host has ", Count(count, "GPU"), ", and ",
-                               expected ? "`expect.gpus` is " : "like hosts have ", right),
-                  "Look for a GPU that has fallen off the bus (`lspci`, `dmesg`), and power-cycle "
-                  "the host."});
+      sheet.Fail(WithMeasure(
+          {{host.part()},
+           absl::StrCat("the host has ", Count(count, "GPU"), ", and ",
+                        expected ? "`expect.gpus` is " : "like hosts have ", right),
+           "Look for a GPU that has fallen off the bus (`lspci`, `dmesg`), and power-cycle "
+           "the host."},
+          Quantity::kGpus, count));
     } else {
       sheet.Pass(host.part());
     }

@@ -77,13 +77,14 @@ std::vector<v1::PciDevice> LinksToGpu(const HostView& host, const v1::Gpu& gpu) 
 // explains probes that fell short: their finding stands until such probes pass.
 std::optional<Observation> GpuLinkDefect(const HostView& host, const v1::Gpu& gpu) {
   const auto defect = [&](const Part& part, const v1::PciDevice& link, bool fails) {
-    return Observation{
-        {part},
-        absl::StrCat("the PCIe link of GPU ", gpu.pci_address(), " is ", PcieLinkText(link)),
-        "Power the host off, and reseat the GPU or its baseboard. If the link still trains "
-        "low, check the slot's speed in the BIOS.",
-        {absl::StrCat("it is the link below ", link.address())},
-        fails};
+    return WithMeasure(
+        {{part},
+         absl::StrCat("the PCIe link of GPU ", gpu.pci_address(), " is ", PcieLinkText(link)),
+         "Power the host off, and reseat the GPU or its baseboard. If the link still trains "
+         "low, check the slot's speed in the BIOS.",
+         {absl::StrCat("it is the link below ", link.address())},
+         fails},
+        Quantity::kGpuPcieLanes, link.width());
   };
   const GpuLoad load = GpuLoadOf(host, gpu);
   for (v1::PciDevice& link : LinksToGpu(host, gpu)) {
@@ -123,10 +124,11 @@ bool JudgeGpuAer(const HostView& host, const v1::Gpu& gpu, Sheet& sheet) {
   const auto [corrected, uncorrected] = GpuErrors(gpu, of_nics);
   const auto [corrected_after, uncorrected_after] = GpuErrors(*later, of_nics);
   const auto defect = [&](int64_t count, const char* noun, const char* when) {
-    return Observation{
-        {host.part()},
-        absl::StrCat("the PCIe link of GPU ", gpu.pci_address(), " had ", Count(count, noun), when),
-        kFindAerSource};
+    return WithMeasure({{host.part()},
+                        absl::StrCat("the PCIe link of GPU ", gpu.pci_address(), " had ",
+                                     Count(count, noun), when),
+                        kFindAerSource},
+                       Quantity::kPcieErrors, PerHour(count, host.seconds));
   };
   if (uncorrected_after > uncorrected) {
     sheet.Fail(defect(uncorrected_after - uncorrected, "uncorrectable error", " during the run"));

@@ -38,6 +38,7 @@ const v1::PortFacts* FactsOfRail(const v1::Surveyed& survey, int rail) {
 HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
                 const v1::Surveyed* after, double seconds, const PortTable& figures) {
   HostView view{host, &before.host()};
+  view.seconds = seconds;
   if (after != nullptr) view.after = &after->host();
   for (const PortId id : fabric.host(host).ports) {
     const Port& plan = fabric.port(id);
@@ -48,6 +49,7 @@ HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
                   after == nullptr ? nullptr : FactsOfRail(*after, plan.rail),
                   &figures.of(id)};
     if (port.facts == nullptr) continue;
+    port.seconds = seconds;
     if (port.after != nullptr) port.rises = Rises(port.facts->counters(), port.after->counters());
     port.wire_rises.resize(port.facts->wires_size());
     for (int i = 0; i < port.facts->wires_size(); ++i) {

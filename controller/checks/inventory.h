@@ -26,6 +26,7 @@ struct PortView {
   const PortFigures* figures = nullptr;
   Rises rises;                    // Of the device and all its wires.
   std::vector<Rises> wire_rises;  // By wire.
+  double seconds = 0;             // From `facts` to `after`.
 
   Part part() const { return Part::Port(id); }
   // The port, or a bond's member.
@@ -43,6 +44,7 @@ struct HostView {
   const v1::HostFacts* facts = nullptr;
   std::vector<PortView> ports;
   const v1::HostFacts* after = nullptr;  // Null if they were not read again.
+  double seconds = 0;                    // Until then.
 
   Part part() const { return Part::Host(id); }
 };
@@ -72,6 +74,7 @@ struct Inventory {
   CnpBehaviours cnps;
   LinkReloads reloads;
 
+  double seconds() const { return hosts.empty() ? 0 : hosts[0].seconds; }
   const v1::Expectations& expect() const { return fabric.spec().expect(); }
   // Whether the host's model is unknown where others' is known. Its like cannot then be told, and
   // it would be its own majority.

@@ -66,7 +66,8 @@ void Mtu(const Inventory& inventory, Sheet& sheet) {
                       expected ? "`expect.netdev_mtu` is " : "that of most ports ", right),
                   .action = absl::StrCat("Run `ip link set ", ip.netdev(), " mtu ", right,
                                          "`, and make it permanent."),
-                  .fails = expected || path_too_small});
+                  .fails = expected || path_too_small,
+                  .measures = {{Quantity::kMtu, static_cast<double>(ip.mtu())}}});
     }
     if (!port->facts->has_active_mtu()) {
       sheet.Unknown(port->part(), "the device could not be queried");
@@ -107,9 +108,11 @@ void JudgeFlaps(const PortView& port, int index, uint32_t usual, Sheet& sheet) {
                                               ? int64_t{later->link_downs()} - wire.link_downs()
                                               : 0);
   if (drops > 0) {
-    return sheet.Fail({{part},
-                       absl::StrCat("its link dropped ", Count(drops, "time"), " during the run"),
-                       kMendFlaps});
+    return sheet.Fail(
+        WithMeasure({{part},
+                     absl::StrCat("its link dropped ", Count(drops, "time"), " during the run"),
+                     kMendFlaps},
+                    Quantity::kLinkDrops, PerHour(drops, port.seconds)));
   }
   if (!wire.has_link_downs()) return sheet.Missing(part, wire.unknowns(), {"link_downs"});
   const bool flapped_before = wire.link_downs() > usual + kPastFlapsAllowed;
@@ -147,17 +150,21 @@ void Bond(const Inventory& inventory, Sheet& sheet) {
         wires, [](const v1::WireFacts& wire) { return wire.has_up() && !wire.up(); });
     const auto unread =
         std::ranges::find_if(wires, [](const v1::WireFacts& wire) { return !wire.has_up(); });
+    const double working = std::ranges::count_if(
+        wires, [](const v1::WireFacts& wire) { return !wire.has_up() || wire.up(); });
     if (wires.empty()) {
       sheet.NoteIfNoWires(*port);
     } else if (wires.size() < 2 && planned < 2) {
       sheet.NotApplicable(port->part());
     } else if (wires.size() < planned) {
-      sheet.Fail({{port->part()},
-                  absl::StrCat("its bond has ", wires.size(), " of the ", planned,
-                               " members that the cabling plans"),
-                  // A bond refuses a member that is up.
-                  "Add the missing netdev to the bond: `ip link set NETDEV down && ip link set "
-                  "NETDEV master BOND`."});
+      sheet.Fail(WithMeasure(
+          {{port->part()},
+           absl::StrCat("its bond has ", wires.size(), " of the ", planned,
+                        " members that the cabling plans"),
+           // A bond refuses a member that is up.
+           "Add the missing netdev to the bond: `ip link set NETDEV down && ip link set "
+           "NETDEV master BOND`."},
+          Quantity::kBondMembers, working));
     } else if (down == wires.end() && unread != wires.end()) {
       sheet.Unknown(port->part(), "the kernel does not say whether " + unread->netdev() + " is up");
     } else if (down == wires.end()) {
@@ -165,9 +172,10 @@ void Bond(const Inventory& inventory, Sheet& sheet) {
     } else if (!port->is_up() || !HasPlannedSpeed(*port)) {
       sheet.FailedElsewhere(port->part());
     } else {
-      sheet.Fail({{port->PartOf(down - wires.begin())},
-                  absl::StrCat("its bond has no spare: ", down->netdev(), " is down"),
-                  "Check that member's cable and switch port."});
+      sheet.Fail(WithMeasure({{port->PartOf(down - wires.begin())},
+                              absl::StrCat("its bond has no spare: ", down->netdev(), " is down"),
+                              "Check that member's cable and switch port."},
+                             Quantity::kBondMembers, working));
     }
   }
 }

@@ -151,8 +151,10 @@ std::optional<Excess> LightExcess(const Light& light) {
 Verdict Power(const Optic& optic) {
   constexpr const char* kNoLevels = "the module gives no light levels, or no thresholds for them";
   const v1::Module& module = *optic.module;
-  if (std::optional<Observation> defect = StateDefect(optic)) return {std::move(defect)};
+  if (std::optional<Observation> defect = StateDefect(optic))
+    return {WithMeasure(*std::move(defect), Quantity::kRxLight, kLeastDbm)};
   Verdict verdict;
+  Measures alarms;
   bool judged_received = false;
   for (const v1::Module::Lane& lane : module.lanes()) {
     for (const Light& light : LightsOf(module, lane)) {
@@ -160,10 +162,15 @@ Verdict Power(const Optic& optic) {
       if (IsDarkWithoutFault(optic, lane, light)) continue;
       judged_received |= !light.sending;
       const std::optional<Excess> excess = LightExcess(light);
+      if (excess && excess->alarm) {
+        const Quantity dim = light.sending ? Quantity::kTxLight : Quantity::kRxLight;
+        KeepWorst({{excess->low ? dim : Quantity::kPeakLight, light.dbm}}, alarms);
+      }
       if (!excess || verdict.fails() || (verdict.defect && !excess->alarm)) continue;
       verdict.defect = PowerDefect(optic, lane.lane(), light.sending, light.dbm, *excess);
     }
   }
+  if (verdict.defect) verdict.defect->measures = std::move(alarms);
   // What it sends says nothing of the fibre.
   if (!judged_received) verdict.lack = kNoLevels;
   verdict.by_design = std::ranges::none_of(module.lanes(), &v1::Module::Lane::has_rx_dbm);
@@ -184,7 +191,8 @@ Verdict Temperature(const Optic& optic) {
       "Check the airflow over the cage; if its neighbours are cooler, replace the module.",
       {Label(module)},
       excess->alarm,
-      optic.end}};
+      optic.end,
+      excess->low ? Measures() : Measures{{Quantity::kTemperature, module.temperature_c()}}}};
 }
 
 // A module as the run found it and as it left it.

@@ -34,16 +34,13 @@ bool IsDegraded(const v1::PciDevice& nic) {
 std::optional<Observation> PcieLinkDefect(const v1::Expectations& expect, const PortView& port,
                                           const v1::PciDevice& nic) {
   const uint32_t functions = 1 + port.facts->other_functions_size();
-  const v1::PciDevice* narrowest = &nic;
-  for (const v1::PciDevice& bridge : nic.bridges()) {
-    if (HasKnownLink(bridge) && PcieBps(bridge) < PcieBps(*narrowest)) narrowest = &bridge;
-  }
-  const bool too_slow = kBestPcieShare * PcieBps(*narrowest) < port.plan->rate_bps / functions;
+  const v1::PciDevice& narrowest = NarrowestLink(nic);
+  const bool too_slow = kBestPcieShare * PcieBps(narrowest) < port.plan->rate_bps / functions;
   const bool unexpected =
       nic.width() * functions < expect.pcie_width() ||
       PcieGeneration(nic.speed_gts()) < static_cast<int>(expect.pcie_generation());
   if (!too_slow && !unexpected && !IsDegraded(nic)) return std::nullopt;
-  const v1::PciDevice& culprit = too_slow ? *narrowest : nic;
+  const v1::PciDevice& culprit = too_slow ? narrowest : nic;
   // A NIC with two PCIe links may show only one of them, and its probes then prove the other.
   const bool reached_rate =
       port.figures->BestBothWays() >= kReachedShareOfRate * port.plan->rate_bps;
@@ -57,7 +54,8 @@ std::optional<Observation> PcieLinkDefect(const v1::Expectations& expect, const 
                                 FormatRate(PcieBps(culprit)), " before overhead, for ",
                                 functions > 1 ? "half of " : "", "a port of ",
                                 FormatRate(port.plan->rate_bps))},
-      .fails = unexpected || (too_slow && !reached_rate)};
+      .fails = unexpected || (too_slow && !reached_rate),
+      .measures = {{Quantity::kPcieRate, PcieBps(narrowest) / 1e9}}};
   if (unexpected)
     defect.evidence.emplace_back(
         "that is less than `expect.pcie_width` or `expect.pcie_generation`");
@@ -89,7 +87,8 @@ std::set<PortId> JudgeStarvedPorts(const Fabric& fabric, Sheet& sheet) {
         .problem = absl::StrCat("the PCIe link that they share is ", PcieLinkText(shared.link)),
         .action = kReseat,
         .evidence = {absl::StrCat("the link below ", shared.link.address(), " carries ",
-                                  FormatRate(PcieBps(shared.link)), " before overhead")}};
+                                  FormatRate(PcieBps(shared.link)), " before overhead")},
+        .measures = {{Quantity::kPcieRate, PcieBps(shared.link) / 1e9}}};
     for (const PortId port : shared.ports) defect.parts.push_back(Part::Port(port));
     starved.insert(shared.ports.begin(), shared.ports.end());
     sheet.Fail(std::move(defect));
@@ -140,9 +139,10 @@ void JudgeAer(const PortView& port, Sheet& sheet) {
     return sheet.Missing(port.part(), port.facts->unknowns(), {"pcie", "aer_uncorrectable"});
   const AerCounts after = port.after == nullptr ? AerCounts() : CountAer(*port.after);
   const auto defect = [&](int64_t count, const char* noun, const char* when) {
-    return Observation{{port.part()},
-                       absl::StrCat("its PCIe path had ", Count(count, noun), when),
-                       kFindAerSource};
+    return WithMeasure({{port.part()},
+                        absl::StrCat("its PCIe path had ", Count(count, noun), when),
+                        kFindAerSource},
+                       Quantity::kPcieErrors, PerHour(count, port.seconds));
   };
   if (after.uncorrected > before.uncorrected) {
     return sheet.Fail(
@@ -168,6 +168,14 @@ void Aer(const Inventory& inventory, Sheet& sheet) {
 }
 
 }  // namespace
+
+const v1::PciDevice& NarrowestLink(const v1::PciDevice& nic) {
+  const v1::PciDevice* narrowest = &nic;
+  for (const v1::PciDevice& bridge : nic.bridges()) {
+    if (HasKnownLink(bridge) && PcieBps(bridge) < PcieBps(*narrowest)) narrowest = &bridge;
+  }
+  return *narrowest;
+}
 
 std::string PcieLinkText(const v1::PciDevice& device) {
   const int generation = PcieGeneration(device.speed_gts());

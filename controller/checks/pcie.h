@@ -19,6 +19,9 @@ inline constexpr char kFindAerSource[] =
 // "x8 of x16", "Gen4 of Gen5", or "Gen4 x16" where it can do no more.
 std::string PcieLinkText(const v1::PciDevice& device);
 
+// Of a function whose own link is known: that, or a slower one above it.
+const v1::PciDevice& NarrowestLink(const v1::PciDevice& nic);
+
 // For a link as PcieLinksAbove gives it.
 inline bool HasTrainedLow(const v1::PciDevice& link) {
   return link.width() < link.max_width() || link.speed_gts() < link.max_speed_gts();

@@ -53,6 +53,7 @@ Observation NarrowSlotDefect(const Fabric& fabric, const HostView& host,
   Observation defect{.parts = {host.part()}};
   std::set<std::string> entries;
   for (const SharedPcie* shared : links) {
+    KeepWorst({{Quantity::kPcieRate, PcieBps(shared->link) / 1e9}}, defect.measures);
     const std::string rails = absl::StrJoin(RailsSharing(fabric, *shared), ", ");
     if (!entries.insert(absl::StrCat("{rails: [", rails, "]}")).second) continue;
     defect.evidence.push_back(absl::StrCat("rails ", rails, " share the ",

@@ -44,9 +44,11 @@ void SwitchMtu(const Inventory& inventory, Sheet& sheet) {
         if (flaw.empty() || IsUplink(cable)) return EndResult{end.first->has_mtu(), !flaw.empty()};
         const std::string place = EndName(inventory.fabric, end.place);
         return EndResult{
-            .defect = Observation{.problem = absl::StrCat(place, " ", flaw),
-                                  .action = "Raise the switch port's MTU to that of the hosts.",
-                                  .end = place}};
+            .defect =
+                Observation{.problem = absl::StrCat(place, " ", flaw),
+                            .action = "Raise the switch port's MTU to that of the hosts.",
+                            .end = place,
+                            .measures = {{Quantity::kMtu, static_cast<double>(end.first->mtu())}}}};
       });
 }
 
@@ -95,7 +97,9 @@ void SwitchErrors(const Inventory& inventory, Sheet& sheet) {
                         : "Look at the far switch's FCS errors, which could not be read. If it has "
                           "none, clean and reseat both ends of this cable.",
                 .fails = passed_on.has_value(),
-                .end = place}};
+                .end = place,
+                .measures = {{Quantity::kLinkErrors,
+                              PerHour(std::max(frames, blocks), inventory.seconds())}}}};
       });
 }
 
@@ -108,12 +112,15 @@ void SwitchFlaps(const Inventory& inventory, Sheet& sheet) {
         const bool went_down = StateFlaw(*end.first).empty() && !StateFlaw(*end.last).empty();
         if (!IsUplink(cable) || (changes.value_or(0) == 0 && !went_down))
           return EndResult{changes.has_value(), changes > 0};
-        return EndResult{.defect = Observation{
-                             .problem = went_down ? "its link went down during the run"
-                                                  : absl::StrCat("its link went down or up ",
-                                                                 Count(changes.value_or(0), "time"),
-                                                                 " during the run"),
-                             .action = kMendFlaps}};
+        return EndResult{
+            .defect = Observation{
+                .problem =
+                    went_down ? "its link went down during the run"
+                              : absl::StrCat("its link went down or up ",
+                                             Count(changes.value_or(0), "time"), " during the run"),
+                .action = kMendFlaps,
+                .measures = {{Quantity::kLinkDrops, PerHour(std::max(1.0, changes.value_or(0) / 2),
+                                                            inventory.seconds())}}}};
       });
 }
 
@@ -130,7 +137,9 @@ void SwitchWatchdog(const Inventory& inventory, Sheet& sheet) {
                                    " found queue ", queue.name, " stuck ",
                                    Count(queue.watchdog_events, "time"), " during the run"),
                   .action = "The other end kept that queue paused. Look there for a NIC "
-                            "that has stalled, or for a port that the pauses come from."}};
+                            "that has stalled, or for a port that the pauses come from.",
+                  .measures = {{Quantity::kPauseStorms,
+                                PerHour(queue.watchdog_events, inventory.seconds())}}}};
         }
         return EndResult{std::ranges::any_of(
             end.last->queues(),

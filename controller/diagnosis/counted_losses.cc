@@ -49,6 +49,9 @@ Fault CountedFault(const Fabric& fabric, UplinkId uplink, const UplinkWindow& wi
     const UplinkWindow::Way& counts = window.ways[way];
     const LinkId link = fabric.Upward(uplink) + way;
     (way == 0 ? fault.upward : fault.downward) = counts.sent - counts.received > counts.skew;
+    if (fault.symptom == Symptom::kLoss && counts.sent - counts.received > counts.skew)
+      KeepWorst({{Quantity::kLossShare, 1 - counts.received / std::max<double>(1, counts.sent)}},
+                fault.measures);
     absl::StrAppend(&fact, "; ", fabric.node(fabric.From(link)).name, " sent ",
                     Thousands(counts.sent), " and ", fabric.node(fabric.To(link)).name,
                     " received ", Thousands(counts.received));

@@ -204,6 +204,8 @@ void CountedRates::Convict(LinkId link, const std::vector<Sample>& samples) {
       fault.suspects.push_back(fabric_.PartOf(other));
   }
   fault.members = fault.suspects;
+  if (!is_unused)
+    fault.measures[Quantity::kRateShare] = ways_.at(link).best_bps / fabric_.RateOf(link);
   for (const Sample& sample : samples) {
     fault.facts.push_back(
         absl::StrCat("by the switches' counters it carried ", FormatRate(sample.bps), " of ",

@@ -89,6 +89,7 @@ void Faults::RestateAsLoss(const Part& cable, const Fault& loss) {
     fault.other_way_passed = false;
     fault.facts.insert(fault.facts.begin(), loss.facts.begin(), loss.facts.end());
     fault.packets_to_clear = loss.packets_to_clear;
+    fault.measures = loss.measures;
   }
   Reindex();
 }
@@ -208,6 +209,38 @@ double SeverityOf(const Fault& fault) {
     if (all.size() > 1) worst = std::max(worst, all[(all.size() - 1) / 2]);
   }
   return worst;
+}
+
+Measures MeasuresOf(const Fault& fault) {
+  // Only one direction of a port may be bad, so each has its own median.
+  const Part first = fault.suspects.empty() ? Part::Rail(0) : fault.suspects.front();
+  std::map<std::pair<Quantity, bool>, std::vector<double>> figures;
+  for (const Observation& retest : fault.retests) {
+    const Grade& grade = retest.grade;
+    if (grade.symptom != fault.symptom) continue;
+    const bool sends =
+        first.kind == Part::Kind::kPort && retest.route.connection.src == first.index;
+    const auto add = [&](Quantity quantity, double figure) {
+      figures[{quantity, sends}].push_back(figure);
+    };
+    if (grade.symptom == Symptom::kDelay) {
+      add(IsRead(retest.flow.probe) ? Quantity::kReadLatency : Quantity::kWriteLatency,
+          grade.figure / 1e3);
+    } else if (grade.symptom == Symptom::kSlow && grade.expected > 0) {
+      add(Quantity::kRateShare, grade.figure / grade.expected);
+    } else if (grade.symptom == Symptom::kLoss) {
+      if (grade.packets > 0) add(Quantity::kLossShare, std::min(1.0, SeverityOf(grade)));
+      if (grade.expected > 0) add(Quantity::kRateUnderLoss, grade.figure / grade.expected);
+    }
+  }
+  Measures measures = fault.measures;
+  for (auto& [key, all] : figures) {
+    std::ranges::sort(all);
+    // Of two, the milder: one result may be a stray.
+    const size_t middle = (all.size() - (InfoOf(key.first).more_is_worse ? 1 : 0)) / 2;
+    KeepWorst({{key.first, all[middle]}}, measures);
+  }
+  return measures;
 }
 
 bool IsMuchWorse(Symptom symptom, double severity, double other) {

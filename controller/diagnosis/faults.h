@@ -22,6 +22,7 @@ struct Fault {
   std::vector<Observation> retests;
   std::vector<std::string> facts;  // Evidence that is not a probe's result.
   double packets_to_clear = 0;     // Of loss that a probe may be too short to show.
+  Measures measures;               // Those of its `facts`.
 };
 
 // A fault of one port or uplink.
@@ -103,6 +104,7 @@ class Faults {
 // 0.
 double SeverityOf(const Grade& grade);
 double SeverityOf(const Fault& fault);  // Typical of its retests.
+Measures MeasuresOf(const Fault& fault);
 // Whether one cause is unlikely to give both.
 bool IsMuchWorse(Symptom symptom, double severity, double other);
 

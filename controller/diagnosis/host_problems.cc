@@ -75,9 +75,11 @@ Finding HostFinding(const Fabric& fabric, v1::Outcome outcome, const std::vector
 
 }  // namespace
 
-void HostProblems::ConvictPort(PortId port, Symptom symptom, std::string fact) {
-  if (convicted_.emplace(port, symptom).second)
-    faults_.Add(CableFault(Part::Port(port), symptom, {std::move(fact)}));
+void HostProblems::ConvictPort(PortId port, Symptom symptom, std::string fact, Measures measures) {
+  if (!convicted_.emplace(port, symptom).second) return;
+  Fault fault = CableFault(Part::Port(port), symptom, {std::move(fact)});
+  fault.measures = std::move(measures);
+  faults_.Add(std::move(fault));
 }
 
 void HostProblems::CheckFacts(PortId port, const v1::PortFacts& facts, uint32_t mtu) {
@@ -91,12 +93,14 @@ void HostProblems::CheckFacts(PortId port, const v1::PortFacts& facts, uint32_t 
       !IsSkipped(fabric_.spec(), "link.speed")) {
     ConvictPort(port, Symptom::kWrongSpeed,
                 absl::StrCat(PortName(fabric_, port), " reports ", FormatRate(speed),
-                             "; `link_speed` is ", FormatRate(planned)));
+                             "; `link_speed` is ", FormatRate(planned)),
+                {{Quantity::kLinkSpeed, speed / 1e9}});
   }
   if (facts.has_active_mtu() && facts.active_mtu() < mtu) {
     ConvictPort(port, Symptom::kLowMtu,
                 absl::StrCat(PortName(fabric_, port), " negotiates a path MTU of ",
-                             facts.active_mtu(), "; `probe.mtu` is ", mtu));
+                             facts.active_mtu(), "; `probe.mtu` is ", mtu),
+                {{Quantity::kMtu, static_cast<double>(facts.active_mtu())}});
   }
 }
 

@@ -53,7 +53,7 @@ class HostProblems {
   };
 
   void NotePort(PortId port, v1::Outcome outcome, Entry entry);
-  void ConvictPort(PortId port, Symptom symptom, std::string fact);
+  void ConvictPort(PortId port, Symptom symptom, std::string fact, Measures measures = {});
   void CheckFacts(PortId port, const v1::PortFacts& facts, uint32_t mtu);
 
   const Fabric& fabric_;

@@ -20,6 +20,7 @@ bool IsSingle(const Fault& fault) {
 void Absorb(const Fault& from, Fault& into) {
   into.facts.insert(into.facts.end(), from.facts.begin(), from.facts.end());
   into.retests.insert(into.retests.end(), from.retests.begin(), from.retests.end());
+  KeepWorst(from.measures, into.measures);
   into.upward |= from.upward;
   into.downward |= from.downward;
 }

@@ -121,6 +121,10 @@ void ConvictByState(const Fabric& fabric, const SwitchReadings& switches, const 
             {kSwitchMtu, Symptom::kBlackHole, MtuFlaw(*port, path_mtu)}}) {
         if (flaw.empty() || IsSkipped(fabric.spec(), check)) continue;
         fault.symptom = std::max(fault.symptom, symptom);
+        if (symptom == Symptom::kWrongSpeed)
+          KeepWorst({{Quantity::kLinkSpeed, port->speed_gbps()}}, fault.measures);
+        if (symptom == Symptom::kBlackHole)
+          KeepWorst({{Quantity::kMtu, static_cast<double>(port->mtu())}}, fault.measures);
         fault.facts.push_back(absl::StrCat(EndName(fabric, *end), " ", flaw));
       }
     }

@@ -156,6 +156,7 @@ std::vector<Finding> SymptomLog::LossFindings(const Entries& entries, bool only_
     fault.facts.push_back(absl::StrFormat(
         "%s of about %.1e packets were lost, in %s; that is too rare for a short retest to show",
         Thousands(culprit.lost), culprit.packets, Count(probes_of(culprit.cases), "probe")));
+    fault.measures[Quantity::kLossShare] = culprit.lost / culprit.packets;
     Votes<int> stages;
     for (const int index : culprit.cases) {
       fault.facts.push_back(Describe(fabric_, sources[index]->example));

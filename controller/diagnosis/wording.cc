@@ -220,7 +220,8 @@ Finding FindingOf(const Fabric& fabric, const Fault& fault) {
       .summary = absl::StrCat(SuspectsPhrase(fabric, fault), " ", Predicate(fabric, fault)),
       .evidence = EvidenceOf(fabric, fault),
       .action = Action(fabric, fault),
-      .packets_to_clear = fault.packets_to_clear};
+      .packets_to_clear = fault.packets_to_clear,
+      .measures = MeasuresOf(fault)};
   if (fault.symptom == Symptom::kBlackHole && !fabric.spec().tenants().empty()) {
     absl::StrAppend(&finding.action,
                     " Between switches VXLAN adds 50 bytes, so their links need an MTU at least 50 "

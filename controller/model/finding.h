@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "controller/model/measures.h"
 #include "controller/model/part.h"
 #include "controller/model/proof.h"
 
@@ -31,6 +32,7 @@ struct Finding {
   std::string run;              // In a retest: the run that found it.
   // Of a stored finding whose learned names this fabric lacks. `suspects` has all that they may be.
   std::vector<std::string> names;
+  Measures measures;
 };
 
 // What sets some kinds of finding apart from the rest.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "controller/model/grade.h"
+#include "controller/model/measures.h"
 #include "controller/model/part.h"
 #include "controller/model/round.h"
 
@@ -27,6 +28,7 @@ struct Observation {
   std::vector<std::string> evidence;
   bool fails = true;  // Otherwise its problem only warns.
   std::string end;    // Of the cable, where the evidence points to one.
+  Measures measures;  // Of its problem.
 
   Flow flow;    // What was sent, and how hard.
   Route route;  // In the direction of the payload. An untraced one names groups of uplinks.

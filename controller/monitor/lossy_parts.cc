@@ -113,6 +113,11 @@ Suspicion SuspicionOf(const ProbeEvidence& evidence, const LossCulprit& culprit,
   const bool is_mtu =
       losses.full_size == losses.lost &&
       losses.lost >= 0.4 * probes.size() * absl::FDivDuration(losses.span, evidence.interval);
+  // The loss may have begun long after the window did, so only the packets since then count.
+  const absl::Duration window = std::min(kLossWindow, evidence.now - probes[0]->since);
+  const double packets = culprit.packets * std::min(1.0, absl::FDivDuration(losses.span, window));
+  Measures measures;
+  if (!is_mtu) measures[Quantity::kLossShare] = std::min(1.0, (culprit.lost - 1) / packets);
   return {.suspects = culprit.suspects,
           .symptom = is_mtu ? Symptom::kBlackHole : Symptom::kLoss,
           .fact = absl::StrCat(losses.lost, " of about ", Thousands(std::llround(culprit.packets)),
@@ -122,7 +127,8 @@ Suspicion SuspicionOf(const ProbeEvidence& evidence, const LossCulprit& culprit,
                                SuchAs(evidence.fabric, probes[0]->key.src, probes[0]->key.dst)),
           .fails = is_mtu || evidence.fabric.spec().qos().lossless(),
           .to_clear = std::clamp(kGapsToClear * losses.span / (losses.lost - 1), absl::Seconds(20),
-                                 2 * kLossWindow)};
+                                 2 * kLossWindow),
+          .measures = std::move(measures)};
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ void ReadingJudge::Restore(const v1::ReportFinding& finding) {
       continue;
     }
     for (const PortId port : cables.ports) {
-      Case& open = cases_[Key(port, check - checks_.begin(), finding.severity() == "fail")];
+      Case& open = cases_[Key(port, check - checks_.begin(), IsFault(finding))];
       open.restored = finding;
       open.is_open = true;
     }
@@ -73,8 +73,9 @@ void ReadingJudge::Fold(size_t check, const Sheet& sheet, std::set<PortId> up) {
     const auto [entry, is_new] = cases_.try_emplace(key);
     Case& seen = entry->second;
     seen.good_readings = 0;
-    // An open finding keeps its words, so that it is not logged and stored anew at each reading.
-    if (is_new || (seen.is_open && !seen.restored)) continue;
+    // A steady finding keeps its words, so that it is not stored anew at each reading.
+    const bool is_steady = !defect.fails || !HasMoved(seen.defect.measures, defect.measures);
+    if (is_new || (seen.is_open && !seen.restored && is_steady)) continue;
     seen = {.defect = defect, .is_open = true};
     MakePrintable(seen.defect);
     changed_ = true;

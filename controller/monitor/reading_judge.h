@@ -27,7 +27,7 @@ class ReadingJudge {
   // The port may have been repaired, so one good reading ends its findings.
   void ExpectRepair(PortId port);
 
-  // Whether a finding has begun or ended since the last call.
+  // Whether a finding has begun, ended, or got better or worse since the last call.
   bool TakeChanged() { return std::exchange(changed_, false); }
   // Its own and those of the `probes`. A defect joins the finding that it explains.
   std::vector<v1::ReportFinding> FindingsWith(std::vector<Finding> probes) const;

@@ -20,6 +20,7 @@ struct Suspicion {
   bool fails = true;
   absl::Duration to_confirm;  // For how long it must be seen.
   absl::Duration to_clear;    // For how long the parts must then be seen to do well.
+  Measures measures;
 };
 
 struct ProbeEvidence {

@@ -6,6 +6,7 @@
 #include "controller/diagnosis/merge.h"
 #include "controller/diagnosis/wording.h"
 #include "controller/monitor/lossy_parts.h"
+#include "controller/results/stored_run.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -40,7 +41,11 @@ std::set<LinkId> WatchJudge::LinksOf(const std::vector<Part>& parts) const {
 
 void WatchJudge::Restore(const v1::ReportFinding& finding, absl::Time now) {
   Suspicion suspicion{.symptom = SymptomOfKind(finding.kind()),
-                      .fails = finding.severity() == "fail"};
+                      .fails = IsFault(finding),
+                      .measures = MeasuresIn(finding.measures())};
+  // The others are of readings.
+  std::erase_if(suspicion.measures,
+                [](const auto& one) { return one.first != Quantity::kLossShare; });
   suspicion.to_clear = suspicion.symptom == Symptom::kLoss ? kLossWindow : absl::Seconds(35);
   for (const std::string& name : finding.suspects()) {
     if (const std::optional<Part> part = FindWholePart(fabric_, name))
@@ -225,8 +230,14 @@ bool WatchJudge::Judge(const ProbeEvidence& evidence, const Facts& facts) {
   for (const Suspicion& suspicion : Suspect(evidence, facts)) {
     const Key key(suspicion.suspects, suspicion.symptom);
     const absl::Time since = pending[key] = pending_.contains(key) ? pending_[key] : evidence.now;
-    if (evidence.now - since >= suspicion.to_confirm && !cases_.contains(key))
-      changed |= Open(suspicion, evidence.now);
+    const auto open = cases_.find(key);
+    if (open == cases_.end()) {
+      if (evidence.now - since >= suspicion.to_confirm) changed |= Open(suspicion, evidence.now);
+    } else if (HasMoved(open->second.suspicion.measures, suspicion.measures)) {
+      open->second.suspicion.measures = suspicion.measures;
+      open->second.suspicion.fact = suspicion.fact;
+      changed = true;
+    }
   }
   pending_ = std::move(pending);
   return Close(evidence, facts) || changed;
@@ -250,8 +261,10 @@ std::vector<Finding> WatchJudge::Findings(const ProbeEvidence& evidence, const F
     std::vector<Fault> held;
     for (const auto& [key, open] : cases_) {
       if (open.suspicion.fails != fails) continue;
-      Fault fault{
-          .suspects = key.first, .members = CablesAmong(fabric_, key.first), .symptom = key.second};
+      Fault fault{.suspects = key.first,
+                  .members = CablesAmong(fabric_, key.first),
+                  .symptom = key.second,
+                  .measures = open.suspicion.measures};
       if (!open.suspicion.fact.empty()) fault.facts = {"watch: " + open.suspicion.fact};
       if (std::ranges::none_of(key.first, is_held)) {
         faults.push_back(std::move(fault));

@@ -35,7 +35,7 @@ class WatchJudge {
   // The fabric's cables have moved, which may number its switches anew.
   void Rebind(const Fabric& before);
 
-  // Returns whether a finding began or ended.
+  // Returns whether a finding began, ended, or got better or worse.
   bool Judge(const ProbeEvidence& evidence, const Facts& facts);
 
   // The links whose findings of loss or delay have ended since the last call. Their probe paths

@@ -140,8 +140,17 @@ FabricHealth::Cause CauseOf(const Fabric& fabric, const FabricHealth& fabric_hea
   return cause;
 }
 
-void SetStatus(const Fabric& fabric, HostId host, const LatestResults& results,
-               const FabricHealth::Cause& cause, v1::HostHealth& health) {
+void SetStatus(const Fabric& fabric, HostId host, const FabricHealth& fabric_health,
+               v1::HostHealth& health) {
+  const LatestResults& results = *fabric_health.results;
+  const FabricHealth::Cause& cause = fabric_health.causes[host];
+  // The waiver may have been given after the port's last test.
+  const auto is_waived = [&](PortId port) {
+    return std::ranges::any_of(health.findings(), [&](const v1::OpenFinding& open) {
+      const std::optional<Part> part = FindWholePart(fabric, open.part());
+      return open.finding().has_waiver() && part && IsBehind(fabric, fabric_health, port, *part);
+    });
+  };
   const auto set = [&](const char* status, std::string summary) {
     health.set_status(status);
     health.set_summary(std::move(summary));
@@ -155,7 +164,7 @@ void SetStatus(const Fabric& fabric, HostId host, const LatestResults& results,
       continue;
     }
     oldest = std::min(oldest, results.TestedAt(port));
-    if (FailedLastTest(results, port)) failed = port;
+    if (FailedLastTest(results, port) && !is_waived(port)) failed = port;
   }
   if (oldest != INT64_MAX) health.set_tested(Timestamp(absl::FromUnixSeconds(oldest)));
   if (fabric.IsExcluded(host)) return set("unknown", "it is excluded in the fabric file");
@@ -215,7 +224,7 @@ FabricHealth HealthOf(const Fabric& fabric, std::shared_ptr<const LatestResults>
     fabric_health.causes.push_back(
         CauseOf(fabric, fabric_health, host, watch,
                 [&](const v1::OpenFinding& open) { return health.held() || !is_silenced(open); }));
-    SetStatus(fabric, host, *fabric_health.results, fabric_health.causes.back(), health);
+    SetStatus(fabric, host, fabric_health, health);
   }
   return fabric_health;
 }

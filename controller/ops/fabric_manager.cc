@@ -11,6 +11,7 @@
 #include "controller/ops/open_findings.h"
 #include "controller/ops/retention.h"
 #include "controller/store/run_chain.h"
+#include "controller/store/waivers_in_force.h"
 #include "controller/topology/as_built.h"
 #include "controller/topology/part_names.h"
 
@@ -38,8 +39,12 @@ void LogWatchChanges(const std::vector<v1::ReportFinding>& before,
                      const std::vector<v1::ReportFinding>& after) {
   const auto is_among = [](const v1::ReportFinding& finding,
                            const std::vector<v1::ReportFinding>& all) {
-    return std::ranges::any_of(
-        all, [&](const v1::ReportFinding& other) { return other.summary() == finding.summary(); });
+    return std::ranges::any_of(all, [&](const v1::ReportFinding& other) {
+      return other.kind() == finding.kind() && IsFault(other) == IsFault(finding) &&
+             std::ranges::equal(other.checks(), finding.checks()) &&
+             (std::ranges::equal(other.suspects(), finding.suspects()) ||
+              SummaryWithoutWaiver(other) == SummaryWithoutWaiver(finding));
+    });
   };
   for (const v1::ReportFinding& finding : after) {
     if (!is_among(finding, before))
@@ -86,7 +91,6 @@ absl::Status FabricManager::Load() {
 // A controller that crashed has not entered its last runs. Entering them again changes nothing.
 absl::Status FabricManager::LoadFindings() {
   RETURN_IF_ERROR(setting_.store.LoadState(kOpenFindingsState, findings_));
-  const std::string stored = findings_.SerializeAsString();
   ASSIGN_OR_RETURN(const std::vector<Store::ListedRun> runs, setting_.store.RunsFromLastFinished());
   for (const Store::ListedRun& run : runs) {
     if (!HasEnded(run.summary)) continue;
@@ -95,8 +99,14 @@ absl::Status FabricManager::LoadFindings() {
         report.ok())
       Enter(*report, TimeOf(report->started()));
   }
-  if (findings_.SerializeAsString() != stored) SaveFindings();
+  WaiveAndSaveFindings();
   return absl::OkStatus();
+}
+
+absl::StatusOr<v1::RunSummary> FabricManager::Submit(const v1::RunRequest& request) {
+  absl::StatusOr<v1::RunSummary> run = runs_.Submit(request, Mix(seed_, ++runs_begun_));
+  if (request.has_waivers() || !request.retest_of().empty()) SyncWithStore();
+  return run;
 }
 
 absl::StatusOr<v1::HostMarks> FabricManager::SetHold(const v1::HoldRequest& request, bool held) {
@@ -149,7 +159,7 @@ void FabricManager::StartSweeps() {
 
 // Saves the findings, loads the latest results, and publishes the health that they give.
 void FabricManager::SyncWithStore() {
-  SaveFindings();
+  WaiveAndSaveFindings();
   if (absl::StatusOr<LatestResults> results = LatestResults::Load(setting_.fabric, setting_.store);
       results.ok()) {
     results_ = std::make_shared<const LatestResults>(*std::move(results));
@@ -197,7 +207,13 @@ void FabricManager::OnRunEnd(v1::RunProgress last) {
   listener_.OnRunEnd(std::move(last));
 }
 
-void FabricManager::SaveFindings() {
+void FabricManager::WaiveAndSaveFindings() {
+  const absl::Time now = setting_.clock.TimeOfDay();
+  waived_on_ = absl::ToCivilDay(now, absl::UTCTimeZone());
+  if (const absl::Status waived =
+          WaiveOpenFindings(setting_.store, setting_.fabric, now, findings_);
+      !waived.ok())
+    LogError(absl::StrCat("the waivers in force could not be read or stored: ", waived.message()));
   if (const absl::Status stored = setting_.store.SaveState(kOpenFindingsState, findings_);
       !stored.ok())
     LogError(absl::StrCat("a restart would lose the latest findings: ", stored.message()));
@@ -217,7 +233,7 @@ absl::Time FabricManager::AdvanceWatch() {
   if (found) {
     LogWatchChanges(OfTheWatch(findings_), *found);
     EnterWatch(*found, setting_.clock.TimeOfDay(), findings_);
-    SaveFindings();
+    WaiveAndSaveFindings();
   }
   if (found || setting_.clock.Now() >= view_due_) {
     view_due_ = setting_.clock.Now() +
@@ -266,6 +282,8 @@ absl::Time FabricManager::TendStore() {
 
 absl::Time FabricManager::Advance(bool runs_may_go) {
   if (reservations_.Expire()) OnHoldsChanged();
+  if (absl::ToCivilDay(setting_.clock.TimeOfDay(), absl::UTCTimeZone()) != waived_on_)
+    SyncWithStore();
   StartSweeps();
   absl::Time next = runs_may_go ? runs_.Advance() : absl::InfiniteFuture();
   next = std::min(next, AdvanceWatch());

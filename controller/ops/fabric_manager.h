@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/civil_time.h"
 #include "controller/exec/host_reservations.h"
 #include "controller/exec/run_queue.h"
 #include "controller/monitor/switch_watch.h"
@@ -40,9 +41,7 @@ class FabricManager {
   absl::Status Load();
   void Unload() { runs_.Unload(); }  // For a controller that could not start.
 
-  absl::StatusOr<v1::RunSummary> Submit(const v1::RunRequest& request) {
-    return runs_.Submit(request, Mix(seed_, ++runs_begun_));
-  }
+  absl::StatusOr<v1::RunSummary> Submit(const v1::RunRequest& request);
   absl::StatusOr<v1::RunSummary> Cancel(const std::string& id) { return runs_.Cancel(id); }
   absl::StatusOr<v1::HostMarks> SetHold(const v1::HoldRequest& request, bool held);
   void Shutdown() { runs_.Shutdown(); }
@@ -68,7 +67,7 @@ class FabricManager {
   absl::Status LoadFindings();
   void NoteRouting(const v1::Report& report);
   void Enter(const v1::Report& report, absl::Time when);
-  void SaveFindings();
+  void WaiveAndSaveFindings();
   void PublishHealth();
   void PublishUpkeep();
 
@@ -84,6 +83,7 @@ class FabricManager {
   SwitchWatch switch_watch_;
   v1::Routing routing_;  // As far as the watch needs it.
   v1::OpenFindings findings_;
+  absl::CivilDay waived_on_;  // Waivers expire with the day.
   std::shared_ptr<const LatestResults> results_;
   std::shared_ptr<const FabricHealth> health_;
   std::shared_ptr<const WatchView> view_;

@@ -48,6 +48,11 @@ void AddEntries(v1::ReportFinding finding, v1::OpenFinding blank,
   }
 }
 
+// Whether it is a fault, and of this part for certain.
+bool IsConfirmed(const v1::OpenFinding& open) {
+  return IsFault(open.finding()) && open.finding().suspects_size() == 1;
+}
+
 // Keeps those that are not `over`, unless they are found again. These keep their age.
 void Merge(std::map<Identity, v1::OpenFinding> found,
            const std::function<bool(const v1::OpenFinding&)>& over, v1::OpenFindings& open) {
@@ -97,10 +102,10 @@ void EnterRun(const Fabric& fabric, const v1::Report& report, absl::Time now,
   std::map<Identity, v1::OpenFinding> found;
   for (const v1::ReportFinding& finding : report.findings()) {
     const bool is_own = !finding.has_run() || finding.run() == report.run();
-    const bool is_settled = report.state() == kFinished || finding.severity() == "fail";
+    const bool is_settled = report.state() == kFinished || IsFault(finding);
     // Whether an agent is there is known at all times, and every large run has a few odd results.
     const bool is_passing = absl::StartsWith(finding.kind(), "agent_") ||
-                            (finding.kind() == "transient" && finding.severity() != "fail");
+                            (finding.kind() == "transient" && !IsFault(finding));
     if (!is_own || !is_settled || is_passing) continue;
     v1::OpenFinding blank;
     blank.set_source(kFromRun);

@@ -24,11 +24,6 @@ void EnterWatch(const std::vector<v1::ReportFinding>& findings, absl::Time now,
                 v1::OpenFindings& open);
 std::vector<v1::ReportFinding> OfTheWatch(const v1::OpenFindings& open);
 
-// Whether it fails, and on this part for certain.
-inline bool IsConfirmed(const v1::OpenFinding& open) {
-  return open.finding().severity() == "fail" && open.finding().suspects_size() == 1;
-}
-
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_OPS_OPEN_FINDINGS_H_

@@ -192,6 +192,10 @@ std::string FindingText(const v1::ReportFinding& finding, const std::string& run
   if (finding.has_waiver())
     absl::StrAppend(&text, "      waived until ", finding.waiver().expires(), ": ",
                     finding.waiver().reason(), "\n");
+  if (finding.has_worse_than_waiver())
+    absl::StrAppend(&text, "      to agree to this, give its waiver `at_worst: {",
+                    finding.worse_than_waiver().measure(), ": ",
+                    finding.worse_than_waiver().figure(), "}`\n");
   if (finding.has_run() && finding.run() != run)
     absl::StrAppend(&text, "      from run ", finding.run(), ", and not tested since\n");
   return text;

@@ -75,23 +75,28 @@ class Conclusion {
     for (const Part& cable : cables.Parts()) marks_[cable] = std::max(marks_[cable], mark);
   }
 
+  bool IsOfOtherHosts(const v1::Waiver& waiver) const {
+    Cables cables;
+    cables.Add(fabric_, waiver.part());
+    return !cables.ports.empty() &&
+           std::ranges::none_of(cables.ports, [&](PortId port) { return scope_.IsSubject(port); });
+  }
+
   void AddFindings() {
     std::set<int> used;
     std::vector<PortId> left_out;
-    for (const Finding& finding : results_.findings) {
-      v1::ReportFinding& written = *report_.add_findings() = Written(fabric_, finding);
-      const std::vector<int> waivers =
-          finding.fails ? WaiversOf(fabric_, profile_, finding) : std::vector<int>();
-      AddMarks(finding, !finding.fails    ? Mark::kWarned
-                        : waivers.empty() ? Mark::kFailed
-                                          : Mark::kWaived);
-      if (waivers.empty()) continue;
-      used.insert(waivers.begin(), waivers.end());
-      written.set_severity("warn");
-      *written.mutable_waiver() =
-          profile_.waivers(*std::ranges::min_element(waivers, [&](int a, int b) {
-            return profile_.waivers(a).expires() < profile_.waivers(b).expires();
-          }));
+    for (const Finding& finding : results_.findings)
+      *report_.add_findings() = Written(fabric_, finding);
+    Waivers& waivers = *report_.mutable_waivers() = profile_.waivers();
+    BindWaivers(fabric_, report_.findings(), waivers);
+    for (int i = 0; i < std::ssize(results_.findings); ++i) {
+      const Finding& finding = results_.findings[i];
+      v1::ReportFinding& written = *report_.mutable_findings(i);
+      for (const int index : ApplyWaivers(fabric_, waivers, written)) used.insert(index);
+      AddMarks(finding, !finding.fails         ? Mark::kWarned
+                        : written.has_waiver() ? Mark::kWaived
+                                               : Mark::kFailed);
+      if (!written.has_waiver()) continue;
       for (const PortId port : finding.ports) {
         const auto proof = results_.coverage.parts().find(Part::Port(port));
         if (proof != results_.coverage.parts().end() && proof->second.failed &&
@@ -102,8 +107,9 @@ class Conclusion {
     std::stable_partition(
         report_.mutable_findings()->pointer_begin(), report_.mutable_findings()->pointer_end(),
         [](const v1::ReportFinding* finding) { return finding->severity() == "fail"; });
-    for (int i = 0; i < profile_.waivers_size(); ++i) {
-      if (!used.contains(i)) report_.add_notes(UnusedWaiverNote(profile_.waivers(i)));
+    for (int i = 0; i < waivers.size(); ++i) {
+      if (!used.contains(i) && !IsOfOtherHosts(waivers[i]))
+        report_.add_notes(UnusedWaiverNote(waivers[i]));
     }
     if (!left_out.empty() && !report_.workloads().empty()) {
       report_.mutable_coverage()->mutable_ports()->set_left_out(left_out.size());
@@ -111,7 +117,6 @@ class Conclusion {
           "Waived, and left out of the workloads and any soak from when the fault was found: ",
           SomePorts(fabric_, left_out), "."));
     }
-    *report_.mutable_waivers() = profile_.waivers();
   }
 
   template <typename Summary>

@@ -4,15 +4,31 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "controller/model/finding.h"
 #include "controller/topology/fabric.h"
+#include "railcheck/v1/report.pb.h"
+#include "railcheck/v1/store.pb.h"
 
 namespace railcheck {
 
-// The waivers that keep a failing finding from failing: one for each suspect, by index; or none at
-// all.
-std::vector<int> WaiversOf(const Fabric& fabric, const v1::Profile& profile,
-                           const Finding& finding);
+using Waivers = google::protobuf::RepeatedPtrField<v1::Waiver>;
+using ReportFindings = google::protobuf::RepeatedPtrField<v1::ReportFinding>;
+
+void MarkExpiredWaivers(absl::Time now, Waivers& waivers);
+
+// Gives each waiver the figures that it lacks: the worst among the findings that it is for. One
+// that it has never changes. Returns whether any was given.
+bool BindWaivers(const Fabric& fabric, const ReportFindings& findings, Waivers& waivers);
+
+// Decides anew whether a fault is waived, fails for being worse than its waiver, or just fails.
+// Returns the waivers that are for it, by index.
+std::vector<int> ApplyWaivers(const Fabric& fabric, const Waivers& waivers,
+                              v1::ReportFinding& finding);
+
+// A report's findings. Those of a release that stored no measures get the ones that the figures of
+// their parts and the facts of their hosts give.
+ReportFindings MeasuredFindings(const v1::Report& report, const v1::RunRecord& record);
 
 std::string UnusedWaiverNote(const v1::Waiver& waiver);
 

@@ -78,15 +78,6 @@ absl::Status ForEachRunBackwards(Store& store, const std::vector<Store::ListedRu
   return absl::OkStatus();
 }
 
-absl::Status AdoptBaselineWaivers(Store& store, v1::Profile& profile) {
-  const absl::StatusOr<RunNumber> baseline = store.FindRun(kBaseline);
-  if (absl::IsNotFound(baseline.status())) return absl::OkStatus();
-  RETURN_IF_ERROR(baseline.status());
-  ASSIGN_OR_RETURN(const v1::Report report, store.LoadReport(*baseline));
-  *profile.mutable_waivers() = report.waivers();
-  return absl::OkStatus();
-}
-
 absl::StatusOr<v1::RunDiff> CompareRuns(Store& store, const std::string& before,
                                         const std::string& after) {
   ASSIGN_OR_RETURN(const std::vector<StoredRun> a, LoadChain(store, before));

@@ -23,9 +23,6 @@ absl::StatusOr<std::vector<StoredRun>> LoadChain(Store& store, const std::string
 absl::Status ForEachRunBackwards(Store& store, const std::vector<Store::ListedRun>& runs,
                                  absl::FunctionRef<bool(const StoredRun&)> visit);
 
-// Gives the profile the waivers of the baseline, if there is one.
-absl::Status AdoptBaselineWaivers(Store& store, v1::Profile& profile);
-
 // An empty `after` stands for each part's latest result, and the findings that are open now.
 absl::StatusOr<v1::RunDiff> CompareRuns(Store& store, const std::string& before,
                                         const std::string& after);

@@ -141,10 +141,14 @@ function termsSection() {
     report.waivers.length === 0 ?
         make('p', 'None.') :
         table(
-            ['Part', 'Kind', 'Reason', 'Until'],
+            ['Part', 'Kind', 'At worst', 'Reason', 'Until'],
             report.waivers.map(
                 (waiver) =>
-                    [waiver.part, waiver.kind, waiver.reason,
+                    [waiver.part, waiver.kind,
+                     Object.entries(waiver.at_worst || {})
+                         .map(([name, figure]) => `${name} ${Number(figure.toPrecision(4))}`)
+                         .join(', '),
+                     waiver.reason,
                      waiver.expires + (waiver.expired ? ', expired' : '')])),
     make('h3', 'Runs'),
     table(

@@ -6,6 +6,7 @@ interface Waiver {
   reason: string;
   expires: string;
   expired: boolean;
+  at_worst?: Record<string, number>;
 }
 
 interface Finding {
