@@ -21,7 +21,9 @@
 #include "controller/model/pattern.h"
 #include "controller/report/json.h"
 #include "controller/stages/estimate.h"
+#include "controller/stages/partners.h"
 #include "controller/stages/patterns.h"
+#include "controller/topology/part_names.h"
 #include "railcheck/v1/plan.pb.h"
 
 namespace railcheck {
@@ -117,9 +119,17 @@ CommandResult PlanCommand(const Arguments& arguments) {
   const Fabric fabric(std::move(spec));
   ASSIGN_OR_RETURN(const v1::RunRequest request, RequestOf(arguments));
   ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(fabric, request));
-  assignment.scope.BorrowPartners(fabric, [](HostId) { return true; });
+  BorrowFrom(
+      fabric, assignment.profile, [](HostId) { return true; }, assignment.scope);
   const v1::Plan plan = MakePlan(fabric, assignment.scope, assignment.profile);
   std::cout << (arguments.json ? ToJson(plan) : PlanText(plan));
+  if (const Scope& scope = assignment.scope; scope.has_parts() && !arguments.json) {
+    std::cout << "It proves only " << PartListText(scope.parts()) << ".";
+    if (!scope.borrowed_hosts().empty())
+      std::cout << " On an idle fabric it borrows " << HostList(fabric, scope.borrowed_hosts())
+                << ".";
+    std::cout << "\n";
+  }
   return kExitPass;
 }
 

@@ -21,6 +21,7 @@
 #include "controller/config/fabric_file.h"
 #include "controller/exec/assignment.h"
 #include "controller/exec/retest.h"
+#include "controller/stages/partners.h"
 
 namespace railcheck {
 
@@ -106,7 +107,7 @@ Arguments GoOn(const Expedition& expedition, const Arguments& arguments) {
 }
 
 // Refuses whatever the controller would, before any host is touched.
-absl::StatusOr<Scope> ScopeOfRun(const Fabric& fabric, const Arguments& arguments) {
+absl::StatusOr<Assignment> AssignmentOfRun(const Fabric& fabric, const Arguments& arguments) {
   ASSIGN_OR_RETURN(v1::RunRequest request, RequestOf(arguments));
   if (HoldsDatabase(arguments.state_dir)) {
     ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, Store::Open(arguments.state_dir));
@@ -122,24 +123,24 @@ absl::StatusOr<Scope> ScopeOfRun(const Fabric& fabric, const Arguments& argument
   }
   ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(fabric, request));
   RETURN_IF_ERROR(CheckRunnable(fabric.spec(), assignment.profile));
-  return std::move(assignment.scope);
+  return assignment;
 }
 
 // Launches the run's hosts and the partners that it will borrow. Others stand in for partners that
 // fail.
-absl::Status LaunchScope(const Expedition& expedition, const Fabric& fabric, const Scope& subjects,
-                         bool idle_only) {
+absl::Status LaunchScope(const Expedition& expedition, const Fabric& fabric,
+                         const Assignment& assignment, bool idle_only) {
   for (int choice = 0; choice < kMostPartnerChoices; ++choice) {
     const std::map<std::string, std::string> failures = expedition.agents->Failures();
     const auto is_available = [&](HostId host) {
       const std::string& name = fabric.host(host).name;
       return !failures.contains(name) && expedition.launcher->ObstacleTo(name).empty();
     };
-    Scope scope = subjects;
-    if (idle_only) {
+    Scope scope = assignment.scope;
+    if (idle_only && !scope.has_parts()) {
       scope.BorrowLeafMates(fabric, is_available);
     } else {
-      scope.BorrowPartners(fabric, is_available);
+      BorrowFrom(fabric, assignment.profile, is_available, scope);
     }
     std::vector<std::string> names;
     for (const HostId host : scope.AllHosts()) names.push_back(fabric.host(host).name);
@@ -156,7 +157,10 @@ CommandResult LaunchRun(Arguments arguments) {
       arguments.state_dir.empty() ? arguments.out + "/state" : StateFolderIn(arguments.state_dir);
   ASSIGN_OR_RETURN(v1::FabricSpec spec, LoadFabricFile(arguments.fabric));
   const Fabric fabric(std::move(spec));
-  ASSIGN_OR_RETURN(const Scope scope, ScopeOfRun(fabric, arguments));
+  ASSIGN_OR_RETURN(const Assignment assignment, AssignmentOfRun(fabric, arguments));
+  Scope scope = assignment.scope;
+  BorrowFrom(
+      fabric, assignment.profile, [](HostId) { return true; }, scope);
   RETURN_IF_ERROR(PrepareOutput(arguments));
 
   TemporaryController::Options controller{.state_dir = arguments.state_dir,
@@ -164,8 +168,8 @@ CommandResult LaunchRun(Arguments arguments) {
   // It would list this very job's nodes, and no other job has them.
   if (arguments.launch.method == kLaunchBySlurm) controller.flags.emplace_back("--no-busy-command");
   ASSIGN_OR_RETURN(const Expedition expedition,
-                   SetOut(arguments, scope.subject_hosts().size(), std::move(controller)));
-  RETURN_IF_ERROR(LaunchScope(expedition, fabric, scope, arguments.idle_only));
+                   SetOut(arguments, scope.AllHosts().size(), std::move(controller)));
+  RETURN_IF_ERROR(LaunchScope(expedition, fabric, assignment, arguments.idle_only));
   CommandResult result = RunAndAmend(GoOn(expedition, arguments), [&](v1::Report& report) {
     for (const std::string& line : DescribeFailures(expedition.agents->Failures()))
       *(report.verdict() == "pass" ? report.add_notes() : report.add_gaps()) = line;

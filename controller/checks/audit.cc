@@ -119,6 +119,21 @@ void NoteIdleSkips(const v1::FabricSpec& spec, std::vector<std::string>& notes) 
   }
 }
 
+// Adds the borrowed ports that fail the check.
+void CheckPartners(const Check& check, const Inventory& inventory, const Scope& scope,
+                   std::set<Part>& failed) {
+  const auto is_partner = [&scope](const Part& part) {
+    return part.kind == Part::Kind::kPort && !scope.IsSubject(part.index);
+  };
+  Sheet sheet(is_partner);
+  check.run(inventory, sheet);
+  for (const Observation& defect : sheet.defects()) {
+    for (const Part& part : defect.parts) {
+      if (defect.fails && is_partner(part)) failed.insert(Part::Port(part.index));
+    }
+  }
+}
+
 bool PulledCableFails(const Check& check) {
   const absl::string_view name = check.name;
   return name == "link.flaps" || name == "switch.flaps" || name == "switch.errors" ||
@@ -220,6 +235,8 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
       continue;
     }
     check.run(inventory, sheet);
+    if (scope_.has_parts() && absl::StartsWith(check.name, "qos."))
+      CheckPartners(check, inventory, scope_, outcome.partners_failing_qos);
     for (const HostId host : too_old)
       sheet.Unknown(Part::Host(host), "the agent is too old to audit its host; upgrade it");
     outcome.summaries.push_back(sheet.Summary(check.name));
@@ -243,6 +260,10 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
   if (disturbed_)
     outcome.notes.emplace_back(
         "Link flaps and counters were not judged, since a failover test disturbs them.");
+  if (!outcome.partners_failing_qos.empty())
+    outcome.notes.push_back(absl::StrCat(
+        "The QoS checks fail at the borrowed ", FirstAndCount(fabric, outcome.partners_failing_qos),
+        ", which this run does not judge; test that with `--parts`."));
   beyond_hardware.AddNotes(fabric, outcome.notes);
   NoteUnknownDrivers(inventory, outcome.notes);
   NoteIdleSkips(fabric.spec(), outcome.notes);

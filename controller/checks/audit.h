@@ -26,6 +26,7 @@ class Audit {
     std::set<PortId> to_reload;             // Their errors are few enough to be chance.
     std::map<PortId, double> stray_blocks;  // Uncorrected ones that are no fault.
     int failures = 0;
+    std::set<Part> partners_failing_qos;  // In a run on parts, whose findings leave them out.
   };
 
   // The references must outlive this. In a `disturbed` run the operator takes links away on

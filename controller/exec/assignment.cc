@@ -61,6 +61,14 @@ absl::StatusOr<Assignment> ResolveProbe(const Fabric& fabric, const v1::RunReque
   return assignment;
 }
 
+absl::StatusOr<Scope> ResolveScope(const Fabric& fabric, const v1::RunRequest& request) {
+  if (request.parts().empty()) return Scope::Select(fabric, request.hosts(), request.rails());
+  if (!request.hosts().empty() || !request.rails().empty() || request.epilog())
+    return absl::InvalidArgumentError(
+        "--parts takes the place of --hosts and --rails; name those in it, as gpu[017-020],rail:3");
+  return Scope::OfParts(fabric, request.parts());
+}
+
 absl::Status CheckLength(double seconds) {
   if (!std::isfinite(seconds) || absl::Seconds(seconds) < kShortestLength ||
       absl::Seconds(seconds) > kLongestLength) {
@@ -107,7 +115,7 @@ absl::StatusOr<Assignment> ResolveRequest(const Fabric& fabric, const v1::RunReq
   if (!request.probe_src().empty() || !request.probe_dst().empty())
     return ResolveProbe(fabric, request);
   ASSIGN_OR_RETURN(v1::Profile profile, FindProfile(fabric.spec(), request.profile()));
-  ASSIGN_OR_RETURN(Scope scope, Scope::Select(fabric, request.hosts(), request.rails()));
+  ASSIGN_OR_RETURN(Scope scope, ResolveScope(fabric, request));
   if (request.has_duration_seconds()) {
     RETURN_IF_ERROR(CheckLength(request.duration_seconds()));
     // In a retest it is the length of the soak that is added for the repairs.

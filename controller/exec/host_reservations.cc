@@ -117,13 +117,7 @@ void HostReservations::IndexPart(const v1::PartHold& hold) {
   for (const Part& cable : cables.Parts()) held_parts_.insert(cable);
   for (const PortId port : cables.ports) port_holds_[port] = &hold;
   if (part->kind != Part::Kind::kSwitch) return;
-  // Where the cabling names netdevs, any port of a host that is cabled to the leaf may be on it.
-  for (const Host& host : fabric_.hosts()) {
-    if (std::ranges::count(host.leaves, part->index) == 0) continue;
-    for (const PortId port : host.ports) {
-      if (fabric_.port(port).leaf == kNone) port_holds_[port] = &hold;
-    }
-  }
+  for (const PortId port : PortsAt(fabric_, part->index)) port_holds_[port] = &hold;
 }
 
 bool HostReservations::IsHeld(const Part& part) const {

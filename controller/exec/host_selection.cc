@@ -1,9 +1,11 @@
 #include "controller/exec/host_selection.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "controller/stages/partners.h"
 #include "controller/stages/rotation.h"
 #include "controller/store/latest_results.h"
 
@@ -23,22 +25,64 @@ int HostSelection::AbsentHosts() const {
                                [&](HostId host) { return !setting_.fleet.IsConnected(host); });
 }
 
-bool HostSelection::HasAllAgents() {
+bool HostSelection::HasAllAgents(const v1::Profile& profile) {
   if (AbsentHosts() > 0) return false;
+  if (scope_.has_parts()) {
+    const Fabric& fabric = setting_.fabric;
+    const auto has_agent = [&](PortId port) {
+      return setting_.fleet.IsConnected(fabric.port(port).host);
+    };
+    return ChoosePartners(fabric, scope_, profile, SharedLeaves(fabric), has_agent).lacking.empty();
+  }
   return idle_only_ || scope_.BorrowPartners(setting_.fabric, [&](HostId host) {
     return setting_.fleet.IsConnected(host);
   });
 }
 
+const v1::PartHold* HostSelection::HoldOnPort(PortId port) const {
+  const v1::PartHold* hold = holds()->HoldOnPort(port);
+  if (hold == nullptr || !scope_.parts().contains(hold->part())) return hold;
+  for (const v1::PartHold& other : holds()->held().parts()) {
+    Cables cables;
+    if (!scope_.parts().contains(other.part())) cables.Add(setting_.fabric, other.part());
+    if (cables.ports.contains(port)) return &other;
+  }
+  return nullptr;
+}
+
+std::set<std::string> HostSelection::SwitchesBelowHolds() const {
+  if (holds() == nullptr) return {};
+  if (!scope_.has_parts()) return holds()->below_holds();
+  const Fabric& fabric = setting_.fabric;
+  std::set<std::string> nodes;
+  for (const v1::PartHold& hold : holds()->held().parts()) {
+    const std::optional<Part> part = FindPart(fabric, hold.part());
+    if (!part || scope_.parts().contains(hold.part())) continue;
+    const Cables cables = CablesOf(fabric, {*part});
+    for (const UplinkId uplink : cables.uplinks) {
+      const SwitchId lower = fabric.uplinks()[uplink].lower;
+      if (Part::Switch(lower) != *part) nodes.insert(fabric.node(lower).name);
+    }
+  }
+  return nodes;
+}
+
 std::string HostSelection::HoldOn(HostId host) const {
   const v1::HostMark* hold = holds() == nullptr ? nullptr : holds()->HoldOf(host);
-  return hold == nullptr ? "" : HeldFor(hold->reason());
+  if (hold == nullptr) return "";
+  const auto is_named = [&](const Part& part) {
+    return scope_.parts().contains(PartName(setting_.fabric, part));
+  };
+  const bool is_lifted = is_named(Part::Host(host)) ||
+                         std::ranges::any_of(setting_.fabric.host(host).ports,
+                                             [&](PortId id) { return is_named(Part::Port(id)); });
+  return is_lifted ? "" : HeldFor(hold->reason());
 }
 
 std::string HostSelection::HoldWithin(HostId host) const {
   if (holds() == nullptr || holds()->held().parts().empty()) return HoldOn(host);
   for (const PortId port : setting_.fabric.host(host).ports) {
-    const v1::PartHold* hold = holds()->HoldOnPort(port);
+    const v1::PartHold* hold = HoldOnPort(port);
     if (hold != nullptr && scope_.Includes(port))
       return absl::StrCat(hold->part(), " is ", HeldFor(hold->reason()));
   }
@@ -56,7 +100,7 @@ void HostSelection::SkipHeld() {
   if (holds() == nullptr) return;
   Skip([&](HostId host) { return HoldOn(host); });
   for (PortId port = 0; port < std::ssize(setting_.fabric.ports()); ++port) {
-    const v1::PartHold* hold = holds()->HoldOnPort(port);
+    const v1::PartHold* hold = HoldOnPort(port);
     if (hold == nullptr) continue;
     held_ports_.insert(port);
     if (scope_.IsSubject(port)) held_parts_[hold->part()] = HeldFor(hold->reason());
@@ -64,14 +108,36 @@ void HostSelection::SkipHeld() {
   scope_.LeaveOut(setting_.fabric, held_ports_);
 }
 
+bool HostSelection::IsIdle(HostId host) const {
+  return setting_.fleet.IsConnected(host) &&
+         (setting_.reservations == nullptr || setting_.reservations->HoldOf(host) == nullptr) &&
+         job_detector_.DoubtAbout(host).empty();
+}
+
 bool HostSelection::IsFreePartner(HostId host) const {
   const bool has_port = std::ranges::any_of(setting_.fabric.host(host).ports, [&](PortId port) {
     return !held_ports_.contains(port) &&
            std::ranges::binary_search(scope_.rails(), setting_.fabric.port(port).rail);
   });
-  return has_port && setting_.fleet.IsConnected(host) &&
-         (setting_.reservations == nullptr || setting_.reservations->HoldOf(host) == nullptr) &&
-         job_detector_.DoubtAbout(host).empty();
+  return has_port && IsIdle(host);
+}
+
+void HostSelection::BorrowForParts(const v1::Profile& profile) {
+  const Fabric& fabric = setting_.fabric;
+  SharedLeaves avoided = AvoidedIn(fabric);
+  for (const HostId host : jobs_) {
+    if (include_busy_) avoided.AddJob(host);  // As long as it can do without.
+  }
+  Partners partners = ChoosePartners(fabric, scope_, profile, avoided, [&](PortId port) {
+    return !held_ports_.contains(port) && IsIdle(fabric.port(port).host);
+  });
+  if (include_busy_ && !partners.lacking.empty()) {
+    partners = ChoosePartners(fabric, scope_, profile, SharedLeaves(fabric), [&](PortId port) {
+      return setting_.fleet.IsConnected(fabric.port(port).host);
+    });
+  }
+  scope_.BorrowPorts(fabric, partners.ports);
+  lacking_partners_ = std::move(partners.lacking);
 }
 
 absl::Status HostSelection::KeepToBudget(absl::Duration time, v1::Profile& profile) {
@@ -101,6 +167,10 @@ absl::Status HostSelection::Choose(absl::Duration time, v1::Profile& profile) {
   TakeNewHeldUplinks();
   SkipHeld();
   if (!include_busy_) Skip([&](HostId host) { return job_detector_.DoubtAbout(host); });
+  if (scope_.has_parts()) {
+    BorrowForParts(profile);
+    return absl::OkStatus();
+  }
   if (!idle_only_) {
     if (is_probe_ && scope_.subject_hosts().size() < 2)
       Skip([](HostId) { return "the probe's other end was skipped"; });
@@ -165,6 +235,7 @@ void HostSelection::Save(v1::Resumption& resumption) const {
   resumption.mutable_held_ports()->Assign(held_ports_.begin(), held_ports_.end());
   for (const auto& [part, reason] : held_parts_) (*resumption.mutable_held_parts())[part] = reason;
   resumption.mutable_below_holds()->Assign(below_holds_.begin(), below_holds_.end());
+  resumption.mutable_lacking_partners()->Assign(lacking_partners_.begin(), lacking_partners_.end());
 }
 
 void HostSelection::Restore(const v1::Resumption& resumption, const v1::RunRecord& record) {
@@ -172,9 +243,16 @@ void HostSelection::Restore(const v1::Resumption& resumption, const v1::RunRecor
   Skip([&](HostId host) { return skipped.contains(host) ? skipped.at(host) : ""; });
   held_ports_.insert(resumption.held_ports().begin(), resumption.held_ports().end());
   scope_.LeaveOut(setting_.fabric, held_ports_);
-  scope_.BorrowPartners(setting_.fabric, [&](HostId host) {
-    return std::ranges::count(record.borrowed_hosts(), static_cast<uint32_t>(host)) > 0;
-  });
+  if (scope_.has_parts()) {
+    scope_.BorrowPorts(setting_.fabric, std::set<PortId>(record.borrowed_ports().begin(),
+                                                         record.borrowed_ports().end()));
+  } else {
+    scope_.BorrowPartners(setting_.fabric, [&](HostId host) {
+      return std::ranges::count(record.borrowed_hosts(), static_cast<uint32_t>(host)) > 0;
+    });
+  }
+  lacking_partners_.insert(resumption.lacking_partners().begin(),
+                           resumption.lacking_partners().end());
   for (const auto& entry : resumption.left()) {
     left_.insert(static_cast<HostId>(entry.first));
     skipped_[static_cast<HostId>(entry.first)] = entry.second;
@@ -195,9 +273,8 @@ bool HostSelection::GiveUpIfTaken(HostId host) {
 }
 
 bool HostSelection::TakeNewHeldUplinks() {
-  if (holds() == nullptr) return false;
   const size_t before = below_holds_.size();
-  below_holds_.insert(holds()->below_holds().begin(), holds()->below_holds().end());
+  below_holds_.merge(SwitchesBelowHolds());
   return below_holds_.size() > before;
 }
 
@@ -206,8 +283,7 @@ bool HostSelection::HasNewJobOrHold() const {
   for (HostId host = 0; host < std::ssize(setting_.fabric.hosts()); ++host) {
     if (!jobs_.contains(host) && job_detector_.MayHaveJob(host)) return true;
   }
-  if (holds() != nullptr && !std::ranges::includes(below_holds_, holds()->below_holds()))
-    return true;
+  if (!std::ranges::includes(below_holds_, SwitchesBelowHolds())) return true;
   const std::vector<HostId> hosts = scope_.AllHosts();
   return std::ranges::any_of(hosts, [&](HostId host) { return !HoldWithin(host).empty(); });
 }

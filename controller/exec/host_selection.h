@@ -41,6 +41,8 @@ class HostSelection {
   // The other holds that cost the run ports: by part, with the reasons.
   const std::map<std::string, std::string>& held_parts() const { return held_parts_; }
   const std::set<std::string>& below_holds() const { return below_holds_; }  // Switches.
+  // In a run on parts: the ports and switches for which too few partners were free.
+  const std::set<std::string>& lacking_partners() const { return lacking_partners_; }
   const std::string& missed_listing() const { return job_detector_.missed_listing(); }
   bool idle_only() const { return idle_only_; }
   bool shares_uplinks() const { return shares_uplinks_; }  // With jobs.
@@ -54,7 +56,7 @@ class HostSelection {
   std::set<PortId> SkippedPorts() const;
 
   int AbsentHosts() const;
-  bool HasAllAgents();
+  bool HasAllAgents(const v1::Profile& profile);
   void SkipHeld();
   // Call when the job detector has its answers. It also cuts the profile down to what should take
   // no more than `time`.
@@ -82,10 +84,15 @@ class HostSelection {
  private:
   // Null if holds do not count.
   const HostReservations* holds() const { return include_busy_ ? nullptr : setting_.reservations; }
+  // These three pass over the holds on parts that the run names.
+  const v1::PartHold* HoldOnPort(PortId port) const;
+  std::set<std::string> SwitchesBelowHolds() const;
   std::string HoldOn(HostId host) const;
   // The same, or else a hold on one of its ports that the run uses.
   std::string HoldWithin(HostId host) const;
+  bool IsIdle(HostId host) const;
   bool IsFreePartner(HostId host) const;
+  void BorrowForParts(const v1::Profile& profile);
   // Takes out the subjects for which `reason` gives one.
   void Skip(const std::function<std::string(HostId)>& reason);
   absl::Status KeepToBudget(absl::Duration time, v1::Profile& profile);
@@ -104,6 +111,7 @@ class HostSelection {
   std::set<PortId> held_ports_;
   std::map<std::string, std::string> held_parts_;
   std::set<std::string> below_holds_;
+  std::set<std::string> lacking_partners_;
 };
 
 }  // namespace railcheck

@@ -271,7 +271,7 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
         named,
         absl::StrCat("it took only the hosts that were idle then; use `railcheck run ",
                      first.profile().name(), " --idle-only`, or `railcheck health HOST --test`"));
-  if (named.hosts().selected() == 1 && named.hosts().skipped().empty() &&
+  if (first.parts().empty() && named.hosts().selected() == 1 && named.hosts().skipped().empty() &&
       BlamesSwitches(chain.back().report))
     return CannotRetest(named,
                         "it blames an uplink or a switch, which a run on one host cannot clear; "
@@ -291,6 +291,7 @@ absl::StatusOr<v1::RunRequest> ResolveRetest(Store& store, const Fabric& fabric,
   resolved.set_profile(first.profile().name());
   resolved.set_hosts(first.hosts());
   resolved.set_rails(first.rails());
+  resolved.set_parts(first.parts());
   resolved.clear_probe_src();
   resolved.clear_probe_dst();
   for (const v1::Waiver& waiver : chain.back().record.profile().waivers()) {

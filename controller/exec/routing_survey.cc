@@ -51,8 +51,7 @@ bool RoutingSurvey::IsNeeded(const Fabric& fabric, const Scope& scope, const v1:
   return std::ranges::any_of(profile.stages(), [&](const v1::Stage& stage) {
     const Pattern& pattern = PatternOf(stage);
     // A run on one host leaves uplinks alone.
-    const bool prefers_leaf_mates =
-        pattern.subject == Subject::kPorts || scope.subject_hosts().size() == 1;
+    const bool prefers_leaf_mates = pattern.subject == Subject::kPorts || scope.IsOfOneHost();
     return !pattern.tests_frontend && !(prefers_leaf_mates && all_have_leaf_mates);
   });
 }

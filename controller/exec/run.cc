@@ -112,6 +112,7 @@ Run::Run(const RunSetting& setting, const v1::RunRequest& request, Assignment as
   record_.set_seed(seed);
   record_.set_hosts(request.hosts());
   record_.set_rails(request.rails());
+  if (scope().has_parts()) record_.set_parts(request.parts());
   record_.set_idle_only(request.idle_only());
   if (!sweep.name.empty()) heading_.set_sweep(sweep.name);
   if (!request.retest_of().empty()) heading_.set_retest_of(request.retest_of());
@@ -197,7 +198,7 @@ void Run::Prepare() {
   preparation_.reset();
   if (read.ok()) {
     // A full cluster is no failure of the sweep. Not knowing whether it is full is one.
-    if (scope().subject_hosts().empty())
+    if (scope().empty())
       return End(hosts_.SkippedAJob() ? kFinished : kCancelled, "no host was free to be tested");
     read = heading_.has_retest_of() ? PlanRetestOf(record_)
                                     : ChooseSlices(setting_.store, scope(), record_);

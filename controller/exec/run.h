@@ -43,7 +43,7 @@ class Run {
   v1::RunProgress Progress() const;
   bool is_epilog() const { return request_.epilog(); }
   // Whether it may load links beyond the leaves of a few hosts.
-  bool is_wide() const { return !is_epilog() && scope().subject_hosts().size() > 1; }
+  bool is_wide() const { return !is_epilog() && !scope().IsOfOneHost(); }
   const Scope& scope() const { return hosts_.scope(); }
   bool loads_ports() const { return HasChosenHosts() && !ended(); }
   // Adds hosts to an epilog check that has not chosen its own. Returns whether it could.

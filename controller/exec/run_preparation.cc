@@ -36,7 +36,8 @@ RunPreparation::RunPreparation(const RunSetting& setting, const v1::RunRequest& 
 
 std::optional<absl::Time> RunPreparation::Advance() {
   if (phase_ == Phase::kWaiting) {
-    if (!hosts_.HasAllAgents() && setting_.clock.Now() < agents_due_) return agents_due_;
+    if (!hosts_.HasAllAgents(record_.profile()) && setting_.clock.Now() < agents_due_)
+      return agents_due_;
     phase_ = Phase::kLooking;
     hosts_.job_detector().Begin(outbox_);
   }
@@ -48,7 +49,7 @@ std::optional<absl::Time> RunPreparation::Advance() {
   if (phase_ == Phase::kSurveying) {
     if (const auto until = survey_.Advance()) return until;
     BeginReadingSwitches();
-    if (hosts_.scope().subject_hosts().empty()) return std::nullopt;
+    if (hosts_.scope().empty()) return std::nullopt;
   }
   if (phase_ == Phase::kReadingSwitches) {
     if (const auto until = switch_call_ ? switch_call_->Advance() : std::nullopt) return until;
@@ -59,14 +60,18 @@ std::optional<absl::Time> RunPreparation::Advance() {
     if (const auto until = routing_ ? routing_->Advance() : std::nullopt) return until;
     ConfirmRouting();
     survey_.MoveSurveysTo(record_);  // Those of agents that have come since.
-    for (const HostId host : hosts_.scope().borrowed_hosts()) record_.add_borrowed_hosts(host);
+    const Scope& scope = hosts_.scope();
+    for (const HostId host : scope.borrowed_hosts()) record_.add_borrowed_hosts(host);
+    for (const PortId port : scope.AllPorts()) {
+      if (scope.has_parts() && !scope.IsSubject(port)) record_.add_borrowed_ports(port);
+    }
   }
   return std::nullopt;
 }
 
 void RunPreparation::ChooseHosts() {
   read_status_ = hosts_.Choose(must_end_ - setting_.clock.Now(), *record_.mutable_profile());
-  if (!read_status_.ok() || hosts_.scope().subject_hosts().empty()) return;
+  if (!read_status_.ok() || hosts_.scope().empty()) return;
   phase_ = Phase::kSurveying;
   survey_.Begin();
 }

@@ -33,12 +33,17 @@ void AddSkipped(const Fabric& fabric, const v1::Profile& profile, const HostSele
   AddSkippedHosts(fabric, hosts.skipped(), remedy, report);
   for (const auto& [part, reason] : hosts.held_parts())
     report.add_gaps(absl::StrCat("skipped ", part, ": ", reason, remedy));
+  if (!hosts.lacking_partners().empty())
+    report.add_gaps(absl::StrCat(
+        "too few idle partners for ", PartListText(hosts.lacking_partners()),
+        ": other hosts are busy, held or without an agent, or lie across uplinks that are held or "
+        "that a job may be using; run it again when more are free"));
   if (!hosts.missed_listing().empty())
     report.add_notes(absl::StrCat("Jobs were seen only by their queue pairs and traffic, since ",
                                   hosts.missed_listing(), "."));
   // The plan goes around these uplinks, so no part is left in doubt for them.
   const bool crosses_leaves =
-      hosts.scope().subject_hosts().size() > 1 &&
+      !hosts.scope().IsOfOneHost() &&
       std::ranges::any_of(profile.stages(), [](const v1::Stage& stage) {
         return PatternOf(stage).subject != Subject::kPorts && !PatternOf(stage).tests_frontend;
       });
@@ -56,9 +61,9 @@ void AddSkipped(const Fabric& fabric, const v1::Profile& profile, const HostSele
 Cables SkippedByRetest(const RunExecutor& executor, const HostSelection& hosts,
                        const v1::Report& earlier) {
   Cables skipped{.ports = hosts.SkippedPorts()};
-  if (skipped.empty() && !hosts.avoids_uplinks()) return skipped;
+  if (skipped.empty() && !hosts.avoids_uplinks() && !hosts.scope().has_parts()) return skipped;
   const Fabric& fabric = executor.fabric();
-  if (hosts.scope().subject_hosts().size() > 1 && hosts.IsSplitBy(fabric))
+  if (!hosts.scope().IsOfOneHost() && hosts.IsSplitBy(fabric))
     skipped.uplinks = hosts.AvoidedIn(fabric).Exposed(hosts.scope()).uplinks;
   for (const v1::UplinkSummary& uplink : earlier.uplinks()) skipped.Add(fabric, uplink.part());
   for (const UplinkId uplink : UplinksInScope(fabric, hosts.scope().WithoutFocus()))
@@ -89,7 +94,7 @@ v1::Report EmptyReport(const Fabric& fabric, const v1::Profile& profile, const H
   Results results = Judge(fabric, hosts.scope(), profile, paths, /*seed=*/0)
                         .Assess(std::move(heading), interruption);
   AddSkipped(fabric, profile, hosts, results.report);
-  if (results.report.has_retest_of() && hosts.scope().subject_hosts().empty()) {
+  if (results.report.has_retest_of() && hosts.scope().empty()) {
     const absl::StatusOr<RunNumber> run = store.FindRun(results.report.retest_of());
     v1::Report earlier = run.ok() ? store.LoadReport(*run).value_or(v1::Report()) : v1::Report();
     Cables all{.ports = hosts.SkippedPorts()};

@@ -21,7 +21,14 @@
 namespace railcheck {
 namespace {
 
-bool IsOnlyOfPartners(const Scope& scope, const Finding& finding) {
+bool IsOnlyOfPartners(const Fabric& fabric, const Scope& scope, const Finding& finding) {
+  if (scope.has_parts()) {
+    return !finding.suspects.empty() && std::ranges::none_of(finding.ports, [&](PortId port) {
+      return scope.IsSubject(port);
+    }) && std::ranges::none_of(finding.suspects, [&](const Part& part) {
+      return scope.Concerns(fabric, part);
+    });
+  }
   if (!finding.ports.empty())
     return std::ranges::none_of(finding.ports, [&](PortId port) { return scope.IsSubject(port); });
   const std::vector<HostId>& partners = scope.borrowed_hosts();
@@ -184,8 +191,16 @@ void AddPortProofs(const RunKnowledge& run, Results& results) {
 }
 
 void AddUplinkProofs(const RunKnowledge& run, Results& results) {
-  if (!HasPattern(run.profile, Subject::kUplinks)) return;
   v1::Report& report = results.report;
+  const std::set<UplinkId>& named = run.scope.NamedUplinks(run.fabric);
+  if (!HasPattern(run.profile, Subject::kUplinks)) {
+    if (named.empty()) return;
+    report.mutable_coverage()->mutable_uplinks()->set_left_out(named.size());
+    report.add_notes(absl::StrCat("`", run.profile.name(),
+                                  "` has no `uplinks` stage, so it does not prove the ",
+                                  Count(named.size(), "uplink"), " of these parts."));
+    return;
+  }
   if (HasUnknownUplinks(run.fabric, run.scope)) {
     constexpr char kReason[] =
         "no cabling file names them. Add `cabling`, or set `topology` to single_switch or direct "
@@ -206,10 +221,15 @@ void AddUplinkProofs(const RunKnowledge& run, Results& results) {
         !flows.group_only && flows.Passed(Aspect::kRate))
       summary.add_proved_by("pinned_flows");
   }
+  for (const UplinkId uplink : named) {
+    if (!std::ranges::binary_search(in_scope, uplink))
+      results.coverage.parts()[Part::Uplink(uplink)].shortfall =
+          "no two ports that were free have a path over it";
+  }
   if (run.counters)
     DescribeCounting(run.fabric, *run.counters, run.profile.stages(run.counted_stage).probe(),
                      results);
-  if (in_scope.size() == run.fabric.uplinks().size()) return;
+  if (run.scope.has_parts() || in_scope.size() == run.fabric.uplinks().size()) return;
   report.add_notes(absl::StrCat(
       "Outside this run: ", Count(run.fabric.uplinks().size() - in_scope.size(), "uplink"),
       " that no shortest path between the tested ports crosses."));
@@ -288,9 +308,11 @@ void GatherFindings(const RunKnowledge& run, Results& results) {
   for (Finding& finding : findings) {
     if (finding.stage != kNone && !IsWorkload(run.profile.stages(finding.stage).pattern()))
       finding.stage = kNone;
-    if (!finding.fails || !IsOnlyOfPartners(run.scope, finding)) continue;
+    if (!finding.fails || !IsOnlyOfPartners(run.fabric, run.scope, finding)) continue;
     finding.fails = false;
-    absl::StrAppend(&finding.summary, " (a borrowed partner, which this run does not judge)");
+    absl::StrAppend(&finding.summary, run.scope.has_parts()
+                                          ? " (outside the parts that this run judges)"
+                                          : " (a borrowed partner, which this run does not judge)");
   }
   std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
     return a.fails != b.fails ? a.fails : a.fails && a.suspects < b.suspects;
@@ -322,6 +344,14 @@ Results ResultsOf(const RunKnowledge& run, v1::Report heading, const std::string
   *report.mutable_hosts() = HostsOf(run.fabric, run.scope);
   if (report.simulated())
     report.add_notes("This run is simulated: no packet was sent, and no figure was measured.");
+  if (run.scope.has_parts()) {
+    const std::string& borrowed = report.hosts().borrowed();
+    report.add_notes(absl::StrCat(
+        "This run is only of ", PartListText(run.scope.parts()), ", with ",
+        Count(run.scope.NamedUplinks(run.fabric).size(), "uplink"),
+        ". Its verdict says nothing of the rest of the fabric",
+        borrowed.empty() ? "" : ", nor of the partners that it borrowed: ", borrowed, "."));
+  }
   if (!interruption.empty()) report.add_gaps(interruption);
 
   AddPortProofs(run, results);

@@ -190,6 +190,7 @@ std::vector<PairCoverage::MakeUps> Judge::TakeMakeUps(int stage) {
 }
 
 bool Judge::FailsQos(PortId port) const {
+  if (audit_.outcome().partners_failing_qos.contains(Part::Port(port))) return true;
   for (const CheckResult& result : audit_.outcome().results) {
     if (!absl::StartsWith(result.check->name, "qos.")) continue;
     for (const Observation& defect : result.defects) {

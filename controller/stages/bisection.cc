@@ -48,12 +48,43 @@ Pairs PairLeaves(const Fabric& fabric, const Group& from, const Group& to) {
   return best;
 }
 
+// Each leaf that is among the run's parts with its ports and uplinks, paired with one as wide.
+void PairNamedLeaves(const Fabric& fabric, const Scope& scope, const std::vector<Group>& leaves,
+                     std::vector<Pairs>& halves) {
+  std::vector<size_t> paired(leaves.size());  // The most ports of each that are in one crossing.
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    const Group& own = leaves[i];
+    if (paired[i] == own.size() ||
+        std::ranges::none_of(own, [&](PortId port) { return scope.IsSubject(port); }) ||
+        !scope.Concerns(fabric, Part::UplinkGroup(fabric.port(own.front()).leaf)))
+      continue;
+    const auto merit = [&](size_t other) {
+      return std::make_pair(std::min(leaves[other].size(), own.size()), paired[other] == 0);
+    };
+    size_t best = i;
+    for (size_t other = 0; other < leaves.size(); ++other) {
+      if (fabric.UplinkHops(own.front(), leaves[other].front()) > 0 &&
+          (best == i || merit(other) > merit(best)))
+        best = other;
+    }
+    if (best == i) continue;
+    Pairs pairs = PairLeaves(fabric, own, leaves[best]);
+    for (const size_t leaf : {i, best}) paired[leaf] = std::max(paired[leaf], pairs.size());
+    if (!pairs.empty()) halves.push_back(std::move(pairs));
+  }
+}
+
 // Each leaf of one half of a plane, paired with its like in the other half.
-std::vector<Pairs> Halves(const Fabric& fabric, const std::vector<PortId>& ports) {
+std::vector<Pairs> Halves(const Fabric& fabric, const Scope& scope,
+                          const std::vector<PortId>& ports) {
   std::vector<PortId> placed = ports;
   std::erase_if(placed, [&](PortId port) { return fabric.port(port).leaf == kNone; });
   std::vector<Pairs> halves;
   for (const std::vector<Group>& leaves : LeavesByIsland(fabric, placed)) {
+    if (scope.has_parts()) {
+      PairNamedLeaves(fabric, scope, leaves, halves);
+      continue;
+    }
     const size_t half = (leaves.size() + 1) / 2;
     for (size_t i = 0; i < half && leaves.size() > 1; ++i) {
       const Group& other = leaves[(i + half) % leaves.size()];
@@ -68,7 +99,7 @@ std::vector<Pairs> Halves(const Fabric& fabric, const std::vector<PortId>& ports
 class Bisection final : public LoadTest {
  public:
   explicit Bisection(const WorkloadContext& context) : LoadTest(context) {
-    const std::vector<Pairs> halves = Halves(fabric(), context.SoundPorts());
+    const std::vector<Pairs> halves = Halves(fabric(), context.scope, context.SoundPorts());
     for (const Spread spread : {kManyPaths, kOnePath}) {
       for (const Pairs& pairs : halves) Add({.pairs = pairs}, spread);
       for (const Pairs& pairs : halves) Add({.pairs = Reversed(pairs), .back = true}, spread);
@@ -357,8 +388,9 @@ std::string BisectionLimitsText(const v1::Stage& stage) {
 }
 
 const char* WhyNoBisection(const Fabric& fabric, const Scope& scope, const v1::Stage& /*stage*/) {
-  if (scope.subject_hosts().size() == 1) return "a run on one host leaves the uplinks alone";
-  if (!Halves(fabric, scope.AllPorts()).empty()) return nullptr;
+  if (scope.IsOfOneHost()) return "a run on one host leaves the uplinks alone";
+  if (!Halves(fabric, scope, scope.AllPorts()).empty()) return nullptr;
+  if (scope.has_parts()) return "no whole leaf is among the parts, or none has partners on another";
   return HasUnknownUplinks(fabric, scope) ? "no cabling file names the leaves and their uplinks"
                                           : "no uplink lies between the ports";
 }

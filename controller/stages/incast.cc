@@ -75,6 +75,12 @@ constexpr double kLeastNumberedInIncast = 12'000;
 
 int Senders(const v1::Stage& stage) { return stage.senders() > 0 ? stage.senders() : 8; }
 
+std::vector<Incast> IncastsIn(const Fabric& fabric, const Scope& scope,
+                              const std::vector<PortId>& ports, const v1::Stage& stage) {
+  return Incasts(fabric, ports, Senders(stage),
+                 [&](PortId port) { return !scope.has_parts() || scope.IsSubject(port); });
+}
+
 // First fit, as the workloads pack them.
 int RoundsOfIncasts(const std::vector<Incast>& incasts) {
   std::vector<std::set<PortId>> rounds;
@@ -174,7 +180,7 @@ class IncastTest final : public LoadTest {
     if (cnps_.has_subjects()) context().note_cnps(cnps_.Behaviours());
     std::vector<PortId> ports = context().SoundPorts();
     std::erase_if(ports, context().fails_qos);
-    incasts_ = Incasts(fabric(), ports, Senders(stage()));
+    incasts_ = IncastsIn(fabric(), context().scope, ports, stage());
     for (const Incast& incast : incasts_) units_.push_back({.ports = incast.Ports()});
     results_.resize(units_.size());
   }
@@ -410,7 +416,7 @@ class IncastTest final : public LoadTest {
 
 StageEstimate EstimateIncast(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
   constexpr double kReadingSeconds = 0.1;
-  return EstimateRounds(RoundsOfIncasts(Incasts(fabric, scope.AllPorts(), Senders(stage))),
+  return EstimateRounds(RoundsOfIncasts(IncastsIn(fabric, scope, scope.AllPorts(), stage)),
                         2 * LoadMicros(stage) / 1e6 + kReadingSeconds);
 }
 
@@ -421,7 +427,7 @@ std::string IncastLimitsText(const v1::Stage& stage) {
 }
 
 const char* WhyNoIncast(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
-  return Incasts(fabric, scope.AllPorts(), Senders(stage)).empty()
+  return IncastsIn(fabric, scope, scope.AllPorts(), stage).empty()
              ? "no port can be reached by two others"
              : nullptr;
 }

@@ -69,6 +69,9 @@ uint64_t LengthMicros(const v1::Stage& stage) {
 
 const char* WhyNotApplicable(const Fabric& fabric, const Scope& scope, const v1::Stage& stage) {
   const Pattern& pattern = PatternOf(stage);
+  if (scope.has_parts() && scope.subject_hosts().empty() && IsWorkload(stage.pattern()) &&
+      !IsLong(stage.pattern()))
+    return "it tests ports, and this run is of uplinks alone";
   return pattern.why_not == nullptr ? nullptr : pattern.why_not(fabric, scope, stage);
 }
 
@@ -97,12 +100,17 @@ Schedule ScheduleStage(const Fabric& fabric, const Scope& scope, const v1::Stage
   if (usable && info.subject == Subject::kPorts)
     std::erase_if(ports, [&](PortId port) { return !usable(port); });
   Schedule schedule = Sliced(stage, info.schedule(fabric, ports));
-  if (scope.borrowed_hosts().empty() && !focused) return schedule;
-  return {schedule.rounds, [&scope, focused, all = std::move(schedule.pairs)](int round) {
+  if (scope.borrowed_hosts().empty() && !scope.has_parts() && !focused) return schedule;
+  // The partners of parts try each other too, so that a bad one is known before it is relied on.
+  const bool tries_partners = scope.has_parts() && info.subject == Subject::kPorts &&
+                              stage.gpu_hosts() == v1::Stage::GPU_HOSTS_ALL;
+  return {schedule.rounds,
+          [&scope, focused, tries_partners, all = std::move(schedule.pairs)](int round) {
             Pairs pairs = all(round);
             std::erase_if(pairs, [&](const PortPair& pair) {
-              if (focused) return !scope.IsDue(pair.first) && !scope.IsDue(pair.second);
-              return !scope.IsSubject(pair.first) && !scope.IsSubject(pair.second);
+              if (!scope.IsSubject(pair.first) && !scope.IsSubject(pair.second))
+                return !tries_partners;
+              return focused && !scope.IsDue(pair.first) && !scope.IsDue(pair.second);
             });
             return pairs;
           }};

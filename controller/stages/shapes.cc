@@ -127,10 +127,16 @@ std::vector<PortId> Incast::Ports() const {
   return ports;
 }
 
-std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& ports, int senders) {
+std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& ports, int senders,
+                            const std::function<bool(PortId)>& may_be_target) {
   std::vector<Incast> incasts;
-  for (const std::vector<Group>& leaves : LeavesByIsland(fabric, ports)) {
+  for (std::vector<Group>& leaves : LeavesByIsland(fabric, ports)) {
     for (size_t i = 0; i < leaves.size(); ++i) {
+      if (may_be_target) {
+        const auto target = std::find_if(leaves[i].rbegin(), leaves[i].rend(), may_be_target);
+        if (target == leaves[i].rend()) continue;
+        std::swap(*target, leaves[i].back());
+      }
       Incast incast = IncastInto(fabric, leaves, i, senders);
       const bool is_local =
           !incast.senders.empty() && fabric.UplinkHops(incast.senders.front(), incast.target) == 0;

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_STAGES_SHAPES_H_
 #define RAILCHECK_CONTROLLER_STAGES_SHAPES_H_
 
+#include <functional>
 #include <vector>
 
 #include "controller/model/schedule.h"
@@ -41,7 +42,9 @@ struct Incast {
 
 // One incast into each leaf, from the leaf before it and, if that has too few ports, from others.
 // Adaptive routing hides loss between leaves, so there each leaf gets one more, from its own ports.
-std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& ports, int senders);
+// With `may_be_target`, only the leaves that have such a port get any.
+std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& ports, int senders,
+                            const std::function<bool(PortId)>& may_be_target = nullptr);
 
 }  // namespace railcheck
 

@@ -1,5 +1,6 @@
 #include "controller/stages/workload.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -11,7 +12,18 @@ namespace railcheck {
 
 std::vector<PortId> WorkloadContext::SoundPorts() const {
   std::vector<PortId> ports = scope.AllPorts();
-  std::erase_if(ports, [&](PortId port) { return !sound(Fabric::Sending(port)); });
+  // It would spoil the workload for parts that it is no fault of.
+  const auto is_unfit_partner = [&](PortId port) {
+    if (!scope.has_parts() || scope.IsSubject(port)) return false;
+    if (fails_qos(port)) return true;
+    const SwitchId leaf = fabric.port(port).leaf;
+    if (leaf == kNone) return false;
+    const bool has_sound_uplinks =
+        sound(fabric.GroupUpward(leaf)) && std::ranges::all_of(fabric.node(leaf).links_out, sound);
+    return !has_sound_uplinks && !scope.Concerns(fabric, Part::Switch(leaf));
+  };
+  std::erase_if(
+      ports, [&](PortId port) { return !sound(Fabric::Sending(port)) || is_unfit_partner(port); });
   return ports;
 }
 

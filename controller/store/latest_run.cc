@@ -15,6 +15,7 @@ namespace {
 
 // Hosts that were excluded or skipped count, since the report names them with the reason.
 bool WasAskedOfWholeFabric(const v1::Report& report, const v1::RunRecord& record) {
+  if (!record.parts().empty()) return false;
   std::set<std::string> hosts;
   const auto add = [&hosts](const std::string& list) {
     if (const auto names = ExpandHostList(list); names.ok())
@@ -57,7 +58,7 @@ absl::Status LatestRun::Refresh(RunNumber run, Entry& entry) {
               .passed = report.verdict() == "pass",
               .id = report.run(),
               .retest_of = report.retest_of(),
-              .scope = report.hosts().list()};
+              .scope = absl::StrCat(record.parts(), " ", report.hosts().list())};
   for (const v1::RailSummary& rail : report.rails())
     absl::StrAppend(&facts.scope, " ", rail.rail());
   entry.ended = HasEnded(SummaryOf(report));

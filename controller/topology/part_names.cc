@@ -230,6 +230,36 @@ absl::Status NoSuchPart(const Fabric& fabric, absl::string_view name) {
                    "with the names of the cabling file"));
 }
 
+std::string PartListText(const std::set<std::string>& names) {
+  constexpr size_t kListed = 6;
+  std::vector<std::string> hosts;
+  std::vector<std::string> items;
+  for (const std::string& name : names) {
+    if (absl::StartsWith(name, "host:")) {
+      hosts.push_back(name.substr(name.find(':') + 1));
+    } else {
+      items.push_back(name);
+    }
+  }
+  if (!hosts.empty()) items.insert(items.begin(), CompressHostList(hosts));
+  const size_t more = items.size() - std::min(items.size(), kListed);
+  items.resize(items.size() - more);
+  return absl::StrCat(absl::StrJoin(items, ", "),
+                      more == 0 ? "" : absl::StrCat(" and ", more, " more"));
+}
+
+std::vector<PortId> PortsAt(const Fabric& fabric, SwitchId node) {
+  std::vector<PortId> ports;
+  for (const Host& host : fabric.hosts()) {
+    if (std::ranges::count(host.leaves, node) == 0) continue;
+    for (const PortId port : host.ports) {
+      const SwitchId leaf = fabric.port(port).leaf;
+      if (leaf == node || leaf == kNone) ports.push_back(port);
+    }
+  }
+  return ports;
+}
+
 bool IsLearnedName(absl::string_view part) {
   if (!absl::ConsumePrefix(&part, "uplink:") && !absl::ConsumePrefix(&part, "switch:"))
     return false;

@@ -39,6 +39,9 @@ absl::StatusOr<std::vector<std::string>> ExpandPartList(const Fabric& fabric,
 // InvalidArgument, for one of those names.
 absl::Status NoSuchPart(const Fabric& fabric, absl::string_view name);
 
+// Such names for a sentence, with the hosts as one host list: "gpu[1-2], switch:leaf3 and 5 more".
+std::string PartListText(const std::set<std::string>& names);
+
 // Where the cabling has no addresses, a run names links and upper switches by what answers from
 // them, or else by a number.
 inline constexpr char kAnswersAt[] = "at-";
@@ -57,6 +60,10 @@ absl::Status NoSuchHost(const Fabric& fabric, absl::string_view name);
 
 // As a Slurm host list.
 std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts);
+
+// The ports that are on a switch, or may be: where the cabling names netdevs, any port of a host
+// that is cabled to it.
+std::vector<PortId> PortsAt(const Fabric& fabric, SwitchId node);
 
 // The cables that belong to some parts: a host's or a rail's ports, and all that ends at a switch.
 struct Cables {

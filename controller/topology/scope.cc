@@ -1,6 +1,7 @@
 #include "controller/topology/scope.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -78,6 +79,36 @@ int Affinity(const Fabric& fabric, HostId host, HostId other) {
   return points;
 }
 
+// Those that a run on the whole fabric would test. All, if cables have yet to find their rails.
+std::set<UplinkId> TestableUplinks(const Fabric& fabric, const Scope& whole) {
+  const std::vector<UplinkId> crossed = UplinksInScope(fabric, whole);
+  std::set<UplinkId> uplinks(crossed.begin(), crossed.end());
+  const bool is_unbound = std::ranges::any_of(fabric.ports(), [&](const Port& port) {
+    return port.leaf == kNone && !fabric.host(port.host).leaves.empty();
+  });
+  for (UplinkId id = 0; is_unbound && id < std::ssize(fabric.uplinks()); ++id) uplinks.insert(id);
+  return uplinks;
+}
+
+// Of the leaves that have two hosts or more, and no port of the whole fabric but these.
+std::vector<UplinkId> UplinksServingOnly(const Fabric& fabric, const Scope& whole,
+                                         const std::set<PortId>& ports) {
+  std::vector<UplinkId> uplinks;
+  for (SwitchId leaf = 0; leaf < std::ssize(fabric.switches()); ++leaf) {
+    std::set<HostId> hosts;
+    bool has_other = false;
+    for (const PortId port : PortsAt(fabric, leaf)) {
+      if (!whole.Includes(port)) continue;
+      hosts.insert(fabric.port(port).host);
+      has_other |= !ports.contains(port);
+    }
+    if (has_other || hosts.size() < 2) continue;
+    for (const LinkId link : fabric.node(leaf).links_out)
+      uplinks.push_back(fabric.PartOf(link).index);
+  }
+  return uplinks;
+}
+
 }  // namespace
 
 absl::StatusOr<Scope> Scope::Select(const Fabric& fabric, const std::string& hosts,
@@ -107,6 +138,84 @@ Scope Scope::OfPair(const Fabric& fabric, PortId a, PortId b) {
   const std::set<int> rails = {fabric.port(a).rail, fabric.port(b).rail};
   scope.rails_.assign(rails.begin(), rails.end());
   return scope;
+}
+
+absl::StatusOr<Scope> Scope::OfParts(const Fabric& fabric, const std::string& list) {
+  const auto refuse = [](absl::string_view why) {
+    return absl::InvalidArgumentError(absl::StrCat("--parts: ", why));
+  };
+  const absl::StatusOr<std::vector<std::string>> names = ExpandPartList(fabric, list);
+  if (!names.ok()) return refuse(names.status().message());
+  ASSIGN_OR_RETURN(const Scope whole, Select(fabric, "", ""));
+  const std::set<UplinkId> testable = TestableUplinks(fabric, whole);
+  Scope scope;
+  scope.roles_.assign(fabric.ports().size(), Role::kOutside);
+  std::set<PortId> of_hosts;  // Named other than by their leaf.
+  std::set<HostId> hosts;
+  std::set<int> rails;
+  for (const std::string& name : *names) {
+    const std::optional<Part> part = FindPart(fabric, name);
+    if (!part && !IsLearnedName(name)) return refuse(NoSuchPart(fabric, name).message());
+    const HostId host = part ? HostOf(fabric, *part) : kNone;
+    if (host != kNone && fabric.IsExcluded(host)) continue;
+    Cables cables =
+        part ? CablesOf(fabric, {*part}) : CablesOf(fabric, UplinksNamedBy(fabric, name));
+    if (part && part->kind == Part::Kind::kSwitch) {
+      for (const PortId port : PortsAt(fabric, part->index)) cables.ports.insert(port);
+    } else {
+      of_hosts.insert(cables.ports.begin(), cables.ports.end());
+    }
+    std::erase_if(cables.ports, [&](PortId port) { return !whole.Includes(port); });
+    std::erase_if(cables.uplinks, [&](UplinkId uplink) { return !testable.contains(uplink); });
+    if (cables.empty())
+      return refuse(absl::StrCat("no path between two hosts crosses ", Quoted(name),
+                                 "; see `exclude`, `planes` and the cabling in the fabric file"));
+    scope.parts_.insert(Printable(name));
+    scope.uplinks_.insert(cables.uplinks.begin(), cables.uplinks.end());
+    for (const PortId port : cables.ports) {
+      scope.roles_[port] = Role::kSubject;
+      hosts.insert(fabric.port(port).host);
+      rails.insert(fabric.port(port).rail);
+    }
+  }
+  if (!scope.has_parts())
+    return refuse("every host named is excluded; take it out of `exclude` in the fabric file");
+  scope.subject_hosts_.assign(hosts.begin(), hosts.end());
+  scope.rails_.assign(rails.begin(), rails.end());
+  for (const UplinkId uplink : UplinksServingOnly(fabric, whole, of_hosts)) {
+    if (testable.contains(uplink)) scope.uplinks_.insert(uplink);
+  }
+  std::set<SwitchId> below;
+  for (const UplinkId uplink : scope.uplinks_) below.insert(fabric.uplinks()[uplink].lower);
+  for (const UplinkId uplink : testable) {
+    if (below.contains(fabric.uplinks()[uplink].lower)) scope.sibling_uplinks_.insert(uplink);
+  }
+  return scope;
+}
+
+void Scope::BorrowPorts(const Fabric& fabric, const std::set<PortId>& ports) {
+  Drop(fabric, [](HostId) { return false; });
+  std::set<HostId> hosts;
+  for (const PortId port : ports) {
+    roles_[port] = Role::kBorrowed;
+    hosts.insert(fabric.port(port).host);
+  }
+  for (const HostId host : subject_hosts_) hosts.erase(host);
+  borrowed_hosts_.assign(hosts.begin(), hosts.end());
+}
+
+const std::set<UplinkId>& Scope::NamedUplinks(const Fabric& fabric) const {
+  const bool is_learned =
+      !uplinks_.empty() && IsLearnedName(PartName(fabric, Part::Uplink(*uplinks_.begin())));
+  return is_learned ? sibling_uplinks_ : uplinks_;
+}
+
+bool Scope::Concerns(const Fabric& fabric, const Part& part) const {
+  const Cables cables = CablesOf(fabric, {part});
+  const std::set<UplinkId>& named = NamedUplinks(fabric);
+  return std::ranges::any_of(cables.uplinks, [&](UplinkId id) { return named.contains(id); }) ||
+         (part.kind != Part::Kind::kUplinkGroup &&
+          std::ranges::any_of(cables.ports, [&](PortId id) { return IsSubject(id); }));
 }
 
 bool Scope::BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available) {
@@ -156,7 +265,8 @@ void Scope::BorrowLeafMates(const Fabric& fabric, const std::function<bool(HostI
 }
 
 void Scope::Drop(const Fabric& fabric, const std::function<bool(HostId)>& unwanted) {
-  for (const HostId host : std::exchange(borrowed_hosts_, {})) Assign(fabric, host, Role::kOutside);
+  borrowed_hosts_.clear();
+  std::ranges::replace(roles_, Role::kBorrowed, Role::kOutside);
   std::erase_if(subject_hosts_, [&](HostId host) {
     if (!unwanted(host)) return false;
     Assign(fabric, host, Role::kOutside);
@@ -206,8 +316,7 @@ void Scope::Assign(const Fabric& fabric, HostId host, Role role) {
 }
 
 std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
-  // A run on one host tests that host, and leaves the uplinks to whoever else is using them.
-  if (scope.subject_hosts().size() < 2) return {};
+  if (scope.IsOfOneHost()) return {};
   std::map<int, std::set<SwitchId>> planes;
   for (const PortId id : scope.AllPorts()) {
     if (fabric.port(id).leaf != kNone) planes[fabric.port(id).plane].insert(fabric.port(id).leaf);
@@ -227,8 +336,10 @@ std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
       });
     }
   }
+  const std::set<UplinkId>& named = scope.NamedUplinks(fabric);
   std::vector<UplinkId> uplinks;
   for (UplinkId uplink = 0; uplink < std::ssize(used); ++uplink) {
+    if (scope.has_parts() && !named.contains(uplink)) continue;
     if (used[uplink] && (scope.focus() == nullptr || scope.focus()->uplinks.contains(uplink)))
       uplinks.push_back(uplink);
   }
@@ -236,6 +347,7 @@ std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope) {
 }
 
 bool HasUnknownUplinks(const Fabric& fabric, const Scope& scope) {
+  if (scope.has_parts()) return false;  // They cannot be among those.
   std::map<int, PortId> first_of_plane;
   for (const PortId port : scope.AllPorts()) {
     const PortId first = first_of_plane.emplace(fabric.port(port).plane, port).first->second;

@@ -31,6 +31,13 @@ class Scope {
 
   static Scope OfPair(const Fabric& fabric, PortId a, PortId b);
 
+  // `list` is as ExpandPartList takes it. The subjects are the cables of those parts, and the
+  // uplinks of each leaf that serves only the named hosts or rails.
+  static absl::StatusOr<Scope> OfParts(const Fabric& fabric, const std::string& list);
+
+  // A scope of parts borrows ports, and not whole hosts. Some may be of its own hosts.
+  void BorrowPorts(const Fabric& fabric, const std::set<PortId>& ports);
+
   // A run on one host has nobody to talk to. This borrows up to two of the `available` hosts for
   // it, leaf-mates first, and returns whether it got all that the fabric could offer.
   bool BorrowPartners(const Fabric& fabric, const std::function<bool(HostId)>& available);
@@ -46,6 +53,20 @@ class Scope {
 
   bool IsSubject(PortId port) const { return roles_[port] == Role::kSubject; }
   bool Includes(PortId port) const { return roles_[port] != Role::kOutside; }
+
+  // As PartName writes them. Empty, unless it is a scope of parts.
+  const std::set<std::string>& parts() const { return parts_; }
+  bool has_parts() const { return !parts_.empty(); }
+  // Of those parts. A run that has learned the links cannot tell which of a switch's uplinks is
+  // the named one, and so takes them all.
+  const std::set<UplinkId>& NamedUplinks(const Fabric& fabric) const;
+  // Whether one of the part's cables is a subject port or a named uplink.
+  bool Concerns(const Fabric& fabric, const Part& part) const;
+
+  // Such a run leaves the uplinks to whoever else is using them.
+  bool IsOfOneHost() const { return subject_hosts_.size() < 2 && uplinks_.empty(); }
+  // Whether no host takes part.
+  bool empty() const { return subject_hosts_.empty() && borrowed_hosts_.empty(); }
 
   // Without a focus, everything is due.
   void SetFocus(Focus focus) { focus_ = std::make_shared<const Focus>(std::move(focus)); }
@@ -73,10 +94,14 @@ class Scope {
   std::vector<HostId> subject_hosts_;
   std::vector<HostId> borrowed_hosts_;
   std::vector<int> rails_;
+  std::set<std::string> parts_;
+  std::set<UplinkId> uplinks_;
+  std::set<UplinkId> sibling_uplinks_;  // Those, and all others of the switches below them.
   std::shared_ptr<const Focus> focus_;
 };
 
-// The uplinks that lie on a shortest path between two of the scope's ports, and in its focus.
+// The uplinks that lie on a shortest path between two of the scope's ports, and in its focus. In a
+// scope of parts, only the named ones.
 std::vector<UplinkId> UplinksInScope(const Fabric& fabric, const Scope& scope);
 
 // Whether some of the scope's ports reach each other over links that the fabric file does not name.

@@ -50,7 +50,13 @@ bool SharedLeaves::IsClear(PortId src, PortId dst) const {
   const Port& from = fabric_.port(src);
   const Port& to = fabric_.port(dst);
   if (hops == kNone) return from.plane < 0 && from.plane == to.plane;
-  return hops <= kWithinPod && !shared_[from.leaf] && !shared_[to.leaf];
+  return IsClearBetweenLeaves(from.leaf, to.leaf);
+}
+
+bool SharedLeaves::IsClearBetweenLeaves(SwitchId from, SwitchId to) const {
+  if (!any_job_ || from == to) return true;
+  const int hops = fabric_.Distance(from, to);
+  return hops != kNone && hops <= kWithinPod && !shared_[from] && !shared_[to];
 }
 
 void SharedLeaves::MarkIslands(const Surveys& surveys, v1::FabricSpec& spec) const {

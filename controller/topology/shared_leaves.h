@@ -26,6 +26,7 @@ class SharedLeaves {
 
   // Whether a flow between the two ports has no link in common with a job.
   bool IsClear(PortId src, PortId dst) const;
+  bool IsClearBetweenLeaves(SwitchId from, SwitchId to) const;
 
   // Gives each port of `spec` an island within which that holds. Where no cabling file names a
   // port's leaf, LLDP in `surveys` may.

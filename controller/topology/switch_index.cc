@@ -110,7 +110,8 @@ SwitchEnd LeafEndOf(const Fabric& fabric, int cable) {
 
 std::vector<std::string> SwitchesToRead(const Fabric& fabric, const Scope& scope) {
   // A run on one host has a time to keep, and leaves the switches alone.
-  if (fabric.spec().switch_access().empty() || scope.subject_hosts().size() < 2) return {};
+  if (fabric.spec().switch_access().empty() || (scope.IsOfOneHost() && !scope.has_parts()))
+    return {};
   std::set<SwitchId> nodes;
   for (const PortId port : scope.AllPorts()) {
     for (const int cable : fabric.port(port).cables) nodes.insert(LeafEndOf(fabric, cable).node);
