@@ -367,7 +367,7 @@ void Grammar::AddAdministration() {
 void Grammar::AddWaivers(CLI::App& command) {
   command
       .add_option("--waivers", arguments_.waivers,
-                  "Findings that shall not fail the run, with reasons and dates")
+                  "Put these waivers in force, in place of the earlier ones")
       ->option_text("FILE")
       ->check(NotEmpty());
 }

@@ -1,5 +1,6 @@
 #include "controller/exec/assignment.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/numbers.h"
@@ -9,6 +10,7 @@
 #include "absl/time/civil_time.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "controller/model/measures.h"
 #include "controller/model/pattern.h"
 #include "controller/stages/patterns.h"
 #include "controller/stages/profiles.h"
@@ -92,6 +94,10 @@ absl::Status AddWaivers(const Fabric& fabric, const v1::WaiverList& list, v1::Pr
     waiver.set_kind(Printable(given.kind()));
     waiver.set_reason(Printable(given.reason()));
     waiver.set_expires(absl::FormatCivilTime(day));
+    const Measures figures = MeasuresIn(given.at_worst());
+    if (!std::ranges::all_of(figures, [](const auto& one) { return std::isfinite(one.second); }))
+      return absl::InvalidArgumentError("a waiver's `at_worst` needs numbers, as rate_share: 0.9");
+    WriteMeasures(figures, *waiver.mutable_at_worst());
   }
   return absl::OkStatus();
 }

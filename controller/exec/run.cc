@@ -17,6 +17,7 @@
 #include "controller/results/stored_run.h"
 #include "controller/stages/patterns.h"
 #include "controller/store/run_chain.h"
+#include "controller/store/waivers_in_force.h"
 
 namespace railcheck {
 namespace {
@@ -34,6 +35,8 @@ constexpr char kNotEnded[] = "the run had not reached its end";
 
 absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::RunRequest request,
                                                  uint64_t seed, const SweepTerms& sweep) {
+  const bool has_waivers_file =
+      request.has_waivers() && request.probe_src().empty() && request.probe_dst().empty();
   if (!request.retest_of().empty()) {
     ASSIGN_OR_RETURN(request, ResolveRetest(setting.store, setting.fabric, request));
   }
@@ -45,14 +48,14 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::
     return absl::InvalidArgumentError(
         "a retest or a probe skips busy hosts by itself; leave out --idle-only");
   ASSIGN_OR_RETURN(Assignment assignment, ResolveRequest(setting.fabric, request));
-  // Otherwise a fault that was accepted at handover would drain its host on the first night.
-  if (request.idle_only() && !request.has_waivers())
-    RETURN_IF_ERROR(AdoptBaselineWaivers(setting.store, assignment.profile));
   RETURN_IF_ERROR(CheckRunnable(setting.fabric.spec(), assignment.profile));
   if (!std::isfinite(request.wait_for_agents_seconds()) || request.wait_for_agents_seconds() < 0) {
     return absl::InvalidArgumentError(
         "the time to wait for agents must be finite, and not negative");
   }
+  RETURN_IF_ERROR(AgreeWaivers(setting.store, setting.fabric, assignment.scope, request,
+                               has_waivers_file, assignment.profile.waivers(),
+                               setting.clock.TimeOfDay()));
   std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment), seed, sweep));
   run->report_ = run->MakeReport(kQueued, kNotEnded);
   v1::Resumption resumption;

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "controller/results/stored_run.h"
+#include "controller/store/waivers_in_force.h"
 #include "controller/topology/switch_index.h"
 
 namespace railcheck {
@@ -26,10 +27,10 @@ RunPreparation::RunPreparation(const RunSetting& setting, const v1::RunRequest& 
       hosts_(hosts),
       survey_(survey),
       outbox_(outbox) {
-  const std::string today =
-      absl::FormatTime("%Y-%m-%d", setting.clock.TimeOfDay(), absl::UTCTimeZone());
-  for (v1::Waiver& waiver : *record.mutable_profile()->mutable_waivers())
-    waiver.set_expired(waiver.expires() < today);
+  // If they cannot be read, the run waives nothing.
+  *record.mutable_profile()->mutable_waivers() =
+      LoadWaiversInForce(setting.store, setting.fabric, setting.clock.TimeOfDay())
+          .value_or(Waivers());
   // So as not to wait for their agents. An epilog check may yet be given more hosts.
   if (!request.epilog()) hosts.SkipHeld();
 }

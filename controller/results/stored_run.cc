@@ -113,6 +113,7 @@ v1::ReportFinding Written(const Fabric& fabric, const Finding& finding) {
   if (finding.packets_to_clear > 0)
     written.set_packets_to_clear(std::round(finding.packets_to_clear));
   if (!finding.run.empty()) written.set_run(finding.run);
+  WriteMeasures(finding.measures, *written.mutable_measures());
   return written;
 }
 
@@ -120,7 +121,7 @@ Finding FindingFrom(const Fabric& fabric, const v1::ReportFinding& written,
                     const std::string& pattern) {
   Finding finding{.fails = IsFault(written),
                   .kind = written.kind(),
-                  .summary = written.summary(),
+                  .summary = SummaryWithoutWaiver(written),
                   .evidence = {written.evidence().begin(), written.evidence().end()},
                   .action = written.action(),
                   .end = written.end(),
@@ -128,7 +129,8 @@ Finding FindingFrom(const Fabric& fabric, const v1::ReportFinding& written,
                   .stage = static_cast<int>(written.stage()) - 1,
                   .pattern = pattern,
                   .packets_to_clear = written.packets_to_clear(),
-                  .run = written.run()};
+                  .run = written.run(),
+                  .measures = MeasuresIn(written.measures())};
   for (const std::string& name : written.suspects()) {
     std::optional<Part> part = FindPart(fabric, name);
     if (!part) part = FindWholePart(fabric, name);

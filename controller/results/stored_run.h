@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/strip.h"
 #include "controller/model/finding.h"
 #include "controller/topology/as_built.h"
 #include "controller/topology/fabric.h"
@@ -66,6 +67,10 @@ Finding FindingFrom(const Fabric& fabric, const v1::ReportFinding& written,
 // Whether it fails, or would but for a waiver.
 inline bool IsFault(const v1::ReportFinding& finding) {
   return finding.severity() == "fail" || finding.has_waiver();
+}
+
+inline std::string SummaryWithoutWaiver(const v1::ReportFinding& finding) {
+  return std::string(absl::StripSuffix(finding.summary(), finding.worse_than_waiver().words()));
 }
 
 }  // namespace railcheck

@@ -44,6 +44,7 @@ class Conclusion {
         report_(results_.report) {}
 
   v1::Report Draw() && {
+    for (const std::string& part : scope_.parts()) report_.add_parts(part);
     AddFindings();
     AddPorts();
     AddUplinks();
@@ -209,7 +210,8 @@ class Conclusion {
     const bool any_workload = std::ranges::any_of(
         report_.workloads(),
         [](const v1::WorkloadResult& workload) { return workload.status() != "not_applicable"; });
-    if (report_.coverage().ports().measured() == 0 && !any_workload)
+    const bool any_named_uplink = scope_.has_parts() && report_.coverage().uplinks().planned() > 0;
+    if (report_.coverage().ports().measured() == 0 && !any_workload && !any_named_uplink)
       report_.add_gaps("nothing was measured: no stage of the profile applies to these hosts");
   }
 
@@ -227,8 +229,10 @@ class Conclusion {
     std::string headline = absl::StrCat(
         report_.simulated() ? "SIMULATED " : "", absl::AsciiStrToUpper(report_.verdict()), ": ",
         report_.profile(), " on ", report_.fabric(), ", ",
-        Share(report_.hosts().selected(), report_.hosts().total(), "host"), ", ",
-        Share(report_.rails_size(), fabric_.rail_count(), "rail"));
+        scope_.has_parts()
+            ? absl::StrCat("only ", PartListText(scope_.parts()))
+            : absl::StrCat(Share(report_.hosts().selected(), report_.hosts().total(), "host"), ", ",
+                           Share(report_.rails_size(), fabric_.rail_count(), "rail")));
     if (!report_.earlier_runs().empty())
       absl::StrAppend(&headline, ", after ", Count(report_.earlier_runs_size(), "retest"));
     const v1::RunSummary summary = SummaryOf(report_);

@@ -195,6 +195,8 @@ class AllToAll final : public LoadTest {
       }
       if (convicted && !IsToBlame(result, result.ports.front(), usual))
         std::ranges::copy(SharedBy(unit), std::inserter(shared, shared.end()));
+      if (convicted)
+        KeepWorst({{Quantity::kWorkloadShare, result.ports.front().share()}}, finding.measures);
       if (!convicted || finding.evidence.size() == kEvidenceLines) continue;
       finding.evidence.push_back(result.trouble.empty()
                                      ? absl::StrCat(Describe(result.ports.front()),

@@ -263,6 +263,10 @@ class AllReduce final : public LoadTest {
                             "and pause frames on the hop.",
                   .ports = PortsAmong(fabric(), culprit.suspects)});
       for (const int index : culprit.cases) {
+        const Result& ring = results_[convicted[index]];
+        if (ring.trouble.empty())
+          KeepWorst({{Quantity::kWorkloadShare, ring.bus_bps / ring.theoretical_bps}},
+                    finding.measures);
         if (finding.evidence.size() < kEvidenceLines)
           finding.evidence.push_back(
               Describe(convicted[index] % rings_.size(), results_[convicted[index]]));

@@ -320,6 +320,7 @@ class Bisection final : public LoadTest {
                      worst < limits().bisection()
                          ? absl::StrCat(Percent(worst), " of the designed bandwidth gets across")
                          : "some paths across fail");
+    if (worst < limits().bisection()) finding.measures[Quantity::kWorkloadShare] = worst;
     outcome.findings.push_back(std::move(finding));
   }
 

@@ -237,7 +237,8 @@ class Failover final : public Workload {
         .action = "If this part was taken away on purpose, make the fabric route around it sooner: "
                   "BFD, faster BGP timers, or a graceful shutdown before a reboot. A port with one "
                   "cable has no other way.",
-        .ports = PortsAmong(fabric(), suspects)});
+        .ports = PortsAmong(fabric(), suspects),
+        .measures = {{Quantity::kOutage, longest.seconds}}});
     for (const auto& [port, seconds] : victims) {
       if (finding.evidence.size() <= kEvidenceLines)
         finding.evidence.push_back(

@@ -243,7 +243,13 @@ class Frontend final : public LoadTest {
                     "ports), the host's TCP buffer sizes, and `frontend.link_speed`."});
       for (const int index : culprit.cases) {
         const Result& result = results_[convicted[index]];
-        if (finding.evidence.size() == kEvidenceLines) break;
+        if (result.bps > 0 && IsSlow(result)) {
+          KeepWorst({{Quantity::kWorkloadShare, result.bps / result.ceiling_bps}},
+                    finding.measures);
+        } else if (result.bps > 0) {
+          KeepWorst({{Quantity::kFrontendLatency, result.latency.p50_ns / 1e3}}, finding.measures);
+        }
+        if (finding.evidence.size() == kEvidenceLines) continue;
         finding.evidence.push_back(absl::StrCat(
             "retest ", NameOf(convicted[index]), ": ",
             !result.trouble.empty()

@@ -388,6 +388,10 @@ class IncastTest final : public LoadTest {
       const PortId target = incasts_[unit].target;
       const SwitchId leaf = fabric().port(target).leaf;
       suspects.insert(leaf == kNone ? Part::Port(target) : Part::Switch(leaf));
+      const Figures& figures = results_[unit].figures;
+      KeepWorst({{Quantity::kWorkloadShare, figures.at("share")}}, finding.measures);
+      if (behaviour == Behaviour::kPauseSpreading && figures.contains("victim_share"))
+        KeepWorst({{Quantity::kVictimShare, figures.at("victim_share")}}, finding.measures);
       if (finding.evidence.size() >= kEvidenceLines) continue;
       finding.evidence.push_back(Describe(unit));
       if (std::string line = queues_.Describe(target); !line.empty())

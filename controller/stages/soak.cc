@@ -276,6 +276,13 @@ class Soak final : public Workload {
             "Compare the times with the switch's and the host's logs. Clean and reseat the cable, "
             "check the optics' temperature, and replace them if it comes back.",
         .ports = PortsAmong(fabric(), suspects)};
+    if (log.flaps > 0) {
+      finding.measures[Quantity::kLinkDrops] = PerHour(log.flaps, LengthMicros(stage()) / 1e6);
+    } else {
+      finding.measures[Quantity::kDipShare] = log.least_share;
+      if (stopped)
+        finding.measures[Quantity::kOutage] = log.seconds / std::max<double>(1, log.dips);
+    }
     if (suspects.size() == 1 && suspects[0].kind <= Part::Kind::kUplink)
       finding.evidence.insert(finding.evidence.begin(),
                               absl::StrCat("cable: ", PartPlace(fabric(), suspects[0])));
@@ -329,7 +336,8 @@ class Soak final : public Workload {
            .evidence = {absl::StrCat("cable: ", PartPlace(fabric(), Part::Port(port))),
                         absl::StrCat("read at ", TimeOfDay(log.hottest_unix_ms))},
            .action = "Check the host's fans and the airflow at the cage; then replace the optic.",
-           .ports = {port}});
+           .ports = {port},
+           .measures = {{Quantity::kTemperature, reading.temperature_c()}}});
     }
     if (figures.contains("temperature_celsius"))
       absl::StrAppendFormat(outcome.result.mutable_summary(), "; the hottest optic reached %.1f C",
