@@ -6,3 +6,6 @@ railcheck_benchmark(campaign_bench SOURCES campaign_bench.cc DEPS railcheck_camp
 railcheck_benchmark(routing_bench SOURCES routing_bench.cc DEPS railcheck_campaign)
 
 railcheck_test(campaign_test SOURCES campaign_test.cc DEPS railcheck_campaign)
+
+railcheck_test(month_test SOURCES month.cc month_oracle.cc month_test.cc DEPS railcheck_test_support)
+set_tests_properties(month_test PROPERTIES LABELS slow TIMEOUT 900)

@@ -29,6 +29,7 @@ class Cluster final : private Fleet,
   // The controller is killed, and another starts after `down`.
   void Restart(absl::Duration down = absl::ZeroDuration());
   void SetClock(absl::Duration by) { offset_ += by; }
+  absl::Time time_of_day() const { return TimeOfDay(); }
 
   void Pass(absl::Duration time) {
     Until([] { return false; }, time);
