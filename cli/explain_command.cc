@@ -82,8 +82,8 @@ absl::StatusOr<v1::ExplainRequest> RequestForJob(const Arguments& arguments) {
                    "--format=%N|%S|"});
   if (!job.ok()) {
     const absl::Status queued = job.status();
-    job = ListJobWith({"sacct", "--noheader", "--parsable2", "--allocations", "--jobs=" + id,
-                       "--format=NodeList,Start,End"});
+    job = ListJobWith({"sacct", "--noheader", "--parsable2", "--allocations", "--allusers",
+                       "--jobs=" + id, "--format=NodeList,Start,End"});
     if (!job.ok()) {
       return absl::NotFoundError(absl::StrCat(
           Quoted(id), " is no host of the fabric file, and no Slurm job that has started (",

@@ -139,7 +139,6 @@ CommandResult DiffCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
   // With one run, or none, the comparison is with the baseline.
   const bool has_both = !arguments.run.empty();
-
   ASSIGN_OR_RETURN(const v1::RunDiff diff,
                    client.Compare(has_both ? arguments.earlier_run : kBaseline,
                                   has_both ? arguments.run : arguments.earlier_run));

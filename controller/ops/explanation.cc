@@ -1,6 +1,7 @@
 #include "controller/ops/explanation.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <set>
@@ -14,6 +15,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "common/timestamp.h"
+#include "controller/model/skipped_checks.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -53,6 +55,15 @@ constexpr ExplainedCounter kExplainedCounters[] = {
     {"raw_ber", "corrected bits", CounterTotals::kRawBerSeconds, std::nullopt, 1, 0, false},
 };
 
+bool IsOfPfc(const ExplainedCounter& counter) {
+  return counter.index == CounterTotals::kPausesReceived ||
+         counter.index == CounterTotals::kPausesSent;
+}
+
+// Kinds of finding that fail a run, and say nothing of speed.
+constexpr std::array kKindsOfVersion = {"firmware", "board_id",  "driver_version",
+                                        "kernel",   "rdma_core", "switch_version"};
+
 std::optional<double> MedianIfAny(std::vector<double> values) {
   if (values.empty()) return std::nullopt;
   std::ranges::sort(values);
@@ -62,8 +73,8 @@ std::optional<double> MedianIfAny(std::vector<double> values) {
 class Explainer {
  public:
   Explainer(const Fabric& fabric, const FabricHealth& health, const std::set<HostId>& hosts)
-      : fabric_(fabric) {
-    answer_.set_hosts(HostList(fabric, std::vector<HostId>(hosts.begin(), hosts.end())));
+      : fabric_(fabric), hosts_(hosts.begin(), hosts.end()) {
+    answer_.set_hosts(HostList(fabric, hosts_));
     std::map<int, std::set<SwitchId>> leaves_of_rail;
     for (const HostId host : hosts) {
       used_.insert(Part::Host(host));
@@ -89,36 +100,51 @@ class Explainer {
       UseLinksAmong(std::vector<SwitchId>(leaves.begin(), leaves.end()));
   }
 
-  void Doubt(const std::string& why) { answer_.add_doubts(why); }
+  void Doubt(const std::string& why) {
+    if (doubted_.insert(why).second) answer_.add_doubts(why);
+  }
 
-  void AddFindings(const v1::OpenFindings& findings, absl::Time to) {
-    const auto is_used = [&](const std::string& name) { return IsAmong(used_, name); };
-    std::set<std::string> told;
-    for (const bool failures : {true, false}) {
-      for (const v1::OpenFinding& open : findings.findings()) {
-        const v1::ReportFinding& finding = open.finding();
-        if ((finding.severity() == "fail") != failures ||
-            !(is_used(open.part()) || IsAmong(near_, open.part())) ||
-            !told.insert(finding.summary()).second)
-          continue;
-        *answer_.add_findings() = open;
-        if (!failures) {
-          if (finding.has_waiver()) Doubt("a waived fault may slow them: " + finding.summary());
-        } else if (TimeOf(open.since()) > to) {
-          Doubt("a fault was found after the period: " + finding.summary());
-        } else if (std::ranges::all_of(finding.suspects(), is_used)) {
-          causes_.push_back(finding.summary());
-        } else {
-          Doubt("their traffic may or may not cross a fault: " + finding.summary());
-        }
-      }
+  void AddFindings(const FabricHealth& health, absl::Time to) {
+    std::vector<const v1::OpenFinding*> all;
+    for (const v1::OpenFinding& open : health.findings.findings()) all.push_back(&open);
+    // Only the hosts have those of held parts, which slow a job no less.
+    for (const HostId host : hosts_) {
+      for (const v1::OpenFinding& open : health.hosts[host].findings()) all.push_back(&open);
     }
+    std::ranges::stable_partition(
+        all, [](const v1::OpenFinding* open) { return open->finding().severity() == "fail"; });
+    std::set<std::string> told;
+    for (const v1::OpenFinding* open : all) {
+      if (!IsAmong(used_, open->part()) && !IsAmong(near_, open->part())) continue;
+      if (told.insert(open->finding().summary()).second) *answer_.add_findings() = *open;
+      Weigh(*open, to);
+    }
+    std::vector<Part> held;
+    for (auto part = health.held.rbegin(); part != health.held.rend(); ++part) {
+      if (used_.contains(*part)) held.push_back(*part);
+    }
+    if (!held.empty()) Doubt("a hold may hide a fault of " + Phrases(fabric_, held, "or"));
   }
 
   void AddLinkStates(const WatchView& view) {
     DoubtPorts("no agent reports on ",
                [&](PortId port) { return view.ports[port].reading.facts == nullptr; });
     DoubtPorts("the link is down at ", [&](PortId port) { return view.ports[port].up == false; });
+    // The watch judges neither of these.
+    for (const PortId port : ports_) {
+      const v1::PortFacts* facts = view.ports[port].reading.facts.get();
+      if (facts == nullptr || facts->state() != "active") continue;
+      const auto is_down = [](const v1::WireFacts& wire) { return wire.has_up() && !wire.up(); };
+      const double planned = fabric_.port(port).link_bps / 1e9;
+      if (facts->wires_size() > 1) {
+        if (std::ranges::any_of(facts->wires(), is_down))
+          causes_.push_back("a member of the bond " + PortName(fabric_, port) + " is down");
+      } else if (facts->has_speed_gbps() && facts->speed_gbps() < 0.99 * planned &&
+                 !IsSkipped(fabric_.spec(), "link.speed")) {
+        causes_.push_back(absl::StrFormat("the link of %s runs at %g Gb/s, not %g",
+                                          PortName(fabric_, port), facts->speed_gbps(), planned));
+      }
+    }
     std::vector<Part> down;
     for (UplinkId id = 0; id < std::ssize(view.switches.uplinks); ++id) {
       if (view.switches.uplinks[id].up == false && used_.contains(Part::Uplink(id)))
@@ -143,9 +169,7 @@ class Explainer {
     });
     std::vector<std::pair<double, v1::Explanation::Figure>> figures;
     for (const ExplainedCounter& counter : kExplainedCounters) {
-      const bool of_pfc = counter.index == CounterTotals::kPausesReceived ||
-                          counter.index == CounterTotals::kPausesSent;
-      if (counter.essential && (!of_pfc || fabric_.spec().qos().lossless())) {
+      if (counter.essential && (!IsOfPfc(counter) || fabric_.spec().qos().lossless())) {
         DoubtPorts(absl::StrCat(counter.words, " are not counted at "), [&](PortId port) {
           return sum.ports[port].Lacks(counter.index) ||
                  (counter.bytes && sum.ports[port].Lacks(*counter.bytes));
@@ -186,7 +210,28 @@ class Explainer {
     Part part;
     double value = 0;
     double events = 0;
+    bool is_idle = false;
   };
+
+  void Weigh(const v1::OpenFinding& open, absl::Time to) {
+    const v1::ReportFinding& finding = open.finding();
+    const auto is_used = [&](const std::string& name) { return IsAmong(used_, name); };
+    if (finding.has_waiver()) {
+      Doubt("a waived fault may slow them: " + finding.summary());
+    } else if (finding.severity() != "fail") {
+      // Without a check, it is probes that lost packets or were slow.
+      if (finding.checks().empty() && is_used(open.part()))
+        Doubt("a warning is open: " + finding.summary());
+    } else if (std::ranges::count(kKindsOfVersion, finding.kind()) > 0) {
+      Doubt("a wrong version need not slow them: " + finding.summary());
+    } else if (TimeOf(open.since()) > to) {
+      Doubt("a fault was found after the period: " + finding.summary());
+    } else if (std::ranges::all_of(finding.suspects(), is_used)) {
+      causes_.push_back(finding.summary());
+    } else {
+      Doubt("their traffic may or may not cross a fault: " + finding.summary());
+    }
+  }
 
   // A job's traffic keeps to its rail.
   void UseLinksAmong(const std::vector<SwitchId>& leaves) {
@@ -245,7 +290,7 @@ class Explainer {
         value *= 3600;
       }
       if (used_.contains(part)) {
-        samples.push_back({part, value, events});
+        samples.push_back({part, value, events, is_idle});
       } else if (!is_idle) {
         others.push_back(value);
       }
@@ -272,6 +317,10 @@ class Explainer {
     std::string sign;
     for (const Sample& sample : samples) {
       if (sample.value <= counter.floor || sample.events < counter.fewest) continue;
+      if (sample.is_idle && counter.index == CounterTotals::kRetransmits) {
+        Doubt("ports that sent next to nothing had retransmits, as when a job's peer ends");
+        continue;
+      }
       if (sign.empty()) {
         sign =
             absl::StrFormat("%s had %s %s, or %.3g %s", PartPhrase(fabric_, sample.part),
@@ -284,8 +333,9 @@ class Explainer {
     if (!figure.stands_out()) {
       if (!others) {
         Doubt(sign + ", and no other host carried traffic to compare with");
-      } else if (counter.index == CounterTotals::kRetransmits && fabric_.spec().qos().lossless()) {
-        Doubt(sign + "; other hosts had many too, though the fabric should lose nothing");
+      } else if (IsOfPfc(counter) || (counter.index == CounterTotals::kRetransmits &&
+                                      fabric_.spec().qos().lossless())) {
+        Doubt(sign + "; other hosts had many too, so the whole fabric may be in trouble");
       }
     } else if (counter.bytes && sum.had_run) {
       Doubt(sign + ", which a run of railcheck's own in that time may have caused");
@@ -297,10 +347,12 @@ class Explainer {
   }
 
   const Fabric& fabric_;
+  const std::vector<HostId> hosts_;
   std::vector<PortId> ports_;
   std::set<Part> used_;  // What traffic among the hosts crosses.
   std::set<Part> near_;  // Their leaves' uplinks, which traffic to other rails or hosts crosses.
   std::vector<std::string> causes_;
+  std::set<std::string> doubted_;
   bool is_coarse_ = false;
   bool has_traffic_ = false;
   v1::Explanation answer_;
@@ -330,7 +382,7 @@ absl::StatusOr<v1::Explanation> ExplainHosts(const Fabric& fabric, const FabricH
   const absl::Time to = now - absl::Seconds(ago);
   const absl::Time from = to - std::max(absl::Seconds(since), ReadingSlack(fabric));
   Explainer explainer(fabric, health, hosts);
-  explainer.AddFindings(health.findings, to);
+  explainer.AddFindings(health, to);
   if (view == nullptr) {
     explainer.Doubt(
         "the watch is off, so no counters are read; add `watch: true` to the fabric file");

@@ -9,6 +9,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "controller/checks/inventory.h"
+#include "controller/model/profile_names.h"
 #include "controller/results/coverage.h"
 #include "controller/results/hardware.h"
 #include "controller/results/modules.h"
@@ -177,7 +178,15 @@ v1::PartHistory::Entry EntryOf(const Fabric& fabric, const Cables& cables,
 }  // namespace
 
 absl::StatusOr<v1::PartHistory> HistoryOf(Store& store, const std::string& part, int limit) {
-  ASSIGN_OR_RETURN(const std::vector<v1::RunSummary> runs, store.ListRuns(limit));
+  ASSIGN_OR_RETURN(std::vector<v1::RunSummary> all, store.ListRuns(0));
+  // A busy cluster's epilog checks would crowd out the sweeps, so they are counted apart.
+  std::vector<v1::RunSummary> runs;
+  int checks = 0;
+  int others = 0;
+  for (v1::RunSummary& run : all) {
+    int& count = run.profile() == kEpilog ? checks : others;
+    if (count++ < limit) runs.push_back(std::move(run));
+  }
   v1::PartHistory history;
   HardwareList known;
   std::string place;

@@ -186,11 +186,14 @@ bool WasTestedAgain(const Fabric& fabric, const Finding& finding, const LaterRes
 
 void CompareWithOpenFindings(const Fabric& fabric, const StoredRun& earlier,
                              const LaterResults& later, v1::RunDiff& diff) {
-  std::map<std::string, Cables> was;  // By kind.
+  std::map<std::string, Cables> was;        // By kind.
+  std::map<std::string, Cables> was_fault;  // A warning that has become a fault is new.
   std::map<std::string, Cables> is;
   for (const v1::ReportFinding& written : earlier.report.findings()) {
-    for (const Part& part : FindingFrom(fabric, written, "").suspects)
+    for (const Part& part : FindingFrom(fabric, written, "").suspects) {
       was[written.kind()].Add(fabric, part);
+      if (IsFault(written)) was_fault[written.kind()].Add(fabric, part);
+    }
   }
   std::map<std::pair<std::string, std::string>, std::string> sources;  // By part and kind.
   for (const v1::OpenFinding& open : later.open.findings()) {
@@ -203,7 +206,7 @@ void CompareWithOpenFindings(const Fabric& fabric, const StoredRun& earlier,
     if (first_source != open.source() || IsMereTransient(open.finding())) continue;
     if (!open.run().empty() && !later.runs.contains(open.run())) {
       AddOpenFinding(open, *diff.mutable_untested_findings());
-    } else if (cables.Overlaps(was[kind])) {
+    } else if (cables.Overlaps(IsFault(open.finding()) ? was_fault[kind] : was[kind])) {
       AddOpenFinding(open, *diff.mutable_lasting_findings());
     } else {
       AddOpenFinding(open, *diff.mutable_new_findings());

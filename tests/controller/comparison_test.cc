@@ -86,6 +86,23 @@ TEST(Diff, LeavesOutTransientsThatOnlyWarn) {
   EXPECT_THAT(Faults(DiffOf(clean, odd).new_findings()), ElementsAre("transient port:gpu003/0"));
 }
 
+TEST(Diff, AWarningThatHasBecomeAFaultSinceHandoverIsNew) {
+  Site site;
+  std::vector<StoredRun> baseline = LoadChain(*site.store, site.Run("quick").run()).value();
+  v1::ReportFinding& warning = *baseline.back().report.add_findings();
+  warning.set_kind("optic_power");
+  warning.set_severity("warn");
+  warning.add_suspects("port:gpu003/0");
+  LaterResults later;
+  v1::OpenFinding& open = *later.open.add_findings();
+  open.set_part("port:gpu003/0");
+  *open.mutable_finding() = warning;
+  EXPECT_EQ(DiffSince(baseline, later).lasting_findings_size(), 1);
+  open.mutable_finding()->set_severity("fail");
+  EXPECT_THAT(Faults(DiffSince(baseline, later).new_findings()),
+              ElementsAre("optic_power port:gpu003/0"));
+}
+
 TEST(History, TakesEitherEndOfACable) {
   Site site;
   site.Run("quick");

@@ -31,15 +31,17 @@ sweep() {
 }
 
 explain() {
+  local start
+  start=$(date -d '-6 hours' +%FT%T)
   exits 1 railcheck explain 'gpu[001-002]' && said 'Is it the network\? YES: gpu002/1 is slow'
   exits 3 railcheck explain gpu001 --json && printed_json '.answer == "cannot tell"'
   exits 2 railcheck explain gpu009
   mkdir -p slurm
   printf '#!/bin/sh\nexit 1\n' >slurm/squeue
-  printf '#!/bin/sh\necho "gpu[001-002]|2020-01-01T00:00:00|2020-01-01T02:00:00"\n' >slurm/sacct
+  printf '#!/bin/sh\necho "gpu[001-002]|%s|%s"\n' "$start" "$(date -d '-4 hours' +%FT%T)" >slurm/sacct
   chmod +x slurm/*
   PATH=$PWD/slurm:$PATH exits 3 railcheck explain 48213 && said '^Job 48213 on gpu'
-  printf '#!/bin/sh\necho "gpu[001-002]|2020-01-01T00:00:00|"\n' >slurm/squeue
+  printf '#!/bin/sh\necho "gpu[001-002]|%s|"\n' "$start" >slurm/squeue
   PATH=$PWD/slurm:$PATH exits 1 railcheck explain 48213
 }
 

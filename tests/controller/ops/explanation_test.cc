@@ -40,16 +40,20 @@ class ExplainedPod {
   absl::Time now_ = TimeOf("2027-01-04T00:00:00Z");
 };
 
-// Every counter of the host's ports that has this name rises so much with each reading.
+// Every counter of the host's ports that has this name rises so much with each reading. "" stands
+// for all hosts.
 void RaiseCounterOf(Cluster& cluster, const std::string& host, const std::string& name,
                     int64_t step) {
   cluster.on_answer = [id = cluster.fabric.FindHost(host), name, step, added = int64_t{1} << 30](
                           HostId from, v1::AgentMessage& message) mutable {
-    if (from != id || !message.watch().has_reading()) return;
+    if ((id != kNone && from != id) || !message.watch().has_reading()) return;
     added += step;
     for (auto& rail : *message.mutable_watch()->mutable_reading()->mutable_rails()) {
-      for (v1::Counter& counter : *rail.mutable_facts()->mutable_counters()) {
-        if (counter.name() == name) counter.set_value(counter.value() + added);
+      v1::PortFacts& facts = *rail.mutable_facts();
+      for (auto* list : {facts.mutable_counters(), facts.mutable_wires(0)->mutable_counters()}) {
+        for (v1::Counter& counter : *list) {
+          if (counter.name() == name) counter.set_value(counter.value() + added);
+        }
       }
     }
   };
@@ -76,6 +80,48 @@ TEST(Explain, NamesThePortWithFarMoreCnpsThanOtherBusyHosts) {
   EXPECT_EQ(answer.figures(0).name(), "cnps");
   EXPECT_THAT(answer.figures(0).parts(), UnorderedElementsAre("port:gpu002/0", "port:gpu002/1"));
   EXPECT_THAT(pod.Line("gpu[005-006]"), testing::StartsWith("no: "));
+}
+
+TEST(Explain, PausesOnEveryHostAreNoNo) {
+  ExplainedPod pod;
+  pod.cluster.SetFaults(JobOn("gpu001") + JobOn("gpu002") + JobOn("gpu005") + JobOn("gpu006"));
+  RaiseCounterOf(pod.cluster, "", "pause_received", 100'000);
+  pod.Pass(absl::Minutes(4));
+  EXPECT_THAT(pod.Line("gpu[001-002]"), testing::StartsWith("cannot tell: "));
+  EXPECT_THAT(pod.Line("gpu[001-002]"), HasSubstr("other hosts had many too"));
+}
+
+TEST(Explain, TimeoutsOfIdlePortsAreNoYes) {
+  ExplainedPod pod;
+  RaiseCounterOf(pod.cluster, "gpu002", "timeouts", 100);
+  pod.Pass(absl::Minutes(4));
+  EXPECT_THAT(pod.Line("gpu[001-002]"), HasSubstr("cannot tell: ports that sent next to nothing"));
+}
+
+TEST(Explain, ALinkThatCameUpAtHalfSpeedIsAYesBeforeAnyRun) {
+  ExplainedPod pod;
+  pod.cluster.on_answer = [](HostId host, v1::AgentMessage& message) {
+    if (host != 1 || !message.watch().has_reading()) return;
+    v1::PortFacts& facts =
+        *message.mutable_watch()->mutable_reading()->mutable_rails(0)->mutable_facts();
+    facts.set_speed_gbps(facts.speed_gbps() / 2);
+  };
+  pod.Pass(absl::Minutes(4));
+  EXPECT_THAT(pod.Line("gpu[001-002]"), testing::StartsWith("yes: the link of gpu002/0 runs at"));
+}
+
+TEST(Explain, AHoldHidesNoCause) {
+  ExplainedPod pod;
+  pod.Pass(absl::Minutes(4));
+  HoldFor(pod.cluster, "uplink:leaf001/swp5", absl::Hours(1));
+  EXPECT_EQ(pod.Line("gpu[001,005]"),
+            "cannot tell: a hold may hide a fault of uplink leaf001/swp5");
+  EXPECT_THAT(pod.Line("gpu[005,009]"), testing::StartsWith("no: "));
+  HoldFor(pod.cluster, "switch:leaf001", absl::Hours(1));
+  pod.cluster.SetFaults(FaultOn("port:gpu001/0", "down"));
+  pod.Pass(absl::Minutes(2));
+  EXPECT_THAT(pod.cluster.Open(), IsEmpty());
+  EXPECT_THAT(pod.Line("gpu[001-002]"), testing::StartsWith("yes: "));
 }
 
 TEST(Explain, CountersThatWereResetProveNothing) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "controller/ops/optics_ranking.h"
+#include "controller/report/history.h"
 #include "controller/report/optics_text.h"
 #include "controller/store/run_chain.h"
 #include "tests/controller/ops/pods.h"
@@ -101,6 +102,15 @@ TEST(OpticsRanking, ListsTheModulesAtSwitches) {
   EXPECT_THAT(optics.modules(0).end(), HasSubstr("spine01 "));
   EXPECT_EQ(optics.modules(0).temperature_margin_c(), -7);
   EXPECT_FALSE(optics.modules(0).has_raw_ber());
+}
+
+TEST(HistorySinceHandover, ChecksOfOtherHostsDoNotCrowdOutARun) {
+  Cluster cluster(SmallPod("watch: false\n"));
+  HandOver(cluster);
+  cluster.Run(RequestFor("epilog", "gpu009"));
+  const v1::PartHistory history = HistoryOf(*cluster.store, "gpu001/0", 1).value();
+  ASSERT_GT(history.entries_size(), 0);
+  EXPECT_EQ(history.entries(0).profile(), "quick");
 }
 
 TEST(DiffSinceHandover, TakesEachPartFromTheLastRunThatTestedIt) {
