@@ -132,7 +132,10 @@ void Watch::OnAttach(HostId host) { SendOrder(host); }
 
 void Watch::OnDetach(HostId host) {
   refresher_.Lose(host);
-  for (const PortId port : fabric_.host(host).ports) ports_[port] = {};
+  for (const PortId port : fabric_.host(host).ports) {
+    ports_[port] = {};
+    reading_judge_.ExpectRepair(port);  // Or its old readings would drain it when it is back.
+  }
   read_at_[host] = absl::UnixEpoch();
   mesh_.Abandon(host);
   replan_ = true;

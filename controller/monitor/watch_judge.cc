@@ -268,7 +268,7 @@ std::vector<Finding> WatchJudge::Findings(const ProbeEvidence& evidence, const F
       if (!open.suspicion.fact.empty()) fault.facts = {"watch: " + open.suspicion.fact};
       if (std::ranges::none_of(key.first, is_held)) {
         faults.push_back(std::move(fault));
-      } else if (!IsVague(key.first) && HostOf(fabric_, key.first[0]) != kNone) {
+      } else if (!IsVague(key.first)) {
         held.push_back(std::move(fault));
       }
     }

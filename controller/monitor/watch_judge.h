@@ -42,7 +42,7 @@ class WatchJudge {
   // must forget what they lost, or it would be held against them again.
   std::set<LinkId> TakeAcquitted() { return std::exchange(acquitted_, {}); }
 
-  // Of what a held part may have caused, only its ports' findings are given, each by itself.
+  // A held part's findings are not merged with others, and vague ones that include it are left out.
   std::vector<Finding> Findings(const ProbeEvidence& evidence, const Facts& facts,
                                 const std::function<bool(const Part&)>& is_held) const;
 

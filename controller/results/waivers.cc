@@ -62,6 +62,13 @@ std::vector<std::vector<int>> WaiversBySuspect(const Fabric& fabric, const Waive
   return found;
 }
 
+// Every run and every reading shows these, so one that was not there at first is a new fault.
+bool IsLastingAlarm(Quantity quantity) {
+  return quantity == Quantity::kPauseStorms || quantity == Quantity::kRxLight ||
+         quantity == Quantity::kTxLight || quantity == Quantity::kPeakLight ||
+         quantity == Quantity::kTemperature;
+}
+
 std::string MeasureText(const QuantityInfo& info, double figure) {
   return absl::StrFormat("%.4g%s", info.unit[0] == '%' ? 100 * figure : figure, info.unit);
 }
@@ -71,15 +78,18 @@ std::optional<v1::ReportFinding::Worsening> WorseningOf(const v1::ReportFinding&
   const Measures agreed = MeasuresIn(waiver.at_worst());
   for (const auto& [quantity, figure] : MeasuresIn(finding.measures())) {
     const auto limit = agreed.find(quantity);
-    if (limit == agreed.end() || !IsWorseThan(quantity, figure, limit->second)) continue;
+    const bool is_agreed = limit != agreed.end();
+    if (is_agreed ? !IsWorseThan(quantity, figure, limit->second) : !IsLastingAlarm(quantity))
+      continue;
     const QuantityInfo& info = InfoOf(quantity);
     v1::ReportFinding::Worsening worsening;
     worsening.set_measure(info.name);
     worsening.set_figure(figure);
-    worsening.set_agreed(limit->second);
+    if (is_agreed) worsening.set_agreed(limit->second);
+    const std::string agreed_text = is_agreed ? MeasureText(info, limit->second) : "no such fault";
     worsening.set_words(absl::StrCat("; that is worse than its waiver: ", info.noun, " is ",
-                                     MeasureText(info, figure), ", and ",
-                                     MeasureText(info, limit->second), " was agreed"));
+                                     MeasureText(info, figure), ", and ", agreed_text,
+                                     " was agreed"));
     return worsening;
   }
   return std::nullopt;
@@ -188,6 +198,8 @@ bool BindWaivers(const Fabric& fabric, const ReportFindings& findings, Waivers& 
   for (auto& [index, measures] : worst) {
     Measures agreed = MeasuresIn(waivers[index].at_worst());
     const size_t before = agreed.size();
+    if (before > 0)
+      std::erase_if(measures, [](const auto& one) { return IsLastingAlarm(one.first); });
     agreed.merge(measures);
     changed |= agreed.size() > before;
     WriteMeasures(agreed, *waivers[index].mutable_at_worst());

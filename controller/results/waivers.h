@@ -18,7 +18,8 @@ using ReportFindings = google::protobuf::RepeatedPtrField<v1::ReportFinding>;
 void MarkExpiredWaivers(absl::Time now, Waivers& waivers);
 
 // Gives each waiver the figures that it lacks: the worst among the findings that it is for. One
-// that it has never changes. Returns whether any was given.
+// that it has never changes, and once it has any it takes on no new alarm of light, heat or pause
+// storms. Returns whether any was given.
 bool BindWaivers(const Fabric& fabric, const ReportFindings& findings, Waivers& waivers);
 
 // Decides anew whether a fault is waived, fails for being worse than its waiver, or just fails.

@@ -35,6 +35,13 @@ hostile() {
   expect_quiet
 }
 
+some_parts() {
+  exits 0 railcheck simulate quick --fabric fabric.yaml --parts port:gpu002/1 --out parts
+  open_page parts/report.html
+  expect holds "document.querySelector('#verdict .quiet').textContent.startsWith('only port:gpu002/1 ')"
+  expect_quiet
+}
+
 nothing_measured() {
   echo '- {part: "host:gpu001", fault: down}' >down.yaml
   exits 3 railcheck simulate quick --fabric fabric.yaml --hosts gpu001 --faults down.yaml --out empty
@@ -47,4 +54,5 @@ add_racks cabling.csv
 start_browser
 scenario "findings link to their cells, hosts are found, pairs show their values" faulty
 scenario "outside text stays text" hostile
+scenario "a run on parts names them" some_parts
 scenario "a run that measured nothing" nothing_measured

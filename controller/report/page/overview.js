@@ -2,6 +2,21 @@
 
 const MOST_SUSPECTS = 8;
 
+/** What the verdict is about. */
+function scopeFacts() {
+  const {hosts, parts, rails} = report;
+  if (parts && parts.length > 0) {
+    const more = parts.length - MOST_SUSPECTS;
+    const listed = parts.slice(0, MOST_SUSPECTS).join(', ');
+    return [`only ${listed}` + (more > 0 ? ` and ${thousands(more)} more` : '')];
+  }
+  const share = hosts && hosts.selected !== hosts.total ? `${thousands(hosts.selected)} of ` : '';
+  return [
+    hosts ? share + count(hosts.total, 'host') : '',
+    rails.length > 0 ? count(rails.length, 'rail') : '',
+  ];
+}
+
 function verdictHeader() {
   const statuses = groupBy(report.findings, statusOf);
   /** @param {string} status */
@@ -14,11 +29,7 @@ function verdictHeader() {
     incomplete: 'Some of what was planned was not measured, so this is no pass.',
   }[report.verdict];
   const facts = [
-    report.hosts &&
-        (report.hosts.selected === report.hosts.total ? '' :
-                                                        `${thousands(report.hosts.selected)} of `) +
-            count(report.hosts.total, 'host'),
-    report.rails.length > 0 && count(report.rails.length, 'rail'),
+    ...scopeFacts(),
     when(report.started),
     runs.length > 1 && `after ${count(runs.length - 1, 'retest')}`,
     tally('warn') > 0 && count(tally('warn'), 'warning'),

@@ -91,6 +91,7 @@ interface RunReport extends Run {
     borrowed: string,
     excluded: {hosts: string, reason: string}[]
   };
+  parts?: string[];
   findings: Finding[];
   gaps: string[];
   rails: {rail: number}[];

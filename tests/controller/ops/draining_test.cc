@@ -173,6 +173,31 @@ TEST(Draining, TakesTheHostsOfADeadLeafUpToTheLimit) {
   }
 }
 
+TEST(Draining, ResumesNoHostForAHoldOnItsDeadLeaf) {
+  Cluster cluster(SmallPod(absl::StrCat(kDraining, "watch: true")));
+  cluster.Pass(absl::Seconds(30));
+  cluster.SetFaults(FaultOn("switch:leaf002", "blackhole"));
+  cluster.Pass(absl::Minutes(2));
+  HoldFor(cluster, "switch:leaf002", absl::Hours(4));
+  cluster.Pass(absl::Minutes(15));
+  EXPECT_THAT(cluster.Open(), IsEmpty());
+  EXPECT_EQ(cluster.Health("gpu005").status(), "warning");
+  EXPECT_THAT(cluster.commands, testing::AllOf(testing::SizeIs(3), Each(HasSubstr("drain|"))));
+}
+
+TEST(Draining, SparesAHostThatComesBackWithANewOptic) {
+  Cluster cluster(SmallPod(absl::StrCat(kDraining, "watch: true")));
+  cluster.SetFaults(FaultOn("port:gpu002/0", "hot_optic"));
+  cluster.Until([&] { return !cluster.Open().empty(); }, absl::Minutes(2));
+  cluster.SetFaults(FaultOn("host:gpu002", "down"));
+  cluster.Pass(absl::Minutes(3));
+  ASSERT_THAT(cluster.Open(), ElementsAre("fail optic_temperature port:gpu002/0"));
+  cluster.SetFaults("");
+  cluster.Pass(absl::Minutes(3));
+  EXPECT_THAT(cluster.Open(), IsEmpty());
+  EXPECT_THAT(cluster.commands, IsEmpty());
+}
+
 TEST(Draining, SparesAHostWithoutAnAgent) {
   Cluster cluster(SmallPod(absl::StrCat(kDraining, "watch: true")));
   cluster.SetFaults(FaultOn("port:gpu002/0", "down"));

@@ -33,15 +33,18 @@ TEST(WaiversInForce, CoverTheFaultAsBadAsItWasAndNoWorse) {
   EXPECT_NEAR(agreed.waivers(0).at_worst().at("rate_share"), 0.91, 0.02);
 
   cluster.SetFaults(WaivedPortAt(0.9));
-  v1::RunRequest probe;
-  probe.set_probe_src("gpu002/0");
-  probe.set_probe_dst("gpu001/0");
-  for (const v1::RunRequest& request :
-       {RequestFor("quick"), RequestFor("epilog", "gpu002"), probe}) {
+  for (const v1::RunRequest& request : {RequestFor("quick"), RequestFor("epilog", "gpu002")}) {
     const v1::Report report = cluster.Run(request);
     EXPECT_THAT(report.headline(), HasSubstr("1 waived")) << SummaryText(report);
     EXPECT_EQ(report.waivers_size(), 1);
+    EXPECT_THAT(report.notes(), Contains(HasSubstr("that an earlier run put in force")));
   }
+  // A probe cannot tell its two ports apart, and the other has no waiver.
+  v1::RunRequest probe;
+  probe.set_probe_src("gpu002/0");
+  probe.set_probe_dst("gpu001/0");
+  EXPECT_EQ(cluster.Run(probe).verdict(), "fail");
+  EXPECT_EQ(cluster.Health("gpu002").status(), "warning");
   EXPECT_THAT(cluster.NextReport().headline(), HasSubstr("1 waived"));
   EXPECT_THAT(cluster.commands, IsEmpty());
 
@@ -54,6 +57,17 @@ TEST(WaiversInForce, CoverTheFaultAsBadAsItWasAndNoWorse) {
       testing::ContainsRegex("worse than its waiver: the rate is .*%, and 9.*% was agreed"));
   EXPECT_EQ(cluster.Health("gpu002").summary(), worse.findings(0).summary());
   EXPECT_THAT(cluster.commands, ElementsAre("drain|gpu002"));
+}
+
+TEST(WaiversInForce, CoverNoAlarmThatHasComeSince) {
+  Cluster cluster(SmallPod(""));
+  cluster.SetFaults(FaultOn(kWaivedPort, "high_ber"));
+  ASSERT_THAT(cluster.Run(Waiving("high_ber")).headline(), HasSubstr("1 waived"));
+  cluster.SetFaults(FaultOn(kWaivedPort, "dim_optic"));  // With the same bit error rate.
+  const v1::Report worse = cluster.Run(Waiving("high_ber"));
+  ASSERT_EQ(worse.verdict(), "fail");
+  EXPECT_EQ(worse.findings(0).worse_than_waiver().measure(), "rx_dbm");
+  EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
 }
 
 TEST(WaiversInForce, KeepTheirFiguresUntilAFileStatesOthers) {
