@@ -134,6 +134,7 @@ int Serve(const Flags& flags) {
   RaiseOpenFileLimit();
   const StopSignals signals(/*hangup=*/true);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then told as a full disk is.
+  std::signal(SIGPIPE, SIG_IGN);  // The reader of its log may go away.
   absl::StatusOr<v1::FabricSpec> spec = LoadFabric(flags);
   if (!spec.ok()) {
     std::cerr << spec.status().message() << "\n";

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_SERVER_FABRIC_SERVER_H_
 #define RAILCHECK_CONTROLLER_SERVER_FABRIC_SERVER_H_
 
+#include <grpcpp/impl/service_type.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 

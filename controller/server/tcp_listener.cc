@@ -39,8 +39,8 @@ absl::StatusOr<std::unique_ptr<TcpListener>> TcpListener::Open(const std::string
   if (!absl::SimpleAtoi(address.substr(colon + 1), &listener->port_))
     return absl::InvalidArgumentError("it has no port");
   const bool both = dual_stack && (host == "0.0.0.0" || host == "::");
-  absl::Status bound = listener->Bind(both ? "::" : host, dual_stack);
-  if (both && !bound.ok()) bound = listener->Bind("0.0.0.0", dual_stack);  // IPv6 may be off.
+  absl::Status bound = listener->Bind(both ? "::" : host);
+  if (both && !bound.ok()) bound = listener->Bind("0.0.0.0");  // IPv6 may be off.
   if (!bound.ok()) return bound;
   return listener;
 }
@@ -52,7 +52,7 @@ TcpListener::~TcpListener() {
   for (const pollfd& one : sockets_) close(one.fd);
 }
 
-absl::Status TcpListener::Bind(const std::string& host, bool dual_stack) {
+absl::Status TcpListener::Bind(const std::string& host) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), nullptr, &wanted, &found); error != 0)
@@ -66,11 +66,11 @@ absl::Status TcpListener::Bind(const std::string& host, bool dual_stack) {
     socklen_t size = one->ai_addrlen;
     const int descriptor = socket(one->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     // Connections inherit these. Not every kernel has the first.
-    SetSocketOption(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, kKeepaliveTimeoutMs);
+    if (descriptor >= 0)
+      SetSocketOption(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, kKeepaliveTimeoutMs);
     if (descriptor >= 0 && SetSocketOption(descriptor, IPPROTO_TCP, TCP_NODELAY, 1) &&
         SetSocketOption(descriptor, SOL_SOCKET, SO_REUSEADDR, 1) &&
-        (one->ai_family != AF_INET6 ||
-         SetSocketOption(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, dual_stack ? 0 : 1)) &&
+        (one->ai_family != AF_INET6 || SetSocketOption(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0)) &&
         bind(descriptor, one->ai_addr, size) == 0 && listen(descriptor, SOMAXCONN) == 0 &&
         getsockname(descriptor, one->ai_addr, &size) == 0) {
       port_ = ntohs(port);

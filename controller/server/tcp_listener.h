@@ -18,7 +18,7 @@ namespace railcheck {
 // accept, as when descriptors run out, and closes with its server at a reload.
 class TcpListener {
  public:
-  // `address` is HOST:PORT. With `dual_stack`, a wildcard of either family stands for both.
+  // `address` is HOST:PORT. [::] stands for both families, and with `dual_stack` so does 0.0.0.0.
   static absl::StatusOr<std::unique_ptr<TcpListener>> Open(const std::string& address,
                                                            bool dual_stack);
   ~TcpListener();
@@ -32,7 +32,7 @@ class TcpListener {
 
  private:
   TcpListener() = default;
-  absl::Status Bind(const std::string& host, bool dual_stack);
+  absl::Status Bind(const std::string& host);
   void Accept(const std::function<void(int)>& take);
 
   std::vector<pollfd> sockets_;  // A name may have several addresses.

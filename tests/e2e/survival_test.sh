@@ -104,6 +104,11 @@ no_descriptors() {
   exits 0 railcheck status
 }
 
+broken_pipe() {
+  kill -PIPE "$controller"
+  exits 0 railcheck status
+}
+
 raises_limit() {
   local before
   before=$(ulimit -Sn)
@@ -135,5 +140,6 @@ scenario "agents let go of a frozen controller, and the run goes on" frozen_cont
 scenario "a disk that takes no more ends the run, and is tried again" full_disk
 scenario "idle HTTP clients hold up nothing, and use up no descriptors" idle_clients
 scenario "out of descriptors it says so, and recovers" no_descriptors
+scenario "a pipe whose reader has gone does not end it" broken_pipe
 scenario "it raises its own limit on open files" raises_limit
 scenario "a damaged database is refused untouched" damaged_database
