@@ -32,10 +32,10 @@ absl::Status CheckNotCutShort(const std::string& path) {
   const uintmax_t log_bytes = std::filesystem::file_size(path + "-wal", error);
   const bool has_log = !error && log_bytes > 0;
   if (bytes >= kPageBytes && (bytes % kPageBytes == 0 || has_log)) return absl::OkStatus();
-  return absl::DataLossError(absl::StrCat(Printable(path),
-                                          bytes == 0 ? " is empty" : " is cut short",
-                                          ", as after a failed copy; restore it from a backup, or "
-                                          "move it aside to start without runs"));
+  return absl::FailedPreconditionError(
+      absl::StrCat(Printable(path), bytes == 0 ? " is empty" : " is cut short",
+                   ", as after a failed copy; restore it from a backup, or "
+                   "move it aside to start without runs"));
 }
 
 // Makes it under another name, and gives it its own once it is whole.

@@ -8,7 +8,7 @@
 namespace railcheck {
 
 // Makes the folder and its database, unless they exist. A crash leaves a whole database or none, so
-// one that is empty or cut short has lost its runs: that fails with DataLoss, and stays untouched.
+// one that is empty or cut short has lost its runs: that is refused, and stays untouched.
 absl::Status PrepareStateFolder(const std::string& folder);
 
 // Copies the database into a new folder, and writes nothing to `from`. Fails while a controller has
