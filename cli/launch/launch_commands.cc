@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <future>
@@ -31,6 +32,7 @@ constexpr absl::Duration kLaunchPatience = absl::Minutes(3);
 constexpr absl::Duration kRestartWait = absl::Seconds(30);
 constexpr int kMostPartnerChoices = 3;
 constexpr rlim_t kSpareDescriptors = 64;
+constexpr rlim_t kControllerDescriptors = 200;  // Besides one for each agent.
 
 // What a launch holds. Its parts end in the reverse order.
 struct Expedition {
@@ -64,7 +66,7 @@ absl::Status RaiseLimits(size_t hosts) {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(resource, &limit);
   }
-  const rlim_t needed = 2 * hosts + kSpareDescriptors;
+  const rlim_t needed = hosts + std::max(hosts + kSpareDescriptors, kControllerDescriptors);
   if (limit.rlim_max >= needed) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "a launch on ", Count(hosts, "host"), " needs ", needed, " open files, and `ulimit -Hn` is ",

@@ -42,6 +42,7 @@ probe: {duration: 40ms}
 profiles:
   short: [{pattern: line_rate}]
   long: [{pattern: per_rail, duration: 10s}]
+  matrix: [{pattern: per_rail, duration: 500ms}]
   medium: [{pattern: line_rate, duration: 500ms}]
 YAML
 

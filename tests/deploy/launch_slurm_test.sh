@@ -42,13 +42,13 @@ bad_nodes() {
 # srun takes that for an I/O error, and aborts its step.
 stepd_killed() {
   local pid
-  begin_measuring railcheck run medium --fabric fabric.yaml "${simulated[@]}" --out io
+  begin_measuring railcheck run matrix --fabric fabric.yaml "${simulated[@]}" --out io
   pid=$(pgrep -f 'simulated_hosts .* gpu003 ') || { fail "gpu003 has no agent"; return; }
   while ((pid > 1)) && [[ $(<"/proc/$pid/comm") != slurmstepd ]]; do pid=$(($(ps -o ppid= -p "$pid"))); done
   ((pid > 1)) && kill -KILL "$pid"
   ends_with 3
   expect_not grep -qE 'no agent on gpu(00[12456]|\[)' stdout stderr
-  expect_json io '.coverage.ports.measured >= 10'
+  expect_json io '.coverage.pairs.measured >= 40'  # All among the other five hosts, on two rails.
   eventually_clean
   eventually slurm_is_idle
 }

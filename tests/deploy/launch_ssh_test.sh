@@ -20,7 +20,7 @@ misuse() {
   exits 2 "${run[@]}" "${real[@]}" --agent-tarball fabric.yaml && said 'not a gzipped tarball'
   exits 2 "${run[@]}" "${real[@]}" --ssh-option Colour=red && said 'Bad configuration option'
   exits 2 "${run[@]}" "${real[@]}" --hosts gpu007 && said gpu007
-  exits 2 prlimit --nofile=70 "${run[@]}" "${real[@]}" && said 'needs 76 open files'
+  exits 2 prlimit --nofile=70 "${run[@]}" "${real[@]}" && said 'needs 206 open files'
   exits 2 railcheck retest latest --fabric fabric.yaml "${real[@]}" && said 'no stored runs'
   exits 2 railcheck discover "${real[@]}" && said 'give --hosts'
   exits 2 railcheck runs --state-dir refused && said 'no stored runs'
