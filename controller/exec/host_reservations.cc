@@ -86,7 +86,7 @@ absl::Status HostReservations::Load() {
 
 void HostReservations::Index() {
   holds_.assign(holds_.size(), nullptr);
-  port_holds_.assign(port_holds_.size(), nullptr);
+  for (std::vector<const v1::PartHold*>& holds : port_holds_) holds.clear();
   held_parts_.clear();
   below_holds_.clear();
   next_expiry_ = absl::InfiniteFuture();
@@ -102,22 +102,39 @@ void HostReservations::Index() {
     next_expiry_ = std::min(next_expiry_, EndOfHold(hold));
     IndexPart(hold);
   }
-  for (const Part& part : held_parts_) {
-    if (part.kind != Part::Kind::kUplink) continue;
-    const SwitchId lower = fabric_.uplinks()[part.index].lower;
-    if (!IsHeld(Part::Switch(lower))) below_holds_.insert(fabric_.node(lower).name);
-  }
 }
 
 void HostReservations::IndexPart(const v1::PartHold& hold) {
   const std::optional<Part> part = FindPart(fabric_, hold.part());
   if (!part) return;
   held_parts_.insert(*part);
-  const Cables cables = CablesOf(fabric_, {*part});
+  Cables cables = CablesOf(fabric_, {*part});
   for (const Part& cable : cables.Parts()) held_parts_.insert(cable);
-  for (const PortId port : cables.ports) port_holds_[port] = &hold;
-  if (part->kind != Part::Kind::kSwitch) return;
-  for (const PortId port : PortsAt(fabric_, part->index)) port_holds_[port] = &hold;
+  if (part->kind == Part::Kind::kSwitch) {
+    for (const PortId port : PortsAt(fabric_, part->index)) cables.ports.insert(port);
+  }
+  for (const PortId port : cables.ports) port_holds_[port].push_back(&hold);
+  for (const UplinkId uplink : cables.uplinks) {
+    const SwitchId lower = fabric_.uplinks()[uplink].lower;
+    if (Part::Switch(lower) != *part) below_holds_[hold.part()].insert(fabric_.node(lower).name);
+  }
+}
+
+const v1::PartHold* HostReservations::HoldOnPort(PortId port,
+                                                 const std::set<std::string>& lifted) const {
+  for (const v1::PartHold* hold : port_holds_[port]) {
+    if (!lifted.contains(hold->part())) return hold;
+  }
+  return nullptr;
+}
+
+std::set<std::string> HostReservations::SwitchesBelowHolds(
+    const std::set<std::string>& lifted) const {
+  std::set<std::string> all;
+  for (const auto& [part, nodes] : below_holds_) {
+    if (!lifted.contains(part)) all.insert(nodes.begin(), nodes.end());
+  }
+  return all;
 }
 
 bool HostReservations::IsHeld(const Part& part) const {

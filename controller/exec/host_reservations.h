@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_EXEC_HOST_RESERVATIONS_H_
 #define RAILCHECK_CONTROLLER_EXEC_HOST_RESERVATIONS_H_
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -44,10 +45,11 @@ class HostReservations {
   const v1::HostMark* HoldOf(HostId host) const { return holds_[host]; }
   // Whether the part is held, or is a cable of a host, a switch or a rail that is.
   bool IsHeld(const Part& part) const;
-  // The hold, other than its host's, that keeps runs off the port; or null.
-  const v1::PartHold* HoldOnPort(PortId port) const { return port_holds_[port]; }
-  // The switches that have a held uplink, and are not held themselves.
-  const std::set<std::string>& below_holds() const { return below_holds_; }
+  // These two pass over the holds on the `lifted` parts.
+  // A hold, other than its host's, that keeps runs off the port; or null.
+  const v1::PartHold* HoldOnPort(PortId port, const std::set<std::string>& lifted) const;
+  // The switches that have an uplink which is held, or leads to a held switch.
+  std::set<std::string> SwitchesBelowHolds(const std::set<std::string>& lifted) const;
 
   // Runs `busy_command`, unless there is none or it is running.
   void Ask();
@@ -74,9 +76,9 @@ class HostReservations {
   const Clock& clock_;
   v1::HostMarks held_;
   std::vector<const v1::HostMark*> holds_;  // By host.
-  std::vector<const v1::PartHold*> port_holds_;
-  std::set<Part> held_parts_;  // With their cables.
-  std::set<std::string> below_holds_;
+  std::vector<std::vector<const v1::PartHold*>> port_holds_;
+  std::set<Part> held_parts_;                                 // With their cables.
+  std::map<std::string, std::set<std::string>> below_holds_;  // By held part.
   absl::Time next_expiry_ = absl::InfiniteFuture();
   std::vector<bool> listed_;
   std::string failure_;

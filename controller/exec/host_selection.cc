@@ -1,7 +1,6 @@
 #include "controller/exec/host_selection.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
@@ -39,32 +38,9 @@ bool HostSelection::HasAllAgents(const v1::Profile& profile) {
   });
 }
 
-const v1::PartHold* HostSelection::HoldOnPort(PortId port) const {
-  const v1::PartHold* hold = holds()->HoldOnPort(port);
-  if (hold == nullptr || !scope_.parts().contains(hold->part())) return hold;
-  for (const v1::PartHold& other : holds()->held().parts()) {
-    Cables cables;
-    if (!scope_.parts().contains(other.part())) cables.Add(setting_.fabric, other.part());
-    if (cables.ports.contains(port)) return &other;
-  }
-  return nullptr;
-}
-
 std::set<std::string> HostSelection::SwitchesBelowHolds() const {
   if (holds() == nullptr) return {};
-  if (!scope_.has_parts()) return holds()->below_holds();
-  const Fabric& fabric = setting_.fabric;
-  std::set<std::string> nodes;
-  for (const v1::PartHold& hold : holds()->held().parts()) {
-    const std::optional<Part> part = FindPart(fabric, hold.part());
-    if (!part || scope_.parts().contains(hold.part())) continue;
-    const Cables cables = CablesOf(fabric, {*part});
-    for (const UplinkId uplink : cables.uplinks) {
-      const SwitchId lower = fabric.uplinks()[uplink].lower;
-      if (Part::Switch(lower) != *part) nodes.insert(fabric.node(lower).name);
-    }
-  }
-  return nodes;
+  return holds()->SwitchesBelowHolds(scope_.parts());
 }
 
 std::string HostSelection::HoldOn(HostId host) const {
@@ -82,7 +58,7 @@ std::string HostSelection::HoldOn(HostId host) const {
 std::string HostSelection::HoldWithin(HostId host) const {
   if (holds() == nullptr || holds()->held().parts().empty()) return HoldOn(host);
   for (const PortId port : setting_.fabric.host(host).ports) {
-    const v1::PartHold* hold = HoldOnPort(port);
+    const v1::PartHold* hold = holds()->HoldOnPort(port, scope_.parts());
     if (hold != nullptr && scope_.Includes(port))
       return absl::StrCat(hold->part(), " is ", HeldFor(hold->reason()));
   }
@@ -100,7 +76,7 @@ void HostSelection::SkipHeld() {
   if (holds() == nullptr) return;
   Skip([&](HostId host) { return HoldOn(host); });
   for (PortId port = 0; port < std::ssize(setting_.fabric.ports()); ++port) {
-    const v1::PartHold* hold = HoldOnPort(port);
+    const v1::PartHold* hold = holds()->HoldOnPort(port, scope_.parts());
     if (hold == nullptr) continue;
     held_ports_.insert(port);
     if (scope_.IsSubject(port)) held_parts_[hold->part()] = HeldFor(hold->reason());

@@ -84,8 +84,7 @@ class HostSelection {
  private:
   // Null if holds do not count.
   const HostReservations* holds() const { return include_busy_ ? nullptr : setting_.reservations; }
-  // These three pass over the holds on parts that the run names.
-  const v1::PartHold* HoldOnPort(PortId port) const;
+  // These pass over the holds on parts that the run names.
   std::set<std::string> SwitchesBelowHolds() const;
   std::string HoldOn(HostId host) const;
   // The same, or else a hold on one of its ports that the run uses.

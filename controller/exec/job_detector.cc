@@ -87,6 +87,7 @@ std::optional<absl::Time> JobDetector::Waiting(absl::Time limit, Outbox& outbox)
   if (awaits_listing) return listing_due;
   if (!idle_only_ && missed_listing_.empty()) missed_listing_ = DoubtOfListing();
   for (HostId host = 0; host < std::ssize(signs_); ++host) {
+    signs_[host].has_traffic |= signs_[host].needs_second_look;  // It was not seen to end.
     signs_[host].silent |=
         awaited_.contains(host) || (setting_.fleet.IsConnected(host) && !signs_[host].answered);
   }

@@ -202,14 +202,17 @@ class RetestPlanner {
           check.beyond_hardware() + check.unknown() > 0)
         return true;
     }
+    // A retest that skipped the parts of a workload's fault keeps that result beside its own.
+    bool has_result = false;
     for (const v1::WorkloadResult& result : last_.report.workloads()) {
       if (static_cast<int>(result.stage()) != index + 1) continue;
-      return !result.gaps().empty() || result.status() == "incomplete" ||
-             result.status() == "not_applicable" ||
-             (result.status() == "fail" && stage.pattern() != v1::PATTERN_SOAK) ||
-             (PatternOf(stage).uses_every_port && !due_.ports.empty());
+      if (!result.gaps().empty() || result.status() == "incomplete" ||
+          result.status() == "not_applicable" ||
+          (result.status() == "fail" && stage.pattern() != v1::PATTERN_SOAK))
+        return true;
+      has_result = true;
     }
-    return true;
+    return !has_result || (PatternOf(stage).uses_every_port && !due_.ports.empty());
   }
 
   // With the settings and limits that the parts were first held to.

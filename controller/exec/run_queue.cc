@@ -96,19 +96,19 @@ void RunQueue::Suspend() {
 }
 
 void RunQueue::OnAttach(HostId host) {
-  if (!runs_.empty()) runs_.front()->OnAttach(host);
+  if (is_active()) runs_.front()->OnAttach(host);
 }
 
 void RunQueue::OnDetach(HostId host) {
-  if (!runs_.empty()) runs_.front()->OnDetach(host);
+  if (is_active()) runs_.front()->OnDetach(host);
 }
 
 void RunQueue::OnMessage(HostId host, v1::AgentMessage message) {
-  if (!runs_.empty()) runs_.front()->OnMessage(host, std::move(message));
+  if (is_active()) runs_.front()->OnMessage(host, std::move(message));
 }
 
 absl::Time RunQueue::Advance() {
-  for (; !suspended_ && !runs_.empty(); runs_.pop_front()) {
+  for (; is_active(); runs_.pop_front()) {
     const absl::Time next = runs_.front()->Advance();
     if (!runs_.front()->ended()) return next;
     on_end_(runs_.front()->Progress());

@@ -50,6 +50,7 @@ class RunQueue {
   const Run* current() const { return runs_.empty() ? nullptr : runs_.front().get(); }
 
  private:
+  bool is_active() const { return !suspended_ && !runs_.empty(); }
   void Interrupt(Run& run);
 
   const RunSetting setting_;

@@ -41,9 +41,10 @@ void AddSkipped(const Fabric& fabric, const v1::Profile& profile, const HostSele
   if (!hosts.missed_listing().empty())
     report.add_notes(absl::StrCat("Jobs were seen only by their queue pairs and traffic, since ",
                                   hosts.missed_listing(), "."));
-  // The plan goes around these uplinks, so no part is left in doubt for them.
+  // The plan goes around these uplinks, so no part is left in doubt for them. A run on parts owes
+  // only its named ones, and lists each that it missed.
   const bool crosses_leaves =
-      !hosts.scope().IsOfOneHost() &&
+      !hosts.scope().IsOfOneHost() && !hosts.scope().has_parts() &&
       std::ranges::any_of(profile.stages(), [](const v1::Stage& stage) {
         return PatternOf(stage).subject != Subject::kPorts && !PatternOf(stage).tests_frontend;
       });

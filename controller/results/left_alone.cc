@@ -21,6 +21,26 @@ bool LoadCanCause(const Finding& finding) {
   return finding.kind != "corruption" && (finding.stage != kNone || KindOf(finding).load_can_cause);
 }
 
+// A workload's fault is known as such by that workload's result, and only its repeat ends it.
+void KeepWorkloadsOf(const std::vector<Finding>& findings, const v1::Report& earlier,
+                     v1::Report& report) {
+  auto& workloads = *report.mutable_workloads();
+  for (v1::WorkloadResult old : earlier.workloads()) {
+    if (!old.has_run()) old.set_run(earlier.run());
+    if (std::ranges::none_of(findings, [&](const Finding& finding) {
+          return finding.fails && finding.run == old.run() &&
+                 std::cmp_equal(finding.stage + 1, old.stage());
+        }))
+      continue;
+    const auto place =
+        std::find_if(workloads.begin(), workloads.end(), [&](const v1::WorkloadResult& other) {
+          return other.stage() == old.stage() && other.run() == old.run();
+        });
+    v1::WorkloadResult& kept = place == workloads.end() ? *workloads.Add() : *place;
+    kept = std::move(old);
+  }
+}
+
 }  // namespace
 
 void AddSkippedHosts(const Fabric& fabric, const std::map<HostId, std::string>& skipped,
@@ -74,13 +94,14 @@ std::vector<Finding> TakeFindingsOn(const Fabric& fabric, const Cables& skipped,
 
 void KeepEarlierResults(const Fabric& fabric, const Cables& skipped, const v1::Report& earlier,
                         std::vector<Finding> findings, Results& results) {
-  for (Finding& finding : findings) {
-    const bool is_found_again = std::ranges::any_of(results.findings, [&](const Finding& other) {
-      return other.kind == finding.kind && other.suspects == finding.suspects &&
-             other.fails == finding.fails;
+  std::erase_if(findings, [&](const Finding& finding) {
+    return std::ranges::any_of(results.findings, [&](const Finding& again) {
+      return again.kind == finding.kind && again.suspects == finding.suspects &&
+             again.fails == finding.fails;
     });
-    if (!is_found_again) results.findings.push_back(std::move(finding));
-  }
+  });
+  KeepWorkloadsOf(findings, earlier, results.report);
+  for (Finding& finding : findings) results.findings.push_back(std::move(finding));
   Coverage before = Coverage::Of(fabric, earlier);
   const auto keep = [&](const Part& part, const auto& old, auto& summaries) {
     results.coverage.parts()[part] = before.parts().at(part);

@@ -150,7 +150,7 @@ TEST(Retest, CarriesOnARunThatWasCancelledAtAnyPoint) {
     SCOPED_TRACE(seconds);
     Site site;
     sim::Scenario scenario = site.Plan("acceptance", kSlowPort);
-    scenario.cancel_after = absl::Seconds(seconds);
+    scenario.cancel_after = absl::Milliseconds(300) + absl::Seconds(seconds);  // It looks for jobs.
     ASSERT_EQ(RunOf(scenario).state(), "cancelled");
     ExpectOnlyFailure(site.Retest(kSlowPort), "low_bandwidth port:gpu020/1");
     const v1::Report last = site.Retest();

@@ -26,9 +26,10 @@ absl::Status HoldForSeconds(Cluster& cluster, const std::string& parts, double s
   return cluster.manager->SetHold(request, /*held=*/true).status();
 }
 
+// The watch goes on beside jobs.
 void ExpectOnlyLooksAt(Cluster& cluster, HostId busy) {
   cluster.on_order = [busy](HostId host, const v1::ControllerMessage& order) {
-    EXPECT_TRUE(host != busy || order.has_look());
+    EXPECT_TRUE(host != busy || order.has_look() || order.has_watch() || order.has_watch_trace());
   };
 }
 
@@ -106,6 +107,23 @@ TEST(BusyHosts, ARetestKeepsTheFaultsOfWhatItSkips) {
   cluster.SetFaults("");
   report = cluster.Run(RetestAfter(report));
   EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+}
+
+TEST(BusyHosts, AWorkloadsFaultThatARetestSkippedEndsOnlyByThatWorkload) {
+  Cluster cluster(SmallPod("watch: false\n"));
+  const std::string fault = FaultOn("switch:leaf001", "no_ecn");
+  cluster.SetFaults(fault);
+  v1::Report report = cluster.Run(RequestFor("acceptance"));
+  for (const std::string& jobs :
+       {JobOn("gpu001") + JobOn("gpu002") + JobOn("gpu003") + JobOn("gpu004"), std::string()}) {
+    cluster.SetFaults(fault + jobs);
+    report = cluster.Run(RetestAfter(report));
+    EXPECT_THAT(Findings(report), ElementsAre("pfc_without_ecn switch:leaf001"))
+        << SummaryText(report);
+    EXPECT_THAT(cluster.Open(), Contains("fail pfc_without_ecn switch:leaf001"));
+  }
+  cluster.SetFaults("");
+  EXPECT_EQ(cluster.Run(RetestAfter(report)).verdict(), "pass");
 }
 
 TEST(BusyHosts, ARetestThatSkipsItsOnlyHostKeepsItsFault) {

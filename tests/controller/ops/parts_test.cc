@@ -129,6 +129,14 @@ TEST(Parts, TooFewIdlePartnersMakeItIncompleteUntilARetestHasThem) {
   EXPECT_EQ(retest.coverage().uplinks().measured(), 4);
 }
 
+TEST(Parts, PortsOnLeavesWithJobsAreProvedAgainstTheirLeafMates) {
+  Cluster cluster(FiveLeaves());
+  cluster.SetFaults(JobOn("gpu002") + JobOn("gpu007"));
+  const v1::Report report = cluster.Run(RequestOfParts("port:gpu001/0,port:gpu005/0", "quick"));
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+  EXPECT_EQ(report.hosts().borrowed(), "gpu[003-004,006,008]");
+}
+
 TEST(Parts, OnlyTheHoldsOnWhatIsNamedAreLifted) {
   Cluster cluster(FiveLeaves());
   HoldFor(cluster, "switch:leaf003,switch:leaf001", absl::Hours(4));
