@@ -169,7 +169,7 @@ absl::StatusOr<v1::RunDiff> Client::Compare(const std::string& before,
   v1::CompareRequest request;
   request.set_before(Printable(before));
   request.set_after(Printable(after));
-  return Call<v1::RunDiff>(&Stub::CompareRuns, request);
+  return Call<v1::RunDiff>(&Stub::CompareRuns, request, kReadingPatience);
 }
 
 absl::StatusOr<v1::PartHistory> Client::GetHistory(const std::string& part, uint32_t limit) const {
@@ -192,7 +192,7 @@ absl::StatusOr<v1::Explanation> Client::GetExplanation(const v1::ExplainRequest&
 }
 
 absl::StatusOr<v1::OpticsList> Client::ListOptics() const {
-  return Call<v1::OpticsList>(&Stub::ListOptics, v1::StatusRequest());
+  return Call<v1::OpticsList>(&Stub::ListOptics, v1::StatusRequest(), kReadingPatience);
 }
 
 absl::StatusOr<v1::HostHealth> Client::GetHealth(const std::string& host) const {

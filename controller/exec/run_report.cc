@@ -141,7 +141,19 @@ v1::Report ReportOf(const RunExecutor& executor, const v1::RunRequest& request,
           absl::StrCat("The baseline could not be read: ", baseline.status().message(), "."));
     }
   }
-  return Conclude(fabric, scope, profile, std::move(results));
+  v1::Report report = Conclude(fabric, scope, profile, std::move(results));
+  const auto is_inherited = [&](const v1::ReportFinding& finding) {
+    return finding.has_waiver() &&
+           std::ranges::none_of(request.waivers().waivers(), [&](const v1::Waiver& given) {
+             return given.part() == finding.waiver().part() &&
+                    given.kind() == finding.waiver().kind();
+           });
+  };
+  if (const auto inherited = std::ranges::count_if(report.findings(), is_inherited); inherited > 0)
+    report.add_notes(absl::StrCat(Count(inherited, "fault"),
+                                  " would fail but for waivers that an earlier run put in force. ",
+                                  "To withdraw them, give `--waivers` a file without them."));
+  return report;
 }
 
 }  // namespace railcheck

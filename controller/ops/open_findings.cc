@@ -126,8 +126,12 @@ void EnterRun(const Fabric& fabric, const v1::Report& report, absl::Time now,
         if (own.checks.empty() && !old.finding().checks().empty()) return true;
         if (own.kind == "regression" && !report.has_baseline()) return false;
         if (coverage.Skips(own) || !coverage.Ends(own)) return false;
-        // A retest takes all that the run before took of the part.
-        if (earlier.contains(old.run()) && own.fails) return true;
+        // A retest takes all that the run before took of the part, or else keeps the finding.
+        if (earlier.contains(old.run()) && own.fails)
+          return std::ranges::none_of(report.findings(), [&](const v1::ReportFinding& kept) {
+            return IsFault(kept) && kept.kind() == own.kind && old.part().starts_with("switch:") &&
+                   std::ranges::count(kept.suspects(), old.part()) > 0;
+          });
         if (!testable) testable = TestableCables(fabric);
         return coverage.Includes(own, *testable);
       },
