@@ -26,9 +26,9 @@ constexpr absl::Duration kReadingPatience =
     absl::Minutes(10);  // For calls that go through stored runs.
 constexpr absl::Duration kHealthPatience = absl::Milliseconds(900);
 constexpr absl::Duration kEpilogStartPatience = absl::Seconds(15);
-// A good host takes five seconds. It is a bad one that takes longer, for the isolation tests and
-// the second load of a link with errors, so giving up early would release just those. The check may
-// also wait for LLDP, or behind another.
+// A good host takes under five seconds, and a bad one under twenty. But giving up releases the
+// host, and the check may wait 35 s for a new agent's LLDP, for `busy_command`, or behind another
+// check.
 constexpr absl::Duration kEpilogPatience = absl::Minutes(5);
 
 v1::RunName Named(const std::string& run) {

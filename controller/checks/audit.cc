@@ -286,7 +286,8 @@ std::vector<const Check*> ChecksBesideJobs(const v1::FabricSpec& spec) {
     const absl::string_view name = check.name;
     const bool applies = name == "counters.pause" || name == "counters.errors" ||
                          name == "counters.ber" || name == "optics.temperature" ||
-                         name == "optics.power";
+                         name == "optics.power" || name == "link.state" || name == "link.speed" ||
+                         name == "link.bond";
     if (applies && !IsSkipped(spec, name)) checks.push_back(&check);
   }
   return checks;

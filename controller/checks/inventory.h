@@ -73,6 +73,7 @@ struct Inventory {
   bool any_model = false;                    // Some host knows its model.
   CnpBehaviours cnps;
   LinkReloads reloads;
+  bool is_of_a_run = true;  // Otherwise no set-up of probes reports a wrong speed.
 
   double seconds() const { return hosts.empty() ? 0 : hosts[0].seconds; }
   const v1::Expectations& expect() const { return fabric.spec().expect(); }

@@ -1,12 +1,14 @@
 // A port that is down, slow, short of MTU or without a GID is HostProblems' finding, since it also
-// decides what can be probed. Here it is only counted.
+// decides what can be probed. In a run it is only counted here.
 
 #include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "controller/checks/check.h"
+#include "controller/diagnosis/wording.h"
 #include "controller/topology/shared_leaves.h"
 
 namespace railcheck {
@@ -20,10 +22,40 @@ bool HasPlannedSpeed(const PortView& port) {
          0.01 * port.plan->link_bps;
 }
 
+// Those that cost a bond its planned speed, as a run names them.
+std::vector<Part> LaggingMembers(const PortView& port, bool only_down) {
+  std::vector<Part> lagging;
+  const auto& members = port.facts->members();
+  if (!port.facts->has_speed_gbps() || HasPlannedSpeed(port)) return lagging;
+  for (int i = 0; i < members.size(); ++i) {
+    const bool is_down = members[i].has_up() && !members[i].up();
+    const bool is_slow =
+        members[i].has_speed_gbps() &&
+        members[i].speed_gbps() * 1e9 < 0.99 * port.plan->link_bps / members.size();
+    if (!is_down && is_slow && only_down) return {};
+    if (is_down || is_slow) lagging.push_back(port.PartOf(i));
+  }
+  if (std::ssize(lagging) == members.size()) lagging.clear();
+  return lagging;
+}
+
+Observation WrongSpeedOf(const PortView& port, std::vector<Part> members, bool are_down) {
+  const double gbps = port.facts->speed_gbps();
+  const char* subject = are_down ? "down, so its bond" : members.empty() ? "it" : "its bond";
+  if (members.empty()) members.push_back(port.part());
+  return {.parts = std::move(members),
+          .problem = absl::StrCat(subject, " reports ", FormatRate(gbps * 1e9),
+                                  "; `link_speed` is ", FormatRate(port.plan->link_bps)),
+          .action = are_down ? "Check that member's cable and switch port." : kMendPortSpeed,
+          .measures = {{Quantity::kLinkSpeed, gbps}}};
+}
+
 void State(const Inventory& inventory, Sheet& sheet) {
   for (const PortView* port : inventory.ports) {
     if (!port->facts->has_state()) {
       sheet.Unknown(port->part(), "the device could not be queried");
+    } else if (!inventory.is_of_a_run && !LaggingMembers(*port, /*only_down=*/true).empty()) {
+      sheet.Fail(WrongSpeedOf(*port, LaggingMembers(*port, /*only_down=*/true), /*are_down=*/true));
     } else if (port->is_up()) {
       sheet.Pass(port->part());
     } else {
@@ -40,8 +72,11 @@ void Speed(const Inventory& inventory, Sheet& sheet) {
       sheet.Unknown(port->part(), "neither the netdev nor the device gives a speed");
     } else if (HasPlannedSpeed(*port)) {
       sheet.Pass(port->part());
-    } else {
+    } else if (inventory.is_of_a_run || !LaggingMembers(*port, /*only_down=*/true).empty()) {
       sheet.FailedElsewhere(port->part());
+    } else {
+      sheet.Fail(
+          WrongSpeedOf(*port, LaggingMembers(*port, /*only_down=*/false), /*are_down=*/false));
     }
   }
 }

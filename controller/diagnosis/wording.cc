@@ -58,8 +58,7 @@ constexpr Wording kWordings[] = {
      "Check the port's address and gateway (ip route, ip neigh), and the switch port's VLAN and "
      "address.",
      "Check the addresses at both ends."},
-    {Symptom::kWrongSpeed, "link_speed", "", "is not at its planned speed",
-     "Check the speed set at both ends and the cable's rating, or correct `link_speed`.",
+    {Symptom::kWrongSpeed, "link_speed", "", "is not at its planned speed", kMendPortSpeed,
      "Check the speed set at both ends and the cable's rating, or correct `uplink_speed`."},
     {Symptom::kLowMtu, "low_mtu", "", "negotiates a smaller MTU than expected",
      "Raise the netdev's MTU (ip link set DEV mtu 9000) and the switch port's, or correct "
@@ -239,6 +238,8 @@ Symptom SymptomOfKind(absl::string_view kind) {
   }
   return Symptom::kNone;
 }
+
+const char* KindOfSymptom(Symptom symptom) { return WordingOf(symptom).kind; }
 
 const char* NounOf(Symptom symptom) { return WordingOf(symptom).noun; }
 

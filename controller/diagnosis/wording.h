@@ -11,9 +11,13 @@ Finding FindingOf(const Fabric& fabric, const Fault& fault);
 
 // The symptom whose findings are of that kind, or kNone.
 Symptom SymptomOfKind(absl::string_view kind);
+const char* KindOfSymptom(Symptom symptom);
 
 // For a count of pairs: "packet loss", "stalls".
 const char* NounOf(Symptom symptom);
+
+inline constexpr char kMendPortSpeed[] =
+    "Check the speed set at both ends and the cable's rating, or correct `link_speed`.";
 
 }  // namespace railcheck
 

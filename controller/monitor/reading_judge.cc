@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "controller/checks/audit.h"
 #include "controller/results/stored_run.h"
 #include "controller/topology/part_names.h"
@@ -14,11 +15,15 @@ namespace {
 // either all the time or never.
 constexpr int kGoodReadingsToEnd = 10;
 
+bool IsActivePort(const v1::PortFacts* facts) {
+  return facts != nullptr && facts->state() == "active";
+}
+
 // A link that is down is dark whatever is wrong, and makes errors as it goes down and comes up.
 bool HasEveryLinkUp(const v1::PortFacts* facts) {
-  return facts != nullptr && facts->state() == "active" &&
-         std::ranges::none_of(
-             facts->wires(), [](const v1::WireFacts& wire) { return wire.has_up() && !wire.up(); });
+  return IsActivePort(facts) && std::ranges::none_of(facts->wires(), [](const v1::WireFacts& wire) {
+           return wire.has_up() && !wire.up();
+         });
 }
 
 }  // namespace
@@ -40,6 +45,7 @@ void ReadingJudge::Restore(const v1::ReportFinding& finding) {
       Case& open = cases_[Key(port, check - checks_.begin(), IsFault(finding))];
       open.restored = finding;
       open.is_open = true;
+      open.readings_to_confirm = 1;
     }
   }
 }
@@ -49,15 +55,22 @@ void ReadingJudge::Take(HostId host, const v1::Surveyed& before, const v1::Surve
   const std::vector<LldpNeighbor> no_neighbors;
   Inventory inventory{fabric_, no_neighbors};
   inventory.hosts.push_back(ViewOf(fabric_, host, before, &after, seconds, no_figures_));
+  inventory.is_of_a_run = false;
+  std::set<PortId> active;
   std::set<PortId> up;
   for (const PortView& port : inventory.hosts[0].ports) {
     inventory.ports.push_back(&port);
+    // The management NIC need not have a rail's speed.
+    if (IsActivePort(port.facts) && IsActivePort(port.after) &&
+        (!port.facts->default_route() || fabric_.spec().allow_default_route()))
+      active.insert(port.id);
     if (HasEveryLinkUp(port.facts) && HasEveryLinkUp(port.after)) up.insert(port.id);
   }
   for (size_t check = 0; check < checks_.size(); ++check) {
     Sheet sheet([](const Part&) { return true; });
     checks_[check]->run(inventory, sheet);
-    if (!cases_.empty() || !sheet.defects().empty()) Fold(check, sheet, up);
+    if (!cases_.empty() || !sheet.defects().empty())
+      Fold(check, sheet, absl::StartsWith(checks_[check]->name, "link.") ? active : up);
   }
 }
 
@@ -72,6 +85,7 @@ void ReadingJudge::Fold(size_t check, const Sheet& sheet, std::set<PortId> up) {
     if (!counts || !bad.insert(key).second) continue;
     const auto [entry, is_new] = cases_.try_emplace(key);
     Case& seen = entry->second;
+    if (seen.readings_to_confirm > 0 && --seen.readings_to_confirm > 0) continue;
     seen.good_readings = 0;
     // A steady finding keeps its words, so that it is not stored anew at each reading.
     const bool is_steady = !defect.fails || !HasMoved(seen.defect.measures, defect.measures);
@@ -97,8 +111,18 @@ void ReadingJudge::Fold(size_t check, const Sheet& sheet, std::set<PortId> up) {
 
 void ReadingJudge::ExpectRepair(PortId port) {
   for (auto entry = cases_.lower_bound(Key(port, 0, false));
-       entry != cases_.end() && std::get<0>(entry->first) == port; ++entry)
+       entry != cases_.end() && std::get<0>(entry->first) == port; ++entry) {
     entry->second.good_readings = kGoodReadingsToEnd - 1;
+    entry->second.readings_to_confirm = 2;
+  }
+}
+
+void ReadingJudge::Describe(SeenAgain& seen_again) const {
+  for (const auto& [key, seen] : cases_) {
+    const auto& [port, check, fails] = key;
+    if (fails && seen.is_open)
+      seen_again[{port, checks_[check]->name}] |= seen.readings_to_confirm == 0;
+  }
 }
 
 std::vector<v1::ReportFinding> ReadingJudge::FindingsWith(std::vector<Finding> probes) const {

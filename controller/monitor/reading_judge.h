@@ -10,6 +10,7 @@
 
 #include "controller/checks/check.h"
 #include "controller/model/finding.h"
+#include "controller/monitor/watch_view.h"
 #include "railcheck/v1/report.pb.h"
 
 namespace railcheck {
@@ -24,8 +25,10 @@ class ReadingJudge {
   // Of before a restart.
   void Restore(const v1::ReportFinding& finding);
   void Take(HostId host, const v1::Surveyed& before, const v1::Surveyed& after, double seconds);
-  // The port may have been repaired, so one good reading ends its findings.
+  // The port may have been repaired, so one good reading ends its findings. They are stale until
+  // two have shown them again, since the first may reach back to before the repair.
   void ExpectRepair(PortId port);
+  void Describe(SeenAgain& seen_again) const;
 
   // Whether a finding has begun, ended, or got better or worse since the last call.
   bool TakeChanged() { return std::exchange(changed_, false); }
@@ -39,6 +42,7 @@ class ReadingJudge {
     std::optional<v1::ReportFinding> restored;  // It stands for `defect` until that is read again.
     bool is_open = false;
     int good_readings = 0;
+    int readings_to_confirm = 0;  // Until then it is stale.
   };
 
   void Fold(size_t check, const Sheet& sheet, std::set<PortId> up);

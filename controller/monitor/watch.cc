@@ -107,6 +107,7 @@ void Watch::OnHoldsChanged() {
     const bool held = IsHeld(Part::Port(port));
     if (held == held_[port]) continue;
     held_[port] = held;
+    judge_.ExpectRepair(port);
     if (!held) reading_judge_.ExpectRepair(port);
   }
   replan_ = restate_ = true;
@@ -128,13 +129,18 @@ void Watch::SendOrder(HostId host) {
   setting_.fleet.Send(host, std::move(message));
 }
 
-void Watch::OnAttach(HostId host) { SendOrder(host); }
+void Watch::OnAttach(HostId host) {
+  // Its old paths may have been judged once more after it left.
+  for (const PortId port : fabric_.host(host).ports) judge_.ExpectRepair(port);
+  SendOrder(host);
+}
 
 void Watch::OnDetach(HostId host) {
   refresher_.Lose(host);
   for (const PortId port : fabric_.host(host).ports) {
     ports_[port] = {};
-    reading_judge_.ExpectRepair(port);  // Or its old readings would drain it when it is back.
+    judge_.ExpectRepair(port);
+    reading_judge_.ExpectRepair(port);
   }
   read_at_[host] = absl::UnixEpoch();
   mesh_.Abandon(host);
@@ -339,6 +345,8 @@ WatchView Watch::View() const {
     view.cut_off.push_back((outcome && IsDown(*outcome)) || is_dead(Fabric::Sending(id)) ||
                            is_dead(Fabric::Receiving(id)));
   }
+  judge_.Describe(view.seen_again);
+  reading_judge_.Describe(view.seen_again);
   return view;
 }
 

@@ -40,6 +40,8 @@ std::set<LinkId> WatchJudge::LinksOf(const std::vector<Part>& parts) const {
 }
 
 void WatchJudge::Restore(const v1::ReportFinding& finding, absl::Time now) {
+  // A link's speed, and a bond's members, are known only from readings.
+  if (!finding.checks().empty() && finding.checks(0).starts_with("link.")) return;
   Suspicion suspicion{.symptom = SymptomOfKind(finding.kind()),
                       .fails = IsFault(finding),
                       .measures = MeasuresIn(finding.measures())};
@@ -57,7 +59,22 @@ void WatchJudge::Restore(const v1::ReportFinding& finding, absl::Time now) {
         LinksOf(suspicion.suspects),
         now,
         now,
-        {finding.evidence().begin(), finding.evidence().end()}};
+        {finding.evidence().begin(), finding.evidence().end()},
+        /*is_stale=*/true};
+}
+
+void WatchJudge::ExpectRepair(PortId port) {
+  for (auto& [key, open] : cases_) open.is_stale |= open.links.contains(Fabric::Sending(port));
+}
+
+void WatchJudge::Describe(SeenAgain& seen_again) const {
+  for (const auto& [key, open] : cases_) {
+    if (!open.suspicion.fails) continue;
+    for (const LinkId link : open.links) {
+      if (fabric_.KindOf(link) == LinkKind::kPort)
+        seen_again[{fabric_.PartOf(link).index, KindOfSymptom(key.second)}] |= !open.is_stale;
+    }
+  }
 }
 
 void WatchJudge::Rebind(const Fabric& before) {
@@ -213,6 +230,9 @@ bool WatchJudge::Close(const ProbeEvidence& evidence, const Facts& facts) {
                            entry->first.second == Symptom::kUnreachable;
     const bool is_seen =
         pending_.contains(entry->first) && entry->first.second >= Symptom::kUnreachable;
+    // One stray packet does not show that a link still loses them.
+    if (pending_.contains(entry->first) || (conduct.bad && entry->first.second != Symptom::kLoss))
+      open.is_stale = false;
     if (conduct.bad || !conduct.good || is_unsure || is_seen) open.last_bad = evidence.now;
     const bool is_over = evidence.now - open.last_bad >= open.suspicion.to_clear ||
                          evidence.now - open.last_crossed >= kLongestUncrossed;

@@ -11,6 +11,7 @@
 #include "controller/model/finding.h"
 #include "controller/model/observation.h"
 #include "controller/monitor/suspicions.h"
+#include "controller/monitor/watch_view.h"
 #include "railcheck/v1/report.pb.h"
 
 namespace railcheck {
@@ -35,6 +36,10 @@ class WatchJudge {
   // The fabric's cables have moved, which may number its switches anew.
   void Rebind(const Fabric& before);
 
+  // The port may have been repaired, so its findings are stale until they are seen again.
+  void ExpectRepair(PortId port);
+  void Describe(SeenAgain& seen_again) const;
+
   // Returns whether a finding began, ended, or got better or worse.
   bool Judge(const ProbeEvidence& evidence, const Facts& facts);
 
@@ -54,6 +59,7 @@ class WatchJudge {
     absl::Time last_bad;
     absl::Time last_crossed;            // By any probe path.
     std::vector<std::string> restored;  // The evidence of a finding from before a restart.
+    bool is_stale = false;
   };
   struct Conduct {
     bool bad = false;

@@ -1,7 +1,10 @@
 #ifndef RAILCHECK_CONTROLLER_MONITOR_WATCH_VIEW_H_
 #define RAILCHECK_CONTROLLER_MONITOR_WATCH_VIEW_H_
 
+#include <map>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "controller/monitor/mesh.h"
@@ -10,6 +13,10 @@
 #include "railcheck/v1/operator.pb.h"
 
 namespace railcheck {
+
+// For each of the watch's failures, by port and by its kind or check: whether it has been seen
+// since the port was last held, or its agent or the controller was last away.
+using SeenAgain = std::map<std::pair<PortId, std::string>, bool>;
 
 // What the watch knows at one moment.
 struct WatchView {
@@ -26,6 +33,7 @@ struct WatchView {
   SwitchView switches;
   std::vector<SwitchId> leaves;  // By port, with what the hosts' own facts add to the cabling file.
   std::vector<bool> cut_off;     // By port: it is down, or all its paths out or in are dead.
+  SeenAgain seen_again;
 };
 
 }  // namespace railcheck

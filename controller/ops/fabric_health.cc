@@ -102,6 +102,23 @@ int HarmOfRate(const Fabric& fabric, const LatestResults& results, PortId port) 
   return static_cast<int>(std::lround(kHarmOfAPort * std::max(0.0, 1 - share)));
 }
 
+// Whether the watch has not seen its finding on these ports since they may have been repaired.
+bool IsStaleOn(const std::vector<PortId>& ports, const v1::ReportFinding& finding,
+               const WatchView& watch) {
+  std::vector<std::string> names(finding.checks().begin(), finding.checks().end());
+  names.push_back(finding.kind());
+  bool is_stale = false;
+  for (const PortId port : ports) {
+    for (const std::string& name : names) {
+      const auto seen = watch.seen_again.find({port, name});
+      if (seen == watch.seen_again.end()) continue;
+      if (seen->second) return false;
+      is_stale = true;
+    }
+  }
+  return is_stale;
+}
+
 // A failure makes a host critical if every suspect is its own, or if it stops one of its ports.
 // `counts` says which findings may.
 FabricHealth::Cause CauseOf(const Fabric& fabric, const FabricHealth& fabric_health, HostId host,
@@ -120,6 +137,13 @@ FabricHealth::Cause CauseOf(const Fabric& fabric, const FabricHealth& fabric_hea
     if (open.finding().severity() != "fail" || !counts(open)) continue;
     const Part part = FindWholePart(fabric, open.part()).value_or(Part());
     const bool is_own = std::ranges::all_of(open.finding().suspects(), is_of_host);
+    // A stale one only warns, or NHC would drain the host. A switch's needs a port that is cut off.
+    if (is_own && open.source() == kFromWatch && watch != nullptr &&
+        !fabric_health.hosts[host].held() &&
+        IsStaleOn(part.kind == Part::Kind::kPort ? std::vector<PortId>{part.index}
+                                                 : fabric.host(host).ports,
+                  open.finding(), *watch))
+      continue;
     bool stops = false;
     for (const PortId port : fabric.host(host).ports) {
       if (!StopsAPort(open.finding()) || !IsBehind(fabric, fabric_health, port, part)) continue;

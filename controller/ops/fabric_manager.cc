@@ -182,6 +182,10 @@ void FabricManager::NoteRouting(const v1::Report& report) {
 
 void FabricManager::Enter(const v1::Report& report, absl::Time when) {
   NoteRouting(report);
+  if (const absl::Status kept =
+          KeepFiguresOfRun(setting_.store, setting_.fabric, report, setting_.clock.TimeOfDay());
+      !kept.ok())
+    LogError(absl::StrCat("the figures of the waivers could not be stored: ", kept.message()));
   // Only a run's own fabric has the names that it learned.
   const absl::StatusOr<RunNumber> run = setting_.store.FindRun(report.run());
   if (run.ok() && std::ranges::any_of(report.uplinks(), [](const v1::UplinkSummary& uplink) {
@@ -241,8 +245,9 @@ absl::Time FabricManager::AdvanceWatch() {
                          absl::Microseconds(setting_.fabric.spec().upkeep().watch().reading_us()));
     WatchView view = watch_->View();
     view.switches = switch_watch_.view();
-    const bool alters_health =
-        found || view_ == nullptr || view.leaves != view_->leaves || view.cut_off != view_->cut_off;
+    const bool alters_health = found || view_ == nullptr || view.leaves != view_->leaves ||
+                               view.cut_off != view_->cut_off ||
+                               view.seen_again != view_->seen_again;
     view_ = std::make_shared<const WatchView>(std::move(view));
     listener_.OnWatch(view_);
     if (alters_health) PublishHealth();

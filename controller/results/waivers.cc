@@ -76,15 +76,25 @@ std::string MeasureText(const QuantityInfo& info, double figure) {
 std::optional<v1::ReportFinding::Worsening> WorseningOf(const v1::ReportFinding& finding,
                                                         const v1::Waiver& waiver) {
   const Measures agreed = MeasuresIn(waiver.at_worst());
-  for (const auto& [quantity, figure] : MeasuresIn(finding.measures())) {
+  const Measures measures = MeasuresIn(finding.measures());
+  const bool is_bound =
+      std::ranges::any_of(measures, [&](const auto& one) { return agreed.contains(one.first); });
+  for (const auto& [quantity, figure] : measures) {
     const auto limit = agreed.find(quantity);
     const bool is_agreed = limit != agreed.end();
-    if (is_agreed ? !IsWorseThan(quantity, figure, limit->second) : !IsLastingAlarm(quantity))
+    if (is_agreed ? !IsWorseThan(quantity, figure, limit->second)
+                  : is_bound && !IsLastingAlarm(quantity))
       continue;
     const QuantityInfo& info = InfoOf(quantity);
     v1::ReportFinding::Worsening worsening;
     worsening.set_measure(info.name);
     worsening.set_figure(figure);
+    if (!is_bound) {
+      worsening.set_words(absl::StrCat(
+          "; its waiver does not cover that: ", info.noun, " is ", MeasureText(info, figure),
+          ", and no figure was agreed, since no such fault showed when the waiver was given"));
+      return worsening;
+    }
     if (is_agreed) worsening.set_agreed(limit->second);
     const std::string agreed_text = is_agreed ? MeasureText(info, limit->second) : "no such fault";
     worsening.set_words(absl::StrCat("; that is worse than its waiver: ", info.noun, " is ",
@@ -187,11 +197,23 @@ void MarkExpiredWaivers(absl::Time now, Waivers& waivers) {
   for (v1::Waiver& waiver : waivers) waiver.set_expired(waiver.expires() < today);
 }
 
-bool BindWaivers(const Fabric& fabric, const ReportFindings& findings, Waivers& waivers) {
+const v1::Waiver* FindSameWaiver(const Waivers& among, const v1::Waiver& waiver) {
+  for (const v1::Waiver& one : among) {
+    if (one.part() == waiver.part() && one.kind() == waiver.kind()) return &one;
+  }
+  return nullptr;
+}
+
+bool BindWaivers(const Fabric& fabric, const ReportFindings& findings, Waivers& waivers,
+                 const Waivers& given) {
   std::map<int, Measures> worst;
   for (const v1::ReportFinding& finding : findings) {
     for (const std::vector<int>& own : WaiversBySuspect(fabric, waivers, finding)) {
-      for (const int index : own) KeepWorst(MeasuresIn(finding.measures()), worst[index]);
+      for (const int index : own) {
+        if (FindSameWaiver(given, waivers[index]) != nullptr ||
+            !WorseningOf(finding, waivers[index]))
+          KeepWorst(MeasuresIn(finding.measures()), worst[index]);
+      }
     }
   }
   bool changed = false;

@@ -19,8 +19,13 @@ void MarkExpiredWaivers(absl::Time now, Waivers& waivers);
 
 // Gives each waiver the figures that it lacks: the worst among the findings that it is for. One
 // that it has never changes, and once it has any it takes on no new alarm of light, heat or pause
-// storms. Returns whether any was given.
-bool BindWaivers(const Fabric& fabric, const ReportFindings& findings, Waivers& waivers);
+// storms. One that is not among those `given` now takes them only from findings that it covers.
+// Returns whether any waiver changed.
+bool BindWaivers(const Fabric& fabric, const ReportFindings& findings, Waivers& waivers,
+                 const Waivers& given = Waivers());
+
+// The one of the same part and kind, or null.
+const v1::Waiver* FindSameWaiver(const Waivers& among, const v1::Waiver& waiver);
 
 // Decides anew whether a fault is waived, fails for being worse than its waiver, or just fails.
 // Returns the waivers that are for it, by index.

@@ -19,6 +19,8 @@ namespace {
 constexpr uint32_t kNumberedIntervalUs = 100;
 constexpr int kNumberedConnections = 16;
 constexpr uint64_t kNumberedRoundUs = 10'000'000;
+// For ports that have failed already. Loss that costs them their rate shows this soon.
+constexpr uint64_t kNamingRoundUs = 1'000'000;
 constexpr double kEnoughNumbered = kExpectedLosses / 1e-5;
 constexpr int kMostNumberedTries = 6;
 constexpr int kMostNumberedRounds = 16;
@@ -175,7 +177,14 @@ Step LossTest::Next(bool across) {
   }
   Round round;
   CountLossIn(round);
-  round.workload->set_duration_us(kNumberedRoundUs);
+  const auto may_pass = [&](PortId port) {
+    return IsSubject(port) && !faults_.IsConvicted(Fabric::Sending(port));
+  };
+  const bool proves = std::ranges::any_of(pairs, [&](const auto& pair) {
+    return may_pass(pair.first) || may_pass(pair.second) ||
+           LeavesItsLeaf(fabric_, pair.first, pair.second);
+  });
+  round.workload->set_duration_us(proves ? kNumberedRoundUs : kNamingRoundUs);
   round.workload->set_host_memory(true);
   for (const auto& [src, dst] : pairs) {
     for (int i = 0; i < kNumberedConnections; ++i) {

@@ -15,30 +15,42 @@ namespace {
 
 constexpr char kWaiversState[] = "waivers";
 
-const v1::Waiver* FindSameWaiver(const Waivers& among, const v1::Waiver& waiver) {
-  for (const v1::Waiver& one : among) {
-    if (one.part() == waiver.part() && one.kind() == waiver.kind()) return &one;
+// Returns whether any waiver gained one.
+bool TakeFiguresOf(const v1::Report& report, Waivers& waivers) {
+  bool changed = false;
+  for (v1::Waiver& waiver : waivers) {
+    const v1::Waiver* used = FindSameWaiver(report.waivers(), waiver);
+    if (used == nullptr || used->reason() != waiver.reason()) continue;
+    Measures figures = MeasuresIn(waiver.at_worst());
+    const size_t before = figures.size();
+    figures.merge(MeasuresIn(used->at_worst()));
+    changed |= figures.size() > before;
+    WriteMeasures(figures, *waiver.mutable_at_worst());
   }
-  return nullptr;
+  return changed;
 }
 
 // A run that cannot be read is told of when it is asked for, and binds nothing.
-void BindByRun(Store& store, const Fabric& fabric, const std::string& name, Waivers& waivers) {
+void BindByRun(Store& store, const Fabric& fabric, const std::string& name, Waivers& waivers,
+               const Waivers& given) {
   if (waivers.empty()) return;
-  if (const absl::StatusOr<StoredRun> run = LoadRun(store, name); run.ok())
-    BindWaivers(fabric, MeasuredFindings(run->report, run->record), waivers);
+  const absl::StatusOr<StoredRun> run = LoadRun(store, name);
+  if (!run.ok()) return;
+  TakeFiguresOf(run->report, waivers);
+  BindWaivers(fabric, MeasuredFindings(run->report, run->record), waivers, given);
 }
 
-bool BindByOpenFindings(const Fabric& fabric, const v1::OpenFindings& open, Waivers& waivers) {
+bool BindByOpenFindings(const Fabric& fabric, const v1::OpenFindings& open, Waivers& waivers,
+                        const Waivers& given) {
   if (waivers.empty()) return false;
   ReportFindings findings;
   for (const v1::OpenFinding& entry : open.findings()) *findings.Add() = entry.finding();
-  return BindWaivers(fabric, findings, waivers);
+  return BindWaivers(fabric, findings, waivers, given);
 }
 
 // The open findings of an earlier release have no measures, but their runs have figures.
 void BindByRunsOf(Store& store, const Fabric& fabric, const v1::OpenFindings& open,
-                  Waivers& waivers) {
+                  Waivers& waivers, const Waivers& given) {
   std::set<std::string> runs;
   for (const v1::OpenFinding& entry : open.findings()) {
     const auto is_unbound = [&](const v1::Waiver& waiver) {
@@ -46,7 +58,7 @@ void BindByRunsOf(Store& store, const Fabric& fabric, const v1::OpenFindings& op
     };
     if (!entry.run().empty() && entry.finding().measures().empty() &&
         std::ranges::any_of(waivers, is_unbound) && runs.insert(entry.run()).second)
-      BindByRun(store, fabric, entry.run(), waivers);
+      BindByRun(store, fabric, entry.run(), waivers, given);
   }
 }
 
@@ -68,8 +80,10 @@ absl::StatusOr<v1::WaiversInForce> LoadWaiverState(Store& store, const Fabric& f
       *waivers.Add() = entry.finding().waiver();
   }
   if (waivers.empty()) return state;
-  BindByRun(store, fabric, kBaseline, waivers);
-  BindByRunsOf(store, fabric, open, waivers);
+  const Waivers given = waivers;
+  BindByRun(store, fabric, kBaseline, waivers, given);
+  BindByRunsOf(store, fabric, open, waivers, given);
+  BindByOpenFindings(fabric, open, waivers, given);
   MarkExpiredWaivers(now, waivers);
   state.set_agreed(true);
   store.SaveState(kWaiversState, state).IgnoreError();  // The next call then tries again.
@@ -119,14 +133,17 @@ absl::Status AgreeWaivers(Store& store, const Fabric& fabric, const Scope& scope
       if (FindSameWaiver(waivers, old) == nullptr) *after.add_withdrawn() = old;
     }
     after.set_agreed(true);
+  } else {
+    waivers.Clear();  // A retest only takes them over, and agrees to nothing.
   }
   Waivers& in_force = *after.mutable_waivers();
   MarkExpiredWaivers(now, in_force);
-  if (!request.retest_of().empty()) BindByRun(store, fabric, request.retest_of(), in_force);
+  if (!request.retest_of().empty())
+    BindByRun(store, fabric, request.retest_of(), in_force, waivers);
   v1::OpenFindings open;
   RETURN_IF_ERROR(store.LoadState(kOpenFindingsState, open));
-  BindByRunsOf(store, fabric, open, in_force);
-  BindByOpenFindings(fabric, open, in_force);
+  BindByRunsOf(store, fabric, open, in_force, waivers);
+  BindByOpenFindings(fabric, open, in_force, waivers);
   return store.SaveState(kWaiversState, after);
 }
 
@@ -135,10 +152,19 @@ absl::StatusOr<Waivers> LoadWaiversInForce(Store& store, const Fabric& fabric, a
   return state.waivers();
 }
 
+absl::Status KeepFiguresOfRun(Store& store, const Fabric& fabric, const v1::Report& report,
+                              absl::Time now) {
+  if (report.waivers().empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(v1::WaiversInForce state, LoadWaiverState(store, fabric, now));
+  return TakeFiguresOf(report, *state.mutable_waivers()) ? store.SaveState(kWaiversState, state)
+                                                         : absl::OkStatus();
+}
+
 absl::Status WaiveOpenFindings(Store& store, const Fabric& fabric, absl::Time now,
                                v1::OpenFindings& open) {
   ASSIGN_OR_RETURN(v1::WaiversInForce state, LoadWaiverState(store, fabric, now));
-  const bool has_bound = BindByOpenFindings(fabric, open, *state.mutable_waivers());
+  const bool has_bound =
+      BindByOpenFindings(fabric, open, *state.mutable_waivers(), /*given=*/Waivers());
   auto& entries = *open.mutable_findings();
   for (v1::OpenFinding& entry : entries)
     ApplyWaivers(fabric, state.waivers(), *entry.mutable_finding());

@@ -22,7 +22,11 @@ absl::Status AgreeWaivers(Store& store, const Fabric& fabric, const Scope& scope
 // With `expired` as of `now`.
 absl::StatusOr<Waivers> LoadWaiversInForce(Store& store, const Fabric& fabric, absl::Time now);
 
-// Decides anew which open findings are waived. A waiver is bound by the first that it waives.
+// For a run that has ended: the waivers that it was given keep the figures that it found.
+absl::Status KeepFiguresOfRun(Store& store, const Fabric& fabric, const v1::Report& report,
+                              absl::Time now);
+
+// Decides anew which open findings are waived.
 absl::Status WaiveOpenFindings(Store& store, const Fabric& fabric, absl::Time now,
                                v1::OpenFindings& open);
 

@@ -198,6 +198,33 @@ TEST(Draining, SparesAHostThatComesBackWithANewOptic) {
   EXPECT_THAT(cluster.commands, IsEmpty());
 }
 
+TEST(Draining, WaitsUntilTheWatchHasSeenAFaultAgainAfterAHoldOrAnAbsence) {
+  for (const bool is_held : {true, false}) {
+    for (const bool is_repaired : {true, false}) {
+      SCOPED_TRACE(absl::StrCat(is_held ? "held" : "away", is_repaired ? ", repaired" : ""));
+      Cluster cluster(SmallPod(absl::StrCat(kDraining, "watch: true")));
+      const std::string lossy = FaultOn("port:gpu002/0", "loss, rate: 0.01");
+      cluster.Pass(absl::Minutes(6));
+      cluster.SetFaults(lossy);
+      cluster.Until([&] { return !cluster.Open().empty(); }, absl::Minutes(5));
+      ASSERT_THAT(cluster.Open(), ElementsAre("fail packet_loss port:gpu002/0"));
+      if (is_held) {
+        cluster.Hold("gpu002", true);
+      } else {
+        cluster.SetFaults(FaultOn("host:gpu002", "down"));
+      }
+      cluster.Pass(absl::Minutes(3));
+      cluster.SetFaults(is_repaired ? "" : lossy);
+      if (is_held) cluster.Hold("gpu002", false);
+      cluster.Pass(absl::Seconds(8));
+      EXPECT_EQ(cluster.Health("gpu002").status(), "warning");
+      cluster.Pass(absl::Minutes(11));
+      EXPECT_EQ(cluster.Open().empty(), is_repaired);
+      EXPECT_EQ(cluster.commands.empty(), is_repaired);
+    }
+  }
+}
+
 TEST(Draining, SparesAHostWithoutAnAgent) {
   Cluster cluster(SmallPod(absl::StrCat(kDraining, "watch: true")));
   cluster.SetFaults(FaultOn("port:gpu002/0", "down"));

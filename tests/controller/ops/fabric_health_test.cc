@@ -34,13 +34,23 @@ TEST(Health, KeepsAFindingUntilItsPartIsTestedAgain) {
   EXPECT_THAT(cluster.Open(), IsEmpty());
 }
 
-// `health --test` waits for five minutes, and the check may be behind another.
-TEST(Health, IsCriticalAfterAnEpilogCheckThatEndsWhileItsCallerWaits) {
-  for (const char* fault : {"slow, factor: 0.5", "loss, rate: 0.01", "down"}) {
-    Cluster cluster(SmallPod(""));
-    cluster.SetFaults(FaultOn("port:gpu002/0", fault));
-    EXPECT_LT(cluster.Run(RequestFor("epilog", "gpu002")).duration_seconds(), 120) << fault;
-    EXPECT_EQ(cluster.Health("gpu002").status(), "critical") << fault;
+TEST(Health, IsCriticalSoonAfterAnEpilogCheckOfABadHostBegins) {
+  for (const bool counts_loss : {true, false}) {
+    for (const char* fault : {"slow, factor: 0.5", "loss, rate: 0.01", "blackhole", "down"}) {
+      SCOPED_TRACE(absl::StrCat(fault, counts_loss ? "" : ", on NICs that count no loss"));
+      Cluster cluster(SmallPod(""));
+      cluster.on_answer = [&](HostId, v1::AgentMessage& message) {
+        if (counts_loss || !message.has_surveyed()) return;
+        for (v1::Surveyed::Rail& rail : *message.mutable_surveyed()->mutable_rails()) {
+          if (rail.has_facts()) rail.mutable_facts()->mutable_traits()->set_counts_no_loss(true);
+        }
+      };
+      cluster.SetFaults(FaultOn("port:gpu002/0", fault));
+      // Without counters, the good port needs 10 s of numbered packets.
+      EXPECT_LT(cluster.Run(RequestFor("epilog", "gpu002")).duration_seconds(),
+                counts_loss ? 20 : 30);
+      EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+    }
   }
 }
 

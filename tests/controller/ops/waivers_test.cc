@@ -122,9 +122,35 @@ TEST(WaiversInForce, ActOnOpenFindingsWhenTheyAreGivenAndWhenTheyExpire) {
   EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
 }
 
+TEST(WaiversInForce, ThatMatchedNothingInTheirRunCoverNoLaterFaultUntilGivenAgain) {
+  Cluster cluster(SmallPod(kNightly));
+  cluster.Run(Waiving("low_bandwidth"));
+  cluster.SetFaults(WaivedPortAt(0.5));
+  const v1::Report sweep = cluster.NextReport();
+  v1::RunRequest retest;
+  retest.set_retest_of(cluster.Run(RequestFor("quick")).run());
+  for (const v1::Report& report : {sweep, cluster.Run(retest)}) {
+    ASSERT_EQ(report.verdict(), "fail");
+    EXPECT_THAT(report.findings(0).summary(), HasSubstr("no figure was agreed"));
+  }
+  EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+  EXPECT_THAT(cluster.Run(Waiving("low_bandwidth")).headline(), HasSubstr("1 waived"));
+}
+
+TEST(WaiversInForce, TakeNoFirstFigureFromTheWatch) {
+  Cluster cluster(SmallPod("watch: true"));
+  cluster.Run(Waiving("packet_loss"));
+  cluster.SetFaults(FaultOn(kWaivedPort, "loss, rate: 0.05"));
+  cluster.Pass(absl::Minutes(3));
+  EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+  EXPECT_THAT(cluster.Health("gpu002").summary(), HasSubstr("no figure was agreed"));
+}
+
 TEST(WaiversInForce, HoldForTheWatchUntilTheLossGrows) {
   Cluster cluster(SmallPod(absl::StrCat("watch: true\n", kDrainsUnlessWaived)));
-  cluster.Run(Waiving("packet_loss"));
+  v1::RunRequest request = Waiving("packet_loss");
+  (*request.mutable_waivers()->mutable_waivers(0)->mutable_at_worst())["loss_share"] = 0.02;
+  cluster.Run(request);
   cluster.SetFaults(FaultOn(kWaivedPort, "loss, rate: 0.01"));
   cluster.Pass(absl::Minutes(10));
   cluster.Restart();

@@ -380,6 +380,34 @@ TEST(Watch, MakesFindingsOfReadingsThatSurviveARestartAndEndWithTheFault) {
   }
 }
 
+TEST(Watch, NamesALinkAtHalfSpeedUntilItIsRepaired) {
+  Cluster cluster(SmallPod("watch: true"));
+  cluster.on_answer = [&](HostId host, v1::AgentMessage& message) {
+    if (!message.watch().has_reading() || host != 1) return;
+    v1::PortFacts& facts =
+        *message.mutable_watch()->mutable_reading()->mutable_rails(0)->mutable_facts();
+    facts.set_speed_gbps(facts.speed_gbps() / 2);
+  };
+  cluster.Pass(absl::Minutes(2));
+  cluster.Restart();
+  cluster.Pass(absl::Minutes(2));
+  ASSERT_THAT(cluster.Open(), ElementsAre("fail link_speed port:gpu002/0"));
+  EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+  EXPECT_THAT(cluster.Health("gpu002").findings(0).finding().checks(), ElementsAre("link.speed"));
+  cluster.on_answer = nullptr;
+  cluster.Pass(absl::Minutes(7));
+  EXPECT_THAT(cluster.Open(), IsEmpty());
+}
+
+TEST(Watch, NamesTheMemberThatABondHasLost) {
+  Cluster cluster(MadeFabric(
+      {.hosts = 4, .rails = 1, .spines = 0, .bond_members = 2, .more_keys = "watch: true"}));
+  cluster.SetFaults(FaultOn("port:gpu002/0.1", "down"));
+  cluster.Pass(absl::Minutes(2));
+  EXPECT_THAT(cluster.Open(), ElementsAre("fail link_down port:gpu002/0.1"));
+  EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+}
+
 TEST(Watch, JudgesReadingsByTheFabricFilesChecksAndLimits) {
   Cluster cluster(SmallPod("watch: true\nskip_checks: [counters.pause]\nexpect: {raw_ber: 1e-4}"));
   cluster.SetFaults(FaultOn("port:gpu001/0", "pause_storm") + FaultOn("port:gpu002/0", "high_ber") +
