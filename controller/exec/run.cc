@@ -56,6 +56,7 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Create(const RunSetting& setting, v1::
   RETURN_IF_ERROR(AgreeWaivers(setting.store, setting.fabric, assignment.scope, request,
                                has_waivers_file, assignment.profile.waivers(),
                                setting.clock.TimeOfDay()));
+  if (!has_waivers_file) request.clear_waivers();  // Only a file's may take this run's figures.
   std::unique_ptr<Run> run(new Run(setting, request, std::move(assignment), seed, sweep));
   run->report_ = run->MakeReport(kQueued, kNotEnded);
   v1::Resumption resumption;

@@ -8,7 +8,9 @@
 #include "common/text.h"
 #include "controller/results/left_alone.h"
 #include "controller/results/regressions.h"
+#include "controller/results/stored_run.h"
 #include "controller/results/verdict.h"
+#include "controller/results/waivers.h"
 #include "controller/stages/patterns.h"
 #include "controller/stages/profiles.h"
 #include "controller/store/run_chain.h"
@@ -130,18 +132,24 @@ v1::Report ReportOf(const RunExecutor& executor, const v1::RunRequest& request,
                      Count(hosts.jobs().size(), "host"),
                      " that may have jobs were tested only against idle leaf-mates."));
   }
+  const auto conclude = [&](Results all) {
+    ReportFindings found;
+    for (const Finding& finding : all.findings) *found.Add() = Written(fabric, finding);
+    v1::Profile bound = profile;
+    BindWaivers(fabric, found, *bound.mutable_waivers(), request.waivers().waivers());
+    return Conclude(fabric, scope, bound, std::move(all));
+  };
   if (request.idle_only() && results.report.state() == kFinished &&
       !absl::IsNotFound(store.FindRun(kBaseline).status())) {
     if (const absl::StatusOr<std::vector<StoredRun>> baseline = LoadChain(store, kBaseline);
         baseline.ok()) {
-      AddRegressions(fabric, *baseline, profile, Conclude(fabric, scope, profile, results),
-                     disturbed, results);
+      AddRegressions(fabric, *baseline, profile, conclude(results), disturbed, results);
     } else {
       results.report.add_notes(
           absl::StrCat("The baseline could not be read: ", baseline.status().message(), "."));
     }
   }
-  v1::Report report = Conclude(fabric, scope, profile, std::move(results));
+  v1::Report report = conclude(std::move(results));
   const auto is_inherited = [&](const v1::ReportFinding& finding) {
     return finding.has_waiver() &&
            std::ranges::none_of(request.waivers().waivers(), [&](const v1::Waiver& given) {

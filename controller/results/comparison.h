@@ -15,8 +15,8 @@
 
 namespace railcheck {
 
-// What changed from one run to another (docs/commands.md). Each comes last, after the runs that it
-// combines.
+// What changed from one run to another (docs/what-changed.md). Each comes last, after the runs that
+// it combines.
 v1::RunDiff DiffOf(const std::vector<StoredRun>& a, const std::vector<StoredRun>& b);
 
 // What has become known since some run.
