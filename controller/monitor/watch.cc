@@ -17,6 +17,7 @@ namespace {
 
 constexpr absl::Duration kTick = absl::Seconds(1);
 constexpr absl::Duration kAfterLoad = absl::Seconds(3);  // Until what a run cost has been reported.
+constexpr absl::Duration kLongestHiccup = absl::Seconds(10);  // In an agent's reports.
 
 bool IsDown(v1::Outcome outcome) {
   return outcome == v1::OUTCOME_PORT_DOWN || outcome == v1::OUTCOME_NO_DEVICE;
@@ -309,9 +310,10 @@ WatchView Watch::View() const {
   std::vector<bool> dead(2 * ports_.size());  // By the link of a port: some path over it is.
   std::vector<bool> alive(2 * ports_.size());
   for (const ProbePath* probe : mesh_.Probes()) {
+    // The way back of a dead path is silent and not dead, since nothing is sent on it.
+    const bool is_heard = time_ - probe->heard <= 3 * interval_ + kLongestHiccup;
     for (const LinkId link : {Fabric::Sending(probe->key.src), Fabric::Receiving(probe->key.dst)}) {
-      if (probe->dead || probe->heard > absl::InfinitePast())
-        (probe->dead ? dead : alive)[link] = true;
+      if (probe->dead || is_heard) (probe->dead ? dead : alive)[link] = true;
     }
     if (!probe->running) continue;
     view.status.set_paths(view.status.paths() + 1);

@@ -15,7 +15,6 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "common/timestamp.h"
-#include "controller/model/skipped_checks.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -130,21 +129,6 @@ class Explainer {
     DoubtPorts("no agent reports on ",
                [&](PortId port) { return view.ports[port].reading.facts == nullptr; });
     DoubtPorts("the link is down at ", [&](PortId port) { return view.ports[port].up == false; });
-    // The watch judges neither of these.
-    for (const PortId port : ports_) {
-      const v1::PortFacts* facts = view.ports[port].reading.facts.get();
-      if (facts == nullptr || facts->state() != "active") continue;
-      const auto is_down = [](const v1::WireFacts& wire) { return wire.has_up() && !wire.up(); };
-      const double planned = fabric_.port(port).link_bps / 1e9;
-      if (facts->wires_size() > 1) {
-        if (std::ranges::any_of(facts->wires(), is_down))
-          causes_.push_back("a member of the bond " + PortName(fabric_, port) + " is down");
-      } else if (facts->has_speed_gbps() && facts->speed_gbps() < 0.99 * planned &&
-                 !IsSkipped(fabric_.spec(), "link.speed")) {
-        causes_.push_back(absl::StrFormat("the link of %s runs at %g Gb/s, not %g",
-                                          PortName(fabric_, port), facts->speed_gbps(), planned));
-      }
-    }
     std::vector<Part> down;
     for (UplinkId id = 0; id < std::ssize(view.switches.uplinks); ++id) {
       if (view.switches.uplinks[id].up == false && used_.contains(Part::Uplink(id)))

@@ -48,9 +48,10 @@ void AddEntries(v1::ReportFinding finding, v1::OpenFinding blank,
   }
 }
 
-// Whether it is a fault, and of this part for certain.
-bool IsConfirmed(const v1::OpenFinding& open) {
-  return IsFault(open.finding()) && open.finding().suspects_size() == 1;
+// A fault of this part for certain, then one that may be another part's, then a warning.
+int GravityOf(const v1::OpenFinding& open) {
+  if (!IsFault(open.finding())) return 0;
+  return open.finding().suspects_size() == 1 ? 2 : 1;
 }
 
 // Keeps those that are not `over`, unless they are found again. These keep their age.
@@ -60,7 +61,7 @@ void Merge(std::map<Identity, v1::OpenFinding> found,
     const auto again = found.find(IdentityOf(old));
     if (again == found.end()) {
       if (!over(old)) found.emplace(IdentityOf(old), std::move(old));
-    } else if (IsConfirmed(old) && !IsConfirmed(again->second) && !over(old)) {
+    } else if (GravityOf(old) > GravityOf(again->second) && !over(old)) {
       again->second = std::move(old);
     } else {
       again->second.set_since(old.since());

@@ -81,7 +81,7 @@ spares_runs() {
   local discovery=$!
   eventually status_is '.discovery == "waiting for 1 agent"'
   exits 3 railcheck discover --out second && said 'another discovery'
-  railcheck run quick --rails 0 >queued.log 2>&1 &
+  railcheck run quick --rails 0 --out one-rail >queued.log 2>&1 &
   run=$!
   eventually status_is '.runs[0].activity // "" | test("queued")'
   stop TERM "$discovery"
@@ -99,7 +99,8 @@ with_a_fabric_file() {
 keeps_stored_runs() {
   restart_with
   exits 0 railcheck show "$(jq -r .run quick/report.json)" && said PASS
-  exits 0 railcheck topology --format slurm && said 'confirmed 6 of 12.*UNVERIFIED'
+  exits 0 railcheck topology "$(jq -r .run one-rail/report.json)" --format slurm &&
+    said 'confirmed 6 of 12.*UNVERIFIED'
 }
 
 start_controller

@@ -107,7 +107,7 @@ TEST(Explain, ALinkThatCameUpAtHalfSpeedIsAYesBeforeAnyRun) {
     facts.set_speed_gbps(facts.speed_gbps() / 2);
   };
   pod.Pass(absl::Minutes(4));
-  EXPECT_THAT(pod.Line("gpu[001-002]"), testing::StartsWith("yes: the link of gpu002/0 runs at"));
+  EXPECT_THAT(pod.Line("gpu[001-002]"), testing::StartsWith("yes: gpu002/0: it reports 200 Gb/s"));
 }
 
 TEST(Explain, AHoldHidesNoCause) {

@@ -34,6 +34,19 @@ TEST(Health, KeepsAFindingUntilItsPartIsTestedAgain) {
   EXPECT_THAT(cluster.Open(), IsEmpty());
 }
 
+TEST(Health, KeepsAFaultOfOneOfTwoPortsThatALaterRunOnlyWarnsOf) {
+  Cluster cluster(SmallPod(kNightly));
+  const std::string slow = SlowAt("port:gpu001/0");
+  cluster.SetFaults(slow + JobOn("gpu003") + JobOn("gpu004"));
+  cluster.Run(RequestFor("epilog", "gpu[001-002]"));
+  ASSERT_THAT(cluster.Open(),
+              ElementsAre("fail low_bandwidth port:gpu001/0", "fail low_bandwidth port:gpu002/0"));
+  cluster.SetFaults(slow + JobOn("gpu002"));
+  const v1::Report later = cluster.Run(RequestFor("epilog", "gpu[003-004]"));
+  ASSERT_THAT(SummaryText(later), HasSubstr("a borrowed partner"));
+  EXPECT_THAT(cluster.Open(), Contains("fail low_bandwidth port:gpu001/0"));
+}
+
 TEST(Health, IsCriticalSoonAfterAnEpilogCheckOfABadHostBegins) {
   for (const bool counts_loss : {true, false}) {
     for (const char* fault : {"slow, factor: 0.5", "loss, rate: 0.01", "blackhole", "down"}) {

@@ -58,7 +58,7 @@ TEST(Parts, ALeafIsProvedWithTwoOthersAndItsPassIsNotTheFabrics) {
   EXPECT_THAT(WorkloadStatuses(report), Contains("bisection pass"));
   EXPECT_TRUE(BuildDetails(*cluster.store, report.run()).ok());
 
-  EXPECT_EQ(cluster.Run(RequestOfParts("gpu[001-020]", "line_rate")).verdict(), "pass");
+  EXPECT_EQ(cluster.Run(RequestOfParts("gpu[001-020]", "quick")).verdict(), "pass");
   EXPECT_EQ(cluster.store->FindRun("latest").value(), cluster.store->FindRun(whole.run()).value());
 }
 
