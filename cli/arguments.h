@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "cli/launch/launch_options.h"
@@ -24,6 +25,7 @@ struct Arguments {
   std::string fabric;
   std::string faults;
   std::string hosts;
+  std::vector<std::string> own_hosts;  // That a Slurm job of this process has.
   std::string rails;
   std::string parts;
   std::string out;

@@ -5,6 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "cli/client.h"
@@ -81,8 +82,10 @@ absl::StatusOr<v1::RunRequest> RequestOf(const Arguments& arguments) {
   request.set_rails(Printable(arguments.rails));
   request.set_parts(Printable(arguments.parts));
   request.set_include_busy(arguments.include_busy);
+  std::vector<std::string> own_hosts = arguments.own_hosts;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables.
-  if (const char* own = std::getenv("SLURM_JOB_NODELIST")) request.set_own_hosts(Printable(own));
+  if (const char* own = std::getenv("SLURM_JOB_NODELIST")) own_hosts.push_back(Printable(own));
+  request.set_own_hosts(absl::StrJoin(own_hosts, ","));
   request.set_idle_only(arguments.idle_only);
   request.set_load_uplinks(arguments.load_uplinks);
   request.set_probe_src(Printable(arguments.src));

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <linux/netlink.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/rdma_netlink.h>
 
 #include <vector>
@@ -47,6 +48,14 @@ absl::StatusOr<uint32_t> NldevIndexOf(const NetlinkReplies& devices, const std::
     if (index && device.Text(RDMA_NLDEV_ATTR_DEV_NAME) == name) return *index;
   }
   return absl::NotFoundError(absl::StrCat("it does not list ", name));
+}
+
+// An agent that --launch starts meets the installed one, whose watch is no job. Its runs are.
+bool IsAnotherAgent(const std::string& user) { return user.starts_with("railcheck-agent ("); }
+
+bool IsUnreliable(const Attributes& queue_pair) {
+  const std::optional<uint8_t> type = queue_pair.Value<uint8_t>(RDMA_NLDEV_ATTR_RES_TYPE);
+  return type == IB_UVERBS_QPT_UC || type == IB_UVERBS_QPT_UD;
 }
 
 }  // namespace
@@ -98,15 +107,19 @@ absl::StatusOr<std::set<std::string>> PortUsers::Find(const v1::PortFacts& port)
     if (pair.Value<uint32_t>(RDMA_NLDEV_ATTR_PORT_INDEX).value_or(port.port()) != port.port())
       continue;
     const auto suspect = suspects.find(pair.Value<uint32_t>(RDMA_NLDEV_ATTR_RES_PDN));
+    std::optional<std::string> name;
     if (const auto thread = pair.Value<uint32_t>(RDMA_NLDEV_ATTR_RES_PID)) {
-      if (const auto name = Stranger(thread)) users.insert(*name);
+      name = Stranger(thread);
     } else if (suspect != suspects.end()) {
-      users.insert(suspect->second);
+      name = suspect->second;
     }
+    if (name && !(IsAnotherAgent(*name) && IsUnreliable(pair))) users.insert(*name);
   }
   // The list was cut off before it cleared them.
   if (users.empty() && pairs.size() >= kMostQueuePairReplies) {
-    for (const auto& [domain, name] : suspects) users.insert(name);
+    for (const auto& [domain, name] : suspects) {
+      if (!IsAnotherAgent(name)) users.insert(name);
+    }
   }
   return users;
 }

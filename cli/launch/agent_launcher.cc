@@ -43,28 +43,40 @@ AgentLauncher::~AgentLauncher() {
   follower_.join();
 }
 
+std::vector<std::string> AgentLauncher::WithoutObstacle(const std::vector<std::string>& hosts) {
+  std::vector<std::string> reachable;
+  for (const std::string& host : hosts) {
+    if (std::string obstacle = setting_.launcher.ObstacleTo(host); obstacle.empty()) {
+      reachable.push_back(host);
+    } else {
+      launches_[host] = {.stage = HostLaunch::Stage::kFailed, .reason = std::move(obstacle)};
+    }
+  }
+  return reachable;
+}
+
 absl::Status AgentLauncher::Launch(const std::vector<std::string>& hosts) {
   std::unique_lock lock(mutex_);
   std::vector<std::string> reachable;
   for (const std::string& host : hosts) {
-    const auto [launch, is_new] = launches_.try_emplace(host);
-    if (!is_new) continue;
-    if (std::string obstacle = setting_.launcher.ObstacleTo(host); obstacle.empty()) {
-      reachable.push_back(host);
-    } else {
-      launch->second = {.stage = HostLaunch::Stage::kFailed, .reason = std::move(obstacle)};
-    }
+    if (launches_.try_emplace(host).second) reachable.push_back(host);
   }
-  if (reachable.empty()) return absl::OkStatus();
-  std::cerr << absl::StrCat("starting ", Count(std::ssize(reachable), "agent"), " through ",
-                            setting_.options.method, "\n");
-  lock.unlock();  // The agents that have started must be kept alive meanwhile.
-  const absl::Status reserved = setting_.launcher.Reserve(reachable, setting_.patience);
-  lock.lock();
-  if (reserved.ok()) {
-    Enqueue(reachable, absl::ZeroDuration());
-  } else {
-    for (const std::string& host : reachable) launches_[host] = FailedLaunch(reserved);
+  reachable = WithoutObstacle(reachable);
+  while (!reachable.empty()) {
+    std::cerr << absl::StrCat("starting ", Count(std::ssize(reachable), "agent"), " through ",
+                              setting_.options.method, "\n");
+    lock.unlock();  // The agents that have started must be kept alive meanwhile.
+    const absl::Status reserved = setting_.launcher.Reserve(reachable, setting_.patience);
+    lock.lock();
+    if (reserved.ok()) {
+      Enqueue(reachable, absl::ZeroDuration());
+      reserved_.insert(reserved_.end(), reachable.begin(), reachable.end());
+      break;
+    }
+    const std::vector<std::string> asked = std::exchange(reachable, WithoutObstacle(reachable));
+    if (reachable.size() < asked.size()) continue;
+    for (const std::string& host : asked) launches_[host] = FailedLaunch(reserved);
+    break;
   }
   for (absl::Time news_due = absl::Now() + kNewsInterval; !WasInterrupted();) {
     const int64_t left = std::count_if(launches_.begin(), launches_.end(),
@@ -88,6 +100,11 @@ std::map<std::string, std::string> AgentLauncher::Failures() const {
     if (launch.stage == HostLaunch::Stage::kFailed) failures[host] = launch.reason;
   }
   return failures;
+}
+
+std::vector<std::string> AgentLauncher::Reserved() const {
+  const std::lock_guard lock(mutex_);
+  return reserved_;
 }
 
 void AgentLauncher::Enqueue(const std::vector<std::string>& hosts, absl::Duration delay) {

@@ -44,6 +44,8 @@ class AgentLauncher {
 
   // The reason for each host that has no agent, or has lost it.
   std::map<std::string, std::string> Failures() const;
+  // Those that the launcher could reserve, whatever became of their agents.
+  std::vector<std::string> Reserved() const;
 
  private:
   struct Turn {
@@ -51,6 +53,8 @@ class AgentLauncher {
     absl::Time not_before;
   };
 
+  // Fails the others.
+  std::vector<std::string> WithoutObstacle(const std::vector<std::string>& hosts);
   void Enqueue(const std::vector<std::string>& hosts, absl::Duration delay);
   absl::Status Begin(const std::string& host);
   void BeginSessions();
@@ -73,6 +77,7 @@ class AgentLauncher {
   std::map<std::string, int> retries_;
   std::deque<Turn> turns_;
   std::set<std::string> attached_;
+  std::vector<std::string> reserved_;
 
   std::thread pump_;
   std::thread follower_;  // Apart, so that a slow controller does not silence the sessions.

@@ -167,11 +167,12 @@ CommandResult LaunchRun(Arguments arguments) {
 
   TemporaryController::Options controller{.state_dir = arguments.state_dir,
                                           .flags = {"--fabric", arguments.fabric}};
-  // It would list this very job's nodes, and no other job has them.
-  if (arguments.launch.method == kLaunchBySlurm) controller.flags.emplace_back("--no-busy-command");
   ASSIGN_OR_RETURN(const Expedition expedition,
                    SetOut(arguments, scope.AllHosts().size(), std::move(controller)));
   RETURN_IF_ERROR(LaunchScope(expedition, fabric, assignment, arguments.idle_only));
+  // busy_command lists the launch's own job too.
+  if (arguments.launch.method == kLaunchBySlurm)
+    arguments.own_hosts = expedition.agents->Reserved();
   CommandResult result = RunAndAmend(GoOn(expedition, arguments), [&](v1::Report& report) {
     for (const std::string& line : DescribeFailures(expedition.agents->Failures()))
       *(report.verdict() == "pass" ? report.add_notes() : report.add_gaps()) = line;

@@ -19,7 +19,8 @@ class Launcher {
 
   // Why it is of no use to try the host, or "".
   virtual std::string ObstacleTo(const std::string& host) const = 0;
-  // Comes before Reach. The hosts are kept until the launcher, or the calling thread, ends.
+  // Comes before Reach. The hosts are kept until the launcher, or the calling thread, ends. After a
+  // failure, the hosts that caused it may have an obstacle.
   virtual absl::Status Reserve(const std::vector<std::string>& /*hosts*/,
                                absl::Duration /*patience*/) {
     return absl::OkStatus();

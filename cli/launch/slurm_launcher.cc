@@ -34,6 +34,7 @@ constexpr char kJobMark[] = "railcheck-job ";
 struct SlurmNode {
   std::string name;
   std::string host_name;
+  std::string state;
   int gpus = 0;  // That a step can have.
   std::string obstacle;
 };
@@ -116,6 +117,7 @@ absl::StatusOr<std::vector<SlurmNode>> ListSlurmNodes() {
     SlurmNode& node =
         nodes.emplace_back(SlurmNode{.name = fields[0],
                                      .host_name = fields[1],
+                                     .state = fields[3],
                                      .gpus = GpusIn(fields[2]),
                                      .obstacle = ObstacleInState(fields[3], fields[4])});
     if (allocated.contains(node.name)) {
@@ -162,7 +164,11 @@ class SlurmLauncher : public Launcher {
     }
   }
 
-  std::string ObstacleTo(const std::string& host) const override { return NodeOf(host).obstacle; }
+  std::string ObstacleTo(const std::string& host) const override {
+    const SlurmNode node = NodeOf(host);
+    const auto withheld = withheld_.find(node.name);
+    return withheld == withheld_.end() ? node.obstacle : withheld->second;
+  }
 
   absl::Status Reserve(const std::vector<std::string>& hosts, absl::Duration patience) override {
     if (!AllocatedNodes().empty()) return absl::OkStatus();
@@ -181,10 +187,12 @@ class SlurmLauncher : public Launcher {
     words.insert(words.end(), {"--exclusive", "sh", "-c",
                                absl::StrCat("echo ", kJobMark, "$SLURM_JOB_ID; read -r line")});
     ASSIGN_OR_RETURN(std::unique_ptr<Child> salloc, Child::Start(SlurmCommand(std::move(words))));
-    ASSIGN_OR_RETURN(const std::string job, AwaitSlurmJob(*salloc, patience));
+    const absl::StatusOr<std::string> job = AwaitSlurmJob(*salloc, patience);
+    if (absl::IsDeadlineExceeded(job.status()) && !WasInterrupted()) NoteWithheldNodes(names);
+    RETURN_IF_ERROR(job.status());
     allocations_.push_back(std::move(salloc));
     const std::lock_guard lock(mutex_);
-    for (const std::string& host : hosts) job_of_host_[host] = job;
+    for (const std::string& host : hosts) job_of_host_[host] = *job;
     return absl::OkStatus();
   }
 
@@ -211,6 +219,17 @@ class SlurmLauncher : public Launcher {
   }
 
  private:
+  // A node that is completing or reserved may come, so only the wait shows it to be an obstacle.
+  void NoteWithheldNodes(const std::set<std::string>& names) {
+    std::map<std::string, std::string> withheld;
+    for (const SlurmNode& node : ListSlurmNodes().value_or(std::vector<SlurmNode>())) {
+      if (names.contains(node.name) && !node.state.starts_with("idle") &&
+          !node.state.starts_with("plan"))
+        withheld[node.name] = Printable("Slurm did not give it, and has it as " + node.state);
+    }
+    if (withheld.size() < names.size()) withheld_.merge(withheld);
+  }
+
   SlurmNode NodeOf(const std::string& host) const {
     if (nodes_.empty()) return {.name = host.substr(0, host.find('.'))};
     std::optional<int> found = by_name_.Find(host);
@@ -235,6 +254,7 @@ class SlurmLauncher : public Launcher {
   HostFinder by_name_;
   HostFinder by_host_name_;
   std::vector<std::unique_ptr<Child>> allocations_;
+  std::map<std::string, std::string> withheld_;  // Obstacles, by node.
 
   mutable std::mutex mutex_;  // Reach is called on another thread than Reserve.
   std::map<std::string, std::string> job_of_host_;

@@ -82,12 +82,15 @@ double Rises::UncorrectedBlocks() const {
                   std::ceil(Of("symbol_errors").value_or(0) / kSymbolsOfABlock));
 }
 
-bool Rises::AreErrorsWithinStandard() const {
+double Rises::BlocksBeyondStandard() const {
   // IEEE 802.3 lets 6.2e-11 of the frames be lost, and a block of RS(544,514) has 5,140 bits.
   constexpr double kBlocksPerBit = 6.2e-11 / 5140;
+  return UncorrectedBlocks() - kBlocksPerBit * Of("received_bits").value_or(assumed_bits_);
+}
+
+bool Rises::AreErrorsWithinStandard() const {
   constexpr double kBlocksOfOneBurst = 2;  // Two blocks are interleaved.
-  return UncorrectedBlocks() <=
-         kBlocksOfOneBurst + kBlocksPerBit * Of("received_bits").value_or(assumed_bits_);
+  return BlocksBeyondStandard() <= kBlocksOfOneBurst;
 }
 
 Rises RisesBetween(const v1::PortFacts& before, const v1::PortFacts& after) {

@@ -41,6 +41,8 @@ class Rises {
   std::optional<double> UncorrectedErrors() const;
   // The fewest blocks that could hold those errors, or else the damaged frames.
   double UncorrectedBlocks() const;
+  // Less those that the standard allows on average for as many bits, so it may be negative.
+  double BlocksBeyondStandard() const;
   // Whether a link within its standard could have made those errors, or its damaged frames.
   bool AreErrorsWithinStandard() const;
 

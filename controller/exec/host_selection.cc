@@ -81,6 +81,12 @@ void HostSelection::SkipHeld() {
     held_ports_.insert(port);
     if (scope_.IsSubject(port)) held_parts_[hold->part()] = HeldFor(hold->reason());
   }
+  Skip([&](HostId host) {
+    const bool has_more = std::ranges::any_of(setting_.fabric.host(host).ports, [&](PortId port) {
+      return scope_.IsSubject(port) && !held_ports_.contains(port);
+    });
+    return has_more ? "" : HoldWithin(host);
+  });
   scope_.LeaveOut(setting_.fabric, held_ports_);
 }
 

@@ -14,17 +14,21 @@ namespace {
 constexpr size_t kMostRuns = 100;
 // After longer than this, nobody may be expecting the fabric to be loaded.
 constexpr absl::Duration kLongestAbsence = absl::Minutes(30);
+// After longer than this, the caller's Slurm job may have ended, and another may have its nodes.
+constexpr absl::Duration kLongestAbsenceInAJob = absl::Minutes(2);
 
 }  // namespace
 
 absl::Status RunQueue::Load() {
   Store& store = setting_.store;
-  ASSIGN_OR_RETURN(const auto left, store.Resumptions());
+  ASSIGN_OR_RETURN(auto left, store.Resumptions());
   absl::Time last_stored = absl::InfinitePast();
   for (const auto& [number, resumption] : left)
     last_stored = std::max(last_stored, absl::FromUnixSeconds(resumption.alive_unix()));
-  const bool is_recent = setting_.clock.TimeOfDay() - last_stored <= kLongestAbsence;
-  for (const auto& [number, resumption] : left) {
+  const absl::Duration absence = setting_.clock.TimeOfDay() - last_stored;
+  const bool is_recent = absence <= kLongestAbsence;
+  for (auto& [number, resumption] : left) {
+    if (absence > kLongestAbsenceInAJob) resumption.mutable_request()->clear_own_hosts();
     absl::StatusOr<std::unique_ptr<Run>> run =
         is_recent ? Run::Resume(setting_, number, resumption, runs_.empty())
                   : absl::DeadlineExceededError(absl::StrCat("it was away for more than ",

@@ -14,6 +14,8 @@ namespace {
 // A defect that has been seen once is forgotten after as many. So one that recurs is a finding
 // either all the time or never.
 constexpr int kGoodReadingsToEnd = 10;
+// Ten bursts, which chance does not give a link within its standard.
+constexpr double kMostExcessBlocks = 20;
 
 bool IsActivePort(const v1::PortFacts* facts) {
   return facts != nullptr && facts->state() == "active";
@@ -29,7 +31,10 @@ bool HasEveryLinkUp(const v1::PortFacts* facts) {
 }  // namespace
 
 ReadingJudge::ReadingJudge(const Fabric& fabric)
-    : fabric_(fabric), checks_(ChecksBesideJobs(fabric.spec())), no_figures_(fabric) {}
+    : fabric_(fabric),
+      checks_(ChecksBesideJobs(fabric.spec())),
+      no_figures_(fabric),
+      excess_blocks_(fabric.ports().size()) {}
 
 void ReadingJudge::Restore(const v1::ReportFinding& finding) {
   Cables cables;
@@ -46,6 +51,7 @@ void ReadingJudge::Restore(const v1::ReportFinding& finding) {
       open.restored = finding;
       open.is_open = true;
       open.readings_to_confirm = 1;
+      if (name == "counters.errors") excess_blocks_[port] = kMostExcessBlocks;
     }
   }
 }
@@ -64,7 +70,12 @@ void ReadingJudge::Take(HostId host, const v1::Surveyed& before, const v1::Surve
     if (IsActivePort(port.facts) && IsActivePort(port.after) &&
         (!port.facts->default_route() || fabric_.spec().allow_default_route()))
       active.insert(port.id);
-    if (HasEveryLinkUp(port.facts) && HasEveryLinkUp(port.after)) up.insert(port.id);
+    if (!HasEveryLinkUp(port.facts) || !HasEveryLinkUp(port.after)) continue;
+    up.insert(port.id);
+    double& excess = excess_blocks_[port.id];
+    // One large burst is for the check itself to judge.
+    if (port.rises.AreErrorsWithinStandard())
+      excess = std::clamp(excess + port.rises.BlocksBeyondStandard(), 0.0, kMostExcessBlocks);
   }
   for (size_t check = 0; check < checks_.size(); ++check) {
     Sheet sheet([](const Part&) { return true; });
@@ -77,9 +88,11 @@ void ReadingJudge::Take(HostId host, const v1::Surveyed& before, const v1::Surve
 void ReadingJudge::Fold(size_t check, const Sheet& sheet, std::set<PortId> up) {
   std::set<Key> bad;
   for (const Observation& defect : sheet.defects()) {
-    // Errors for which a run would load the link again are few enough to be chance.
+    // Errors for which a run would load the link again are few enough to be chance, until they
+    // add up.
     const bool counts = std::ranges::all_of(defect.parts, [&](const Part& part) {
-      return up.contains(part.index) && !sheet.to_reload().contains(part.index);
+      return up.contains(part.index) && (!sheet.to_reload().contains(part.index) ||
+                                         excess_blocks_[part.index] == kMostExcessBlocks);
     });
     const Key key(defect.parts[0].index, check, defect.fails);
     if (!counts || !bad.insert(key).second) continue;

@@ -51,6 +51,8 @@ class ReadingJudge {
   const std::vector<const Check*> checks_;
   const PortTable no_figures_;
   std::map<Key, Case> cases_;
+  // By port: uncorrected blocks beyond the standard, which clean readings pay off.
+  std::vector<double> excess_blocks_;
   bool changed_ = false;
 };
 

@@ -1,6 +1,8 @@
 #include "controller/ops/counter_history.h"
 
 #include <algorithm>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "controller/checks/counter_rises.h"
@@ -55,6 +57,25 @@ void AddEachTotal(const std::vector<CounterTotals>& more, std::vector<CounterTot
   for (size_t i = 0; i < more.size(); ++i) sums[i].Add(more[i]);
 }
 
+std::vector<ClosedFailure> FailuresClosedBetween(const FabricHealth& before,
+                                                 const FabricHealth& after, absl::Time now) {
+  std::set<std::pair<std::string, std::string>> failing;
+  for (const v1::OpenFindings* list : {&after.findings, &after.silenced}) {
+    for (const v1::OpenFinding& open : list->findings()) {
+      if (open.finding().severity() == "fail") failing.emplace(open.part(), open.finding().kind());
+    }
+  }
+  std::vector<ClosedFailure> closed;
+  for (const v1::OpenFindings* list : {&before.findings, &before.silenced}) {
+    for (const v1::OpenFinding& open : list->findings()) {
+      if (open.finding().severity() == "fail" &&
+          !failing.contains({open.part(), open.finding().kind()}))
+        closed.push_back({std::make_shared<const v1::OpenFinding>(open), now});
+    }
+  }
+  return closed;
+}
+
 }  // namespace
 
 void CounterTotals::Add(const CounterTotals& other) {
@@ -75,6 +96,7 @@ void CounterPeriod::Add(const CounterPeriod& other) {
   had_run |= other.had_run;
   AddEachTotal(other.ports, ports);
   AddEachTotal(other.uplinks, uplinks);
+  closed.insert(closed.end(), other.closed.begin(), other.closed.end());
 }
 
 std::optional<CounterPeriod> SumOfPeriods(const CounterPeriods& periods, absl::Time from,
@@ -95,7 +117,8 @@ absl::Duration ReadingSlack(const Fabric& fabric) {
   return 2 * absl::Microseconds(fabric.spec().upkeep().watch().reading_us()) + absl::Seconds(10);
 }
 
-void CounterHistory::Add(const WatchView& view, absl::Time time_of_day) {
+void CounterHistory::Add(const WatchView& view, std::shared_ptr<const FabricHealth> health,
+                         absl::Time time_of_day) {
   // The clock was set back, so the times kept are no longer to be trusted.
   if (!periods_.empty() && time_of_day < periods_.back()->to) periods_.clear();
   const absl::Time last = periods_.empty() ? time_of_day : periods_.back()->to;
@@ -104,6 +127,9 @@ void CounterHistory::Add(const WatchView& view, absl::Time time_of_day) {
   period.to = time_of_day;
   period.had_run = view.status.state() == "paused";
   AddRises(view, time_of_day - last, period);
+  if (health_ != nullptr && health != health_)
+    period.closed = FailuresClosedBetween(*health_, *health, time_of_day);
+  health_ = std::move(health);
   if (!periods_.empty() && last - periods_.back()->from < kShortestCounterPeriod) {
     period.Add(*periods_.back());
     periods_.pop_back();

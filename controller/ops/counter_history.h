@@ -9,6 +9,7 @@
 
 #include "absl/time/time.h"
 #include "controller/monitor/watch_view.h"
+#include "controller/ops/fabric_health.h"
 #include "controller/topology/fabric.h"
 
 namespace railcheck {
@@ -39,6 +40,12 @@ struct CounterTotals {
   bool was_reset = false;
 };
 
+// A fault that has been repaired still explains the jobs that ran before.
+struct ClosedFailure {
+  std::shared_ptr<const v1::OpenFinding> open;
+  absl::Time until;
+};
+
 struct CounterPeriod {
   void Add(const CounterPeriod& other);
 
@@ -47,6 +54,7 @@ struct CounterPeriod {
   bool had_run = false;  // One on several hosts, which makes congestion of its own.
   std::vector<CounterTotals> ports;
   std::vector<CounterTotals> uplinks;
+  std::vector<ClosedFailure> closed;
 };
 
 // Oldest first. No period is ever changed, so any thread may read a copy of the list.
@@ -64,7 +72,8 @@ class CounterHistory {
  public:
   explicit CounterHistory(const Fabric& fabric) : slack_(ReadingSlack(fabric)) {}
 
-  void Add(const WatchView& view, absl::Time time_of_day);
+  void Add(const WatchView& view, std::shared_ptr<const FabricHealth> health,
+           absl::Time time_of_day);
   const CounterPeriods& periods() const { return periods_; }
 
  private:
@@ -79,6 +88,7 @@ class CounterHistory {
   absl::Duration slack_;
   std::vector<Reading> readings_;
   std::vector<std::optional<double>> uplink_errors_;
+  std::shared_ptr<const FabricHealth> health_;
   CounterPeriods periods_;
 };
 

@@ -59,9 +59,13 @@ bool IsOfPfc(const ExplainedCounter& counter) {
          counter.index == CounterTotals::kPausesSent;
 }
 
-// Kinds of finding that fail a run, and say nothing of speed.
-constexpr std::array kKindsOfVersion = {"firmware", "board_id",  "driver_version",
-                                        "kernel",   "rdma_core", "switch_version"};
+// Whether a finding of this kind fails a run, and says nothing of the speed of a job's network.
+bool NeedNotSlowAJob(const std::string& kind) {
+  constexpr std::array kKinds = {"firmware",    "board_id",  "driver_version",
+                                 "kernel",      "rdma_core", "switch_version",
+                                 "missing_gpu", "miswired",  "tenant_leak"};
+  return std::ranges::count(kKinds, kind) > 0 || kind.starts_with("frontend_");
+}
 
 std::optional<double> MedianIfAny(std::vector<double> values) {
   if (values.empty()) return std::nullopt;
@@ -105,10 +109,9 @@ class Explainer {
 
   void AddFindings(const FabricHealth& health, absl::Time to) {
     std::vector<const v1::OpenFinding*> all;
-    for (const v1::OpenFinding& open : health.findings.findings()) all.push_back(&open);
-    // Only the hosts have those of held parts, which slow a job no less.
-    for (const HostId host : hosts_) {
-      for (const v1::OpenFinding& open : health.hosts[host].findings()) all.push_back(&open);
+    // Those of held parts slow a job no less.
+    for (const v1::OpenFindings* list : {&health.findings, &health.silenced}) {
+      for (const v1::OpenFinding& open : list->findings()) all.push_back(&open);
     }
     std::ranges::stable_partition(
         all, [](const v1::OpenFinding* open) { return open->finding().severity() == "fail"; });
@@ -116,7 +119,7 @@ class Explainer {
     for (const v1::OpenFinding* open : all) {
       if (!IsAmong(used_, open->part()) && !IsAmong(near_, open->part())) continue;
       if (told.insert(open->finding().summary()).second) *answer_.add_findings() = *open;
-      Weigh(*open, to);
+      Weigh(*open, open->finding().summary(), to);
     }
     std::vector<Part> held;
     for (auto part = health.held.rbegin(); part != health.held.rend(); ++part) {
@@ -125,7 +128,19 @@ class Explainer {
     if (!held.empty()) Doubt("a hold may hide a fault of " + Phrases(fabric_, held, "or"));
   }
 
+  void AddClosedFailures(const CounterPeriods& history, absl::Time from, absl::Time to) {
+    for (const auto& period : history) {
+      for (const auto& [open, until] : period->closed) {
+        if (until <= from || (!IsAmong(used_, open->part()) && !IsAmong(near_, open->part())))
+          continue;
+        Weigh(*open, absl::StrCat("until ", Timestamp(until), ", ", open->finding().summary()), to);
+      }
+    }
+  }
+
   void AddLinkStates(const WatchView& view) {
+    if (view.status.state() == "paused")
+      Doubt("the watch looks for no fault while a run on several hosts goes on");
     DoubtPorts("no agent reports on ",
                [&](PortId port) { return view.ports[port].reading.facts == nullptr; });
     DoubtPorts("the link is down at ", [&](PortId port) { return view.ports[port].up == false; });
@@ -197,23 +212,22 @@ class Explainer {
     bool is_idle = false;
   };
 
-  void Weigh(const v1::OpenFinding& open, absl::Time to) {
+  void Weigh(const v1::OpenFinding& open, const std::string& summary, absl::Time to) {
     const v1::ReportFinding& finding = open.finding();
     const auto is_used = [&](const std::string& name) { return IsAmong(used_, name); };
     if (finding.has_waiver()) {
-      Doubt("a waived fault may slow them: " + finding.summary());
+      Doubt("a waived fault may slow them: " + summary);
     } else if (finding.severity() != "fail") {
       // Without a check, it is probes that lost packets or were slow.
-      if (finding.checks().empty() && is_used(open.part()))
-        Doubt("a warning is open: " + finding.summary());
-    } else if (std::ranges::count(kKindsOfVersion, finding.kind()) > 0) {
-      Doubt("a wrong version need not slow them: " + finding.summary());
+      if (finding.checks().empty() && is_used(open.part())) Doubt("a warning is open: " + summary);
+    } else if (NeedNotSlowAJob(finding.kind())) {
+      Doubt("this fault need not slow their traffic: " + summary);
     } else if (TimeOf(open.since()) > to) {
-      Doubt("a fault was found after the period: " + finding.summary());
+      Doubt("a fault was found after the period: " + summary);
     } else if (std::ranges::all_of(finding.suspects(), is_used)) {
-      causes_.push_back(finding.summary());
+      causes_.push_back(summary);
     } else {
-      Doubt("their traffic may or may not cross a fault: " + finding.summary());
+      Doubt("their traffic may or may not cross a fault: " + summary);
     }
   }
 
@@ -293,7 +307,12 @@ class Explainer {
     if (counter.bytes) figure.set_unit("per GB");
     figure.set_part(PartName(fabric_, samples.front().part));
     figure.set_worst(samples.front().value);
-    figure.set_median(samples[samples.size() / 2].value);
+    std::vector<double> own_values;
+    for (const Sample& sample : samples) {
+      if (!sample.is_idle) own_values.push_back(sample.value);
+    }
+    figure.set_median(
+        MedianIfAny(std::move(own_values)).value_or(samples[samples.size() / 2].value));
     const std::optional<double> others = MedianIfAny(std::move(other_values));
     if (others) figure.set_others(*others);
 
@@ -367,6 +386,7 @@ absl::StatusOr<v1::Explanation> ExplainHosts(const Fabric& fabric, const FabricH
   const absl::Time from = to - std::max(absl::Seconds(since), ReadingSlack(fabric));
   Explainer explainer(fabric, health, hosts);
   explainer.AddFindings(health, to);
+  explainer.AddClosedFailures(history, from, to);
   if (view == nullptr) {
     explainer.Doubt(
         "the watch is off, so no counters are read; add `watch: true` to the fabric file");

@@ -228,7 +228,7 @@ FabricHealth HealthOf(const Fabric& fabric, std::shared_ptr<const LatestResults>
     const std::optional<Part> part = FindWholePart(fabric, open.part());
     const HostId own = part ? HostOf(fabric, *part) : kNone;
     if (part ? own != kNone && fabric.IsExcluded(own) : !IsLearnedName(open.part())) continue;
-    if (!is_silenced(open)) *fabric_health.findings.add_findings() = open;
+    *(is_silenced(open) ? fabric_health.silenced : fabric_health.findings).add_findings() = open;
     if (!part) continue;
     for (const HostId host : HostsBehind(fabric, fabric_health, *part))
       *fabric_health.hosts[host].add_findings() = open;

@@ -25,6 +25,7 @@ struct FabricHealth {
 
   std::shared_ptr<const LatestResults> results;
   v1::OpenFindings findings;          // Without those of parts that are held, excluded, or gone.
+  v1::OpenFindings silenced;          // Those of parts that are held.
   std::vector<v1::HostHealth> hosts;  // By id. They do have the findings of held parts.
   std::vector<SwitchId> leaves;       // By port.
   std::vector<Cause> causes;          // By host.

@@ -62,11 +62,33 @@ std::vector<std::vector<int>> WaiversBySuspect(const Fabric& fabric, const Waive
   return found;
 }
 
-// Every run and every reading shows these, so one that was not there at first is a new fault.
-bool IsLastingAlarm(Quantity quantity) {
-  return quantity == Quantity::kPauseStorms || quantity == Quantity::kRxLight ||
-         quantity == Quantity::kTxLight || quantity == Quantity::kPeakLight ||
-         quantity == Quantity::kTemperature;
+bool IsSignOfABadLink(Quantity quantity) {
+  return quantity == Quantity::kLossShare || quantity == Quantity::kRateUnderLoss ||
+         quantity == Quantity::kLinkDrops || quantity == Quantity::kBadChecksums ||
+         quantity == Quantity::kLinkErrors || quantity == Quantity::kRawBer ||
+         quantity == Quantity::kRxLight;
+}
+
+// Whether a figure that was not there when the others were agreed tells of another fault. Every
+// reading shows an alarm, while a bad link shows now one of its signs and now another.
+bool IsOfANewFault(Quantity quantity, const Measures& agreed) {
+  switch (quantity) {
+    case Quantity::kPauseStorms:
+    case Quantity::kRxLight:
+    case Quantity::kTxLight:
+    case Quantity::kPeakLight:
+    case Quantity::kTemperature:
+    case Quantity::kRawBer:
+    case Quantity::kPcieErrors:
+      return true;
+    case Quantity::kLinkDrops:
+    case Quantity::kBadChecksums:
+    case Quantity::kLinkErrors:
+      return std::ranges::none_of(agreed,
+                                  [](const auto& one) { return IsSignOfABadLink(one.first); });
+    default:
+      return false;
+  }
 }
 
 std::string MeasureText(const QuantityInfo& info, double figure) {
@@ -76,14 +98,19 @@ std::string MeasureText(const QuantityInfo& info, double figure) {
 std::optional<v1::ReportFinding::Worsening> WorseningOf(const v1::ReportFinding& finding,
                                                         const v1::Waiver& waiver) {
   const Measures agreed = MeasuresIn(waiver.at_worst());
-  const Measures measures = MeasuresIn(finding.measures());
+  Measures measures = MeasuresIn(finding.measures());
+  // The waiver is of a bond's member, and now the whole port is dead.
+  for (const Quantity left : {Quantity::kLinkSpeed, Quantity::kBondMembers}) {
+    if (finding.kind() == "link_down" && finding.measures().empty() && agreed.contains(left))
+      measures[left] = 0;
+  }
   const bool is_bound =
       std::ranges::any_of(measures, [&](const auto& one) { return agreed.contains(one.first); });
   for (const auto& [quantity, figure] : measures) {
     const auto limit = agreed.find(quantity);
     const bool is_agreed = limit != agreed.end();
     if (is_agreed ? !IsWorseThan(quantity, figure, limit->second)
-                  : is_bound && !IsLastingAlarm(quantity))
+                  : is_bound && !IsOfANewFault(quantity, agreed))
       continue;
     const QuantityInfo& info = InfoOf(quantity);
     v1::ReportFinding::Worsening worsening;
@@ -221,7 +248,7 @@ bool BindWaivers(const Fabric& fabric, const ReportFindings& findings, Waivers& 
     Measures agreed = MeasuresIn(waivers[index].at_worst());
     const size_t before = agreed.size();
     if (before > 0)
-      std::erase_if(measures, [](const auto& one) { return IsLastingAlarm(one.first); });
+      std::erase_if(measures, [&](const auto& one) { return IsOfANewFault(one.first, agreed); });
     agreed.merge(measures);
     changed |= agreed.size() > before;
     WriteMeasures(agreed, *waivers[index].mutable_at_worst());

@@ -134,7 +134,7 @@ void StatusSnapshot::PostHealth(std::shared_ptr<const FabricHealth> fabric_healt
 }
 
 void StatusSnapshot::PostWatch(std::shared_ptr<const WatchView> view) {
-  if (view != nullptr) history_.Add(*view, absl::Now());
+  if (view != nullptr) history_.Add(*view, fabric_health(), absl::Now());
   const absl::MutexLock lock(&mutex_);
   watch_ = std::move(view);
   counter_periods_ = history_.periods();

@@ -77,8 +77,8 @@ int Senders(const v1::Stage& stage) { return stage.senders() > 0 ? stage.senders
 
 std::vector<Incast> IncastsIn(const Fabric& fabric, const Scope& scope,
                               const std::vector<PortId>& ports, const v1::Stage& stage) {
-  return Incasts(fabric, ports, Senders(stage),
-                 [&](PortId port) { return !scope.has_parts() || scope.IsSubject(port); });
+  if (!scope.has_parts()) return Incasts(fabric, ports, Senders(stage));
+  return Incasts(fabric, ports, Senders(stage), [&](PortId port) { return scope.IsSubject(port); });
 }
 
 // First fit, as the workloads pack them.

@@ -144,7 +144,7 @@ std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& por
         return fabric.RoutesAdaptively(sender, incast.target);
       });
       if (incast.senders.size() >= 2) incasts.push_back(std::move(incast));
-      if (!may_reorder || is_local) continue;
+      if ((!may_reorder && !may_be_target) || is_local) continue;
       Incast local = IncastInto(fabric, {leaves[i]}, 0, senders);
       if (local.senders.size() >= 2 && fabric.port(local.target).leaf != kNone)
         incasts.push_back(std::move(local));

@@ -42,7 +42,8 @@ struct Incast {
 
 // One incast into each leaf, from the leaf before it and, if that has too few ports, from others.
 // Adaptive routing hides loss between leaves, so there each leaf gets one more, from its own ports.
-// With `may_be_target`, only the leaves that have such a port get any.
+// With `may_be_target`, only the leaves that have such a port get any. They then send into no other
+// leaf, so they too get that one more, which tries the PFC of their hosts' ports.
 std::vector<Incast> Incasts(const Fabric& fabric, const std::vector<PortId>& ports, int senders,
                             const std::function<bool(PortId)>& may_be_target = nullptr);
 

@@ -5,6 +5,7 @@
 #include <linux/fib_rules.h>
 #include <linux/genetlink.h>
 #include <linux/rtnetlink.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/rdma_netlink.h>
 
 #include <algorithm>
@@ -60,7 +61,11 @@ absl::StatusOr<NetlinkReplies> DcbOf(const FakeKernel::Netdev& netdev) {
 std::string ResourceReply(const FakeKernel::Resource& resource, bool queue_pair) {
   const auto fill = [&](NetlinkMessage& entry) {
     entry.Put(RDMA_NLDEV_ATTR_RES_PDN, BytesOf(resource.domain));
-    if (queue_pair) entry.Put(RDMA_NLDEV_ATTR_PORT_INDEX, BytesOf(resource.port));
+    if (queue_pair) {
+      const uint8_t type = resource.is_reliable ? IB_UVERBS_QPT_RC : IB_UVERBS_QPT_UC;
+      entry.Put(RDMA_NLDEV_ATTR_PORT_INDEX, BytesOf(resource.port))
+          .Put(RDMA_NLDEV_ATTR_RES_TYPE, BytesOf(type));
+    }
     if (!queue_pair) entry.Put(RDMA_NLDEV_ATTR_RES_USECNT, BytesOf(resource.uses));
     if (resource.of_kernel) entry.PutText(RDMA_NLDEV_ATTR_RES_KERN_NAME, "ib_core");
     if (resource.thread != 0) entry.Put(RDMA_NLDEV_ATTR_RES_PID, BytesOf(resource.thread));

@@ -58,8 +58,9 @@ class FakeKernel final : public agent::Kernel {
     uint32_t domain = 0;
     uint32_t thread = 0;  // 0: the kernel gives none.
     bool of_kernel = false;
-    uint64_t uses = 1;  // Of a domain.
-    uint32_t port = 1;  // Of a queue pair.
+    uint64_t uses = 1;        // Of a domain.
+    uint32_t port = 1;        // Of a queue pair.
+    bool is_reliable = true;  // The same.
   };
   struct RdmaDevice {
     std::string name;

@@ -18,11 +18,13 @@ using ::testing::HasSubstr;
 constexpr uint32_t kAgentThread = 11;
 constexpr uint32_t kJobThread = 4250;
 constexpr uint32_t kDaemonThread = 700;
+constexpr uint32_t kOtherAgentThread = 21;
 constexpr uint32_t kEndedThread = 999;
 
 std::shared_ptr<sim::FakeKernel> KernelWithProcesses() {
   auto kernel = std::make_shared<sim::FakeKernel>();
   kernel->threads = {{kAgentThread, {10, "railcheck-agent", true}},
+                     {kOtherAgentThread, {20, "railcheck-agent"}},
                      {kJobThread, {4242, "python3"}},
                      {kDaemonThread, {700, "wekanode"}}};
   kernel->rdma_devices = {{"mlx5_0"}, {"mlx5_1"}};
@@ -51,6 +53,9 @@ TEST(PortUsersTest, NamesOnlyOtherProcessesThatHoldQueuePairs) {
   const sim::FakeKernel::Resource job{2, kJobThread};
   const sim::FakeKernel::Resource daemon{3, kDaemonThread};
   const sim::FakeKernel::Resource in_kernel{.domain = 4, .of_kernel = true};
+  const sim::FakeKernel::Resource other_run{5, kOtherAgentThread};
+  const sim::FakeKernel::Resource other_watch{
+      .domain = 5, .thread = kOtherAgentThread, .is_reliable = false};
   const struct {
     const char* name;
     std::vector<sim::FakeKernel::Resource> domains;
@@ -64,6 +69,17 @@ TEST(PortUsersTest, NamesOnlyOtherProcessesThatHoldQueuePairs) {
        {},
        0},
       {"a job, once", {own, job}, {own, job, job}, {"python3 (pid 4242)"}, 1},
+      {"a job's datagrams",
+       {job},
+       {{.domain = 2, .thread = kJobThread, .is_reliable = false}},
+       {"python3 (pid 4242)"},
+       1},
+      {"another agent's watch", {other_watch}, std::vector(100, other_watch), {}, 1},
+      {"another agent's run",
+       {other_run},
+       {other_watch, other_run},
+       {"railcheck-agent (pid 20)"},
+       1},
       {"a device that is merely open", {{.domain = 2, .thread = kJobThread, .uses = 0}}, {}, {}, 0},
       {"memory without a queue pair", {own, job}, {own, in_kernel, daemon}, {}, 1},
       {"another port's", {job}, {{.domain = 2, .thread = kJobThread, .port = 2}}, {}, 1},

@@ -74,16 +74,28 @@ nodes_out_of_reach() {
   said 'no agent on gpu002: another Slurm job has it'
   said 'no agent on stray: Slurm has no node'
   expect_json some '.coverage.ports.measured == 8'
-  # It borrows none of those, and does not take its own job for somebody's.
+  # It borrows none of those, and tells its own job from somebody's.
   { cat fabric.yaml; echo 'busy_command: [squeue, -h, -o, "%N"]'; } >busy.yaml
   exits 0 railcheck run short --hosts gpu003 --fabric busy.yaml "${simulated[@]}" --out one
   expect_json one '.hosts.borrowed == "gpu[004-005]"'
+  exits 3 railcheck run short --fabric busy.yaml "${simulated[@]}" --out beside
+  expect_json beside '.hosts.skipped == [{hosts: "gpu002", reason: "busy, by busy_command"}]'
   scancel "$job"
   scontrol update NodeName=gpu001 State=RESUME
   eventually slurm_is_idle
   exits 0 railcheck retest latest --fabric fabric.yaml "${simulated[@]}" --out one
   expect_json one '.earlier_runs | length == 1'
   expect_clean
+}
+
+reserved_node() {
+  scontrol create reservation ReservationName=other Nodes=gpu002 Users=tester StartTime=now Duration=5 >/dev/null
+  exits 3 railcheck run short --fabric fabric.yaml "${simulated[@]}" --wait-for-agents 10s --out rest
+  said 'no agent on gpu002: Slurm did not give it, and has it as reserved'
+  expect_json rest '.coverage.ports.measured == 10'
+  scontrol delete ReservationName=other
+  eventually_clean
+  eventually slurm_is_idle
 }
 
 job_is() { [[ $(squeue -h -t all -j "$1" -o %T) == "$2" ]]; }  # JOB STATE
@@ -181,6 +193,7 @@ scenario "the real agents start and attach" real_agents
 scenario "a task that exits, or hangs, costs only its own node" bad_nodes
 scenario "a user from whom Slurm hides its nodes" as_a_user
 scenario "drained, busy and unknown nodes are named, and the rest are tested" nodes_out_of_reach
+scenario "a node that Slurm keeps back costs only itself" reserved_node
 scenario "a job that Slurm refuses" refused_job
 scenario "a job that never starts is withdrawn" pending_job
 scenario "run and discover inside an allocation" in_an_allocation

@@ -20,7 +20,7 @@ SCRIPT
 chmod +x /usr/local/bin/logger nhc
 
 settings() { printf '%s\n' "FLAGS='--controller $address'" "$@" >/etc/default/railcheck-epilog; }  # [LINE...]
-node_is() { [[ $(sinfo --all -h -N -n "$1" -o %T | sort -u) == "$2" ]]; }  # NODE STATE
+node_is() { [[ $(sinfo --all -h -N -n "$1" -o %T | sort -u) =~ ^($2)$ ]]; }  # NODE STATE
 logged() { eventually grep -qsE -- "$1" syslog; }  # REGEX
 
 job_leaves() {  # NODE STATE
@@ -41,6 +41,21 @@ epilog() {
   scontrol update NodeName=gpu002 State=RESUME
 }
 
+hidden_job() {
+  local job
+  scontrol create PartitionName=secret Nodes=gpu003 Hidden=YES
+  job=$(sbatch --parsable --partition=secret -o /dev/null --wrap 'sleep 60')
+  eventually node_is gpu003 'mixed|allocated'
+  exits 0 setpriv --reuid tester --regid 100 --clear-groups "${busy_command[@]}" && said '^gpu003$'
+  exits 0 setpriv --reuid tester --regid 100 --clear-groups squeue --all --noheader
+  expect test ! -s stdout
+  exits 3 railcheck run short --controller "$address" --hosts 'gpu001,gpu003' --out spared
+  expect_json spared '.hosts.skipped == [{hosts: "gpu003", reason: "busy, by busy_command"}]'
+  scancel "$job"
+  eventually node_is gpu003 idle
+  scontrol delete PartitionName=secret
+}
+
 nhc() {
   settings
   echo '* || /usr/local/bin/railcheck-epilog --nhc' >line && mv line nhc.conf
@@ -54,6 +69,9 @@ unchecked() {
   settings DRAIN_CRITICAL=yes
   job_leaves gpu001 idle
   logged 'daemon.err .*no controller answers.*gpu001 was NOT CHECKED'
+  settings 'FLAGS="--no-closing-quote'
+  job_leaves gpu001 idle
+  logged '/etc/default/railcheck-epilog.*NOT CHECKED'
   settings DRAIN_UNCHECKED=yes
   job_leaves gpu001 drained
   scontrol update NodeName=gpu001 State=RESUME
@@ -79,12 +97,17 @@ drains() {
 }
 
 # Before the controller, so that no slurmd inherits its address.
-start_slurm 3 '' Epilog=/usr/local/bin/railcheck-epilog "HealthCheckProgram=$OUT/nhc" HealthCheckInterval=5
+start_slurm 3 '' Epilog=/usr/local/bin/railcheck-epilog "HealthCheckProgram=$OUT/nhc" HealthCheckInterval=5 \
+  PrivateData=jobs
+# It must not list a node whose Epilog is running.
+busy_command=(sinfo --all --noheader '--states=allocated,mixed' --format=%N)
+echo "busy_command: [$(printf "'%s'," "${busy_command[@]}")]" >>fabric.yaml
 start_controller --fabric fabric.yaml
 address=$RAILCHECK_CONTROLLER
 start_agents slow.yaml
 eventually status_is '[.agents[] | select(.state == "connected")] | length == 6'
 scenario "the Epilog tests the node, and drains it if the settings say so" epilog
+scenario "the busy_command sees a job that Slurm hides" hidden_job
 scenario "the NHC line fails only a critical node" nhc
 scenario "a node that could not be checked is logged, or drained" unchecked
 scenario "railcheck-drain sees hidden partitions, and brings back no node that is down" drains

@@ -185,6 +185,19 @@ TEST(BusyHosts, TheCallersOwnJobCountsOnlyIfItUsesTheFabric) {
                                    "gpu008: busy, by busy_command"));
 }
 
+TEST(BusyHosts, AfterALongAbsenceTheCallersNodesMayBeSomebodyElses) {
+  for (const int minutes : {0, 10}) {
+    Cluster cluster(SmallPod("busy_command: [jobs]"));
+    cluster.on_command = [](const std::string&) { return "gpu001"; };
+    v1::RunRequest request = RequestFor("acceptance");
+    request.set_own_hosts("gpu001");
+    ASSERT_TRUE(cluster.manager->Submit(request).ok());
+    cluster.Pass(absl::Seconds(8));
+    cluster.Restart(absl::Minutes(minutes));
+    EXPECT_EQ(Skipped(cluster.NextReport()).size(), minutes == 0 ? 0 : 1);
+  }
+}
+
 TEST(BusyHosts, WithoutAListingARunTestsTheHostsWhoseAgentsSeeNoJob) {
   Cluster cluster(SmallPod("busy_command: [jobs]"));
   cluster.on_command = [](const std::string&) { return "gpu005"; };
@@ -226,6 +239,15 @@ TEST(HeldParts, ALeafsPortsAreLeftOutAndTheirHostsOtherPortsAreNot) {
     EXPECT_EQ(report.coverage().ports().measured(), 20);
     EXPECT_EQ(report.coverage().uplinks().measured(), 20);
   }
+}
+
+TEST(HeldParts, ARunThatLeavesOutWholeHostsForThemIsStillTheLatest) {
+  Cluster cluster(MadeFabric({.hosts = 12, .rails = 1, .hosts_per_leaf = 4, .spines = 4}));
+  cluster.Run(RequestFor("quick"));
+  cluster.Hold("switch:leaf001", true);
+  const v1::Report report = cluster.Run(RequestFor("quick"));
+  EXPECT_THAT(Skipped(report), Contains("gpu[001-004]: switch:leaf001 is held"));
+  EXPECT_EQ(cluster.store->FindRun("latest").value(), cluster.store->FindRun(report.run()).value());
 }
 
 TEST(HeldParts, NoFlowCanBeHashedOntoAHeldUplink) {

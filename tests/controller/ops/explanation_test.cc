@@ -16,7 +16,7 @@ class ExplainedPod {
     for (const absl::Time end = now_ + time; now_ < end;) {
       cluster.Pass(absl::Seconds(4));
       now_ += absl::Seconds(4);
-      if (cluster.view != nullptr) history_.Add(*cluster.view, now_);
+      if (cluster.view != nullptr) history_.Add(*cluster.view, cluster.fabric_health, now_);
     }
   }
 
@@ -57,6 +57,13 @@ void RaiseCounterOf(Cluster& cluster, const std::string& host, const std::string
       }
     }
   };
+}
+
+void HalveSpeedOfSecondHost(HostId host, v1::AgentMessage& message) {
+  if (host != 1 || !message.watch().has_reading()) return;
+  v1::PortFacts& facts =
+      *message.mutable_watch()->mutable_reading()->mutable_rails(0)->mutable_facts();
+  facts.set_speed_gbps(facts.speed_gbps() / 2);
 }
 
 TEST(Explain, AJobsOrdinaryCnpsAreNoYesAndANoNeedsTheWholePeriod) {
@@ -100,12 +107,7 @@ TEST(Explain, TimeoutsOfIdlePortsAreNoYes) {
 
 TEST(Explain, ALinkThatCameUpAtHalfSpeedIsAYesBeforeAnyRun) {
   ExplainedPod pod;
-  pod.cluster.on_answer = [](HostId host, v1::AgentMessage& message) {
-    if (host != 1 || !message.watch().has_reading()) return;
-    v1::PortFacts& facts =
-        *message.mutable_watch()->mutable_reading()->mutable_rails(0)->mutable_facts();
-    facts.set_speed_gbps(facts.speed_gbps() / 2);
-  };
+  pod.cluster.on_answer = HalveSpeedOfSecondHost;
   pod.Pass(absl::Minutes(4));
   EXPECT_THAT(pod.Line("gpu[001-002]"), testing::StartsWith("yes: gpu002/0: it reports 200 Gb/s"));
 }
@@ -122,6 +124,53 @@ TEST(Explain, AHoldHidesNoCause) {
   pod.Pass(absl::Minutes(2));
   EXPECT_THAT(pod.cluster.Open(), IsEmpty());
   EXPECT_THAT(pod.Line("gpu[001-002]"), testing::StartsWith("yes: "));
+}
+
+TEST(Explain, AHeldUplinksFailureIsAYes) {
+  ExplainedPod pod("");
+  pod.cluster.SetFaults(SlowAt("uplink:leaf001/swp5"));
+  pod.cluster.Run(RequestFor("quick"));
+  HoldFor(pod.cluster, "uplink:leaf001/swp5", absl::Hours(4));
+  pod.Pass(absl::Hours(1));
+  EXPECT_THAT(pod.Line("gpu[001,005]"), testing::StartsWith("yes: "));
+}
+
+TEST(Explain, ARepairedFaultExplainsOnlyThePeriodThatHadIt) {
+  ExplainedPod pod;
+  pod.cluster.on_answer = HalveSpeedOfSecondHost;
+  pod.Pass(absl::Minutes(10));
+  pod.cluster.on_answer = [](HostId, v1::AgentMessage&) {};
+  pod.Pass(absl::Minutes(10));
+  ASSERT_THAT(pod.cluster.Open(), IsEmpty());
+  EXPECT_THAT(pod.Line("gpu[001-002]", 900),
+              testing::MatchesRegex("yes: until 20.*gpu002/0: it reports 200 Gb/s.*"));
+  EXPECT_THAT(pod.Line("gpu[001-002]"), testing::StartsWith("no: "));
+  EXPECT_THAT(pod.Line("gpu[005-006]", 900), testing::StartsWith("no: "));
+}
+
+TEST(Explain, APausedWatchGivesNoNo) {
+  ExplainedPod pod;
+  pod.Pass(absl::Minutes(4));
+  ASSERT_TRUE(pod.cluster.manager->Submit(RequestFor("acceptance", "gpu[005-012]")).ok());
+  pod.Pass(absl::Seconds(12));
+  EXPECT_THAT(pod.Line("gpu[001-002]"), HasSubstr("cannot tell: the watch looks for no fault"));
+}
+
+TEST(Explain, AFaultThatSaysNothingOfSpeedIsNoYes) {
+  ExplainedPod pod("");
+  pod.cluster.SetFaults(FaultOn("host:gpu002", "missing_gpu"));
+  pod.cluster.Run(RequestFor("quick"));
+  pod.Pass(absl::Hours(1));
+  EXPECT_THAT(pod.Line("gpu[001-002]"), HasSubstr("cannot tell: this fault need not slow"));
+}
+
+TEST(Explain, IdlePortsAreNoMeasureOfWhatIsUsual) {
+  ExplainedPod pod;
+  pod.cluster.SetFaults(JobOn("gpu002"));
+  RaiseCounterOf(pod.cluster, "gpu002", "cnp_handled", 10'000'000);
+  pod.Pass(absl::Minutes(4));
+  EXPECT_THAT(pod.Line("gpu[001-003]"),
+              testing::MatchesRegex("cannot tell: .*no other host carried traffic.*"));
 }
 
 TEST(Explain, CountersThatWereResetProveNothing) {
@@ -149,7 +198,7 @@ TEST(CounterHistory, KeepsAWeekInFewPeriodsAndLosesNoEvent) {
   for (int minute = 0; minute < 9 * 24 * 60; ++minute) {
     view.switches.uplinks[0].errors = minute;
     now += absl::Minutes(1);
-    history.Add(view, now);
+    history.Add(view, nullptr, now);
   }
   EXPECT_LE(std::ssize(history.periods()), 140);
   EXPECT_GT(history.periods().front()->from, now - absl::Hours(8 * 24));

@@ -1,9 +1,12 @@
 // Runs that prove some parts, with partners borrowed from outside them.
 
+#include <algorithm>
+#include <numeric>
 #include <set>
 #include <utility>
 
 #include "controller/report/details.h"
+#include "controller/stages/shapes.h"
 #include "tests/controller/ops/pods.h"
 
 namespace railcheck {
@@ -78,6 +81,19 @@ TEST(Parts, EachFaultOfTheLeafIsFoundAndARetestEndsIt) {
     EXPECT_THAT(second.headline(), HasSubstr("only switch:leaf003"));
     EXPECT_THAT(cluster.Open(), Not(Contains(HasSubstr("fail "))));
   }
+}
+
+TEST(Parts, ALargeLeafsOwnPortsSendInAnIncast) {
+  const Fabric fabric(MadeFabric({.hosts = 48, .rails = 1, .hosts_per_leaf = 16, .spines = 4}));
+  std::vector<PortId> ports(fabric.ports().size());
+  std::iota(ports.begin(), ports.end(), 0);
+  const auto is_subject = [&](PortId port) {
+    return fabric.port(port).leaf == fabric.port(0).leaf;
+  };
+  const std::vector<Incast> incasts = Incasts(fabric, ports, 8, is_subject);
+  ASSERT_EQ(incasts.size(), 2);
+  EXPECT_TRUE(std::ranges::none_of(incasts[0].senders, is_subject));
+  EXPECT_TRUE(std::ranges::all_of(incasts[1].senders, is_subject));
 }
 
 TEST(Parts, ABadPartnerIsNotChargedToThem) {

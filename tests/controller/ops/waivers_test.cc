@@ -1,5 +1,7 @@
 // The waivers in force, and how bad a fault they cover.
 
+#include "controller/results/waivers.h"
+
 #include "controller/config/waivers_file.h"
 #include "controller/model/measures.h"
 #include "controller/store/run_chain.h"
@@ -68,6 +70,32 @@ TEST(WaiversInForce, CoverNoAlarmThatHasComeSince) {
   ASSERT_EQ(worse.verdict(), "fail");
   EXPECT_EQ(worse.findings(0).worse_than_waiver().measure(), "rx_dbm");
   EXPECT_EQ(cluster.Health("gpu002").status(), "critical");
+}
+
+TEST(WaiversInForce, CoverNoOtherFaultThatJoinsTheFinding) {
+  const Fabric fabric(SmallPod(""));
+  const auto severity = [&](const std::string& kind, const Measures& agreed, const Measures& now) {
+    Waivers waivers = Waiving(kind).waivers().waivers();
+    WriteMeasures(agreed, *waivers[0].mutable_at_worst());
+    ReportFindings findings;
+    v1::ReportFinding& finding = *findings.Add();
+    finding.set_kind(kind);
+    finding.set_severity("fail");
+    finding.add_suspects(kWaivedPort);
+    WriteMeasures(now, *finding.mutable_measures());
+    BindWaivers(fabric, findings, waivers, waivers);
+    ApplyWaivers(fabric, waivers, finding);
+    return finding.severity();
+  };
+  const Measures::value_type slow = {Quantity::kRateShare, 0.91};
+  const Measures::value_type lossy = {Quantity::kLossShare, 0.001};
+  EXPECT_EQ(severity("low_bandwidth", {slow}, {slow}), "warn");
+  EXPECT_EQ(severity("low_bandwidth", {slow}, {slow, {Quantity::kPcieErrors, 1}}), "fail");
+  EXPECT_EQ(severity("low_bandwidth", {slow}, {slow, {Quantity::kLinkDrops, 1}}), "fail");
+  EXPECT_EQ(severity("packet_loss", {lossy}, {lossy, {Quantity::kLinkErrors, 1}}), "warn");
+  EXPECT_EQ(severity("packet_loss", {lossy}, {lossy, {Quantity::kRawBer, 8e-5}}), "fail");
+  EXPECT_EQ(severity("link_down", {}, {}), "warn");
+  EXPECT_EQ(severity("link_down", {{Quantity::kLinkSpeed, 200}}, {}), "fail");
 }
 
 TEST(WaiversInForce, KeepTheirFiguresUntilAFileStatesOthers) {

@@ -399,6 +399,24 @@ TEST(Watch, NamesALinkAtHalfSpeedUntilItIsRepaired) {
   EXPECT_THAT(cluster.Open(), IsEmpty());
 }
 
+TEST(Watch, AddsUpErrorsThatComeOneAtATime) {
+  for (const int readings_apart : {1, 12}) {
+    Cluster cluster(SmallPod("watch: true"));
+    cluster.on_answer = [&, readings = 0](HostId host, v1::AgentMessage& message) mutable {
+      if (!message.watch().has_reading() || host != 1) return;
+      v1::PortFacts& facts =
+          *message.mutable_watch()->mutable_reading()->mutable_rails(0)->mutable_facts();
+      v1::Counter& counter = *facts.add_counters();
+      counter.set_name("uncorrected_blocks");
+      counter.set_value(++readings / readings_apart);
+    };
+    cluster.Pass(absl::Minutes(30));
+    EXPECT_EQ(cluster.Open(), readings_apart == 1
+                                  ? std::vector<std::string>{"fail link_errors port:gpu002/0"}
+                                  : std::vector<std::string>{});
+  }
+}
+
 TEST(Watch, NamesTheMemberThatABondHasLost) {
   Cluster cluster(MadeFabric(
       {.hosts = 4, .rails = 1, .spines = 0, .bond_members = 2, .more_keys = "watch: true"}));
