@@ -74,12 +74,13 @@ nodes_out_of_reach() {
   said 'no agent on gpu002: another Slurm job has it'
   said 'no agent on stray: Slurm has no node'
   expect_json some '.coverage.ports.measured == 8'
-  # It borrows none of those, and tells its own job from somebody's.
+  exits 0 railcheck run short --hosts gpu003 --fabric fabric.yaml "${simulated[@]}" --out one
+  expect_json one '.hosts.borrowed == "gpu[004-005]"'  # None of those.
+  # It tells its own job from somebody's, and spares that one's uplinks: gpu003 is on its leaf.
   { cat fabric.yaml; echo 'busy_command: [squeue, -h, -o, "%N"]'; } >busy.yaml
-  exits 0 railcheck run short --hosts gpu003 --fabric busy.yaml "${simulated[@]}" --out one
-  expect_json one '.hosts.borrowed == "gpu[004-005]"'
   exits 3 railcheck run short --fabric busy.yaml "${simulated[@]}" --out beside
-  expect_json beside '.hosts.skipped == [{hosts: "gpu002", reason: "busy, by busy_command"}]'
+  expect_json beside '.hosts.skipped == [{hosts: "gpu002", reason: "busy, by busy_command"}]
+    and .coverage.ports.measured == 6'
   scancel "$job"
   scontrol update NodeName=gpu001 State=RESUME
   eventually slurm_is_idle

@@ -106,7 +106,9 @@ YAML
   # A permanent one does act on that run.
   rm -r state && mv upkept/state state
   start_controller --fabric upkeep.yaml
+  start_agents slow.yaml  # A host without one is not drained.
   eventually test -e drained-gpu002
+  stop TERM "$agents"
   stop TERM "$controller"
   unset RAILCHECK_CONTROLLER
 }

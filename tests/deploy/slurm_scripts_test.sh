@@ -49,7 +49,7 @@ hidden_job() {
   exits 0 setpriv --reuid tester --regid 100 --clear-groups "${busy_command[@]}" && said '^gpu003$'
   exits 0 setpriv --reuid tester --regid 100 --clear-groups squeue --all --noheader
   expect test ! -s stdout
-  exits 3 railcheck run short --controller "$address" --hosts 'gpu001,gpu003' --out spared
+  exits 3 railcheck run short --controller "$address" --hosts 'gpu[003-005]' --out spared
   expect_json spared '.hosts.skipped == [{hosts: "gpu003", reason: "busy, by busy_command"}]'
   scancel "$job"
   eventually node_is gpu003 idle

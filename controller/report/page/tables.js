@@ -148,8 +148,7 @@ function termsSection() {
                      Object.entries(waiver.at_worst || {})
                          .map(([name, figure]) => `${name} ${Number(figure.toPrecision(4))}`)
                          .join(', '),
-                     waiver.reason,
-                     waiver.expires + (waiver.expired ? ', expired' : '')])),
+                     waiver.reason, waiver.expires + (waiver.expired ? ', expired' : '')])),
     make('h3', 'Runs'),
     table(
         ['', 'Id', 'Started', 'Took', 'Rounds', 'State', 'Verdict'],
