@@ -98,7 +98,8 @@ void ReadingJudge::Fold(size_t check, const Sheet& sheet, std::set<PortId> up) {
     if (!counts || !bad.insert(key).second) continue;
     const auto [entry, is_new] = cases_.try_emplace(key);
     Case& seen = entry->second;
-    if (seen.readings_to_confirm > 0 && --seen.readings_to_confirm > 0) continue;
+    seen.readings_to_confirm = std::max(0, seen.readings_to_confirm - 1);
+    if (seen.readings_to_confirm > 0) continue;
     seen.good_readings = 0;
     // A steady finding keeps its words, so that it is not stored anew at each reading.
     const bool is_steady = !defect.fails || !HasMoved(seen.defect.measures, defect.measures);

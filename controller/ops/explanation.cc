@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <set>
 #include <string>
@@ -122,9 +123,8 @@ class Explainer {
       Weigh(*open, open->finding().summary(), to);
     }
     std::vector<Part> held;
-    for (auto part = health.held.rbegin(); part != health.held.rend(); ++part) {
-      if (used_.contains(*part)) held.push_back(*part);
-    }
+    std::copy_if(health.held.rbegin(), health.held.rend(), std::back_inserter(held),
+                 [&](const Part& part) { return used_.contains(part); });
     if (!held.empty()) Doubt("a hold may hide a fault of " + Phrases(fabric_, held, "or"));
   }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The metrics and `railcheck health` of a real controller, for the reference fabric with simulated agents
-# and switches.
+# The metrics, `railcheck health` and `railcheck explain` of a real controller, for the reference fabric with
+# simulated agents and switches.
 set -- "$(realpath "${BUILD_DIR:-build}")" "$(dirname "$(realpath "$0")")"
 source "$2/../e2e/harness.sh"
 source "$2/../e2e/switch_access.sh"
@@ -19,8 +19,11 @@ slowest_of_ten() {  # COMMAND...: in seconds
 
 ticks() { awk '{print $14 + $15}' "/proc/$controller/stat"; }
 
+# Any answer will do: the readings may not reach back far enough for a no.
+explain_all() { railcheck explain 'gpu[001-512]' || (($? == 3)); }
+
 measure() {
-  local series scrape health before
+  local series scrape health explain before
   make-fabric .
   printf '%s\n' "watch: {read_every: 10s}" "icmp_replies_per_second: 2000" >>fabric.yaml
   add_gnmi_access cumulus sonic eos
@@ -37,6 +40,10 @@ measure() {
   expect test "$(grep -c '^railcheck_uplink_up' output)" = 4096
   health=$(slowest_of_ten railcheck health gpu017)
   echo "$series series (under 200,000); the slowest of ten scrapes $scrape s, and of ten health checks $health s (each under 1)"
+  explain=$(slowest_of_ten explain_all)
+  expect grep -q retransmits output
+  echo "The slowest of ten explanations for all hosts: $explain s (under 1)"
+  expect_between "an explanation" "$explain" 0 1
   expect_between "series" "$series" 150000 199999
   expect_between "a scrape" "$scrape" 0 1
   expect_between "a health check" "$health" 0 1
