@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # --launch ssh with the real tarball, on real verbs, as a user who is not root.
-# lab: LAB_SECONDS=400
+# lab: LAB_SECONDS=500
 # full-only
 # packages: openssh-server openssh-client procps
 source "$LAB/assert.sh"
@@ -52,7 +52,20 @@ retest_passes() {
   expect_clean
 }
 
+is_watched() { grep -qE 'type U[CD] .*comm railcheck-agent' <(rdma resource show qp); }
+
+beside_the_watch() {
+  add_profiles 'line_rate, probes: [write_bw]'
+  echo 'watch: true' >>"$OUT/fabric.yaml"
+  mkdir "$TMPDIR/installed"
+  TMPDIR=$TMPDIR/installed start_railcheck
+  eventually is_watched
+  launch watched run line_rate
+  expect_json watched '.coverage.ports.measured == 8 and (.hosts.skipped | length) == 0'
+}
+
 write_fabric_file
 start_sshd
 scenario "a launched run finds a bad cable, and leaves nothing" finds_a_bad_cable
 scenario "a launched retest passes after the repair" retest_passes
+scenario "the watch of the installed agents is not taken for a job" beside_the_watch
