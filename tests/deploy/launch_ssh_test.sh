@@ -90,6 +90,13 @@ some_hosts() {
   rm ssh_exceptions
 }
 
+some_parts() {
+  exits 0 railcheck run quick --parts switch:leaf001 --fabric fabric.yaml "${simulated[@]}" --out leaf
+  expect_json leaf '.coverage.ports.measured == 3 and .coverage.uplinks.measured == 3
+    and .hosts.borrowed == "gpu[004-006]"'
+  expect_clean
+}
+
 no_upkeep() {
   cat fabric.yaml - >upkeep.yaml <<YAML
 sweeps: [{at: "$(date -u +%H:%M)"}, {name: next, at: "$(date -u -d '1 minute' +%H:%M)"}]
@@ -205,6 +212,7 @@ scenario "retest, baseline, diff and the rest use --out" repair_loop
 scenario "a permanent controller adopts it" adoption
 scenario "discover" discovers
 scenario "a one-host run launches only it and its partners" some_hosts
+scenario "a run on parts launches their partners too" some_parts
 scenario "the temporary controller does no upkeep" no_upkeep
 scenario "hosts that ssh cannot enter are named, and the rest are tested" names_each_reason
 scenario "--sudo" uses_sudo
