@@ -171,6 +171,7 @@ int Run(const Flags& flags) {
 }  // namespace railcheck::agent
 
 int main(int argc, char** argv) try {
+  railcheck::KeepOpenSslAtExit();
   railcheck::agent::Flags flags;
   if (const auto status = railcheck::agent::ParseFlags(argc, argv, flags)) return *status;
   return flags.inspect ? railcheck::agent::RunInspect(flags) : railcheck::agent::Run(flags);

@@ -11,6 +11,7 @@
 #include "common/exit_code.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/transport.h"
 
 namespace railcheck {
 
@@ -72,6 +73,7 @@ int RunCommandLine(int argc, char** argv) {
 }  // namespace railcheck
 
 int main(int argc, char** argv) try {
+  railcheck::KeepOpenSslAtExit();
   // Ctrl-C also ends the reader of a pipe, and the run must still be cancelled and written out.
   std::signal(SIGPIPE, SIG_IGN);
   return railcheck::RunCommandLine(argc, argv);

@@ -5,6 +5,7 @@
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
+#include <openssl/crypto.h>
 
 #include <utility>
 
@@ -56,6 +57,8 @@ absl::Status CheckAddress(const std::string& address, const TransportOptions& op
   }
   return absl::OkStatus();
 }
+
+void KeepOpenSslAtExit() { OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr); }
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> DialController(const std::string& address,
                                                               const TransportOptions& options) {

@@ -38,6 +38,10 @@ std::shared_ptr<grpc::ServerCredentials> ConfigureServer(const ServedCertificate
 void ConfigureListener(const std::string& address, const ServedCertificate* certificate,
                        grpc::ServerBuilder& builder, int* bound_port);
 
+// gRPC shuts down on threads of its own, which may still use OpenSSL while the process exits. Call
+// this before anything else does.
+void KeepOpenSslAtExit();
+
 // Debian's Abseil checks the order of all locks, which gRPC takes many of for each message. The
 // check holds one lock for the whole process.
 void StopCheckingLockOrder();

@@ -14,6 +14,7 @@
 #include "common/log.h"
 #include "common/status_macros.h"
 #include "common/stop_signals.h"
+#include "common/transport.h"
 #include "common/transport_flags.h"
 #include "common/version.h"
 #include "controller/config/fabric_file.h"
@@ -167,6 +168,7 @@ int Serve(const Flags& flags) {
 }  // namespace railcheck
 
 int main(int argc, char** argv) try {
+  railcheck::KeepOpenSslAtExit();
   railcheck::Flags flags;
   if (const auto status = railcheck::ParseFlags(argc, argv, flags)) return *status;
   return railcheck::Serve(flags);
