@@ -43,6 +43,7 @@ struct Arguments {
   std::optional<absl::Duration> wait_for_controller;
   uint64_t seed = 1;
   sim::SwitchKind switches;
+  std::optional<absl::Duration> queue_pair_time;
   std::optional<int> server;  // Among sim::kServerModels.
   uint32_t limit = 0;
   bool measurements = false;

@@ -126,6 +126,8 @@ void Grammar::AddOfflineCommands() {
   AddChoice(simulate, "--server", sim::kServerNames, arguments_.server,
             "The hosts: connectx-ofed, connectx-inbox, bluefield3, connectx8-direct, thor2, "
             "pollara, e810, mlx5-vf, shared-pcie or socket-direct [connectx-ofed]");
+  AddTime(simulate, "--queue-pair-time", arguments_.queue_pair_time,
+          "What a NIC takes to create, connect and destroy one queue pair [2ms]");
   AddOut(simulate);
   AddJson(simulate);
 }

@@ -29,6 +29,12 @@ CommandResult SimulateCommand(const Arguments& arguments) {
   sim::Scenario scenario{.switches = arguments.switches,
                          .seed = arguments.seed,
                          .server = sim::kServerModels[arguments.server.value_or(0)].kind};
+  if (const std::optional<absl::Duration> time = arguments.queue_pair_time) {
+    // With more, a round's set-up would miss the controller's deadline.
+    if (*time > absl::Milliseconds(50))
+      return absl::InvalidArgumentError("--queue-pair-time: give at most 50ms");
+    scenario.server.nics.queue_pair_seconds = absl::ToDoubleSeconds(*time);
+  }
   ASSIGN_OR_RETURN(scenario.built, LoadFabricFile(arguments.fabric));
   if (!arguments.faults.empty()) {
     ASSIGN_OR_RETURN(scenario.faults,

@@ -13,14 +13,11 @@ namespace railcheck::sim {
 namespace {
 
 constexpr absl::Duration kSurveyTime = absl::Milliseconds(50);
-constexpr absl::Duration kSetUpTime = absl::Milliseconds(10);   // Of each of its two steps.
-constexpr absl::Duration kReportTime = absl::Milliseconds(15);  // Counters, and the way back.
+constexpr absl::Duration kSetUpTime = absl::Milliseconds(10);  // Of each of its two steps.
 
 constexpr uint32_t kMostQueuePairs = 1 << 23;
 constexpr double kJobShare = 0.3;  // Of a busy host's link rate.
 constexpr double kJobMarksPerSecond = 500;
-// How much of a turn without a duration is worked out.
-constexpr absl::Duration kLongestTurn = absl::Hours(24);
 
 // What the controller passes, unread, from one end to the other.
 struct Endpoint {
@@ -28,11 +25,6 @@ struct Endpoint {
   uint32_t label = 0;
   uint32_t queue_pair = 0;
 };
-
-// Answers that fall due close together reach the controller together, as they would in a batch.
-absl::Duration RoundedUp(double seconds) {
-  return absl::Ceil(absl::Seconds(seconds), absl::Milliseconds(1));
-}
 
 std::optional<v1::Problem> SetUpProblem(const Network& network, PortId port,
                                         const v1::ProbeSettings& settings) {
@@ -56,6 +48,7 @@ Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
       neighbours_(network, seed),
       hosts_(network.fabric().hosts().size()),
       counters_(network.fabric().ports().size()),
+      occupied_until_(counters_.size(), absl::InfinitePast()),
       watchers_(network, Mix(seed, 1)) {}
 
 void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now) {
@@ -79,7 +72,8 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
   }
   if (message.has_survey()) Open(host, message, now);
   if (message.epoch() != hosts_[host].epoch || message.run() != hosts_[host].run) return;
-  for (const uint32_t round : message.release()) hosts_[host].rounds.erase(round);
+  for (const uint32_t round : message.release()) Release(host, round, now);
+  if (message.has_timetable()) Follow(host, std::move(*message.mutable_timetable()), now);
   if (message.has_stop()) Stop(host, message.stop().round(), now);
   if (message.has_start()) starts_.emplace_back(host, std::move(*message.mutable_start()));
   if (message.has_trace()) traces_.emplace_back(host, message);
@@ -97,14 +91,20 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
 }
 
 absl::Time Agents::NextEvent() const {
-  const absl::Time next = std::min({settled_, play_.next_interim, watchers_.NextEvent()});
+  const absl::Time next =
+      std::min({settled_, play_.next_interim, watchers_.NextEvent(),
+                timetable_.empty() ? absl::InfiniteFuture() : timetable_.begin()->first});
   return answers_.empty() ? next : std::min(next, answers_.begin()->first);
 }
 
 std::vector<Agents::Answer> Agents::TakeAnswers(absl::Time now) {
+  while (!timetable_.empty() && timetable_.begin()->first <= now) {
+    auto turn = timetable_.extract(timetable_.begin());
+    RunStarts(std::move(turn.mapped()), turn.key());
+  }
   if (settled_ <= now) {
     while (play_.next_interim <= settled_) SendInterims();
-    RunStarts(settled_);
+    RunStarts(std::exchange(starts_, {}), settled_);
     RunTraces(settled_);
     settled_ = absl::InfiniteFuture();
   }
@@ -112,10 +112,11 @@ std::vector<Agents::Answer> Agents::TakeAnswers(absl::Time now) {
   std::vector<Answer> due;
   while (!answers_.empty() && answers_.begin()->first <= now) {
     Answer answer = std::move(answers_.extract(answers_.begin()).mapped());
-    if (answer.second.has_report() && hosts_[answer.first].survey.has_guard() &&
-        IsBusy(answer.first)) {
+    if ((answer.second.has_report() || answer.second.has_timetable()) &&
+        hosts_[answer.first].survey.has_guard() && IsBusy(answer.first)) {
       v1::AgentMessage& warning = due.emplace_back(answer).second;
       warning.clear_report();
+      warning.clear_timetable();
       *warning.mutable_activity() = ActivityOf(answer.first);
     }
     due.push_back(std::move(answer));
@@ -164,14 +165,18 @@ void Agents::Open(HostId host, const v1::ControllerMessage& message, absl::Time 
   const std::pair run(message.epoch(), message.run());
   if (std::exchange(run_, run) != run) {
     run_began_ = now;
+    ahead_ = message.sent_us() == 0 ? absl::ZeroDuration()
+                                    : now - absl::FromUnixMicros(message.sent_us());
     switches_.BeginRun(now);
     neighbours_.Forget();
   }
   Leave(host, now);
+  DropTimetables(host);
   const absl::Time read = now + WaitOf(host);
   hosts_[host] = {
       .epoch = message.epoch(), .run = message.run(), .survey = message.survey(), .surveyed = read};
-  *Reply(host, read + kSurveyTime).mutable_surveyed() = Survey(host, read);
+  v1::Surveyed& answer = *Reply(host, read + kSurveyTime).mutable_surveyed() = Survey(host, read);
+  answer.set_takes_timetables(true);
 }
 
 absl::Duration Agents::WaitOf(HostId host) const {
@@ -238,10 +243,25 @@ void Agents::Leave(HostId host, absl::Time now) {
   hosts_[host].cast = {};
 }
 
+absl::Time Agents::Occupy(PortId port, double seconds, absl::Time now) {
+  return occupied_until_[port] = std::max(occupied_until_[port], now) + absl::Seconds(seconds);
+}
+
+void Agents::Release(HostId host, uint32_t round, absl::Time now) {
+  const auto released = hosts_[host].rounds.extract(round);
+  if (released.empty()) return;
+  for (const auto& [connection, end] : released.mapped().ends) {
+    if (!end.frontend)
+      Occupy(end.attempt.initiator,
+             end.attempt.queue_pairs * network_.server().nics.destroy_seconds(), now);
+  }
+}
+
 void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
   if (order.settings().gpu_memory() && !std::exchange(hosts_[host].gpus_started, true))
     now += absl::Seconds(network_.server().gpu_start_seconds);
-  v1::Prepared& answer = *Reply(host, now + kSetUpTime).mutable_prepared();
+  absl::Time done = now;
+  v1::Prepared answer;
   answer.set_round(order.round());
   Round& round = hosts_[host].rounds[order.round()];
   round.settings = order.settings();
@@ -262,6 +282,9 @@ void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
       *prepared.mutable_problem() = *std::move(problem);
       continue;
     }
+    if (!end.frontend())
+      done = std::max(
+          done, Occupy(endpoint.port, queue_pairs * network_.server().nics.create_seconds(), now));
     prepared.set_endpoint(&endpoint, sizeof(endpoint));
     for (uint32_t i = 0; order.steered() && i < (end.unreliable() ? 1 : queue_pairs); ++i)
       prepared.add_queue_pairs(endpoint.queue_pair + i);
@@ -281,6 +304,8 @@ void Agents::Prepare(HostId host, const v1::Prepare& order, absl::Time now) {
         .frontend = end.frontend(),
         .offers_ece = order.ece() && network_.server().nics.offers_ece};
   }
+  *Reply(host, now + RoundedUp(absl::ToDoubleSeconds(done - now)) + kSetUpTime).mutable_prepared() =
+      std::move(answer);
 }
 
 void Agents::Connect(HostId host, const v1::Connect& order, absl::Time now) {
@@ -303,7 +328,11 @@ void Agents::Connect(HostId host, const v1::Connect& order, absl::Time now) {
     if (end.frontend) continue;
     const Neighbours::Contact contact = neighbours_.Resolve(end.attempt.initiator, peer.port);
     connected.set_contact_us(absl::ToInt64Microseconds(contact.time));
-    time = std::max(time, contact.time);
+    const absl::Time done =
+        Occupy(end.attempt.initiator,
+               end.attempt.queue_pairs * network_.server().nics.connect_seconds(), now);
+    time =
+        std::max({time, contact.time, RoundedUp(absl::ToDoubleSeconds(done - now)) + kSetUpTime});
     if (!contact.resolved) {
       end.usable = false;
       connected.mutable_problem()->set_outcome(v1::OUTCOME_NEIGHBOUR_UNRESOLVED);
@@ -318,134 +347,6 @@ void Agents::Connect(HostId host, const v1::Connect& order, absl::Time now) {
     connected.set_ece(end.attempt.ece || end.offers_ece);
   }
   *Reply(host, now + time).mutable_connected() = std::move(answer);
-}
-
-// The controller runs one turn at a time, so the orders that have settled are all of one turn.
-void Agents::RunStarts(absl::Time now) {
-  std::erase_if(starts_, [this](const auto& start) {
-    return !hosts_[start.first].rounds.contains(start.second.round());
-  });
-  if (starts_.empty()) return;
-  for (const HostId host : play_.hosts) Leave(host, now);
-  const auto& [first_host, first] = starts_.front();
-  const bool endless = first.duration_us() == 0;
-  const absl::Duration interim = absl::Microseconds(first.interim_us());
-  play_ = {.probe = hosts_[first_host].rounds[first.round()].settings,
-           .start = now,
-           .seconds = endless ? absl::ToDoubleSeconds(kLongestTurn) : first.duration_us() / 1e6,
-           .grace_seconds = first.grace_us() / 1e6,
-           .interim = interim,
-           .next_interim = first.interim_us() > 0 ? now + interim : absl::InfiniteFuture()};
-  play_.result = RunTurn(network_, PlaySettings(), CastTurn(), chance_);
-  switch_counters_.AddTurn(now, play_.seconds, std::move(play_.result.wires));
-  starts_.clear();
-  for (const HostId host : play_.hosts) {
-    hosts_[host].report_due = absl::InfiniteFuture();
-    if (!endless) Report(host);
-  }
-}
-
-// Gives each host that has been started its roles. Returns the flows that their initiators begin.
-std::vector<Attempt> Agents::CastTurn() {
-  std::vector<Attempt> attempts;
-  std::vector<int> attempt_of_flow;
-  for (const auto& [host, order] : starts_) {
-    play_.hosts.push_back(host);
-    const Round& round = hosts_[host].rounds[order.round()];
-    Cast& cast = hosts_[host].cast = {
-        .round = order.round(), .turn = order.turn(), .seconds = play_.seconds};
-    cast.roles.reserve(order.flows_size());
-    for (const v1::Start::Flow& flow : order.flows()) {
-      const End& end = round.ends.at(flow.connection());
-      cast.roles.push_back(
-          {.flow = flow.id(), .connection = flow.connection(), .initiator = end.initiator});
-      const auto place =
-          std::lower_bound(cast.ports.begin(), cast.ports.end(), end.attempt.initiator);
-      if (!end.frontend && (place == cast.ports.end() || *place != end.attempt.initiator))
-        cast.ports.insert(place, end.attempt.initiator);
-      attempt_of_flow.resize(std::max<size_t>(attempt_of_flow.size(), flow.id() + 1), kNone);
-      if (!end.initiator || !end.usable) continue;
-      attempt_of_flow[flow.id()] = attempts.size();
-      Attempt& attempt = attempts.emplace_back(end.attempt);
-      if (round.steered)
-        attempt.target_labels = LabelsAt(attempt.target, order.round(), flow.connection());
-      attempt.probe = flow.probe();
-      attempt.pace_bps = flow.pace_bps();
-      attempt.margin_seconds = flow.margin_us() / 1e6;
-      attempt.interval_us = flow.interval_us();
-    }
-  }
-  for (const HostId host : play_.hosts) {
-    for (Cast::Role& role : hosts_[host].cast.roles) role.attempt = attempt_of_flow[role.flow];
-  }
-  return attempts;
-}
-
-std::vector<uint32_t> Agents::LabelsAt(PortId port, uint32_t round, uint32_t connection) const {
-  const std::map<uint32_t, Round>& rounds = hosts_[network_.fabric().port(port).host].rounds;
-  if (!rounds.contains(round)) return {};
-  return rounds.at(round).ends.at(connection).attempt.initiator_labels;
-}
-
-TurnSettings Agents::PlaySettings() const {
-  return {.probe = play_.probe,
-          .seconds = play_.seconds,
-          .grace_seconds = play_.grace_seconds,
-          .begins = absl::ToDoubleSeconds(play_.start - run_began_),
-          .sampled = play_.interim > absl::ZeroDuration(),
-          .nics = network_.server().nics};
-}
-
-// They are made as they fall due, so that a long turn holds few of them.
-void Agents::SendInterims() {
-  const absl::Time due = std::exchange(play_.next_interim, absl::InfiniteFuture());
-  const Interval interval{.from = absl::ToDoubleSeconds(due - play_.interim - play_.start),
-                          .to = absl::ToDoubleSeconds(due - play_.start),
-                          .turn_seconds = play_.seconds};
-  for (const HostId host : play_.hosts) {
-    const Cast& cast = hosts_[host].cast;
-    if (interval.to > cast.seconds + 1e-9 || due >= hosts_[host].report_due ||
-        !hosts_[host].rounds.contains(cast.round))
-      continue;
-    *Reply(host, due).mutable_report() =
-        InterimReport(network_, cast, interval, play_.result, chance_);
-    play_.next_interim = due + play_.interim;
-  }
-}
-
-// Takes the host's report back, and makes another.
-void Agents::Stop(HostId host, uint32_t round, absl::Time now) {
-  Cast& cast = hosts_[host].cast;
-  if (cast.roles.empty() || cast.round != round || !hosts_[host].rounds.contains(round)) return;
-  if (hosts_[host].report_due != absl::InfiniteFuture()) {
-    const auto [first, last] = answers_.equal_range(hosts_[host].report_due);
-    const auto report = std::find_if(first, last, [&](const auto& answer) {
-      return answer.second.first == host && answer.second.second.has_report();
-    });
-    if (report == last) return;
-    answers_.erase(report);
-  }
-  while (play_.next_interim <= now) SendInterims();
-  const double seconds = absl::ToDoubleSeconds(now - play_.start);
-  cast.seconds = std::min(cast.seconds, seconds);
-  for (const Cast::Role& role : cast.roles) {
-    if (role.attempt != kNone) StopEarly(seconds, PlaySettings(), role.attempt, play_.result);
-  }
-  Report(host);
-}
-
-void Agents::Report(HostId host) {
-  const Cast& cast = hosts_[host].cast;
-  Round& round = hosts_[host].rounds[cast.round];
-  double seconds = 0;
-  for (const Cast::Role& role : cast.roles) {
-    if (role.attempt == kNone) continue;
-    round.ends.at(role.connection).usable = play_.result.attempts[role.attempt].drained;
-    seconds = std::max(seconds, play_.result.attempts[role.attempt].seconds);
-  }
-  hosts_[host].report_due = play_.start + RoundedUp(seconds) + kReportTime;
-  *Reply(host, hosts_[host].report_due).mutable_report() =
-      FinalReport(network_, cast, play_.result, cast.seconds / play_.seconds);
 }
 
 }  // namespace railcheck::sim

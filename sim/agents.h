@@ -55,6 +55,8 @@ class Agents {
     v1::ProbeSettings settings;
     bool steered = false;
     absl::flat_hash_map<uint32_t, End> ends;  // By connection.
+    int turns_left = 0;                       // Of its timetable.
+    v1::TimetableReport report;
   };
   struct Host {
     uint64_t epoch = 0;
@@ -66,6 +68,7 @@ class Agents {
     Cast cast;              // In the latest turn; without roles if it has no part in that.
     absl::Time report_due;  // Never, while a turn without a duration runs.
   };
+  using Starts = std::vector<std::pair<HostId, v1::Start>>;
   // The latest turn.
   struct Play {
     v1::ProbeSettings probe;
@@ -74,10 +77,15 @@ class Agents {
     double grace_seconds = 0;
     absl::Duration interim;
     absl::Time next_interim = absl::InfiniteFuture();
+    bool is_timed = false;
     std::vector<HostId> hosts;
     TurnResult result;
   };
 
+  // Answers that fall due close together reach the controller together, as they would in a batch.
+  static absl::Duration RoundedUp(double seconds) {
+    return absl::Ceil(absl::Seconds(seconds), absl::Milliseconds(1));
+  }
   v1::AgentMessage& Reply(HostId host, absl::Time when);
   void Open(HostId host, const v1::ControllerMessage& message, absl::Time now);
   // How long the agent's own readers wait for fresh counters.
@@ -96,8 +104,15 @@ class Agents {
   void Leave(HostId host, absl::Time now);
   void Prepare(HostId host, const v1::Prepare& order, absl::Time now);
   void Connect(HostId host, const v1::Connect& order, absl::Time now);
-  void RunStarts(absl::Time now);
-  std::vector<Attempt> CastTurn();
+  // When the port is done with this work on queue pairs, which waits behind what it has already.
+  absl::Time Occupy(PortId port, double seconds, absl::Time now);
+  void Release(HostId host, uint32_t round, absl::Time now);
+  void Follow(HostId host, v1::Timetable timetable, absl::Time now);
+  void DropTimetables(HostId host);
+  void WarnOfAJob(HostId host, absl::Time now);
+  void AddToTimetableReport(HostId host, v1::TurnReport report, absl::Time due);
+  void RunStarts(Starts starts, absl::Time now);
+  std::vector<Attempt> CastTurn(const Starts& starts);
   std::vector<uint32_t> LabelsAt(PortId port, uint32_t round, uint32_t connection) const;
   TurnSettings PlaySettings() const;
   void SendInterims();
@@ -116,7 +131,10 @@ class Agents {
   std::vector<PortCounters> counters_;  // By port, of all the turns before the latest.
   std::optional<std::pair<uint64_t, uint64_t>> run_;  // With its epoch.
   absl::Time run_began_;
-  std::vector<std::pair<HostId, v1::Start>> starts_;
+  absl::Duration ahead_;                    // Of the controller's clock.
+  std::vector<absl::Time> occupied_until_;  // By port.
+  Starts starts_;
+  std::map<absl::Time, Starts> timetable_;
   std::vector<std::pair<HostId, v1::ControllerMessage>> traces_;
   Watchers watchers_;
   std::optional<absl::Time> watched_since_;

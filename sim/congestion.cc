@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -111,6 +112,15 @@ class PcieLoads {
   absl::flat_hash_map<WireId, Link> links_;
 };
 
+bool AnyWireHasSeveralSenders(const Network& network, const std::vector<Subflow>& subflows) {
+  std::vector<PortId> senders(network.wires().size(), kNone);  // By the wire to a target.
+  return std::ranges::any_of(subflows, [&](const Subflow& subflow) {
+    if (subflow.bps == 0) return false;
+    const PortId other = std::exchange(senders[subflow.course.back().wire], subflow.src);
+    return other != kNone && other != subflow.src;
+  });
+}
+
 // A sender divides its wire among its queue pairs, so an all-to-all overloads nobody.
 std::map<WireId, Incast> FindIncasts(const Capacity& capacity,
                                      const std::vector<Subflow>& subflows) {
@@ -122,7 +132,6 @@ std::map<WireId, Incast> FindIncasts(const Capacity& capacity,
     double bps = 0;
   };
   absl::flat_hash_map<WireId, Load> loads;
-  bool any = false;
   for (const Subflow& subflow : subflows) {
     if (subflow.bps == 0) continue;
     loads[subflow.course.front().wire].queue_pairs += subflow.queue_pairs;
@@ -130,10 +139,8 @@ std::map<WireId, Incast> FindIncasts(const Capacity& capacity,
     load.several |= load.sender != kNone && load.sender != subflow.src;
     load.sender = subflow.src;
     load.bps += subflow.bps;
-    any |= load.several;
   }
   std::map<WireId, Incast> incasts;
-  if (!any) return incasts;
   const PcieLoads pcie(capacity, subflows);
   for (const Subflow& subflow : subflows) {
     if (subflow.bps == 0) continue;
@@ -220,7 +227,7 @@ void SlowUnsettledFlows(const Turn& turn, const Capacity& capacity,
     bool several = false;
     double bps = 0;
   };
-  absl::flat_hash_map<WireId, Load> loads;
+  std::vector<Load> loads(turn.network.wires().size());
   for (const Subflow& subflow : subflows) {
     if (subflow.bps == 0) continue;
     for (const Crossing& crossing : subflow.course) {
@@ -246,7 +253,9 @@ void SlowUnsettledFlows(const Turn& turn, const Capacity& capacity,
 void ShareWires(Turn& turn, Phase& phase, const Capacity& capacity,
                 std::vector<Subflow>& subflows) {
   ShareFairly(capacity, subflows);
-  const std::map<WireId, Incast> incasts = FindIncasts(capacity, subflows);
+  const std::map<WireId, Incast> incasts = AnyWireHasSeveralSenders(turn.network, subflows)
+                                               ? FindIncasts(capacity, subflows)
+                                               : std::map<WireId, Incast>();
   if (SpreadPauses(turn, phase, incasts, subflows)) ShareFairly(capacity, subflows);
   if (turn.settings.nics.settle_seconds > 0) SlowUnsettledFlows(turn, capacity, subflows);
   for (const auto& [wire, incast] : incasts) {

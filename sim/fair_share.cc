@@ -1,11 +1,13 @@
 #include "sim/fair_share.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <queue>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
 
 namespace railcheck::sim {
 
@@ -15,7 +17,8 @@ namespace {
 struct Bottleneck {
   double left_bps = 0;
   double shares = 0;  // Of the demands that still rise.
-  absl::InlinedVector<int, 4> demands;
+  int first = 0;      // Its demands, in a list of all.
+  int count = 0;
 
   double Level() const { return std::max(0.0, left_bps) / shares; }
 };
@@ -40,11 +43,22 @@ std::vector<double> FairRates(const std::vector<Demand>& demands,
   const std::vector<int> crossings = CountCrossings(demands);
   std::vector<int> of_wire(crossings.size(), kNone);
   std::vector<Bottleneck> bottlenecks;
-  bottlenecks.reserve(2 * demands.size());
+  std::vector<int> members;
+  const auto add = [&](double bps, int room) {
+    bottlenecks.push_back({.left_bps = bps, .first = static_cast<int>(members.size())});
+    members.resize(members.size() + room);
+    return static_cast<int>(bottlenecks.size()) - 1;
+  };
+  const auto join = [&](int index, int demand, double share) {
+    Bottleneck& bottleneck = bottlenecks[index];
+    bottleneck.shares += share;
+    members[bottleneck.first + bottleneck.count++] = demand;
+  };
   std::vector<double> rates(demands.size(), -1);
   size_t rising = 0;
   for (int i = 0; i < std::ssize(demands); ++i) {
     double own_bps = demands[i].most_bps;
+    double shared_bps = HUGE_VAL;  // The most that its shared wires could give it.
     bool is_alone = true;
     for (const Crossing& crossing : *demands[i].course) {
       if (crossings[crossing.wire] == 1) {
@@ -54,20 +68,18 @@ std::vector<double> FairRates(const std::vector<Demand>& demands,
       }
       is_alone = false;
       int& index = of_wire[crossing.wire];
-      if (index == kNone) {
-        index = bottlenecks.size();
-        bottlenecks.push_back({capacity(crossing.wire)});
-      }
-      bottlenecks[index].shares += crossing.share;
-      bottlenecks[index].demands.push_back(i);
+      if (index == kNone) index = add(capacity(crossing.wire), crossings[crossing.wire]);
+      join(index, i, crossing.share);
+      if (crossing.share == 1) shared_bps = std::min(shared_bps, bottlenecks[index].left_bps);
     }
     if (is_alone) {
       rates[i] = own_bps;
-    } else {
-      bottlenecks.push_back({own_bps, 1, {i}});
-      ++rising;
+      continue;
     }
+    if (own_bps < shared_bps) join(add(own_bps, 1), i, 1);
+    ++rising;
   }
+
   // A bottleneck's level only rises, so a stale entry is put back when it comes up.
   using Entry = std::pair<double, int>;
   std::vector<Entry> entries;
@@ -77,12 +89,13 @@ std::vector<double> FairRates(const std::vector<Demand>& demands,
   while (rising > 0) {
     const auto [level, index] = lowest.top();
     lowest.pop();
-    if (bottlenecks[index].shares < kNoShare) continue;
-    if (bottlenecks[index].Level() > level * (1 + 1e-9)) {
-      lowest.emplace(bottlenecks[index].Level(), index);
+    const Bottleneck& full = bottlenecks[index];
+    if (full.shares < kNoShare) continue;
+    if (full.Level() > level * (1 + 1e-9)) {
+      lowest.emplace(full.Level(), index);
       continue;
     }
-    for (const int demand : bottlenecks[index].demands) {
+    for (const int demand : absl::MakeConstSpan(members).subspan(full.first, full.count)) {
       if (rates[demand] >= 0) continue;
       rates[demand] = level;
       --rising;

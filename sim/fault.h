@@ -50,6 +50,7 @@ struct Fault {
     kSlowGpu,
     kSlowArp,
     kSilent,
+    kSlowPair,
     // Only a controller that sweeps or watches meets these. The second is a host's.
     kPauseStorm,
     kBusy,
@@ -65,7 +66,7 @@ struct Fault {
   double rate = 0;       // Loss: the share of packets that are dropped.
   uint32_t bytes = 0;    // MTU: larger IP packets are dropped.
   absl::Duration delay;  // Added to each packet; for slow ARP, taken by a first contact.
-  Part with;             // Swap: the other port or uplink.
+  Part with;             // Swap and slow pair: the other port or uplink.
   absl::Duration at;     // Outage, dip and overheat: from the run's survey.
   absl::Duration length;
 

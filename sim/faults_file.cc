@@ -69,6 +69,7 @@ constexpr KindInfo kKinds[] = {{"slow", {kFactor}},
                                {"slow_gpu", {kFactor}},
                                {"slow_arp", {kLength}},
                                {"silent"},
+                               {"slow_pair", {Key{"with", "\"port:gpu018/3\""}, kFactor}},
                                {"pause_storm"},
                                {"busy"},
                                {"unreadable"}};
@@ -142,6 +143,15 @@ std::string PartMisfit(const Fabric& fabric, const Fault& fault) {
 std::string Misfit(const Fabric& fabric, const Fault& fault) {
   if (fault.is_of_a_host())
     return fault.part.kind == Part::Kind::kHost ? "" : "this fault is a host's; write host:HOST";
+  if (fault.kind == Kind::kSlowPair) {
+    const auto is_port = [](const Part& part) {
+      return part.kind == Part::Kind::kPort && part.member == kNone;
+    };
+    const bool fits = fault.with.index == kNone ||  // That has been reported.
+                      (is_port(fault.part) && is_port(fault.with) &&
+                       fabric.CanReach(fault.part.index, fault.with.index));
+    return fits ? "" : "a slow pair is two ports of different hosts that reach each other";
+  }
   if (fault.kind != Kind::kSwap) return PartMisfit(fabric, fault);
   for (const Part& part : {fault.part, fault.with}) {
     if (part.index == kNone) return "";  // That has been reported.

@@ -45,6 +45,10 @@ Network::Network(const Fabric& fabric, const std::vector<Fault>& faults, uint64_
   for (UplinkId id = 0; id < std::ssize(fabric.uplinks()); ++id) AddUplink(id);
   SetReplies(kind.replies);
   for (const Fault& fault : faults) Apply(fault);
+  passes_all_ =
+      episodes_.empty() && !is_tunnelled() && std::ranges::all_of(wires_, [](const Wire& wire) {
+        return wire.LossOf(std::numeric_limits<uint16_t>::max()) == 0 && wire.delay_seconds == 0;
+      });
   std::vector<std::vector<Routing::Hop>> live(wires_out_.size());
   for (size_t node = 0; node < live.size(); ++node) {
     for (const WireId out : wires_out_[node]) {
@@ -108,6 +112,11 @@ std::vector<WireId> Network::WiresOf(const Part& part) const {
 }
 
 void Network::Apply(const Fault& fault) {
+  if (fault.kind == Fault::Kind::kSlowPair) {
+    pair_factors_.try_emplace(std::minmax(fault.part.index, fault.with.index), 1).first->second *=
+        fault.factor;
+    return;
+  }
   const bool of_a_switch = fault.part.kind == Part::Kind::kSwitch;
   if (of_a_switch && fault.kind == Fault::Kind::kDown)
     switch_defects_.emplace(fault.part.index, Fault::Kind::kUnreadable);

@@ -87,6 +87,8 @@ class Network {
   std::vector<WireId> WiresOf(const Part& part) const;
 
   bool IsUp(HostId host) const { return !hosts_down_[host]; }
+  // No wire loses or delays a packet, so the way back is as good as the way there.
+  bool passes_all() const { return passes_all_; }
   // For the faults of NICs and hosts. A host's are on each of its ports.
   bool Has(PortId port, Fault::Kind kind) const { return defects_.contains({port, kind}); }
   bool SwitchHas(SwitchId node, Fault::Kind kind) const {
@@ -100,6 +102,11 @@ class Network {
   const std::vector<Episode>& episodes() const { return episodes_; }
   double FrontendFactor(HostId host) const { return frontend_factors_[host]; }
   absl::Duration ArpDelay(PortId port) const;
+  // The share of their rate that a policer leaves to all that passes between two ports.
+  double PairFactor(PortId a, PortId b) const {
+    const auto found = pair_factors_.find(std::minmax(a, b));
+    return found == pair_factors_.end() ? 1 : found->second;
+  }
   // A fabric with tenants carries all packets between its leaves in VXLAN.
   bool is_tunnelled() const { return fabric_.spec().tenants_size() > 0; }
   bool IsTunnelledFrom(PortId port) const {
@@ -132,6 +139,7 @@ class Network {
   std::vector<Wire> wires_;
   std::vector<std::string> answers_from_;
   bool answers_as_linux_ = false;
+  bool passes_all_ = false;
   std::vector<WireId> first_wires_;             // For each port, and then for the uplinks.
   std::vector<std::vector<WireId>> wires_out_;  // By switch, towards other switches.
   std::vector<bool> hosts_down_;
@@ -141,6 +149,7 @@ class Network {
   std::vector<Episode> episodes_;
   std::vector<double> frontend_factors_;  // By host.
   std::map<PortId, absl::Duration> arp_delays_;
+  std::map<std::pair<PortId, PortId>, double> pair_factors_;
   Routing routing_;  // It knows nothing of faults that leave a link up.
 };
 

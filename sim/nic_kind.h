@@ -16,6 +16,12 @@ struct NicKind {
   bool counts_no_loss = false;      // It has no counter of NAKs, timeouts or gaps, as an E810.
   bool lacks_uc = false;            // Heartbeats go as datagrams, which ignore the flow label.
   bool ignores_flow_label = false;  // The source port follows from the queue pairs' numbers.
+  // To create, connect and destroy one. A port's firmware does them one after another.
+  double queue_pair_seconds = 0.002;
+
+  double create_seconds() const { return 0.4 * queue_pair_seconds; }
+  double connect_seconds() const { return 0.4 * queue_pair_seconds; }
+  double destroy_seconds() const { return 0.2 * queue_pair_seconds; }
 
   auto operator<=>(const NicKind&) const = default;
 };

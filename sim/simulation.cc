@@ -55,7 +55,7 @@ class World : public Fleet, public Clock, public SwitchReader {
   const Fabric fabric_;
   const Network network_;
   Agents agents_;
-  absl::Time now_ = absl::Now();
+  absl::Time now_ = absl::FromUnixMicros(absl::ToUnixMicros(absl::Now()));
 };
 
 }  // namespace

@@ -47,16 +47,19 @@ void Streams::Add(int index) {
                                                                      probe.message_size())
                                                         : probe.message_size())};
   attempts_.push_back(index);
+  turn_.result.attempts[index].seen.mutable_queue_pair_messages()->Reserve(attempt.queue_pairs);
   senders_.insert(subflow.src);
   receivers_.insert(subflow.dst);
   subflow.pcie =
       PcieCourse(turn_.network, subflow.src, subflow.dst, probe.gpu_memory(), attempt.halves);
   for (const Crossing& crossing : subflow.pcie) pcie_wires_.insert(crossing.wire);
   for (uint32_t i = 0; i < (parts_ways ? attempt.queue_pairs : 1); ++i) {
-    subflow.course = attempt.CourseOut(turn_.network, i);
-    subflow.back = attempt.CourseBack(turn_.network, i);
-    if (read) std::swap(subflow.course, subflow.back);
-    subflows_.push_back(subflow);
+    Subflow& added = subflows_.emplace_back(subflow);
+    added.course =
+        read ? attempt.CourseBack(turn_.network, i) : attempt.CourseOut(turn_.network, i);
+    if (NeedsWayBack())
+      added.back =
+          read ? attempt.CourseOut(turn_.network, i) : attempt.CourseBack(turn_.network, i);
   }
 }
 
@@ -73,9 +76,15 @@ double Streams::MostRate(const Subflow& subflow) const {
       std::min(turn_.network.fabric().port(attempt.initiator).rate_bps, window_bits / round_trip);
   const double loss = subflow.payload.loss +
                       (IsRead(attempt.probe) ? subflow.control.loss / packets.per_message : 0);
-  const double recovery =
-      round_trip + (subflow.payload.loss + subflow.control.loss) * turn_.settings.timeout_seconds();
-  most = packets.bits / (packets.bits / most + loss * recovery / subflow.queue_pairs);
+  if (loss > 0) {
+    const double recovery = round_trip + (subflow.payload.loss + subflow.control.loss) *
+                                             turn_.settings.timeout_seconds();
+    most = packets.bits / (packets.bits / most + loss * recovery / subflow.queue_pairs);
+  }
+  if (const double factor = turn_.network.PairFactor(subflow.src, subflow.dst); factor < 1) {
+    most = std::min(most, factor * turn_.network.fabric().port(subflow.src).rate_bps *
+                              subflow.queue_pairs / attempt.queue_pairs);
+  }
   if (attempt.pace_bps == 0) return most;
   return std::min(
       most, attempt.pace_bps / packets.payload_share * subflow.queue_pairs / attempt.queue_pairs);
@@ -101,21 +110,26 @@ double Streams::Capacity(const Phase& phase, WireId id) const {
 }
 
 void Streams::Share() {
+  if (subflows_.empty()) return;
   totals_.resize(subflows_.size());
   for (Phase& phase : turn_.phases) {
     for (Subflow& subflow : subflows_) {
       subflow.payload = Cross(turn_.network, phase, subflow.course, subflow.packets.ip_bytes);
-      subflow.control = Cross(turn_.network, phase, subflow.back, kSmallPacketBytes);
+      subflow.control = NeedsWayBack()
+                            ? Cross(turn_.network, phase, subflow.back, kSmallPacketBytes)
+                            : subflow.payload;
       const bool broken = turn_.result.attempts[subflow.attempt].fails_at <= phase.begin;
       subflow.most_bps = broken ? 0 : MostRate(subflow);
       subflow.overflow = 0;
     }
-    ShareWires(
-        turn_, phase, [&](WireId id) { return Capacity(phase, id); }, subflows_);
+    std::vector<double> capacities(turn_.network.wires().size());
+    const auto capacity = [&](WireId id) {
+      if (id >= std::ssize(capacities)) return Capacity(phase, id);
+      return capacities[id] > 0 ? capacities[id] : capacities[id] = Capacity(phase, id);
+    };
+    ShareWires(turn_, phase, capacity, subflows_);
     rings_.KeepPace(phase, subflows_);
-    if (AreSwitchesRead())
-      CountQueues(
-          turn_, phase, [&](WireId id) { return Capacity(phase, id); }, subflows_);
+    if (AreSwitchesRead()) CountQueues(turn_, phase, capacity, subflows_);
     for (const int attempt : attempts_) turn_.result.attempts[attempt].phase_bps.push_back(0);
     for (size_t i = 0; i < subflows_.size(); ++i) Record(phase, subflows_[i], totals_[i]);
   }
@@ -146,6 +160,7 @@ void Streams::CountLosses(const Subflow& subflow, const Totals& totals) {
   const bool sprayed =
       (turn_.network.SpraysFrom(read ? attempt.target : attempt.initiator) || attempt.ece) &&
       subflow.course.size() > 2;
+  if (!sprayed && totals.lost_packets + totals.cut_seconds + control_loss == 0) return;
   const uint64_t gaps = chance.Count(totals.lost_packets);
   const uint64_t lost_requests = read ? chance.Count(messages * control_loss) : 0;
   const uint64_t reordered = sprayed ? chance.Count(packets * kReorderedShare) : 0;
@@ -185,9 +200,12 @@ void Streams::Carry(const Subflow& subflow, const Totals& totals) {
   result.seen.set_payload_bps(result.seen.payload_bps() + totals.mean_bps * packets.payload_share);
   CountLosses(subflow, totals);
   if (AreSwitchesRead()) CountAtSwitches(subflow, totals);
-  for (const Crossing& crossing : subflow.course) {
+  const Fabric& fabric = turn_.network.fabric();
+  const bool has_bond = fabric.port(subflow.src).members + fabric.port(subflow.dst).members > 2;
+  for (const Crossing& crossing :
+       has_bond ? absl::MakeConstSpan(subflow.course) : absl::Span<const Crossing>()) {
     const PortId port = turn_.network.wire(crossing.wire).port;
-    if (port != kNone && turn_.network.fabric().port(port).members > 1)
+    if (port != kNone && fabric.port(port).members > 1)
       turn_.result.bond_bytes[crossing.wire] += totals.mean_bps / 8 * settings.seconds;
   }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "controller/model/probe.h"
 #include "sim/rings.h"
 #include "sim/subflow.h"
 #include "sim/turn.h"
@@ -13,7 +14,12 @@ namespace railcheck::sim {
 // The RDMA flows of a turn that take bandwidth: writes, reads and rings.
 class Streams {
  public:
-  explicit Streams(Turn& turn) : turn_(turn), rings_(turn) {}
+  explicit Streams(Turn& turn) : turn_(turn), rings_(turn) {
+    size_t most = 0;
+    for (const Attempt& attempt : turn.attempts)
+      most += IsRdmaLoad(attempt.probe) ? (attempt.spread ? attempt.queue_pairs : 1) : 0;
+    subflows_.reserve(most);
+  }
 
   void Add(int attempt);
   // Finds their rates in each phase, and the queues that they cause. It leaves nothing to chance.
@@ -35,6 +41,7 @@ class Streams {
   void Record(const Phase& phase, const Subflow& subflow, Totals& totals);
   void CountLosses(const Subflow& subflow, const Totals& totals);
   bool AreSwitchesRead() const { return !turn_.network.fabric().spec().switch_access().empty(); }
+  bool NeedsWayBack() const { return !turn_.network.passes_all() || AreSwitchesRead(); }
   void CountAtSwitches(const Subflow& subflow, const Totals& totals);
   void Carry(const Subflow& subflow, const Totals& totals);
   void Conclude(int attempt);

@@ -102,6 +102,7 @@ TurnResult RunTurn(const Network& network, const TurnSettings& settings,
   turn.result.attempts.resize(attempts.size());
   turn.result.phase_ends.reserve(turn.phases.size());
   for (const Phase& phase : turn.phases) turn.result.phase_ends.push_back(phase.end);
+  turn.result.counters.reserve(2 * attempts.size());
   Streams streams(turn);
   std::vector<int> pings;
   std::vector<int> heartbeats;

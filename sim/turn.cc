@@ -97,6 +97,10 @@ Passage Cross(const Network& network, const Phase& phase, const Course& course,
   Passage passage{.seconds = kNicSeconds};
   double arrives = course.empty() ? 0 : 1;
   for (const Crossing& crossing : course) {
+    if (network.passes_all()) {
+      passage.seconds += crossing.share * kWireSeconds;
+      continue;
+    }
     const Wire& wire = network.wire(crossing.wire);
     const double loss = phase.FactorOf(crossing.wire) == 0 ? 1 : wire.LossOf(packet_bytes);
     arrives *= 1 - crossing.share * loss;

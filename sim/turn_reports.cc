@@ -78,6 +78,16 @@ v1::TurnReport FinalReport(const Network& network, const Cast& cast, const TurnR
   return report;
 }
 
+v1::TurnReport MissedReport(const v1::Start& order) {
+  v1::TurnReport report = BlankReport({.round = order.round(), .turn = order.turn()});
+  for (const v1::Start::Flow& flow : order.flows()) {
+    v1::FlowResult& result = *report.add_flows();
+    result.set_id(flow.id());
+    result.mutable_problem()->set_outcome(v1::OUTCOME_MISSED_TURN);
+  }
+  return report;
+}
+
 v1::TurnReport InterimReport(const Network& network, const Cast& cast, const Interval& interval,
                              TurnResult& turn, Chance& chance) {
   v1::TurnReport report = BlankReport(cast);

@@ -21,13 +21,16 @@ struct Cast {
   uint32_t round = 0;
   uint32_t turn = 0;
   std::vector<Role> roles;
-  std::vector<PortId> ports;  // Those with RDMA flows, in order.
+  std::vector<PortId> ports;  // Those that report counters, in order.
   double seconds = 0;         // The turn's duration, or less if it was stopped.
 };
 
 // `share` is how much of the turn the host has run.
 v1::TurnReport FinalReport(const Network& network, const Cast& cast, const TurnResult& turn,
                            double share);
+
+// For a timetable's turn whose order came too late.
+v1::TurnReport MissedReport(const v1::Start& order);
 
 // The time that an interim report covers. Call for them in order of time.
 struct Interval {

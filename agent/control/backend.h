@@ -29,6 +29,7 @@ class PortBackend {
   virtual void Prepare(v1::Prepare order, Reply<v1::Prepared> reply) = 0;
   virtual void Connect(v1::Connect order, Reply<v1::Connected> reply) = 0;
   // Replies with any interim reports, and then with a final one that has a result for each flow.
+  // `at_us` is by SteadyMicros here. Such turns run one after another, in the order given.
   virtual void Start(v1::Start order, Reply<v1::TurnReport> reply) = 0;
   virtual void Stop(uint32_t round) = 0;
   // The round's turns end without a report.

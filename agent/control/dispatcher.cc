@@ -21,6 +21,21 @@ v1::Surveyed Describe(HostBackend& host, const std::vector<v1::PortFacts>& ports
   });
 }
 
+template <typename Answer>
+Reply<Answer> Within(Answer* (v1::AgentMessage::*field)(), Reply<v1::AgentMessage> send) {
+  return [field, send = std::move(send)](Answer answer) {
+    v1::AgentMessage message;
+    *(message.*field)() = std::move(answer);
+    send(std::move(message));
+  };
+}
+
+Reply<v1::AgentMessage> InOneMessage(size_t answers, Reply<v1::AgentMessage> send) {
+  const auto gather =
+      std::make_shared<Gather<v1::AgentMessage>>(v1::AgentMessage(), answers, std::move(send));
+  return [gather](v1::AgentMessage message) { gather->Add(0, std::move(message)); };
+}
+
 // Gives each port its share of an order through `method`, and replies with the merged answers.
 template <typename Merger, typename Order, typename Answer>
 void Scatter(std::map<PortBackend*, Order> shares,
@@ -56,6 +71,7 @@ v1::AgentMessage Dispatcher::Hello(const std::string& host_name) {
 }
 
 void Dispatcher::Handle(const v1::ControllerMessage& message) {
+  if (message.sent_us() != 0) clock_.Hear(message.sent_us(), SteadyMicros());
   upkeep_.Handle(message, controller_);
   if (message.has_survey()) Survey(message);
   if (run_ == nullptr || message.epoch() != run_->epoch || message.run() != run_->id) {
@@ -66,24 +82,38 @@ void Dispatcher::Handle(const v1::ControllerMessage& message) {
   // Releases come first, so that the next round can have their buffers.
   for (const uint32_t round : message.release()) Release(round);
   if (message.has_stop()) Stop(message.stop().round());
-  if (message.has_connect()) Connect(message.connect());
-  if (message.has_start()) Start(message.start());
-  if (message.has_prepare()) Prepare(message.prepare());
+  if (message.has_timetable()) Follow(message.timetable());
+  const bool joins = message.has_timetable() && message.has_connect() && message.has_prepare();
+  const Reply<v1::AgentMessage> send = joins ? InOneMessage(2, ReplyInRun()) : ReplyInRun();
+  if (message.has_connect())
+    Connect(message.connect(), Within(&v1::AgentMessage::mutable_connected, send));
+  // The controller must know of a job before it judges figures that the job may have spoilt.
+  if (message.has_start()) {
+    Start(message.start(), [run = run_.get(), send = ReplyIn(&v1::AgentMessage::mutable_report)](
+                               v1::TurnReport report) {
+      if (run->guard && !report.interim()) run->guard->Check();
+      send(std::move(report));
+    });
+  }
+  if (message.has_prepare())
+    Prepare(message.prepare(), Within(&v1::AgentMessage::mutable_prepared, send));
   if (message.has_trace()) Trace(message.trace());
   if (message.reread()) Reread();
   if (message.end_run()) EndRun();
 }
 
-template <typename Answer>
-Reply<Answer> Dispatcher::ReplyIn(Answer* (v1::AgentMessage::*field)()) {
-  return [this, run = run_.get(), field](Answer answer) {
+Reply<v1::AgentMessage> Dispatcher::ReplyInRun() {
+  return [this, run = run_.get()](v1::AgentMessage message) {
     if (run->ended) return;
-    v1::AgentMessage message;
     message.set_epoch(run->epoch);
     message.set_run(run->id);
-    *(message.*field)() = std::move(answer);
     send_(std::move(message));
   };
+}
+
+template <typename Answer>
+Reply<Answer> Dispatcher::ReplyIn(Answer* (v1::AgentMessage::*field)()) {
+  return Within(field, ReplyInRun());
 }
 
 void Dispatcher::Survey(const v1::ControllerMessage& message) {
@@ -108,6 +138,7 @@ void Dispatcher::Survey(const v1::ControllerMessage& message) {
     LogWarning(absl::StrCat("rail ", rail.rail(), ": ", opened.status.message()));
   }
   if (!run_->survey.frontend().empty()) *answer.mutable_frontend() = OpenFrontend();
+  answer.set_takes_timetables(clock_.is_set());
   ReplyIn (&v1::AgentMessage::mutable_surveyed)(std::move(answer));
   if (!run_->survey.has_guard()) return;
   run_->guard.emplace(host_, SelectPorts(run_->survey.rails(), ports), run_->survey.guard(),
@@ -166,7 +197,7 @@ Dispatcher::Route Dispatcher::RouteToConnection(uint32_t round, uint32_t connect
       absl::StrFormat("connection %d of round %d is not prepared", connection, round));
 }
 
-void Dispatcher::Prepare(const v1::Prepare& order) {
+void Dispatcher::Prepare(const v1::Prepare& order, Reply<v1::Prepared> reply) {
   v1::Prepare blank = order;
   blank.clear_ends();
   v1::Prepared answer;
@@ -186,10 +217,10 @@ void Dispatcher::Prepare(const v1::Prepare& order) {
     *failed.mutable_problem() = ToProblem(route.status());
   }
   Scatter<Gather<v1::Prepared>>(std::move(shares), &PortBackend::Prepare, std::move(answer),
-                                ReplyIn(&v1::AgentMessage::mutable_prepared));
+                                std::move(reply));
 }
 
-void Dispatcher::Connect(const v1::Connect& order) {
+void Dispatcher::Connect(const v1::Connect& order, Reply<v1::Connected> reply) {
   v1::Connected answer;
   answer.set_round(order.round());
   std::map<PortBackend*, v1::Connect> shares;
@@ -205,12 +236,21 @@ void Dispatcher::Connect(const v1::Connect& order) {
     *failed.mutable_problem() = ToProblem(route.status());
   }
   Scatter<Gather<v1::Connected>>(std::move(shares), &PortBackend::Connect, std::move(answer),
-                                 ReplyIn(&v1::AgentMessage::mutable_connected));
+                                 std::move(reply));
 }
 
-void Dispatcher::Start(const v1::Start& order) {
-  v1::Start blank = order;
-  blank.clear_flows();
+void Dispatcher::Start(const v1::Start& order, Reply<v1::TurnReport> reply) {
+  v1::Start blank;
+  blank.set_round(order.round());
+  blank.set_turn(order.turn());
+  blank.set_duration_us(order.duration_us());
+  blank.set_grace_us(order.grace_us());
+  if (order.at_us() == 0) {
+    blank.set_interim_us(order.interim_us());
+  } else {
+    blank.set_at_us(clock_.ToOwn(order.at_us()));
+    blank.set_most_late_us(order.most_late_us());
+  }
   v1::TurnReport answer;
   answer.set_round(order.round());
   answer.set_turn(order.turn());
@@ -225,13 +265,23 @@ void Dispatcher::Start(const v1::Start& order) {
     failed.set_id(flow.id());
     *failed.mutable_problem() = ToProblem(route.status());
   }
-  Reply<v1::TurnReport> reply =
-      [run = run_.get(), send = ReplyIn(&v1::AgentMessage::mutable_report)](v1::TurnReport report) {
-        // The controller must know of a job before it judges figures that the job may have spoilt.
-        if (run->guard && !report.interim()) run->guard->Check();
-        send(std::move(report));
-      };
   Scatter<TurnGather>(std::move(shares), &PortBackend::Start, std::move(answer), std::move(reply));
+}
+
+void Dispatcher::Follow(const v1::Timetable& timetable) {
+  if (!run_->reports) run_->reports.emplace();
+  const auto gather = std::make_shared<TimetableGather>(
+      timetable, [run = run_.get(), send = ReplyIn(&v1::AgentMessage::mutable_timetable)](
+                     v1::TimetableReport report) {
+        run->reports->Post([run, send, report = std::move(report)]() mutable {
+          if (run->guard) run->guard->Check();
+          send(std::move(report));
+        });
+      });
+  for (int i = 0; i < timetable.turns_size(); ++i) {
+    Start(timetable.turns(i),
+          [gather, i](v1::TurnReport report) { gather->Add(i, std::move(report)); });
+  }
 }
 
 void Dispatcher::Trace(const v1::TraceOrder& order) {
@@ -257,7 +307,7 @@ void Dispatcher::Trace(const v1::TraceOrder& order) {
   for (auto& [port, share] : shares) {
     port->Trace(std::move(share), [merger, own = std::move(indexes[port])](v1::Traced piece) {
       for (int i = 0; i < piece.peers_size(); ++i) piece.mutable_peers(i)->set_index(own[i]);
-      merger->Add(0, piece);
+      merger->Add(0, std::move(piece));
     });
   }
 }
@@ -284,6 +334,7 @@ void Dispatcher::EndRun() {
   while (!run_->routes.empty()) Release(run_->routes.begin()->first);
   run_->rails.clear();
   run_->frontend.backend.reset();
+  run_->reports.reset();
   run_->guard.reset();
   run_->rereads.reset();
   LogInfo(absl::StrCat("run ", run_->id, " is over"));

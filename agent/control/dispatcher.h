@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "agent/control/backend.h"
+#include "agent/control/controller_clock.h"
 #include "agent/control/run_guard.h"
 #include "agent/control/task_queue.h"
 #include "agent/control/upkeep.h"
@@ -44,14 +45,16 @@ class Dispatcher {
     v1::Survey survey;
     std::optional<RunGuard> guard;
     std::optional<TaskQueue> rereads;  // So that a slow reading delays no round.
+    std::optional<TaskQueue> reports;  // So that the guard's look delays no turn of a timetable.
   };
 
   void Survey(const v1::ControllerMessage& message);
   v1::Surveyed::Rail OpenFrontend();
   void Reread();
-  void Prepare(const v1::Prepare& order);
-  void Connect(const v1::Connect& order);
-  void Start(const v1::Start& order);
+  void Prepare(const v1::Prepare& order, Reply<v1::Prepared> reply);
+  void Connect(const v1::Connect& order, Reply<v1::Connected> reply);
+  void Start(const v1::Start& order, Reply<v1::TurnReport> reply);
+  void Follow(const v1::Timetable& timetable);
   void Trace(const v1::TraceOrder& order);
   void Stop(uint32_t round);
   void Release(uint32_t round);
@@ -60,13 +63,15 @@ class Dispatcher {
   Route RouteToFrontend() const;
   Route RouteToRail(uint32_t rail) const;
   Route RouteToConnection(uint32_t round, uint32_t connection) const;
-  // Sends an answer of the current run, in the field that `field` selects.
+  // These send an answer of the current run; the second in the field that `field` selects.
+  Reply<v1::AgentMessage> ReplyInRun();
   template <typename Answer>
   Reply<Answer> ReplyIn(Answer* (v1::AgentMessage::*field)());
 
   HostBackend& host_;
   const Reply<v1::AgentMessage> send_;
   std::string controller_;
+  ControllerClock clock_;
   Upkeep upkeep_;
   std::unique_ptr<Run> run_;
 };

@@ -4,6 +4,19 @@
 
 namespace railcheck::agent {
 
+TimetableGather::TimetableGather(const v1::Timetable& timetable, Reply<v1::TimetableReport> reply)
+    : missing_(timetable.turns_size()), reply_(std::move(reply)) {
+  report_.set_round(timetable.round());
+  for (int i = 0; i < missing_; ++i) report_.add_turns();
+  if (missing_ == 0) reply_(std::move(report_));
+}
+
+void TimetableGather::Add(int turn, v1::TurnReport report) {
+  const std::lock_guard lock(mutex_);
+  *report_.mutable_turns(turn) = std::move(report);
+  if (--missing_ == 0) reply_(std::move(report_));
+}
+
 TurnGather::TurnGather(v1::TurnReport report, size_t parts, Reply<v1::TurnReport> reply)
     : common_(std::move(report)), parts_(parts), reply_(std::move(reply)) {
   SendIfFinished();
@@ -47,7 +60,11 @@ void TurnGather::SendIfFinished() {
   if (std::any_of(parts_.begin(), parts_.end(), [](const Part& part) { return !part.last; }))
     return;
   v1::TurnReport report = common_;
-  for (const Part& part : parts_) report.MergeFrom(*part.last);
+  report.mutable_flows()->Reserve(static_cast<int>(parts_.size()));
+  for (Part& part : parts_) {
+    MoveAll(*part.last->mutable_flows(), *report.mutable_flows());
+    MoveAll(*part.last->mutable_counters(), *report.mutable_counters());
+  }
   reply_(std::move(report));
 }
 

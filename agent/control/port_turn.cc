@@ -37,6 +37,13 @@ bool MeasuresLatency(const v1::Start::Flow& flow) {
   return flow.probe() == v1::PROBE_WRITE_LAT || flow.probe() == v1::PROBE_READ_LAT;
 }
 
+// Reading them takes longer than a timetable's latency turn lasts. A second look at a buffer, which
+// has no grace, sends nothing, and would hold up a timetable too.
+bool NeedsCounters(const v1::Start& order) {
+  if (order.at_us() != 0) return !std::ranges::all_of(order.flows(), MeasuresLatency);
+  return order.grace_us() != 0 || order.duration_us() == 0;
+}
+
 // A target answers whenever it is asked, since the turns of the two ends are not in step.
 Ticks MarginOf(const v1::Start::Flow& flow, const SharedConnection& connection) {
   const bool initiator = connection.ok() && (*connection)->initiator();
@@ -47,7 +54,11 @@ Ticks MarginOf(const v1::Start::Flow& flow, const SharedConnection& connection) 
 
 PortTurn::PortTurn(const v1::Start& order, std::vector<SharedConnection> connections, uint32_t rail,
                    const LossCounters& counters, const BondCounters& bond)
-    : rail_(rail), counters_(counters), bond_(bond), connections_(std::move(connections)) {
+    : rail_(rail),
+      counts_(NeedsCounters(order)),
+      counters_(counters),
+      bond_(bond),
+      connections_(std::move(connections)) {
   const std::vector<std::shared_ptr<RingJoint>> joints = JoinRings(connections_);
   // The time that the worker spent on checking payloads would show as latency.
   const bool may_check = std::none_of(order.flows().begin(), order.flows().end(), MeasuresLatency);
@@ -62,7 +73,8 @@ PortTurn::PortTurn(const v1::Start& order, std::vector<SharedConnection> connect
                                .interval_us = wanted.interval_us(),
                                .ring = joints[i],
                                .expected_bps = may_check ? wanted.expected_bps() : 0,
-                               .has_interims = order.interim_us() != 0};
+                               .has_interims = order.interim_us() != 0,
+                               .is_timed = order.at_us() != 0};
     absl::StatusOr<std::unique_ptr<Flow>> flow =
         connections_[i].ok() ? MakeFlow(**connections_[i], flow_order) : connections_[i].status();
     if (flow.ok()) {
@@ -73,6 +85,7 @@ PortTurn::PortTurn(const v1::Start& order, std::vector<SharedConnection> connect
     result.set_id(wanted.id());
     *result.mutable_problem() = ToProblem(flow.status());
   }
+  if (!counts_) return;
   first_reading_ = counters_.Read();
   last_reading_ = first_reading_;
   first_bytes_ = bond_.Read();
@@ -100,9 +113,18 @@ v1::TurnReport PortTurn::Finish() {
   for (const auto& flow : flows_) *report.add_flows() = flow->Finish();
   flows_.clear();
   connections_.clear();
+  if (!counts_) return report;
   last_reading_ = counters_.ReadAfter(last_reading_);
   AddCounters(first_reading_, report);
   BondCounters::AddRise(first_bytes_, bond_.Read(), *report.mutable_counters(0));
+  return report;
+}
+
+v1::TurnReport PortTurn::Miss() {
+  v1::TurnReport report = refused_;
+  for (const auto& flow : flows_) *report.add_flows() = flow->Miss();
+  flows_.clear();
+  connections_.clear();
   return report;
 }
 

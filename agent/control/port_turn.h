@@ -27,11 +27,14 @@ class PortTurn {
   v1::TurnReport Interim(std::vector<v1::FlowResult> results);
   // Requires that the worker is done with the flows. Lets go of the connections.
   v1::TurnReport Finish();
+  // In its place, for a turn that has missed its time and was never given to the worker.
+  v1::TurnReport Miss();
 
  private:
   void AddCounters(const LossCounters::Reading& since, v1::TurnReport& report);
 
   const uint32_t rail_;
+  const bool counts_;
   const LossCounters& counters_;
   const BondCounters& bond_;
   std::vector<SharedConnection> connections_;

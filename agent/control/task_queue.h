@@ -1,9 +1,11 @@
 #ifndef RAILCHECK_AGENT_CONTROL_TASK_QUEUE_H_
 #define RAILCHECK_AGENT_CONTROL_TASK_QUEUE_H_
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -17,6 +19,8 @@ class TaskQueue {
 
   // Thread-safe.
   void Post(std::function<void()> task);
+  // Posts it at that time, unless the queue has finished by then.
+  void PostAt(std::chrono::steady_clock::time_point time, std::function<void()> task);
   // Runs what is queued, and what that posts, and ends the thread.
   void Finish();
 
@@ -26,6 +30,7 @@ class TaskQueue {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> tasks_;
+  std::multimap<std::chrono::steady_clock::time_point, std::function<void()>> timed_;
   bool finishing_ = false;
   std::thread thread_;
 };

@@ -5,12 +5,15 @@
 #include "agent/control/verbs_port.h"
 
 #include <atomic>
+#include <chrono>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "agent/control/controller_clock.h"
 #include "agent/control/port_turn.h"
 #include "agent/control/task_queue.h"
 #include "agent/host/nic_drivers.h"
@@ -117,7 +120,10 @@ class VerbsPort final : public PortBackend {
     while (!rounds_.empty()) Release(rounds_.begin()->first);
     // Each hands its last work to the next. The worker quits in turn, so that none reaches it
     // later.
-    turns_.Post([this] { worker_.Quit(); });
+    turns_.Post([this] {
+      timetable_.clear();
+      worker_.Quit();
+    });
     turns_.Finish();
     setup_.Finish();
   }
@@ -147,7 +153,10 @@ class VerbsPort final : public PortBackend {
   void Start(v1::Start order, Reply<v1::TurnReport> reply) override {
     const std::shared_ptr<Round> round = RoundOf(order.round());
     round->AfterSetup([this, round, order = std::move(order), reply = std::move(reply)] {
-      if (!round->released()) BeginTurn(round, order, reply);
+      if (round->released()) return;
+      if (order.at_us() == 0) return RunTurn(round, order, MakeTurn(*round, order), reply, [] {});
+      timetable_.push_back({round, order, reply});
+      FollowTimetable();
     });
   }
 
@@ -162,7 +171,10 @@ class VerbsPort final : public PortBackend {
     if (round == rounds_.end()) return;
     round->second->Release();
     rounds_.erase(round);
-    turns_.Post([this, number] { worker_.Abandon(number); });
+    turns_.Post([this, number] {
+      worker_.Abandon(number);
+      FollowTimetable();
+    });
   }
 
   void Trace(v1::TraceOrder order, Reply<v1::Traced> reply) override {
@@ -176,6 +188,13 @@ class VerbsPort final : public PortBackend {
   }
 
  private:
+  struct TimedTurn {
+    std::shared_ptr<Round> round;
+    v1::Start order;
+    Reply<v1::TurnReport> reply;
+    std::shared_ptr<PortTurn> turn = nullptr;  // Made as soon as the turn before has ended.
+  };
+
   std::shared_ptr<Round> RoundOf(uint32_t number) {
     std::shared_ptr<Round>& round = rounds_[number];
     if (round == nullptr) round = std::make_shared<Round>(turns_);
@@ -240,22 +259,51 @@ class VerbsPort final : public PortBackend {
     return answer;
   }
 
-  void BeginTurn(const std::shared_ptr<Round>& round, const v1::Start& order,
-                 const Reply<v1::TurnReport>& reply) {
+  std::shared_ptr<PortTurn> MakeTurn(Round& round, const v1::Start& order) {
     std::vector<SharedConnection> connections;
-    for (const auto& flow : order.flows()) connections.push_back(round->Find(flow.connection()));
-    const auto turn =
-        std::make_shared<PortTurn>(order, std::move(connections), rail_, counters_, bond_);
+    for (const auto& flow : order.flows()) connections.push_back(round.Find(flow.connection()));
+    return std::make_shared<PortTurn>(order, std::move(connections), rail_, counters_, bond_);
+  }
+
+  // Begins the next turn if it is due, or else has itself called when it is.
+  void FollowTimetable() {
+    for (; !in_timed_turn_ && !timetable_.empty(); timetable_.pop_front()) {
+      auto& [round, order, reply, turn] = timetable_.front();
+      if (round->released()) continue;
+      if (turn == nullptr) {
+        turn = MakeTurn(*round, order);
+        turns_.PostAt(
+            std::chrono::steady_clock::time_point(std::chrono::microseconds(order.at_us())),
+            [this] { FollowTimetable(); });
+      }
+      const int64_t late_us = SteadyMicros() - order.at_us();
+      if (late_us < 0) return;
+      if (std::cmp_greater(late_us, order.most_late_us())) {
+        reply(turn->Miss());
+        continue;
+      }
+      in_timed_turn_ = true;
+      RunTurn(round, order, turn, reply, [this] {
+        in_timed_turn_ = false;
+        FollowTimetable();
+      });
+    }
+  }
+
+  void RunTurn(const std::shared_ptr<Round>& round, const v1::Start& order,
+               const std::shared_ptr<PortTurn>& turn, const Reply<v1::TurnReport>& reply,
+               const Task& then) {
     WorkerTurn work{order.round(), turn->flows(), TicksFromMicros(order.interim_us())};
     work.on_interim = [this, round, turn, reply](std::vector<v1::FlowResult> results) {
       turns_.Post([round, turn, reply, results = std::move(results)]() mutable {
         if (!round->released()) reply(turn->Interim(std::move(results)));
       });
     };
-    work.on_done = [this, round, turn, reply] {
-      turns_.Post([round, turn, reply] {
-        if (round->released()) return;
-        v1::TurnReport report = turn->Finish();
+    work.on_done = [this, round, turn, reply, then] {
+      turns_.Post([round, turn, reply, then] {
+        v1::TurnReport report = round->released() ? v1::TurnReport() : turn->Finish();
+        // The reply may look for jobs first, which the next turn must not wait for.
+        then();
         if (!round->released()) reply(std::move(report));
       });
     };
@@ -273,6 +321,8 @@ class VerbsPort final : public PortBackend {
   const LocalPort local_;
   std::map<uint32_t, std::shared_ptr<Round>> rounds_;  // The caller's.
 
+  std::deque<TimedTurn> timetable_;  // As the next, the thread's that builds flows.
+  bool in_timed_turn_ = false;
   TaskQueue setup_;
   TaskQueue turns_;
   Worker worker_;

@@ -50,6 +50,14 @@ v1::FlowResult Flow::Finish() {
   return result;
 }
 
+v1::FlowResult Flow::Miss() {
+  connection_.Release(/*reusable=*/true);
+  v1::FlowResult result;
+  result.set_id(order_.id);
+  result.mutable_problem()->set_outcome(v1::OUTCOME_MISSED_TURN);
+  return result;
+}
+
 Flow::State Flow::Arm() {
   if (armed_) return State::kWaiting;
   if (const int error = ibv_req_notify_cq(connection_.cq(), /*solicited_only=*/0); error != 0) {
@@ -83,6 +91,10 @@ absl::Status Flow::TransportFailure() const {
   if (failed_status_ != IBV_WC_SUCCESS) return CompletionFailure(failed_status_, vendor_error_);
   return absl::InternalError(
       absl::StrCat("cannot ", failed_action_, ": ", ErrorText(failed_errno_)));
+}
+
+absl::Status NoTimeToSample() {
+  return Failure(v1::OUTCOME_MISSED_TURN, "the turn was over before a sample had been taken");
 }
 
 absl::Status CorruptPayload(size_t queue_pair, size_t offset) {

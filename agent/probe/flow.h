@@ -26,6 +26,7 @@ struct FlowOrder {
   std::shared_ptr<RingJoint> ring;
   double expected_bps = 0;  // 0: the payload is checked only afterwards.
   bool has_interims = false;
+  bool is_timed = false;  // In a timetable.
 };
 
 // One end of one probe, as a state machine that never blocks, so that a worker can run many.
@@ -57,6 +58,8 @@ class Flow {
   v1::FlowResult Interim(Ticks now);
   // Checks the payload, works out the figures and releases the connection.
   v1::FlowResult Finish();
+  // In its place, for a flow that never began.
+  v1::FlowResult Miss();
 
  protected:
   virtual void OnBegin(Ticks /*now*/) {}
@@ -139,6 +142,10 @@ class Flow {
   int failed_errno_ = 0;
   ibv_wc completions_[kPollBatch] = {};
 };
+
+// For a timetable's latency probe whose time ran out with nothing unanswered: the worker was not
+// running.
+absl::Status NoTimeToSample();
 
 // The error for a payload whose byte at `offset` is not what was sent.
 absl::Status CorruptPayload(size_t queue_pair, size_t offset);

@@ -54,6 +54,7 @@ class ReadLatencyInitiator final : public Flow {
       if (check.first_wrong) return CorruptPayload(0, *check.first_wrong);
     }
     if (latency) return absl::OkStatus();
+    if (order().is_timed && drained()) return NoTimeToSample();
     return Failure(v1::OUTCOME_STALLED, "no 2-byte read came back while it was measured");
   }
 

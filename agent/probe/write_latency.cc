@@ -49,9 +49,10 @@ class WriteLatencyEnd final : public Flow {
     if (!by_immediate_ && !my_turn()) WatchInbox();
     const Ticks now = Now();
     if (failed()) return State::kDone;
-    // The target serves through its grace, since the initiator may have started later.
+    // The target serves into its grace, since the initiator may have started later. Its last echo
+    // needs the rest to be acknowledged.
     const bool past_end = PastEnd(now);
-    const bool over = initiator_ || stopped_ ? past_end : now >= cutoff();
+    const bool over = initiator_ || stopped_ ? past_end : now >= cutoff() - order().grace / 2;
     if (!finished_ && my_turn() && sent_ - completed_ < kLatencySends) {
       if (initiator_) samples_.Mark(now);
       finished_ = over || sent_ == exchanges_;
@@ -118,6 +119,7 @@ class WriteLatencyEnd final : public Flow {
     }
     if (corrupt_offset_) return CorruptPayload(0, *corrupt_offset_);
     if (latency || !initiator_) return absl::OkStatus();
+    if (order().is_timed && received_ == sent_) return NoTimeToSample();
     return Failure(v1::OUTCOME_STALLED,
                    completed_ == 0 ? "no 2-byte write was acknowledged while it was measured"
                                    : "a 2-byte write reached the peer, but no echo came back");

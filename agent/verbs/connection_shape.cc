@@ -125,7 +125,7 @@ BufferLayout LayoutOf(const v1::ProbeSettings& settings, const v1::Prepare::End&
   }
   // For the same reason, a step's numbers are used up before their slot is needed again.
   if (end.ring().reduce()) return {0, 0, end.ring().size(), end.ring().chunk_bytes()};
-  return {settings.message_size(), settings.queue_pairs()};
+  return {settings.message_size(), end.landings() != 0 ? end.landings() : settings.queue_pairs()};
 }
 
 BufferLayout TwoWayLayoutOf(const v1::ProbeSettings& settings) {

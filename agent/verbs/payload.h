@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_AGENT_VERBS_PAYLOAD_H_
 #define RAILCHECK_AGENT_VERBS_PAYLOAD_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -28,8 +29,13 @@ class BufferLayout {
         slot_stride_(WholeLines(slot_bytes)) {}
 
   size_t source_bytes() const { return stride_; }
-  size_t landing(size_t queue_pair) const { return kSource + (1 + queue_pair) * stride_; }
-  size_t slot(size_t index) const { return landing(queue_pairs_) + index * slot_stride_; }
+  // Queue pairs beyond the number that it was made for share the places of the others.
+  size_t landing(size_t queue_pair) const {
+    return kSource + (1 + queue_pair % std::max<size_t>(queue_pairs_, 1)) * stride_;
+  }
+  size_t slot(size_t index) const {
+    return kSource + (1 + queue_pairs_) * stride_ + index * slot_stride_;
+  }
   size_t total_bytes() const { return slot(slots_); }
 
  private:

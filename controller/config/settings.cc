@@ -44,6 +44,7 @@ Words LimitKeys() {
 void SetDefaults(v1::FabricSpec& spec) {
   v1::ProbeSettings& probe = *spec.mutable_probe();
   probe.set_duration_us(200'000);
+  probe.set_short_screens(true);
   probe.set_message_size(64 << 10);
   probe.set_queue_depth(128);
   probe.set_queue_pairs(4);
@@ -76,6 +77,7 @@ void SetDefaults(v1::FabricSpec& spec) {
 void ReadDuration(const YamlMap& map, v1::ProbeSettings& probe) {
   if (auto time = map["duration"].Duration(absl::Milliseconds(1), absl::Hours(24))) {
     probe.set_duration_us(absl::ToInt64Microseconds(*time));
+    probe.set_short_screens(false);
   }
 }
 

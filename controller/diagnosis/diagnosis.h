@@ -50,6 +50,7 @@ class Diagnosis {
   Proof ProofOf(const Part& part) const;
   // Whether the group of an uplink passed all its tests, but had too few ports to be filled.
   bool LacksOnlyLoad(UplinkId uplink) const;
+  bool TestsMostAsGroups() const { return grouped_.size() > fabric_.uplinks().size(); }
   bool AwaitsTiming() const { return !UntimedGroups().empty(); }
   int64_t unexamined_pairs() const { return unexamined_pairs_; }
   bool ran_out_of_rounds() const { return ran_out_of_rounds_; }

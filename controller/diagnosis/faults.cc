@@ -23,7 +23,9 @@ void Faults::Add(Fault fault) {
     const LinkId upward = fabric_.LinkOf(member);
     for (const LinkId link : {upward, Fabric::Opposite(upward)}) {
       symptoms_[link] = std::max(symptoms_[link], fault.symptom);
-      if (member.kind == Part::Kind::kUplink) tainted_.insert(fabric_.Enclosing(link));
+      if (member.kind != Part::Kind::kUplink) continue;
+      tainted_.insert(fabric_.Enclosing(link));
+      if (fault.symptom >= Symptom::kLoss) lossy_.insert(fabric_.Enclosing(link));
     }
   }
   all_.push_back(std::move(fault));
@@ -40,6 +42,7 @@ void Faults::Reindex() {
   std::ranges::fill(symptoms_, Symptom::kNone);
   holds_up_ = false;
   dead_.clear();
+  lossy_.clear();
   tainted_ = unbalanced_;
   for (Fault& fault : std::exchange(all_, {})) Add(std::move(fault));
 }
@@ -59,6 +62,17 @@ void Faults::Withdraw(const std::set<Part>& groups, Symptom symptom) {
                                [&](const Part& part) { return groups.contains(part); });
   });
   Reindex();
+}
+
+std::vector<Observation> Faults::WithdrawPair(PortId a, PortId b) {
+  const auto found = std::ranges::find_if(all_, [&](const Fault& fault) {
+    return fault.elsewhere && fault.symptom == Symptom::kSlow &&
+           fault.suspects == std::vector{Part::Port(a), Part::Port(b)};
+  });
+  if (found == all_.end()) return {};
+  std::vector<Observation> retests = std::move(found->retests);
+  all_.erase(found);  // It has no members, and so is in no index.
+  return retests;
 }
 
 bool Faults::Reaches(const Uplink& uplink, SwitchId partner) const {
@@ -185,6 +199,11 @@ bool Faults::IsLate(const Part& part) const {
 bool Faults::MayExplain(const Route& route) const {
   const auto tainted = [&](LinkId link) { return tainted_.contains(link); };
   return std::ranges::any_of(route.out, tainted) || std::ranges::any_of(route.back, tainted);
+}
+
+bool Faults::MayStop(const Route& route) const {
+  const auto lossy = [&](LinkId link) { return lossy_.contains(link); };
+  return std::ranges::any_of(route.out, lossy) || std::ranges::any_of(route.back, lossy);
 }
 
 double SeverityOf(const Grade& grade) {

@@ -51,6 +51,9 @@ class Faults {
   // Takes back the faults with this symptom that were charged only to these groups of uplinks.
   void Withdraw(const std::set<Part>& groups, Symptom symptom);
 
+  // Takes back the fault of a pair that is slow by itself, and returns its retests.
+  std::vector<Observation> WithdrawPair(PortId a, PortId b);
+
   // Beside a bad uplink, a leaf's other links may be late, which no counter would show. They are
   // timed by the partners that had no late flow.
   void SetPromptPartners(SwitchId leaf, std::set<SwitchId> partners) {
@@ -81,6 +84,8 @@ class Faults {
 
   // Whether an untraced route may cross a convicted uplink.
   bool MayExplain(const Route& route) const;
+  // The same, for one that can stop a flow or lose its packets.
+  bool MayStop(const Route& route) const;
   bool IsLate(const Part& part) const;
 
  private:
@@ -98,6 +103,7 @@ class Faults {
   // one.
   std::set<LinkId> unbalanced_;
   std::set<LinkId> tainted_;
+  std::set<LinkId> lossy_;  // Those whose convicted uplink loses some packets, or all.
 };
 
 // How bad a low rate, a delay or a loss is, for comparing it with another of its symptom; or else

@@ -197,6 +197,7 @@ IsolationPlan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) 
   IsolationPlan plan;
   LinkReservations reserved(fabric_);
   std::set<Part> exploring;
+  std::vector<LinkId> could_explore;
   for (const auto& [tests, link] : Doubts(usable)) {
     if (IsBehindFailingPorts(link, histories, usable)) continue;
     Goal goal = GoalOf(link);
@@ -213,6 +214,9 @@ IsolationPlan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) 
     // before more is traced.
     const bool wants_more = !IsIdeal(goal, best) &&
                             (best.test.legs.empty() || best.doubts == 0 || goal.history != nullptr);
+    if (!IsIdeal(goal, best) && fabric_.KindOf(link) == LinkKind::kUplink &&
+        (!wants_more || exploring.contains(fabric_.PartOf(link))))
+      could_explore.push_back(link);
     if (wants_more) {
       if (exploring.contains(fabric_.PartOf(link))) continue;
       if (finder_.Explore(link, plan.traces)) {
@@ -234,6 +238,10 @@ IsolationPlan IsolationPlanner::Next(const std::function<bool(PortId)>& usable) 
     for (const IsolationTest::Leg& leg : design.test.legs)
       reserved.Claim(ToReserve(leg.route), id, goal.probes.HasBandwidth());
     plan.tests.push_back(std::move(design.test));
+  }
+  // Leaves answer side by side, so these cost little now, and a batch of their own later.
+  if (!plan.traces.empty()) {
+    for (const LinkId link : could_explore) finder_.Explore(link, plan.traces);
   }
   return plan;
 }

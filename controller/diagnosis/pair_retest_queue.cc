@@ -12,6 +12,8 @@ constexpr size_t kSlowKept = 8192;  // For each probe; enough to outlast a few b
 constexpr size_t kGraveKept = 65536;
 constexpr int kGraveLookedAt = 8192;     // In one stage. Each may cost two traces and a retest.
 constexpr size_t kFailuresToReopen = 2;  // One may be an outlier.
+constexpr int kOtherPaths = 2;         // On which a slow pair must fail too, for it to be the pair.
+constexpr size_t kMostSlowPairs = 16;  // Of one rail. More have a cause in common.
 constexpr int kAcrossRails = -1;
 
 double ShareOfLimit(const PairRetest& retest) {
@@ -28,8 +30,39 @@ bool IsMerelySlow(const PairRetest& retest) {
 
 int PassesNeeded(const PairRetest& retest) {
   const Grade& grade = retest.first.grade;
-  if (grade.symptom != Symptom::kLoss) return 1;
+  if (retest.paths > 1 || grade.symptom != Symptom::kLoss) return retest.paths;
   return std::min(kRetestsToConvict, CleanProbesToRuleOut(grade.losses));
+}
+
+PortPair EitherWay(const Connection& connection) {
+  return std::minmax(connection.src, connection.dst);
+}
+
+// The second gravest, since any one result may be an outlier.
+Symptom SymptomOf(const PairRetest& retest) {
+  std::vector<Symptom> symptoms;
+  symptoms.reserve(retest.failures.size());
+  for (const Observation& failure : retest.failures) symptoms.push_back(failure.grade.symptom);
+  std::sort(symptoms.rbegin(), symptoms.rend());
+  return symptoms[1];
+}
+
+Connection OnPath(Connection connection, int path) {
+  connection.src_label += path;
+  connection.dst_label += path;
+  return connection;
+}
+
+// With the labels of its next test.
+Connection NextConnection(const PairRetest& retest) {
+  Connection connection = OnPath(retest.connection, retest.passes % retest.paths);
+  // A spread one's queue pairs may have hashed badly among themselves, which is no fault of a link.
+  if (connection.spread || std::ssize(retest.failures) >= kRetestsToConvict) {
+    const uint64_t hash = Mix(connection.src_label, retest.failures.size());
+    connection.src_label = FlowLabel(hash);
+    connection.dst_label = FlowLabel(hash >> 32);
+  }
+  return connection;
 }
 
 // The parts that all of these failures have in common, where one of them could be to blame.
@@ -85,11 +118,18 @@ int PairRetestQueue::PlaceOf(const Route& route) const {
 }
 
 bool PairRetestQueue::IsCharged(const PairRetest& retest) const {
+  if (retest.is_of_a_fault) return true;
   const Observation& latest = retest.failures.empty() ? retest.first : retest.failures.back();
   const Route route = paths_.RouteOf(latest.route.connection);
   if (faults_.Explain(route, latest.flow.probe)) return true;
   std::vector<FlowKey> untried;
-  if (!paths_.WantsTracing(route.connection, untried) && faults_.MayExplain(route)) return true;
+  if (retest.paths > 1 && retest.failures.empty()) {
+    if (faults_.MayStop(route)) return true;
+  } else if (!paths_.WantsTracing(route.connection, untried) && faults_.MayExplain(route)) {
+    return true;
+  }
+  if (latest.grade.symptom == Symptom::kSlow && slow_pairs_.contains(EitherWay(retest.connection)))
+    return true;
   return std::ranges::any_of(path_faults_, [&](const PathFault& fault) {
     const bool stalls = fault.symptom == Symptom::kLoss || fault.symptom == Symptom::kBlackHole;
     return fault.place == PlaceOf(route) &&
@@ -106,21 +146,59 @@ void PairRetestQueue::EndCharged(std::vector<PairRetest>& retests) {
   });
 }
 
+// Whether the slow pairs of a place have nothing in common, and so each is a fault of its own.
+bool PairRetestQueue::HasFewSlowPairs(int place) const {
+  std::set<PortPair> pairs;
+  for (const auto& [pair, its_place] : slow_pairs_) {
+    if (its_place == place) pairs.insert(pair);
+  }
+  for (const PairRetest& retest : batch_) {
+    if (std::ssize(retest.failures) >= kRetestsToConvict &&
+        PlaceOf(retest.failures.back().route) == place)
+      pairs.insert(EitherWay(retest.connection));
+  }
+  std::set<PortId> ports;
+  for (const auto& [a, b] : pairs) ports.insert({a, b});
+  return pairs.size() <= kMostSlowPairs && ports.size() == 2 * pairs.size();
+}
+
+void PairRetestQueue::ConvictPair(const PairRetest& retest) {
+  const PortPair pair = EitherWay(retest.connection);
+  if (!slow_pairs_.emplace(pair, PlaceOf(retest.failures.back().route)).second) return;
+  faults_.Add(
+      {.suspects = {Part::Port(pair.first), Part::Port(pair.second)},
+       .symptom = Symptom::kSlow,
+       .elsewhere = true,
+       .retests = retest.failures,
+       .facts = {
+           "it is slow on every path that was tried, and each port passes with other partners"}});
+}
+
 void PairRetestQueue::ConvictPaths() {
   std::map<int, Fault> faults;
-  for (const PairRetest& retest : batch_) {
+  for (PairRetest& retest : batch_) {
     if (std::ssize(retest.failures) < kRetestsToConvict) continue;
-    Fault& fault = faults[PlaceOf(retest.failures.back().route)];
-    // The second gravest, since any one result may be an outlier.
-    std::vector<Symptom> symptoms;
-    symptoms.reserve(retest.failures.size());
-    for (const Observation& failure : retest.failures) symptoms.push_back(failure.grade.symptom);
-    std::sort(symptoms.rbegin(), symptoms.rend());
-    fault.symptom = std::max(fault.symptom, symptoms[1]);
+    const int place = PlaceOf(retest.failures.back().route);
+    if (SymptomOf(retest) == Symptom::kSlow && !retest.passes_elsewhere && HasFewSlowPairs(place)) {
+      const bool has_one_path =
+          fabric_.UplinkHops(retest.connection.src, retest.connection.dst) == 0;
+      retest.is_of_a_fault =
+          has_one_path || std::ssize(retest.failures) >= kRetestsToConvict + kOtherPaths;
+      if (retest.is_of_a_fault) ConvictPair(retest);
+      continue;
+    }
+    retest.is_of_a_fault = true;
+    Fault& fault = faults[place];
+    fault.symptom = std::max(fault.symptom, SymptomOf(retest));
     fault.retests.insert(fault.retests.end(), retest.failures.begin(), retest.failures.end());
   }
   for (auto& [place, fault] : faults) {
     path_faults_.push_back({fault.symptom, place});
+    for (const auto& [pair, its_place] : slow_pairs_) {
+      if (its_place != place || fault.symptom != Symptom::kSlow) continue;
+      const std::vector<Observation> retests = faults_.WithdrawPair(pair.first, pair.second);
+      fault.retests.insert(fault.retests.end(), retests.begin(), retests.end());
+    }
     fault.suspects = CommonParts(fabric_, fault.retests);
     fault.elsewhere = true;
     faults_.Add(std::move(fault));
@@ -156,13 +234,7 @@ IsolationTest PairRetestQueue::TestOf(const PairRetest& retest) const {
   for (const v1::Probe probe : kProbes) {
     if (retest.probes.Has(probe) && !PayloadReturns(probe)) forward.Add(probe);
   }
-  Connection connection = retest.connection;
-  if (connection.spread) {
-    // Its queue pairs may have hashed badly among themselves, which is no fault of a link.
-    const uint64_t hash = Mix(connection.src_label, retest.failures.size());
-    connection.src_label = FlowLabel(hash);
-    connection.dst_label = FlowLabel(hash >> 32);
-  }
+  const Connection connection = NextConnection(retest);
   IsolationTest test{.legs = {{paths_.RouteOf(connection), forward, retest.offered_bps}}};
   if (retest.probes.Has(v1::PROBE_READ_BW)) {
     test.legs.push_back(
@@ -189,8 +261,11 @@ std::vector<IsolationTest> PairRetestQueue::Next(const std::function<bool(PortId
   }
   for (const PairRetest& retest : batch_) {
     // Latency needs no link to itself, so its path matters only once there is something to explain.
-    if (retest.probes.HasBandwidth() || faults_.AnyUplink() || !retest.failures.empty())
-      paths_.WantsTracing(retest.connection, traces);
+    if (!retest.probes.HasBandwidth() && !faults_.AnyUplink() && retest.failures.empty()) continue;
+    for (int path = 0; path < retest.paths; ++path)
+      paths_.WantsTracing(OnPath(retest.connection, path), traces);
+    if (std::ssize(retest.failures) >= kRetestsToConvict)
+      paths_.WantsTracing(NextConnection(retest), traces);
   }
   if (!traces.empty()) return {};
 
@@ -218,6 +293,10 @@ void PairRetestQueue::Fold(int id, bool ran, const std::vector<Observation>& bad
     retest.failures.push_back(bad.front());
     if (retest.failures.size() == kFailuresToReopen) isolator_.Reopen(bad.front());
     if (retest.failures.size() >= kFailuresToReopen) isolator_.AddTest({}, bad);
+    return;
+  }
+  if (ran && std::ssize(retest.failures) >= kRetestsToConvict) {
+    retest.passes_elsewhere = true;
     return;
   }
   if (ran && ++retest.passes < PassesNeeded(retest)) return;

@@ -3,10 +3,12 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "controller/diagnosis/fault_isolator.h"
 #include "controller/diagnosis/isolation_test.h"
+#include "controller/model/schedule.h"
 
 namespace railcheck {
 
@@ -17,7 +19,10 @@ struct PairRetest {
   double offered_bps = 0;
   Observation first;     // The worst result; without a symptom if probes were only skipped.
   bool missing = false;  // Some probe has no result, and no failure of the pair accounts for that.
+  int paths = 1;         // So many labels, from the connection's own on, are tried one by one.
   int passes = 0;
+  bool passes_elsewhere = false;  // On another path than the one on which it keeps failing.
+  bool is_of_a_fault = false;     // Its failures have convicted it, or its path.
   std::vector<Observation> failures;
 };
 
@@ -25,7 +30,8 @@ struct PairRetest {
 // repeated on its own path, with nothing else on it. One that fails again reopens its links.
 //
 // Every pair with an error, a stall, loss, corruption or excess latency is looked at, within a
-// budget. Of those that were merely slow, only each probe's slowest are: collisions make millions.
+// budget. Of those that were merely slow, only each probe's slowest are: collisions can make
+// millions.
 class PairRetestQueue {
  public:
   enum class Ending {
@@ -71,6 +77,8 @@ class PairRetestQueue {
   bool IsCharged(const PairRetest& retest) const;
   void EndCharged(std::vector<PairRetest>& retests);
   int PlaceOf(const Route& route) const;
+  bool HasFewSlowPairs(int place) const;
+  void ConvictPair(const PairRetest& retest);
   void ConvictPaths();
   void FillBatch();
   IsolationTest TestOf(const PairRetest& retest) const;
@@ -85,6 +93,8 @@ class PairRetestQueue {
   std::vector<PairRetest> batch_;
   std::vector<int> running_;  // For each test of the last round, its place in the batch.
   std::vector<PathFault> path_faults_;
+  std::map<PortPair, int>
+      slow_pairs_;  // Slow on any path, with their places. The lower port is first.
   int64_t overflow_ = 0;
   int looked_at_ = 0;
   int faults_at_slow_batch_ = kNone;

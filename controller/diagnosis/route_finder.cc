@@ -18,9 +18,19 @@ constexpr size_t kRemotePartners = 6;
 constexpr int kLabelsPerPartner = 2;
 constexpr int kReturnLabels = 4;
 constexpr double kExpectedCrossings = 7;  // For each attempt at an uplink.
+constexpr size_t kLeafPairs = 3;  // In that attempt, since a partner may have a bad link too.
 constexpr int kMostLabels = 8192;
 // Missing a link that should have been crossed 20 times happens twice in a billion.
 constexpr double kCrossingsToConvict = 20;
+
+// How many of a port's traces by unknown links may have crossed one that `share` of them should. A
+// port that is in the wrong place has only such traces, whichever links they cross.
+int HiddenCrossings(int anonymous, int pinned, double share) {
+  return pinned == 0 ? 0 : std::min<int>(anonymous, std::ceil(2 * share * (anonymous + pinned)));
+}
+
+// Whether so many traces got through by unknown links that those may have been its crossings.
+bool MayHideCrossings(int anonymous, double expected) { return 3 * anonymous >= expected; }
 
 }  // namespace
 
@@ -28,6 +38,7 @@ void RouteFinder::Begin(PortRank rank) {
   rank_ = std::move(rank);
   usable_.clear();
   requested_.clear();
+  asked_.clear();
   seed_ = Mix(seed_, 0);  // New labels, so that an untraced retest takes another path each time.
 }
 
@@ -168,66 +179,132 @@ bool RouteFinder::ExplorePort(LinkId link, std::vector<FlowKey>& keys) {
   return keys.size() > before;
 }
 
-// Attempts take the best few in turn.
-std::optional<RouteFinder::LeafPair> RouteFinder::LeafPairAcross(LinkId link, int attempt) {
+// A leaf answers few traces a second. So each leaf below the link's lower end sends its part, and
+// to a leaf that is not asked much yet.
+std::vector<RouteFinder::LeafPair> RouteFinder::LeafPairsAcross(LinkId link, const Search& search) {
   std::vector<SwitchId> leaves;
   for (SwitchId id = 0; id < std::ssize(fabric_.switches()); ++id) {
     if (!UsablePorts(id).empty()) leaves.push_back(id);
   }
-  // The order does not depend on the link, so that the links of one leaf share their traces.
-  std::vector<std::tuple<int, int, bool, uint64_t, LeafPair>> ranked;
+  std::map<SwitchId, std::vector<LeafPair>> by_leaf_below;
   fabric_.ForEachLeafPairAcross(link, leaves, [&](SwitchId from, SwitchId to) {
-    const PortId src = UsablePorts(from).front();
-    const PortId dst = UsablePorts(to).front();
-    // Two leaves that share their only host have no pair between them.
-    if (fabric_.CanReach(src, dst) || fabric_.CanReach(src, UsablePorts(to).back()) ||
-        fabric_.CanReach(UsablePorts(from).back(), dst)) {
-      ranked.emplace_back(std::max(rank_(src), rank_(dst)) > 1, fabric_.Distance(from, to),
-                          fabric_.port(src).rail != fabric_.port(dst).rail, Mix(from, to),
-                          LeafPair{from, to});
-    }
+    by_leaf_below[Fabric::LeadsUp(link) ? from : to].emplace_back(from, to);
     return true;
   });
-  if (ranked.empty()) return std::nullopt;
-  const size_t kept = std::min<size_t>(kAttempts, ranked.size());
-  std::partial_sort(ranked.begin(), ranked.begin() + kept, ranked.end());
-  return std::get<LeafPair>(ranked[attempt % kept]);
+  std::vector<LeafPair> chosen;
+  std::set<SwitchId> taken;
+  for (const auto& [below, pairs] : by_leaf_below) {
+    using Rank = std::tuple<int, bool, int, bool, int, bool, uint64_t, LeafPair>;
+    std::vector<Rank> ranked;
+    for (const auto& [from, to] : pairs) {
+      const PortId src = UsablePorts(from).front();
+      const PortId dst = UsablePorts(to).front();
+      // Two leaves that share their only host have no pair between them.
+      if (!fabric_.CanReach(src, dst) && !fabric_.CanReach(src, UsablePorts(to).back()) &&
+          !fabric_.CanReach(UsablePorts(from).back(), dst))
+        continue;
+      const auto tried = search.tried.find({from, to});
+      const auto asked = asked_.find(to);
+      // Links share the traces that another has asked for.
+      ranked.emplace_back(
+          tried == search.tried.end() ? 0 : tried->second, std::max(rank_(src), rank_(dst)) > 1,
+          fabric_.Distance(from, to), !requested_.contains({from, to}),
+          (asked == asked_.end() ? 0 : asked->second) + taken.contains(to),
+          fabric_.port(src).rail != fabric_.port(dst).rail, Mix(from, to), LeafPair{from, to});
+    }
+    const size_t kept =
+        std::min(ranked.size(), (kLeafPairs + by_leaf_below.size() - 1) / by_leaf_below.size());
+    std::partial_sort(ranked.begin(), ranked.begin() + kept, ranked.end());
+    for (size_t i = 0; i < kept; ++i)
+      taken.insert(chosen.emplace_back(std::get<LeafPair>(ranked[i])).second);
+  }
+  return chosen;
+}
+
+// Null if no flow between the leaves can be pinned.
+std::shared_ptr<const std::vector<FlowKey>> RouteFinder::Request(LeafPair leaves, double labels,
+                                                                 Search& search,
+                                                                 std::vector<FlowKey>& keys) {
+  constexpr size_t kPortsPerLeaf = 4;
+  if (const auto known = requested_.find(leaves); known != requested_.end()) {
+    search.has_ends = true;
+    return known->second;
+  }
+  Pairs pairs;
+  const std::vector<PortId>& sources = UsablePorts(leaves.first);
+  const std::vector<PortId>& targets = UsablePorts(leaves.second);
+  const size_t senders = std::min(kPortsPerLeaf, sources.size());
+  const size_t receivers = std::min(kPortsPerLeaf, targets.size());
+  // Each port is in about one pair, as every pair needs traces of its own for the way back.
+  for (size_t shift = 0; shift < receivers && pairs.size() < std::max(senders, receivers);
+       ++shift) {
+    for (size_t i = 0; i < senders; ++i) {
+      const PortId dst = targets[(i + shift) % receivers];
+      if (!fabric_.CanReach(sources[i], dst)) continue;
+      search.has_ends = true;
+      if (paths_.CanPin(sources[i], dst)) pairs.emplace_back(sources[i], dst);
+    }
+  }
+  if (pairs.empty()) return nullptr;
+  std::vector<FlowKey> out;
+  for (int i = 0; i < std::clamp<int>(std::ceil(labels), pairs.size(), kMostLabels); ++i) {
+    const auto [src, dst] = pairs[i % pairs.size()];
+    out.push_back(paths_.FreshKey(src, dst));
+  }
+  keys.insert(keys.end(), out.begin(), out.end());
+  for (const auto& [src, dst] : pairs) {
+    for (int i = 0; i < kReturnLabels; ++i) keys.push_back(paths_.FreshKey(dst, src));
+  }
+  ++asked_[leaves.second];
+  return requested_[leaves] = std::make_shared<const std::vector<FlowKey>>(std::move(out));
 }
 
 bool RouteFinder::ExploreUplink(LinkId link, Search& search, std::vector<FlowKey>& keys) {
-  constexpr size_t kPortsPerLeaf = 4;
-  const std::optional<LeafPair> leaves = LeafPairAcross(link, search.attempts);
-  if (!leaves) return false;
-  const double share = paths_.ShareCrossing(leaves->first, leaves->second, link);
-  auto& batch = requested_[*leaves];
-  if (batch == nullptr) {
-    Pairs pairs;
-    const std::vector<PortId>& sources = UsablePorts(leaves->first);
-    const std::vector<PortId>& targets = UsablePorts(leaves->second);
-    for (size_t i = 0; i < std::min(kPortsPerLeaf, sources.size()); ++i) {
-      for (size_t j = 0; j < std::min(kPortsPerLeaf, targets.size()); ++j) {
-        if (!fabric_.CanReach(sources[i], targets[j])) continue;
-        search.has_ends = true;
-        if (paths_.CanPin(sources[i], targets[j])) pairs.emplace_back(sources[i], targets[j]);
+  const std::vector<LeafPair> chosen = LeafPairsAcross(link, search);
+  bool any = false;
+  for (const LeafPair& leaves : chosen) {
+    ++search.tried[leaves];
+    const double share = paths_.ShareCrossing(leaves.first, leaves.second, link);
+    auto batch = Request(leaves, kExpectedCrossings / share / chosen.size(), search, keys);
+    if (batch == nullptr) continue;
+    search.batches.push_back({share, std::move(batch)});
+    any = true;
+  }
+  return any;
+}
+
+// Where the rest of a path is known to work, any trace of the run could have shown the link. If it
+// has been crossed neither way, those of both directions count.
+RouteFinder::Absence RouteFinder::AbsenceAmongAllTraces(LinkId link) const {
+  if (fabric_.KindOf(link) != LinkKind::kUplink) return {};
+  Absence absence{.kind = Absence::Kind::kUnpinnable};
+  double expected = 0;
+  int pinned = 0;
+  int anonymous = 0;
+  for (const LinkId way : {link, Fabric::Opposite(link)}) {
+    if (!paths_.Crossing(way).empty()) continue;
+    for (const auto& [leaves, ports] : paths_.endings()) {
+      if (!fabric_.LiesBetween(way, leaves.first, leaves.second)) continue;
+      const double share =
+          paths_.ShareCrossing(leaves.first, leaves.second, way, /*known_ways=*/true);
+      for (const auto& [port, counts] : ports) {
+        const auto count = [&own = counts](TraceEnd end) { return own[static_cast<int>(end)]; };
+        anonymous += HiddenCrossings(count(TraceEnd::kAnonymous), count(TraceEnd::kPinned), share);
+        // A port that loses many may be deaf to some switches, and so cross the link unseen.
+        const int lost = count(TraceEnd::kDied);
+        if (share == 0 || count(TraceEnd::kAnonymous) > 0 || 4 * lost > count(TraceEnd::kPinned))
+          continue;
+        pinned += count(TraceEnd::kPinned);
+        absence.died += lost;
+        absence.traces += count(TraceEnd::kPinned) + lost;
+        expected += share * (count(TraceEnd::kPinned) + lost);
       }
     }
-    if (pairs.empty()) return false;
-    std::vector<FlowKey> out;
-    const int labels =
-        std::clamp<int>(std::ceil(kExpectedCrossings / share), pairs.size(), kMostLabels);
-    for (int i = 0; i < labels; ++i) {
-      const auto [src, dst] = pairs[i % pairs.size()];
-      out.push_back(paths_.FreshKey(src, dst));
-    }
-    keys.insert(keys.end(), out.begin(), out.end());
-    for (const auto& [src, dst] : pairs) {
-      for (int i = 0; i < kReturnLabels; ++i) keys.push_back(paths_.FreshKey(dst, src));
-    }
-    batch = std::make_shared<const std::vector<FlowKey>>(std::move(out));
   }
-  search.has_ends = true;
-  search.batches.push_back({share, batch});
-  return true;
+  absence.expected = std::lround(expected);
+  if (expected >= kCrossingsToConvict && pinned > 0 && !MayHideCrossings(anonymous, expected))
+    absence.kind = Absence::Kind::kAvoided;
+  return absence;
 }
 
 // Leaves answer in this fabric, yet no trace has come through the switch. A far leaf's silence then
@@ -243,12 +320,16 @@ bool RouteFinder::IsDark(SwitchId upper) const {
 }
 
 RouteFinder::Absence RouteFinder::AbsenceOf(LinkId link) const {
+  if (const Absence among_all = AbsenceAmongAllTraces(link);
+      among_all.kind == Absence::Kind::kAvoided)
+    return among_all;
   const auto found = searches_.find(link);
   if (found == searches_.end() || !found->second.has_ends) return {};
   Absence absence{.kind = Absence::Kind::kUnpinnable};
   double expected = 0;
   const bool spine_is_dark = IsDark(fabric_.uplinks()[fabric_.PartOf(link).index].upper);
   int pinned = 0;
+  int anonymous = 0;
   for (const Batch& batch : found->second.batches) {
     // Silence means that the packet was lost only if the far leaf is one that answers.
     const auto died = [&](const FlowKey& key) {
@@ -258,9 +339,14 @@ RouteFinder::Absence RouteFinder::AbsenceOf(LinkId link) const {
     // A switch's answers to one port all take one path, which may be a bad one. That port's
     // traces may then cross the link without showing it, so none of them counts.
     std::set<PortId> half_deaf;
+    std::map<PortId, std::pair<int, int>> ends;  // Anonymous, and pinned.
     for (const FlowKey& key : *batch.keys) {
       if (paths_.EndOf(key) != TraceEnd::kPinned && !died(key)) half_deaf.insert(key.src);
+      ends[key.src].first += paths_.EndOf(key) == TraceEnd::kAnonymous;
+      ends[key.src].second += paths_.EndOf(key) == TraceEnd::kPinned;
     }
+    for (const auto& [port, own] : ends)
+      anonymous += HiddenCrossings(own.first, own.second, batch.share);
     for (const FlowKey& key : *batch.keys) {
       if (half_deaf.contains(key.src)) continue;
       expected += batch.share;
@@ -269,14 +355,15 @@ RouteFinder::Absence RouteFinder::AbsenceOf(LinkId link) const {
     }
   }
   absence.expected = std::lround(expected);
-  if (expected >= kCrossingsToConvict && pinned > 0) absence.kind = Absence::Kind::kAvoided;
+  if (expected >= kCrossingsToConvict && pinned > 0 && !MayHideCrossings(anonymous, expected))
+    absence.kind = Absence::Kind::kAvoided;
   return absence;
 }
 
 Fault AvoidedLink(const Fabric& fabric, LinkId link, const RouteFinder::Absence& absence) {
   std::string fact =
-      absl::StrCat("none of ", Count(absence.traces, "traced path"), " crossed it from ",
-                   fabric.node(fabric.From(link)).name, " to ", fabric.node(fabric.To(link)).name,
+      absl::StrCat("none of ", Count(absence.traces, "traced path"), " crossed it between ",
+                   fabric.node(fabric.From(link)).name, " and ", fabric.node(fabric.To(link)).name,
                    ", where about ", absence.expected, " should have; ",
                    absence.died > 0 ? absl::StrCat(absence.died, " were lost on the way")
                                     : "the switches route around it");

@@ -59,11 +59,15 @@ class RouteFinder {
     int attempts = 0;
     bool has_ends = false;
     std::vector<Batch> batches;
+    std::map<LeafPair, int> tried;
   };
 
   const std::vector<PortId>& UsablePorts(SwitchId leaf);
   std::vector<PortId> RemotePartners(PortId port, size_t count);
-  std::optional<LeafPair> LeafPairAcross(LinkId link, int attempt);
+  std::vector<LeafPair> LeafPairsAcross(LinkId link, const Search& search);
+  std::shared_ptr<const std::vector<FlowKey>> Request(LeafPair leaves, double labels,
+                                                      Search& search, std::vector<FlowKey>& keys);
+  Absence AbsenceAmongAllTraces(LinkId link) const;
   Connection NewConnection(LinkId link, PortId port, PortId partner);
   void AddTracedRoutes(const FlowKey& out, std::vector<Route>& routes) const;
   std::vector<Route> GroupRoutes(LinkId link);
@@ -78,6 +82,7 @@ class RouteFinder {
   PortRank rank_;
   std::map<SwitchId, std::vector<PortId>> usable_;
   std::map<LeafPair, std::shared_ptr<const std::vector<FlowKey>>> requested_;
+  std::map<SwitchId, int> asked_;  // How many of those end at each leaf.
   absl::flat_hash_map<LinkId, Search> searches_;
 };
 

@@ -16,6 +16,9 @@ class Absentees {
   void Add(HostId host, absl::Time now) {
     if (++absences_[host] <= kMostAbsences) awaited_[host] = now + kPatience;
   }
+  // One that has missed a deadline, and has been asked something else. If it is awake it answers at
+  // once.
+  void AddSilent(HostId host, absl::Time now) { awaited_[host] = now + absl::Seconds(1); }
   void Remove(HostId host) { awaited_.erase(host); }
 
   absl::Time awaited_until() const {

@@ -11,22 +11,24 @@ namespace railcheck {
 namespace {
 
 int Weight(v1::Outcome outcome) {
-  if (IsSetUpProblem(outcome)) return 7;
+  if (IsSetUpProblem(outcome)) return 8;
   switch (outcome) {
     case v1::OUTCOME_OK:
       return 0;
     case v1::OUTCOME_STALLED:
       return 1;
-    case v1::OUTCOME_RETRY_EXCEEDED:
+    case v1::OUTCOME_MISSED_TURN:
       return 2;
-    case v1::OUTCOME_COMPLETION_ERROR:
+    case v1::OUTCOME_RETRY_EXCEEDED:
       return 3;
-    case v1::OUTCOME_CORRUPT:
+    case v1::OUTCOME_COMPLETION_ERROR:
       return 4;
-    case v1::OUTCOME_NEIGHBOUR_UNRESOLVED:
-      return 6;
-    default:
+    case v1::OUTCOME_CORRUPT:
       return 5;
+    case v1::OUTCOME_NEIGHBOUR_UNRESOLVED:
+      return 7;
+    default:
+      return 6;
   }
 }
 
@@ -59,7 +61,7 @@ void Setback::Add(const v1::Problem& problem, End at) {
   // An outcome that this controller does not know must neither pass nor blame the fabric.
   const v1::Outcome said = problem.outcome();
   const bool known = (WasMeasured(said) && said != v1::OUTCOME_OK) || IsSetUpProblem(said) ||
-                     said == v1::OUTCOME_SKIPPED;
+                     said == v1::OUTCOME_SKIPPED || said == v1::OUTCOME_MISSED_TURN;
   Add(known ? said : v1::OUTCOME_SETUP_ERROR, at, problem.detail());
 }
 

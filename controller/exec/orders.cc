@@ -94,12 +94,12 @@ v1::Prepare::End PrepareEnd(const Fabric& fabric, const Connection& connection, 
   return end;
 }
 
-uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double offered_bps) {
+uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double offered_bps,
+                    absl::Duration grace) {
   const v1::ProbeSettings& settings = stage.probe();
   if (offered_bps == 0) return 1;  // It carries latency probes only.
   // A quarter, since a flow that shares its links drains more slowly than it was planned to.
-  const double bytes = offered_bps / 8 *
-                       absl::ToDoubleSeconds(Grace(absl::Microseconds(settings.duration_us()))) / 4;
+  const double bytes = offered_bps / 8 * absl::ToDoubleSeconds(grace) / 4;
   const double queue_pairs =
       connection.queue_pairs > 0 ? connection.queue_pairs : settings.queue_pairs();
   // With one message in flight a queue pair idles, and Soft-RoCE resends on a stale timer.

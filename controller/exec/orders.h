@@ -40,7 +40,8 @@ v1::Prepare::End PrepareEnd(const Fabric& fabric, const Connection& connection, 
                             bool initiator);
 
 // The stage's queue depth, or less where so many bytes in flight would outlast the grace.
-uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double offered_bps);
+uint32_t QueueDepth(const v1::Stage& stage, const Connection& connection, double offered_bps,
+                    absl::Duration grace);
 
 // How long a probe may take to drain after its duration.
 absl::Duration Grace(absl::Duration duration);

@@ -7,6 +7,7 @@
 #include "common/status_macros.h"
 #include "controller/model/pattern.h"
 #include "controller/model/skipped_checks.h"
+#include "controller/paths/round_builder.h"
 #include "controller/results/coverage.h"
 #include "controller/results/hardware.h"
 #include "controller/results/pair_coverage.h"
@@ -23,26 +24,12 @@ namespace {
 constexpr uint64_t kSoakMicros = 60'000'000;
 constexpr int kMostRunsCombined = 64;  // The pair matrices have six bits for the run.
 
-// First fit, in order, so it never takes more rounds than the schedule that the pairs came from.
 Schedule Packed(const Fabric& fabric, const Pairs& pairs) {
-  std::vector<std::vector<bool>> busy(fabric.link_count());  // By link and round.
-  std::vector<size_t> first_free(fabric.link_count());
-  const auto is_busy = [&](LinkId link, size_t round) {
-    return round < busy[link].size() && busy[link][round];
-  };
+  const std::vector<int> places = FirstFreeRounds(fabric, pairs);
   std::vector<Pairs> rounds;
-  for (const auto& [src, dst] : pairs) {
-    const LinkId out = Fabric::Sending(src);
-    const LinkId in = Fabric::Receiving(dst);
-    size_t round = std::max(first_free[out], first_free[in]);
-    while (is_busy(out, round) || is_busy(in, round)) ++round;
-    if (round == rounds.size()) rounds.emplace_back();
-    rounds[round].emplace_back(src, dst);
-    for (const LinkId link : {out, in}) {
-      busy[link].resize(rounds.size());
-      busy[link][round] = true;
-      while (is_busy(link, first_free[link])) ++first_free[link];
-    }
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    if (places[i] == std::ssize(rounds)) rounds.emplace_back();
+    rounds[places[i]].push_back(pairs[i]);
   }
   return Schedule::Of(std::move(rounds));
 }

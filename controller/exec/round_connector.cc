@@ -25,9 +25,8 @@ RoundConnector::RoundConnector(RoundContext& context, const v1::Stage& stage, ui
       number_(number),
       result_(result),
       links_(result_.round.connections.size()),
-      // A matrix takes whatever paths it is hashed to.
       steered_(context.fabric.spec().routing().hashes_queue_pair() &&
-               (result.round.retest || PatternOf(stage).schedule == nullptr)),
+               PinsPaths(stage, result.round)),
       awaited_(context.fabric.hosts().size()) {
   for (const Flow& flow : result_.round.flows) {
     links_[flow.connection].tcp = IsTcp(flow.probe);
@@ -85,6 +84,15 @@ void RoundConnector::SendPrepare() {
   blank.set_steered(steered_);
   blank.set_ece(result_.round.Settings().ece() ||
                 (context_.prefers_ece && EceKeepsPaths(fabric, result_.round)));
+  const bool is_matrix = PatternOf(stage_).subject == Subject::kPairs;
+  const bool all_take_them =
+      is_matrix && std::ranges::all_of(context_.surveys, [](const auto& survey) {
+        return survey.second.takes_timetables();
+      });
+  may_take_timetable_ = all_take_them && SuitsTimetable(stage_.probe(), result_.round);
+  const absl::Duration grace = may_take_timetable_
+                                   ? TimetableGrace(stage_.probe(), result_.round)
+                                   : Grace(absl::Microseconds(stage_.probe().duration_us()));
   std::vector<int> ends(fabric.ports().size());
   const std::vector<Purpose> purposes = PurposesOf(result_.round);
   const std::vector<bool> halved = HalvedConnections(fabric, result_.round);
@@ -101,7 +109,9 @@ void RoundConnector::SendPrepare() {
       v1::Prepare::End& end = *context_.outbox.To(host).mutable_prepare()->add_ends();
       end = PrepareEnd(fabric, connection, i, side == 0);
       end.set_halves(halved[i]);
-      end.set_queue_depth(QueueDepth(stage_, connection, offered[i]));
+      // Many rounds of a matrix are connected at once, and all their memory is locked.
+      if (all_take_them && connection.spread) end.set_landings(stage_.probe().queue_pairs());
+      end.set_queue_depth(QueueDepth(stage_, connection, offered[i], grace));
       if (!purposes.empty()) AddPurpose(result_.round.Settings(), purposes[i], end);
       ++ends[PortAt(i, side)];
     }

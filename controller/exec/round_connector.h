@@ -44,6 +44,7 @@ class RoundConnector {
   RoundConnector& operator=(const RoundConnector&) = delete;
 
   bool done() const { return phase_ == Phase::kDone; }
+  bool may_take_timetable() const { return may_take_timetable_; }
 
   // As RoundDriver's.
   bool waiting() const { return search_ ? search_->tracer().waiting() : !awaited_.empty(); }
@@ -94,6 +95,7 @@ class RoundConnector {
   std::map<std::pair<int, int>, std::vector<uint32_t>> labels_;
   std::vector<std::pair<int, int>> steered_ends_;  // By target of the search.
   std::unique_ptr<LabelSearch> search_;
+  bool may_take_timetable_ = false;
   Phase phase_ = Phase::kNew;
   Awaited awaited_;
   std::vector<HostId> prepared_hosts_;

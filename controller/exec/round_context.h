@@ -9,6 +9,7 @@
 #include "controller/exec/trace_driver.h"
 #include "controller/exec/turn_timer.h"
 #include "controller/model/measurement.h"
+#include "controller/paths/timetable.h"
 #include "controller/topology/fabric.h"
 
 namespace railcheck {
@@ -28,6 +29,7 @@ struct RoundContext {
   TurnTimer timer;
   uint32_t next_trace = 1U << 31;  // Apart from the numbers of other traces.
   bool prefers_ece = false;        // Also in rounds that do not ask for it.
+  Timetable timetable{fabric.hosts().size()};
 
   std::function<bool(HostId)> HasAgent() const {
     return [this](HostId host) { return agent(host) == v1::OUTCOME_OK; };

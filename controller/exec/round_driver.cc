@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "common/log.h"
+#include "common/units.h"
 #include "controller/exec/orders.h"
 #include "controller/model/probe.h"
 #include "controller/model/wire.h"
@@ -30,6 +33,7 @@ void KeepWhatWasSeen(v1::TurnReport& recheck) {
 
 RoundDriver::RoundDriver(Context& context, const v1::Stage& stage, uint32_t number, Round round)
     : context_(context),
+      whole_stage_(stage),
       stage_(StageOfRound(stage, round)),
       number_(number),
       result_{.round = std::move(round)},
@@ -38,26 +42,109 @@ RoundDriver::RoundDriver(Context& context, const v1::Stage& stage, uint32_t numb
   result_.measurements.resize(result_.round.flows.size(), {.outcome = v1::OUTCOME_CANCELLED});
 }
 
+absl::Duration RoundDriver::patience() const {
+  if (turn_end_ == 0) return connector_.patience();
+  if (!has_timetable() || rechecked_) return patience_;
+  return std::max(turn_over_ - context_.clock.Now(), absl::ZeroDuration()) + kReportPatience;
+}
+
 void RoundDriver::Proceed() {
   if (!set_up()) return connector_.Proceed();
   if (!to_recheck_.empty()) {
     SendRecheck();
+  } else if (takes_timetable()) {
+    SendTimetable();
   } else {
     StartTurn();
   }
   if (!waiting()) CloseTurn();
 }
 
+size_t RoundDriver::EndOfTurn(size_t first) const {
+  const std::vector<Flow>& flows = result_.round.flows;
+  size_t end = first;
+  while (end < flows.size() && flows[end].turn == flows[first].turn) ++end;
+  return end;
+}
+
+void RoundDriver::OrderFlow(size_t id, absl::Duration margin,
+                            absl::FunctionRef<v1::Start&(HostId)> start_at) {
+  const Flow& flow = result_.round.flows[id];
+  if (!connector_.IsAlive(flow.connection)) return;
+  started_.push_back(flow.connection);
+  const RoundConnector::Link& link = connector_.link(flow.connection);
+  const v1::ProbeSettings& settings = stage_.probe();
+  // A spread flow's queue pairs would each be held to an equal part, which hashing does not give
+  // them.
+  const double share =
+      result_.round.ConnectionOf(flow).spread ? 0 : result_.round.Settings().pace_share();
+  const double payload_bps =
+      (share > 0 ? share : 1) * flow.offered_bps *
+      PayloadShare({settings.mtu(), settings.message_size(), link.ipv6, link.vlan});
+  for (const int side : {0, 1}) {
+    if (side == 1 && NeedsNoTarget(flow)) continue;
+    v1::Start::Flow& order = *start_at(connector_.HostAt(flow.connection, side)).add_flows();
+    order.set_id(id);
+    order.set_connection(flow.connection);
+    order.set_probe(flow.probe);
+    order.set_interval_us(result_.round.Settings().heartbeat_us());
+    if (IsLatency(flow.probe)) order.set_margin_us(absl::ToInt64Microseconds(margin));
+    if (flow.paced || share > 0) order.set_pace_bps(payload_bps);
+    if (IsBandwidth(flow.probe)) order.set_expected_bps(payload_bps);
+  }
+}
+
+void RoundDriver::SendTimetable() {
+  const std::vector<Flow>& flows = result_.round.flows;
+  Timetable& timetable = context_.timetable;
+  slack_ = timetable.BeginRound(context_.clock.Now());
+  LogDebug(absl::StrCat("round ", number_, " begins in ",
+                        FormatDuration(timetable.end() - context_.clock.Now()), ", with a lead of ",
+                        FormatDuration(slack_->lead), " and margins of ",
+                        FormatDuration(slack_->margin)));
+  const absl::Duration grace = TimetableGrace(stage_.probe(), result_.round);
+  while (turn_end_ < flows.size()) {
+    const Flow& first = flows[turn_end_];
+    const Timetable::Slot slot =
+        IsLatency(first.probe)
+            ? timetable.AddLatency(whole_stage_, first.probe)
+            : timetable.AddBandwidth(absl::Microseconds(stage_.probe().duration_us()), grace);
+    v1::Start blank;
+    blank.set_round(number_);
+    blank.set_turn(first.turn);
+    blank.set_at_us(absl::ToUnixMicros(slot.at));
+    blank.set_duration_us(absl::ToInt64Microseconds(slot.duration));
+    blank.set_grace_us(absl::ToInt64Microseconds(slot.grace));
+    blank.set_most_late_us(absl::ToInt64Microseconds(slot.most_late));
+    const auto start_at = [&](HostId host) -> v1::Start& {
+      if (awaited_.Add(host)) {
+        context_.outbox.ToWithout(host, &v1::ControllerMessage::has_timetable)
+            .mutable_timetable()
+            ->set_round(number_);
+      }
+      auto& turns = *context_.outbox.To(host).mutable_timetable()->mutable_turns();
+      if (turns.empty() || turns.rbegin()->turn() != blank.turn()) *turns.Add() = blank;
+      return *turns.rbegin();
+    };
+    for (const size_t end = EndOfTurn(turn_end_); turn_end_ < end; ++turn_end_)
+      OrderFlow(turn_end_, slot.margin, start_at);
+  }
+  hides_set_up_ = true;
+  turn_over_ = timetable.end();
+}
+
 void RoundDriver::StartTurn() {
   const std::vector<Flow>& flows = result_.round.flows;
   turn_begin_ = turn_end_;
   const Flow& first = flows[turn_begin_];
-  while (turn_end_ < flows.size() && flows[turn_end_].turn == first.turn) ++turn_end_;
+  turn_end_ = EndOfTurn(turn_begin_);
   hides_set_up_ = !has_hidden_set_up_ && (IsBandwidth(first.probe) || turn_end_ == flows.size());
   has_hidden_set_up_ |= hides_set_up_;
 
   const v1::ProbeSettings& settings = stage_.probe();
-  const absl::Duration duration = absl::Microseconds(settings.duration_us());
+  const bool needs_all_samples = IsLatency(first.probe) && result_.round.screen_us > 0;
+  const absl::Duration duration =
+      absl::Microseconds((needs_all_samples ? whole_stage_ : stage_).probe().duration_us());
   patience_ = duration + Grace(duration) + kReportPatience;
   turn_over_ = context_.clock.Now() + duration;
   stopped_for_jobs_ = rechecked_ = false;
@@ -65,7 +152,7 @@ void RoundDriver::StartTurn() {
   v1::Start blank;
   blank.set_round(number_);
   blank.set_turn(first.turn);
-  blank.set_duration_us(settings.duration_us());
+  blank.set_duration_us(absl::ToInt64Microseconds(duration));
   blank.set_interim_us(result_.round.Settings().interim_us());
   if (result_.round.workload)
     result_.began_unix_ms = absl::ToUnixMillis(context_.clock.TimeOfDay());
@@ -76,32 +163,14 @@ void RoundDriver::StartTurn() {
   if (is_timed_)
     context_.timer.Begin(first.probe, settings.latency_samples(), context_.clock.Now());
   blank.set_grace_us(absl::ToInt64Microseconds(hurries_ ? HurriedGrace(stage_) : Grace(duration)));
+  // Latency under load is taken in the middle of the load, as the rates are.
+  const absl::Duration margin = IsBandwidth(first.probe) ? duration / 4 : absl::ZeroDuration();
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
-    const Flow& flow = flows[id];
-    if (!connector_.IsAlive(flow.connection)) continue;
-    started_.push_back(flow.connection);
-    const RoundConnector::Link& link = connector_.link(flow.connection);
-    for (const int side : {0, 1}) {
-      const HostId host = connector_.HostAt(flow.connection, side);
-      if (awaited_.Add(host)) *context_.outbox.To(host).mutable_start() = blank;
-      v1::Start::Flow& order = *context_.outbox.To(host).mutable_start()->add_flows();
-      order.set_id(id);
-      order.set_connection(flow.connection);
-      order.set_probe(flow.probe);
-      order.set_interval_us(result_.round.Settings().heartbeat_us());
-      // Latency under load is taken in the middle of the load, as the rates are.
-      if (IsLatency(flow.probe) && IsBandwidth(first.probe))
-        order.set_margin_us(settings.duration_us() / 4);
-      // A spread flow's queue pairs would each be held to an equal part, which hashing does not
-      // give them.
-      const double share =
-          result_.round.ConnectionOf(flow).spread ? 0 : result_.round.Settings().pace_share();
-      const double payload_bps =
-          (share > 0 ? share : 1) * flow.offered_bps *
-          PayloadShare({settings.mtu(), settings.message_size(), link.ipv6, link.vlan});
-      if (flow.paced || share > 0) order.set_pace_bps(payload_bps);
-      if (IsBandwidth(flow.probe)) order.set_expected_bps(payload_bps);
-    }
+    OrderFlow(id, margin, [&](HostId host) -> v1::Start& {
+      v1::Start& start = *context_.outbox.To(host).mutable_start();
+      if (awaited_.Add(host)) start = blank;
+      return start;
+    });
   }
 }
 
@@ -118,7 +187,7 @@ void RoundDriver::SendRecheck() {
     awaited_.Add(host);
     v1::Start& start = *context_.outbox.To(host).mutable_start();
     start.set_round(number_);
-    start.set_turn(flow.turn);
+    start.set_turn(result_.round.flows[turn_begin_].turn);
     start.set_duration_us(kRecheckUs);
     v1::Start::Flow& order = *start.add_flows();
     order.set_id(id);
@@ -140,7 +209,11 @@ void RoundDriver::StopForJobs() {
     connector_.YieldToJobs(connection);
     return connector_.link(connection).setback.outcome == v1::OUTCOME_BUSY;
   });
-  if (stopped_for_jobs_) SendStop();
+  if (!stopped_for_jobs_) return;
+  if (!has_timetable()) return SendStop();
+  connector_.Release();
+  for (const HostId host : awaited_.List()) awaited_.Remove(host);
+  CloseTurn();
 }
 
 absl::Time RoundDriver::StopStalledFlows() {
@@ -158,7 +231,12 @@ absl::Time RoundDriver::StopStalledFlows() {
 
 void RoundDriver::Take(HostId host, v1::AgentMessage message) {
   if (!set_up()) return connector_.Take(host, std::move(message));
-  if (!message.has_report() || !awaited_.contains(host)) return;
+  if (!awaited_.contains(host)) return;
+  if (has_timetable() && !rechecked_) {
+    if (message.has_timetable()) TakeTimetable(host, *message.mutable_timetable());
+    return;
+  }
+  if (!message.has_report()) return;
   v1::TurnReport& report = *message.mutable_report();
   if (result_.round.workload) TakeStories(host, report);
   if (report.interim() || report.round() != number_ ||
@@ -168,6 +246,20 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
   if (is_timed_) context_.timer.Note(report, context_.clock.Now());
   if (rechecked_) KeepWhatWasSeen(report);
   reports_.emplace_back(host, std::move(report));
+  if (!waiting()) CloseTurn();
+}
+
+void RoundDriver::TakeTimetable(HostId host, v1::TimetableReport& report) {
+  const auto is_late = [](const v1::FlowResult& flow) {
+    return flow.problem().outcome() == v1::OUTCOME_MISSED_TURN;
+  };
+  const bool missed_first =
+      !report.turns().empty() && std::ranges::all_of(report.turns(0).flows(), is_late);
+  for (v1::TurnReport& turn : *report.mutable_turns()) {
+    late_[missed_first] += std::ranges::count_if(turn.flows(), is_late);
+    reports_.emplace_back(host, std::move(turn));
+  }
+  awaited_.Remove(host);
   if (!waiting()) CloseTurn();
 }
 
@@ -190,6 +282,10 @@ void RoundDriver::Lose(HostId host, v1::Outcome outcome) {
 std::vector<std::array<EndReport, 2>> RoundDriver::EndReports() const {
   const std::vector<Flow>& flows = result_.round.flows;
   std::vector<std::array<EndReport, 2>> ends(turn_end_ - turn_begin_);
+  for (size_t id = turn_begin_; id < turn_end_; ++id) {
+    if (NeedsNoTarget(flows[id]))
+      ends[id - turn_begin_][1].result = &v1::FlowResult::default_instance();
+  }
   for (const auto& [host, report] : reports_) {
     for (const v1::FlowResult& result : report.flows()) {
       if (result.id() < turn_begin_ || result.id() >= turn_end_) continue;
@@ -221,7 +317,8 @@ void RoundDriver::CloseTurn() {
     connector_.YieldToJobs(flows[id].connection);
     // An agent that went away during the turn spoils even a result that was reported.
     Setback setback = connector_.link(flows[id].connection).setback;
-    if (stopped_for_jobs_) setback.Add(v1::OUTCOME_BUSY, End::kBoth);
+    if (stopped_for_jobs_)
+      setback.Add(has_timetable() ? v1::OUTCOME_MISSED_TURN : v1::OUTCOME_BUSY, End::kBoth);
     if (setback.outcome == v1::OUTCOME_BUSY) result_.stories.erase(id);
     if (setback.ok() && (src.result == nullptr || dst.result == nullptr)) {
       setback.Add(v1::OUTCOME_NO_REPORT, EndOfSide(src.result == nullptr ? 0 : 1));
@@ -232,6 +329,10 @@ void RoundDriver::CloseTurn() {
     RecordMemberLoads(id, ends[id - turn_begin_]);
   }
   reports_.clear();
+  if (!slack_ || started_.empty()) return;
+  const double all_ends = 2.0 * started_.size();
+  context_.timetable.NoteLateness(*slack_, late_[1] / all_ends, late_[0] / all_ends);
+  context_.timetable.NoteLatencies(result_);
 }
 
 void RoundDriver::Record(int flow, Measurement measurement, const Setback& setback) {

@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "controller/exec/flow_reports.h"
 #include "controller/exec/outbox.h"
@@ -21,7 +23,7 @@ class RoundDriver {
  public:
   using Context = RoundContext;
 
-  // `context` must outlive this.
+  // `context` and `stage` must outlive this.
   RoundDriver(Context& context, const v1::Stage& stage, uint32_t number, Round round);
 
   uint32_t number() const { return number_; }
@@ -39,6 +41,12 @@ class RoundDriver {
   bool is_ready_to_load() const {
     return set_up() && !done() && IsBandwidth(result_.round.flows.back().probe);
   }
+  // Its turns will all be sent in one order, or have been.
+  bool takes_timetable() const {
+    return set_up() && turn_end_ == 0 && connector_.may_take_timetable() &&
+           context_.timetable.is_in_use();
+  }
+  bool has_timetable() const { return slack_.has_value(); }
   bool is_probing() const { return set_up() && waiting(); }
 
   // Sends the orders of the next phase or turn. Requires that it is neither waiting nor done.
@@ -49,7 +57,7 @@ class RoundDriver {
   bool turn_hides_set_up() const { return hides_set_up_; }
 
   // How long the agents may take over what was last asked of them, and who has not answered.
-  absl::Duration patience() const { return turn_end_ == 0 ? connector_.patience() : patience_; }
+  absl::Duration patience() const;
   std::vector<HostId> Stragglers() const {
     return set_up() ? awaited_.List() : connector_.Stragglers();
   }
@@ -70,7 +78,16 @@ class RoundDriver {
   RoundResult Finish();
 
  private:
+  // The NIC answers reads by itself, and a timetable's latency turns report no counters.
+  bool NeedsNoTarget(const Flow& flow) const {
+    return has_timetable() && flow.probe == v1::PROBE_READ_LAT;
+  }
+  size_t EndOfTurn(size_t first) const;
+  // Gives both ends of a flow their order, in the Start that `start_at` has for their hosts.
+  void OrderFlow(size_t id, absl::Duration margin, absl::FunctionRef<v1::Start&(HostId)> start_at);
   void StartTurn();
+  void SendTimetable();
+  void TakeTimetable(HostId host, v1::TimetableReport& report);
   void SendRecheck();
   void SendStop();
   std::vector<std::array<EndReport, 2>> EndReports() const;  // By flow of the turn.
@@ -80,6 +97,7 @@ class RoundDriver {
   void RecordMemberLoads(int flow, const std::array<EndReport, 2>& ends);
 
   Context& context_;
+  const v1::Stage& whole_stage_;
   const v1::Stage stage_;  // With the round's own settings.
   const uint32_t number_;
   RoundResult result_;
@@ -87,7 +105,7 @@ class RoundDriver {
   // These two are of a turn. Until the first, the connector has its own.
   Awaited awaited_;
   absl::Duration patience_;
-  size_t turn_begin_ = 0;  // The flows of the turn that was started last.
+  size_t turn_begin_ = 0;  // The flows of the turn that was started last, or of the timetable.
   size_t turn_end_ = 0;
   std::vector<int> started_;     // The connections that have a flow in it.
   std::vector<int> to_recheck_;  // Its flows whose targets must look at their buffers again.
@@ -98,6 +116,9 @@ class RoundDriver {
   bool hurries_ = false;
   bool hides_set_up_ = false;
   bool has_hidden_set_up_ = false;
+  std::optional<Timetable::Slack> slack_;
+  std::array<int, 2>
+      late_{};  // Ends of flows, on hosts that kept their first turn and that did not.
   std::vector<std::pair<HostId, v1::TurnReport>> reports_;
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "controller/exec/absentees.h"
 #include "controller/exec/fleet.h"
 #include "controller/exec/host_reader.h"
 #include "controller/exec/round_driver.h"
@@ -16,8 +17,8 @@
 namespace railcheck {
 
 // Carries out the sequencer's steps. While one round measures, the last is stored and judged, the
-// next is connected and the one after it prepared. Traces, readings, retests and workloads run
-// alone.
+// next is connected and the one after it prepared. A round with a timetable is also ordered before
+// those ahead of it have ended. Traces, readings, retests and workloads run alone.
 class RoundPipeline {
  public:
   // Where the results go, in the order in which the steps were given.
@@ -39,9 +40,9 @@ class RoundPipeline {
                 const PathCache& paths, StageSequencer& sequencer, Outbox& outbox,
                 const Clock& clock, SwitchReader& switches, Listener& listener);
 
-  // Does all that can be done now, but begins nothing before `not_before`. Returns when it must be
-  // called again at the latest.
-  absl::Time Advance(absl::Time not_before);
+  // Does all that can be done now, but begins nothing while absentees are awaited. Returns when it
+  // must be called again at the latest.
+  absl::Time Advance(const Absentees& absentees);
   bool done() const { return sequencer_.done(); }
   bool tracing() const { return tracer_.has_value(); }
   bool reading_switches() const { return switch_call_.has_value(); }
@@ -60,7 +61,10 @@ class RoundPipeline {
 
  private:
   bool waiting() const;
-  absl::Time NextCall();
+  absl::Time NextCall(absl::Time not_before);
+  void OrderAhead();
+  size_t CountTimetabled() const;
+  size_t MostTimetabled() const;
   void GiveUpOnStragglers();
   void AdvanceTracer();
   void AdvanceRounds();
@@ -73,6 +77,7 @@ class RoundPipeline {
   SwitchReader& switches_;
   Listener& listener_;
   RoundDriver::Context context_;
+  const bool limits_locked_memory_;  // Some host does.
   std::deque<RoundDriver> rounds_;
   std::optional<RoundResult> unjudged_;  // Until the next round's first bandwidth turn has begun.
   std::optional<TraceDriver> tracer_;

@@ -129,10 +129,10 @@ absl::Status RunExecutor::ReplayEntry(const v1::JournalEntry& entry, const v1::R
 }
 
 absl::Time RunExecutor::Advance() {
-  const absl::Time next = pipeline_.Advance(absentees_.awaited_until());
+  const absl::Time next = pipeline_.Advance(absentees_);
   if (!pipeline_.done()) return next;
   const absl::Time until = Reread();
-  return pipeline_.done() ? until : pipeline_.Advance(absentees_.awaited_until());
+  return pipeline_.done() ? until : pipeline_.Advance(absentees_);
 }
 
 void RunExecutor::Fold(v1::Reread reread) {
@@ -206,7 +206,10 @@ void RunExecutor::OnMessage(HostId host, v1::AgentMessage message) {
     absentees_.Remove(host);
     return NoteAgent(host, v1::OUTCOME_OK, &message.surveyed());
   }
-  if (judge_.AgentOf(host) == v1::OUTCOME_NO_REPORT) NoteAgent(host, v1::OUTCOME_OK);
+  if (judge_.AgentOf(host) == v1::OUTCOME_NO_REPORT) {
+    absentees_.Remove(host);
+    NoteAgent(host, v1::OUTCOME_OK);
+  }
   pipeline_.Take(host, std::move(message));
 }
 
@@ -252,7 +255,10 @@ void RunExecutor::OnStraggler(HostId host) {
       " did not answer in time; it is frozen or overloaded, or the network to it is cut"));
   outbox_.fleet().NoteSilent(host);
   // If it wakes to find its rounds released, it has nothing else to answer, and would stay out.
-  if (++missed_deadlines_[host] < kMostMissedDeadlines) outbox_.To(host).set_reread(true);
+  if (++missed_deadlines_[host] < kMostMissedDeadlines) {
+    outbox_.To(host).set_reread(true);
+    absentees_.AddSilent(host, clock_.Now());
+  }
   NoteAgent(host, v1::OUTCOME_NO_REPORT);
 }
 
@@ -271,7 +277,9 @@ void RunExecutor::OnRound(RoundResult result) {
 
 void RunExecutor::Fold(const RoundResult& result) {
   judge_.Fold(result);
-  if (result.round.retest) return;
+  const bool is_load = result.round.workload &&
+                       PatternOf(profile_.stages(result.round.stage)).subject == Subject::kPairs;
+  if (result.round.retest || is_load) return;
   sequencer_.NoteScreened();
   if (profile_.stages(result.round.stage).most_rounds() > 0) NoteReached(result);
 }

@@ -41,12 +41,20 @@ void StageSequencer::BeginStage() {
   }
 }
 
-// No probe that has a result is run again.
+Round StageSequencer::RoundOf(const Pairs& pairs) const {
+  const uint64_t seed = Mix(seed_, stage_);
+  if (PatternOf(stage()).subject != Subject::kPairs)
+    return ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(), seed);
+  MatrixStyle style = judge_.matrix_style();
+  style.attempt = make_up_passes_[stage_];
+  return MatrixRound(fabric_, stage(), pairs, style, seed);
+}
+
+// No probe that has a good result is run again.
 Round StageSequencer::MakeUpRound(const PairCoverage::MakeUps& batch) const {
   Pairs pairs;
   for (const PairCoverage::MakeUp& entry : batch) pairs.push_back(entry.pair);
-  Round round =
-      ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(), Mix(seed_, stage_));
+  Round round = RoundOf(pairs);
   std::erase_if(round.flows,
                 [&](const Flow& flow) { return !batch[flow.connection].probes.Has(flow.probe); });
   AssignTurns(stage().probe().max_parallel_latency(), round);
@@ -75,11 +83,13 @@ void StageSequencer::EndStage() {
 Step StageSequencer::NextScreening() {
   if (next_round_ < std::ssize(make_ups_)) return {.round = MakeUpRound(make_ups_[next_round_++])};
   if (uplinks_) return uplinks_->Next();
+  if (load_) return {.round = std::exchange(load_, std::nullopt)};
   while (next_round_ < schedule_.rounds) {
     const Pairs pairs = schedule_.pairs(next_round_++);
-    if (!pairs.empty())
-      return {.round = ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(),
-                                      Mix(seed_, stage_))};
+    if (pairs.empty()) continue;
+    Round round = RoundOf(pairs);
+    load_ = judge_.LoadAfter(round);
+    return {.round = std::move(round)};
   }
   return {};
 }
@@ -131,9 +141,9 @@ void StageSequencer::DescribeProgress(v1::RunProgress& progress) const {
   if (phase_ == Phase::kReloading) {
     progress.set_activity("loading links with errors again");
   } else if (!make_ups_.empty()) {
-    progress.set_activity(absl::StrCat(PatternName(stage().pattern()), ", making up missed pairs"));
+    progress.set_activity(absl::StrCat(PatternName(stage().pattern()), ", repeating pairs"));
     progress.set_rounds_done(rounds_done_);
-    progress.set_rounds(make_ups_.size());
+    progress.set_rounds(std::max<int>(make_ups_.size(), rounds_done_));
   } else if (!done() && phase_ != Phase::kNotBegun) {
     const bool retesting = phase_ == Phase::kRetesting && judge_.IsRetesting();
     const int rounds = std::max(estimates_[stage_].rounds, rounds_done_);

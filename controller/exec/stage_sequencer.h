@@ -49,6 +49,7 @@ class StageSequencer {
   Schedule ScheduleOf(int stage) const;
   void BeginStage();
   Step NextScreening();
+  Round RoundOf(const Pairs& pairs) const;
   Round MakeUpRound(const PairCoverage::MakeUps& batch) const;
   void EndStage();
   void KeepKeysToSend(std::vector<FlowKey>& keys);
@@ -68,6 +69,7 @@ class StageSequencer {
   std::vector<bool> asks_;
   Phase phase_ = Phase::kNotBegun;
   Schedule schedule_;
+  std::optional<Round> load_;  // For rare loss; it goes before the schedule's next round.
   int next_round_ = 0;
   int rounds_done_ = 0;
   std::optional<UplinkPlanner> uplinks_;

@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -15,6 +17,7 @@ namespace railcheck {
 namespace {
 
 constexpr int kAttempts = 3;
+constexpr double kWorthwhileShare = 0.1;
 constexpr double kLinuxBurst = 6;
 constexpr absl::Duration kTracedPatience = absl::Seconds(10);
 
@@ -50,6 +53,62 @@ void TraceDriver::KeepWithin(HopsByPlane hops) {
   for (size_t i = 0; i < traces_.size(); ++i) {
     if (!MayAsk(traces_[i], 0)) sent_[i] = true;  // It would have met silence.
   }
+}
+
+void TraceDriver::AskFarLeafFirst() {
+  asks_far_leaf_first_ = !fabric_.spec().routing().answers_from_exit();
+  if (asks_far_leaf_first_ && order_.size() == 2) order_ = {1, 0};
+}
+
+// Call it when the far leaves have answered.
+void TraceDriver::SpareSpines() {
+  // A leaf that answers from the port by which the answer leaves gives one asker one address.
+  absl::flat_hash_map<std::pair<PortId, SwitchId>, const std::string*> answers;
+  absl::flat_hash_set<SwitchId> names_inbound;
+  for (const Trace& trace : traces_) {
+    if (trace.hops.size() != 2 || trace.hops.back().empty()) continue;
+    const SwitchId leaf = fabric_.port(trace.key.dst).leaf;
+    if (*answers.try_emplace({trace.key.src, leaf}, &trace.hops.back()).first->second !=
+        trace.hops.back())
+      names_inbound.insert(leaf);
+  }
+  // A cable in the wrong port shows only in the spine's answer. So it is asked for each new link,
+  // and for some traces of any, since such a cable passes for another.
+  constexpr uint32_t kOneIn = 4;
+  absl::flat_hash_set<LinkId> covered;
+  for (size_t i = 0; i < traces_.size(); ++i) {
+    const Trace& trace = traces_[i];
+    if (trace.hops.size() != 2 || trace.hops.back().empty() ||
+        !names_inbound.contains(fabric_.port(trace.key.dst).leaf))
+      continue;
+    const Path path = paths_.PathShownBy(trace);
+    if (path.empty()) continue;
+    bool is_new = false;
+    for (const LinkId link : {path[1], path[2]})
+      is_new |= !paths_.crossed().Confirms(link) && covered.insert(link).second;
+    complete_[i] = !is_new && trace.key.label % kOneIn != 0;
+    if (complete_[i]) spared_.push_back(static_cast<int>(i));
+  }
+}
+
+// Call it when the spines have answered. A far leaf's crossed cables name the wrong spine.
+bool TraceDriver::TakeBackUnconfirmed() {
+  if (spared_.empty()) return false;
+  absl::flat_hash_set<LinkId> confirmed;
+  for (const Trace& trace : traces_) {
+    if (trace.hops.size() != 2) continue;
+    const LinkId last = fabric_.FindResponder(trace.hops.back()).inbound;
+    if (last != kNone && fabric_.FindResponder(trace.hops.front()).node == fabric_.From(last))
+      confirmed.insert(last);
+  }
+  bool any = false;
+  for (const int i : std::exchange(spared_, {})) {
+    const LinkId last = fabric_.FindResponder(traces_[i].hops.back()).inbound;
+    if (last != kNone && (confirmed.contains(last) || paths_.crossed().Confirms(last))) continue;
+    complete_[i] = false;
+    any = true;
+  }
+  return any;
 }
 
 bool TraceDriver::MayAsk(const Trace& trace, int hop) const {
@@ -122,14 +181,23 @@ void TraceDriver::Send(uint32_t id, const std::vector<int>& traces, Outbox& outb
 
 bool TraceDriver::Proceed(uint32_t id, const std::function<bool(HostId)>& ready, Outbox& outbox) {
   while (true) {
+    if (const std::vector<int> traces =
+            TakeBackUnconfirmed() ? Unanswered(ready) : std::vector<int>();
+        !traces.empty()) {
+      Send(id, traces, outbox);
+      return true;
+    }
     if (++pass_ >= std::ssize(order_)) {
       pass_ = 0;
       if (++attempt_ == kAttempts || !any_answer_) return false;
+      // What is silent twice has met a dead link, unless a slower pace has helped others.
+      if (answered_again_ < kWorthwhileShare * asked_again_) return false;
     }
     hop_ = order_[pass_];
     if (attempt_ == 0 && pass_ == 2 && hops_ == Hops::kAll) {
       for (size_t i = 0; i < traces_.size(); ++i) complete_[i] = paths_.IsComplete(traces_[i]);
     }
+    if (attempt_ == 0 && hop_ == 0 && asks_far_leaf_first_) SpareSpines();
     const std::vector<int> traces = Unanswered(ready);
     if (traces.empty()) continue;
     Send(id, traces, outbox);
@@ -143,6 +211,8 @@ void TraceDriver::Take(HostId host, const v1::Traced& answer) {
     traces_[trace].hops[hop_] = address;
     sent_[trace] = true;
     any_answer_ |= !address.empty();
+    asked_again_ += attempt_ > 0;
+    answered_again_ += attempt_ > 0 && !address.empty();
   });
   if (!error.empty())
     LogWarning(absl::StrCat(fabric_.host(host).name, " cannot trace paths: ", Printable(error)));

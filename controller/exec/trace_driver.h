@@ -31,6 +31,9 @@ class TraceDriver {
   // this.
   void Seek(std::vector<const Path*> paths) { sought_ = std::move(paths); }
 
+  // Spares the spine most traces whose path the far leaf's answer settles. A
+  // spine answers for many leaves.
+  void AskFarLeafFirst();
   // Sends packets that are not RoCE's. They follow no flow, and may go as far as the other host.
   void SendPlain() { plain_ = true; }
   // Asks only so many hops, since a packet that went further might reach a NIC.
@@ -53,6 +56,8 @@ class TraceDriver {
  private:
   const v1::PortFacts& FactsOf(PortId port) const;
   bool MayAsk(const Trace& trace, int hop) const;
+  void SpareSpines();
+  bool TakeBackUnconfirmed();
   bool IsWanted(int index) const;
   std::vector<int> Unanswered(const std::function<bool(HostId)>& ready) const;
   absl::Duration Spread(const std::vector<int>& traces) const;
@@ -74,6 +79,10 @@ class TraceDriver {
   int hop_ = kNone;
   bool any_answer_ = false;
   bool plain_ = false;
+  bool asks_far_leaf_first_ = false;
+  std::vector<int> spared_;  // The traces that the spines were not asked for.
+  int64_t asked_again_ = 0;  // In the second attempt.
+  int64_t answered_again_ = 0;
 
   Awaited awaited_;
   absl::Duration patience_;

@@ -51,9 +51,10 @@ constexpr bool IsSetUpProblem(v1::Outcome outcome) {
   return outcome >= v1::OUTCOME_NO_DEVICE && outcome <= v1::OUTCOME_NO_GPU_MEMORY;
 }
 
-// Whether a probe lacked only an agent that had been there, and may come back.
+// Whether a probe lacked only an agent that had been there, and may come back or catch up.
 constexpr bool MayBeMadeUp(v1::Outcome outcome) {
-  return outcome == v1::OUTCOME_AGENT_LOST || outcome == v1::OUTCOME_NO_REPORT;
+  return outcome == v1::OUTCOME_AGENT_LOST || outcome == v1::OUTCOME_NO_REPORT ||
+         outcome == v1::OUTCOME_MISSED_TURN;
 }
 
 // What one end of a connection settled on.

@@ -25,6 +25,11 @@ class PairSet {
     --size_;
   }
 
+  bool Contains(PortId src, PortId dst) const {
+    const auto found = words_.find(PairKey(src, dst / 64));
+    return found != words_.end() && (found->second & Bit(dst)) != 0;
+  }
+
   void InsertAll(const PairSet& other) {
     size_ += other.CountNotIn(*this);
     for (const auto& [key, word] : other.words_) words_[key] |= word;

@@ -23,6 +23,9 @@ inline constexpr double kFullLoad = 0.999;
 // is measured after the first quarter of this.
 inline constexpr uint64_t kSettledLoadMicros = 2'000'000;
 
+// From this attempt on, a matrix measures in full, and starts each turn when the last has reported.
+inline constexpr int kCarefulAttempt = 2;
+
 // Queue pairs between two ports. A pair's probes share them.
 struct Connection {
   PortId src = kNone;  // Initiates every probe.
@@ -73,13 +76,15 @@ struct Round {
   bool checks_pairs = false;
   std::optional<v1::WorkloadRound> workload;  // Set if only a workload judges it.
   uint64_t least_duration_us = 0;             // Of each turn.
+  uint64_t screen_us = 0;                     // If not 0, its bandwidth turns are this short.
+  int attempt = 0;                            // Above 0, it repeats what earlier rounds left open.
 
   const v1::WorkloadRound& Settings() const {
     return workload ? *workload : v1::WorkloadRound::default_instance();
   }
 
   uint64_t DurationMicros(const v1::ProbeSettings& of_stage) const {
-    const uint64_t own_us = Settings().duration_us();
+    const uint64_t own_us = workload ? workload->duration_us() : screen_us;
     return std::max<uint64_t>(own_us > 0 ? own_us : of_stage.duration_us(), least_duration_us);
   }
 

@@ -1,6 +1,7 @@
 #ifndef RAILCHECK_CONTROLLER_MODEL_SCHEDULE_H_
 #define RAILCHECK_CONTROLLER_MODEL_SCHEDULE_H_
 
+#include <cstdint>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -18,6 +19,12 @@ using Pairs = std::vector<PortPair>;
 struct Schedule {
   int rounds = 0;
   std::function<Pairs(int round)> pairs;
+  // A matrix may answer these without listing its pairs: how many a round has, and which round has
+  // a pair. That is kNone, or not below `rounds`, if none has.
+  std::function<int64_t(int round)> size = nullptr;
+  std::function<int(const PortPair&)> round_of = nullptr;
+
+  int64_t SizeOf(int round) const { return size ? size(round) : std::ssize(pairs(round)); }
 
   static Schedule Of(std::vector<Pairs> list) {
     const int count = list.size();

@@ -23,6 +23,11 @@ class CrossedLinks {
 
   void Note(PortId src, absl::Span<const Responder> hops);
 
+  // Whether the link's address has answered packets from its planned switch, and from no other.
+  bool Confirms(LinkId link) const {
+    return addresses_[link].from == fabric_.From(link) && !addresses_[link].from_several;
+  }
+
   // The wrong arrivals, gathered by the cables that have changed places.
   std::vector<std::vector<Arrival>> Find() const;
 

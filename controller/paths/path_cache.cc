@@ -161,7 +161,11 @@ int PathCache::WaysAlong(const Path& path) const {
 }
 
 void PathCache::Forget(absl::FunctionRef<bool(const FlowKey&)> which) {
-  absl::erase_if(entries_, [&](const auto& entry) { return which(entry.first); });
+  absl::erase_if(entries_, [&](const auto& entry) {
+    if (!which(entry.first)) return false;
+    --CountOf(entry.first, entry.second.end);
+    return true;
+  });
   for (auto& [pair, keys] : between_) std::erase_if(keys, which);
   for (std::vector<FlowKey>& keys : crossing_) std::erase_if(keys, which);
 }
@@ -206,6 +210,11 @@ void PathCache::Learn(const Trace& trace) {
   Record(trace.key, std::move(entry));
 }
 
+int& PathCache::CountOf(const FlowKey& key, TraceEnd end) {
+  return endings_[{fabric_.port(key.src).leaf, fabric_.port(key.dst).leaf}][key.src]
+                 [static_cast<int>(end)];
+}
+
 void PathCache::Record(const FlowKey& key, Entry entry) {
   Entry& known = entries_[key];
   if (known.end == TraceEnd::kPinned) {
@@ -215,6 +224,8 @@ void PathCache::Record(const FlowKey& key, Entry entry) {
     between_[PairKey(key.src, key.dst)].push_back(key);
   }
   for (const LinkId link : entry.path) crossing_[link].push_back(key);
+  if (known.end != TraceEnd::kUntried) --CountOf(key, known.end);
+  ++CountOf(key, entry.end);
   known = std::move(entry);
 }
 
@@ -276,7 +287,14 @@ int PathCache::HandedOut(PortId src, PortId dst) const {
   return found == handed_out_.end() ? 0 : found->second;
 }
 
-double PathCache::ShareCrossing(SwitchId from, SwitchId to, LinkId link) const {
+bool PathCache::HasKnownWay(SwitchId from, SwitchId to) const {
+  return from == to || std::ranges::any_of(fabric_.NextLinks(from, to), [&](LinkId link) {
+           return !crossing_[link].empty() && HasKnownWay(fabric_.To(link), to);
+         });
+}
+
+double PathCache::ShareCrossing(SwitchId from, SwitchId to, LinkId link, bool known_ways) const {
+  if (known_ways && !HasKnownWay(fabric_.To(link), to)) return 0;
   std::map<SwitchId, double> front = {{from, 1.0}};
   while (!front.empty()) {
     std::map<SwitchId, double> next;
@@ -284,7 +302,13 @@ double PathCache::ShareCrossing(SwitchId from, SwitchId to, LinkId link) const {
       const std::vector<LinkId> choices = fabric_.NextLinks(at, to);
       for (const LinkId choice : choices) {
         if (choice == link) return share / choices.size();
-        next[fabric_.To(choice)] += share / choices.size();
+        // Only switches on the way to the link matter.
+        const SwitchId node = fabric_.To(choice);
+        const bool leads_there =
+            node == fabric_.From(link) ||
+            fabric_.Distance(node, to) > fabric_.Distance(fabric_.From(link), to);
+        if (leads_there && (!known_ways || !crossing_[choice].empty()))
+          next[node] += share / choices.size();
       }
     }
     front = std::move(next);

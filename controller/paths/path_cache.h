@@ -1,7 +1,10 @@
 #ifndef RAILCHECK_CONTROLLER_PATHS_PATH_CACHE_H_
 #define RAILCHECK_CONTROLLER_PATHS_PATH_CACHE_H_
 
+#include <array>
+#include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -71,13 +74,18 @@ class PathCache {
   absl::Span<const FlowKey> Between(PortId src, PortId dst) const;
   absl::Span<const FlowKey> Crossing(LinkId link) const { return crossing_[link]; }
 
+  // How the traces from one leaf to another ended, by the port that sent them.
+  using Endings = std::map<PortId, std::array<int, 5>>;  // By TraceEnd.
+  const std::map<std::pair<SwitchId, SwitchId>, Endings>& endings() const { return endings_; }
+
   // A key from `src` to `dst` that has not been handed out before.
   FlowKey FreshKey(PortId src, PortId dst);
 
   int HandedOut(PortId src, PortId dst) const;
 
   // The share of labels from leaf `from` to leaf `to` that even hashing sends over `link`.
-  double ShareCrossing(SwitchId from, SwitchId to, LinkId link) const;
+  // With `known_ways`, only on paths whose other links some trace has crossed.
+  double ShareCrossing(SwitchId from, SwitchId to, LinkId link, bool known_ways = false) const;
 
  private:
   enum class Ways : uint8_t { kUnknown, kOne, kOther };  // From a switch to a leaf.
@@ -94,6 +102,8 @@ class PathCache {
 
   bool IsForced(SwitchId from, SwitchId to) const;
 
+  bool HasKnownWay(SwitchId from, SwitchId to) const;
+  int& CountOf(const FlowKey& key, TraceEnd end);
   void Record(const FlowKey& key, Entry entry);
 
   const Fabric& fabric_;
@@ -104,6 +114,7 @@ class PathCache {
   absl::flat_hash_map<uint64_t, uint32_t> handed_out_;
   mutable std::vector<std::vector<Ways>> ways_;  // [leaf][switch]
   std::vector<std::vector<FlowKey>> crossing_;
+  std::map<std::pair<SwitchId, SwitchId>, Endings> endings_;
   std::vector<SwitchRecord> switches_;
   CrossedLinks crossed_;
 };

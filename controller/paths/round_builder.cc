@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "controller/paths/pcie_load.h"
+#include "controller/paths/uplink_load.h"
 
 namespace railcheck {
 namespace {
@@ -52,6 +53,30 @@ int AppendLatencyTurns(const std::vector<Flow>& flows, int cap, int first_turn, 
     }
   }
   return next_turn;
+}
+
+// By pair. Those that shared PCIe links let run together are thinned among themselves.
+std::vector<int> LoadTurns(const Fabric& fabric, const Pairs& pairs,
+                           const v1::ProbeSettings& settings, double share) {
+  PcieTurns pcie(fabric, settings.gpu_memory());
+  std::vector<std::vector<int>> together;
+  for (int i = 0; i < std::ssize(pairs); ++i) {
+    const size_t set = pcie.Place({pairs[i].first, pairs[i].second});
+    if (set == together.size()) together.emplace_back();
+    together[set].push_back(i);
+  }
+  std::vector<int> turns(pairs.size());
+  int first = 0;
+  for (const std::vector<int>& members : together) {
+    Pairs some;
+    some.reserve(members.size());
+    for (const int i : members) some.push_back(pairs[i]);
+    const std::vector<int> own =
+        share > 0 ? ThinnedTurns(fabric, some, share) : std::vector<int>(some.size());
+    for (size_t i = 0; i < members.size(); ++i) turns[members[i]] = first + own[i];
+    first += *std::ranges::max_element(own) + 1;
+  }
+  return turns;
 }
 
 }  // namespace
@@ -104,25 +129,32 @@ void AssignTurns(int max_parallel_latency, Round& round) {
 }
 
 Round ScreeningRound(const Fabric& fabric, const Pairs& pairs, ProbeSet probes,
-                     const v1::ProbeSettings& settings, uint64_t seed) {
+                     const v1::ProbeSettings& settings, uint64_t seed, Thinning thinning) {
   Round round;
+  const std::vector<int> turns = LoadTurns(fabric, pairs, settings, thinning.share);
   std::vector<Path> paths;
   paths.reserve(pairs.size());
-  PcieTurns pcie(fabric, settings.gpu_memory());
-  std::vector<int> turns;
-  turns.reserve(pairs.size());
   std::vector<std::vector<int>> flows_by_turn;
-  for (const auto& [src, dst] : pairs) {
-    const int turn = turns.emplace_back(pcie.Place({src, dst}));
-    if (turn == std::ssize(flows_by_turn)) flows_by_turn.emplace_back(fabric.link_count());
-    for (const LinkId link : paths.emplace_back(fabric.UntracedPath(src, dst)))
-      ++flows_by_turn[turn][link];
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    while (turns[i] >= std::ssize(flows_by_turn)) flows_by_turn.emplace_back(fabric.link_count());
+    for (const LinkId link :
+         paths.emplace_back(fabric.UntracedPath(pairs[i].first, pairs[i].second)))
+      ++flows_by_turn[turns[i]][link];
   }
+  round.connections.reserve(pairs.size());
+  round.flows.reserve(pairs.size() * kProbes.size());
   for (int i = 0; i < std::ssize(pairs); ++i) {
     const auto [src, dst] = pairs[i];
-    round.connections.push_back(Connect(fabric, src, dst, seed));
+    Connection& connection = round.connections.emplace_back(Connect(fabric, src, dst, seed));
     const Path& path = paths[i];
     const std::vector<int>& flows_on = flows_by_turn[turns[i]];
+    const bool shared = std::ranges::any_of(path, [&](LinkId link) { return flows_on[link] > 1; });
+    if (shared && thinning.labels > 0 && probes.HasBandwidth() &&
+        !fabric.RoutesAdaptively(src, dst)) {
+      connection.spread = true;
+      connection.queue_pairs = std::max<int>(
+          {connection.queue_pairs, thinning.labels, static_cast<int>(settings.queue_pairs())});
+    }
     for (const v1::Probe probe : kProbes) {
       if (!probes.Has(probe)) continue;
       Flow& flow = round.flows.emplace_back(Flow{.connection = i, .probe = probe});
@@ -131,11 +163,34 @@ Round ScreeningRound(const Fabric& fabric, const Pairs& pairs, ProbeSet probes,
       flow.offered_bps = fabric.FlowRate(src, dst);
       flow.duplex =
           flows_on[Fabric::Opposite(path.front())] + flows_on[Fabric::Opposite(path.back())] > 0;
-      flow.shared = std::ranges::any_of(path, [&](LinkId link) { return flows_on[link] > 1; });
+      flow.shared = shared;
     }
   }
   AssignTurns(settings.max_parallel_latency(), round);
   return round;
+}
+
+std::vector<int> FirstFreeRounds(const Fabric& fabric, const Pairs& pairs) {
+  std::vector<std::vector<bool>> busy(2 * fabric.ports().size());  // By link and round.
+  std::vector<size_t> first_free(busy.size());
+  const auto is_busy = [&](LinkId link, size_t round) {
+    return round < busy[link].size() && busy[link][round];
+  };
+  std::vector<int> rounds;
+  rounds.reserve(pairs.size());
+  for (const auto& [src, dst] : pairs) {
+    const LinkId out = Fabric::Sending(src);
+    const LinkId in = Fabric::Receiving(dst);
+    size_t round = std::max(first_free[out], first_free[in]);
+    while (is_busy(out, round) || is_busy(in, round)) ++round;
+    rounds.push_back(static_cast<int>(round));
+    for (const LinkId link : {out, in}) {
+      busy[link].resize(std::max(busy[link].size(), round + 1));
+      busy[link][round] = true;
+      while (is_busy(link, first_free[link])) ++first_free[link];
+    }
+  }
+  return rounds;
 }
 
 }  // namespace railcheck

@@ -2,6 +2,7 @@
 #define RAILCHECK_CONTROLLER_PATHS_ROUND_BUILDER_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "controller/model/round.h"
 #include "controller/model/schedule.h"
@@ -27,10 +28,20 @@ bool NeedsPacing(const Fabric& fabric, const Connection& connection, double offe
 // `max_parallel_latency` flows in a turn unless that is 0.
 void AssignTurns(int max_parallel_latency, Round& round);
 
+// What keeps the flows of a round from slowing each other, without knowing their paths.
+struct Thinning {
+  double share = 0;  // Of a leaf's or a pod's uplinks, that one turn fills. 0: all send at once.
+  int labels = 0;    // A flow that may meet another is spread over so many. 0: it keeps one path.
+};
+
 // A round in which each pair runs each probe, on whatever path it is hashed to. Ports whose
 // PCIe link cannot carry them all are loaded in different turns.
 Round ScreeningRound(const Fabric& fabric, const Pairs& pairs, ProbeSet probes,
-                     const v1::ProbeSettings& settings, uint64_t seed);
+                     const v1::ProbeSettings& settings, uint64_t seed, Thinning thinning = {});
+
+// The round, from 0, that each pair gets if no port is to initiate twice in one, or be a target
+// twice. It is first fit, so pairs in a schedule's order never take more rounds than it did.
+std::vector<int> FirstFreeRounds(const Fabric& fabric, const Pairs& pairs);
 
 }  // namespace railcheck
 

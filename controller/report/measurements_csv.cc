@@ -1,8 +1,10 @@
 #include "controller/report/measurements_csv.h"
 
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/status_macros.h"
@@ -66,6 +68,26 @@ void AppendResult(const Flow& flow, const Measurement& measurement, const Grade&
   }
 }
 
+// A stage measures each probe of a pair once under its pattern's name. All else is a retest.
+class RowPatterns {
+ public:
+  // Takes the rows in order.
+  bool IsRetest(const v1::Stage& stage, const RoundResult& result, int index) {
+    const Round& round = result.round;
+    if (round.retest || (round.workload && !IsWorkload(stage.pattern()))) return true;
+    const Flow& flow = round.flows[index];
+    const Connection& pair = round.ConnectionOf(flow);
+    const Key key{round.stage, pair.src, pair.dst, flow.probe};
+    if (round.attempt > 0 && unmeasured_.erase(key) == 0) return true;
+    if (!WasMeasured(result.measurements[index].outcome)) unmeasured_.insert(key);
+    return false;
+  }
+
+ private:
+  using Key = std::tuple<int, PortId, PortId, v1::Probe>;
+  absl::flat_hash_set<Key> unmeasured_;
+};
+
 }  // namespace
 
 absl::Status WriteMeasurements(Store& store, RunNumber run, const TextSink& sink) {
@@ -76,18 +98,17 @@ absl::Status WriteMeasurements(Store& store, RunNumber run, const TextSink& sink
   const Fabric fabric(record.fabric());
   const std::vector<bool> slow = SlowPorts(fabric, report);
   int rounds = 0;
+  RowPatterns patterns;
   return store.ForEachRound(run, record, [&](const RoundResult& result) {
     ++rounds;
     const v1::Stage& stage = record.profile().stages(result.round.stage);
-    const std::string pattern =
-        result.round.retest || (result.round.workload && !IsWorkload(stage.pattern()))
-            ? "retest"
-            : PatternName(stage.pattern());
+    const std::string pattern = PatternName(stage.pattern());
     std::string rows;
     for (int i = 0; i < std::ssize(result.round.flows); ++i) {
       const Flow& flow = result.round.flows[i];
       const Connection& connection = result.round.ConnectionOf(flow);
-      absl::StrAppend(&rows, pattern, ",", ProbeName(flow.probe), ",");
+      absl::StrAppend(&rows, patterns.IsRetest(stage, result, i) ? "retest" : pattern, ",",
+                      ProbeName(flow.probe), ",");
       for (const PortId port : {connection.src, connection.dst}) {
         absl::StrAppend(&rows, CsvField(fabric.host(fabric.port(port).host).name), ",",
                         IsTcp(flow.probe) ? "" : absl::StrCat(fabric.port(port).rail), ",");

@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+
+#include "common/status_macros.h"
 
 namespace railcheck {
 
 namespace {
 
 constexpr int kMostCellsASide = 640;  // More than a page can show, or carry.
+constexpr size_t kMostUnsettled = 1 << 20;
 
 }  // namespace
 
@@ -29,6 +33,7 @@ RailMatrices::RailMatrices(const Fabric& fabric, const v1::Report& report)
     });
     Rail& rail = rails_[number];
     const int stride = (ports.size() + kMostCellsASide - 1) / kMostCellsASide;
+    is_coarse_ |= stride > 1;
     rail.side = (ports.size() + stride - 1) / stride;
     rail.heading.set_rail(number);
     rail.heading.set_stride(stride);
@@ -44,7 +49,9 @@ RailMatrices::RailMatrices(const Fabric& fabric, const v1::Report& report)
 absl::Status RailMatrices::Fold(Store& store, const StoredRun& run, int index) {
   const std::vector<PortId> today = PortsIn(fabric_, run.record.fabric());
   const std::vector<bool> slow = SlowPorts(fabric_, run.report);
-  return store.ForEachRound(run.number, run.record, [&](const RoundResult& result) {
+  // A cell of several pairs shows the worst, so a bad result waits to see if it is repeated.
+  std::map<std::tuple<PortId, PortId, v1::Probe>, std::pair<double, Cell>> unsettled;
+  RETURN_IF_ERROR(store.ForEachRound(run.number, run.record, [&](const RoundResult& result) {
     const Round& round = result.round;
     const v1::Stage& stage = run.record.profile().stages(round.stage);
     if (round.workload ||
@@ -64,13 +71,21 @@ absl::Status RailMatrices::Fold(Store& store, const StoredRun& run, int index) {
       const bool is_slow = grade.symptom == Symptom::kSlow;
       const bool excused =
           is_slow && (flow.shared || flow.duplex) && !round.retest && !slow[src] && !slow[dst];
-      State state = excused ? kShared : kBad;
-      if (grade.symptom == Symptom::kNone)
-        state = flow.shared && IsBandwidth(flow.probe) ? kShared : kGood;
-      Put(src, dst, flow.probe, grade.figure, {.state = state, .run = static_cast<uint8_t>(index)});
+      const State state = grade.symptom == Symptom::kNone ? kGood : excused ? kShared : kBad;
+      const Cell cell{.state = state, .run = static_cast<uint8_t>(index)};
+      if (is_coarse_ && state != kGood && unsettled.size() < kMostUnsettled) {
+        unsettled[{src, dst, flow.probe}] = {grade.figure, cell};
+        continue;
+      }
+      if (is_coarse_ && (round.retest || round.attempt > 0))
+        unsettled.erase({src, dst, flow.probe});
+      Put(src, dst, flow.probe, grade.figure, cell);
     }
     return absl::OkStatus();
-  });
+  }));
+  for (const auto& [key, result] : unsettled)
+    Put(std::get<0>(key), std::get<1>(key), std::get<2>(key), result.first, result.second);
+  return absl::OkStatus();
 }
 
 void RailMatrices::Put(PortId src, PortId dst, v1::Probe probe, double figure, Cell cell) {

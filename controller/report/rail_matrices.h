@@ -43,6 +43,7 @@ class RailMatrices {
   const Fabric& fabric_;
   std::vector<int> place_;  // By port: its row and column, or kNone.
   std::map<int, Rail> rails_;
+  bool is_coarse_ = false;  // Some rail's cells hold several pairs.
 };
 
 }  // namespace railcheck

@@ -9,15 +9,6 @@
 namespace railcheck {
 namespace {
 
-// What the probes of one connection came to, in a screening round.
-struct PairOutcome {
-  const Observation* worst = nullptr;
-  ProbeSet to_repeat;
-  ProbeSet without_result;
-  v1::Outcome gap = v1::OUTCOME_OK;
-  double offered_bps = 0;
-};
-
 uint32_t LargestMtu(const v1::Profile& profile) {
   uint32_t mtu = 0;
   for (const v1::Stage& stage : profile.stages()) mtu = std::max(mtu, stage.probe().mtu());
@@ -32,11 +23,6 @@ bool IsOfLinks(const v1::Stage& stage) {
 
 bool TestsLinks(const v1::Profile& profile) {
   return std::ranges::any_of(profile.stages(), IsOfLinks);
-}
-
-bool IsWorse(const Grade& a, const Grade& b) {
-  if (a.symptom != b.symptom) return a.symptom > b.symptom;
-  return a.symptom == Symptom::kSlow && a.figure / a.limit < b.figure / b.limit;
 }
 
 }  // namespace
@@ -63,6 +49,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
             OnPairRetestEnd(retest, ending);
           },
           seed),
+      screen_(fabric, paths, faults_, pairs_, diagnosis_.retests()),
       seed_(seed),
       contacts_(fabric),
       gpu_paths_(fabric, faults_),
@@ -162,8 +149,25 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
   gpu_paths_.BeginStage(*stage_);
   if (counted_stage_ == kNone && pattern().subject == Subject::kUplinks && !switches_.empty())
     counted_stage_ = index;
+  screen_.BeginStage(pattern(), MatrixStyle::Of(ProvesEachUplinkBefore(index), schedule.rounds));
+  if (pattern().subject == Subject::kPairs && screen_.style().spreads && schedule.rounds > 0)
+    load_.emplace(ContextOf(index), schedule);
   localising_ = pattern().subject != Subject::kWhole;
-  if (localising_) return;
+  if (!localising_) workloads_.Begin(index, ContextOf(index));
+}
+
+// Or else adaptive routing leaves a matrix no better way to show a weak one.
+bool Judge::ProvesEachUplinkBefore(int stage) const {
+  const auto is_of_uplinks = [](const v1::Stage& one) {
+    return PatternOf(one).subject == Subject::kUplinks;
+  };
+  return !fabric_.uplinks().empty() &&
+         std::any_of(profile_.stages().begin(), profile_.stages().begin() + stage, is_of_uplinks) &&
+         (!switches_.empty() || fabric_.spec().adaptive_routing() ||
+          !diagnosis_.TestsMostAsGroups());
+}
+
+WorkloadContext Judge::ContextOf(int index) {
   // A reseated cable can look good for a moment, so in the soak of a repair every dip fails.
   const bool focused = stage_->extent() == v1::Stage::EXTENT_FOCUSED;
   WorkloadContext context{fabric_,
@@ -181,12 +185,13 @@ void Judge::BeginStage(int index, const Schedule& schedule) {
                           Mix(seed_, index),
                           &switches_};
   context.note_cnps = [this](const CnpBehaviours& cnps) { audit_.NoteCnps(cnps); };
-  workloads_.Begin(index, context);
+  return context;
 }
 
 std::vector<PairCoverage::MakeUps> Judge::TakeMakeUps(int stage) {
-  return pairs_.TakeMakeUps(
-      stage, [this](PortId port) { return AgentOf(fabric_.port(port).host) == v1::OUTCOME_OK; });
+  return screen_.TakeMakeUps(stage, PatternOf(profile_.stages(stage)).subject, [this](PortId port) {
+    return AgentOf(fabric_.port(port).host) == v1::OUTCOME_OK;
+  });
 }
 
 bool Judge::FailsQos(PortId port) const {
@@ -201,11 +206,6 @@ bool Judge::FailsQos(PortId port) const {
     }
   }
   return false;
-}
-
-// A workload's checks of pairs are like retests, which coverage leaves out.
-bool Judge::CountsPairs() const {
-  return pattern().subject != Subject::kWhole || pattern().checks_count;
 }
 
 void Judge::NoteReadings(const v1::Readings& readings) {
@@ -233,10 +233,13 @@ void Judge::Fold(const RoundResult& result) {
                               result.DetailOf(i));
   }
   const std::vector<Observation> observations =
-      Observe(fabric_, paths_, result, /*traced=*/round.retest || pattern().schedule == nullptr);
+      Observe(fabric_, paths_, result, /*traced=*/PinsPaths(*stage_, round));
   symptoms_.Fold(round.stage, observations);
+  if (load_) load_->Fold(result, observations);
   if (round.workload) {
-    if (losses_.is_running()) {
+    if (load_) {
+      localising_ |= screen_.FoldLoad(result, observations);
+    } else if (losses_.is_running()) {
       losses_.Fold(observations);
     } else if (counters_ && counters_->is_loading()) {
       counters_->Fold(result);
@@ -249,76 +252,14 @@ void Judge::Fold(const RoundResult& result) {
   localising_ |= round.checks_pairs;
   if (round.retest) return diagnosis_.FoldRetest(result, observations);
   diagnosis_.Screen(observations);
-  ScreenPairs(result, observations);
-}
-
-void Judge::ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations) {
-  const Round& round = result.round;
-  std::vector<PairOutcome> outcomes(round.connections.size());
-  for (const Observation& observation : observations) {
-    const Flow& flow = observation.flow;
-    if (observation.grade.symptom == Symptom::kNone ||
-        faults_.Explain(observation.route, flow.probe))
-      continue;
-    PairOutcome& outcome = outcomes[flow.connection];
-    outcome.to_repeat.Add(flow.probe);
-    if (outcome.worst == nullptr || IsWorse(observation.grade, outcome.worst->grade))
-      outcome.worst = &observation;
-    if (observation.grade.symptom == Symptom::kSlow && (flow.shared || flow.duplex) &&
-        CountsPairs()) {
-      pairs_.SlowAndShared(round.ConnectionOf(flow), flow.probe);
-    }
-  }
-  std::vector<bool> failed(round.connections.size());
-  for (size_t i = 0; i < round.flows.size(); ++i) {
-    const Flow& flow = round.flows[i];
-    const v1::Outcome ending = result.measurements[i].outcome;
-    PairOutcome& outcome = outcomes[flow.connection];
-    outcome.offered_bps = std::max(outcome.offered_bps, flow.offered_bps);
-    if (WasMeasured(ending) && ending != v1::OUTCOME_OK) failed[flow.connection] = true;
-    if (ending == v1::OUTCOME_SKIPPED) outcome.to_repeat.Add(flow.probe);
-    // A probe that was skipped after a failure of the pair is part of that failure.
-    const bool accounted =
-        WasMeasured(ending) || (ending == v1::OUTCOME_SKIPPED && failed[flow.connection]);
-    if (accounted) continue;
-    outcome.without_result.Add(flow.probe);
-    if (outcome.gap == v1::OUTCOME_OK || outcome.gap == v1::OUTCOME_SKIPPED) outcome.gap = ending;
-  }
-  PairCoverage::MakeUps owed;
-  for (size_t i = 0; i < outcomes.size(); ++i) {
-    const Connection& connection = round.connections[i];
-    const PairOutcome& outcome = outcomes[i];
-    if (pattern().schedule != nullptr) {
-      const bool is_owed = MayBeMadeUp(outcome.gap);
-      pairs_.Screened(connection, is_owed ? v1::OUTCOME_OK : outcome.gap);
-      pairs_.Settle(round.stage, connection);
-      if (is_owed) owed.push_back({{connection.src, connection.dst}, outcome.without_result});
-    } else if (CountsPairs() &&
-               !(pattern().subject == Subject::kUplinks && MayBeMadeUp(outcome.gap))) {
-      // That stage owes links and not pairs, and the diagnosis tests those that were missed.
-      pairs_.Plan(connection);
-      pairs_.Screened(connection, outcome.gap);
-    }
-    const bool missing = outcome.gap == v1::OUTCOME_SKIPPED;
-    if (outcome.worst == nullptr && !missing) continue;
-    if (!missing && !diagnosis_.retests().Wants(*outcome.worst)) continue;
-    diagnosis_.retests().Add({.connection = connection,
-                              .probes = outcome.to_repeat,
-                              .offered_bps = outcome.offered_bps,
-                              .first = outcome.worst
-                                           ? *outcome.worst
-                                           : Observation{.flow = {.probe = v1::PROBE_WRITE_BW},
-                                                         .route = paths_.RouteOf(connection)},
-                              .missing = missing});
-  }
-  pairs_.Postpone(round.stage, std::move(owed));
+  screen_.Fold(result, observations);
 }
 
 void Judge::OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending ending) {
   const Observation& first = retest.first;
   if (ending == PairRetestQueue::Ending::kDropped) {
     // A bad result that could not be repeated must not stand as a pass.
-    if (first.grade.symptom > Symptom::kSlow && CountsPairs())
+    if (first.grade.symptom > Symptom::kSlow && screen_.CountsPairs())
       pairs_.Screened(retest.connection, v1::OUTCOME_LEFT_OUT);
     return;
   }
@@ -378,6 +319,10 @@ Step Judge::NextRetest() {
   }
   if (workloads_.current() != nullptr) {
     if (Step step = workloads_.Next(); !step.finished()) return step;
+  }
+  if (load_) {
+    if (Step step = load_->Next(); !step.finished()) return step;
+    load_.reset();
   }
   if (Step step = NextCounting(); !step.finished()) return step;
   if (counters_ && counters_->TakeConvicted() && diagnosis_.AwaitsTiming()) {

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "controller/results/assessment.h"
+#include "controller/results/pair_screen.h"
 #include "controller/stages/patterns.h"
+#include "controller/stages/rare_loss_load.h"
 #include "controller/stages/reload_test.h"
 
 namespace railcheck {
@@ -44,7 +46,8 @@ class Judge {
   bool ExpectsStalls() const { return faults_.HoldsUpSmallPackets(); }
 
   void BeginStage(int index, const Schedule& schedule);
-  // The probes of a stage that agents missed, and are back for. Begin the stage again to run them.
+  // The probes of a stage that agents missed and are back for, or that a screen left open. Begin
+  // the stage again to run them.
   std::vector<PairCoverage::MakeUps> TakeMakeUps(int stage);
   // It must have been graded.
   void Fold(const RoundResult& result);
@@ -56,6 +59,11 @@ class Judge {
   // workload's steps come from here.
   Step NextRetest();
   double WorkloadShareDone() const;
+  // The load for rare loss that is due after a screening round, if any is.
+  std::optional<Round> LoadAfter(const Round& screen) {
+    return load_ ? load_->After(screen) : std::nullopt;
+  }
+  const MatrixStyle& matrix_style() const { return screen_.style(); }
   bool IsRetesting() const { return retesting_; }
 
   // For a run that ends early: the schedule's pairs from round `first` on were never measured.
@@ -70,12 +78,12 @@ class Judge {
 
  private:
   const Pattern& pattern() const { return PatternOf(*stage_); }
-  void ScreenPairs(const RoundResult& result, const std::vector<Observation>& observations);
+  bool ProvesEachUplinkBefore(int stage) const;
+  WorkloadContext ContextOf(int index);
   void OnPairRetestEnd(const PairRetest& retest, PairRetestQueue::Ending ending);
 
   bool IsLeftOut(PortId port) const;  // Of the present stage.
   bool FailsQos(PortId port) const;
-  bool CountsPairs() const;
 
   Step NextCounting();
   bool AwaitsCounting() const;
@@ -100,6 +108,7 @@ class Judge {
   PairCoverage pairs_;
   SymptomLog symptoms_;
   Diagnosis diagnosis_;
+  PairScreen screen_;
   const uint64_t seed_;
   bool localising_ = false;  // The localiser may have more to ask before the stage goes on.
   FirstContacts contacts_;
@@ -110,6 +119,7 @@ class Judge {
   std::optional<CounterTest> counters_;
   std::optional<ReloadTest> reload_;
   LossTest losses_;
+  std::optional<RareLossLoad> load_;
 };
 
 }  // namespace railcheck

@@ -64,7 +64,9 @@ void PairCoverage::Abandon(const Schedule& schedule, int first) {
 
 void PairCoverage::Postpone(int stage, MakeUps batch) {
   if (batch.empty()) return;
-  for (const MakeUp& entry : batch) owed_[stage].Insert(entry.pair.first, entry.pair.second);
+  for (const MakeUp& entry : batch) {
+    if (entry.is_owed) owed_[stage].Insert(entry.pair.first, entry.pair.second);
+  }
   postponed_[stage].push_back(std::move(batch));
 }
 
@@ -117,8 +119,9 @@ void ProvedPairs::Fold(const RoundResult& result, const std::vector<PortId>& tod
     Outcomes& outcomes = stages_[round.stage][PairKey(today[pair.src], today[pair.dst])];
     const int bit = 1 << round.flows[i].probe;
     outcomes.worked = (outcomes.worked & ~bit) | (outcome == v1::OUTCOME_OK ? bit : 0);
-    outcomes.clean =
-        (outcomes.clean & ~bit) | (result.grades[i].symptom <= Symptom::kSlow ? bit : 0);
+    // A flow on one path may have collided. A spread one that stayed slow was charged to a fault.
+    const Symptom tolerated = pair.spread ? Symptom::kNone : Symptom::kSlow;
+    outcomes.clean = (outcomes.clean & ~bit) | (result.grades[i].symptom <= tolerated ? bit : 0);
   }
 }
 

@@ -27,11 +27,13 @@ class PairCoverage {
   void Screened(const Connection& pair, v1::Outcome gap);
   void MadeUp(const Connection& pair) { missed_in_stage_.Erase(pair.src, pair.dst); }
 
-  // Probes that lacked only an agent which may come back. They count as missed until they are made
-  // up.
+  // Probes to run again after the stage.
   struct MakeUp {
     PortPair pair;
     ProbeSet probes;
+    bool lacks_result = true;
+    // The pair counts as missed until then. One that was only slow counts as not judged.
+    bool is_owed = true;
   };
   using MakeUps = std::vector<MakeUp>;  // Of one round, so that they can run together.
   void Postpone(int stage, MakeUps batch);
@@ -39,13 +41,16 @@ class PairCoverage {
   std::vector<MakeUps> TakeMakeUps(int stage, const std::function<bool(PortId)>& ready);
   void Settle(int stage, const Connection& pair);
 
-  void SlowAndShared(const Connection& pair, v1::Probe probe) {
+  void RateNotJudged(const Connection& pair, v1::Probe probe) {
     unjudged_[IsRead(probe)].Insert(pair.src, pair.dst);
   }
   void RateJudged(const Connection& pair, v1::Probe probe) {
     unjudged_[IsRead(probe)].Erase(pair.src, pair.dst);
   }
 
+  bool IsRateJudged(const Connection& pair, v1::Probe probe) const {
+    return !unjudged_[IsRead(probe)].Contains(pair.src, pair.dst);
+  }
   void EndStage();
 
   // For a stage that will not be finished: its pairs from round `first` on are not measured.

@@ -211,6 +211,7 @@ void EventLoop::Shutdown(bool end_runs) {
 }
 
 void EventLoop::Send(HostId host, v1::ControllerMessage message) {
+  if (message.epoch() != 0) message.set_sent_us(absl::ToUnixMicros(Now()));
   if (IsConnected(host)) agents_[host].stream->Send(std::move(message));
 }
 

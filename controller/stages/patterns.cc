@@ -52,15 +52,17 @@ bool HasPattern(const v1::Profile& profile, Subject subject) {
 std::string PairLimitsText(const v1::Stage& stage) {
   const v1::Limits& limits = stage.limits();
   const v1::ProbeSettings& probe = stage.probe();
-  return absl::StrCat(ExactPercent(limits.bandwidth()), " of the payload ceiling, or ",
-                      ExactPercent(limits.duplex_bandwidth()), " both ways at once; writes within ",
-                      FormatDuration(absl::Nanoseconds(limits.write_latency_ns())),
-                      ", reads within ",
-                      FormatDuration(absl::Nanoseconds(limits.read_latency_ns())),
-                      ". Measured for ", FormatDuration(absl::Microseconds(probe.duration_us())),
-                      " with ", FormatSize(probe.message_size()), " messages, MTU ", probe.mtu(),
-                      ", from ", probe.gpu_memory() ? "GPU" : "host", " memory",
-                      stage.gpu_hosts() == v1::Stage::GPU_HOSTS_ALL ? "" : ", where there is any");
+  return absl::StrCat(
+      ExactPercent(limits.bandwidth()), " of the payload ceiling, or ",
+      ExactPercent(limits.duplex_bandwidth()), " both ways at once; writes within ",
+      FormatDuration(absl::Nanoseconds(limits.write_latency_ns())), ", reads within ",
+      FormatDuration(absl::Nanoseconds(limits.read_latency_ns())),
+      PatternOf(stage).subject == Subject::kPairs && probe.short_screens() ? ". Measured for up to "
+                                                                           : ". Measured for ",
+      FormatDuration(absl::Microseconds(probe.duration_us())), " with ",
+      FormatSize(probe.message_size()), " messages, MTU ", probe.mtu(), ", from ",
+      probe.gpu_memory() ? "GPU" : "host", " memory",
+      stage.gpu_hosts() == v1::Stage::GPU_HOSTS_ALL ? "" : ", where there is any");
 }
 
 uint64_t LengthMicros(const v1::Stage& stage) {
@@ -81,6 +83,12 @@ v1::Stage DefaultStage(const v1::FabricSpec& spec, v1::Pattern pattern) {
   *stage.mutable_probe() = spec.probe();
   *stage.mutable_limits() = spec.limits();
   return stage;
+}
+
+bool PinsPaths(const v1::Stage& stage, const Round& round) {
+  const Pattern& pattern = PatternOf(stage);
+  return round.retest || pattern.schedule == nullptr ||
+         (round.workload && round.attempt >= kCarefulAttempt);
 }
 
 ProbeSet ProbesOf(const v1::Stage& stage) {

@@ -15,6 +15,9 @@ bool HasPattern(const v1::Profile& profile, Subject subject);
 // With the fabric file's settings and limits.
 v1::Stage DefaultStage(const v1::FabricSpec& spec, v1::Pattern pattern);
 ProbeSet ProbesOf(const v1::Stage& stage);
+// Whether the round's flows may have been given traced paths. A schedule's take whatever paths
+// they are hashed to.
+bool PinsPaths(const v1::Stage& stage, const Round& round);
 uint64_t LengthMicros(const v1::Stage& stage);
 const char* WhyNotApplicable(const Fabric& fabric, const Scope& scope, const v1::Stage& stage);
 

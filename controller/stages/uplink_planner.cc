@@ -111,8 +111,34 @@ void UplinkPlanner::MatchLeaves() {
   }
 }
 
+// Chance hides far more links in one direction than in both. Where it is the other way round, those
+// are dead or face a dead one, and only the localiser's other partners can tell which.
+void UplinkPlanner::GiveUpOnDeadLinks() {
+  int owed = 0;
+  size_t one_way = 0;
+  std::vector<LinkId> both_ways;
+  for (UplinkId uplink = 0; uplink < std::ssize(fabric_.uplinks()); ++uplink) {
+    const LinkId up = fabric_.Upward(uplink);
+    if (!owed_[up] || !owed_[Fabric::Opposite(up)]) continue;
+    ++owed;
+    const int hidden = paths_.Crossing(up).empty() + paths_.Crossing(Fabric::Opposite(up)).empty();
+    one_way += hidden == 1;
+    if (hidden == 2) both_ways.push_back(up);
+  }
+  if (both_ways.size() <= one_way || 3 * std::ssize(both_ways) > owed) return;
+  for (const LinkId up : both_ways) {
+    // Those of a leaf that waits for a later round have not been traced yet.
+    if (std::ranges::any_of(matches_, [&](const Match& match) {
+          return fabric_.LiesBetween(up, match.from, match.to) ||
+                 fabric_.LiesBetween(up, match.to, match.from);
+        }))
+      owed_[up] = owed_[Fabric::Opposite(up)] = false;
+  }
+}
+
 // Each batch of traces takes a second or so, so the way back is explored in the same ones.
 std::vector<FlowKey> UplinkPlanner::KeysForUntracedLinks() {
+  if (batches_++ > 0) GiveUpOnDeadLinks();
   size_t wanted = 1;
   for (const Match& match : matches_)
     wanted = std::max<size_t>(wanted, match.loader.flows_per_link());
@@ -146,6 +172,7 @@ Step UplinkPlanner::Next() {
     if (matches_.empty()) {
       MatchLeaves();
       is_traced_ = false;
+      batches_ = 0;
     }
     if (matches_.empty()) return {};
     Step step;

@@ -49,6 +49,7 @@ class UplinkPlanner {
   bool Lasts(const Match& match) const {
     return partner_ == Partner::kSame && fabric_.Distance(match.from, match.to) > 2;
   }
+  void GiveUpOnDeadLinks();
   std::vector<FlowKey> KeysForUntracedLinks();
   Round RoundOfMatches() const;
   void Settle(const LinkLoads& loads);
@@ -65,6 +66,7 @@ class UplinkPlanner {
   std::map<SwitchId, SwitchId> last_partner_;
   Meetings meetings_;
   std::vector<Match> matches_;
+  int batches_ = 0;         // Of traces, for these matches.
   bool is_traced_ = false;  // The matches have no more keys for untraced links.
 };
 

@@ -206,6 +206,8 @@ v1::PackedRound PackRound(const RoundResult& result) {
   packed.mutable_stories()->insert(result.stories.begin(), result.stories.end());
   packed.set_began_unix_ms(result.began_unix_ms);
   packed.set_least_duration_us(round.least_duration_us);
+  packed.set_screen_us(round.screen_us);
+  packed.set_attempt(round.attempt);
   packed.set_reliable_connections(result.ece.connections);
   packed.set_ece_connections(result.ece.agreed);
   packed.set_stage(round.stage);
@@ -249,7 +251,9 @@ absl::StatusOr<RoundResult> UnpackRound(const v1::PackedRound& packed,
   RoundResult result{.round = {.stage = static_cast<int>(packed.stage()),
                                .retest = packed.retest(),
                                .checks_pairs = packed.checks_pairs(),
-                               .least_duration_us = packed.least_duration_us()},
+                               .least_duration_us = packed.least_duration_us(),
+                               .screen_us = packed.screen_us(),
+                               .attempt = static_cast<int>(packed.attempt())},
                      .began_unix_ms = packed.began_unix_ms(),
                      .ece = {packed.reliable_connections(), packed.ece_connections()}};
   if (packed.has_workload()) result.round.workload = packed.workload();

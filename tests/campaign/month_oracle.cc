@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/timestamp.h"
 #include "controller/topology/part_names.h"
+#include "tests/support/cluster.h"
 
 namespace railcheck {
 
@@ -18,7 +19,7 @@ constexpr absl::Duration kListingDelay = absl::Seconds(3);  // `busy_command` ru
 // the scheduler does not know the job, one turn: a simulated agent tells with the turn's report.
 void MonthOracle::OnOrder(HostId host, const v1::ControllerMessage& order, absl::Time now) {
   if (order.run() != 0) run_ = EpochAndRun(order.epoch(), order.run());
-  if (!order.has_start()) return;
+  if (!StartsProbes(order)) return;
   const auto found = jobs_.find(host);
   if (found == jobs_.end()) {
     loads_beside_jobs_ += jobs_.empty() ? 0 : 1;

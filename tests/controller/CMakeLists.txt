@@ -22,6 +22,8 @@ railcheck_test(verdicts_test
   SOURCES coverage_test.cc localiser_test.cc routing_test.cc verdicts_test.cc
   DEPS railcheck_test_support)
 
+railcheck_test(matrix_test SOURCES matrix_test.cc DEPS railcheck_test_support)
+
 railcheck_test(switches_test
   SOURCES counter_window_test.cc gnmi_test.cc snmp_test.cc switch_runs_test.cc
   DEPS railcheck_test_support railcheck_test_switches)

@@ -71,7 +71,7 @@ TEST(Junit, HasAFailureForEachFaultAndAnErrorForGaps) {
               AllOf(Not(HasSubstr("<failure")), HasSubstr("<error")));
 }
 
-TEST(Matrix, HoldsEachPairsRateAndWhetherItWasShared) {
+TEST(Matrix, HoldsEachPairsRateAndGrade) {
   Site site;
   site.Run("acceptance", kSlowPort);
   const v1::RailMatrix matrix = BuildDetails(*site.store, "latest")->matrices(1);
@@ -87,7 +87,7 @@ TEST(Matrix, HoldsEachPairsRateAndWhetherItWasShared) {
   };
   const auto state = [&](int src, int dst) { return int{planes[2 * kCells + 64 * src + dst]}; };
   EXPECT_THAT((std::vector{state(0, 0), state(0, 1), state(0, 40), state(19, 25)}),
-              ElementsAre(0, 1, 2, 3));
+              ElementsAre(0, 1, 1, 3));
   EXPECT_NEAR(gbps(1), 370, 25);
   EXPECT_NEAR(gbps(64 * 19 + 25), 190, 15);
 }

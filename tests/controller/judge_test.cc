@@ -55,13 +55,6 @@ TEST(Healthy, PassesWithEveryUplinkCoveredWhateverTheirNumberAndSpeed) {
   }
 }
 
-TEST(Healthy, PairsThatOnlyCollidedAreCountedAsNotJudged) {
-  const v1::Report report =
-      ReportOf({.hosts = 64, .rails = 2, .hosts_per_leaf = 16, .spines = 8}, "", "acceptance");
-  EXPECT_EQ(report.verdict(), "pass");
-  EXPECT_GT(report.coverage().pairs().rate_not_judged(), report.coverage().pairs().planned() / 4);
-}
-
 TEST(OneFault, IsNamedWithItsKindOnAPortAndOnAnUplink) {
   const std::pair<std::string, std::string> kinds[] = {
       {"slow, factor: 0.9", "low_bandwidth"}, {"loss, rate: 0.00001", "packet_loss"},
@@ -272,7 +265,7 @@ v1::Report WithReportsLost(int lost) {
       .more_keys = "profiles: {matrix: [{pattern: per_rail, probes: [write_bw]}]}"};
   sim::Scenario scenario = ScenarioOf(MadeFabric(shape), "", "matrix");
   scenario.on_answer = [&](HostId host, v1::AgentMessage& answer) {
-    if (host == 1 && answer.has_report() && lost-- > 0) answer.Clear();
+    if (host == 1 && (answer.has_report() || answer.has_timetable()) && lost-- > 0) answer.Clear();
   };
   return ReportOf(scenario);
 }

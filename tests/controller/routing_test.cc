@@ -367,6 +367,22 @@ TEST(LearnedLinks, CanBeWaived) {
   EXPECT_EQ(RunOf(scenario).verdict(), "pass");
 }
 
+TEST(UnknownAddress, OnOneOfTwoParallelCablesIsNoDeadLink) {
+  for (uint64_t seed = 1; seed <= 5; ++seed) {
+    sim::Scenario scenario = ScenarioOf(
+        MadeFabric(
+            {.hosts = 32, .rails = 1, .hosts_per_leaf = 8, .spines = 4, .links_per_spine = 2}),
+        "");
+    scenario.seed = seed;
+    scenario.told = scenario.built;
+    v1::CableSpec& cable = *scenario.told->mutable_cables()->rbegin();
+    cable.mutable_a()->clear_ip();
+    cable.mutable_z()->clear_ip();
+    const v1::Report report = RunOf(scenario);
+    EXPECT_THAT(Findings(report), IsEmpty()) << SummaryText(report);
+  }
+}
+
 TEST(CrossedUplinks, AreMiswired) {
   for (const std::string other : {"uplink:leaf002/swp12", "uplink:leaf003/swp12"}) {
     const std::string swap =

@@ -30,8 +30,10 @@ killed() {
   expect_failing killed low_bandwidth:port:gpu002/1 packet_loss:uplink:leaf001/swp5
   expect_json killed '.coverage.pairs | .measured == .planned'
   # Two rails of 30 pairs, with four probes each.
-  expect test "$(grep -c ^per_rail, killed/measurements.csv)" = 240
   expect test "$(grep ^per_rail, killed/measurements.csv | cut -d, -f1-6 | sort -u | wc -l)" = 240
+  # Only a rate below its limit is screened again.
+  expect test -z "$(awk -F, '$1 == "per_rail" && $7 == "ok" && ($9 == "" || $9 >= $15)' killed/measurements.csv |
+    cut -d, -f1-6 | sort | uniq -d)"
 }
 
 stopped() {

@@ -12,6 +12,10 @@
 
 namespace railcheck {
 
+inline bool StartsProbes(const v1::ControllerMessage& order) {
+  return order.has_start() || order.has_timetable();
+}
+
 // A controller's manager on a simulated fabric, in virtual time. Faults may come and go, and the
 // controller may be restarted on the same store.
 class Cluster final : private Fleet,

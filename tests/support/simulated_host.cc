@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "controller/model/probe.h"
 #include "sim/host_facts.h"
 #include "sim/port_facts.h"
 
@@ -18,7 +19,7 @@ class SimulatedPort final : public agent::PortBackend {
  public:
   SimulatedPort(SimulatedWorld& world, PortId port) : world_(world), port_(port) {}
   ~SimulatedPort() override {
-    const std::lock_guard lock(world_.mutex);
+    const std::scoped_lock lock(world_.mutex, world_.set_up_mutex);
     rounds_.clear();
     alive_.reset();
   }
@@ -35,8 +36,9 @@ class SimulatedPort final : public agent::PortBackend {
       v1::Prepared::End& prepared = *answer.add_ends();
       prepared.set_connection(end.connection());
       prepared.set_endpoint(endpoint.SerializeAsString());
+      Occupy(round, end, nics().create_seconds());
     }
-    reply(std::move(answer));
+    ReplyWhenDone(std::move(answer), std::move(reply));
   }
 
   void Connect(v1::Connect order, agent::Reply<v1::Connected> reply) override {
@@ -47,15 +49,15 @@ class SimulatedPort final : public agent::PortBackend {
       v1::Connected::End& connected = *answer.add_ends();
       connected.set_connection(end.connection());
       connected.set_mtu(round.settings.mtu());
+      Occupy(round, round.ends.at(end.connection()).order, nics().connect_seconds());
     }
-    reply(std::move(answer));
+    ReplyWhenDone(std::move(answer), std::move(reply));
   }
 
   void Start(v1::Start order, agent::Reply<v1::TurnReport> reply) override {
     const std::shared_ptr<Round>& round = rounds_.at(order.round());
     SimulatedWorld::Player player{
         .settings = std::shared_ptr<const v1::ProbeSettings>(round, &round->settings),
-        .cast = {.ports = {port_}},
         .reply = std::move(reply)};
     for (const v1::Start::Flow& flow : order.flows()) {
       const End& end = round->ends.at(flow.connection());
@@ -63,12 +65,18 @@ class SimulatedPort final : public agent::PortBackend {
           {.flow = flow.id(), .connection = flow.connection(), .initiator = end.order.initiator()});
       player.attempts.push_back(AttemptOf(round->settings, end, flow));
     }
+    if (order.at_us() == 0 || !IsLatency(order.flows(0).probe())) player.cast.ports = {port_};
     world_.Play(order, std::move(player));
   }
 
   void Stop(uint32_t /*round*/) override {}  // The turn reports at its usual time.
 
-  void Release(uint32_t round) override { rounds_.erase(round); }
+  void Release(uint32_t round) override {
+    const auto released = rounds_.extract(round);
+    if (released.empty()) return;
+    for (const auto& [connection, end] : released.mapped()->ends)
+      Occupy(*released.mapped(), end.order, nics().destroy_seconds());
+  }
 
   void Trace(v1::TraceOrder order, agent::Reply<v1::Traced> reply) override {
     const std::lock_guard lock(world_.mutex);
@@ -103,6 +111,24 @@ class SimulatedPort final : public agent::PortBackend {
     std::map<uint32_t, End> ends;
   };
 
+  const sim::NicKind& nics() const { return world_.network.server().nics; }
+
+  void Occupy(const Round& round, const v1::Prepare::End& end, double seconds_each) {
+    const uint32_t queue_pairs =
+        end.queue_pairs() > 0 ? end.queue_pairs() : round.settings.queue_pairs();
+    occupied_until_ =
+        std::max(occupied_until_, absl::Now()) + absl::Seconds(queue_pairs * seconds_each);
+  }
+
+  template <typename Answer>
+  void ReplyWhenDone(Answer answer, agent::Reply<Answer> reply) {
+    world_.AfterSetUp(absl::ToDoubleSeconds(occupied_until_ - absl::Now()),
+                      [owner = std::weak_ptr(alive_), reply = std::move(reply),
+                       answer = std::move(answer)]() mutable {
+                        if (!owner.expired()) reply(std::move(answer));
+                      });
+  }
+
   sim::Attempt AttemptOf(const v1::ProbeSettings& settings, const End& end,
                          const v1::Start::Flow& flow) const {
     const v1::Ring& ring = end.order.ring();
@@ -128,6 +154,7 @@ class SimulatedPort final : public agent::PortBackend {
   SimulatedWorld& world_;
   const PortId port_;
   std::map<uint32_t, std::shared_ptr<Round>> rounds_;
+  absl::Time occupied_until_ = absl::InfinitePast();  // With queue pairs.
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 

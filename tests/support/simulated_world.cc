@@ -41,6 +41,16 @@ void SimulatedWorld::After(double seconds, std::function<void()> task) {
   At(std::chrono::steady_clock::now() + Lasting(seconds), std::move(task));
 }
 
+void SimulatedWorld::AfterSetUp(double seconds, std::function<void()> task) {
+  // Timers that fall due together wake the thread once.
+  using Tick = std::chrono::duration<int64_t, std::ratio<1, 250>>;
+  set_ups_.PostAt(std::chrono::ceil<Tick>(std::chrono::steady_clock::now() + Lasting(seconds)),
+                  [this, task = std::move(task)] {
+                    const std::lock_guard lock(set_up_mutex);
+                    task();
+                  });
+}
+
 void SimulatedWorld::At(Time due, std::function<void()> task) {
   const std::lock_guard lock(inbox_mutex_);
   if (const auto timer = timers_.emplace(due, std::move(task)); timer == timers_.begin())
@@ -59,26 +69,51 @@ void SimulatedWorld::Log(TurnKey key, Time now) {
 
 void SimulatedWorld::Play(const v1::Start& order, Player player) {
   player.began = std::chrono::steady_clock::now();
+  player.is_timed = order.at_us() != 0;
+  if (player.is_timed) {
+    const Time at{std::chrono::microseconds(order.at_us())};
+    if (player.began > at + std::chrono::microseconds(order.most_late_us()))
+      return player.reply(sim::MissedReport(order));
+    player.began = at;
+  }
   player.turn = {order.round(), order.turn()};
   player.seconds = order.duration_us() / 1e6;
   player.grace_seconds = order.grace_us() / 1e6;
-  player.meets_others = std::any_of(order.flows().begin(), order.flows().end(), MeetsOtherFlows);
+  player.meets_others =
+      player.is_timed || std::any_of(order.flows().begin(), order.flows().end(), MeetsOtherFlows);
+  if (player.is_timed) return Gather(std::move(player));
   const std::lock_guard lock(inbox_mutex_);
   arrivals_.push_back(std::move(player));
   if (arrivals_.size() == 1) changed_.notify_one();
 }
 
 // Flows that load the network are worked out half way through, when all have begun.
+void SimulatedWorld::Gather(Player player) {
+  const TurnKey key = player.turn;
+  const Time half_way = player.began + Lasting(player.seconds / 2);
+  std::unique_lock lock(inbox_mutex_);
+  std::vector<Player>& players = gathering_[key];
+  players.reserve(network.fabric().ports().size());
+  players.push_back(std::move(player));
+  if (players.size() > 1) return;
+  lock.unlock();
+  At(half_way, [this, key] {
+    std::unique_lock taking(inbox_mutex_);
+    auto all = gathering_.extract(key);
+    taking.unlock();
+    RunTogether(std::move(all.mapped()));
+  });
+}
+
 void SimulatedWorld::Admit(std::vector<Player> players) {
   std::map<TurnKey, std::vector<Player>> at_once;
   for (Player& player : players) {
-    const TurnKey key = player.turn;
-    Log(key, player.began);
-    if (player.meets_others && !gathering_.contains(key)) {
-      At(player.began + Lasting(player.seconds / 2),
-         [this, key] { RunTogether(std::move(gathering_.extract(key).mapped())); });
+    Log(player.turn, player.began);
+    if (player.meets_others) {
+      Gather(std::move(player));
+    } else {
+      at_once[player.turn].push_back(std::move(player));
     }
-    (player.meets_others ? gathering_ : at_once)[key].push_back(std::move(player));
   }
   for (auto& [key, some] : at_once) RunTogether(std::move(some));
 }
@@ -90,9 +125,13 @@ void SimulatedWorld::RunTogether(std::vector<Player> players) {
     return player.settings.expired();
   });
   if (players.empty()) return;
+  const bool is_timed = players.front().is_timed;
+  if (is_timed) Log(players.front().turn, players.front().began);
   // A flow whose initiator is in another process is worked out from what its target knows.
   std::vector<sim::Attempt> attempts;
+  attempts.reserve(players.size());
   absl::flat_hash_map<uint32_t, int> attempt_of_flow;
+  attempt_of_flow.reserve(players.size());
   for (Player& player : players) {
     for (size_t i = 0; i < player.attempts.size(); ++i) {
       sim::Cast::Role& role = player.cast.roles[i];
@@ -107,20 +146,41 @@ void SimulatedWorld::RunTogether(std::vector<Player> players) {
                                              .seconds = players.front().seconds,
                                              .grace_seconds = players.front().grace_seconds},
                                             attempts, chance);
+  struct Answer {
+    std::weak_ptr<const v1::ProbeSettings> owner;
+    agent::Reply<v1::TurnReport> reply;
+    v1::TurnReport report;
+
+    void operator()() {
+      if (!owner.expired()) reply(std::move(report));
+    }
+  };
+  // A timetable's turn ends for all at once, which takes one timer in place of thousands.
+  std::vector<Answer> together;
+  together.reserve(is_timed ? players.size() : 0);
+  Time last_end;
   for (Player& player : players) {
-    const PortId port = player.cast.ports.front();
-    if (const auto counted = turn.counters.find(port); counted != turn.counters.end())
-      counters_[port].Add(counted->second, 1);
+    for (const PortId port : player.cast.ports) {
+      if (const auto counted = turn.counters.find(port); counted != turn.counters.end())
+        counters_[port].Add(counted->second, 1);
+    }
     double lasts = 0;
     for (const sim::Cast::Role& role : player.cast.roles)
       lasts = std::max(lasts, turn.attempts[role.attempt].seconds);
     if (latest_) latest_->seconds = std::max(latest_->seconds, lasts);
-    At(player.began + Lasting(lasts),
-       [owner = player.settings, reply = std::move(player.reply),
-        report = sim::FinalReport(network, player.cast, turn, 1)]() mutable {
-         if (!owner.expired()) reply(std::move(report));
-       });
+    Answer answer{std::move(player.settings), std::move(player.reply),
+                  sim::FinalReport(network, player.cast, turn, 1)};
+    last_end = std::max(last_end, player.began + Lasting(lasts));
+    if (is_timed) {
+      together.push_back(std::move(answer));
+    } else {
+      At(player.began + Lasting(lasts), std::move(answer));
+    }
   }
+  if (!is_timed) return;
+  At(last_end, [together = std::move(together)]() mutable {
+    for (Answer& answer : together) answer();
+  });
 }
 
 void SimulatedWorld::Loop() {

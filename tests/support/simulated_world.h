@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "agent/control/backend.h"
+#include "agent/control/task_queue.h"
 #include "sim/chance.h"
 #include "sim/network.h"
 #include "sim/switch_cpus.h"
@@ -39,6 +40,7 @@ class SimulatedWorld {
     double seconds = 0;
     double grace_seconds = 0;
     bool meets_others = false;
+    bool is_timed = false;
   };
 
   // `turn_log`, unless it is null, gets a line for each turn that another follows: the round, the
@@ -48,11 +50,15 @@ class SimulatedWorld {
 
   // The task runs with the mutex held.
   void After(double seconds, std::function<void()> task);
+  // For work on queue pairs, which must not wait while a turn is worked out. It needs no mutex, and
+  // the task runs with `set_up_mutex` held.
+  void AfterSetUp(double seconds, std::function<void()> task);
   // It does not wait for the mutex, behind which hundreds of agents would form a queue.
   void Play(const v1::Start& order, Player player);
   const sim::PortCounters& CountersOf(PortId port) const { return counters_[port]; }
 
   std::mutex mutex;  // Held for every reply that a timer sends.
+  std::mutex set_up_mutex;
   const sim::Network& network;
   sim::SwitchCpus switches;
   sim::Chance chance{1};
@@ -67,20 +73,22 @@ class SimulatedWorld {
 
   void At(Time due, std::function<void()> task);
   void Log(TurnKey key, Time now);
+  void Gather(Player player);
   void Admit(std::vector<Player> players);
   void RunTogether(std::vector<Player> players);
   void Loop();
 
   std::ostream* const turn_log_;
   std::optional<LoggedTurn> latest_;
-  std::map<TurnKey, std::vector<Player>> gathering_;
   std::vector<sim::PortCounters> counters_;
 
-  std::mutex inbox_mutex_;  // For the next three. It may be taken while `mutex` is held.
+  std::mutex inbox_mutex_;  // For the next four. It may be taken while `mutex` is held.
+  std::map<TurnKey, std::vector<Player>> gathering_;
   std::vector<Player> arrivals_;
   std::multimap<Time, std::function<void()>> timers_;
   bool ending_ = false;
   std::condition_variable changed_;
+  agent::TaskQueue set_ups_;
   std::thread thread_;
 };
 

@@ -7,17 +7,9 @@ const STATE_WORDS = [
 ];
 const CANVAS_PIXELS = 768;
 
-/**
- * For each state, the colours of its worst and its best value.
- * @type {number[][][]}
- */
-const RAMPS = [
-  [[0, 0, 0, 0], [0, 0, 0, 0]],
-  [[66, 148, 206, 255], [0, 72, 126, 255]],
-  [[240, 237, 246, 255], [190, 183, 216, 255]],
-  [[213, 74, 0, 255], [213, 74, 0, 255]],
-  [[70, 70, 70, 255], [70, 70, 70, 255]],
-];
+// By state. Shades by value would show a healthy fabric's noise as a pattern.
+const COLOURS =
+    [[0, 0, 0, 0], [22, 99, 160, 255], [206, 200, 226, 255], [213, 74, 0, 255], [70, 70, 70, 255]];
 
 /** @type {Map<number, {panel: HTMLElement, tab: HTMLElement, drawn?: Promise<void>}>} */
 const railViews = new Map();
@@ -45,7 +37,6 @@ class Heatmap {
     this.side = Math.sqrt(this.cells);
     this.ports = matrix.hosts.map(
         (host) => portsByHost.get(host)?.find((port) => port.rail === matrix.rail));
-    this.ranges = [[0, 0], this.rangeOf(GOOD), this.rangeOf(SHARED), [0, 0], [0, 0]];
   }
 
   /** @param {number} cell */
@@ -74,32 +65,10 @@ class Heatmap {
                          time(Math.exp(code / 200) / 1000);
   }
 
-  /**
-   * The codes of the worst and the best colour. A narrow range would make noise look like a
-   * pattern.
-   * @param {number} state
-   */
-  rangeOf(state) {
-    if (this.isRate) return state === GOOD ? [800, 1000] : [0, 1000];
-    let least = Infinity;
-    for (let cell = 0; cell < this.cells; ++cell) {
-      if ((this.planes[2 * this.cells + cell] & 3) === GOOD)
-        least = Math.min(least, this.code(cell));
-    }
-    const best = least === Infinity ? 0 : least;
-    return [Math.max(best + 140, 200 * Math.log(details.write_latency_limit_us * 1000)), best];
-  }
-
   image() {
     const image = new ImageData(this.side, this.side);
-    for (let cell = 0; cell < this.cells; ++cell) {
-      const state = this.state(cell);
-      const [worst, best] = this.ranges[state];
-      const share =
-          worst === best ? 0 : Math.min(1, Math.max(0, (this.code(cell) - worst) / (best - worst)));
-      const [from, to] = RAMPS[state];
-      for (let i = 0; i < 4; ++i) image.data[4 * cell + i] = from[i] + share * (to[i] - from[i]);
-    }
+    for (let cell = 0; cell < this.cells; ++cell)
+      image.data.set(COLOURS[this.state(cell)], 4 * cell);
     return image;
   }
 
@@ -185,15 +154,12 @@ class Heatmap {
      * @param {string} words
      */
     const key = (state, words) => {
-      const swatch = make(state === GOOD || state === SHARED ? 'i.ramp' : 'i.cell');
-      swatch.style.background =
-          `linear-gradient(90deg, ${RAMPS[state].map((colour) => `rgb(${colour.slice(0, 3)})`)})`;
+      const swatch = make('i.cell');
+      swatch.style.background = `rgb(${COLOURS[state].slice(0, 3)})`;
       return make('span', swatch, words);
     };
-    const [worst, best] = this.ranges[GOOD];
     return make(
-        'p.legend',
-        key(GOOD, best === 0 ? 'good' : `good: ${this.text(worst)} to ${this.text(best)}`),
+        'p.legend', key(GOOD, 'within the limit'),
         this.isRate ? key(SHARED, 'shared round, not judged') : null, key(BAD, 'bad'),
         runs.length > 1 ? key(SUPERSEDED, 'before the repair') : null,
         make('span', make('i.cell.untested'), 'not tested'));

@@ -42,6 +42,7 @@ TEST_F(FabricFileTest, ThreeKeysAreEnough) {
       ack_timeout: 16
       relaxed_ordering: true
       latency_samples: 1000
+      short_screens: true
     }
     limits {
       bandwidth: 0.95

@@ -13,7 +13,7 @@ namespace railcheck {
 namespace {
 
 // The most results that any probe of any pair has, in the stages that have fixed pairs.
-int MostResultsOfAProbe(Cluster& cluster) {
+int MostPassesOfAProbe(Cluster& cluster) {
   const StoredRun run = LoadRun(*cluster.store, "latest").value();
   std::map<std::tuple<int, PortId, PortId, v1::Probe>, int> counts;
   int most = 0;
@@ -24,7 +24,8 @@ int MostResultsOfAProbe(Cluster& cluster) {
           return absl::OkStatus();
         for (size_t i = 0; i < round.flows.size(); ++i) {
           const Connection& pair = round.ConnectionOf(round.flows[i]);
-          if (WasMeasured(result.measurements[i].outcome))
+          if (result.measurements[i].outcome == v1::OUTCOME_OK &&
+              result.grades[i].symptom == Symptom::kNone)
             most =
                 std::max(most, ++counts[{round.stage, pair.src, pair.dst, round.flows[i].probe}]);
         }
@@ -64,7 +65,7 @@ TEST(Absence, ABriefOneAtAnyMomentCostsNoResult) {
     EXPECT_EQ(report.verdict(), "pass") << moment << SummaryText(report);
     EXPECT_THAT(Findings(report, "warn"), Contains("agent_lost host:gpu003"));
     EXPECT_EQ(report.coverage().uplinks().measured(), wanted.coverage().uplinks().measured());
-    EXPECT_EQ(MostResultsOfAProbe(cluster), 1);
+    EXPECT_EQ(MostPassesOfAProbe(cluster), 1);
   }
 }
 
@@ -79,12 +80,12 @@ TEST(Absence, AnEarlierStageIsMadeUpAndItsFaultsAreFound) {
     cluster.SetFaults(kAway);
     AwaitActivity(cluster, "cross_rail");
     cluster.SetFaults(faults);
-    AwaitActivity(cluster, "per_rail, making up missed pairs");
+    AwaitActivity(cluster, "per_rail, repeating pairs");
     cluster.Restart();
     const v1::Report report = cluster.NextReport();
     EXPECT_EQ(report.verdict(), faults.empty() ? "pass" : "fail") << SummaryText(report);
     EXPECT_EQ(report.coverage().pairs().measured(), 2 * 12 * 11 + 24);
-    EXPECT_EQ(MostResultsOfAProbe(cluster), 1);
+    EXPECT_EQ(MostPassesOfAProbe(cluster), 1);
     if (faults.empty()) continue;
     EXPECT_THAT(Findings(report, "fail"), ElementsAre(HasSubstr("port:gpu003/1")));
   }
@@ -119,7 +120,7 @@ TEST(Absence, AnAgentThatFailsInEveryRoundDoesNotHoldTheRun) {
   Cluster cluster(SmallPod(""));
   bool started = false;
   cluster.on_order = [&](HostId host, const v1::ControllerMessage& order) {
-    started |= host == 2 && order.has_start();
+    started |= host == 2 && StartsProbes(order);
   };
   ASSERT_TRUE(cluster.manager->Submit(RequestFor("acceptance")).ok());
   for (int crashes = 0; crashes < 1000 && cluster.reports.empty(); ++crashes) {

@@ -78,6 +78,28 @@ TEST(BusyHosts, AJobThatStartsIsLeftAloneEvenIfTheControllerWasAway) {
   }
 }
 
+TEST(BusyHosts, AJobStopsTheTimetablesThatWereOrderedAhead) {
+  Cluster cluster(SmallPod("profiles: {long: [{pattern: per_rail, duration: 2s}]}"));
+  std::set<uint32_t> ordered;
+  cluster.on_order = [&](HostId host, const v1::ControllerMessage& order) {
+    if (host != 2) return;
+    if (order.has_timetable()) ordered.insert(order.timetable().round());
+    for (const uint32_t round : order.release()) ordered.erase(round);
+  };
+  ASSERT_TRUE(cluster.manager->Submit(RequestFor("long")).ok());
+  cluster.Until([&] { return ordered.size() == 8; }, absl::Minutes(1));
+  ASSERT_EQ(ordered.size(), 8);
+  const std::set<uint32_t> before = ordered;
+  cluster.SetFaults(JobOn("gpu002"));
+  cluster.Pass(absl::Seconds(3));
+  for (const uint32_t round : before) EXPECT_FALSE(ordered.contains(round)) << round;
+  const v1::Report report = cluster.NextReport();
+  EXPECT_THAT(Skipped(report), ElementsAre(HasSubstr("gpu002: left during the run")));
+  EXPECT_THAT(Findings(report), IsEmpty());
+  // Those of the other two leaves of each rail were made up.
+  EXPECT_GE(report.coverage().pairs().measured(), 2 * 8 * 7);
+}
+
 TEST(BusyHosts, IncludeBusyLoadsThemAndFailsNothingThatTheirTrafficMaySlow) {
   Cluster cluster(SmallPod(""));
   cluster.SetFaults(JobOn("gpu002") + SlowAt("port:gpu002/0") + SlowAt("port:gpu009/0"));
@@ -143,7 +165,7 @@ TEST(BusyHosts, AProbeSparesThemAndTheirUplinks) {
   EXPECT_EQ(cluster.Run(ProbeBetween("gpu001/0", "gpu003/0")).verdict(), "pass");
   EXPECT_EQ(cluster.Run(ProbeBetween("gpu005/0", "gpu009/0")).verdict(), "pass");
   cluster.on_order = [](HostId, const v1::ControllerMessage& order) {
-    EXPECT_FALSE(order.has_start());
+    EXPECT_FALSE(StartsProbes(order));
   };
   for (const char* target : {"gpu002/0", "gpu009/0"}) {
     const v1::Report report = cluster.Run(ProbeBetween("gpu001/0", target));

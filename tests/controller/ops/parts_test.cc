@@ -131,7 +131,7 @@ TEST(Parts, TooFewIdlePartnersMakeItIncompleteUntilARetestHasThem) {
   cluster.SetFaults(JobOn("gpu002") + JobOn("gpu007") + JobOn("gpu013"));
   cluster.Hold("gpu[017-020]", true);
   cluster.on_order = [](HostId host, const v1::ControllerMessage& order) {
-    EXPECT_TRUE((host >= 8 && host < 12) || !order.has_start());
+    EXPECT_TRUE((host >= 8 && host < 12) || !StartsProbes(order));
   };
   const v1::Report report = cluster.Run(RequestOfParts("switch:leaf003"));
   EXPECT_EQ(report.verdict(), "incomplete") << SummaryText(report);

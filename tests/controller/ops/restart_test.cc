@@ -18,20 +18,20 @@ Screenings StoredScreenings(Cluster& cluster, const v1::Report& report) {
   const v1::RunRecord record = *cluster.store->LoadRecord(run);
   Screenings counts;
   EXPECT_TRUE(cluster.store
-                  ->ForEachRound(run, record,
-                                 [&](const RoundResult& result) {
-                                   const Round& round = result.round;
-                                   const v1::Pattern pattern =
-                                       record.profile().stages(round.stage).pattern();
-                                   if (round.retest || (pattern != v1::PATTERN_LINE_RATE &&
-                                                        pattern != v1::PATTERN_PER_RAIL &&
-                                                        pattern != v1::PATTERN_CROSS_RAIL))
-                                     return absl::OkStatus();
-                                   for (const Flow& flow : round.flows)
-                                     ++counts[{round.stage, round.ConnectionOf(flow).src,
-                                               round.ConnectionOf(flow).dst, flow.probe}];
-                                   return absl::OkStatus();
-                                 })
+                  ->ForEachRound(
+                      run, record,
+                      [&](const RoundResult& result) {
+                        const Round& round = result.round;
+                        const v1::Pattern pattern = record.profile().stages(round.stage).pattern();
+                        if (round.retest || round.attempt > 0 ||
+                            (pattern != v1::PATTERN_LINE_RATE && pattern != v1::PATTERN_PER_RAIL &&
+                             pattern != v1::PATTERN_CROSS_RAIL))
+                          return absl::OkStatus();
+                        for (const Flow& flow : round.flows)
+                          ++counts[{round.stage, round.ConnectionOf(flow).src,
+                                    round.ConnectionOf(flow).dst, flow.probe}];
+                        return absl::OkStatus();
+                      })
                   .ok());
   return counts;
 }
