@@ -4,11 +4,15 @@ source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
 source "$LAB/../bench/rows.sh"
 
-# A round's bandwidth probes run at once, for 1 s. Latency probes run one at a time, and are counted
-# at their median round trip, which is less than their mean.
+# Bandwidth probes run for 1 s, and a leaf's uplinks take one at a time. Latency probes run one at a
+# time, and are counted at their median round trip, which is less than their mean.
 probing_seconds() {  # FOLDER PATTERN_REGEX
   awk -F, -v patterns="$2" '$1 !~ patterns || $7 != "ok" { next }
-    $2 ~ /_bw$/ && !seen[$1, $18, $2]++ { sum += 1 }
+    $2 ~ /_bw$/ {
+      leaf = int(substr($3, 4) / 2)
+      turn = $1 == "per_rail" && leaf != int(substr($5, 4) / 2) ? sent[$18, $2, leaf, $4]++ : 0
+      if (!seen[$1, $18, $2, turn]++) sum += 1
+    }
     $2 ~ /_lat$/ { sum += 50 * $10 / 1e6 * ($2 == "write_lat" ? 2 : 1) }
     END { printf "%.3f", sum }' "$OUT/$1/measurements.csv"
 }
@@ -42,7 +46,7 @@ perftest_script() {
 }
 
 measure() {
-  local try start wall probing retesting
+  local try start wall probing retesting script
   run_profile rails first >/dev/null  # Waits for the agents, and brings the programs into the guest's cache.
   for try in 1 2 3; do
     start=$EPOCHREALTIME
@@ -54,11 +58,13 @@ measure() {
   echo "Measured on Soft-RoCE under emulation; the median of three"
   figure "railcheck run rails, from the command to its files, s" "$wall"
   figure "  in which probes ran" "$probing"
-  figure "    of which in retests, as flows collide on the uplinks" "$retesting"
-  row "  the first over the second" "$(calculate "$wall / $probing")" 0 1.25
+  figure "    of which in retests" "$retesting"
+  row "  in which none ran" "$(calculate "$wall - $probing")" 0 5.5
   start=$EPOCHREALTIME
   perftest_script
-  figure "A script of perftest over the same pairs, once, s" "$(seconds_since "$start")"
+  script=$(seconds_since "$start")
+  figure "A script of perftest over the same pairs, once, s" "$script"
+  row "  as a multiple of railcheck's time" "$(calculate "$script / $wall")" 4 100
 }
 
 start_railcheck

@@ -2,10 +2,11 @@
 # The reference fabric in real time: the real controller with mutual TLS and its database, and 512
 # agents' real control code, each on its own connection, over simulated NICs.
 #
-#   tests/bench/scale.sh [overhead|reconnection|quick|acceptance]...
+#   tests/bench/scale.sh [overhead|reconnection|quick|acceptance|released_acceptance]...
 here=$(dirname "$(realpath "$0")")
 parts=("$@")
-((${#parts[@]} > 0)) || parts=(overhead reconnection quick acceptance)
+((${#parts[@]} > 0)) || parts=(overhead reconnection quick acceptance released_acceptance)
+[[ ${parts[*]} != *released* ]] || source "$here/released.sh"
 set -- "$(realpath "${BUILD_DIR:-build}")"
 source "$here/../e2e/harness.sh"
 source "$here/rows.sh"
@@ -85,20 +86,32 @@ timed_run() {  # PROFILE MOST_SECONDS
   row "  the prediction over the time" "$(calculate "$planned / $seconds")" 0.9 1.1
 }
 
+peak_mebibytes() { awk '/^VmHWM/ { printf "%d", $2 / 1024 }' "/proc/$controller/status"; }
+
 quick() { start_afresh && timed_run quick 60; stop_all; }
 
 acceptance() {
   local measurements start
-  start_afresh && timed_run acceptance 600
+  start_afresh && timed_run acceptance 300
   row "From the last turn's start to the files, s" "$after_last_turn" 0 10
   start=$EPOCHREALTIME
   timeout 300 railcheck report latest "${operator[@]}" --out whole --measurements >/dev/null
   figure "Writing them again with measurements.csv, s" "$(seconds_since "$start")"
   measurements=$(($(wc -l <whole/measurements.csv) - 1))
   row "Measurements" "$measurements" 8400000 9000000
-  row "The controller's peak memory, MiB" "$(awk '/^VmHWM/ { printf "%d", $2 / 1024 }' "/proc/$controller/status")" 0 512
+  row "The controller's peak memory, MiB" "$(peak_mebibytes)" 0 512
   stop_all
   row "The state folder, in bytes a measurement" "$(calculate "$(du -sb state | cut -f1) / $measurements")" 0 24
+}
+
+released_acceptance() {
+  local start
+  as_released start_afresh || return
+  start=$EPOCHREALTIME
+  as_released timeout 1200 railcheck run acceptance "${operator[@]}" --out released >stdout 2>stderr
+  figure "acceptance with the released programs, s" "$(seconds_since "$start")"
+  figure "  the controller's peak memory, MiB" "$(peak_mebibytes)"
+  stop_all
 }
 
 echo "Measured on $(nproc) cores, over simulated NICs and switches"

@@ -1,37 +1,57 @@
 #!/usr/bin/env bash
-# How long `railcheck simulate` takes, and how that grows with ten times the hosts.
+# What `railcheck simulate` and `plan` cost, and how that grows with ten times the ports and uplinks.
 here=$(dirname "$(realpath "$0")")
+source "$here/released.sh"
 set -- "$(realpath "${BUILD_DIR:-build}")"
 source "$here/../e2e/harness.sh"
 source "$here/rows.sh"
 
 # Sets `seconds` and `mebibytes`, each the median of its tries.
-simulate() {  # FOLDER PROFILE TRIES
-  local try
+cost() {  # TRIES FOLDER WORD...
+  local try start
   : >costs
-  for ((try = 0; try < $3; try++)); do
-    command time -a -o costs -f '%e %M' timeout 600 railcheck simulate "$2" --fabric "$1/fabric.yaml" \
-      --out results >stdout 2>stderr || fail "$2 did not pass on $1: $(tail stdout stderr)"
+  for ((try = 0; try < $1; try++)); do
+    start=$EPOCHREALTIME
+    command time -o memory -f %M timeout 600 railcheck "${@:3}" --fabric "$2/fabric.yaml" >stdout 2>stderr ||
+      fail "${*:3} did not pass on $2: $(tail stdout stderr)"
+    echo "$(seconds_since "$start") $(<memory)" >>costs
   done
-  seconds=$(cut -d ' ' -f 1 costs | sort -g | sed -n "$(($3 / 2 + 1))p")
-  mebibytes=$(($(cut -d ' ' -f 2 costs | sort -g | sed -n "$(($3 / 2 + 1))p") / 1024))
+  seconds=$(cut -d ' ' -f 1 costs | sort -g | sed -n "$(($1 / 2 + 1))p")
+  mebibytes=$(($(cut -d ' ' -f 2 costs | sort -g | sed -n "$(($1 / 2 + 1))p") / 1024))
 }
 
-measure() {
+# Sets `times` and `memories`.
+growth() {  # TRIES WORD...
   local seconds mebibytes small_seconds small_mebibytes
+  cost 5 small "${@:2}"
+  small_seconds=$seconds small_mebibytes=$mebibytes
+  cost "$1" large "${@:2}"
+  times=$(calculate "$seconds / $small_seconds") memories=$(calculate "$mebibytes / $small_mebibytes")
+  sizes="$small_seconds to $seconds s, $small_mebibytes to $mebibytes MiB"
+}
+
+grows() {  # WORD...
+  local times memories sizes released_times released_memories
+  as_released growth 1 "$@"
+  released_times=$times released_memories=$memories
+  growth 3 "$@"
+  echo "$1 $2 from 512 to 5,120 hosts in three tiers: $sizes"
+  row "  times the time (released: $released_times)" "$times" 0 12
+  row "  times the memory (released: $released_memories)" "$memories" 0 12
+}
+
+reference() {
+  local seconds mebibytes
   make-fabric reference
-  make-fabric large --hosts 5120 --leaves-per-pod 32 --cores-per-spine 32
-  simulate reference acceptance 1
+  cost 1 reference simulate acceptance --out results
   row "simulate acceptance, s" "$seconds" 0 30
-  simulate reference quick 5
+  cost 5 reference simulate quick --out results
   row "simulate quick, s" "$seconds" 0 5
   figure "  MiB" "$mebibytes"
-  small_seconds=$seconds small_mebibytes=$mebibytes
-  simulate large quick 3
-  figure "simulate quick on 5,120 hosts in three tiers, s" "$seconds"
-  row "  as a multiple" "$(calculate "$seconds / $small_seconds")" 0 12
-  figure "  MiB" "$mebibytes"
-  row "  as a multiple" "$(calculate "$mebibytes / $small_mebibytes")" 0 12
 }
 
-scenario "the simulator's cost" measure
+make-fabric small --hosts 512 --leaves-per-pod 32 --cores-per-spine 32
+make-fabric large --hosts 5120 --leaves-per-pod 32 --cores-per-spine 32
+scenario "the simulator's cost" reference
+scenario "the simulator's growth" grows simulate quick --out results
+scenario "the growth of plan" grows plan acceptance
