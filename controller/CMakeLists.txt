@@ -35,8 +35,8 @@ railcheck_folder(discover DEPS railcheck_exec)
 railcheck_folder(server
   DEPS railcheck_discover railcheck_ops railcheck_switches railcheck_grpc railcheck_transport
        PkgConfig::prometheus Boost::headers ${GRPC_REFLECTION} OpenSSL::SSL)
-# Beast is slow to compile, so only this file has it.
-set_source_files_properties(server/http_server.cc PROPERTIES
+# Asio is slow to compile, so only these files have it.
+set_source_files_properties(server/agent_service.cc server/http_server.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
 
 railcheck_program(railcheck-controller SOURCES main.cc DEPS ${ALLOCATOR} railcheck_server CLI11::CLI11)

@@ -22,9 +22,10 @@
 
 // jemalloc reads its settings from this variable. Messages are made on gRPC's and the switch
 // readers' threads, and freed on the event loop's. With an arena for each, none reuses what another
-// has freed, and the peak is half as high again.
+// has freed, and the peak is half as high again. Each round's large arrays would also be given back
+// to the system at once, and faulted in again.
 extern "C" {
-const char* malloc_conf = "narenas:1";
+const char* malloc_conf = "narenas:1,oversize_threshold:0";
 }
 
 namespace railcheck {

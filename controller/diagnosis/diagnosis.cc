@@ -111,7 +111,9 @@ bool Diagnosis::SettleRouteless(const std::vector<LinkId>& links) {
         faults_.IsConvicted(link))
       continue;
     const RouteFinder::Absence absence = planner_.finder().AbsenceOf(link);
-    if (!paths_.Crossing(link).empty()) {
+    const bool has_bad_member =
+        fabric_.KindOf(link) == LinkKind::kGroup && faults_.MayExplain({.out = {link}});
+    if (has_bad_member || !paths_.Crossing(link).empty()) {
       reasons_[link] = "every path over it also crosses a faulty or untested part";
     } else if (absence.kind == Kind::kNoEnds) {
       reasons_[link] = "no two working ports have a path over it";

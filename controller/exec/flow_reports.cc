@@ -38,16 +38,13 @@ uint32_t Narrow(uint64_t value) {
 
 float Plausible(float rate) { return std::isfinite(rate) && rate > 0 ? rate : 0; }
 
-void AddLosses(const EndReport& src, const EndReport& dst, Measurement& measurement) {
-  const v1::CounterDeltas& none = v1::CounterDeltas::default_instance();
-  const v1::CounterDeltas& requester = src.counters != nullptr ? *src.counters : none;
-  const v1::CounterDeltas& responder = dst.counters != nullptr ? *dst.counters : none;
-  measurement.loss_known = requester.has_sequence_errors() || requester.has_timeouts() ||
-                           responder.has_out_of_sequence();
+void AddLosses(const EndReport& requester, const EndReport& responder, Measurement& measurement) {
+  measurement.loss_known =
+      requester.sequence_errors || requester.timeouts || responder.out_of_sequence;
   // Both ends count the same gaps.
   measurement.sequence_errors =
-      Narrow(std::max(requester.sequence_errors(), responder.out_of_sequence()));
-  measurement.timeouts = Narrow(requester.timeouts());
+      std::max(requester.sequence_errors.value_or(0), responder.out_of_sequence.value_or(0));
+  measurement.timeouts = requester.timeouts.value_or(0);
 }
 
 }  // namespace
@@ -65,16 +62,38 @@ void Setback::Add(const v1::Problem& problem, End at) {
   Add(known ? said : v1::OUTCOME_SETUP_ERROR, at, problem.detail());
 }
 
+void EndReport::Take(const v1::FlowResult& result) {
+  const auto& messages = result.queue_pair_messages();
+  const v1::Latency& times = result.latency();
+  has_result = true;
+  payload_missing = result.payload_missing();
+  has_idle_queue_pair = std::ranges::find(messages, 0) != messages.end();
+  has_samples = times.samples() > 0;
+  payload_bps = Plausible(result.payload_bps());
+  latency = {Narrow(times.min_ns()), Narrow(times.p50_ns()), Narrow(times.p99_ns()),
+             Narrow(times.p999_ns()), Narrow(times.max_ns())};
+  problem = result.has_problem() ? std::make_unique<v1::Problem>(result.problem()) : nullptr;
+}
+
+void EndReport::Take(const v1::CounterDeltas& counters) {
+  const auto count = [](bool is_known, uint64_t rise) {
+    return is_known ? std::optional(Narrow(rise)) : std::nullopt;
+  };
+  sequence_errors = count(counters.has_sequence_errors(), counters.sequence_errors());
+  timeouts = count(counters.has_timeouts(), counters.timeouts());
+  out_of_sequence = count(counters.has_out_of_sequence(), counters.out_of_sequence());
+  members.assign(counters.members().begin(), counters.members().end());
+}
+
 bool LacksPayload(const EndReport& src, const EndReport& dst) {
-  const auto& messages = src.result->queue_pair_messages();
-  return dst.result->payload_missing() && !src.result->has_problem() &&
-         !dst.result->has_problem() && std::ranges::find(messages, 0) == messages.end();
+  return dst.payload_missing && src.has_result && !src.problem && !dst.problem &&
+         !src.has_idle_queue_pair;
 }
 
 Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& dst,
                         Setback& setback) {
-  if (src.result->has_problem()) setback.Add(src.result->problem(), End::kSource);
-  if (dst.result->has_problem()) setback.Add(dst.result->problem(), End::kDestination);
+  if (src.problem) setback.Add(*src.problem, End::kSource);
+  if (dst.problem) setback.Add(*dst.problem, End::kDestination);
   Measurement measurement;
   if (probe == v1::PROBE_HEARTBEAT) return measurement;
   if (GivesRate(probe)) {
@@ -82,16 +101,13 @@ Measurement JoinReports(v1::Probe probe, const EndReport& src, const EndReport& 
       setback.Add(v1::OUTCOME_CORRUPT, End::kDestination,
                   "writes were acknowledged, but part of their payload never reached memory");
     }
-    measurement.payload_bps = Plausible((IsTcp(probe) ? dst : src).result->payload_bps());
+    measurement.payload_bps = (IsTcp(probe) ? dst : src).payload_bps;
     if (!IsTcp(probe)) AddLosses(src, dst, measurement);
     return measurement;
   }
-  const v1::Latency& latency = src.result->latency();
-  if (setback.ok() && latency.samples() == 0)
+  if (setback.ok() && !src.has_samples)
     setback.Add(v1::OUTCOME_STALLED, End::kSource, "the probe took no sample");
-  measurement.latency = {Narrow(latency.min_ns()), Narrow(latency.p50_ns()),
-                         Narrow(latency.p99_ns()), Narrow(latency.p999_ns()),
-                         Narrow(latency.max_ns())};
+  measurement.latency = src.latency;
   return measurement;
 }
 

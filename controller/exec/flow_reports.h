@@ -1,7 +1,10 @@
 #ifndef RAILCHECK_CONTROLLER_EXEC_FLOW_REPORTS_H_
 #define RAILCHECK_CONTROLLER_EXEC_FLOW_REPORTS_H_
 
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "controller/model/measurement.h"
 #include "railcheck/v1/agent.pb.h"
@@ -21,14 +24,26 @@ struct Setback {
   void Add(const v1::Problem& problem, End at);
 };
 
-// What one end said of a flow. Null where it said nothing.
+// What one end said of a flow. It is copied out as a report arrives, while that is in the cache.
 struct EndReport {
-  const v1::FlowResult* result = nullptr;
-  const v1::CounterDeltas* counters = nullptr;
+  bool has_result = false;
+  bool payload_missing = false;
+  bool has_idle_queue_pair = false;
+  bool has_samples = false;
+  float payload_bps = 0;
+  LatencyFigures latency;
+  std::optional<uint32_t> sequence_errors;  // These four are of its port.
+  std::optional<uint32_t> timeouts;
+  std::optional<uint32_t> out_of_sequence;
+  std::vector<v1::CounterDeltas::Member> members;
+  std::unique_ptr<v1::Problem> problem;
+
+  // Each replaces what the last one of its kind said.
+  void Take(const v1::FlowResult& result);
+  void Take(const v1::CounterDeltas& counters);
 };
 
 // Every queue pair completed a write, and yet the target found part of its buffer unwritten.
-// Requires both results.
 bool LacksPayload(const EndReport& src, const EndReport& dst);
 
 // Joins the two ends' accounts of a flow, and adds their problems to `setback`. Requires both

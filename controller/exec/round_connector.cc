@@ -28,6 +28,9 @@ RoundConnector::RoundConnector(RoundContext& context, const v1::Stage& stage, ui
       steered_(context.fabric.spec().routing().hashes_queue_pair() &&
                PinsPaths(stage, result.round)),
       awaited_(context.fabric.hosts().size()) {
+  hosts_.reserve(links_.size());
+  for (const Connection& ports : result_.round.connections)
+    hosts_.push_back({context.fabric.port(ports.src).host, context.fabric.port(ports.dst).host});
   for (const Flow& flow : result_.round.flows) {
     links_[flow.connection].tcp = IsTcp(flow.probe);
     links_[flow.connection].unreliable = flow.probe == v1::PROBE_HEARTBEAT;

@@ -59,9 +59,7 @@ class RoundConnector {
 
   const Link& link(int connection) const { return links_[connection]; }
   PortId PortAt(int connection, int side) const;
-  HostId HostAt(int connection, int side) const {
-    return context_.fabric.port(PortAt(connection, side)).host;
-  }
+  HostId HostAt(int connection, int side) const { return hosts_[connection][side]; }
   // kNone if the host has no end of it.
   int SideOf(HostId host, uint32_t connection) const;
   // These give the connection a setback if it can no longer be used.
@@ -88,7 +86,8 @@ class RoundConnector {
   const v1::Stage& stage_;
   const uint32_t number_;
   RoundResult& result_;
-  std::vector<Link> links_;  // By connection.
+  std::vector<Link> links_;  // By connection, as the next is.
+  std::vector<std::array<HostId, 2>> hosts_;
   const bool steered_;
   // These are by connection and side, in a steered round.
   std::map<std::pair<int, int>, std::vector<uint32_t>> queue_pairs_;

@@ -70,7 +70,6 @@ size_t RoundDriver::EndOfTurn(size_t first) const {
 void RoundDriver::OrderFlow(size_t id, absl::Duration margin,
                             absl::FunctionRef<v1::Start&(HostId)> start_at) {
   const Flow& flow = result_.round.flows[id];
-  if (!connector_.IsAlive(flow.connection)) return;
   started_.push_back(flow.connection);
   const RoundConnector::Link& link = connector_.link(flow.connection);
   const v1::ProbeSettings& settings = stage_.probe();
@@ -103,6 +102,8 @@ void RoundDriver::SendTimetable() {
                         FormatDuration(slack_->lead), " and margins of ",
                         FormatDuration(slack_->margin)));
   const absl::Duration grace = TimetableGrace(stage_.probe(), result_.round);
+  std::vector<bool> alive(result_.round.connections.size());
+  for (int i = 0; i < std::ssize(alive); ++i) alive[i] = connector_.IsAlive(i);
   while (turn_end_ < flows.size()) {
     const Flow& first = flows[turn_end_];
     const Timetable::Slot slot =
@@ -123,11 +124,15 @@ void RoundDriver::SendTimetable() {
             ->set_round(number_);
       }
       auto& turns = *context_.outbox.To(host).mutable_timetable()->mutable_turns();
-      if (turns.empty() || turns.rbegin()->turn() != blank.turn()) *turns.Add() = blank;
+      if (turns.empty() || turns.rbegin()->turn() != blank.turn()) {
+        *turns.Add() = blank;
+        turns.rbegin()->mutable_flows()->Reserve(2 * context_.fabric.rail_count());
+      }
       return *turns.rbegin();
     };
-    for (const size_t end = EndOfTurn(turn_end_); turn_end_ < end; ++turn_end_)
-      OrderFlow(turn_end_, slot.margin, start_at);
+    for (const size_t end = EndOfTurn(turn_end_); turn_end_ < end; ++turn_end_) {
+      if (alive[flows[turn_end_].connection]) OrderFlow(turn_end_, slot.margin, start_at);
+    }
   }
   hides_set_up_ = true;
   turn_over_ = timetable.end();
@@ -166,6 +171,7 @@ void RoundDriver::StartTurn() {
   // Latency under load is taken in the middle of the load, as the rates are.
   const absl::Duration margin = IsBandwidth(first.probe) ? duration / 4 : absl::ZeroDuration();
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
+    if (!connector_.IsAlive(flows[id].connection)) continue;
     OrderFlow(id, margin, [&](HostId host) -> v1::Start& {
       v1::Start& start = *context_.outbox.To(host).mutable_start();
       if (awaited_.Add(host)) start = blank;
@@ -233,7 +239,7 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
   if (!set_up()) return connector_.Take(host, std::move(message));
   if (!awaited_.contains(host)) return;
   if (has_timetable() && !rechecked_) {
-    if (message.has_timetable()) TakeTimetable(host, *message.mutable_timetable());
+    if (message.has_timetable()) TakeTimetable(host, message.timetable());
     return;
   }
   if (!message.has_report()) return;
@@ -245,19 +251,19 @@ void RoundDriver::Take(HostId host, v1::AgentMessage message) {
   awaited_.Remove(host);
   if (is_timed_) context_.timer.Note(report, context_.clock.Now());
   if (rechecked_) KeepWhatWasSeen(report);
-  reports_.emplace_back(host, std::move(report));
+  TakeReport(host, report);
   if (!waiting()) CloseTurn();
 }
 
-void RoundDriver::TakeTimetable(HostId host, v1::TimetableReport& report) {
+void RoundDriver::TakeTimetable(HostId host, const v1::TimetableReport& report) {
   const auto is_late = [](const v1::FlowResult& flow) {
     return flow.problem().outcome() == v1::OUTCOME_MISSED_TURN;
   };
   const bool missed_first =
       !report.turns().empty() && std::ranges::all_of(report.turns(0).flows(), is_late);
-  for (v1::TurnReport& turn : *report.mutable_turns()) {
+  for (const v1::TurnReport& turn : report.turns()) {
     late_[missed_first] += std::ranges::count_if(turn.flows(), is_late);
-    reports_.emplace_back(host, std::move(turn));
+    TakeReport(host, turn);
   }
   awaited_.Remove(host);
   if (!waiting()) CloseTurn();
@@ -278,40 +284,31 @@ void RoundDriver::Lose(HostId host, v1::Outcome outcome) {
   if (awaited_.Remove(host) && !waiting()) CloseTurn();
 }
 
-// A later report of a flow replaces an earlier one.
-std::vector<std::array<EndReport, 2>> RoundDriver::EndReports() const {
-  const std::vector<Flow>& flows = result_.round.flows;
-  std::vector<std::array<EndReport, 2>> ends(turn_end_ - turn_begin_);
-  for (size_t id = turn_begin_; id < turn_end_; ++id) {
-    if (NeedsNoTarget(flows[id]))
-      ends[id - turn_begin_][1].result = &v1::FlowResult::default_instance();
-  }
-  for (const auto& [host, report] : reports_) {
-    for (const v1::FlowResult& result : report.flows()) {
-      if (result.id() < turn_begin_ || result.id() >= turn_end_) continue;
-      const int connection = flows[result.id()].connection;
-      const int side = connector_.SideOf(host, connection);
-      if (side == kNone) continue;
-      EndReport& end = ends[result.id() - turn_begin_][side];
-      end.result = &result;
-      const uint32_t rail = context_.fabric.port(connector_.PortAt(connection, side)).rail;
-      for (const v1::CounterDeltas& counters : report.counters()) {
-        if (counters.rail() == rail) end.counters = &counters;
-      }
+void RoundDriver::TakeReport(HostId host, const v1::TurnReport& report) {
+  ends_.resize(turn_end_ - turn_begin_);
+  for (const v1::FlowResult& result : report.flows()) {
+    if (result.id() < turn_begin_ || result.id() >= turn_end_) continue;
+    const int connection = result_.round.flows[result.id()].connection;
+    const int side = connector_.SideOf(host, connection);
+    if (side == kNone) continue;
+    EndReport& end = ends_[result.id() - turn_begin_][side];
+    end.Take(result);
+    const uint32_t rail = context_.fabric.port(connector_.PortAt(connection, side)).rail;
+    for (const v1::CounterDeltas& counters : report.counters()) {
+      if (counters.rail() == rail) end.Take(counters);
     }
   }
-  return ends;
 }
 
 void RoundDriver::CloseTurn() {
   const std::vector<Flow>& flows = result_.round.flows;
-  const std::vector<std::array<EndReport, 2>> ends = EndReports();
+  ends_.resize(turn_end_ - turn_begin_);
   for (size_t id = turn_begin_; id < turn_end_ && !rechecked_ && !stopped_for_jobs_; ++id) {
-    const auto& [src, dst] = ends[id - turn_begin_];
-    if (src.result != nullptr && dst.result != nullptr && LacksPayload(src, dst))
-      to_recheck_.push_back(id);
+    const auto& [src, dst] = ends_[id - turn_begin_];
+    if (LacksPayload(src, dst)) to_recheck_.push_back(id);
   }
   if (!to_recheck_.empty()) return;
+  const std::vector<std::array<EndReport, 2>> ends = std::exchange(ends_, {});
   for (size_t id = turn_begin_; id < turn_end_; ++id) {
     const auto& [src, dst] = ends[id - turn_begin_];
     connector_.YieldToJobs(flows[id].connection);
@@ -320,15 +317,14 @@ void RoundDriver::CloseTurn() {
     if (stopped_for_jobs_)
       setback.Add(has_timetable() ? v1::OUTCOME_MISSED_TURN : v1::OUTCOME_BUSY, End::kBoth);
     if (setback.outcome == v1::OUTCOME_BUSY) result_.stories.erase(id);
-    if (setback.ok() && (src.result == nullptr || dst.result == nullptr)) {
-      setback.Add(v1::OUTCOME_NO_REPORT, EndOfSide(src.result == nullptr ? 0 : 1));
+    if (setback.ok() && (!src.has_result || !(dst.has_result || NeedsNoTarget(flows[id])))) {
+      setback.Add(v1::OUTCOME_NO_REPORT, EndOfSide(src.has_result ? 1 : 0));
     }
     const Measurement measurement =
         setback.ok() ? JoinReports(flows[id].probe, src, dst, setback) : Measurement();
     Record(id, measurement, setback);
     RecordMemberLoads(id, ends[id - turn_begin_]);
   }
-  reports_.clear();
   if (!slack_ || started_.empty()) return;
   const double all_ends = 2.0 * started_.size();
   context_.timetable.NoteLateness(*slack_, late_[1] / all_ends, late_[0] / all_ends);
@@ -350,11 +346,11 @@ void RoundDriver::RecordMemberLoads(int id, const std::array<EndReport, 2>& ends
   const Flow& flow = result_.round.flows[id];
   if (!is_retest() || !IsBandwidth(flow.probe)) return;
   for (const int side : {0, 1}) {
-    if (ends[side].counters == nullptr || ends[side].counters->members().empty()) continue;
+    if (ends[side].members.empty()) continue;
     const bool sends = (side == 0) != PayloadReturns(flow.probe);
     MemberLoad& load =
         result_.member_loads.emplace_back(MemberLoad{id, connector_.PortAt(flow.connection, side)});
-    for (const v1::CounterDeltas::Member& member : ends[side].counters->members()) {
+    for (const v1::CounterDeltas::Member& member : ends[side].members) {
       load.bytes.push_back(sends ? member.sent_bytes() : member.received_bytes());
     }
   }

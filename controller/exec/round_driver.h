@@ -87,10 +87,10 @@ class RoundDriver {
   void OrderFlow(size_t id, absl::Duration margin, absl::FunctionRef<v1::Start&(HostId)> start_at);
   void StartTurn();
   void SendTimetable();
-  void TakeTimetable(HostId host, v1::TimetableReport& report);
+  void TakeTimetable(HostId host, const v1::TimetableReport& report);
   void SendRecheck();
   void SendStop();
-  std::vector<std::array<EndReport, 2>> EndReports() const;  // By flow of the turn.
+  void TakeReport(HostId host, const v1::TurnReport& report);
   void CloseTurn();
   void TakeStories(HostId host, const v1::TurnReport& report);
   void Record(int flow, Measurement measurement, const Setback& setback);
@@ -119,7 +119,7 @@ class RoundDriver {
   std::optional<Timetable::Slack> slack_;
   std::array<int, 2>
       late_{};  // Ends of flows, on hosts that kept their first turn and that did not.
-  std::vector<std::pair<HostId, v1::TurnReport>> reports_;
+  std::vector<std::array<EndReport, 2>> ends_;  // By flow of the turn.
 };
 
 }  // namespace railcheck

@@ -27,6 +27,8 @@ constexpr absl::Duration kReturnPatience = absl::Seconds(20);
 // For the run's own traffic to cease, which would be taken for a job's.
 constexpr absl::Duration kSettlingTime = absl::Milliseconds(500);
 constexpr absl::Duration kReportInterval = absl::Seconds(10);
+constexpr double kReportingShare =
+    0.02;  // Of the time. A very large fabric's report takes seconds.
 constexpr absl::Duration kTimeToLookAgain = absl::Seconds(2);
 constexpr char kOutOfTime[] = "the sweep's time budget ran out";
 constexpr char kNotEnded[] = "the run had not reached its end";
@@ -282,9 +284,10 @@ absl::Time Run::Execute() {
   if (stored.ok() && (setting_.clock.Now() >= deadline_ || faults > reported_faults_)) {
     reported_faults_ = faults;
     outbox_->Flush();  // The agents need not wait for this.
-    deadline_ = setting_.clock.Now() + kReportInterval;
+    const absl::Time began = setting_.clock.Now();
     report_ = MakeReport(kRunning, kNotEnded);
     stored = setting_.store.SaveReport(number_, report_);
+    deadline_ = began + std::max(kReportInterval, (setting_.clock.Now() - began) / kReportingShare);
   }
   if (!stored.ok())
     Stop(kInterrupted, absl::StrCat("results could not be stored: ", stored.message()));

@@ -13,20 +13,20 @@ namespace railcheck {
 class PairSet {
  public:
   void Insert(PortId src, PortId dst) {
-    uint64_t& word = words_[PairKey(src, dst / 64)];
+    uint64_t& word = words_[Word(src, dst)];
     size_ += (word & Bit(dst)) == 0 ? 1 : 0;
     word |= Bit(dst);
   }
 
   void Erase(PortId src, PortId dst) {
-    const auto found = words_.find(PairKey(src, dst / 64));
+    const auto found = words_.find(Word(src, dst));
     if (found == words_.end() || (found->second & Bit(dst)) == 0) return;
     found->second &= ~Bit(dst);
     --size_;
   }
 
   bool Contains(PortId src, PortId dst) const {
-    const auto found = words_.find(PairKey(src, dst / 64));
+    const auto found = words_.find(Word(src, dst));
     return found != words_.end() && (found->second & Bit(dst)) != 0;
   }
 
@@ -48,7 +48,9 @@ class PairSet {
   }
 
  private:
-  static uint64_t Bit(PortId dst) { return uint64_t{1} << (dst % 64); }
+  // Ports are numbered host by host, so a word of every eighth one is filled by one rail's pairs.
+  static uint64_t Word(PortId src, PortId dst) { return PairKey(src, dst / 512 * 8 + dst % 8); }
+  static uint64_t Bit(PortId dst) { return uint64_t{1} << (dst / 8 % 64); }
 
   absl::flat_hash_map<uint64_t, uint64_t> words_;
   int64_t size_ = 0;

@@ -1,5 +1,8 @@
 #include "controller/server/agent_service.h"
 
+#include <algorithm>
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -32,18 +35,20 @@ constexpr size_t kMostUnsent = 1000;
 // Keeps itself alive until gRPC is done with it. The event loop may hold it for longer; by then it
 // is closed, and touches nothing of gRPC's.
 class AgentReactor : public grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>,
-                     public AgentStream {
+                     public AgentStream,
+                     public std::enable_shared_from_this<AgentReactor> {
  public:
-  AgentReactor(const Fabric& fabric, EventLoop& loop, StatusSnapshot& snapshot, std::string address,
-               Caller caller)
+  AgentReactor(const Fabric& fabric, EventLoop& loop, StatusSnapshot& snapshot,
+               boost::asio::thread_pool& writers, std::string address, Caller caller)
       : fabric_(fabric),
         loop_(loop),
         snapshot_(snapshot),
+        writers_(writers),
         address_(std::move(address)),
         caller_(std::move(caller)) {}
 
-  void Open(std::shared_ptr<AgentReactor> self) {
-    self_ = std::move(self);
+  void Open() {
+    self_ = shared_from_this();
     StartRead(&incoming_);
   }
 
@@ -81,7 +86,20 @@ class AgentReactor : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Contro
       return Close(absl::ResourceExhaustedError("this agent has stopped reading its orders"));
     has_written_ = true;
     unsent_.push_back(std::move(message));
-    if (unsent_.size() == 1) StartWrite(&unsent_.front());
+    if (unsent_.size() > 1) return;
+    // gRPC encodes, encrypts and sends on the caller's thread, which would be half of the event
+    // loop's work.
+    boost::asio::post(writers_, [self = shared_from_this()] {
+      const std::lock_guard lock(self->mutex_);
+      self->WriteFirst();
+    });
+  }
+
+  // Agents set their clocks by the stamp, so it must not include a wait in a queue.
+  void WriteFirst() {
+    v1::ControllerMessage& message = unsent_.front();
+    if (message.epoch() != 0) message.set_sent_us(absl::ToUnixMicros(EventLoop::SteadyNow()));
+    StartWrite(&message);
   }
 
   void OnReadDone(bool ok) override {
@@ -106,7 +124,7 @@ class AgentReactor : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Contro
       ending_ = ending_.value_or(grpc::Status::CANCELLED);
     }
     if (!unsent_.empty()) {
-      StartWrite(&unsent_.front());
+      WriteFirst();
     } else if (ending_.has_value()) {
       Finish(*ending_);
     }
@@ -154,6 +172,7 @@ class AgentReactor : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Contro
   const Fabric& fabric_;
   EventLoop& loop_;
   StatusSnapshot& snapshot_;
+  boost::asio::thread_pool& writers_;
   const std::string address_;
   const Caller caller_;
   std::shared_ptr<AgentReactor> self_;
@@ -221,11 +240,11 @@ class AgentService : public v1::AgentService::CallbackService {
   grpc::ServerBidiReactor<v1::AgentMessage, v1::ControllerMessage>* Attach(
       grpc::CallbackServerContext* context) override {
     const std::string peer = context->peer();  // As "ipv4:10.0.0.1:51234".
-    const auto reactor =
-        std::make_shared<AgentReactor>(fabric_, loop_, snapshot_, peer.substr(peer.find(':') + 1),
-                                       Caller(fabric_, tls_, *context));
+    const auto reactor = std::make_shared<AgentReactor>(fabric_, loop_, snapshot_, writers_,
+                                                        peer.substr(peer.find(':') + 1),
+                                                        Caller(fabric_, tls_, *context));
     keepalive_.Add(reactor);
-    reactor->Open(reactor);
+    reactor->Open();
     return reactor.get();
   }
 
@@ -234,6 +253,7 @@ class AgentService : public v1::AgentService::CallbackService {
   EventLoop& loop_;
   StatusSnapshot& snapshot_;
   const bool tls_;
+  boost::asio::thread_pool writers_{std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U)};
   KeepaliveSender keepalive_;
 };
 

@@ -1,5 +1,7 @@
 #include "controller/server/event_loop.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <chrono>
 #include <random>
@@ -23,6 +25,8 @@ constexpr uint64_t kFirstDiscovery = 1'000'000'000;
 constexpr absl::Duration kLongestNap = absl::Milliseconds(500);
 constexpr absl::Duration kStall = absl::Seconds(2);
 constexpr absl::Duration kTimeToCatchUp = absl::Milliseconds(300);
+// Every turn of the loop looks at every host, so messages are left to gather between two.
+constexpr absl::Duration kTurnSpacingPerHost = absl::Microseconds(8);
 
 absl::Status Stopping() { return absl::UnavailableError("the controller is stopping"); }
 
@@ -54,6 +58,7 @@ absl::Status EventLoop::Load() {
 void EventLoop::Start() {
   last_turn_ns_ = absl::ToUnixNanos(Now());
   thread_ = std::thread([this] { Loop(); });
+  pthread_setname_np(thread_.native_handle(), "event-loop");
 }
 
 void EventLoop::OnRunEnd(v1::RunProgress last) {
@@ -211,7 +216,6 @@ void EventLoop::Shutdown(bool end_runs) {
 }
 
 void EventLoop::Send(HostId host, v1::ControllerMessage message) {
-  if (message.epoch() != 0) message.set_sent_us(absl::ToUnixMicros(Now()));
   if (IsConnected(host)) agents_[host].stream->Send(std::move(message));
 }
 
@@ -220,8 +224,7 @@ void EventLoop::NoteSilent(HostId host) {
     snapshot_.PostSilence(host, true);
 }
 
-// Deadlines must not move when the time of day is set.
-absl::Time EventLoop::Now() const {
+absl::Time EventLoop::SteadyNow() {
   return absl::UnixEpoch() + absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
 }
 
@@ -255,6 +258,7 @@ absl::Time EventLoop::Advance() {
 void EventLoop::Loop() {
   absl::Time next = absl::InfinitePast();
   for (bool stopping = false; !stopping;) {
+    absl::SleepFor(kTurnSpacingPerHost * std::ssize(agents_) - SinceLastTurn());
     std::vector<Task> tasks;
     {
       const absl::MutexLock lock(&mutex_);

@@ -68,6 +68,9 @@ class EventLoop : private Fleet, private Clock, private FabricManager::Listener 
 
   bool RetireIfIdle();
 
+  // The clock of deadlines and timetables, which must not move when the time of day is set.
+  static absl::Time SteadyNow();
+
   // At most half a second while it is idle. It never waits for the loop.
   absl::Duration SinceLastTurn() const { return Now() - absl::FromUnixNanos(last_turn_ns_); }
 
@@ -87,7 +90,7 @@ class EventLoop : private Fleet, private Clock, private FabricManager::Listener 
   bool IsConnected(HostId host) const override { return agents_[host].stream != nullptr; }
   void Send(HostId host, v1::ControllerMessage message) override;
   void NoteSilent(HostId host) override;
-  absl::Time Now() const override;
+  absl::Time Now() const override { return SteadyNow(); }
   absl::Time TimeOfDay() const override { return absl::Now(); }
   void OnRunEnd(v1::RunProgress last) override;
   void OnHealth(std::shared_ptr<const FabricHealth> fabric_health) override;

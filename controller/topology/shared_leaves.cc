@@ -45,8 +45,9 @@ void SharedLeaves::AddHeldUplinkOf(absl::string_view node) {
 }
 
 bool SharedLeaves::IsClear(PortId src, PortId dst) const {
+  if (!any_job_ || !MayHaveUplinks(fabric_.spec())) return true;
   const int hops = fabric_.UplinkHops(src, dst);
-  if (!any_job_ || !MayHaveUplinks(fabric_.spec()) || hops == 0) return true;
+  if (hops == 0) return true;
   const Port& from = fabric_.port(src);
   const Port& to = fabric_.port(dst);
   if (hops == kNone) return from.plane < 0 && from.plane == to.plane;

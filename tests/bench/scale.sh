@@ -2,10 +2,10 @@
 # The reference fabric in real time: the real controller with mutual TLS and its database, and 512
 # agents' real control code, each on its own connection, over simulated NICs.
 #
-#   tests/bench/scale.sh [overhead|reconnection|quick|acceptance|released_acceptance]...
+#   tests/bench/scale.sh [overhead|flow_cost|reconnection|quick|acceptance|released_acceptance]...
 here=$(dirname "$(realpath "$0")")
 parts=("$@")
-((${#parts[@]} > 0)) || parts=(overhead reconnection quick acceptance released_acceptance)
+((${#parts[@]} > 0)) || parts=(overhead flow_cost reconnection quick acceptance released_acceptance)
 [[ ${parts[*]} != *released* ]] || source "$here/released.sh"
 set -- "$(realpath "${BUILD_DIR:-build}")"
 source "$here/../e2e/harness.sh"
@@ -58,6 +58,37 @@ overhead() {
   figure "A bare exchange with 512 streams, before and after, ms" "$(calculate "($before + $after) / 2")" " ($before, $after)"
   figure "Control overhead for a round of write_bw, ms" "$ours"
   row "  as a multiple of that" "$(calculate "2 * $ours / ($before + $after)")" 0 2.5
+}
+
+matrix_rounds() {
+  railcheck status "${operator[@]}" --json | jq '[.runs[] | select(.activity == "per_rail") | .rounds_done] | add // 0'
+}
+
+# Prints the rounds done, and the nanoseconds of CPU that the event loop and the whole controller have had.
+sample_after() {  # ROUNDS
+  local rounds
+  until rounds=$(matrix_rounds) && ((rounds >= $1)); do
+    kill -0 "$run" || return
+    sleep 1
+  done
+  echo "$rounds $(cut -d ' ' -f 1 "$loop/schedstat")" \
+    "$(awk -v tick="$(getconf CLK_TCK)" '{ printf "%.0f", ($14 + $15) * 1e9 / tick }' "/proc/$controller/stat")"
+}
+
+# What paces a matrix of thousands of hosts. 8,192 hosts in 90 minutes leave 2.4 us.
+flow_cost() {
+  local run loop before after flows
+  start_afresh || return
+  loop=$(dirname "$(grep -lx event-loop "/proc/$controller/task/"*/comm)")
+  timeout 300 railcheck run acceptance "${operator[@]}" >/dev/null 2>&1 &
+  run=$!
+  read -r -a before < <(sample_after 10)
+  read -r -a after < <(sample_after 110)
+  stop TERM "$run"
+  stop_all
+  flows=$(((after[0] - before[0]) * 4096 * 4))
+  figure "The controller's CPU time for each flow of a matrix, us" "$(calculate "(${after[2]} - ${before[2]}) / 1000 / $flows")"
+  row "  of which in its event loop" "$(calculate "(${after[1]} - ${before[1]}) / 1000 / $flows")" 0 2.4
 }
 
 # The agents have been without a controller for long enough to dial at their slowest.
