@@ -7,7 +7,11 @@ file(GLOB host_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ho
 list(REMOVE_ITEM host_sources ${parser_sources})
 file(GLOB verbs_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   verbs/*.cc probe/*.cc control/*.cc)
-list(REMOVE_ITEM verbs_sources ${dispatch_sources} ${link_sources} verbs/gid.cc verbs/problem.cc)
+set(runner_sources child/progress.cc control/host_test_runner.cc)
+list(REMOVE_ITEM verbs_sources ${dispatch_sources} ${link_sources} ${runner_sources} verbs/gid.cc
+  verbs/problem.cc)
+file(GLOB child_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} child/*.cc)
+list(REMOVE_ITEM child_sources ${runner_sources})
 
 # Errors that carry an outcome.
 railcheck_library(railcheck_agent_problem
@@ -29,10 +33,19 @@ railcheck_library(railcheck_agent_host
   SOURCES ${host_sources} verbs/gid.cc
   DEPS railcheck_agent_parsers railcheck_agent_problem PkgConfig::mnl)
 
+# Starts and follows the child process of a host test.
+railcheck_library(railcheck_agent_runner
+  SOURCES ${runner_sources}
+  DEPS railcheck_common ${CMAKE_DL_LIBS})
+
 railcheck_library(railcheck_agent_verbs
   SOURCES ${verbs_sources}
-  DEPS railcheck_agent_dispatch railcheck_agent_host PkgConfig::hwloc PkgConfig::ibverbs
-       ${CMAKE_DL_LIBS})
+  DEPS railcheck_agent_dispatch railcheck_agent_host railcheck_agent_runner PkgConfig::hwloc
+       PkgConfig::ibverbs)
+
+railcheck_library(railcheck_agent_child
+  SOURCES ${child_sources}
+  DEPS railcheck_agent_verbs)
 
 railcheck_library(railcheck_agent_inspect
   SOURCES ${inspect_sources}
@@ -44,4 +57,5 @@ railcheck_library(railcheck_agent_link
 
 railcheck_program(railcheck-agent
   SOURCES main.cc
-  DEPS railcheck_agent_inspect railcheck_agent_link railcheck_transport CLI11::CLI11)
+  DEPS railcheck_agent_child railcheck_agent_inspect railcheck_agent_link railcheck_transport
+       CLI11::CLI11)

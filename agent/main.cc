@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "agent/child/child_main.h"
 #include "agent/control/controller_link.h"
 #include "agent/control/rails.h"
 #include "agent/control/verbs_host.h"
@@ -171,6 +172,8 @@ int Run(const Flags& flags) {
 }  // namespace railcheck::agent
 
 int main(int argc, char** argv) try {
+  if (argc == 2 && absl::string_view(argv[1]) == railcheck::agent::kChildArgument)
+    railcheck::agent::RunAsChild();
   railcheck::KeepOpenSslAtExit();
   railcheck::agent::Flags flags;
   if (const auto status = railcheck::agent::ParseFlags(argc, argv, flags)) return *status;

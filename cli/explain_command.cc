@@ -15,7 +15,7 @@
 #include "absl/time/clock.h"
 #include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/launch/child.h"
+#include "common/child.h"
 #include "common/exit_code.h"
 #include "common/host_list.h"
 #include "common/hostfile.h"

@@ -1,6 +1,6 @@
 railcheck_library(railcheck_common
-  SOURCES file.cc host_finder.cc host_list.cc hostfile.cc log.cc names.cc problems.cc table.cc
-          text.cc text_file.cc units.cc version.cc
+  SOURCES child.cc file.cc host_finder.cc host_list.cc hostfile.cc log.cc names.cc problems.cc
+          table.cc text.cc text_file.cc units.cc version.cc
   DEPS railcheck_proto spdlog::spdlog)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS RAILCHECK_VERSION="${PROJECT_VERSION}")

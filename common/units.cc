@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/types/span.h"
 #include "common/text.h"
@@ -94,6 +95,22 @@ absl::StatusOr<double> ParseRate(absl::string_view text) {
   return NotA(text, "a rate", "write bits a second with a unit, as 400G or 20M");
 }
 
+absl::StatusOr<double> ParseByteRate(absl::string_view text) {
+  const std::optional<Quantity> quantity = WholeQuantity(text);
+  absl::string_view unit = quantity ? quantity->unit : "";
+  const bool per_second = absl::ConsumeSuffix(&unit, "/s") || absl::ConsumeSuffix(&unit, "/sec") ||
+                          absl::ConsumeSuffix(&unit, "ps");
+  if (quantity && per_second) {
+    std::optional<double> bytes = Scale({quantity->number, unit}, kSizeUnits);
+    if (absl::ConsumeSuffix(&unit, "B") && !bytes)
+      bytes = Scale({quantity->number, unit}, kRatePrefixes);
+    if (bytes.value_or(0) > 0) return 8 * bytes.value_or(0);
+    // In "gb/s", the case of the b tells nothing.
+    if (const auto bits = ParseRate(text); bits.ok() && absl::ascii_isupper(unit[0])) return *bits;
+  }
+  return NotA(text, "a rate", "write bytes a second, as 4GB/s or 500MiB/s, or bits, as 32Gb/s");
+}
+
 absl::StatusOr<uint64_t> ParseSize(absl::string_view text) {
   if (const std::optional<Quantity> quantity = WholeQuantity(text)) {
     std::optional<double> bytes = Scale(*quantity, kSizeUnits);
@@ -135,6 +152,10 @@ std::string FormatRate(double bits_per_second) {
     return absl::StrCat(absl::StripSuffix(number, ".0"), " ", unit.name, "b/s");
   }
   return absl::StrFormat("%.0f b/s", bits_per_second);
+}
+
+std::string FormatByteRate(double bits_per_second) {
+  return absl::StrReplaceAll(FormatRate(bits_per_second / 8), {{"b/s", "B/s"}});
 }
 
 std::string FormatSize(uint64_t bytes) {

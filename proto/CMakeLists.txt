@@ -10,8 +10,8 @@ function(generate name suffix)
 endfunction()
 
 set(grpc_flags --grpc_out=${out} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
-foreach(name probe host switch agent fabric report details store upkeep explanation optics operator
-             plan bundle)
+foreach(name probe host host_test switch agent fabric report details store upkeep explanation optics
+             operator plan bundle)
   generate(railcheck/v1/${name} pb --cpp_out=${out})
   list(APPEND messages ${out}/railcheck/v1/${name}.pb.cc)
 endforeach()

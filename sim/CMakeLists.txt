@@ -11,7 +11,7 @@ railcheck_library(railcheck_sim
           faults_file.cc frontend.cc heartbeat_log.cc host_facts.cc latency.cc neighbours.cc
           network.cc port_facts.cc rings.cc routing.cc shared_pcie.cc simulation.cc streams.cc
           switch_cpus.cc switch_facts.cc traffic.cc turn.cc turn_reports.cc watchers.cc
-          wire_counts.cc
+          wire_counts.cc collectives.cc host_tests.cc storage.cc
   DEPS railcheck_exec railcheck_config railcheck_sim_servers)
 
 railcheck_library(railcheck_fabric_maker SOURCES fabric_maker.cc)

@@ -49,7 +49,8 @@ Agents::Agents(const Network& network, uint64_t seed, absl::Duration settle)
       hosts_(network.fabric().hosts().size()),
       counters_(network.fabric().ports().size()),
       occupied_until_(counters_.size(), absl::InfinitePast()),
-      watchers_(network, Mix(seed, 1)) {}
+      watchers_(network, Mix(seed, 1)),
+      host_tests_(network, Mix(seed, 2)) {}
 
 void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now) {
   if (message.has_watch()) {
@@ -77,7 +78,13 @@ void Agents::Receive(HostId host, v1::ControllerMessage message, absl::Time now)
   if (message.has_stop()) Stop(host, message.stop().round(), now);
   if (message.has_start()) starts_.emplace_back(host, std::move(*message.mutable_start()));
   if (message.has_trace()) traces_.emplace_back(host, message);
-  if (message.has_start() || message.has_trace()) settled_ = std::min(settled_, now + settle_);
+  if (message.stop_host_test() || message.end_run()) host_tests_.Stop(host);
+  if (message.has_host_test()) {
+    message.mutable_host_test()->set_yields_to_jobs(hosts_[host].survey.has_guard());
+    host_tests_.Receive(host, message.host_test());
+  }
+  if (message.has_start() || message.has_trace() || message.has_host_test())
+    settled_ = std::min(settled_, now + settle_);
   if (message.has_connect()) Connect(host, message.connect(), now);
   if (message.has_prepare()) Prepare(host, message.prepare(), now);
   if (message.reread()) {
@@ -106,17 +113,20 @@ std::vector<Agents::Answer> Agents::TakeAnswers(absl::Time now) {
     while (play_.next_interim <= settled_) SendInterims();
     RunStarts(std::exchange(starts_, {}), settled_);
     RunTraces(settled_);
+    RunHostTests(settled_);
     settled_ = absl::InfiniteFuture();
   }
   while (play_.next_interim <= now) SendInterims();
   std::vector<Answer> due;
   while (!answers_.empty() && answers_.begin()->first <= now) {
     Answer answer = std::move(answers_.extract(answers_.begin()).mapped());
-    if ((answer.second.has_report() || answer.second.has_timetable()) &&
+    if ((answer.second.has_report() || answer.second.has_timetable() ||
+         answer.second.has_host_test()) &&
         hosts_[answer.first].survey.has_guard() && IsBusy(answer.first)) {
       v1::AgentMessage& warning = due.emplace_back(answer).second;
       warning.clear_report();
       warning.clear_timetable();
+      warning.clear_host_test();
       *warning.mutable_activity() = ActivityOf(answer.first);
     }
     due.push_back(std::move(answer));
@@ -136,7 +146,16 @@ void Agents::Disconnect(HostId host, absl::Time now) {
   Leave(host, now);
   hosts_[host] = {};
   watchers_.Disconnect(host);
+  host_tests_.Stop(host);
   std::erase_if(answers_, [&](const auto& answer) { return answer.second.first == host; });
+}
+
+void Agents::RunHostTests(absl::Time now) {
+  for (HostTestAnswer& answer : host_tests_.Run()) {
+    *Reply(answer.host, now + answer.after).mutable_host_test() = std::move(answer.result);
+    for (const auto& [port, bytes] : answer.bytes)
+      counters_[port].Add({.sent_bytes = bytes, .received_bytes = bytes}, 1);
+  }
 }
 
 bool Agents::IsBusy(HostId host) const {
@@ -177,6 +196,7 @@ void Agents::Open(HostId host, const v1::ControllerMessage& message, absl::Time 
       .epoch = message.epoch(), .run = message.run(), .survey = message.survey(), .surveyed = read};
   v1::Surveyed& answer = *Reply(host, read + kSurveyTime).mutable_surveyed() = Survey(host, read);
   answer.set_takes_timetables(true);
+  answer.set_takes_host_tests(true);
 }
 
 absl::Duration Agents::WaitOf(HostId host) const {

@@ -12,6 +12,7 @@
 #include "railcheck/v1/agent.pb.h"
 #include "sim/chance.h"
 #include "sim/host_facts.h"
+#include "sim/host_tests.h"
 #include "sim/neighbours.h"
 #include "sim/network.h"
 #include "sim/port_facts.h"
@@ -119,6 +120,7 @@ class Agents {
   void Report(HostId host);
   void Stop(HostId host, uint32_t round, absl::Time now);
   void RunTraces(absl::Time now);
+  void RunHostTests(absl::Time now);
 
   const Network& network_;
   const absl::Duration settle_;
@@ -137,6 +139,7 @@ class Agents {
   std::map<absl::Time, Starts> timetable_;
   std::vector<std::pair<HostId, v1::ControllerMessage>> traces_;
   Watchers watchers_;
+  HostTests host_tests_;
   std::optional<absl::Time> watched_since_;
   Play play_;
   uint32_t next_queue_pair_ = 1;

@@ -55,6 +55,28 @@ struct Fault {
     kPauseStorm,
     kBusy,
     kUnreadable,  // A switch's, which then answers no `switch_access`.
+
+    // The host tests find the rest. These are a GPU's,
+    kSlowCopy,
+    kSlowNvlink,
+    kNvlinkDown,
+    kNvlinkErrors,
+    kGpuEcc,
+    // these a host's,
+    kGpuInUse,
+    kNoNccl,
+    kNcclVersion,
+    kNcclSockets,
+    kNcclNoGpuDirect,
+    kSlowNccl,
+    kNcclHang,
+    kNcclCorrupt,
+    kSlowStorage,
+    kStorageHang,
+    kStorageCorrupt,
+    kNotMounted,
+    // and this a port's.
+    kNcclUnusedRail,
   };
   // Up leads away from the hosts, so it is the direction in which a port sends.
   enum class Direction : uint8_t { kBoth, kUp, kDown };
@@ -76,8 +98,11 @@ struct Fault {
            part.kind != Part::Kind::kSwitch && part.kind != Part::Kind::kUplink;
   }
   bool is_of_a_host() const {
-    return (kind >= Kind::kMissingGpu && kind <= Kind::kSharedNic) || kind == Kind::kBusy;
+    return (kind >= Kind::kMissingGpu && kind <= Kind::kSharedNic) || kind == Kind::kBusy ||
+           (kind >= Kind::kGpuInUse && kind <= Kind::kNotMounted);
   }
+  bool is_of_host_tests() const { return kind >= Kind::kSlowCopy; }
+  bool is_of_a_gpu() const { return kind >= Kind::kSlowCopy && kind <= Kind::kGpuEcc; }
   bool comes_and_goes() const { return kind >= Kind::kOutage && kind <= Kind::kOverheat; }
   // It acts on the packets on a link, and so may have a direction.
   bool is_of_links() const {

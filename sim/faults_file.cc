@@ -72,8 +72,26 @@ constexpr KindInfo kKinds[] = {{"slow", {kFactor}},
                                {"slow_pair", {Key{"with", "\"port:gpu018/3\""}, kFactor}},
                                {"pause_storm"},
                                {"busy"},
-                               {"unreadable"}};
-static_assert(std::size(kKinds) == static_cast<size_t>(Kind::kUnreadable) + 1);
+                               {"unreadable"},
+                               {"slow_copy", {kFactor}},
+                               {"slow_nvlink", {kFactor}},
+                               {"nvlink_down"},
+                               {"nvlink_errors"},
+                               {"gpu_ecc"},
+                               {"gpu_in_use"},
+                               {"no_nccl"},
+                               {"nccl_version"},
+                               {"nccl_sockets"},
+                               {"nccl_no_gpudirect"},
+                               {"slow_nccl", {kFactor}},
+                               {"nccl_hang"},
+                               {"nccl_corrupt"},
+                               {"slow_storage", {kFactor}},
+                               {"storage_hang"},
+                               {"storage_corrupt"},
+                               {"not_mounted"},
+                               {"nccl_unused_rail"}};
+static_assert(std::size(kKinds) == static_cast<size_t>(Kind::kNcclUnusedRail) + 1);
 
 std::vector<std::string> PartNames(const Fabric& fabric) {
   std::vector<std::string> names;
@@ -99,7 +117,9 @@ std::optional<Part> ReadPart(const YamlValue& value, const Fabric& fabric) {
     fix = "; switches and uplinks need a cabling file";
   }
   if (fix.empty())
-    fix = "; write port:HOST/RAIL, uplink:SWITCH/PORT, host:HOST, switch:SWITCH or rail:N";
+    fix =
+        "; write port:HOST/RAIL, uplink:SWITCH/PORT, host:HOST, switch:SWITCH or rail:N, or "
+        "gpu:HOST/N";
   value.Complain(absl::StrCat("the fabric has no part ", Quoted(*name), fix));
   return std::nullopt;
 }
@@ -108,6 +128,8 @@ std::optional<Part> ReadPart(const YamlValue& value, const Fabric& fabric) {
 std::string Lack(const Fabric& fabric, Kind kind) {
   if ((kind == Kind::kSlowFrontend || kind == Kind::kSharedNic) && !fabric.spec().has_frontend())
     return "the fabric has no frontend; add 'frontend' to the fabric file";
+  if (kind >= Kind::kSlowStorage && kind <= Kind::kNotMounted && fabric.spec().storage().empty())
+    return "the fabric has no storage; add 'storage' to the fabric file";
   if (kind == Kind::kLeak && fabric.spec().tenants().empty())
     return "the fabric has no tenants; add 'tenants' to the fabric file";
   if (kind == Kind::kPolarised && fabric.spec().adaptive_routing())
@@ -141,6 +163,19 @@ std::string PartMisfit(const Fabric& fabric, const Fault& fault) {
 
 // Returns what is wrong with the parts of a fault that is not of links, or "".
 std::string Misfit(const Fabric& fabric, const Fault& fault) {
+  if (fault.is_of_a_gpu()) {
+    return fault.part.kind == Part::Kind::kGpu &&
+                   fault.part.member < std::ssize(fabric.host(fault.part.index).ports)
+               ? ""
+               : "this fault is a GPU's; write gpu:HOST/N, from 0. A simulated host has one for "
+                 "each of its rails";
+  }
+  if (fault.part.kind == Part::Kind::kGpu)
+    return "a GPU cannot have this fault; write host:HOST or port:HOST/RAIL";
+  if (fault.kind == Kind::kNcclUnusedRail)
+    return fault.part.kind == Part::Kind::kPort && fault.part.member == kNone
+               ? ""
+               : "this fault is a port's; write port:HOST/RAIL";
   if (fault.is_of_a_host())
     return fault.part.kind == Part::Kind::kHost ? "" : "this fault is a host's; write host:HOST";
   if (fault.kind == Kind::kSlowPair) {
@@ -221,7 +256,7 @@ std::optional<Fault> ReadFault(const YamlValue& entry, const Fabric& fabric) {
         "a switch's fault acts on all that it sends; remove this, or name its links");
   }
   ReadFigures(map, fabric, fault);
-  if (fault.is_of_links()) return fault;
+  if (fault.is_of_links() && part->kind != Part::Kind::kGpu) return fault;
   if (const std::string lack = Lack(fabric, fault.kind); !lack.empty()) map["fault"].Complain(lack);
   if (fault.direction != Fault::Direction::kBoth)
     map["direction"].Complain("this fault has no direction; remove the key");

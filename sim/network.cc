@@ -112,6 +112,10 @@ std::vector<WireId> Network::WiresOf(const Part& part) const {
 }
 
 void Network::Apply(const Fault& fault) {
+  if (fault.is_of_host_tests()) {
+    host_test_faults_.try_emplace({fault.part, fault.kind}, 1).first->second *= fault.factor;
+    return;
+  }
   if (fault.kind == Fault::Kind::kSlowPair) {
     pair_factors_.try_emplace(std::minmax(fault.part.index, fault.with.index), 1).first->second *=
         fault.factor;

@@ -98,6 +98,11 @@ class Network {
   bool UplinkHas(WireId wire, Fault::Kind kind) const {
     return uplink_defects_.contains({wire, kind});
   }
+  // For the faults that only host tests meet: the share of its rate that is left, if it has one.
+  std::optional<double> HostTestFault(const Part& part, Fault::Kind kind) const {
+    const auto found = host_test_faults_.find({part, kind});
+    return found == host_test_faults_.end() ? std::nullopt : std::optional(found->second);
+  }
   std::vector<int> LiveMembers(PortId port) const;
   const std::vector<Episode>& episodes() const { return episodes_; }
   double FrontendFactor(HostId host) const { return frontend_factors_[host]; }
@@ -146,6 +151,7 @@ class Network {
   std::set<std::pair<PortId, Fault::Kind>> defects_;
   std::set<std::pair<SwitchId, Fault::Kind>> switch_defects_;
   std::set<std::pair<WireId, Fault::Kind>> uplink_defects_;
+  std::map<std::pair<Part, Fault::Kind>, double> host_test_faults_;
   std::vector<Episode> episodes_;
   std::vector<double> frontend_factors_;  // By host.
   std::map<PortId, absl::Duration> arp_delays_;

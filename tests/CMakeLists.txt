@@ -1,5 +1,6 @@
 add_subdirectory(common)
 add_subdirectory(agent)
+add_subdirectory(agent/child)
 add_subdirectory(agent/frontend)
 add_subdirectory(controller)
 add_subdirectory(bench)

@@ -9,8 +9,8 @@ build_packages=(
 )
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 test_tool_packages=(
-  bsdutils chromium chromium-driver curl ethtool ibverbs-utils iperf3 iproute2 libxml2-utils
-  openssl pciutils perftest procps prometheus snmpd sqlite3 time
+  bsdutils chromium chromium-driver curl ethtool fio ibverbs-utils iperf3 iproute2
+  libxml2-utils openssl pciutils perftest procps prometheus snmpd sqlite3 time
 )
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
 fuzz_packages=(clang libclang-rt-dev llvm)  # llvm puts names in the sanitizers' stacks.

@@ -54,6 +54,12 @@ class WatchBackend {
   virtual void Trace(v1::TraceOrder order, Reply<v1::Traced> reply) = 0;
 };
 
+// Its destructor stops the test; no reply comes after that.
+class RunningHostTest {
+ public:
+  virtual ~RunningHostTest() = default;
+};
+
 using PortsByRail = std::map<uint32_t, v1::PortFacts>;
 
 // A host's ports.
@@ -92,6 +98,17 @@ class HostBackend {
   virtual absl::StatusOr<std::unique_ptr<WatchBackend>> OpenWatch(
       const std::string& /*controller*/, const Reply<v1::WatchReport>& /*report*/) {
     return absl::UnimplementedError("this agent cannot keep a watch");
+  }
+
+  // Replies once with the result, and before that with a collective's id if this host makes it.
+  virtual std::unique_ptr<RunningHostTest> StartHostTest(const v1::HostTest& test,
+                                                         const Reply<v1::HostTestResult>& reply) {
+    v1::HostTestResult result;
+    result.set_id(test.id());
+    result.set_ending(v1::HostTestResult::ENDING_UNAVAILABLE);
+    result.set_detail("this agent cannot test GPUs or storage");
+    reply(std::move(result));
+    return nullptr;
   }
 
  private:

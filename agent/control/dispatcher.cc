@@ -98,6 +98,8 @@ void Dispatcher::Handle(const v1::ControllerMessage& message) {
   if (message.has_prepare())
     Prepare(message.prepare(), Within(&v1::AgentMessage::mutable_prepared, send));
   if (message.has_trace()) Trace(message.trace());
+  if (message.stop_host_test() || message.has_host_test()) run_->host_test.reset();
+  if (message.has_host_test()) StartHostTest(message.host_test());
   if (message.reread()) Reread();
   if (message.end_run()) EndRun();
 }
@@ -139,6 +141,7 @@ void Dispatcher::Survey(const v1::ControllerMessage& message) {
   }
   if (!run_->survey.frontend().empty()) *answer.mutable_frontend() = OpenFrontend();
   answer.set_takes_timetables(clock_.is_set());
+  answer.set_takes_host_tests(true);
   ReplyIn (&v1::AgentMessage::mutable_surveyed)(std::move(answer));
   if (!run_->survey.has_guard()) return;
   run_->guard.emplace(host_, SelectPorts(run_->survey.rails(), ports), run_->survey.guard(),
@@ -312,6 +315,17 @@ void Dispatcher::Trace(const v1::TraceOrder& order) {
   }
 }
 
+void Dispatcher::StartHostTest(v1::HostTest test) {
+  test.set_yields_to_jobs(run_->survey.has_guard());
+  *test.mutable_ignored_processes() = run_->survey.guard().ignored_processes();
+  run_->host_test = host_.StartHostTest(
+      test, [run = run_.get(),
+             send = ReplyIn(&v1::AgentMessage::mutable_host_test)](v1::HostTestResult result) {
+        if (run->guard) run->guard->Check();
+        send(std::move(result));
+      });
+}
+
 void Dispatcher::Stop(uint32_t round) {
   for (const auto& [rail, port] : run_->rails) {
     if (port.backend != nullptr) port.backend->Stop(round);
@@ -332,6 +346,7 @@ void Dispatcher::EndRun() {
   run_->ended = true;
   // Every port stops sending before any is waited for.
   while (!run_->routes.empty()) Release(run_->routes.begin()->first);
+  run_->host_test.reset();
   run_->rails.clear();
   run_->frontend.backend.reset();
   run_->reports.reset();

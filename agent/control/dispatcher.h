@@ -44,6 +44,7 @@ class Dispatcher {
     OpenedPort frontend{nullptr, absl::NotFoundError("the frontend was not surveyed")};
     v1::Survey survey;
     std::optional<RunGuard> guard;
+    std::unique_ptr<RunningHostTest> host_test;
     std::optional<TaskQueue> rereads;  // So that a slow reading delays no round.
     std::optional<TaskQueue> reports;  // So that the guard's look delays no turn of a timetable.
   };
@@ -56,6 +57,7 @@ class Dispatcher {
   void Start(const v1::Start& order, Reply<v1::TurnReport> reply);
   void Follow(const v1::Timetable& timetable);
   void Trace(const v1::TraceOrder& order);
+  void StartHostTest(v1::HostTest test);
   void Stop(uint32_t round);
   void Release(uint32_t round);
   void EndRun();

@@ -61,15 +61,6 @@ absl::StatusOr<bool> AllTakeDmaBuf(Verbs& verbs, const std::vector<v1::PortFacts
   return all;
 }
 
-absl::StatusOr<std::unique_ptr<Gpu>> OpenChosenGpu(bool rocm,
-                                                   const std::optional<std::string>& pci_address) {
-  if (!rocm) return OpenCudaGpu("libcuda.so.1", pci_address);
-  // ROCm's packages often leave their folder off the loader's path.
-  return OpenRocmGpu({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so",
-                      "/opt/rocm/lib/libamdhip64.so"},
-                     pci_address);
-}
-
 void AddVerbsFacts(const Device& device, v1::PortFacts& facts) {
   const auto& firmware = device.limits().fw_ver;
   if (firmware[0] != '\0') facts.set_firmware(firmware, strnlen(firmware, sizeof(firmware)));
@@ -175,7 +166,7 @@ GpuOpener VerbsHost::GpuOf(const v1::PortFacts& port) {
   return [choice = found->second, rocm = uses_rocm_,
           device = port.device()]() -> absl::StatusOr<std::unique_ptr<Gpu>> {
     RETURN_IF_ERROR(choice.status());
-    ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu, OpenChosenGpu(rocm, *choice));
+    ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu, OpenGpu(rocm, *choice));
     LogInfo(absl::StrCat(device, ": GPU memory comes from ", choice->value_or("the only GPU")));
     return gpu;
   };

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "agent/control/backend.h"
+#include "agent/control/host_test_runner.h"
 #include "agent/control/nearest_gpu.h"
 #include "agent/host/kernel.h"
 #include "agent/host/routes.h"
@@ -43,6 +44,10 @@ class VerbsHost final : public HostBackend {
                        std::chrono::microseconds window) override;
   absl::StatusOr<std::unique_ptr<WatchBackend>> OpenWatch(
       const std::string& controller, const Reply<v1::WatchReport>& report) override;
+  std::unique_ptr<RunningHostTest> StartHostTest(const v1::HostTest& test,
+                                                 const Reply<v1::HostTestResult>& reply) override {
+    return host_tests_.Start(test, reply);
+  }
 
  private:
   v1::PortFacts Describe(const std::string& name, int port, const Device* device,
@@ -57,6 +62,7 @@ class VerbsHost final : public HostBackend {
   Verbs& verbs_;
   const Options options_;
   Placement placement_;
+  HostTestRunner host_tests_;
   std::mutex gpus_mutex_;
   std::map<std::pair<std::string, uint32_t>, GpuChoice> gpus_;  // Of the last audit's ports.
   bool uses_rocm_ = false;

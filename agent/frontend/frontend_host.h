@@ -34,6 +34,11 @@ class FrontendHost final : public HostBackend {
     return rails_.OpenWatch(controller, report);
   }
 
+  std::unique_ptr<RunningHostTest> StartHostTest(const v1::HostTest& test,
+                                                 const Reply<v1::HostTestResult>& reply) override {
+    return rails_.StartHostTest(test, reply);
+  }
+
   absl::StatusOr<v1::PortFacts> DescribeFrontend(const std::string& netdev) override;
   OpenedPort OpenFrontend(const v1::PortFacts& port) override;
 

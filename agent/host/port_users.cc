@@ -128,6 +128,8 @@ std::optional<std::string> PortUsers::Stranger(std::optional<uint32_t> thread) {
   if (thread.value_or(0) == 0) {
     // From a container, the daemons that are to be ignored look just like this.
     if (confined_ && !guard_.ignored_processes().empty()) return std::nullopt;
+    // So do the queue pairs of a host test while its process ends.
+    if (HasChildProcess()) return std::nullopt;
     return "a process that the agent cannot name";
   }
   const auto [known, is_new] = strangers_.try_emplace(*thread);

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "agent/verbs/cuda_api.h"
 #include "agent/verbs/gpu.h"
 #include "agent/verbs/shared_library.h"
 #include "common/log.h"
@@ -10,32 +11,9 @@
 namespace railcheck::agent {
 namespace {
 
-constexpr int kDmaBufSupported = 124;  // CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED
-constexpr int kDmaBufHandle = 1;       // CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD
-constexpr uint64_t kPcieMapping = 1;   // CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE
-
 constexpr char kCheckDriver[] = "check the GPU with nvidia-smi, and see the kernel log";
 
-// The calls of CUDA's driver API that the agent makes. Each returns a CUresult; 0 is success.
-struct Driver {
-  int (*get_error_name)(int result, const char** name) = nullptr;
-  int (*init)(unsigned flags) = nullptr;
-  int (*count_devices)(int* count) = nullptr;
-  int (*get_device)(int* device, int ordinal) = nullptr;
-  int (*find_device)(int* device, const char* pci_address) = nullptr;
-  int (*get_attribute)(int* value, int attribute, int device) = nullptr;
-  int (*retain_context)(void** context, int device) = nullptr;
-  int (*release_context)(int device) = nullptr;
-  int (*set_context)(void* context) = nullptr;
-  int (*synchronise)() = nullptr;
-  int (*allocate)(uint64_t* address, size_t bytes) = nullptr;
-  int (*free)(uint64_t address) = nullptr;
-  int (*copy_in)(uint64_t to, const void* from, size_t bytes) = nullptr;
-  int (*copy_out)(void* to, uint64_t from, size_t bytes) = nullptr;
-  // Null before CUDA 11.7.
-  int (*get_handle)(void* handle, uint64_t address, size_t bytes, int type,
-                    uint64_t flags) = nullptr;
-
+struct Driver : CudaApi {
   absl::Status Check(int result, absl::string_view action, absl::string_view fix) const {
     if (result == 0) return absl::OkStatus();
     const char* name = nullptr;
@@ -47,9 +25,9 @@ struct Driver {
 absl::StatusOr<Driver> LoadDriver(const std::string& path) {
   absl::StatusOr<SharedLibrary> library = SharedLibrary::Load(path);
   if (!library.ok()) {
-    return NoGpuMemory(absl::StrCat("no CUDA driver: ", library.status().message(),
+    return GpuNotGiven(absl::StrCat("no CUDA driver: ", library.status().message(),
                                     "; install NVIDIA's driver, or give the agent's container its "
-                                    "libraries, or set memory to host"));
+                                    "libraries"));
   }
   Driver driver;
   library->Require(driver.get_error_name, "cuGetErrorName");
@@ -66,6 +44,12 @@ absl::StatusOr<Driver> LoadDriver(const std::string& path) {
   library->Require(driver.free, "cuMemFree_v2");
   library->Require(driver.copy_in, "cuMemcpyHtoD_v2");
   library->Require(driver.copy_out, "cuMemcpyDtoH_v2");
+  library->Require(driver.copy, "cuMemcpy");
+  library->Require(driver.fill, "cuMemsetD8_v2");
+  library->Require(driver.allocate_pinned, "cuMemHostAlloc");
+  library->Require(driver.free_pinned, "cuMemFreeHost");
+  library->Require(driver.reach_peer, "cuCtxEnablePeerAccess");
+  library->Require(driver.query_stream, "cuStreamQuery");
   library->Find(driver.get_handle, "cuMemGetHandleForAddressRange");
   if (library->missing() == nullptr) return driver;
   return NoGpuMemory(absl::StrCat(path, " has no ", library->missing(),
@@ -76,9 +60,10 @@ absl::StatusOr<int> FindDevice(const Driver& driver,
                                const std::optional<std::string>& pci_address) {
   int device = 0;
   if (pci_address) {
-    RETURN_IF_ERROR(driver.Check(driver.find_device(&device, pci_address->c_str()),
-                                 absl::StrCat("find the port's nearest GPU, ", *pci_address),
-                                 "unset CUDA_VISIBLE_DEVICES, and give the agent every GPU"));
+    const absl::Status found = driver.Check(
+        driver.find_device(&device, pci_address->c_str()), absl::StrCat("find GPU ", *pci_address),
+        "unset CUDA_VISIBLE_DEVICES, and give the agent every GPU");
+    if (!found.ok()) return GpuNotGiven(found.message());
     return device;
   }
   int count = 0;
@@ -118,14 +103,15 @@ class CudaGpu final : public Gpu {
   absl::StatusOr<DmaBuf> ExportDmaBuf(uint64_t address, size_t bytes, bool over_pcie) override {
     int supported = 0;
     if (driver_.get_handle == nullptr ||
-        driver_.get_attribute(&supported, kDmaBufSupported, device_) != 0 || supported == 0) {
+        driver_.get_attribute(&supported, kCudaDmaBufSupported, device_) != 0 || supported == 0) {
       return NoGpuMemory(absl::StrCat("the driver of ", name_, " exports none"));
     }
     RETURN_IF_ERROR(Enter());
     int fd = -1;
     // Drivers before CUDA 12.8 refuse the flag, and so may a GPU that has only PCIe.
-    if (!over_pcie || driver_.get_handle(&fd, address, bytes, kDmaBufHandle, kPcieMapping) != 0) {
-      RETURN_IF_ERROR(Check(driver_.get_handle(&fd, address, bytes, kDmaBufHandle, /*flags=*/0),
+    if (!over_pcie ||
+        driver_.get_handle(&fd, address, bytes, kCudaDmaBufHandle, kCudaPcieMapping) != 0) {
+      RETURN_IF_ERROR(Check(driver_.get_handle(&fd, address, bytes, kCudaDmaBufHandle, /*flags=*/0),
                             "export the memory of"));
     }
     return DmaBuf{Descriptor(fd)};
@@ -143,6 +129,41 @@ class CudaGpu final : public Gpu {
     return Check(driver_.copy_out(bytes.data(), address, bytes.size()), "copy from");
   }
 
+  absl::Status Clear(uint64_t address, size_t bytes) override {
+    RETURN_IF_ERROR(Enter());
+    RETURN_IF_ERROR(Check(driver_.fill(address, 0, bytes), "clear memory on"));
+    return Check(driver_.synchronise(), "finish clearing memory on");
+  }
+
+  absl::Status Copy(uint64_t to, uint64_t from, size_t bytes) override {
+    RETURN_IF_ERROR(Enter());
+    RETURN_IF_ERROR(Check(driver_.copy(to, from, bytes), "copy from"));
+    return Check(driver_.synchronise(), "finish a copy from");
+  }
+
+  absl::StatusOr<PinnedMemory> AllocatePinned(size_t bytes) override {
+    RETURN_IF_ERROR(Enter());
+    void* memory = nullptr;
+    RETURN_IF_ERROR(Check(driver_.allocate_pinned(&memory, bytes, kCudaPortable),
+                          "pin host memory for", "check the host's free memory"));
+    return PinnedMemory(static_cast<uint8_t*>(memory), driver_.free_pinned);
+  }
+
+  absl::Status ReachPeer(const Gpu& peer) override {
+    RETURN_IF_ERROR(Enter());
+    return Check(driver_.reach_peer(dynamic_cast<const CudaGpu&>(peer).context_, /*flags=*/0),
+                 "reach a peer from", "check `nvidia-smi topo -p2p n`");
+  }
+
+  absl::Status Enter() const override { return Check(driver_.set_context(context_), "use"); }
+
+  absl::StatusOr<bool> IsIdle() override {
+    const int result = driver_.query_stream(nullptr);
+    if (result == kCudaNotReady) return false;
+    RETURN_IF_ERROR(Check(result, "finish the work on"));
+    return true;
+  }
+
   const char* GpuDirectAdvice() const override {
     return "use NVIDIA's open kernel modules with a NIC driver that takes dma-buf, or run "
            "'modprobe nvidia-peermem'";
@@ -156,9 +177,6 @@ class CudaGpu final : public Gpu {
   absl::Status Check(int result, absl::string_view action, const char* fix = kCheckDriver) const {
     return driver_.Check(result, absl::StrCat(action, " ", name_), fix);
   }
-
-  // Each thread has a current context of its own.
-  absl::Status Enter() const { return Check(driver_.set_context(context_), "use"); }
 
   const Driver driver_;
   const std::string name_;

@@ -11,8 +11,8 @@ constexpr char kOutcomePayload[] = "railcheck/outcome";
 
 }  // namespace
 
-absl::Status Failure(v1::Outcome outcome, absl::string_view detail) {
-  absl::Status status = absl::FailedPreconditionError(detail);
+absl::Status Failure(v1::Outcome outcome, absl::string_view detail, absl::StatusCode code) {
+  absl::Status status(code, detail);
   status.SetPayload(kOutcomePayload, absl::Cord(v1::Outcome_Name(outcome)));
   return status;
 }

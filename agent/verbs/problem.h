@@ -10,7 +10,8 @@
 namespace railcheck::agent {
 
 // An error that remembers its outcome, so that it can travel in an absl::StatusOr.
-absl::Status Failure(v1::Outcome outcome, absl::string_view detail);
+absl::Status Failure(v1::Outcome outcome, absl::string_view detail,
+                     absl::StatusCode code = absl::StatusCode::kFailedPrecondition);
 
 // Requires an error. One that Failure did not make is a set-up error.
 v1::Problem ToProblem(const absl::Status& status);

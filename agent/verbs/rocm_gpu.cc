@@ -11,6 +11,8 @@
 namespace railcheck::agent {
 namespace {
 
+constexpr unsigned kHipPortable = 1;
+constexpr int kHipNotReady = 600;
 constexpr char kCheckRocm[] = "check the GPU with amd-smi, and see the kernel log";
 
 // The calls of HIP that the agent makes. Each int is a hipError_t; 0 is success.
@@ -25,6 +27,12 @@ struct Hip {
   int (*free)(void* address) = nullptr;
   int (*copy_in)(void* to, const void* from, size_t bytes) = nullptr;
   int (*copy_out)(void* to, void* from, size_t bytes) = nullptr;
+  int (*copy)(void* to, void* from, size_t bytes) = nullptr;
+  int (*fill)(void* address, unsigned char value, size_t bytes) = nullptr;
+  int (*allocate_pinned)(void** memory, size_t bytes, unsigned flags) = nullptr;
+  int (*free_pinned)(void* memory) = nullptr;
+  int (*reach_peer)(int device, unsigned flags) = nullptr;
+  int (*query_stream)(void* stream) = nullptr;
   // ROCr's, which returns an hsa_status_t. Null in old releases.
   int (*export_dma_buf)(const void* address, size_t bytes, int* fd, uint64_t* offset) = nullptr;
 
@@ -37,15 +45,11 @@ struct Hip {
 };
 
 absl::StatusOr<SharedLibrary> LoadFirstHip(const std::vector<std::string>& names) {
-  std::string first_cause;
-  for (const std::string& name : names) {
-    absl::StatusOr<SharedLibrary> library = SharedLibrary::Load(name);
-    if (library.ok()) return library;
-    if (first_cause.empty()) first_cause = std::string{library.status().message()};
-  }
-  return NoGpuMemory(absl::StrCat("no ROCm runtime: ", first_cause,
-                                  "; install HIP's runtime, or give the agent's container "
-                                  "/opt/rocm, or set memory to host"));
+  absl::StatusOr<SharedLibrary> library = SharedLibrary::LoadFirst(names);
+  if (library.ok()) return library;
+  return GpuNotGiven(
+      absl::StrCat("no ROCm runtime: ", library.status().message(),
+                   "; install HIP's runtime, or give the agent's container /opt/rocm"));
 }
 
 absl::StatusOr<Hip> StartHip(const std::vector<std::string>& names) {
@@ -61,6 +65,12 @@ absl::StatusOr<Hip> StartHip(const std::vector<std::string>& names) {
   library.Require(hip.free, "hipFree");
   library.Require(hip.copy_in, "hipMemcpyHtoD");
   library.Require(hip.copy_out, "hipMemcpyDtoH");
+  library.Require(hip.copy, "hipMemcpyDtoD");
+  library.Require(hip.fill, "hipMemsetD8");
+  library.Require(hip.allocate_pinned, "hipHostMalloc");
+  library.Require(hip.free_pinned, "hipHostFree");
+  library.Require(hip.reach_peer, "hipDeviceEnablePeerAccess");
+  library.Require(hip.query_stream, "hipStreamQuery");
   if (library.missing() != nullptr) {
     return NoGpuMemory(
         absl::StrCat("HIP's library has no ", library.missing(), "; install ROCm 5 or later"));
@@ -77,10 +87,10 @@ absl::StatusOr<Hip> StartHip(const std::vector<std::string>& names) {
 absl::StatusOr<int> FindHipDevice(const Hip& hip, const std::optional<std::string>& pci_address) {
   int device = 0;
   if (pci_address) {
-    RETURN_IF_ERROR(hip.Check(
-        hip.find_device(&device, pci_address->c_str()),
-        absl::StrCat("find the port's nearest GPU, ", *pci_address),
-        "unset ROCR_VISIBLE_DEVICES and HIP_VISIBLE_DEVICES, and give the agent every GPU"));
+    const absl::Status found = hip.Check(
+        hip.find_device(&device, pci_address->c_str()), absl::StrCat("find GPU ", *pci_address),
+        "unset ROCR_VISIBLE_DEVICES and HIP_VISIBLE_DEVICES, and give the agent every GPU");
+    if (!found.ok()) return GpuNotGiven(found.message());
     return device;
   }
   int count = 0;
@@ -136,6 +146,41 @@ class RocmGpu final : public Gpu {
     return Check(hip_.copy_out(bytes.data(), Pointer(address), bytes.size()), "copy from");
   }
 
+  absl::Status Clear(uint64_t address, size_t bytes) override {
+    RETURN_IF_ERROR(Enter());
+    RETURN_IF_ERROR(Check(hip_.fill(Pointer(address), 0, bytes), "clear memory on"));
+    return Check(hip_.synchronise(), "finish clearing memory on");
+  }
+
+  absl::Status Copy(uint64_t to, uint64_t from, size_t bytes) override {
+    RETURN_IF_ERROR(Enter());
+    RETURN_IF_ERROR(Check(hip_.copy(Pointer(to), Pointer(from), bytes), "copy from"));
+    return Check(hip_.synchronise(), "finish a copy from");
+  }
+
+  absl::StatusOr<PinnedMemory> AllocatePinned(size_t bytes) override {
+    RETURN_IF_ERROR(Enter());
+    void* memory = nullptr;
+    RETURN_IF_ERROR(Check(hip_.allocate_pinned(&memory, bytes, kHipPortable), "pin host memory for",
+                          "check the host's free memory"));
+    return PinnedMemory(static_cast<uint8_t*>(memory), hip_.free_pinned);
+  }
+
+  absl::Status ReachPeer(const Gpu& peer) override {
+    RETURN_IF_ERROR(Enter());
+    return Check(hip_.reach_peer(dynamic_cast<const RocmGpu&>(peer).device_, /*flags=*/0),
+                 "reach a peer from", "check `amd-smi topology`");
+  }
+
+  absl::Status Enter() const override { return Check(hip_.set_device(device_), "use"); }
+
+  absl::StatusOr<bool> IsIdle() override {
+    const int result = hip_.query_stream(nullptr);
+    if (result == kHipNotReady) return false;
+    RETURN_IF_ERROR(Check(result, "finish the work on"));
+    return true;
+  }
+
   const char* GpuDirectAdvice() const override {
     return "use a kernel with CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY, or AMD's amdgpu "
            "module with a NIC driver that has peer-direct";
@@ -147,9 +192,6 @@ class RocmGpu final : public Gpu {
   absl::Status Check(int result, absl::string_view action, const char* fix = kCheckRocm) const {
     return hip_.Check(result, absl::StrCat(action, " ", name_), fix);
   }
-
-  // Each thread has a current device of its own.
-  absl::Status Enter() const { return Check(hip_.set_device(device_), "use"); }
 
   const Hip hip_;
   const std::string name_;

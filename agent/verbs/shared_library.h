@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -13,6 +14,17 @@ namespace railcheck::agent {
 class SharedLibrary {
  public:
   static absl::StatusOr<SharedLibrary> Load(const std::string& name) { return Open(name, 0); }
+  // The first that can be loaded, or else why the first cannot.
+  static absl::StatusOr<SharedLibrary> LoadFirst(const std::vector<std::string>& names) {
+    absl::Status first;
+    for (const std::string& name : names) {
+      absl::StatusOr<SharedLibrary> library = Load(name);
+      if (library.ok()) return library;
+      first.Update(library.status());
+    }
+    return first;
+  }
+
   // The copy that something else has loaded, and never another.
   static absl::StatusOr<SharedLibrary> AlreadyLoaded(const std::string& name) {
     return Open(name, RTLD_NOLOAD);

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/grammar.h"
-#include "cli/launch/child.h"
+#include "common/child.h"
 
 namespace railcheck {
 

@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "cli/launch/child.h"
 #include "cli/launch/launch_options.h"
+#include "common/child.h"
 
 namespace railcheck {
 

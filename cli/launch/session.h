@@ -12,7 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
-#include "cli/launch/child.h"
+#include "common/child.h"
 
 namespace railcheck {
 

@@ -12,8 +12,8 @@
 #include "absl/status/statusor.h"
 #include "cli/arguments.h"
 #include "cli/authority.h"
-#include "cli/launch/child.h"
 #include "cli/launch/rendezvous.h"
+#include "common/child.h"
 
 namespace railcheck {
 

@@ -108,7 +108,7 @@ class UnknownList {
 };
 
 void NoteIdleSkips(const v1::FabricSpec& spec, std::vector<std::string>& notes) {
-  std::vector<std::string> items = {kEachUplink};
+  std::vector<std::string> items = {kEachUplink, "host_copy", "nvlink", "nccl", "storage"};
   for (const Check& check : AllChecks()) items.emplace_back(check.name);
   for (const std::string& name : spec.skip_checks()) {
     if (std::ranges::none_of(items,
@@ -197,6 +197,7 @@ Audit::Outcome Audit::OutcomeUnder(const v1::FabricSpec& other) const {
 }
 
 Audit::Outcome Audit::Run(const Fabric& fabric) const {
+  if (!checks_) return {};
   Inventory inventory{fabric, neighbors_, path_mtu_};
   inventory.cnps = cnps_;
   inventory.reloads = reloads_;

@@ -39,6 +39,8 @@ class Audit {
         path_mtu_(path_mtu),
         disturbed_(disturbed) {}
 
+  // For a run that opens no port. It then only keeps the surveys.
+  void CheckNothing() { checks_ = false; }
   // They must outlive this, and be whole before NoteReread.
   void NoteSwitches(const SwitchReadings& switches) { switches_ = &switches; }
   void NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors);
@@ -68,6 +70,7 @@ class Audit {
   const PortTable& figures_;
   const uint32_t path_mtu_;
   const bool disturbed_;
+  bool checks_ = true;
   const SwitchReadings* switches_ = nullptr;
   std::vector<LldpNeighbor> neighbors_;
   std::map<HostId, v1::Surveyed> before_;

@@ -222,6 +222,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
                                  "profiles",
                                  "tenants",
                                  "frontend",
+                                 "storage",
                                  "sweeps",
                                  "watch",
                                  "busy_traffic",

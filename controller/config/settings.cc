@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -35,10 +36,12 @@ Words ProbeKeys() {
 }
 
 Words LimitKeys() {
-  return {"bandwidth",       "duplex_bandwidth", "write_latency", "read_latency",
-          "all_to_all",      "bisection",        "incast",        "fairness",
-          "victim",          "outage",           "first_contact", "frontend_bandwidth",
-          "frontend_latency"};
+  return {"bandwidth",        "duplex_bandwidth", "write_latency", "read_latency",
+          "all_to_all",       "bisection",        "incast",        "fairness",
+          "victim",           "outage",           "first_contact", "frontend_bandwidth",
+          "frontend_latency", "host_copy",        "nvlink",        "nccl",
+          "like_gpus",        "like_storage",     "min_host_copy", "min_peer_copy",
+          "min_host_bus",     "min_bus",          "hang"};
 }
 
 void SetDefaults(v1::FabricSpec& spec) {
@@ -67,6 +70,12 @@ void SetDefaults(v1::FabricSpec& spec) {
   limits.set_first_contact_us(1'000'000);
   limits.set_frontend_bandwidth(0.85);
   limits.set_frontend_latency_ns(500'000);
+  limits.set_host_copy(0.60);
+  limits.set_nvlink(0.50);
+  limits.set_nccl(0.70);
+  limits.set_like_gpus(0.85);
+  limits.set_like_storage(0.70);
+  limits.set_hang_us(60'000'000);
 
   v1::Qos& qos = *spec.mutable_qos();
   qos.set_dscp(26);
@@ -134,7 +143,22 @@ void ReadWorkloadLimits(const YamlMap& map, v1::Limits& limits) {
   }
 }
 
+void ReadHostTestLimits(const YamlMap& map, v1::Limits& limits) {
+  if (auto share = map["host_copy"].Percent()) limits.set_host_copy(*share);
+  if (auto share = map["nvlink"].Percent()) limits.set_nvlink(*share);
+  if (auto share = map["nccl"].Percent()) limits.set_nccl(*share);
+  if (auto share = map["like_gpus"].Percent()) limits.set_like_gpus(*share);
+  if (auto share = map["like_storage"].Percent()) limits.set_like_storage(*share);
+  if (auto rate = map["min_host_copy"].ByteRate()) limits.set_min_host_copy_bps(*rate);
+  if (auto rate = map["min_peer_copy"].ByteRate()) limits.set_min_peer_copy_bps(*rate);
+  if (auto rate = map["min_host_bus"].ByteRate()) limits.set_min_host_bus_bps(*rate);
+  if (auto rate = map["min_bus"].ByteRate()) limits.set_min_bus_bps(*rate);
+  if (auto time = map["hang"].Duration(absl::Seconds(1), absl::Hours(1)))
+    limits.set_hang_us(absl::ToInt64Microseconds(*time));
+}
+
 void ReadLimits(const YamlMap& map, v1::Limits& limits) {
+  ReadHostTestLimits(map, limits);
   ReadWorkloadLimits(map, limits);
   if (auto share = map["bandwidth"].Percent()) limits.set_bandwidth(*share);
   if (auto share = map["duplex_bandwidth"].Percent()) limits.set_duplex_bandwidth(*share);
@@ -153,9 +177,40 @@ void ReadQos(const YamlValue& value, v1::Qos& qos) {
   if (auto lossless = map["lossless"].Bool()) qos.set_lossless(*lossless);
 }
 
+void ReadStorage(const YamlValue& list, v1::FabricSpec& spec) {
+  // One path needs no list, and one without limits no keys.
+  for (const YamlValue& entry : list.is_map() ? std::vector{list} : list.List()) {
+    v1::StoragePath storage;
+    YamlValue path = entry;
+    if (entry.is_map()) {
+      const YamlMap map = entry.Map({"path", "min_read", "min_write"});
+      path = map.Required("path", "/mnt/data");
+      storage.set_min_read_bps(map["min_read"].ByteRate().value_or(0));
+      storage.set_min_write_bps(map["min_write"].ByteRate().value_or(0));
+    }
+    const std::optional<std::string> text = path.Text();
+    if (!text) continue;
+    const std::string normal = (std::filesystem::path(*text) / "").lexically_normal();
+    storage.set_path(normal.size() > 1 ? normal.substr(0, normal.size() - 1) : normal);
+    if (!text->starts_with('/')) {
+      path.Complain(absl::StrCat(
+          Quoted(*text),
+          " is not an absolute path; write the folder where the hosts mount it, as /mnt/data"));
+    } else if (normal.starts_with("/dev/")) {
+      path.Complain(absl::StrCat(Quoted(*text),
+                                 " is among the devices, and railcheck writes only to files of its "
+                                 "own; name the folder where it is mounted"));
+    } else if (std::ranges::count(spec.storage(), storage.path(), &v1::StoragePath::path) > 0) {
+      path.Complain(absl::StrCat(Quoted(*text), " is listed twice; keep one"));
+    }
+    *spec.add_storage() = storage;
+  }
+}
+
 void ReadSkippedChecks(const YamlValue& list, v1::FabricSpec& spec) {
-  const Words checks = {"link",     "firmware", "pcie",    "gpu",    "qos",
-                        "counters", "optics",   "cabling", "system", "uplinks"};
+  const Words checks = {"link",      "firmware", "pcie",    "gpu",    "qos",
+                        "counters",  "optics",   "cabling", "system", "uplinks",
+                        "host_copy", "nvlink",   "nccl",    "storage"};
   for (const YamlValue& item : list.List()) {
     const std::optional<std::string> text = item.Text();
     if (!text) continue;
@@ -174,13 +229,17 @@ void ReadSkippedChecks(const YamlValue& list, v1::FabricSpec& spec) {
   }
 }
 
-// Offers the values of the enum from 1 to `last`.
+// Offers the values of the enum from 1 to `last`, but for `hidden`.
 template <typename Enum>
-std::optional<Enum> ReadEnum(const YamlValue& value, std::string (*name)(Enum), Enum last) {
+std::optional<Enum> ReadEnum(const YamlValue& value, std::string (*name)(Enum), Enum last,
+                             Enum hidden = {}) {
+  std::vector<Enum> values;
   Words names;
-  for (int i = 1; i <= last; ++i) names.push_back(name(static_cast<Enum>(i)));
+  for (int i = 1; i <= last; ++i) {
+    if (i != hidden) names.push_back(name(values.emplace_back(static_cast<Enum>(i))));
+  }
   const std::optional<int> index = value.Choice(names);
-  return index ? std::optional(static_cast<Enum>(*index + 1)) : std::nullopt;
+  return index ? std::optional(values[*index]) : std::nullopt;
 }
 
 void ReadStageProbes(const YamlValue& list, v1::Stage& stage) {
@@ -236,10 +295,11 @@ v1::Stage ReadStage(const YamlValue& value, const v1::FabricSpec& spec) {
   }
   const YamlMap map = value.Map(keys);
   v1::Stage stage;
-  if (auto pattern =
-          ReadEnum(map.Required("pattern", "per_rail"), PatternName, v1::PATTERN_FRONTEND)) {
+  if (auto pattern = ReadEnum(map.Required("pattern", "per_rail"), PatternName, v1::Pattern_MAX,
+                              v1::PATTERN_PROBE)) {
     stage.set_pattern(*pattern);
   }
+  if (stage.pattern() == v1::PATTERN_STORAGE) *stage.mutable_storage() = spec.storage();
   ReadStageProbes(map["probes"], stage);
   *stage.mutable_probe() = spec.probe();
   ReadWorkloadKeys(map, stage);
@@ -290,6 +350,7 @@ void ReadSettings(const YamlMap& file, v1::FabricSpec& spec) {
   ReadLimits(file["limits"].Map(LimitKeys()), *spec.mutable_limits());
   ReadQos(file["qos"], *spec.mutable_qos());
   ReadSkippedChecks(file["skip_checks"], spec);
+  ReadStorage(file["storage"], spec);
   ReadProfiles(file["profiles"], spec);
 }
 

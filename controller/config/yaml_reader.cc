@@ -121,6 +121,8 @@ std::optional<double> YamlValue::Rate() const {
   return std::nullopt;
 }
 
+std::optional<double> YamlValue::ByteRate() const { return Parse(ParseByteRate); }
+
 std::optional<double> YamlValue::Percent() const {
   const std::optional<double> share = Parse(ParsePercent);
   if (!share || (*share > 0 && *share <= 1)) return share;

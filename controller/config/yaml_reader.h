@@ -48,8 +48,9 @@ class YamlValue {
   std::optional<bool> Bool() const;
   std::optional<uint64_t> Integer(uint64_t min, uint64_t max) const;  // Always decimal.
   std::optional<double> Number(double min, double max) const;
-  std::optional<double> Rate() const;     // Bits a second.
-  std::optional<double> Percent() const;  // As a share: above 0, and at most 1.
+  std::optional<double> Rate() const;      // Bits a second.
+  std::optional<double> ByteRate() const;  // The same, mostly written in bytes.
+  std::optional<double> Percent() const;   // As a share: above 0, and at most 1.
   std::optional<uint64_t> Size(uint64_t min, uint64_t max) const;
   std::optional<absl::Duration> Duration(absl::Duration min, absl::Duration max) const;
   std::optional<int> Choice(const std::vector<std::string>& words) const;  // The word's index.

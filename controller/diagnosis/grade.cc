@@ -115,10 +115,10 @@ void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& resul
   }
 }
 
-std::vector<Observation> Observe(const Fabric& fabric, const PathCache& paths,
-                                 const RoundResult& result, bool traced) {
-  std::vector<Observation> observations;
-  observations.reserve(result.measurements.size());
+void Observe(const Fabric& fabric, const PathCache& paths, const RoundResult& result, bool traced,
+             std::vector<Observation>& observations) {
+  size_t count = 0;
+  observations.resize(result.measurements.size());
   for (int i = 0; i < std::ssize(result.measurements); ++i) {
     const Flow& flow = result.round.flows[i];
     const v1::Outcome outcome = result.measurements[i].outcome;
@@ -127,15 +127,17 @@ std::vector<Observation> Observe(const Fabric& fabric, const PathCache& paths,
     if (!WasMeasured(outcome) || !(IsLatency(flow.probe) || IsRdmaLoad(flow.probe) || numbered))
       continue;
     const Connection way = result.round.PayloadDirection(flow);
-    observations.push_back({.problem = outcome == v1::OUTCOME_OK ? "" : result.DetailOf(i),
-                            .flow = flow,
-                            .route = traced && !numbered && !result.round.Settings().ece()
-                                         ? paths.RouteOf(way)
-                                         : Route{way, fabric.UntracedPath(way.src, way.dst),
-                                                 fabric.UntracedPath(way.dst, way.src)},
-                            .grade = result.grades[i]});
+    Observation& one = observations[count++];
+    one.problem.clear();
+    if (outcome != v1::OUTCOME_OK) one.problem = result.DetailOf(i);
+    one.flow = flow;
+    one.route = traced && !numbered && !result.round.Settings().ece()
+                    ? paths.RouteOf(way)
+                    : Route{way, fabric.UntracedPath(way.src, way.dst),
+                            fabric.UntracedPath(way.dst, way.src)};
+    one.grade = result.grades[i];
   }
-  return observations;
+  observations.resize(count);
 }
 
 std::string Describe(const Fabric& fabric, const Observation& observation) {

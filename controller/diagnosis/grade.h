@@ -15,8 +15,9 @@ void GradeRound(const Fabric& fabric, const v1::Stage& stage, RoundResult& resul
 
 // One for each RDMA probe that ran, in order. Looking a path up costs time, so unless the round's
 // labels may be `traced`, routes go through groups.
-std::vector<Observation> Observe(const Fabric& fabric, const PathCache& paths,
-                                 const RoundResult& result, bool traced);
+// `observations` is empty or holds an earlier call's, whose megabytes are then used again.
+void Observe(const Fabric& fabric, const PathCache& paths, const RoundResult& result, bool traced,
+             std::vector<Observation>& observations);
 
 // "gpu0/0 -> gpu1/0 write_bw: 9.9 Mb/s (limit 16.7 Mb/s)". The arrow follows the payload.
 std::string Describe(const Fabric& fabric, const Observation& observation);

@@ -185,6 +185,7 @@ std::string Action(const Fabric& fabric, const Fault& fault) {
       return "Every tested link of the switch is affected: check its power, configuration and logs "
              "before any cable.";
     case Part::Kind::kRail:
+    case Part::Kind::kGpu:  // No probe convicts one.
       break;
   }
   return "Every tested port of the rail is affected: check its switches, the settings that its "

@@ -133,6 +133,10 @@ absl::StatusOr<Assignment> ResolveRequest(const Fabric& fabric, const v1::RunReq
 }
 
 absl::Status CheckRunnable(const v1::FabricSpec& spec, const v1::Profile& profile) {
+  if (!NeedsRails(profile) && spec.storage().empty())
+    return absl::InvalidArgumentError(absl::StrCat(
+        profile.name(),
+        " needs folders to test: add `storage: [{path: /mnt/data}]` to the fabric file"));
   if (!profile.needs_firmware() || !spec.expect().firmware().empty()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(profile.name(),

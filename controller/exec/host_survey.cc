@@ -8,16 +8,18 @@
 #include "controller/exec/job_detector.h"
 #include "controller/exec/lldp_wait.h"
 #include "controller/model/skipped_checks.h"
+#include "controller/stages/patterns.h"
 
 namespace railcheck {
 
 HostSurvey::HostSurvey(const RunSetting& setting, const Scope& scope, Outbox& outbox,
-                       std::optional<v1::Guard> guard, bool reads_frontend)
+                       std::optional<v1::Guard> guard, const v1::Profile& profile)
     : setting_(setting),
       scope_(scope),
       outbox_(outbox),
       guard_(std::move(guard)),
-      reads_frontend_(reads_frontend),
+      reads_rails_(NeedsRails(profile)),
+      reads_frontend_(HasPattern(profile, &Pattern::tests_frontend)),
       sent_(setting.fabric.hosts().size()),
       awaited_(setting.fabric.hosts().size()) {}
 
@@ -32,7 +34,7 @@ void HostSurvey::Send(HostId host) {
   v1::Survey& survey = *outbox_.To(host).mutable_survey();
   survey.Clear();
   AddRails(
-      setting_.fabric, host, [&](PortId port) { return scope_.Includes(port); },
+      setting_.fabric, host, [&](PortId port) { return reads_rails_ && scope_.Includes(port); },
       *survey.mutable_rails());
   if (guard_) *survey.mutable_guard() = *guard_;
   if (reads_frontend_)

@@ -16,7 +16,7 @@ class HostSurvey {
  public:
   // `guard` is for a run that leaves jobs alone. The references must outlive this.
   HostSurvey(const RunSetting& setting, const Scope& scope, Outbox& outbox,
-             std::optional<v1::Guard> guard, bool reads_frontend);
+             std::optional<v1::Guard> guard, const v1::Profile& profile);
 
   void Begin();
   // When to call it again, or nothing once all have answered or the time is up.
@@ -42,6 +42,7 @@ class HostSurvey {
   const Scope& scope_;
   Outbox& outbox_;
   const std::optional<v1::Guard> guard_;
+  const bool reads_rails_;
   const bool reads_frontend_;
   std::vector<bool> sent_;  // By host.
   Awaited awaited_;

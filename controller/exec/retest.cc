@@ -72,7 +72,11 @@ class RetestPlanner {
   // Returns the parts to soak.
   std::set<std::string> FindRepairs(const std::vector<v1::HardwareChange>& changes) {
     std::set<std::string> parts;
+    if (!NeedsRails(profile_)) return parts;
     for (const v1::ReportFinding& finding : last_.report.findings()) {
+      // Mending a mount touches no cable.
+      if (FindingFrom(fabric_, finding, last_.report).pattern == PatternName(v1::PATTERN_STORAGE))
+        continue;
       for (const std::string& suspect : finding.suspects()) {
         if (IsFault(finding)) parts.insert(suspect);
         // Its counters were not seen to the end.

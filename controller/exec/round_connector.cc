@@ -198,7 +198,7 @@ void RoundConnector::ConnectEnd(int connection, int side) {
     end.mutable_flow_labels()->Add(labels->second.begin(), labels->second.end());
 }
 
-void RoundConnector::Take(HostId host, v1::AgentMessage message) {
+void RoundConnector::Take(HostId host, v1::AgentMessage&& message) {
   if (search_) return search_->tracer().Take(host, message.traced());
   const auto expected = [&](Phase phase, uint32_t round) {
     return phase_ == phase && round == number_ && awaited_.Remove(host);

@@ -54,7 +54,7 @@ class RoundConnector {
     return search_ ? search_->tracer().Stragglers() : awaited_.List();
   }
   void Proceed();
-  void Take(HostId host, v1::AgentMessage message);
+  void Take(HostId host, v1::AgentMessage&& message);
   void Lose(HostId host, v1::Outcome outcome);
 
   const Link& link(int connection) const { return links_[connection]; }

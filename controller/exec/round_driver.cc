@@ -235,7 +235,7 @@ absl::Time RoundDriver::StopStalledFlows() {
   return absl::InfiniteFuture();
 }
 
-void RoundDriver::Take(HostId host, v1::AgentMessage message) {
+void RoundDriver::Take(HostId host, v1::AgentMessage&& message) {
   if (!set_up()) return connector_.Take(host, std::move(message));
   if (!awaited_.contains(host)) return;
   if (has_timetable() && !rechecked_) {

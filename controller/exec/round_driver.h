@@ -70,7 +70,7 @@ class RoundDriver {
   // their partners would then look bad, so none of the turn's flows counts. Requires is_probing().
   void StopForJobs();
 
-  void Take(HostId host, v1::AgentMessage message);
+  void Take(HostId host, v1::AgentMessage&& message);
   // Gives up on the host's connections, with AGENT_LOST, NO_REPORT or BUSY.
   void Lose(HostId host, v1::Outcome outcome);
 

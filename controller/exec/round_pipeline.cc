@@ -65,6 +65,11 @@ absl::Time RoundPipeline::Advance(const Absentees& absentees) {
       if (const std::optional<absl::Time> until = switch_call_->Advance()) return *until;
       listener_.OnSwitches(switch_call_->Take());
       switch_call_.reset();
+    } else if (host_tests_) {
+      if (const std::optional<absl::Time> until = host_tests_->Advance()) return *until;
+      listener_.OnHostTests(host_tests_->results());
+      for (const HostId host : host_tests_->stragglers()) listener_.OnStraggler(host);
+      host_tests_.reset();
     } else if (tracer_) {
       AdvanceTracer();
     } else if (!rounds_.empty()) {
@@ -185,6 +190,8 @@ bool RoundPipeline::Admit(Step step) {
     tracer_->AskFarLeafFirst();
   } else if (step.reads_switches) {
     switch_call_.emplace(switches_, clock_, *std::move(step.reads_switches));
+  } else if (!step.host_tests.empty()) {
+    host_tests_.emplace(context_, next_number_++, std::move(step.host_tests));
   } else if (step.pauses) {
     paused_until_ = clock_.Now() + kPause;
   } else if (step.reads_hosts) {
@@ -195,7 +202,11 @@ bool RoundPipeline::Admit(Step step) {
   return true;
 }
 
-void RoundPipeline::Take(HostId host, v1::AgentMessage message) {
+void RoundPipeline::Take(HostId host, v1::AgentMessage&& message) {
+  if (message.has_host_test()) {
+    if (host_tests_) host_tests_->Take(host, message.host_test());
+    return;
+  }
   if (message.has_reread())
     return reader_.Take(host, std::move(*message.mutable_reread()), clock_.Now());
   if (message.has_connected() && message.has_prepared()) {
@@ -216,10 +227,12 @@ void RoundPipeline::Take(HostId host, v1::AgentMessage message) {
 void RoundPipeline::Lose(HostId host, v1::Outcome outcome) {
   reader_.Lose(host);
   if (tracer_) tracer_->Lose(host);
+  if (host_tests_) host_tests_->Lose(host, outcome);
   for (RoundDriver& round : rounds_) round.Lose(host, outcome);
 }
 
 void RoundPipeline::StopForJobs() {
+  if (host_tests_) host_tests_->StopForJobs();
   for (RoundDriver& round : rounds_) {
     if (round.is_probing()) round.StopForJobs();
   }
@@ -227,6 +240,8 @@ void RoundPipeline::StopForJobs() {
 
 void RoundPipeline::Cancel() {
   switch_call_.reset();
+  if (host_tests_) host_tests_->StopAll();
+  host_tests_.reset();
   tracer_.reset();
   HandOverResult();
   for (RoundDriver& round : rounds_) listener_.OnRound(round.Finish());

@@ -9,6 +9,7 @@
 #include "controller/exec/absentees.h"
 #include "controller/exec/fleet.h"
 #include "controller/exec/host_reader.h"
+#include "controller/exec/host_test_driver.h"
 #include "controller/exec/round_driver.h"
 #include "controller/exec/stage_sequencer.h"
 #include "controller/exec/switch_call.h"
@@ -28,6 +29,7 @@ class RoundPipeline {
     virtual void OnRound(RoundResult result) = 0;
     virtual void OnTraces(const std::vector<Trace>& traces) = 0;
     virtual void OnReadings(const v1::Readings& readings) = 0;
+    virtual void OnHostTests(const v1::HostTestResults& results) = 0;
     virtual void OnSwitches(v1::SwitchReading reading) = 0;
     // The host missed a deadline. The pipeline has already given up on its answer.
     virtual void OnStraggler(HostId host) = 0;
@@ -51,7 +53,7 @@ class RoundPipeline {
   // Takes on a step that an earlier controller had in flight. Nothing is sent before Advance.
   void Resume(Step step);
 
-  void Take(HostId host, v1::AgentMessage message);
+  void Take(HostId host, v1::AgentMessage&& message);
   void Lose(HostId host, v1::Outcome outcome);
   // Call it when a host has been lost to a job, or fewer pairs are clear.
   void StopForJobs();
@@ -83,6 +85,7 @@ class RoundPipeline {
   std::optional<TraceDriver> tracer_;
   HostReader reader_;
   std::optional<SwitchCall> switch_call_;
+  std::optional<HostTestDriver> host_tests_;
   Step resumed_;  // Finished, unless it waits to be admitted.
   uint32_t next_number_ = 1;
   // Of the tracer or the first round. A later round's set-up may be queued behind that one's, so

@@ -52,7 +52,7 @@ bool RoutingSurvey::IsNeeded(const Fabric& fabric, const Scope& scope, const v1:
     const Pattern& pattern = PatternOf(stage);
     // A run on one host leaves uplinks alone.
     const bool prefers_leaf_mates = pattern.subject == Subject::kPorts || scope.IsOfOneHost();
-    return !pattern.tests_frontend && !(prefers_leaf_mates && all_have_leaf_mates);
+    return !pattern.sends_no_rdma && !(prefers_leaf_mates && all_have_leaf_mates);
   });
 }
 

@@ -130,7 +130,7 @@ void Run::Number(RunNumber number) {
   survey_.emplace(
       setting_, scope(), *outbox_,
       request_.include_busy() ? std::nullopt : std::optional(hosts_.job_detector().GuardOrder()),
-      HasPattern(record_.profile(), &Pattern::tests_frontend));
+      record_.profile());
 }
 
 absl::Status Run::PlanRetestOf(v1::RunRecord& record) {
@@ -376,7 +376,7 @@ void Run::OnDetach(HostId host) {
   if (phase_ == Phase::kExecuting) executor_->OnDetach(host, /*awaited=*/!request_.idle_only());
 }
 
-void Run::OnMessage(HostId host, v1::AgentMessage message) {
+void Run::OnMessage(HostId host, v1::AgentMessage&& message) {
   if (message.epoch() != setting_.epoch || message.run() != static_cast<uint64_t>(number_)) return;
   if (message.has_activity()) {
     hosts_.job_detector().Take(host, message.activity());

@@ -53,7 +53,7 @@ class Run {
   absl::Time Advance();
   void OnAttach(HostId host);
   void OnDetach(HostId host);
-  void OnMessage(HostId host, v1::AgentMessage message);
+  void OnMessage(HostId host, v1::AgentMessage&& message);
 
   // Ends the run now, and keeps what was measured.
   void Stop(const char* state, const std::string& reason);

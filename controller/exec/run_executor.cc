@@ -118,6 +118,17 @@ absl::Status RunExecutor::ReplayEntry(const v1::JournalEntry& entry, const v1::R
         }))
       return PlannedOtherwise();
     for (const Trace& trace : traces) paths_.Learn(trace);
+  } else if (entry.has_host_tests()) {
+    size_t hosts = 0;
+    for (const TestGroup& group : step.host_tests) {
+      hosts += group.size();
+      if (!std::ranges::all_of(group, [&](const HostTestOrder& order) {
+            return entry.host_tests().by_host().contains(order.host);
+          }))
+        return PlannedOtherwise();
+    }
+    if (hosts != entry.host_tests().by_host().size()) return PlannedOtherwise();
+    Fold(entry.host_tests());
   } else if (entry.has_switches()) {
     if (!step.reads_switches) return PlannedOtherwise();
     judge_.NoteSwitches(entry.switches());
@@ -195,7 +206,7 @@ void RunExecutor::Fold(const v1::AgentEvent& event) {
   judge_.NoteSurvey(host, event.survey());
 }
 
-void RunExecutor::OnMessage(HostId host, v1::AgentMessage message) {
+void RunExecutor::OnMessage(HostId host, v1::AgentMessage&& message) {
   if (missed_deadlines_[host] >= kMostMissedDeadlines) return;
   if (message.has_reread() && rereading_.Remove(host)) {
     (*reread_.mutable_reread()->mutable_hosts())[fabric_.host(host).name] =
@@ -310,6 +321,19 @@ void RunExecutor::OnReadings(const v1::Readings& readings) {
   *entry.mutable_readings() = readings;
   Append(entry);
   judge_.NoteReadings(readings);
+}
+
+void RunExecutor::OnHostTests(const v1::HostTestResults& results) {
+  LogDebug(absl::StrFormat("%.3f s: tests on %d hosts", SecondsIn(), results.by_host().size()));
+  v1::JournalEntry entry;
+  *entry.mutable_host_tests() = results;
+  Append(entry);
+  Fold(results);
+}
+
+void RunExecutor::Fold(const v1::HostTestResults& results) {
+  judge_.NoteHostTests(results);
+  sequencer_.NoteScreened();
 }
 
 void RunExecutor::OnSwitches(v1::SwitchReading reading) {

@@ -36,7 +36,7 @@ class RunExecutor final : private RoundPipeline::Listener {
   // The first failure to store something. Nothing more should be measured after one.
   const absl::Status& store_status() const { return store_status_; }
 
-  void OnMessage(HostId host, v1::AgentMessage message);
+  void OnMessage(HostId host, v1::AgentMessage&& message);
   // With `awaited`, the run waits a little for its return.
   void OnDetach(HostId host, bool awaited);
   // A job may be using the host's links. Unless `shares_uplinks`, no flow crosses those from now
@@ -63,6 +63,7 @@ class RunExecutor final : private RoundPipeline::Listener {
   void OnRound(RoundResult result) override;
   void OnTraces(const std::vector<Trace>& traces) override;
   void OnReadings(const v1::Readings& readings) override;
+  void OnHostTests(const v1::HostTestResults& results) override;
   void OnSwitches(v1::SwitchReading reading) override;
   void OnStraggler(HostId host) override;
   bool IsClear(PortId src, PortId dst) const override { return avoided_.IsClear(src, dst); }
@@ -72,6 +73,7 @@ class RunExecutor final : private RoundPipeline::Listener {
   void Fold(const RoundResult& result);
   void Fold(const v1::AgentEvent& event);
   void Fold(v1::Reread reread);
+  void Fold(const v1::HostTestResults& results);
   absl::Status ReplayEntry(const v1::JournalEntry& entry, const v1::RunRecord& record,
                            std::deque<Step>& in_flight);
   double SecondsIn() const { return absl::ToDoubleSeconds(clock_.Now() - began_); }

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "controller/results/stored_run.h"
+#include "controller/stages/patterns.h"
 #include "controller/store/waivers_in_force.h"
 #include "controller/topology/switch_index.h"
 
@@ -88,7 +89,7 @@ void RunPreparation::BeginReadingSwitches() {
                                            *record_.mutable_fabric());
     hosts_.SkipProbeIfSplit(FabricOf(record_));
   }
-  if (setting_.fabric.spec().switch_access().empty()) return;
+  if (setting_.fabric.spec().switch_access().empty() || !NeedsRails(record_.profile())) return;
   if (std::vector<std::string> names = SwitchesToRead(FabricOf(record_), hosts_.scope());
       !names.empty())
     switch_call_.emplace(setting_.switches, setting_.clock,

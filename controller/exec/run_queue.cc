@@ -107,7 +107,7 @@ void RunQueue::OnDetach(HostId host) {
   if (is_active()) runs_.front()->OnDetach(host);
 }
 
-void RunQueue::OnMessage(HostId host, v1::AgentMessage message) {
+void RunQueue::OnMessage(HostId host, v1::AgentMessage&& message) {
   if (is_active()) runs_.front()->OnMessage(host, std::move(message));
 }
 

@@ -40,7 +40,7 @@ class RunQueue {
 
   void OnAttach(HostId host);
   void OnDetach(HostId host);
-  void OnMessage(HostId host, v1::AgentMessage message);
+  void OnMessage(HostId host, v1::AgentMessage&& message);
 
   // Returns when it must be called again at the latest.
   absl::Time Advance();

@@ -48,7 +48,7 @@ void AddSkipped(const Fabric& fabric, const v1::Profile& profile, const HostSele
   const bool crosses_leaves =
       !hosts.scope().IsOfOneHost() && !hosts.scope().has_parts() &&
       std::ranges::any_of(profile.stages(), [](const v1::Stage& stage) {
-        return PatternOf(stage).subject != Subject::kPorts && !PatternOf(stage).tests_frontend;
+        return PatternOf(stage).subject != Subject::kPorts && !PatternOf(stage).sends_no_rdma;
       });
   if (!crosses_leaves || !hosts.IsSplitBy(fabric)) return;
   if (!hosts.idle_only() && !hosts.jobs().empty())

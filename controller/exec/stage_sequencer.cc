@@ -115,7 +115,7 @@ Step StageSequencer::Next(bool idle) {
       step.round->stage = stage_;
       return step;
     }
-    if (step.reads_hosts || step.reads_switches || step.pauses) return step;
+    if (step.traces.empty() && !step.finished()) return step;
     if (!step.finished()) {
       held_traces_ = std::move(step.traces);
       KeepKeysToSend(held_traces_);

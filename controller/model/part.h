@@ -17,6 +17,7 @@ struct Part {
     kHost,
     kSwitch,
     kRail,
+    kGpu,  // `index` is its host, and `member` its number there.
   };
 
   Kind kind = Kind::kPort;
@@ -29,8 +30,9 @@ struct Part {
   static Part Host(HostId host) { return {Kind::kHost, host}; }
   static Part Switch(SwitchId id) { return {Kind::kSwitch, id}; }
   static Part Rail(int rail) { return {Kind::kRail, rail}; }
+  static Part Gpu(HostId host, int gpu) { return {Kind::kGpu, host, gpu}; }
 
-  // A host, a switch or a rail, and so more than cables.
+  // Anything but cables.
   bool IsWhole() const { return kind >= Kind::kHost; }
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison.

@@ -17,6 +17,9 @@ enum class Subject : uint8_t {
 // A workload loads many ports together and judges the whole. The other patterns judge pairs.
 constexpr bool IsWorkload(v1::Pattern pattern) { return pattern >= v1::PATTERN_ALLREDUCE; }
 
+// A workload that hosts run in a child of their agent, on GPUs or storage.
+constexpr bool IsHostTest(v1::Pattern pattern) { return pattern >= v1::PATTERN_HOST_COPY; }
+
 // Whether the operator says how long the whole stage lasts.
 constexpr bool IsLong(v1::Pattern pattern) {
   return pattern == v1::PATTERN_SOAK || pattern == v1::PATTERN_FAILOVER;

@@ -9,7 +9,8 @@ inline constexpr char kEpilog[] = "epilog";
 
 // In the order in which they are listed. A fabric file may replace all but the first five.
 inline constexpr std::array kBuiltInProfileNames = {
-    "quick", "acceptance", "handover", "nightly", "all-pairs", "soak", "failover", kEpilog};
+    "quick", "acceptance", "handover", "nightly", "all-pairs",
+    "soak",  "failover",   "gpu",      "storage", kEpilog};
 inline constexpr int kFixedProfiles = 5;
 
 }  // namespace railcheck

@@ -31,6 +31,7 @@ bool IsBehind(const Fabric& fabric, const FabricHealth& fabric_health, PortId id
     case Part::Kind::kRail:
       return part.index == port.rail;
     case Part::Kind::kUplink:
+    case Part::Kind::kGpu:
       return false;
     default:
       return fabric_health.leaves[id] == kNone

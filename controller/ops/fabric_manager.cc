@@ -132,7 +132,7 @@ void FabricManager::OnDetach(HostId host) {
   drain_due_ = absl::InfinitePast();
 }
 
-void FabricManager::OnMessage(HostId host, v1::AgentMessage message) {
+void FabricManager::OnMessage(HostId host, v1::AgentMessage&& message) {
   if (!IsForTheWatch(message)) return runs_.OnMessage(host, std::move(message));
   if (watch_) watch_->OnMessage(host, std::move(message));
 }

@@ -49,7 +49,7 @@ class FabricManager {
 
   void OnAttach(HostId host);
   void OnDetach(HostId host);
-  void OnMessage(HostId host, v1::AgentMessage message);
+  void OnMessage(HostId host, v1::AgentMessage&& message);
 
   // Runs wait unless `runs_may_go`. Returns when it must be called again at the latest.
   absl::Time Advance(bool runs_may_go = true);

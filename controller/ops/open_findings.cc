@@ -11,6 +11,7 @@
 #include "controller/model/skipped_checks.h"
 #include "controller/results/coverage.h"
 #include "controller/results/stored_run.h"
+#include "controller/stages/patterns.h"
 #include "controller/topology/scope.h"
 
 namespace railcheck {
@@ -28,7 +29,7 @@ Identity IdentityOf(const v1::OpenFinding& open) {
 bool ListsAlternatives(const v1::ReportFinding& finding) {
   return finding.checks().empty() && finding.kind() != "regression" &&
          !std::ranges::all_of(finding.suspects(), [](const std::string& part) {
-           return absl::StartsWith(part, "host:");
+           return absl::StartsWith(part, "host:") || absl::StartsWith(part, "gpu:");
          });
 }
 
@@ -125,6 +126,7 @@ void EnterRun(const Fabric& fabric, const v1::Report& report, absl::Time now,
         if (old.source() != kFromRun) return false;
         const Finding own = FindingFrom(fabric, AsItApplies(fabric, old), old.pattern());
         if (own.checks.empty() && !old.finding().checks().empty()) return true;
+        if (IsHostTestName(own.pattern) && coverage.Skips(own)) return true;
         if (own.kind == "regression" && !report.has_baseline()) return false;
         if (coverage.Skips(own) || !coverage.Ends(own)) return false;
         // A retest takes all that the run before took of the part, or else keeps the finding.

@@ -83,6 +83,10 @@ std::vector<v1::Repair> RepairsOf(const Fabric& fabric, const SwitchIndex& switc
       SetCable(fabric, switches, uplink.cable, fabric.node(uplink.lower).name, repair);
       break;
     }
+    case Part::Kind::kGpu:
+      repair.set_a_end(absl::StrCat(fabric.host(part->index).name, " GPU ", part->member));
+      repair.set_rack(fabric.host(part->index).rack);
+      break;
     case Part::Kind::kRail:
       repair.set_a_end(PartPhrase(fabric, *part));
       break;

@@ -55,6 +55,7 @@ std::string RailTable(const v1::Report& report) {
 std::pair<std::string, std::string> TitleAndText(absl::string_view name, double value) {
   std::string text = absl::StrFormat("%.0f", value);
   if (absl::ConsumeSuffix(&name, "_gbps")) text = FormatRate(value * 1e9);
+  if (absl::ConsumeSuffix(&name, "_gbyte_per_s")) text = FormatByteRate(value * 8e9);
   if (absl::ConsumeSuffix(&name, "_us")) text = FormatDuration(absl::Microseconds(value));
   if (absl::ConsumeSuffix(&name, "_seconds")) text = FormatDuration(absl::Seconds(value));
   if (absl::ConsumeSuffix(&name, "_bytes")) text = FormatSize(value);
@@ -90,6 +91,7 @@ std::string WorkloadsText(const v1::Report& report) {
     absl::StrAppend(&text, result.pattern(), ": ",
                     absl::StrReplaceAll(result.status(), {{"_", " "}}), "; ", result.summary(),
                     "\n");
+    if (result.has_environment()) absl::StrAppend(&text, "  export ", result.environment(), "\n");
     // Among several stages the summaries are enough, and report.json has the rest.
     if (report.workloads_size() == 1 && !result.rows().empty() && result.rows_size() <= kMostLines)
       text += RowsText(result);

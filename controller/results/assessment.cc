@@ -6,6 +6,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/text.h"
 #include "controller/diagnosis/merge.h"
 #include "controller/diagnosis/miswired_uplinks.h"
@@ -33,7 +34,7 @@ bool IsOnlyOfPartners(const Fabric& fabric, const Scope& scope, const Finding& f
     return std::ranges::none_of(finding.ports, [&](PortId port) { return scope.IsSubject(port); });
   const std::vector<HostId>& partners = scope.borrowed_hosts();
   return !finding.suspects.empty() && std::ranges::all_of(finding.suspects, [&](const Part& part) {
-    return part.kind == Part::Kind::kHost &&
+    return (part.kind == Part::Kind::kHost || part.kind == Part::Kind::kGpu) &&
            std::ranges::find(partners, part.index) != partners.end();
   });
 }
@@ -261,6 +262,21 @@ void AddChecks(const RunKnowledge& run, bool ended, v1::Report& report) {
   }
 }
 
+void NoteWhatWasLeftOut(const RunKnowledge& run, v1::Report& report) {
+  if (run.switches.empty() && NeedsRails(run.profile))
+    report.add_notes("railcheck sees the fabric from its hosts: it logs in to no switch.");
+  std::vector<std::string> names;
+  for (const auto& [pattern, name] : {std::pair(v1::PATTERN_NCCL, "NCCL"),
+                                      {v1::PATTERN_NVLINK, "NVLink"},
+                                      {v1::PATTERN_STORAGE, "storage"}}) {
+    if (std::ranges::count(run.profile.stages(), pattern, &v1::Stage::pattern) == 0)
+      names.emplace_back(name);
+  }
+  if (!NeedsRails(run.profile)) names.emplace_back("the fabric");
+  if (!names.empty())
+    report.add_notes(absl::StrCat("This run has no stage for: ", absl::StrJoin(names, ", "), "."));
+}
+
 void GatherFindings(const RunKnowledge& run, Results& results) {
   const auto passed = [&](const Part& part) {
     if (part.kind == Part::Kind::kUplinkGroup) return false;
@@ -369,10 +385,7 @@ Results ResultsOf(const RunKnowledge& run, v1::Report heading, const std::string
   GatherFindings(run, results);
   for (const std::string& note : run.gpu_stage.Notes(run.fabric, run.scope)) report.add_notes(note);
   for (const std::string& note : run.fabric.cabling_notes()) report.add_notes(note);
-  report.add_notes(run.switches.empty()
-                       ? "railcheck sees the fabric from its hosts: it logs in to no "
-                         "switch, and does not test NVLink or storage."
-                       : "railcheck does not test NVLink or storage.");
+  NoteWhatWasLeftOut(run, report);
   results.coverage.NoteRun(report);
   return results;
 }

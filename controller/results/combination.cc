@@ -7,6 +7,7 @@
 #include "controller/results/stored_run.h"
 #include "controller/results/verdict.h"
 #include "controller/results/waivers.h"
+#include "controller/stages/patterns.h"
 
 namespace railcheck {
 
@@ -151,7 +152,8 @@ class Combiner {
       const bool ended = excused || results_.coverage.Ends(finding);
       const bool skipped = excused || (ended && results_.coverage.Skips(finding));
       if (!finding.fails) {
-        if (!skipped && !still_warns && IsLastingWarning(finding, cables))
+        const bool is_retested = ended && IsHostTestName(finding.pattern);
+        if (!skipped && !still_warns && !is_retested && IsLastingWarning(finding, cables))
           Keep(std::move(finding), cables);
       } else if (!ended) {
         Keep(std::move(finding), cables);
@@ -180,7 +182,8 @@ class Combiner {
       const bool is_in_doubt = own.failed || (own.measured && !own.IsDecided());
       if (!scope_.IsDue(id) && !is_in_doubt) {
         inherit(Part::Port(id));
-        parts[Part::Port(id)].planned = own.planned || old.verdict() != "untested";
+        // If the profile needed it, it would be due. A retest may add `line_rate` for other ports.
+        parts[Part::Port(id)].planned = old.verdict() != "untested";
         results_.ports[id] = old;
       } else if (unproven_.contains(id) && !own.measured) {
         results_.ports[id] = old;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/host_list.h"
 #include "controller/model/skipped_checks.h"
 #include "controller/results/stored_run.h"
+#include "controller/stages/patterns.h"
 
 namespace railcheck {
 
@@ -19,6 +21,12 @@ Proof ProofFrom(const v1::Proof& written, const std::string& verdict) {
   for (const uint32_t stage : written.stages())
     proof.stages |= Proof::StageBit(static_cast<int>(stage) - 1);
   return proof;
+}
+
+// Its probes of cables give findings like any others.
+bool IsOfHostTest(const Finding& finding) {
+  return IsHostTestName(finding.pattern) && !finding.suspects.empty() &&
+         std::ranges::all_of(finding.suspects, &Part::IsWhole);
 }
 
 // Database version 4 stored no proofs. A part that passed there had passed all that it has figures
@@ -80,6 +88,12 @@ void Coverage::NoteRun(const v1::Report& report, const std::set<std::string>& st
     if (workload.gaps().empty() && workload.status() != "not_applicable" &&
         !stale_runs.contains(workload.run()))
       workloads_.insert(workload.pattern());
+    if (stale_runs.contains(workload.run())) continue;
+    if (workload.status() == "pass" || workload.status() == "warn")
+      passed_workloads_.insert(workload.pattern());
+    for (const std::string& name :
+         ExpandHostList(workload.tested_hosts()).value_or(std::vector<std::string>()))
+      tested_hosts_[workload.pattern()].insert(fabric_->FindHost(name));
   }
   for (const v1::CheckSummary& check : report.checks()) {
     listed_checks_.insert(check.check());
@@ -118,7 +132,19 @@ bool Coverage::Clears(const Part& suspect, const Finding& finding) const {
   return any_passed;
 }
 
+// One host's gap does not keep another's finding open. The network's needs the whole stage to pass.
+bool Coverage::EndsHostTestFinding(const Finding& finding) const {
+  if (IsSkipped(fabric_->spec(), finding.pattern)) return true;
+  return std::ranges::all_of(finding.suspects, [&](const Part& suspect) {
+    const HostId host = HostOf(*fabric_, suspect);
+    if (host == kNone) return passed_workloads_.contains(finding.pattern);
+    return tested_hosts_.contains(finding.pattern) &&
+           tested_hosts_.at(finding.pattern).contains(host);
+  });
+}
+
 bool Coverage::Ends(const Finding& finding) const {
+  if (IsOfHostTest(finding)) return finished_ && EndsHostTestFinding(finding);
   if (!finished_ || (!finding.pattern.empty() && !workloads_.contains(finding.pattern)))
     return false;
   for (const std::string& check : finding.checks) {
@@ -136,12 +162,16 @@ bool Coverage::Ends(const Finding& finding) const {
 bool Coverage::Includes(const Finding& finding, const Cables& wanted) const {
   Cables missed;
   for (const Part& cable : CablesOf(*fabric_, finding.suspects).Parts()) {
-    if (!IsDecided(cable)) missed.Add(*fabric_, cable);
+    const bool is_included = IsOfHostTest(finding)
+                                 ? cable.kind != Part::Kind::kPort || parts_.contains(cable)
+                                 : IsDecided(cable);
+    if (!is_included) missed.Add(*fabric_, cable);
   }
   return !missed.Overlaps(wanted);
 }
 
 bool Coverage::Skips(const Finding& finding) const {
+  if (IsOfHostTest(finding)) return IsSkipped(fabric_->spec(), finding.pattern);
   return skipped_checks_.contains(KindOf(finding).skipped_by) ||
          std::ranges::any_of(finding.checks, [&](const std::string& check) {
            return skipped_checks_.contains(check) ||

@@ -46,12 +46,15 @@ class Coverage {
   bool Skips(const Finding& finding) const;
 
  private:
+  bool EndsHostTestFinding(const Finding& finding) const;
   bool Clears(const Part& suspect, const Finding& finding) const;
 
   const Fabric* fabric_;
   std::map<Part, Proof> parts_;
   bool finished_ = false;
   std::set<std::string> workloads_;  // The patterns that ran without a gap.
+  std::set<std::string> passed_workloads_;
+  std::map<std::string, std::set<HostId>> tested_hosts_;  // By the pattern of a host test.
   std::set<std::string> listed_checks_;
   std::set<std::string> skipped_checks_;
   std::map<std::string, Cables> unknown_checks_;

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "controller/model/pattern.h"
 #include "controller/paths/round_builder.h"
+#include "controller/topology/part_names.h"
 
 namespace railcheck {
 namespace {
@@ -56,6 +57,7 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
       workloads_(fabric, scope, profile),
       losses_(
           fabric, scope, faults_, [this](PortId port) { return IsUsable(port); }, seed) {
+  if (!NeedsRails(profile)) audit_.CheckNothing();
   if (switches_.empty()) return;
   audit_.NoteSwitches(switches_);
   NoteUnbalancedUplinks(fabric, switches_, faults_);
@@ -65,7 +67,8 @@ Judge::Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profil
 
 void Judge::NoteExperiment(const RoundResult& result) {
   contacts_.Fold(result, profile_.stages(0).limits());
-  std::vector<Observation> corrupt = Observe(fabric_, paths_, result, /*traced=*/false);
+  std::vector<Observation> corrupt;
+  Observe(fabric_, paths_, result, /*traced=*/false, corrupt);
   std::erase_if(corrupt,
                 [](const Observation& one) { return one.grade.symptom != Symptom::kCorrupt; });
   symptoms_.Fold(/*stage=*/0, corrupt);
@@ -185,6 +188,9 @@ WorkloadContext Judge::ContextOf(int index) {
                           Mix(seed_, index),
                           &switches_};
   context.note_cnps = [this](const CnpBehaviours& cnps) { audit_.NoteCnps(cnps); };
+  context.fails_check = [this](HostId host, absl::string_view check) {
+    return FailsCheck(host, check);
+  };
   return context;
 }
 
@@ -206,6 +212,21 @@ bool Judge::FailsQos(PortId port) const {
     }
   }
   return false;
+}
+
+bool Judge::FailsCheck(HostId host, absl::string_view check) const {
+  const auto is_of_host = [&](const Part& part) { return HostOf(fabric_, part) == host; };
+  return std::ranges::any_of(audit_.outcome().results, [&](const CheckResult& result) {
+    return result.check->name == check &&
+           std::ranges::any_of(result.defects, [&](const Observation& defect) {
+             return defect.fails && std::ranges::any_of(defect.parts, is_of_host);
+           });
+  });
+}
+
+void Judge::NoteHostTests(const v1::HostTestResults& results) {
+  ++rounds_;
+  if (Workload* workload = workloads_.current()) workload->NoteHostTests(results);
 }
 
 void Judge::NoteReadings(const v1::Readings& readings) {
@@ -232,8 +253,8 @@ void Judge::Fold(const RoundResult& result) {
       host_problems_.NoteFlow(round.ConnectionOf(round.flows[i]), result.measurements[i],
                               result.DetailOf(i));
   }
-  const std::vector<Observation> observations =
-      Observe(fabric_, paths_, result, /*traced=*/PinsPaths(*stage_, round));
+  Observe(fabric_, paths_, result, /*traced=*/PinsPaths(*stage_, round), observations_);
+  const std::vector<Observation>& observations = observations_;
   symptoms_.Fold(round.stage, observations);
   if (load_) load_->Fold(result, observations);
   if (round.workload) {

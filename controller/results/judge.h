@@ -51,6 +51,7 @@ class Judge {
   std::vector<PairCoverage::MakeUps> TakeMakeUps(int stage);
   // It must have been graded.
   void Fold(const RoundResult& result);
+  void NoteHostTests(const v1::HostTestResults& results);
   void NoteReadings(const v1::Readings& readings);
   void NoteSwitches(v1::SwitchReading reading);
   const SwitchReadings& switches() const { return switches_; }
@@ -84,6 +85,7 @@ class Judge {
 
   bool IsLeftOut(PortId port) const;  // Of the present stage.
   bool FailsQos(PortId port) const;
+  bool FailsCheck(HostId host, absl::string_view check) const;
 
   Step NextCounting();
   bool AwaitsCounting() const;
@@ -98,7 +100,8 @@ class Judge {
   bool retesting_ = false;
   int rounds_ = 0;
   int stages_begun_ = 0;
-  std::vector<v1::Outcome> agents_;  // By host.
+  std::vector<Observation> observations_;  // Of the last round.
+  std::vector<v1::Outcome> agents_;        // By host.
   Faults faults_;
   HostProblems host_problems_;
   PortTable ports_;

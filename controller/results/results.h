@@ -10,7 +10,7 @@ namespace railcheck {
 
 // The version of the rules by which this program plans and judges. Raise it when the same journal
 // could give other steps or conclusions.
-inline constexpr uint32_t kJudgeVersion = 7;
+inline constexpr uint32_t kJudgeVersion = 8;
 
 // What a run has shown, before any verdict is given.
 struct Results {

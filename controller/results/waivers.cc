@@ -18,13 +18,14 @@ namespace railcheck {
 
 namespace {
 
-// A host's or a rail's waiver holds for its ports, and a bond's for its members.
+// A host's or a rail's waiver holds for its ports and GPUs, and a bond's for its members.
 bool IsOfPart(const Fabric& fabric, const v1::Waiver& waiver, const std::string& suspect) {
   if (waiver.part() == suspect) return true;
   const std::optional<Part> part = FindPart(fabric, waiver.part());
   if (!part) return false;
   if (PartName(fabric, *part) == suspect) return true;
   const std::optional<Part> whole = FindWholePart(fabric, suspect);
+  if (whole && whole->kind == Part::Kind::kGpu) return *part == Part::Host(whole->index);
   if (!whole || whole->kind != Part::Kind::kPort) return false;
   const Port& port = fabric.port(whole->index);
   return *part == Part::Port(whole->index) || *part == Part::Host(port.host) ||

@@ -111,12 +111,17 @@ void EventLoop::Detach(HostId host, std::shared_ptr<AgentStream> stream) {
 
 void EventLoop::Deliver(HostId host, std::shared_ptr<AgentStream> stream,
                         v1::AgentMessage message) {
+  std::vector<v1::AgentMessage> spent;
+  {
+    const absl::MutexLock lock(&mutex_);
+    spent.swap(spent_);
+  }
   Post([this, host, stream = std::move(stream), message = std::move(message)]() mutable {
     if (agents_[host].stream != stream) return;
     if (std::exchange(agents_[host].silent, false)) snapshot_.PostSilence(host, false);
     if (discovery_ != nullptr && !IsForTheWatch(message))
       return discovery_->OnMessage(host, std::move(message));
-    manager_.OnMessage(host, std::move(message));
+    manager_.OnMessage(host, std::move(read_.emplace_back(std::move(message))));
   });
 }
 
@@ -262,11 +267,13 @@ void EventLoop::Loop() {
     std::vector<Task> tasks;
     {
       const absl::MutexLock lock(&mutex_);
+      spent_.swap(read_);
       const auto has_work = [this] { return stopping_ || !tasks_.empty(); };
       mutex_.AwaitWithTimeout(absl::Condition(&has_work), std::min(next - Now(), kLongestNap));
       tasks.swap(tasks_);
       stopping = stopping_;
     }
+    read_.clear();
     for (const Task& task : tasks) task();
     const bool stalled = SinceLastTurn() > kStall;
     last_turn_ns_ = absl::ToUnixNanos(Now());

@@ -119,8 +119,12 @@ class EventLoop : private Fleet, private Clock, private FabricManager::Listener 
   std::unique_ptr<Discovery> discovery_;
   std::shared_ptr<DiscoveryWatch> watch_;
 
+  std::vector<v1::AgentMessage> read_;  // In this turn of the loop.
+
   absl::Mutex mutex_;
   std::vector<Task> tasks_;
+  // Freeing messages is a tenth of a matrix's work, so the next thread that delivers one does it.
+  std::vector<v1::AgentMessage> spent_;
   bool stopping_ = false;
   bool ends_runs_ = false;  // Set once, with `stopping_`.
   CommandRunner commands_;  // After the queue, which its threads post to.

@@ -294,6 +294,7 @@ const Pattern kFrontendPattern = {.default_probes = {},
                                   .estimate = EstimateFrontend,
                                   .limits_text = FrontendLimitsText,
                                   .why_not = WhyNoFrontend,
-                                  .tests_frontend = true};
+                                  .tests_frontend = true,
+                                  .sends_no_rdma = true};
 
 }  // namespace railcheck

@@ -39,15 +39,18 @@ struct Pattern {
   bool needs_uplinks = false;      // Those that no cabling file names are then a gap.
   bool travels_as_jobs = false;    // So it is sprayed where they are, and proves no single link.
   bool tests_frontend = false;     // A port then only stands for its host.
-  bool expects_silence = false;    // Some of its flows are meant not to connect.
-  bool causes_loss = false;        // On a lossy fabric; so it judges its own.
-  bool is_disturbed = false;       // The operator takes links away meanwhile.
-  bool checks_count = false;       // The pairs that it checks are those of the run's coverage.
+  bool sends_no_rdma = false;
+  bool needs_no_rails = false;   // A profile of only such stages neither opens nor checks any.
+  bool expects_silence = false;  // Some of its flows are meant not to connect.
+  bool causes_loss = false;      // On a lossy fabric; so it judges its own.
+  bool is_disturbed = false;     // The operator takes links away meanwhile.
+  bool checks_count = false;     // The pairs that it checks are those of the run's coverage.
 };
 
 extern const Pattern kLineRatePattern, kUplinksPattern, kPerRailPattern, kCrossRailPattern,
     kAllPairsPattern, kAllReducePattern, kAllToAllPattern, kBisectionPattern, kIncastPattern,
-    kSoakPattern, kFailoverPattern, kIsolationPattern, kFrontendPattern, kProbePattern;
+    kSoakPattern, kFailoverPattern, kIsolationPattern, kFrontendPattern, kProbePattern,
+    kHostCopyPattern, kNvlinkPattern, kNcclPattern, kStoragePattern;
 
 }  // namespace railcheck
 

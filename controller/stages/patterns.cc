@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "common/names.h"
 #include "common/units.h"
 #include "controller/stages/figures.h"
 
@@ -19,6 +20,8 @@ constexpr PatternRow kPatterns[] = {
     {v1::PATTERN_INCAST, &kIncastPattern},       {v1::PATTERN_SOAK, &kSoakPattern},
     {v1::PATTERN_FAILOVER, &kFailoverPattern},   {v1::PATTERN_ISOLATION, &kIsolationPattern},
     {v1::PATTERN_FRONTEND, &kFrontendPattern},   {v1::PATTERN_PROBE, &kProbePattern},
+    {v1::PATTERN_HOST_COPY, &kHostCopyPattern},  {v1::PATTERN_NVLINK, &kNvlinkPattern},
+    {v1::PATTERN_NCCL, &kNcclPattern},           {v1::PATTERN_STORAGE, &kStoragePattern},
 };
 
 Schedule Sliced(const v1::Stage& stage, Schedule whole) {
@@ -46,6 +49,17 @@ bool HasPattern(const v1::Profile& profile, bool Pattern::*trait) {
 bool HasPattern(const v1::Profile& profile, Subject subject) {
   return std::ranges::any_of(profile.stages(), [&](const v1::Stage& stage) {
     return PatternOf(stage).subject == subject;
+  });
+}
+
+bool NeedsRails(const v1::Profile& profile) {
+  return !std::ranges::all_of(
+      profile.stages(), [](const v1::Stage& stage) { return PatternOf(stage).needs_no_rails; });
+}
+
+bool IsHostTestName(const std::string& pattern) {
+  return std::ranges::any_of(kPatterns, [&](const PatternRow& row) {
+    return IsHostTest(row.first) && PatternName(row.first) == pattern;
   });
 }
 
@@ -82,6 +96,7 @@ v1::Stage DefaultStage(const v1::FabricSpec& spec, v1::Pattern pattern) {
   stage.set_pattern(pattern);
   *stage.mutable_probe() = spec.probe();
   *stage.mutable_limits() = spec.limits();
+  if (pattern == v1::PATTERN_STORAGE) *stage.mutable_storage() = spec.storage();
   return stage;
 }
 

@@ -12,6 +12,9 @@ const Pattern& PatternOf(const v1::Stage& stage);
 bool HasPattern(const v1::Profile& profile, bool Pattern::*trait);
 bool HasPattern(const v1::Profile& profile, Subject subject);
 
+bool NeedsRails(const v1::Profile& profile);
+bool IsHostTestName(const std::string& pattern);
+
 // With the fabric file's settings and limits.
 v1::Stage DefaultStage(const v1::FabricSpec& spec, v1::Pattern pattern);
 ProbeSet ProbesOf(const v1::Stage& stage);

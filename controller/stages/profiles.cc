@@ -50,11 +50,17 @@ void Acceptance(const v1::FabricSpec& spec, v1::Profile& profile) {
   AddGpuStage(spec, v1::Stage::GPU_HOSTS_READY, {v1::PROBE_WRITE_BW}, profile);
 }
 
+void Gpus(const v1::FabricSpec& spec, v1::Profile& profile) {
+  AddStages(spec, {v1::PATTERN_HOST_COPY, v1::PATTERN_NVLINK, v1::PATTERN_NCCL}, profile);
+}
+
 void Handover(const v1::FabricSpec& spec, v1::Profile& profile) {
   WholeFabric(spec, profile);
   AddGpuStage(spec, v1::Stage::GPU_HOSTS_EQUIPPED, {v1::PROBE_WRITE_BW, v1::PROBE_READ_BW},
               profile);
   AddStages(spec, {v1::PATTERN_SOAK}, profile);
+  Gpus(spec, profile);
+  if (!spec.storage().empty()) AddStages(spec, {v1::PATTERN_STORAGE}, profile);
   profile.set_fails_intermittent(true);
   profile.set_needs_firmware(true);
 }
@@ -85,6 +91,8 @@ constexpr void (*kBuiltInProfiles[])(const v1::FabricSpec&, v1::Profile&) = {
     AllPairs,
     Only<v1::PATTERN_SOAK>,
     Only<v1::PATTERN_FAILOVER>,
+    Gpus,
+    Only<v1::PATTERN_STORAGE>,
     Only<v1::PATTERN_LINE_RATE>};
 static_assert(std::size(kBuiltInProfiles) == kBuiltInProfileNames.size());
 
@@ -139,6 +147,8 @@ bool MeasureAlike(const v1::Profile& stored, const v1::Profile& now) {
     return a.pattern() == b.pattern() && ProbesOf(a) == ProbesOf(b) &&
            a.interval_us() == b.interval_us() && a.group_size() == b.group_size() &&
            a.senders() == b.senders() && a.gpu_hosts() == b.gpu_hosts() &&
+           std::ranges::equal(a.storage(), b.storage(),
+                              google::protobuf::util::MessageDifferencer::Equals) &&
            MeanTheSame(a.probe(), b.probe()) && MeanTheSame(a.limits(), b.limits());
   };
   return std::ranges::equal(stored.stages(), now.stages(), alike);

@@ -39,6 +39,9 @@ struct WorkloadContext {
 
   // Tells the host audit, whose findings then count in `fails_qos`.
   std::function<void(const CnpBehaviours&)> note_cnps;
+  // Whether that item of the host audit has a failing finding on the host, or on one of its ports.
+  std::function<bool(HostId, absl::string_view)> fails_check;
+  std::vector<Finding> earlier;  // Those of the host tests before this stage.
 
   // The scope's ports that work and have not been convicted.
   std::vector<PortId> SoundPorts() const;
@@ -70,6 +73,7 @@ class Workload {
   virtual Step Next() = 0;
   virtual void Fold(const RoundResult& result) = 0;
   virtual void NoteReadings(const v1::Readings& /*readings*/) {}
+  virtual void NoteHostTests(const v1::HostTestResults& /*results*/) {}
   virtual void NoteSwitches(const v1::SwitchReading& /*reading*/) {}
 
   // As of now: it may not have finished.

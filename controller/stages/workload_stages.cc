@@ -29,7 +29,7 @@ const char* StatusOf(const WorkloadOutcome& outcome) {
 
 }  // namespace
 
-void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
+void WorkloadStages::Begin(int stage, WorkloadContext context) {
   stage_ = stage;
   const Pattern& pattern = PatternOf(context.stage);
   if (context.stage.extent() == v1::Stage::EXTENT_CARRIED) return;
@@ -50,14 +50,25 @@ void WorkloadStages::Begin(int stage, const WorkloadContext& context) {
     }
     return;
   }
+  left_out_.clear();
+  lossy_.clear();
+  unused_.clear();
+  if (IsHostTest(context.stage.pattern())) {
+    for (const auto& [earlier, outcome] : ended_) {
+      if (!PatternOf(profile_.stages(earlier)).needs_no_rails &&
+          IsHostTest(profile_.stages(earlier).pattern()))
+        context.earlier.insert(context.earlier.end(), outcome.findings.begin(),
+                               outcome.findings.end());
+    }
+    current_ = pattern.make(context);
+    return;
+  }
   left_out_ = scope_.AllPorts();
   std::erase_if(left_out_, [&](PortId port) {
     return pattern.tests_frontend || !context.scope.IsDue(port) ||
            context.sound(Fabric::Sending(port)) ||
            context.faults.IsConvicted(Fabric::Sending(port));
   });
-  lossy_.clear();
-  unused_.clear();
   if (IsLong(context.stage.pattern()) || (pattern.uses_every_port && !pattern.expects_silence)) {
     for (const PortId port : context.SoundPorts()) {
       if (context.scope.IsDue(port)) unused_.insert(port);

@@ -26,7 +26,7 @@ class WorkloadStages {
   WorkloadStages(const Fabric& fabric, const Scope& scope, const v1::Profile& profile)
       : fabric_(fabric), scope_(scope), profile_(profile) {}
 
-  void Begin(int stage, const WorkloadContext& context);
+  void Begin(int stage, WorkloadContext context);
   // Null if the stage is no workload, cannot apply, or has ended.
   Workload* current() const { return current_.get(); }
   // These two are for the current one. A finished step ends it.

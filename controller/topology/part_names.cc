@@ -15,6 +15,8 @@
 namespace railcheck {
 namespace {
 
+constexpr uint32_t kMostGpus = 256;
+
 // Unlike a vector, which is empty for an empty view, a pair always has both.
 using Halves = std::pair<absl::string_view, absl::string_view>;
 
@@ -46,6 +48,8 @@ std::string BareName(const Fabric& fabric, const Part& part) {
     }
     case Part::Kind::kHost:
       return fabric.host(part.index).name;
+    case Part::Kind::kGpu:
+      return absl::StrCat(fabric.host(part.index).name, "/", part.member);
     case Part::Kind::kUplinkGroup:
     case Part::Kind::kSwitch:
       return fabric.node(part.index).name;
@@ -63,7 +67,8 @@ struct Wording {
 Wording WordingOf(Part::Kind kind) {
   constexpr Wording kWordings[] = {
       {"port:", ""},      {"uplink:", "uplink "}, {"switch:", "the uplink group of "},
-      {"host:", "host "}, {"switch:", "switch "}, {"rail:", "rail "}};
+      {"host:", "host "}, {"switch:", "switch "}, {"rail:", "rail "},
+      {"gpu:", "GPU "}};
   return kWordings[static_cast<int>(kind)];
 }
 
@@ -129,6 +134,9 @@ std::string PartPlace(const Fabric& fabric, const Part& part) {
     }
     case Part::Kind::kUplink:
       return CablePlace(fabric, fabric.uplinks()[part.index].cable);
+    case Part::Kind::kGpu:
+      return WithRack(absl::StrCat(fabric.host(part.index).name, " GPU ", part.member),
+                      fabric.host(part.index).rack);
     case Part::Kind::kHost:
       return WithRack(BareName(fabric, part), fabric.host(part.index).rack);
     case Part::Kind::kUplinkGroup:
@@ -175,6 +183,7 @@ void Cables::Add(const Fabric& fabric, const Part& part) {
       uplinks.insert(index);
       break;
     case Part::Kind::kHost:
+    case Part::Kind::kGpu:
       ports.insert(fabric.host(index).ports.begin(), fabric.host(index).ports.end());
       break;
     case Part::Kind::kUplinkGroup:
@@ -208,8 +217,9 @@ absl::StatusOr<std::vector<std::string>> ExpandPartList(const Fabric& fabric,
     if (names.size() + nodes.size() > static_cast<size_t>(kMaxHosts))
       return absl::InvalidArgumentError("the list names too many parts; check its ranges");
     for (const std::string& node : nodes) {
-      const HostId host =
-          typed.first == "host" || typed.first == "port" ? fabric.MatchHost(node) : kNone;
+      const HostId host = typed.first == "host" || typed.first == "port" || typed.first == "gpu"
+                              ? fabric.MatchHost(node)
+                              : kNone;
       const std::string name =
           absl::StrCat(typed.first, ":", host == kNone ? node : fabric.host(host).name,
                        typed.second.substr(slash));
@@ -283,7 +293,7 @@ std::vector<Part> UplinksNamedBy(const Fabric& fabric, absl::string_view learned
 
 HostId HostOf(const Fabric& fabric, const Part& part) {
   if (part.kind == Part::Kind::kPort) return fabric.port(part.index).host;
-  return part.kind == Part::Kind::kHost ? part.index : kNone;
+  return part.kind == Part::Kind::kHost || part.kind == Part::Kind::kGpu ? part.index : kNone;
 }
 
 absl::Status NoSuchHost(const Fabric& fabric, absl::string_view name) {
@@ -310,6 +320,9 @@ std::optional<Part> FindPart(const Fabric& fabric, absl::string_view name) {
   int rail = 0;
   if (typed.first == "host") {
     part = Part::Host(fabric.FindHost(typed.second));
+  } else if (uint32_t gpu = 0;
+             typed.first == "gpu" && absl::SimpleAtoi(path.second, &gpu) && gpu < kMostGpus) {
+    part = Part::Gpu(fabric.FindHost(path.first), static_cast<int>(gpu));
   } else if (typed.first == "switch") {
     part = Part::Switch(fabric.FindSwitch(typed.second));
   } else if (typed.first == "rail" && absl::SimpleAtoi(typed.second, &rail)) {

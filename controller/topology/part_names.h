@@ -52,7 +52,7 @@ SwitchId SwitchBelow(const Fabric& fabric, absl::string_view learned);
 // Those that a learned name may stand for, in a fabric that lacks it.
 std::vector<Part> UplinksNamedBy(const Fabric& fabric, absl::string_view learned);
 
-// The host of a port, or the host itself. kNone for any other part.
+// The host of a port or a GPU, or the host itself. kNone for any other part.
 HostId HostOf(const Fabric& fabric, const Part& part);
 
 // InvalidArgument, with the nearest name.
@@ -66,6 +66,7 @@ std::string HostList(const Fabric& fabric, const std::vector<HostId>& hosts);
 std::vector<PortId> PortsAt(const Fabric& fabric, SwitchId node);
 
 // The cables that belong to some parts: a host's or a rail's ports, and all that ends at a switch.
+// A GPU stands for its host, which must be opened to reach it.
 struct Cables {
   std::set<PortId> ports;
   std::set<UplinkId> uplinks;

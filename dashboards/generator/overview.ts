@@ -1,3 +1,4 @@
+import {hostTests} from './host_tests';
 import {page} from './page';
 import {findings, graph, number, table, Words} from './panels';
 import {CONTROLLER, highest, metric, PORT, rate, union, UPLINK, watchLoss} from './queries';
@@ -127,5 +128,6 @@ export const overview = page({
     [portsByState, lossByRail],
     [lossyPorts, lossyUplinks],
     [hostsOut, lastRuns()],
+    hostTests,
   ],
 });

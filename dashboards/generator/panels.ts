@@ -22,6 +22,7 @@ export const UNITS = {
   count: 'locale',
   perSecond: units.CountsPerSecond,
   bitsPerSecond: units.BitsPerSecondSI,
+  bytesPerSecond: units.BytesPerSecondSI,
   seconds: units.Seconds,
   share: units.PercentUnit,
   ratio: units.ScientificNotation,

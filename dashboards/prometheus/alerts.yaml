@@ -169,6 +169,15 @@ groups:
           summary: "The sweep {{ $labels.sweep }} was due, and did not run to its end"
           runbook: docs/monitoring.md#railchecksweepmissed
 
+      - alert: RailcheckHostTestIncomplete
+        expr: |
+          railcheck_workload_status{pattern=~"host_copy|nvlink|nccl|storage", status="incomplete"} == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The last run of {{ $labels.pattern }} left hosts untested"
+          runbook: docs/monitoring.md#railcheckhosttestincomplete
+
       # A port that was never tested has the time 0, and counts once Prometheus has known it as long.
       - alert: RailcheckPortsUntested
         expr: |

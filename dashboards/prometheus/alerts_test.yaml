@@ -243,6 +243,23 @@ tests:
               summary: The sweep missed was due, and did not run to its end
               runbook: docs/monitoring.md#railchecksweepmissed
 
+  - name: a test of GPUs or storage that stays incomplete alerts
+    interval: 1m
+    input_series:
+      - {series: 'railcheck_workload_status{pattern="nccl", status="incomplete"}', values: 1x90}
+      - {series: 'railcheck_workload_status{pattern="storage", status="incomplete"}', values: 1x30 0x60}
+      - {series: 'railcheck_workload_status{pattern="storage", status="pass"}', values: 0x30 1x60}
+      - {series: 'railcheck_workload_status{pattern="failover", status="incomplete"}', values: 1x90}
+    alert_rule_test:
+      - {alertname: RailcheckHostTestIncomplete, eval_time: 30m, exp_alerts: []}
+      - alertname: RailcheckHostTestIncomplete
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, pattern: nccl, status: incomplete}
+            exp_annotations:
+              summary: The last run of nccl left hosts untested
+              runbook: docs/monitoring.md#railcheckhosttestincomplete
+
   - name: uplinks that are down alert by their upper switch, unless a finding names them
     interval: 1m
     input_series:

@@ -175,7 +175,7 @@ TEST_F(GpuMemory, LiesOnTheRailsOwnGpuAndIsNeverGuessed) {
 
 TEST_F(GpuMemory, AGpuThatCudaHidesIsNotReplacedByAnother) {
   AddSwitch(0, "0000:2a:00.0");
-  EXPECT_TRUE(Is(PrepareProblem(), v1::OUTCOME_NO_GPU_MEMORY, "nearest GPU, 0000:2a:00.0"));
+  EXPECT_TRUE(Is(PrepareProblem(), v1::OUTCOME_NO_GPU_MEMORY, "find GPU 0000:2a:00.0"));
 }
 
 TEST_F(GpuMemory, GoesThroughTheDmaFunctionOfANicWithDataDirect) {
@@ -230,7 +230,7 @@ TEST_F(GpuMemory, OfAmdIsRegisteredByPeerDirectWhereThereIsNoDmaBuf) {
 TEST_F(GpuMemory, EachFailureOfRocmIsNamed) {
   AddSwitch(0, "0000:18:00.0", /*amd=*/true);
   for (const auto& [function, words] : {std::pair{"hipInit", "ROCm cannot start (hipErrorUnknown"},
-                                        {"hipDeviceGetByPCIBusId", "nearest GPU, 0000:18:00.0"},
+                                        {"hipDeviceGetByPCIBusId", "find GPU 0000:18:00.0"},
                                         {"hipMalloc", "cannot allocate 2048 KiB"},
                                         {"hipMemcpyHtoD", "cannot copy to"}}) {
     SteerRocm("FAILS", function);

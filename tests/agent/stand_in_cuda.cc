@@ -5,6 +5,8 @@
 //   STAND_IN_CUDA_DMA_BUF  if set, memory is exported as a file, and its addresses fault on the CPU
 //   STAND_IN_CUDA_OLD      if set, it knows no PCIe mapping, as before CUDA 12.8
 //   STAND_IN_CUDA_FAILS    the name of a function that fails
+//   STAND_IN_CUDA_HANGS    the same, for one that never returns
+//   STAND_IN_CUDA_CORRUPT  if set, a copy between GPUs loses its last byte
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -70,6 +72,7 @@ std::vector<std::string> Gpus() {
 
 Result Ready(const char* function) {
   if (!initialised) return kNotInitialised;
+  while (Setting("STAND_IN_CUDA_HANGS") == function) pause();
   return Setting("STAND_IN_CUDA_FAILS") == function ? kUnknown : kSuccess;
 }
 
@@ -194,6 +197,36 @@ int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t bytes) {
     return pread(file, to, bytes, offset) == static_cast<ssize_t>(bytes);
   });
 }
+
+int cuMemcpy(uint64_t to, uint64_t from, size_t bytes) {
+  if (const Result result = InContext(__func__)) return result;
+  std::vector<char> copy(bytes);
+  const int result = cuMemcpyDtoH_v2(copy.data(), from, bytes);
+  return result != 0 ? result
+                     : cuMemcpyHtoD_v2(to, copy.data(),
+                                       bytes - (Setting("STAND_IN_CUDA_CORRUPT").empty() ? 0 : 1));
+}
+
+int cuMemsetD8_v2(uint64_t address, unsigned char value, size_t bytes) {
+  return cuMemcpyHtoD_v2(address, std::vector<unsigned char>(bytes, value).data(), bytes);
+}
+
+int cuMemHostAlloc(void** memory, size_t bytes, unsigned /*flags*/) {
+  if (const Result result = InContext(__func__)) return result;
+  *memory = std::calloc(bytes, 1);
+  return *memory == nullptr ? kOutOfMemory : kSuccess;
+}
+
+int cuMemFreeHost(void* memory) {
+  std::free(memory);
+  return kSuccess;
+}
+
+int cuCtxEnablePeerAccess(void* peer, unsigned flags) {
+  return flags != 0 || peer == current ? kInvalidValue : InContext(__func__);
+}
+
+int cuStreamQuery(void* /*stream*/) { return InContext(__func__); }
 
 int cuMemGetHandleForAddressRange(void* handle, uint64_t address, size_t bytes, int type,
                                   uint64_t flags) {

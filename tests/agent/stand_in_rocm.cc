@@ -14,6 +14,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 namespace {
 
@@ -123,6 +124,32 @@ int hipMemcpyDtoH(void* to, void* from, size_t bytes) {
     return pread(file, to, bytes, offset) == static_cast<ssize_t>(bytes);
   });
 }
+
+int hipMemcpyDtoD(void* to, void* from, size_t bytes) {
+  std::vector<char> copy(bytes);
+  const int result = hipMemcpyDtoH(copy.data(), from, bytes);
+  return result != 0 ? result : hipMemcpyHtoD(to, copy.data(), bytes);
+}
+
+int hipMemsetD8(void* address, unsigned char value, size_t bytes) {
+  return hipMemcpyHtoD(address, std::vector<unsigned char>(bytes, value).data(), bytes);
+}
+
+int hipHostMalloc(void** memory, size_t bytes, unsigned /*flags*/) {
+  *memory = std::calloc(bytes, 1);
+  return *memory == nullptr ? kHipOutOfMemory : kHipSuccess;
+}
+
+int hipHostFree(void* memory) {
+  std::free(memory);
+  return kHipSuccess;
+}
+
+int hipDeviceEnablePeerAccess(int peer, unsigned flags) {
+  return flags != 0 || peer == current_device ? kHipInvalidValue : ResultOf(__func__);
+}
+
+int hipStreamQuery(void* /*stream*/) { return ResultOf(__func__); }
 
 int hsa_amd_portable_export_dmabuf(const void* address, size_t bytes, int* fd, uint64_t* offset) {
   if (!ExportsBlocks()) return kHsaError;

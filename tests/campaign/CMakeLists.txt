@@ -1,5 +1,6 @@
 railcheck_library(railcheck_campaign
-  SOURCES audit_faults.cc oracle.cc routing_scenarios.cc scenarios.cc score.cc server_faults.cc
+  SOURCES audit_faults.cc host_faults.cc oracle.cc routing_scenarios.cc scenarios.cc score.cc
+    server_faults.cc
   DEPS railcheck_sim railcheck_test_support)
 
 railcheck_benchmark(campaign_bench SOURCES campaign_bench.cc DEPS railcheck_campaign)

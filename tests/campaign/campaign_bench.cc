@@ -4,14 +4,17 @@
 //   campaign_bench SEED FAMILY         one family of it, such as bonds; or all that are faulty
 //   campaign_bench SEED NUMBER DIR     writes one scenario's files, for railcheck simulate
 //   campaign_bench servers ...         the same for the models of server, each of which is a family
+//   campaign_bench hosts ...           the same for faults of GPUs, NCCL and storage
 
 #include <cstdio>
 #include <fstream>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "tests/campaign/host_faults.h"
 #include "tests/campaign/score.h"
 #include "tests/support/made_fabric.h"
 
@@ -49,31 +52,56 @@ void PrintRow(const std::string& name, const Counts& counts) {
                100 * counts.recall());
 }
 
-int RunServers(uint64_t seed, const std::string& only_server) {
-  constexpr double kServerTarget = 0.99;
-  std::vector<Draw> draws = ServerDraws(seed);
-  if (!only_server.empty())
-    std::erase_if(draws, [&](const Draw& draw) { return draw.family != only_server; });
+// Prints each mistake. Returns the scores by family.
+std::map<std::string, Score> RunFamilies(std::vector<Draw> draws, const std::string& only_family) {
+  if (!only_family.empty())
+    std::erase_if(draws, [&](const Draw& draw) { return draw.family != only_family; });
   const std::vector<Score> scores = RunDraws(draws);
-  std::map<std::string, Score> by_server;
+  std::map<std::string, Score> by_family;
   for (size_t i = 0; i < draws.size(); ++i) {
-    by_server[draws[i].family].Add(scores[i]);
+    by_family[draws[i].family].Add(scores[i]);
     for (const std::string& mistake : scores[i].mistakes)
       absl::PrintF("scenario %d (%s) %s\n", draws[i].number, draws[i].family, mistake);
   }
+  return by_family;
+}
+
+// Each row must reach 99%.
+int PrintTable(uint64_t seed, const std::map<std::string, Counts>& rows, const Score& all) {
   PrintHeading(seed);
-  bool met = !draws.empty();
-  int wrong_verdicts = 0;
-  for (const auto& [server, score] : by_server) {
-    Counts counts = score.Total();
-    counts.Add(score.AuditTotal());
-    PrintRow(server, counts);
-    met &= counts.precision() >= kServerTarget && counts.recall() >= kServerTarget;
-    wrong_verdicts += score.WrongVerdicts();
+  bool met = !rows.empty();
+  for (const auto& [name, counts] : rows) {
+    PrintRow(name, counts);
+    met &= counts.precision() >= 0.99 && counts.recall() >= 0.99;
   }
   absl::PrintF("\nOf %d runs' verdicts on themselves and their parts, %d were wrong.\n",
-               draws.size(), wrong_verdicts);
-  return met && wrong_verdicts == 0 ? 0 : 1;
+               all.healthy_runs + all.faulty_runs, all.WrongVerdicts());
+  return met && all.WrongVerdicts() == 0 ? 0 : 1;
+}
+
+int RunServers(uint64_t seed, const std::string& only_server) {
+  Score all;
+  std::map<std::string, Counts> rows;
+  for (const auto& [server, score] : RunFamilies(ServerDraws(seed), only_server)) {
+    all.Add(score);
+    rows[server].Add(score.Total());
+    rows[server].Add(score.AuditTotal());
+  }
+  return PrintTable(seed, rows, all);
+}
+
+int RunHosts(uint64_t seed, const std::string& only_family) {
+  Score all;
+  for (const auto& [family, score] : RunFamilies(HostDraws(seed), only_family)) all.Add(score);
+  std::map<std::string, Counts> rows = {{"network", all.Total()}};
+  for (const auto& [kind, counts] : all.by_check) {
+    rows[absl::StrContains(kind, "storage")  ? "storage"
+         : absl::StrContains(kind, "nvlink") ? "NVLink"
+         : absl::StrContains(kind, "nccl")   ? "NCCL"
+                                             : "GPU"]
+        .Add(counts);
+  }
+  return PrintTable(seed, rows, all);
 }
 
 int RunCampaign(uint64_t seed, const std::string& only_family) {
@@ -125,18 +153,24 @@ int RunCampaign(uint64_t seed, const std::string& only_family) {
 int main(int argc, char** argv) try {
   uint64_t seed = 1;
   size_t number = 0;
-  const bool servers = argc > 1 && std::string{argv[1]} == "servers";
-  if (servers) {
+  const std::string series = argc > 1 ? argv[1] : "";
+  const bool servers = series == "servers";
+  const bool hosts = series == "hosts";
+  if (servers || hosts) {
     --argc;
     ++argv;
   }
-  const auto run = servers ? railcheck::RunServers : railcheck::RunCampaign;
-  const auto draws = servers ? railcheck::ServerDraws : railcheck::CampaignDraws;
+  const auto run = servers ? railcheck::RunServers
+                   : hosts ? railcheck::RunHosts
+                           : railcheck::RunCampaign;
+  const auto draws = servers ? railcheck::ServerDraws
+                     : hosts ? railcheck::HostDraws
+                             : railcheck::CampaignDraws;
   if (argc == 1 || (argc <= 3 && absl::SimpleAtoi(argv[1], &seed)))
     return run(seed, argc == 3 ? argv[2] : "");
   if (argc == 4 && absl::SimpleAtoi(argv[1], &seed) && absl::SimpleAtoi(argv[2], &number))
     return railcheck::WriteScenario(draws(seed).at(number), argv[3]);
-  std::fputs("usage: campaign_bench [servers] [SEED [FAMILY | NUMBER DIR]]\n", stderr);
+  std::fputs("usage: campaign_bench [servers | hosts] [SEED [FAMILY | NUMBER DIR]]\n", stderr);
   return 2;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "campaign_bench: %s\n", error.what());

@@ -237,6 +237,11 @@ std::vector<Fault> DrawFaults(const Fabric& fabric, const Scope& scope, uint64_t
 }
 
 std::string FaultText(const Fabric& fabric, const Fault& fault) {
+  if (fault.is_of_host_tests()) {
+    return absl::StrCat("{part: \"", PartName(fabric, fault.part),
+                        "\", fault: ", sim::FaultName(fault.kind),
+                        fault.factor < 1 ? absl::StrCat(", factor: ", fault.factor) : "", "}");
+  }
   if (fault.shows_in_facts()) {
     return absl::StrCat("{part: \"", PartName(fabric, fault.part),
                         "\", fault: ", sim::FaultName(fault.kind),

@@ -21,7 +21,8 @@ struct Draw {
   std::string hosts;  // A selection, or empty.
   bool healthy = false;
   uint64_t seed = 0;
-  int server = 0;  // Among sim::kServerModels.
+  int server = 0;                // Among sim::kServerModels.
+  bool has_host_faults = false;  // Of GPUs, NCCL or storage, whether or not it is `healthy`.
 };
 
 // The whole campaign: 500 or more healthy runs, and as many faulty ones. Every choice follows from

@@ -12,6 +12,7 @@
 #include "controller/topology/part_names.h"
 #include "sim/simulation.h"
 #include "tests/campaign/audit_faults.h"
+#include "tests/campaign/host_faults.h"
 #include "tests/campaign/oracle.h"
 #include "tests/campaign/server_faults.h"
 #include "tests/support/made_fabric.h"
@@ -57,7 +58,9 @@ std::vector<Fault> AsSeenByProbes(std::vector<Fault> faults) {
     if (fault.kind == Fault::Kind::kCrcErrors)
       fault = {.part = fault.part, .kind = Fault::Kind::kLoss, .rate = sim::kDamagedShare};
   }
-  std::erase_if(faults, [](const Fault& fault) { return fault.shows_in_facts(); });
+  std::erase_if(faults, [](const Fault& fault) {
+    return fault.shows_in_facts() || fault.is_of_host_tests();
+  });
   return faults;
 }
 
@@ -111,7 +114,7 @@ void ScoreVerdicts(const Fabric& fabric, const std::vector<Fault>& faults, const
   Cables faulty;
   for (const Fault& fault : faults) {
     // A switch's or a host's fault is its own, and not that of the cables on it.
-    if (!fault.part.IsWhole()) faulty.Add(fabric, fault.part);
+    if (!fault.part.IsWhole() && !fault.is_of_host_tests()) faulty.Add(fabric, fault.part);
   }
   // `uplinks.each` accepts what only single uplinks would have shown.
   const bool may_pass = !is_pinned && accepts_groups &&
@@ -146,6 +149,7 @@ sim::Scenario ScenarioOf(const Draw& draw) {
   if (!draw.healthy)
     scenario.faults = DrawFaults(fabric, Scope::Select(fabric, draw.hosts, "").value(), draw.seed);
   LeaveOutUnseen(SightOf(draw.server), scenario.faults);
+  if (draw.has_host_faults) DrawHostFaults(fabric, draw.seed, scenario.faults);
   scenario.request.set_profile(draw.profile);
   scenario.request.set_hosts(draw.hosts);
   if (!draw.shape.addresses) scenario.switches.replies = sim::SwitchKind::Replies::kNone;
@@ -193,6 +197,7 @@ Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults, const 
   ScoreVerdicts(fabric, faults, report, score);
   std::vector<const v1::ReportFinding*> unmatched;
   for (const v1::ReportFinding& finding : report.findings()) unmatched.push_back(&finding);
+  ScoreHostTests(fabric, faults, unmatched, score);
   ScoreAudit(fabric, faults, sight.indirect, unmatched, score);
   std::erase_if(unmatched,
                 [](const v1::ReportFinding* finding) { return finding->severity() != "fail"; });
@@ -203,7 +208,8 @@ Score ScoreReport(const Fabric& fabric, const std::vector<Fault>& faults, const 
   // Hidden faults go last, so that they take no finding that a visible one could have.
   for (const bool hidden : {false, true}) {
     for (size_t i = 0; i < faults.size(); ++i) {
-      if (faults[i].shows_in_facts() || is_late_in_group(faults[i])) continue;
+      if (faults[i].shows_in_facts() || faults[i].is_of_host_tests() || is_late_in_group(faults[i]))
+        continue;
       const Fault& fault = on_links[i];
       const bool is_in_group =
           !CanPinUplinks(fabric.spec()) && !CablesOf(fabric, {fault.part}).uplinks.empty();

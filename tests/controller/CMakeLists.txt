@@ -45,3 +45,5 @@ set_target_properties(stand_in_dcb PROPERTIES LINK_LIBRARIES PkgConfig::mnl)
 railcheck_test(advice_test SOURCES advised_commands_test.cc DEPS railcheck_test_support)
 target_compile_definitions(advice_test PRIVATE STAND_IN_DCB="$<TARGET_FILE:stand_in_dcb>")
 add_dependencies(advice_test stand_in_dcb)
+
+railcheck_test(host_tests_test SOURCES host_tests_test.cc DEPS railcheck_test_support)

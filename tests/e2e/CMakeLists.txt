@@ -3,11 +3,11 @@ railcheck_program(simulated_agents
   DEPS railcheck_sim railcheck_grpc railcheck_test_switches)
 railcheck_program(simulated_hosts
   SOURCES simulated_hosts.cc ../support/simulated_host.cc ../support/simulated_world.cc
-  DEPS railcheck_agent_link railcheck_sim railcheck_transport ${ALLOCATOR})
+  DEPS railcheck_agent_link railcheck_agent_runner railcheck_sim railcheck_transport ${ALLOCATOR})
 set_target_properties(simulated_agents simulated_hosts
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
-foreach(name offline controller discover handover release browser upkeep monitoring tls restart survival switches chaos)
+foreach(name offline controller discover handover release browser upkeep monitoring tls restart survival switches host_tests chaos)
   add_test(NAME ${name}_e2e COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh ${PROJECT_BINARY_DIR})
   set_tests_properties(${name}_e2e PROPERTIES LABELS e2e TIMEOUT 300)
 endforeach()

@@ -15,6 +15,8 @@ cat >>fabric.yaml <<YAML
 probe: {duration: 20ms, ack_timeout: 8, latency_samples: 20}
 limits: {bandwidth: 70%, duplex_bandwidth: 60%}
 icmp_replies_per_second: 10000
+storage: [/mnt/shared]
+profiles: {hosts: [{pattern: host_copy}, {pattern: nvlink}, {pattern: nccl}, {pattern: storage, duration: 1s}]}
 YAML
 cat >faults.yaml <<YAML
 - {part: "port:gpu001/1", fault: slow, factor: 0.4}
@@ -40,6 +42,7 @@ stage_faults() {
   start_agents healthy.yaml
   exits 0 railcheck run nightly --hosts 'gpu[001-004,006-014,017-024]' --wait-for-agents 30s || return
   exits 0 railcheck baseline set latest
+  exits 0 railcheck run hosts --hosts 'gpu[019-020]'
   stop TERM "$controller"
   cat >>fabric.yaml <<YAML
 sweeps:

@@ -91,7 +91,7 @@ TEST_F(NvidiaGpu, NamesFullMemoryAndAnAbsentGpu) {
   EXPECT_THAT(std::string(gpu_->Allocate(size_t{1} << 40).status().message()),
               HasSubstr("CUDA_ERROR_OUT_OF_MEMORY"));
   EXPECT_THAT(std::string(OpenCudaGpu(kDriver, "7fff:ff:1f.0").status().message()),
-              HasSubstr("cannot find the port's nearest GPU"));
+              HasSubstr("cannot find GPU"));
 }
 
 }  // namespace

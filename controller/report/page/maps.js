@@ -25,9 +25,11 @@ function showPart(part) {
 /** @param {string[]} parts */
 function findingsOn(parts) {
   return report.findings.flatMap(
-      (finding, i) => finding.suspects.some(
-                          (suspect) => parts.includes(suspect) ||
-                              parts.includes(suspect.replace(/\.\d+$/, ''))) ?
+      (finding, i) =>
+          finding.suspects.some(
+              (suspect) => parts.includes(suspect) ||
+                  parts.includes(
+                      suspect.replace(/\.\d+$/, '').replace(/^gpu(:.*)\/\d+$/, 'host$1'))) ?
           i :
           []);
 }

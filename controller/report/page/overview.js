@@ -91,7 +91,12 @@ function coverageSection() {
     skipped > 0 && `${count(skipped, 'host check')}, skipped`,
     unknown > 0 && `${count(unknown, 'host check')}, for want of facts`,
     beyond > 0 && `${count(beyond, 'host check')}, which the hardware cannot show`,
-    'The insides of switches, NVLink and storage. The fabric is seen from its hosts',
+    ...Object.entries({nccl: 'NCCL', nvlink: 'NVLink', storage: 'Storage'})
+        .filter(
+            ([pattern]) => !report.workloads.some(
+                (one) => one.pattern === pattern && one.status !== 'not_applicable'))
+        .map(([, name]) => name),
+    'The insides of switches. The fabric is seen from its hosts',
   ];
   return [
     make('h2', 'Covered'),

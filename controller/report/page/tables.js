@@ -12,6 +12,7 @@ const CHECK_ORDER =
 function figureText(name, value) {
   if (value === undefined) return '–';
   if (name.endsWith('_gbps')) return rate(value);
+  if (name.endsWith('_gbyte_per_s')) return `${rounded(value, 4)} GB/s`;
   if (name.endsWith('_us')) return time(value);
   if (name.endsWith('_seconds')) return time(value * 1e6);
   if (name.endsWith('_bytes'))
@@ -22,16 +23,19 @@ function figureText(name, value) {
 }
 
 /** @param {Workload} workload */
-function workloadCard({pattern, status, summary, rows, events, run}) {
+function workloadCard({pattern, status, summary, rows, events, environment, run}) {
   const names = [...new Set(rows.flatMap((row) => Object.keys(row.figures)))].sort();
   const heading = [
-    '', ...names.map((name) => name.replace(/_(gbps|us|seconds|bytes)$/, '').replaceAll('_', ' ')),
+    '',
+    ...names.map(
+        (name) => name.replace(/_(gbps|gbyte_per_s|us|seconds|bytes)$/, '').replaceAll('_', ' ')),
     ''
   ];
   return make(
       'article.workload',
       make('h3', badge(status), ` ${pattern} `, make('span.quiet', sourceOf(run))),
       make('p', sentence(summary)),
+      environment ? make('p', 'Its settings: ', make('code', `export ${environment}`)) : null,
       events.length === 0 ?
           null :
           fold(

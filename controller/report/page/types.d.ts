@@ -50,6 +50,7 @@ interface Workload {
   summary: string;
   rows: {subject: string, figures: Figures, remark: string}[];
   events: {time: string, suspects: string[], summary: string}[];
+  environment?: string;
   run?: string;
 }
 

@@ -177,6 +177,7 @@ Labels PlaceOf(const Fabric& fabric, const FabricHealth& fabric_health, const Pa
       return With(LabelsOfPort(fabric, part.index),
                   {{"leaf", LeafName(fabric, fabric_health, part.index)}});
     case Part::Kind::kHost:
+    case Part::Kind::kGpu:
       return {{"host", fabric.host(part.index).name}};
     case Part::Kind::kUplink:
       return {{"leaf", fabric.node(fabric.uplinks()[part.index].lower).name}};

@@ -53,6 +53,7 @@ void AddWorkload(const v1::WorkloadResult& workload, double ended, MetricSheet& 
   }
   sheet.Set("workload_end_timestamp_seconds", "When the workload's last run ended.", labels, ended);
   for (const auto& [key, value] : workload.figures()) {
+    if (key.ends_with("_gbyte_per_s")) continue;  // The same figure is there in Gb/s.
     absl::string_view name = key;
     const auto set = [&](const char* unit, double in_unit) {
       sheet.Set(absl::StrCat("workload_", name, unit), "A figure of the workload's last run.",

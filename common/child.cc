@@ -1,4 +1,4 @@
-#include "cli/launch/child.h"
+#include "common/child.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -63,6 +63,15 @@ std::vector<char*> EnvironmentWithout(const std::vector<std::string>& prefixes) 
   _exit(kCannotExecute);
 }
 
+// After a fork, kernels before 5.12 would move an agent's pages away from the NICs that use them.
+[[gnu::noinline]] pid_t StartProgram(char** words, char** environment, int input, int output,
+                                     int stop_signal) {
+  const pid_t parent = getpid();
+  const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
+  if (child == 0) BecomeProgram(words, environment, input, output, stop_signal, parent);
+  return child;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command) {
@@ -88,10 +97,9 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   std::vector<char*> environment = EnvironmentWithout(command.withheld);
-  const pid_t parent = getpid();
-  if (has_pipes) child->pid_ = fork();
-  if (child->pid_ == 0)
-    BecomeProgram(pointers.data(), environment.data(), in[0], out[1], command.stop_signal, parent);
+  if (has_pipes)
+    child->pid_ =
+        StartProgram(pointers.data(), environment.data(), in[0], out[1], command.stop_signal);
   if (child->pid_ < 0) {
     const int error = errno;
     return absl::ErrnoToStatus(error, absl::StrCat("cannot start ", Printable(words[0])));
@@ -104,7 +112,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
 
 Child::~Child() {
   CloseInput();
-  if (pid_ > 0) {
+  if (pid_ > 0 && !was_killed_) {
     AskToEnd();
     // On the first of these salloc still gives its nodes back.
     for (const int signal : {SIGHUP, SIGKILL}) {
@@ -134,6 +142,7 @@ std::string Child::Read() {
 
 void Child::AskToEnd() {
   if (!HasEnded()) kill(pid_, stop_signal_);
+  was_killed_ = stop_signal_ == SIGKILL;
 }
 
 bool Child::HasEnded() {

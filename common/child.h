@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_CLI_LAUNCH_CHILD_H_
-#define RAILCHECK_CLI_LAUNCH_CHILD_H_
+#ifndef RAILCHECK_COMMON_CHILD_H_
+#define RAILCHECK_COMMON_CHILD_H_
 
 #include <sys/types.h>
 
@@ -58,6 +58,7 @@ class Child {
   int input_ = -1;
   int output_ = -1;
   std::optional<int> status_;
+  bool was_killed_ = false;  // Nothing stronger is left to try.
 };
 
 // What a program prints, if it succeeds in time.
@@ -74,4 +75,4 @@ std::string Variable(const char* name);
 
 }  // namespace railcheck
 
-#endif  // RAILCHECK_CLI_LAUNCH_CHILD_H_
+#endif  // RAILCHECK_COMMON_CHILD_H_
