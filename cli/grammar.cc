@@ -402,10 +402,10 @@ void Grammar::AddController(CLI::App& command) {
 
 void Grammar::AddProfile(CLI::App& command) {
   command
-      .add_option(
-          "PROFILE", arguments_.profile,
-          "quick, acceptance, handover, nightly, all-pairs, soak, failover, epilog, or one of the "
-          "fabric file's")
+      .add_option("PROFILE", arguments_.profile,
+                  "quick, acceptance, handover, nightly, all-pairs, soak, failover, gpu, storage, "
+                  "epilog, or one of the "
+                  "fabric file's")
       ->required();
   AddTime(command, "--duration", arguments_.duration,
           "The length of a soak [30m] or a failover [5m]");

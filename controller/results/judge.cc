@@ -191,6 +191,7 @@ WorkloadContext Judge::ContextOf(int index) {
   context.fails_check = [this](HostId host, absl::string_view check) {
     return FailsCheck(host, check);
   };
+  context.has_setup_problem = [this](PortId port) { return host_problems_.HasProblem(port); };
   return context;
 }
 

@@ -80,7 +80,8 @@ class Nccl final : public GpuTest {
                std::array{"gpu.count", "gpu.direct", "pcie.acs", "system.memlock"},
                [&](const char* check) { return context().fails_check(host, check); }) ||
            std::ranges::any_of(RailsOf(context(), host), [&](PortId port) {
-             return !context().sound(Fabric::Sending(port)) || context().fails_qos(port);
+             return !context().sound(Fabric::Sending(port)) || context().fails_qos(port) ||
+                    context().has_setup_problem(port);
            });
   }
 

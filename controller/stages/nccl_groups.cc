@@ -137,12 +137,15 @@ TestGroup NcclGroups::OrdersOf(NcclRun& run) const {
                                           RailsOf(context_, run.hosts[1]).back());
   if (rails_meet && !context_.faults.AnyUplink()) collectives.push_back(v1::COLLECTIVE_ALL_TO_ALL);
   if (run.criterion) collectives = {run.criterion->collective};
+  // A host that hangs may have hidden a slow one.
+  if (run.criterion && !run.seeks_slow_host() && collectives.back() != v1::COLLECTIVE_ALL_GATHER)
+    collectives.push_back(v1::COLLECTIVE_ALL_GATHER);
 
   TestGroup group;
   for (const HostId host : run.hosts) {
     NcclVariables variables = NcclVariablesOf(context_, roster_, host);
     variables["NCCL_MNNVL_ENABLE"] = "0";  // NVLink between hosts would bypass the rails.
-    if (run.criterion && run.criterion->as_ring) variables["NCCL_ALGO"] = "Ring";
+    if (run.seeks_slow_host()) variables["NCCL_ALGO"] = "Ring";
     v1::HostTest test = roster_.BlankTest(host);
     OrderCollectives(collectives, largest, run.timings.ranks(), variables, test);
     test.mutable_collectives()->set_first_rank(gpus * group.size());
@@ -213,6 +216,7 @@ bool NcclGroups::ReadResults(NcclRun& run) {
       continue;
     }
     run.timings.Add(result.nccl());
+    run.uses_gpudirect |= result.nccl().gpudirect_channels() > 0;
     if (result.ending() == NcclResult::ENDING_DONE) continue;
     if (result.ending() > run.ending) in_trouble.clear();
     if (result.ending() < run.ending) continue;
@@ -246,12 +250,12 @@ bool NcclGroups::DropHostsWithoutGpuDirect(const NcclRun& run) {
     return other.second.nccl().gpudirect_channels() > 0 &&
            roster_.ModelOf(static_cast<HostId>(other.first)) == roster_.ModelOf(run.hosts.front());
   });
-  const bool fails = is_used || run.timings.BusBps(v1::COLLECTIVE_ALL_GATHER) <
-                                    context_.stage.limits().nccl() * run.ceiling_bps;
+  const bool fails =
+      is_used || run.timings.BusBps(run.timed()) < context_.stage.limits().nccl() * run.ceiling_bps;
   bool dropped = false;
   for (const HostId host : run.hosts) {
     const NcclResult::Nccl& facts = results_.by_host().at(host).nccl();
-    if (facts.network_channels() == 0 || facts.gpudirect_channels() > 0 || run.criterion ||
+    if (facts.network_channels() == 0 || facts.gpudirect_channels() > 0 ||
         LacksGpuDirectByDesign(roster_.SurveyOf(host).host()))
       continue;
     without_gpudirect_[host] = fails;
@@ -263,26 +267,35 @@ bool NcclGroups::DropHostsWithoutGpuDirect(const NcclRun& run) {
 
 // All-reduce has algorithms that favour small groups, and on bonds each group has its own luck.
 double NcclGroups::LeastShare(const NcclRun& run, v1::Collective collective) const {
-  if (run.criterion) return run.criterion->share;
+  if (run.seeks_slow_host()) return run.criterion->share;
   const v1::Limits& limits = context_.stage.limits();
   const HostId first = run.hosts.front();
   double best = 0;
+  double best_of_its_size = 0;
   for (const NcclRun& other : judged_) {
-    if (!other.criterion && 2 * other.hosts.size() >= run.hosts.size() &&
-        set_of_.at(other.hosts.front()) == set_of_.at(first) &&
-        roster_.ModelOf(other.hosts.front()) == roster_.ModelOf(first))
-      best = std::max(best, std::min(1.0, other.timings.BusBps(collective) / other.ceiling_bps));
+    if (other.criterion || set_of_.at(other.hosts.front()) != set_of_.at(first) ||
+        roster_.ModelOf(other.hosts.front()) != roster_.ModelOf(first))
+      continue;
+    const double share = std::min(1.0, other.timings.BusBps(collective) / other.ceiling_bps);
+    best = std::max(best, share);
+    if (2 * other.hosts.size() >= run.hosts.size())
+      best_of_its_size = std::max(best_of_its_size, share);
   }
   const bool has_likes = phase_ == Phase::kLeaves && collective != v1::COLLECTIVE_ALL_REDUCE &&
                          context_.fabric.port(RailsOf(context_, first).front()).members == 1;
-  return std::max(limits.nccl(), has_likes ? limits.like_gpus() * best : 0);
+  // Without GPUDirect the host's memory sets the rate, and not the rails.
+  const bool goes_without =
+      !run.uses_gpudirect && (IsSkipped(context_.fabric.spec(), "gpu.direct") ||
+                              LacksGpuDirectByDesign(roster_.SurveyOf(first).host()));
+  return std::max(limits.nccl() * (goes_without ? best : 1),
+                  has_likes ? limits.like_gpus() * best_of_its_size : 0);
 }
 
 // Sets `criterion` to the limit that the run missed by most.
 void NcclGroups::JudgeRates(NcclRun& run, NcclCriterion& criterion) const {
   double worst = 1;
   for (const v1::Collective collective : kRingCollectives) {
-    if (run.criterion && run.criterion->collective != collective) continue;
+    if (run.criterion && collective != run.timed()) continue;
     const double share = run.timings.BusBps(collective) / run.ceiling_bps;
     const double least = LeastShare(run, collective);
     if (share >= least) continue;
@@ -299,14 +312,14 @@ void NcclGroups::JudgeRates(NcclRun& run, NcclCriterion& criterion) const {
 
 void NcclGroups::Conclude(NcclRun& run) {
   const v1::Limits& limits = context_.stage.limits();
-  NcclCriterion criterion = {run.latest, limits.nccl()};
+  NcclCriterion criterion = {run.latest};
   if (run.ending == NcclResult::ENDING_DONE) JudgeRates(run, criterion);
   if (!run.passed() && run.ending != NcclResult::ENDING_CORRUPT && IsExplained(run.hosts)) {
     spoiled_ = true;
     left_out_.insert(run.hosts.begin(), run.hosts.end());
     return;
   }
-  if (!run.passed() && !run.criterion) {
+  if (!run.passed() && (!run.criterion || (!run.seeks_slow_host() && criterion.as_ring))) {
     for (const HostId host : run.hosts) criteria_[host] = criterion;
   }
   search_.Note(run.hosts, run.passed());

@@ -60,7 +60,10 @@ void NcclGroups::AddGroupDefects(HostTestOutcome& outcome) const {
     outcome.defects.push_back(run.ending == v1::HostTestResult::ENDING_CORRUPT
                                   ? DefectOfRun(run)
                                   : TransientDefect(context_, {}, run.evidence.front()));
-    outcome.defects.back().seen.parts = PartsOf(hosts);
+    Observation& seen = outcome.defects.back().seen;
+    seen.parts = PartsOf(hosts);
+    // As with probes, one low rate proves nothing.
+    if (run.ending == v1::HostTestResult::ENDING_DONE) seen.fails = false;
   }
 }
 

@@ -31,10 +31,16 @@ struct NcclRun {
   v1::Collective latest = v1::COLLECTIVE_ALL_REDUCE;
   CollectiveTimings timings;
   double ceiling_bps = 0;
+  bool uses_gpudirect = false;  // On any host.
   std::map<HostId, std::vector<int>> unused_rails;
   std::vector<std::string> evidence;  // Of all that was wrong with it.
   double slow_share = 0;              // Of the ceiling, if it was slow.
 
+  bool seeks_slow_host() const { return criterion && criterion->as_ring; }
+  // The collective whose rate stands for the run's.
+  v1::Collective timed() const {
+    return seeks_slow_host() ? criterion->collective : v1::COLLECTIVE_ALL_GATHER;
+  }
   bool passed() const { return evidence.empty(); }
 };
 

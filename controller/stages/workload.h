@@ -41,6 +41,7 @@ struct WorkloadContext {
   std::function<void(const CnpBehaviours&)> note_cnps;
   // Whether that item of the host audit has a failing finding on the host, or on one of its ports.
   std::function<bool(HostId, absl::string_view)> fails_check;
+  std::function<bool(PortId)> has_setup_problem;
   std::vector<Finding> earlier;  // Those of the host tests before this stage.
 
   // The scope's ports that work and have not been convicted.

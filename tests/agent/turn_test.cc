@@ -270,7 +270,7 @@ TEST_F(Orders, ASurveyEndsTheRunBefore) {
   v1::AgentMessage answer = a_.Next();
   ASSERT_TRUE(answer.has_surveyed());
   answer.mutable_surveyed()->clear_host();
-  EXPECT_EQ(answer.ShortDebugString(), "epoch: 5 run: 6 surveyed { }");
+  EXPECT_EQ(answer.ShortDebugString(), "epoch: 5 run: 6 surveyed { takes_host_tests: true }");
   EXPECT_TRUE(a_.verbs->live == FakeVerbs::Objects());
 }
 

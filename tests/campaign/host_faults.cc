@@ -74,6 +74,9 @@ std::vector<Draw> HostDraws(uint64_t seed) {
                      .seed = Mix(seed + 0x9e37, i) % 1'000'000'000,
                      .server = i % 5 == 0 ? static_cast<int>(amd) : 0,
                      .has_host_faults = i % 4 > 0});
+    // Broadcom's NICs cannot choose an uplink.
+    if (draws.back().server == amd)
+      draws.back().shape.more_keys += "switch_access: [{protocol: gnmi, platform: cumulus}]\n";
   }
   return draws;
 }

@@ -122,6 +122,19 @@ TEST(HostTests, SeveralBadHostsInOneGroupAreEachNamed) {
   EXPECT_EQ(WorkloadOf(report, "nccl").figures().at("ranks"), 48);
 }
 
+TEST(HostTests, AHostThatHangsHidesNoOtherFaultOfItsGroup) {
+  for (const auto& [fault, kind] : {std::pair("slow_nccl, factor: 0.78", "nccl_slow"),
+                                    {"nccl_no_gpudirect", "nccl_no_gpudirect"}}) {
+    for (const char* host : {"host:gpu002", "host:gpu006"}) {
+      const v1::Report report =
+          Site(Small()).Run("gpu", On("host:gpu001", "nccl_hang") + On(host, fault));
+      EXPECT_THAT(Findings(report),
+                  UnorderedElementsAre("nccl_hung host:gpu001", absl::StrCat(kind, " ", host)))
+          << SummaryText(report);
+    }
+  }
+}
+
 TEST(HostTests, NoHostIsSingledOutWhereNoneStandsOut) {
   std::string all;
   for (int host = 1; host <= 16; ++host)

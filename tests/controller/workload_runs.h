@@ -49,8 +49,10 @@ inline double FigureOf(const v1::Report& report, const std::string& name) {
 
 inline void ExpectClean(const v1::Report& report) {
   EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
-  for (const v1::WorkloadResult& workload : report.workloads())
-    EXPECT_EQ(workload.status(), "pass") << SummaryText(report);
+  for (const v1::WorkloadResult& workload : report.workloads()) {
+    const bool has_one_gpu = workload.pattern() == "nvlink" && report.rails_size() == 1;
+    EXPECT_EQ(workload.status(), has_one_gpu ? "not_applicable" : "pass") << SummaryText(report);
+  }
 }
 
 inline void ExpectOnlyFailure(const v1::Report& report, const std::string& finding) {

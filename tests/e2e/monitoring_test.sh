@@ -131,7 +131,7 @@ overview() {
   shows 'Ports with loss' host/rail highest gpu012/0 gpu009/1
   shows 'Uplinks with loss' leaf/port includes leaf005/swp10
   shows 'Hosts out of service' host/why includes 'gpu015/no agent' gpu016/held
-  shows 'Last runs' profile/verdict exactly nightly/fail
+  shows 'Last runs' profile/verdict exactly hosts/pass nightly/fail
 }
 
 report_links() {
@@ -139,7 +139,7 @@ report_links() {
   open_dashboard sweeps
   expect test "$(jq -r .reports <<<"$values")" = "http://$http"
   run=$(jq -r '.[] | select(.title == "Schedule").rows[0].run' answers.json)
-  shows 'Last runs' run exactly "$run"
+  shows 'Last runs' run includes "$run"
   shows 'Regressions' run exactly "$run"
   expect grep -qF "$run" <<<"$(page "/runs/$run")"
 }

@@ -58,6 +58,12 @@ TEST_F(FabricFileTest, ThreeKeysAreEnough) {
       first_contact_us: 1000000
       frontend_bandwidth: 0.85
       frontend_latency_ns: 500000
+      host_copy: 0.6
+      nvlink: 0.5
+      nccl: 0.7
+      like_gpus: 0.85
+      like_storage: 0.7
+      hang_us: 60000000
     }
   )pb");
 }
@@ -87,7 +93,9 @@ probe: {duration: 1s, message_size: 4KiB, queue_depth: 2, queue_pairs: 3, mtu: 1
         latency_samples: 7, completion: event, max_parallel_latency: 1}
 limits: {bandwidth: 100%, duplex_bandwidth: 50%, write_latency: 2.5us, read_latency: 1ms,
          all_to_all: 1%, bisection: 2%, incast: 3%, fairness: 4%, victim: 5%, outage: 6ms,
-         first_contact: 7ms, frontend_bandwidth: 8%, frontend_latency: 9us}
+         first_contact: 7ms, frontend_bandwidth: 8%, frontend_latency: 9us,
+         host_copy: 10%, nvlink: 20%, nccl: 30%, like_gpus: 40%, like_storage: 50%, hang: 6s,
+         min_host_copy: 1GB/s, min_peer_copy: 2 GB/s, min_host_bus: 3Gb/s, min_bus: 500 kB/s}
 frontend: {netdev: "{host}fe", link_speed: 25G, streams: 2}
 )");
   ExpectProto(spec, R"pb(
@@ -149,6 +157,16 @@ frontend: {netdev: "{host}fe", link_speed: 25G, streams: 2}
       first_contact_us: 7000
       frontend_bandwidth: 0.08
       frontend_latency_ns: 9000
+      host_copy: 0.1
+      nvlink: 0.2
+      nccl: 0.3
+      like_gpus: 0.4
+      like_storage: 0.5
+      hang_us: 6000000
+      min_host_copy_bps: 8e9
+      min_peer_copy_bps: 16e9
+      min_host_bus_bps: 3e9
+      min_bus_bps: 4e6
     }
     frontend { netdev: "{host}fe" link_bps: 25e9 streams: 2 }
   )pb");
