@@ -11,7 +11,8 @@
 namespace railcheck::agent {
 
 // What a rank puts into a collective, and what must come out. It takes no GPU kernel: element i of
-// rank r is h(i) x (r + 1), and sums of such 32-bit numbers are exact in any order.
+// rank r is h(i) x (r % 7 + 1). They are floats, as in nccl-tests, since NVSwitch sums integers
+// more slowly; and whole numbers so small that their sums are exact in any order.
 class CollectiveValues {
  public:
   // `gpu` outlives this.
@@ -24,8 +25,9 @@ class CollectiveValues {
   absl::Status Check(v1::Collective collective, uint64_t address, size_t count);
 
  private:
-  CollectiveValues(Gpu& gpu, uint32_t rank, uint32_t ranks, PinnedMemory staging)
-      : gpu_(gpu), rank_(rank), ranks_(ranks), staging_(std::move(staging)) {}
+  CollectiveValues(Gpu& gpu, uint32_t rank, uint32_t ranks, PinnedMemory staging);
+
+  float ValueAt(size_t index, uint32_t factor) const;
 
   // Whether `count` elements of the output, from `first`, are h(source), h(source + 1)... x
   // `factor`.
@@ -35,6 +37,8 @@ class CollectiveValues {
   Gpu& gpu_;
   uint32_t rank_;
   uint32_t ranks_;
+  uint32_t sum_of_factors_ = 0;
+  uint64_t largest_ = 1;  // Of h.
   PinnedMemory staging_;
 };
 

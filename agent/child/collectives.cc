@@ -42,7 +42,7 @@ class Rank {
     input_ = input.address();
     output_ = output.address();
     CollectiveValues values = Must(CollectiveValues::Make(gpu_, rank, ranks()));
-    Must(values.Fill(input_, bytes / sizeof(uint32_t)));
+    Must(values.Fill(input_, bytes / sizeof(float)));
     Meet("joining the other ranks");
     Must(host_.nccl.Check(
         api_.join(&communicator_, static_cast<int>(ranks()), host_.id, static_cast<int>(rank)),
@@ -79,7 +79,7 @@ class Rank {
   void Measure(v1::Collective collective, uint64_t size, CollectiveValues& values) {
     const uint64_t bytes = CollectiveBytes(collective, size, ranks());
     const size_t count =
-        bytes / sizeof(uint32_t) / (collective == v1::COLLECTIVE_ALL_REDUCE ? 1 : ranks());
+        bytes / sizeof(float) / (collective == v1::COLLECTIVE_ALL_REDUCE ? 1 : ranks());
     if (count == 0) return;
     host_.meeting.arrive_and_wait();
     Must(gpu_.Clear(output_, bytes));
@@ -125,20 +125,20 @@ class Rank {
   }
 
   int Launch(v1::Collective collective, size_t count) const {
-    auto* const input = std::bit_cast<uint32_t*>(input_);
-    auto* const output = std::bit_cast<uint32_t*>(output_);
+    auto* const input = std::bit_cast<float*>(input_);
+    auto* const output = std::bit_cast<float*>(output_);
     if (collective == v1::COLLECTIVE_ALL_GATHER)
-      return api_.all_gather(input, output, count, kNcclUint32, communicator_, nullptr);
+      return api_.all_gather(input, output, count, kNcclFloat, communicator_, nullptr);
     if (collective != v1::COLLECTIVE_ALL_TO_ALL) {
       return (collective == v1::COLLECTIVE_ALL_REDUCE ? api_.all_reduce : api_.reduce_scatter)(
-          input, output, count, kNcclUint32, kNcclSum, communicator_, nullptr);
+          input, output, count, kNcclFloat, kNcclSum, communicator_, nullptr);
     }
     int result = api_.begin_group();
     for (int peer = 0; peer < static_cast<int>(ranks()) && result == 0; ++peer) {
-      result = api_.send(input + peer * count, count, kNcclUint32, peer, communicator_, nullptr);
+      result = api_.send(input + peer * count, count, kNcclFloat, peer, communicator_, nullptr);
       if (result == 0)
         result =
-            api_.receive(output + peer * count, count, kNcclUint32, peer, communicator_, nullptr);
+            api_.receive(output + peer * count, count, kNcclFloat, peer, communicator_, nullptr);
     }
     return result == 0 ? api_.end_group() : result;
   }

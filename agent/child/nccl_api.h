@@ -8,7 +8,7 @@ namespace railcheck::agent {
 
 // What the agent uses of NCCL and RCCL. tests/deploy/vendor_headers.cc checks it against nccl.h.
 
-inline constexpr int kNcclUint32 = 3;
+inline constexpr int kNcclFloat = 7;
 inline constexpr int kNcclSum = 0;
 inline constexpr int kNcclInProgress = 7;
 

@@ -20,15 +20,10 @@ namespace railcheck::agent {
 namespace {
 
 // Others can load code or write files, which no controller may ask of a host.
-constexpr std::array kSettableVariables = {"NCCL_ALGO",
-                                           "NCCL_CROSS_NIC",
-                                           "NCCL_IB_GID_INDEX",
-                                           "NCCL_IB_HCA",
-                                           "NCCL_IB_QPS_PER_CONNECTION",
-                                           "NCCL_IB_SL",
-                                           "NCCL_IB_TC",
-                                           "NCCL_MNNVL_ENABLE",
-                                           "NCCL_SOCKET_IFNAME"};
+constexpr std::array kSettableVariables = {
+    "NCCL_ALGO",         "NCCL_CROSS_NIC",    "NCCL_DMABUF_ENABLE",         "NCCL_IB_ADDR_FAMILY",
+    "NCCL_IB_GID_INDEX", "NCCL_IB_HCA",       "NCCL_IB_QPS_PER_CONNECTION", "NCCL_IB_SL",
+    "NCCL_IB_TC",        "NCCL_MNNVL_ENABLE", "NCCL_SOCKET_IFNAME"};
 
 // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet.
 absl::Status SetNcclVariables(const v1::HostTest::Collectives& order, int log) {
@@ -39,6 +34,8 @@ absl::Status SetNcclVariables(const v1::HostTest::Collectives& order, int log) {
     // The site knows better which interface its hosts meet on.
     setenv(name.c_str(), value.c_str(), /*replace=*/name == "NCCL_SOCKET_IFNAME" ? 0 : 1);
   }
+  // With some firmware RCCL does not start without it. NVIDIA's libraries do not read it.
+  setenv("HSA_NO_SCRATCH_RECLAIM", "1", /*replace=*/0);
   setenv("NCCL_DEBUG", "INFO", /*replace=*/1);
   setenv("NCCL_DEBUG_SUBSYS", "INIT,NET", /*replace=*/1);
   setenv("NCCL_DEBUG_FILE", absl::StrCat("/proc/self/fd/", log).c_str(), /*replace=*/1);

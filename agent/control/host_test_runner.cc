@@ -47,7 +47,7 @@ class HostTestRunner::Test final : public RunningHostTest {
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
 
-    if (runner_.CountStuck() >= kMostStuckChildren) {
+    if (runner_.IsBlockedByStuckChildren(test_)) {
       End(Result::ENDING_TIMED_OUT, "earlier tests still hang in the kernel; see dmesg");
     } else if (auto child = Child::Start(
                    {.words = {runner_.program_, kChildArgument}, .stop_signal = SIGKILL});
@@ -57,7 +57,7 @@ class HostTestRunner::Test final : public RunningHostTest {
       Follow(**child, stop);
       (*child)->AskToEnd();
       if (!(*child)->Await(test_.has_storage() ? kTimeToCloseFiles : kTimeToFreeGpus))
-        runner_.KeepUntilItEnds(*std::move(child));
+        runner_.KeepUntilItEnds(test_, *std::move(child));
     }
     if (result_.has_nccl()) result_.mutable_nccl()->clear_unique_id();
     result_.set_id(test_.id());
@@ -128,15 +128,17 @@ std::unique_ptr<RunningHostTest> HostTestRunner::Start(v1::HostTest test,
   return std::make_unique<Test>(*this, std::move(test), std::move(reply));
 }
 
-void HostTestRunner::KeepUntilItEnds(std::unique_ptr<Child> child) {
+void HostTestRunner::KeepUntilItEnds(const v1::HostTest& test, std::unique_ptr<Child> child) {
   const std::lock_guard lock(mutex_);
-  stuck_.push_back(std::move(child));
+  (test.has_storage() ? stuck_in_storage_ : stuck_in_gpus_).push_back(std::move(child));
 }
 
-size_t HostTestRunner::CountStuck() {
+// Another folder may well work. But a child that holds the GPUs would be taken for a job.
+bool HostTestRunner::IsBlockedByStuckChildren(const v1::HostTest& test) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(stuck_, [](const std::unique_ptr<Child>& child) { return child->HasEnded(); });
-  return stuck_.size();
+  auto& stuck = test.has_storage() ? stuck_in_storage_ : stuck_in_gpus_;
+  std::erase_if(stuck, [](const std::unique_ptr<Child>& child) { return child->HasEnded(); });
+  return stuck.size() >= (test.has_storage() ? kMostStuckChildren : 1);
 }
 
 }  // namespace railcheck::agent

@@ -24,12 +24,13 @@ class HostTestRunner {
   class Test;
 
   // A child that waits in the kernel, as on a hung mount, outlasts any signal.
-  void KeepUntilItEnds(std::unique_ptr<Child> child);
-  size_t CountStuck();
+  void KeepUntilItEnds(const v1::HostTest& test, std::unique_ptr<Child> child);
+  bool IsBlockedByStuckChildren(const v1::HostTest& test);
 
   const std::string program_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Child>> stuck_;
+  std::vector<std::unique_ptr<Child>> stuck_in_storage_;
+  std::vector<std::unique_ptr<Child>> stuck_in_gpus_;
 };
 
 }  // namespace railcheck::agent

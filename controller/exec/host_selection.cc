@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "controller/stages/partners.h"
-#include "controller/stages/patterns.h"
 #include "controller/stages/rotation.h"
 #include "controller/store/latest_results.h"
 
@@ -27,7 +26,6 @@ int HostSelection::AbsentHosts() const {
 
 bool HostSelection::HasAllAgents(const v1::Profile& profile) {
   if (AbsentHosts() > 0) return false;
-  if (!NeedsRails(profile)) return true;
   if (scope_.has_parts()) {
     const Fabric& fabric = setting_.fabric;
     const auto has_agent = [&](PortId port) {
@@ -151,7 +149,6 @@ absl::Status HostSelection::Choose(absl::Duration time, v1::Profile& profile) {
   TakeNewHeldUplinks();
   SkipHeld();
   if (!include_busy_) Skip([&](HostId host) { return job_detector_.DoubtAbout(host); });
-  if (!NeedsRails(profile) && !idle_only_) return absl::OkStatus();
   if (scope_.has_parts()) {
     BorrowForParts(profile);
     return absl::OkStatus();

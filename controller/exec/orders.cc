@@ -5,14 +5,10 @@
 #include <set>
 
 #include "controller/model/probe.h"
+#include "controller/model/traffic_class.h"
 #include "controller/topology/shared_leaves.h"
 
 namespace railcheck {
-
-uint32_t TrafficClass(const v1::FabricSpec& spec) {
-  constexpr uint32_t kEcnCapable = 2;
-  return spec.qos().dscp() * 4 + kEcnCapable;
-}
 
 v1::Stage StageOfRound(v1::Stage stage, const Round& round) {
   const v1::WorkloadRound& own = round.Settings();

@@ -13,8 +13,6 @@ namespace railcheck {
 
 // How a round is put to the agents.
 
-uint32_t TrafficClass(const v1::FabricSpec& spec);
-
 // The stage, with what a workload's round changes in its settings.
 v1::Stage StageOfRound(v1::Stage stage, const Round& round);
 

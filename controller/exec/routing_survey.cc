@@ -8,6 +8,7 @@
 #include "controller/diagnosis/grade.h"
 #include "controller/diagnosis/switch_readings.h"
 #include "controller/exec/orders.h"
+#include "controller/model/traffic_class.h"
 #include "controller/paths/learned_links.h"
 #include "controller/paths/round_builder.h"
 #include "controller/paths/trace_plan.h"

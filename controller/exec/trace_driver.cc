@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "controller/checks/inventory.h"
 #include "controller/exec/orders.h"
+#include "controller/model/traffic_class.h"
 #include "controller/paths/trace_plan.h"
 
 namespace railcheck {

@@ -192,6 +192,10 @@ WorkloadContext Judge::ContextOf(int index) {
     return FailsCheck(host, check);
   };
   context.has_setup_problem = [this](PortId port) { return host_problems_.HasProblem(port); };
+  for (const v1::Waiver& waiver : profile_.waivers()) {
+    if (const std::optional<Part> part = FindPart(fabric_, waiver.part()))
+      context.with_waivers.insert(HostOf(fabric_, *part));
+  }
   return context;
 }
 

@@ -106,7 +106,9 @@ void GpuTest::NoteHostTests(const v1::HostTestResults& results) {
   }
 }
 
+// A fault that is waived may stay for good, so it excuses the host from nothing.
 bool GpuTest::HasEarlierFault(HostId host) const {
+  if (context().with_waivers.contains(host)) return false;
   return std::ranges::any_of(context().earlier, [&](const Finding& finding) {
     return finding.fails && std::ranges::any_of(finding.suspects, [&](const Part& part) {
              return HostOf(fabric(), part) == host;
@@ -230,7 +232,9 @@ HostTestOutcome GpuTest::JudgeHosts() const {
     if (result.ending() != Result::ENDING_CORRUPT && done_.contains(host)) {
       outcome.defects.push_back(
           TransientDefect(context(), {Part::Host(host)}, TroubleText(result)));
-    } else if (HasEarlierFault(host)) {
+    } else if (HasEarlierFault(host) &&
+               (result.ending() != Result::ENDING_CORRUPT ||
+                WasFound(DefectOfFailure(host, result).seen.parts.front(), kGpuCorruption))) {
       outcome.spoiled = true;
     } else {
       outcome.defects.push_back(DefectOfFailure(host, result));
@@ -261,7 +265,7 @@ WorkloadOutcome GpuTest::Assess() const {
     result.set_summary("no host got through it");
   }
   if (!outcome.gaps.empty() || !outcome.defects.empty()) result.clear_status();
-  return outcome.Conclude(fabric(), std::move(result));
+  return outcome.Conclude(context(), std::move(result));
 }
 
 }  // namespace railcheck

@@ -41,7 +41,7 @@ int GpuOfCopy(const v1::HostTestResult::Copy& copy) {
 class HostCopy final : public GpuTest {
  public:
   explicit HostCopy(const WorkloadContext& context)
-      : GpuTest(context, context.scope.subject_hosts(), 1) {}
+      : GpuTest(context, context.scope.AllHosts(), 1) {}
 
  private:
   using Medians = std::map<std::tuple<std::string, bool, int>, double>;

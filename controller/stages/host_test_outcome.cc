@@ -1,6 +1,7 @@
 #include "controller/stages/host_test_outcome.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <tuple>
 
@@ -54,12 +55,25 @@ void HostTestOutcome::AddGaps(const HostGaps& more, const std::string& prefix) {
   for (const auto& [reason, hosts] : more) gaps[prefix + reason].insert(hosts.begin(), hosts.end());
 }
 
-WorkloadOutcome HostTestOutcome::Conclude(const Fabric& fabric, v1::WorkloadResult result) const {
+WorkloadOutcome HostTestOutcome::Conclude(const WorkloadContext& context,
+                                          v1::WorkloadResult result) const {
+  const Fabric& fabric = context.fabric;
+  const std::set<HostId> judged(context.scope.subject_hosts().begin(),
+                                context.scope.subject_hosts().end());
+  const auto judged_of = [&](const std::set<HostId>& hosts) {
+    std::vector<HostId> both;
+    std::ranges::set_intersection(hosts, judged, std::back_inserter(both));
+    return both;
+  };
   WorkloadOutcome outcome{.result = std::move(result), .spoiled = spoiled};
-  std::vector<HostId> whole(tested.begin(), tested.end());
+  // That fault may be waived, or a borrowed host's.
+  if (spoiled)
+    outcome.gaps.emplace_back(
+        "it did badly for a fault that has its own finding; run it again after the repair");
+  std::vector<HostId> whole = judged_of(tested);
   for (const auto& gap : gaps) {
-    outcome.gaps.push_back(
-        absl::StrCat(HostList(fabric, {gap.second.begin(), gap.second.end()}), ": ", gap.first));
+    if (const std::vector<HostId> hosts = judged_of(gap.second); !hosts.empty())
+      outcome.gaps.push_back(absl::StrCat(HostList(fabric, hosts), ": ", gap.first));
     std::erase_if(whole, [&](HostId host) { return gap.second.contains(host); });
   }
   outcome.result.set_tested_hosts(HostList(fabric, whole));

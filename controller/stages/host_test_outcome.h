@@ -27,8 +27,9 @@ struct HostTestOutcome {
 
   void AddGaps(const HostGaps& more, const std::string& prefix = "");
 
-  // Many hosts with one defect have a common cause, and share a finding.
-  WorkloadOutcome Conclude(const Fabric& fabric, v1::WorkloadResult result) const;
+  // Many hosts with one defect have a common cause, and share a finding. Borrowed hosts take
+  // part as likes, but are neither tested nor gaps.
+  WorkloadOutcome Conclude(const WorkloadContext& context, v1::WorkloadResult result) const;
 };
 
 // The least that a rate may be, and what says so.

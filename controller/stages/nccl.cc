@@ -73,22 +73,27 @@ class Nccl final : public GpuTest {
     return timings;
   }
 
+  bool FailsAny(HostId host, std::initializer_list<const char*> checks) const {
+    return !context().with_waivers.contains(host) &&
+           std::ranges::any_of(
+               checks, [&](const char* check) { return context().fails_check(host, check); });
+  }
+
   // Such a host would spoil its group, for a fault that has its own finding.
   bool HasKnownFault(HostId host) const {
     return HasEarlierFault(host) ||
-           std::ranges::any_of(
-               std::array{"gpu.count", "gpu.direct", "pcie.acs", "system.memlock"},
-               [&](const char* check) { return context().fails_check(host, check); }) ||
+           FailsAny(host, {"gpu.count", "gpu.direct", "pcie.acs", "system.memlock"}) ||
            std::ranges::any_of(RailsOf(context(), host), [&](PortId port) {
-             return !context().sound(Fabric::Sending(port)) || context().fails_qos(port) ||
-                    context().has_setup_problem(port);
+             return !context().sound(Fabric::Sending(port)) || context().has_setup_problem(port) ||
+                    (context().fails_qos(port) && !context().with_waivers.contains(host));
            });
   }
 
   std::map<HostId, NcclGroups::Member> FitHosts() {
     std::set<HostId> faulty;
     for (const HostDefect& defect : JudgeHosts().defects) {
-      if (defect.seen.fails) faulty.insert(HostOf(fabric(), defect.seen.parts.front()));
+      const HostId host = HostOf(fabric(), defect.seen.parts.front());
+      if (defect.seen.fails && !context().with_waivers.contains(host)) faulty.insert(host);
     }
     std::map<HostId, NcclGroups::Member> members;
     for (const auto& [host, result] : done_) {
@@ -166,8 +171,7 @@ class Nccl final : public GpuTest {
             slow.measures);
       }
       if (slow.evidence.empty()) continue;
-      if (HasEarlierFault(host) || context().fails_check(host, "pcie.acs") ||
-          context().fails_check(host, "gpu.count")) {
+      if (HasEarlierFault(host) || FailsAny(host, {"pcie.acs", "gpu.count"})) {
         outcome.spoiled = true;
       } else {
         outcome.defects.push_back({"nccl_slow", std::move(slow)});
@@ -178,7 +182,14 @@ class Nccl final : public GpuTest {
   bool IsAmd(HostId host) const { return roster_.GpusOf(host).front()->vendor() == "AMD"; }
 
   void AddMore(HostTestOutcome& outcome) const override {
-    for (const HostId host : left_out_) outcome.tested.erase(host);
+    for (const HostId host : left_out_) {
+      outcome.tested.erase(host);
+      // Like a waived port in any workload, it is otherwise only noted.
+      if (!context().with_waivers.contains(host) || groups_->LargestSweep() == nullptr)
+        outcome
+            .gaps["its fault kept it from the collectives between hosts; run them after the repair"]
+            .insert(host);
+    }
     if (is_alone_ && fabric().hosts().size() > 1) outcome.tested.clear();
     if (groups_) groups_->AddTo(outcome);
   }

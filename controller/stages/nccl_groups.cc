@@ -18,6 +18,7 @@ namespace {
 using NcclResult = v1::HostTestResult;
 
 constexpr size_t kLargestLeafGroup = 32;
+constexpr size_t kLargestTrial = 4;  // A host and the partners that it borrows.
 
 }  // namespace
 
@@ -71,6 +72,15 @@ std::map<HostId, int> NcclGroups::SortHosts() {
 // A set that has one leaf group is halved, so that each half has a like.
 void NcclGroups::PlanLeafSweeps() {
   for (const Hosts& set : sets_) {
+    // The partners of one host run without it first, to be its likes.
+    Hosts partners = set;
+    std::erase_if(partners, [&](HostId host) {
+      return context_.scope.IsSubject(RailsOf(context_, host).front());
+    });
+    if (set.size() <= kLargestTrial && partners.size() > 1 && partners != set) {
+      planned_.push_back({.hosts = partners});
+      continue;
+    }
     for (auto first = set.begin(); first != set.end();) {
       const auto end = std::find_if(
           first, set.end(), [&](HostId host) { return blocks_.at(host) != blocks_.at(*first); });
@@ -100,8 +110,15 @@ void NcclGroups::PlanClusterSweeps() {
 }
 
 void NcclGroups::PlanSearchRound() {
-  for (const Hosts& hosts : search_.NextRound())
-    planned_.push_back({.hosts = hosts, .criterion = criteria_.at(hosts.front())});
+  for (const Hosts& hosts : search_.NextRound()) {
+    // Only a sweep can undo a bad sweep.
+    const auto sweep = std::ranges::find_if(judged_, [&](const NcclRun& run) {
+      return !run.criterion && !run.passed() && run.hosts == hosts && hosts.size() > 2;
+    });
+    planned_.push_back(sweep == judged_.end()
+                           ? NcclRun{.hosts = hosts, .criterion = criteria_.at(hosts.front())}
+                           : NcclRun{.hosts = hosts, .is_whole = sweep->is_whole});
+  }
 }
 
 void NcclGroups::PlanCableChecks() {
@@ -281,7 +298,10 @@ double NcclGroups::LeastShare(const NcclRun& run, v1::Collective collective) con
     if (2 * other.hosts.size() >= run.hosts.size())
       best_of_its_size = std::max(best_of_its_size, share);
   }
-  const bool has_likes = phase_ == Phase::kLeaves && collective != v1::COLLECTIVE_ALL_REDUCE &&
+  const bool crosses_no_uplink =
+      phase_ == Phase::kLeaves ||
+      (run.hosts.size() <= kLargestTrial && blocks_.at(first) == blocks_.at(run.hosts.back()));
+  const bool has_likes = crosses_no_uplink && collective != v1::COLLECTIVE_ALL_REDUCE &&
                          context_.fabric.port(RailsOf(context_, first).front()).members == 1;
   // Without GPUDirect the host's memory sets the rate, and not the rails.
   const bool goes_without =
@@ -323,7 +343,9 @@ void NcclGroups::Conclude(NcclRun& run) {
     for (const HostId host : run.hosts) criteria_[host] = criterion;
   }
   search_.Note(run.hosts, run.passed());
-  if (run.passed() && run.is_whole && !run.is_repeat &&
+  const HostId first = run.hosts.front();
+  const bool has_all_rails = RailsOf(context_, first) == context_.fabric.host(first).ports;
+  if (run.passed() && run.is_whole && has_all_rails && !run.is_repeat &&
       run.timings.BusBps(v1::COLLECTIVE_ALL_REDUCE) < limits.min_bus_bps())
     planned_.push_back({.hosts = run.hosts, .is_whole = true, .is_repeat = true});
 }

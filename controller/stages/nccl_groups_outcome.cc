@@ -39,7 +39,7 @@ void NcclGroups::AddGroupDefects(HostTestOutcome& outcome) const {
   // Groups that go wrong in the same way, and that no host explains, most likely have one cause.
   std::map<std::pair<int, std::string>, std::pair<HostDefect, std::set<HostId>>> alike;
   for (const Hosts& hosts : search_.Unexplained(/*passed_later=*/false)) {
-    if (IsExplained(hosts)) {
+    if (LastBadRun(hosts).ending != v1::HostTestResult::ENDING_CORRUPT && IsExplained(hosts)) {
       outcome.spoiled = true;
       continue;
     }
@@ -85,7 +85,7 @@ void NcclGroups::AddTo(HostTestOutcome& outcome) const {
   if (!has_ended) return;
   for (const HostId culprit : search_.culprits()) {
     const NcclRun& run = LastBadRun({culprit});
-    if (IsExplained(run.hosts)) {
+    if (run.ending != v1::HostTestResult::ENDING_CORRUPT && IsExplained(run.hosts)) {
       outcome.spoiled = true;
       continue;
     }

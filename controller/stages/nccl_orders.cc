@@ -1,6 +1,9 @@
 #include "controller/stages/nccl_orders.h"
 
 #include <algorithm>
+#include <array>
+#include <set>
+#include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -9,6 +12,7 @@
 #include "common/collectives.h"
 #include "common/text.h"
 #include "controller/checks/inventory.h"
+#include "controller/model/traffic_class.h"
 #include "controller/stages/host_test_outcome.h"
 
 namespace railcheck {
@@ -21,22 +25,38 @@ std::vector<PortId> RailsOf(const WorkloadContext& context, HostId host) {
 NcclVariables NcclVariablesOf(const WorkloadContext& context, const HostRoster& roster,
                               HostId host) {
   const v1::FabricSpec& spec = context.fabric.spec();
+  constexpr std::string_view kIpv4Prefix("\0\0\0\0\0\0\0\0\0\0\xff\xff", 12);
   std::vector<std::string> devices;
+  std::set<uint32_t> gid_indexes;
+  bool has_ipv6 = false;
   for (const PortId port : RailsOf(context, host)) {
     const v1::PortFacts* facts = FactsOfRail(roster.SurveyOf(host), context.fabric.port(port).rail);
     if (facts == nullptr) continue;
     devices.push_back(absl::StrCat(facts->device(), ":", facts->port()));
-    for (const v1::PortFacts& other : facts->other_functions())
+    if (facts->has_gid_index()) gid_indexes.insert(facts->gid_index());
+    has_ipv6 |= !facts->gids().empty() && !facts->gids(0).address().starts_with(kIpv4Prefix);
+    for (const v1::PortFacts& other : facts->other_functions()) {
       devices.push_back(absl::StrCat(other.device(), ":", other.port()));
+      if (other.has_gid_index()) gid_indexes.insert(other.gid_index());
+    }
   }
-  NcclVariables variables = {{"NCCL_IB_TC", absl::StrCat(4 * spec.qos().dscp())},
+  NcclVariables variables = {{"NCCL_IB_TC", absl::StrCat(TrafficClass(spec))},
                              {"NCCL_IB_SL", absl::StrCat(spec.qos().priority())},
                              {"NCCL_IB_QPS_PER_CONNECTION",
                               absl::StrCat(std::min(context.stage.probe().queue_pairs(), 128U))}};
   // Without the "=", names are prefixes.
   if (!devices.empty()) variables["NCCL_IB_HCA"] = "=" + absl::StrJoin(devices, ",");
-  if (context.stage.probe().has_gid_index())
-    variables["NCCL_IB_GID_INDEX"] = absl::StrCat(context.stage.probe().gid_index());
+  // Before 2.21 NCCL takes entry 0, which is RoCE v1. Since then it looks for an IPv4 address.
+  if (context.stage.probe().has_gid_index()) gid_indexes = {context.stage.probe().gid_index()};
+  if (gid_indexes.size() == 1) {
+    variables["NCCL_IB_GID_INDEX"] = absl::StrCat(*gid_indexes.begin());
+  } else if (has_ipv6) {
+    variables["NCCL_IB_ADDR_FAMILY"] = "AF_INET6";
+  }
+  // RCCL uses it only when asked.
+  if (roster.GpusOf(host).front()->vendor() == "AMD" &&
+      std::ranges::equal(roster.SurveyOf(host).host().gpu_direct(), std::array{"dma-buf"}))
+    variables["NCCL_DMABUF_ENABLE"] = "1";
   if (spec.has_frontend())
     variables["NCCL_SOCKET_IFNAME"] =
         "=" +

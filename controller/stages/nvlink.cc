@@ -25,8 +25,7 @@ int LinksUp(const v1::GpuState& gpu) {
 
 class Nvlink final : public GpuTest {
  public:
-  explicit Nvlink(const WorkloadContext& context)
-      : GpuTest(context, context.scope.subject_hosts(), 2) {}
+  explicit Nvlink(const WorkloadContext& context) : GpuTest(context, context.scope.AllHosts(), 2) {}
 
  private:
   // What the GPUs of one model of host show.

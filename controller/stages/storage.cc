@@ -40,7 +40,7 @@ class Storage final : public Workload {
       summaries.push_back(path.AddFigures(result));
     }
     result.set_summary(absl::StrJoin(summaries, "; "));
-    return outcome.Conclude(fabric(), std::move(result));
+    return outcome.Conclude(context(), std::move(result));
   }
 
  private:
@@ -50,7 +50,7 @@ class Storage final : public Workload {
 // As for servers that keep up with every batch. Slower ones take more.
 StageEstimate EstimateStorage(const Fabric& /*fabric*/, const Scope& scope,
                               const v1::Stage& stage) {
-  const size_t hosts = scope.subject_hosts().size();
+  const size_t hosts = scope.AllHosts().size();
   return EstimateRounds(
       stage.storage_size() * static_cast<int>(std::bit_width(hosts) + (hosts > 1 ? 1 : 0)),
       3e-6 * StoragePassMicros(stage));

@@ -25,7 +25,7 @@ uint64_t StoragePassMicros(const v1::Stage& stage) {
 StoragePathTest::StoragePathTest(const WorkloadContext& context, const v1::StoragePath& path)
     : context_(context),
       path_(path),
-      roster_(context, context.scope.subject_hosts(), 0),
+      roster_(context, context.scope.AllHosts(), 0),
       waiting_(roster_.hosts().begin(), roster_.hosts().end()) {}
 
 StoragePathTest::Rates StoragePathTest::MedianOf(const std::vector<Rates>& all) {
@@ -52,6 +52,10 @@ void StoragePathTest::BeginNextPhase() {
     }
     batch_size_ = waiting_.size();
     if (batch_size_ == 1) waiting_.clear();
+  } else if (phase_ == Phase::kTogetherAgain && together_failed_) {
+    for (const auto& [host, storage] : best_) waiting_.push_back(host);
+    batch_size_ = waiting_.size();
+    together_.clear();
   }
 }
 
@@ -87,20 +91,23 @@ void StoragePathTest::Note(const v1::HostTestResults& results) {
   for (const HostId host : running_) {
     const Result& result = results.by_host().at(host);
     if (roster_.Excuses(host, result)) {
-      if (phase_ != Phase::kTogether) waiting_.push_back(host);
+      if (phase_ < Phase::kTogether) waiting_.push_back(host);
       continue;
     }
     if (phase_ != Phase::kBatches) repeated_.insert(host);
     if (result.ending() == Result::ENDING_DONE) {
       batch[host] = result.storage();
-      if (phase_ == Phase::kTogether) together_.push_back(RatesOf(result.storage()));
+      passed_last_.insert(host);
+      if (phase_ >= Phase::kTogether) together_.push_back(RatesOf(result.storage()));
       if (result.storage().place() == Result::Storage::PLACE_REMOTE)
         free_bytes_ = result.storage().free_bytes();
-    } else if (failed_[host].ending() != Result::ENDING_CORRUPT) {
-      failed_[host] = result;
+    } else {
+      if (failed_[host].ending() != Result::ENDING_CORRUPT) failed_[host] = result;
+      passed_last_.erase(host);
+      together_failed_ |= phase_ == Phase::kTogether;
     }
   }
-  if (phase_ == Phase::kTogether) return;
+  if (phase_ >= Phase::kTogether) return;
   SizeNextBatch(batch);
   for (const auto& [host, storage] : batch) {
     Result::Storage& best = best_.try_emplace(host, storage).first->second;
@@ -153,7 +160,7 @@ HostDefect StoragePathTest::DefectOfFailure(HostId host, const Result& result) c
     return defect(kStorageCorruption, " gives back other bytes than were written",
                   "Keep data off it, and check the drives or servers, the client's version, and "
                   "the host's memory.");
-  if (best_.contains(host))
+  if (passed_last_.contains(host))
     return TransientDefect(context_, {Part::Host(host)},
                            absl::StrCat(path_.path(), ", ", TroubleText(result)));
   if (result.ending() == Result::ENDING_TIMED_OUT)
@@ -170,17 +177,19 @@ std::vector<HostDefect> StoragePathTest::Defects() const {
   for (const auto& [host, result] : failed_) defects.push_back(DefectOfFailure(host, result));
 
   std::map<std::string, std::vector<Rates>> by_model;
-  std::map<Result::Storage::Place, size_t> places;
+  std::map<std::string, Result::Storage::Place> places;  // The farthest from the root, by model.
   for (const auto& [host, storage] : best_) {
-    by_model[roster_.ModelOf(host)].push_back(RatesOf(storage));
-    ++places[storage.place()];
+    Result::Storage::Place& place = places[roster_.ModelOf(host)];
+    place = std::max(place, storage.place());
+  }
+  for (const auto& [host, storage] : best_) {
+    if (storage.place() == places[roster_.ModelOf(host)])
+      by_model[roster_.ModelOf(host)].push_back(RatesOf(storage));
   }
   for (auto& [model, all] : by_model) all = {MedianOf(all)};
   const double share = context_.stage.limits().like_storage();
   for (const auto& [host, storage] : best_) {
-    if (std::ranges::any_of(places, [&, own = storage.place()](const auto& place) {
-          return place.first > own && 2 * place.second > best_.size();
-        })) {
+    if (storage.place() != places[roster_.ModelOf(host)]) {
       defects.push_back(
           {"storage_not_mounted",
            {{Part::Host(host)},
@@ -227,6 +236,20 @@ void StoragePathTest::AddTo(HostTestOutcome& outcome) const {
     } else if (roster_.hosts().contains(host)) {
       outcome.gaps[prefix + "a bad result was not tried again"].insert(host);
     }
+  }
+  // That may be meant, as with a scratch folder.
+  const auto is_on_root = [](const auto& one) {
+    return one.second.place() == Result::Storage::PLACE_ROOT;
+  };
+  if (std::ranges::all_of(best_, is_on_root)) {
+    for (const auto& [host, storage] : best_)
+      outcome.defects.push_back(
+          {"storage_not_mounted",
+           {{Part::Host(host)},
+            absl::StrCat(path_.path(), " is on the root file system, so that is what was measured"),
+            "If it should be a file system of its own, mount it.",
+            {},
+            /*fails=*/false}});
   }
   std::erase_if(outcome.tested, [&](HostId host) { return !best_.contains(host); });
 }

@@ -31,7 +31,7 @@ class StoragePathTest {
  private:
   using Result = v1::HostTestResult;
   using Rates = std::array<double, 3>;  // Of reads, writes and random reads.
-  enum class Phase : uint8_t { kBatches, kRepeats, kTogether, kOver };
+  enum class Phase : uint8_t { kBatches, kRepeats, kTogether, kTogetherAgain, kOver };
 
   static Rates RatesOf(const Result::Storage& storage) {
     return {storage.read_bps(), storage.write_bps(), storage.read_iops()};
@@ -56,8 +56,10 @@ class StoragePathTest {
 
   std::map<HostId, Result::Storage> best_;
   std::map<HostId, Result> failed_;  // The last failure, or any with wrong bytes.
+  std::set<HostId> passed_last_;
   std::set<HostId> repeated_;
   std::vector<Rates> together_;
+  bool together_failed_ = false;
 };
 
 }  // namespace railcheck

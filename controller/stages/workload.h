@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,7 +43,8 @@ struct WorkloadContext {
   // Whether that item of the host audit has a failing finding on the host, or on one of its ports.
   std::function<bool(HostId, absl::string_view)> fails_check;
   std::function<bool(PortId)> has_setup_problem;
-  std::vector<Finding> earlier;  // Those of the host tests before this stage.
+  std::set<HostId> with_waivers;  // For the host, or for one of its GPUs or ports.
+  std::vector<Finding> earlier;   // Those of the host tests before this stage.
 
   // The scope's ports that work and have not been convicted.
   std::vector<PortId> SoundPorts() const;

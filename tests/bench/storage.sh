@@ -3,8 +3,7 @@
 # in the build folder.
 build=$(realpath "${BUILD_DIR:-build}")
 source tests/bench/rows.sh
-set -- "$build"
-source tests/e2e/harness.sh
+source tests/e2e/harness.sh "$build"
 folder=$(mktemp -d "${STORAGE_FOLDER:-$build}/storage.XXXXXX")
 trap 'rm -rf "$folder"; end_harness' EXIT
 turns=7 seconds=3
@@ -34,7 +33,7 @@ fio_turn() {
 }
 
 railcheck_turn() {
-  railcheck run timed --hosts gpu001 --wait-for-agents 30s --json 2>>stderr |
+  railcheck run timed --hosts gpu001 --wait-for-agents 1s --json 2>>stderr |
     jq '.workloads[0].figures | [.write_gbyte_per_s * 1e9, .read_gbyte_per_s * 1e9, .read_iops]'
 }
 

@@ -42,7 +42,9 @@ TEST(HostTests, HandoverAnswersTheWholeList) {
   const v1::WorkloadResult& nccl = WorkloadOf(report, "nccl");
   EXPECT_EQ(nccl.figures().at("ranks"), 64);
   EXPECT_NEAR(nccl.figures().at("bus_gbyte_per_s"), 180, 15);  // Of 4 x 400 Gb/s.
-  EXPECT_THAT(nccl.environment(), HasSubstr("NCCL_IB_HCA="));
+  EXPECT_THAT(nccl.environment(),
+              testing::AllOf(HasSubstr("NCCL_IB_HCA='=mlx5_0:1,"), HasSubstr("NCCL_IB_GID_INDEX=3"),
+                             HasSubstr("NCCL_IB_TC=106")));
   EXPECT_NEAR(WorkloadOf(report, "storage").figures().at("total_read_gbyte_per_s"), 16 * 5.5, 4);
 }
 
@@ -229,6 +231,86 @@ TEST(HostTests, AHostsWaiverCoversItsGpus) {
   sim::Scenario scenario = Site(Small()).Plan("gpu", On("gpu:gpu005/2", "gpu_ecc"));
   AddWaiver(scenario, "host:gpu005", "gpu_memory");
   EXPECT_THAT(Findings(RunOf(scenario)), IsEmpty());
+}
+
+TEST(HostTests, AWaiverHidesNoOtherFault) {
+  sim::Scenario host = Site(Small()).Plan(
+      "gpu", On("gpu:gpu001/1", "slow_copy, factor: 0.7") + On("host:gpu001", "nccl_corrupt"));
+  AddWaiver(host, "gpu:gpu001/1", "slow_copy");
+  ExpectOnlyFailure(RunOf(host), "nccl_corruption host:gpu001");
+
+  sim::Scenario spine = StagesOn(Small(), "{pattern: uplinks}, {pattern: nccl}",
+                                 On("switch:spine01", "slow, factor: 0.05"));
+  AddWaiver(spine, "switch:spine01", "low_bandwidth");
+  const v1::Report report = RunOf(spine);
+  EXPECT_EQ(report.verdict(), "incomplete") << SummaryText(report);
+}
+
+v1::Report RunOnOneHost(const std::string& profile, const std::string& faults) {
+  sim::Scenario scenario = Site(Small()).Plan(profile, faults);
+  scenario.request.set_hosts("gpu001");
+  return RunOf(scenario);
+}
+
+TEST(HostTests, OneHostIsHeldToItsPartners) {
+  ExpectOnlyFailure(RunOnOneHost("storage", On("host:gpu001", "slow_storage, factor: 0.5")),
+                    "slow_storage host:gpu001");
+  ExpectOnlyFailure(RunOnOneHost("storage", On("host:gpu001", "not_mounted")),
+                    "storage_not_mounted host:gpu001");
+  ExpectOnlyFailure(RunOnOneHost("gpu", On("host:gpu001", "slow_nccl, factor: 0.8")),
+                    "nccl_slow host:gpu001");
+  ExpectClean(RunOnOneHost("gpu", ""));
+}
+
+TEST(HostTests, APartnerIsNeitherJudgedNorAnExcuse) {
+  const v1::Report report = RunOnOneHost("gpu", On("host:gpu002", "no_nccl"));
+  EXPECT_EQ(report.verdict(), "pass") << SummaryText(report);
+  EXPECT_EQ(WorkloadOf(report, "nccl").tested_hosts(), "gpu001");
+  EXPECT_NE(RunOnOneHost("gpu", On("host:gpu001", "nccl_corrupt") +
+                                    On("port:gpu002/1", "slow, factor: 0.3") +
+                                    On("port:gpu003/1", "slow, factor: 0.3"))
+                .verdict(),
+            "pass");
+}
+
+TEST(HostTests, TheContractIsForAllRails) {
+  sim::Scenario scenario = Site(Small("limits: {min_bus: 170GB/s}")).Plan("gpu", "");
+  scenario.request.set_rails("0-1");
+  ExpectClean(RunOf(scenario));
+}
+
+TEST(HostTests, AMissingMountIsNamedOnHoweverManyHosts) {
+  const auto run = [](int hosts) {
+    std::string faults;
+    for (int host = 1; host <= hosts; ++host)
+      faults += On(absl::StrFormat("host:gpu%03d", host), "not_mounted");
+    return Site(Small()).Run("storage", faults);
+  };
+  EXPECT_THAT(Findings(run(9)),
+              ElementsAre(testing::AllOf(testing::StartsWith("storage_not_mounted host:gpu001,"),
+                                         testing::EndsWith("gpu009"))));
+  EXPECT_THAT(Findings(run(16), "warn"), ElementsAre(testing::StartsWith("storage_not_mounted")));
+}
+
+TEST(HostTests, AMountThatHangsOnlyUnderAllHostsFails) {
+  sim::Scenario scenario = Site(Small()).Plan("storage", "");
+  scenario.on_answer = [tries = 0](HostId host, v1::AgentMessage& answer) mutable {
+    if (host == 3 && answer.has_host_test() && ++tries > 1)
+      answer.mutable_host_test()->set_ending(v1::HostTestResult::ENDING_TIMED_OUT);
+  };
+  ExpectOnlyFailure(RunOf(scenario), "storage_hung host:gpu004");
+}
+
+TEST(HostTests, OneSlowSweepDoesNotExcuseTheContract) {
+  sim::Scenario scenario = StagesOn(Small("limits: {min_bus: 900GB/s}"), "{pattern: nccl}", "");
+  scenario.on_answer = [tries = 0](HostId host, v1::AgentMessage& answer) mutable {
+    if (host != 3 || !answer.has_host_test() || ++tries != 3) return;  // The first of all hosts.
+    for (auto& timing : *answer.mutable_host_test()->mutable_nccl()->mutable_timings())
+      timing.set_seconds(3 * timing.seconds());
+  };
+  const v1::Report report = RunOf(scenario);
+  EXPECT_THAT(Findings(report), ElementsAre(testing::StartsWith("nccl_below_contract")));
+  EXPECT_THAT(Findings(report, "warn"), ElementsAre(testing::StartsWith("transient")));
 }
 
 v1::RunRequest RequestOf(const std::string& profile) {

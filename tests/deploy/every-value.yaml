@@ -13,6 +13,8 @@ agent:
         nodeSelectorTerms: [{matchExpressions: [{key: gpus, operator: Exists}]}]
   tolerations: [{operator: Exists}]
   maxUnavailable: 10
+  extraVolumes: [{name: scratch, emptyDir: {}}]
+  extraVolumeMounts: [{name: scratch, mountPath: /scratch}]
   priorityClassName: system-node-critical
   runtimeClassName: gpus
   env: [{name: SPDLOG_LEVEL, value: debug}]

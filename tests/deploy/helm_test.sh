@@ -143,7 +143,7 @@ reaches_gpus() {
   local unprivileged='.containers[0].securityContext | .privileged != true and .capabilities.drop == ["ALL"]'
   agent_pod_is 'all(.volumes[]; .hostPath == null) and (.containers[0] |
     (.resources.limits | keys) == ["rdma/rails"] and (.env | from_entries
-      | .NVIDIA_VISIBLE_DEVICES == "all" and .NVIDIA_DRIVER_CAPABILITIES == "compute"))'
+      | .NVIDIA_VISIBLE_DEVICES == "all" and .NVIDIA_DRIVER_CAPABILITIES == "compute,utility"))'
 
   add_node head '{"cpu": "4"}'
   add_node nvidia '{"rdma/rails": "1", "nvidia.com/gpu": "8"}'
@@ -293,7 +293,7 @@ discovers_in_plaintext() {
   expect grep -q 'WARNING: there is no TLS' notes
   mapfile -t workloads < <(kubectl get statefulsets,daemonsets --output name)
   is_true "${workloads[1]}" '.spec.template.spec | .containers[0].securityContext.privileged
-    and .volumes[0].hostPath.path == "/dev/infiniband"'
+    and [.volumes[].hostPath.path // empty] == ["/dev/infiniband"]'
   start_pod plain "${workloads[0]}" && logs plain 'without a fabric file listens' || return
   start_pod plain-agent "${workloads[1]}" anybody
   eventually agent_is_attached anybody

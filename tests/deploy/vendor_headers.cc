@@ -36,6 +36,12 @@ constexpr bool SameValue() {
   }
 }
 
+// It says which version it is, and is checked against that one below.
+template <>
+constexpr bool SameValue<NvmlFabric, nvmlGpuFabricInfoV_t>() {
+  return true;
+}
+
 template <typename Ours, typename Theirs>
 inline constexpr bool kSameCall = false;
 template <typename OurResult, typename... Ours, typename TheirResult, typename... Theirs>
@@ -77,7 +83,7 @@ static_assert(kCudaDmaBufHandle == CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD);
 static_assert(kCudaPcieMapping == CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE);
 static_assert(kCudaPortable == CU_MEMHOSTALLOC_PORTABLE);
 static_assert(kCudaNotReady == CUDA_ERROR_NOT_READY);
-static_assert(kNcclUint32 == ncclUint32);
+static_assert(kNcclFloat == ncclFloat32);
 static_assert(kNcclSum == ncclSum);
 static_assert(kNcclInProgress == ncclInProgress);
 static_assert(kNvmlNotSupported == NVML_ERROR_NOT_SUPPORTED);

@@ -6,7 +6,7 @@ source "$root/tests/deploy/containers.sh"
 nvidia=${NVIDIA_PREFIX:-$build/conda/nvidia}
 [[ -n ${NVIDIA_PREFIX:-} ]] || install_from_conda_forge "$nvidia" \
   nccl=2.29 cuda-version=13.2 cuda-nvml-dev cuda-cudart-dev cuda-crt || exit
-source "$root/tests/e2e/harness.sh"
+source "$root/tests/e2e/harness.sh" "$build"
 
 # Each call that a source file loads, as "MEMBER SYMBOL".
 calls_of() { sed -nE 's/.*library->(Require|Find)\(\w+\.(\w+), "(\w+)"\);/\2 \3/p' "$root/agent/$1"; }  # FILE

@@ -66,8 +66,11 @@ agent:
   runtimeClassName: auto
   env:
     - {name: NVIDIA_VISIBLE_DEVICES, value: all}
-    - {name: NVIDIA_DRIVER_CAPABILITIES, value: compute}
+    - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
   podAnnotations: {}
+  # For the `storage` folders, or a folder that has NCCL.
+  extraVolumes: []
+  extraVolumeMounts: []
 
 controller:
   storage:

@@ -29,7 +29,7 @@ constexpr size_t kMostElements = 1 << 18;
 
 struct Exchange {
   std::atomic<uint64_t> arrivals;
-  uint32_t inputs[kMostRanks][kMostElements];
+  float inputs[kMostRanks][kMostElements];
 };
 
 struct Communicator {
@@ -55,24 +55,24 @@ struct Communicator {
     if (Has("crash")) std::raise(SIGKILL);
     if (Has("error")) return kRemoteError;
     if (Has("slow")) usleep(20'000);
-    std::copy_n(static_cast<const uint32_t*>(input), inputs, exchange->inputs[rank]);
+    std::copy_n(static_cast<const float*>(input), inputs, exchange->inputs[rank]);
     if (Has("corrupt")) exchange->inputs[rank][inputs - 1] += 2;
     Meet();
-    for (size_t i = 0; i < outputs; ++i) static_cast<uint32_t*>(output)[i] = element(i);
+    for (size_t i = 0; i < outputs; ++i) static_cast<float*>(output)[i] = element(i);
     Meet();
     return 0;
   }
 
-  uint32_t Sum(size_t index) const {
-    uint32_t sum = 0;
+  float Sum(size_t index) const {
+    float sum = 0;
     for (int sender = 0; sender < ranks; ++sender) sum += exchange->inputs[sender][index];
     return sum;
   }
 };
 
 // The sends and receives of the thread's group, by peer.
-thread_local std::vector<const uint32_t*> sends;
-thread_local std::vector<uint32_t*> receives;
+thread_local std::vector<const float*> sends;
+thread_local std::vector<float*> receives;
 thread_local size_t share = 0;
 thread_local Communicator* grouped = nullptr;
 
@@ -145,7 +145,7 @@ int ncclGroupStart() {
   return 0;
 }
 
-int ncclSend(const uint32_t* input, size_t count, int /*type*/, int peer, Communicator* own,
+int ncclSend(const float* input, size_t count, int /*type*/, int peer, Communicator* own,
              void* /*stream*/) {
   sends[peer] = input;
   share = count;
@@ -153,14 +153,14 @@ int ncclSend(const uint32_t* input, size_t count, int /*type*/, int peer, Commun
   return 0;
 }
 
-int ncclRecv(uint32_t* output, size_t /*count*/, int /*type*/, int peer, Communicator* /*own*/,
+int ncclRecv(float* output, size_t /*count*/, int /*type*/, int peer, Communicator* /*own*/,
              void* /*stream*/) {
   receives[peer] = output;
   return 0;
 }
 
 int ncclGroupEnd() {
-  std::vector<uint32_t> all;
+  std::vector<float> all;
   for (int peer = 0; peer < grouped->ranks; ++peer)
     all.insert(all.end(), sends[peer], sends[peer] + share);
   const int result = grouped->Run(all.data(), all.size(), all.data(), all.size(), [](size_t i) {

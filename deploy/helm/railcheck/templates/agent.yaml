@@ -76,8 +76,12 @@ spec:
               add: {{ toJson $agent.capabilities }}
               {{- end }}
             {{- end }}
-      {{- if or $privileged (not .Values.tls.insecure) }}
           volumeMounts:
+            # NCCL may need more than a container's 64 MiB.
+            - {name: shm, mountPath: /dev/shm}
+            {{- with $agent.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
             {{- if not .Values.tls.insecure }}
             {{- include "railcheck.tlsMount" . | nindent 12 }}
             {{- end }}
@@ -89,6 +93,10 @@ spec:
             - {name: tmp, mountPath: /tmp}
             {{- end }}
       volumes:
+        - {name: shm, emptyDir: {medium: Memory, sizeLimit: 1Gi}}
+        {{- with $agent.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         {{- if not .Values.tls.insecure }}
         {{- include "railcheck.tlsVolume" .Values.tls.agentSecret | nindent 8 }}
         {{- end }}
@@ -99,4 +107,3 @@ spec:
         {{- if $privileged }}
         - {name: tmp, emptyDir: {}}
         {{- end }}
-      {{- end }}
