@@ -108,7 +108,10 @@ class Nccl final : public GpuTest {
       }
     }
     // A cluster of one has nothing between hosts to test.
-    is_alone_ = members.size() == 1 && done_.size() == 1 && roster_.gaps().empty();
+    const bool lacks_partners =
+        context().scope.AllHosts().size() == 1 && fabric().hosts().size() > 1;
+    is_alone_ =
+        members.size() == 1 && done_.size() == 1 && roster_.gaps().empty() && !lacks_partners;
     if (is_alone_) members.clear();
     return members;
   }

@@ -186,6 +186,9 @@ Step NcclGroups::Next() {
         step.host_tests.push_back(OrdersOf(running_.emplace_back(std::move(run))));
     }
     if ((owes_reading_ = !step.finished())) return step;
+    // Only now that none has to run again, since groups are held to each other's rates.
+    for (; concluded_ < judged_.size(); ++concluded_) Conclude(judged_[concluded_]);
+    if (!planned_.empty()) continue;
     PlanSearchRound();
     if (!planned_.empty()) continue;
     if (phase_ == Phase::kLeaves) {
@@ -208,7 +211,6 @@ void NcclGroups::NoteReadings(const v1::Readings& readings) {
 }
 
 void NcclGroups::Settle() {
-  const size_t before = judged_.size();
   for (NcclRun& run : std::exchange(running_, {})) {
     if (ReadResults(run)) {
       judged_.push_back(std::move(run));
@@ -217,8 +219,6 @@ void NcclGroups::Settle() {
           {.hosts = run.hosts, .criterion = run.criterion, .is_whole = run.is_whole});
     }
   }
-  // Only now, since groups are held to each other's rates.
-  for (size_t i = before; i < judged_.size(); ++i) Conclude(judged_[i]);
 }
 
 bool NcclGroups::ReadResults(NcclRun& run) {

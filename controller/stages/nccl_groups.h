@@ -78,6 +78,7 @@ class NcclGroups {
   std::vector<NcclRun> planned_;
   std::vector<NcclRun> running_;
   std::vector<NcclRun> judged_;
+  size_t concluded_ = 0;  // How many of those.
   std::map<HostId, NcclCriterion> criteria_;
   bool owes_reading_ = false;
   v1::HostTestResults results_;

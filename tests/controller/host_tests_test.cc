@@ -137,6 +137,13 @@ TEST(HostTests, AHostThatHangsHidesNoOtherFaultOfItsGroup) {
   }
 }
 
+TEST(HostTests, AGroupWaitsForTheLikeThatMustRunAgain) {
+  const v1::Report report = Site(Small()).Run(
+      "gpu", On("host:gpu001", "nccl_no_gpudirect") + On("host:gpu010", "slow_nccl, factor: 0.78"));
+  EXPECT_THAT(Findings(report),
+              UnorderedElementsAre("nccl_no_gpudirect host:gpu001", "nccl_slow host:gpu010"));
+}
+
 TEST(HostTests, NoHostIsSingledOutWhereNoneStandsOut) {
   std::string all;
   for (int host = 1; host <= 16; ++host)
@@ -271,6 +278,13 @@ TEST(HostTests, APartnerIsNeitherJudgedNorAnExcuse) {
                                     On("port:gpu003/1", "slow, factor: 0.3"))
                 .verdict(),
             "pass");
+}
+
+TEST(HostTests, AHostThatFindsNoPartnerDoesNotPass) {
+  sim::Scenario scenario =
+      Site({.hosts = 2, .rails = 2, .spines = 0}).Plan("gpu", On("host:gpu002", "down"));
+  scenario.request.set_hosts("gpu001");
+  EXPECT_THAT(Gaps(RunOf(scenario)), HasSubstr("gpu001: no other host"));
 }
 
 TEST(HostTests, TheContractIsForAllRails) {

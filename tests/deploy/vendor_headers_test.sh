@@ -33,7 +33,7 @@ real_nccl_without_a_device() {
   echo 'profiles: {collectives: [{pattern: nccl}]}' >>fabric.yaml
   start_controller --fabric fabric.yaml
   mkdir libraries
-  ln -s "$nvidia/lib/libnccl.so.2" "$build"/tests/stand-in/lib{cuda,nvidia-ml}.so.1 libraries
+  ln -s "$nvidia"/lib/lib{nccl.so.2,stdc++.so.6} "$build"/tests/stand-in/lib{cuda,nvidia-ml}.so.1 libraries
   LD_LIBRARY_PATH=$PWD/libraries STAND_IN_CUDA_GPUS=0000:05:00.0,0001:05:00.0 start_host 1 healthy.yaml
   exits 1 railcheck run collectives --hosts gpu001 --wait-for-agents 2s --json
   printed_json 'any(.findings[]; .kind == "gpu_failed" and (.evidence | any(test("NCCL cannot .*cuda error"))))'
