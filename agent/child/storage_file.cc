@@ -12,6 +12,7 @@
 #include <cstring>
 #include <memory>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -102,7 +103,7 @@ absl::StatusOr<uint64_t> StorageFile::Run(const StoragePass& pass,
                                           std::chrono::steady_clock::time_point end) {
   const std::unique_ptr<uint8_t, decltype(&std::free)> memory(
       static_cast<uint8_t*>(
-          std::aligned_alloc(kStampedBytes, size_t{pass.block_bytes} * pass.depth)),
+          std::aligned_alloc(kStampedBytes, size_t{pass.block_bytes} * (pass.depth + 1))),
       std::free);
   aio_context_t queue = 0;
   if (memory == nullptr || syscall(SYS_io_setup, pass.depth, &queue) != 0)
@@ -124,7 +125,10 @@ absl::StatusOr<uint64_t> StorageFile::Run(const StoragePass& pass,
                                                            : StorageError(errno, action);
   };
   std::vector<iocb> requests(pass.depth);
-  for (uint8_t* block = memory.get(); iocb & request : requests) {
+  // With a spare block, the next read is under way while the last is checked.
+  auto spare = std::bit_cast<uint64_t>(memory.get());
+  std::memcpy(memory.get(), pattern_.data(), pass.block_bytes);
+  for (uint8_t* block = memory.get() + pass.block_bytes; iocb & request : requests) {
     std::memcpy(block, pattern_.data(), pass.block_bytes);
     request.aio_lio_opcode = pass.writes ? IOCB_CMD_PWRITE : IOCB_CMD_PREAD;
     request.aio_fildes = file_.get();
@@ -147,10 +151,11 @@ absl::StatusOr<uint64_t> StorageFile::Run(const StoragePass& pass,
                           : pass.writes ? ENOSPC
                                         : EIO,
                           action);
-    if (!pass.writes)
-      RETURN_IF_ERROR(
-          Check(std::bit_cast<uint8_t*>(request->aio_buf), pass.block_bytes, request->aio_offset));
+    const uint64_t offset = request->aio_offset;
+    spare = std::exchange(request->aio_buf, spare);
     if (std::chrono::steady_clock::now() < end) RETURN_IF_ERROR(submit(request));
+    if (!pass.writes)
+      RETURN_IF_ERROR(Check(std::bit_cast<uint8_t*>(spare), pass.block_bytes, offset));
   }
   if (pass.writes) {
     if (fdatasync(file_.get()) != 0) return StorageError(errno, "flush a file");
