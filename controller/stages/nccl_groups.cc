@@ -185,7 +185,8 @@ Step NcclGroups::Next() {
       if (run.hosts.size() > 1)
         step.host_tests.push_back(OrdersOf(running_.emplace_back(std::move(run))));
     }
-    if ((owes_reading_ = !step.finished())) return step;
+    owes_reading_ = !step.finished();
+    if (owes_reading_) return step;
     // Only now that none has to run again, since groups are held to each other's rates.
     for (; concluded_ < judged_.size(); ++concluded_) Conclude(judged_[concluded_]);
     if (!planned_.empty()) continue;

@@ -130,10 +130,10 @@ const NcclRun* NcclGroups::LargestSweep() const {
 }
 
 void NcclGroups::AddRows(v1::WorkloadResult& result) const {
-  for (auto run = judged_.rbegin(); run != judged_.rend(); ++run) {
-    if (!run->criterion)
-      run->timings.AddRows(HostList(context_.fabric, run->hosts), run->is_whole, run->ceiling_bps,
-                           result);
+  for (const NcclRun& run : std::views::reverse(judged_)) {
+    if (!run.criterion)
+      run.timings.AddRows(HostList(context_.fabric, run.hosts), run.is_whole, run.ceiling_bps,
+                          result);
   }
 }
 

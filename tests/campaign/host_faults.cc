@@ -90,7 +90,7 @@ void DrawHostFaults(const Fabric& fabric, uint64_t seed, std::vector<sim::Fault>
   for (std::set<HostId> taken; taken.size() < count;) {
     const auto host = static_cast<HostId>(chance.Below(fabric.hosts().size()));
     if (!taken.insert(host).second) continue;
-    const auto rail = static_cast<int>(chance.Below(fabric.rail_count()));
+    const int rail = chance.Below(fabric.rail_count());
     sim::Fault fault{
         .part = Part::Host(host),
         .kind = kFindingOfHostFault[chance.Below(std::size(kFindingOfHostFault))].first};
