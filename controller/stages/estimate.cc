@@ -37,7 +37,7 @@ constexpr Overhead kStageOverhead = {0.2, 0.003};
 
 constexpr double kUsualShareOfLatencyLimit = 0.25;
 constexpr size_t kSampledRounds = 8;
-constexpr double kControllerSecondsPerFlow = 2.6e-6;  // Of its event loop, from scale.sh.
+constexpr double kControllerSecondsPerFlow = 2.4e-6;  // Of its event loop, from scale.sh.
 
 absl::Duration UsualRoundTrip(const v1::Stage& stage, v1::Probe probe) {
   return kUsualShareOfLatencyLimit * absl::Nanoseconds(IsRead(probe)
