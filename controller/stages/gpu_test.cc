@@ -253,6 +253,7 @@ WorkloadOutcome GpuTest::Assess() const {
     return true;
   });
   for (const auto& [host, result] : done_) outcome.tested.insert(host);
+  outcome.AddHostsWithoutLikes(context(), roster_, outcome.tested);
   AddMore(outcome);
   outcome.AddGaps(roster_.gaps());
   v1::WorkloadResult result;

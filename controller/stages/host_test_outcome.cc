@@ -55,6 +55,19 @@ void HostTestOutcome::AddGaps(const HostGaps& more, const std::string& prefix) {
   for (const auto& [reason, hosts] : more) gaps[prefix + reason].insert(hosts.begin(), hosts.end());
 }
 
+void HostTestOutcome::AddHostsWithoutLikes(const WorkloadContext& context, const HostRoster& roster,
+                                           const std::set<HostId>& measured,
+                                           const std::string& prefix) {
+  if (context.scope.AllHosts().size() == context.fabric.hosts().size()) return;
+  std::map<std::string, std::vector<HostId>> by_model;
+  for (const HostId host : measured) by_model[roster.ModelOf(host)].push_back(host);
+  for (const auto& [model, hosts] : by_model) {
+    if (hosts.size() == 1)
+      gaps[prefix + "no like host was measured to hold it to; add an idle one, or test all hosts"]
+          .insert(hosts.front());
+  }
+}
+
 WorkloadOutcome HostTestOutcome::Conclude(const WorkloadContext& context,
                                           v1::WorkloadResult result) const {
   const Fabric& fabric = context.fabric;

@@ -26,6 +26,10 @@ struct HostTestOutcome {
   bool spoiled = false;     // A fault that has a finding of its own kept it from passing.
 
   void AddGaps(const HostGaps& more, const std::string& prefix = "");
+  // Of the hosts that have a result. Without the rest of the fabric, such a one could pass with a
+  // fault that its likes would show.
+  void AddHostsWithoutLikes(const WorkloadContext& context, const HostRoster& roster,
+                            const std::set<HostId>& measured, const std::string& prefix = "");
 
   // Many hosts with one defect have a common cause, and share a finding. Borrowed hosts take
   // part as likes, but are neither tested nor gaps.

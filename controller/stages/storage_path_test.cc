@@ -1,6 +1,7 @@
 #include "controller/stages/storage_path_test.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
@@ -250,6 +251,10 @@ void StoragePathTest::AddTo(HostTestOutcome& outcome) const {
             "If it should be a file system of its own, mount it.",
             {},
             /*fails=*/false}});
+  }
+  if (path_.min_read_bps() == 0 || path_.min_write_bps() == 0) {
+    const auto measured = std::views::keys(best_);
+    outcome.AddHostsWithoutLikes(context_, roster_, {measured.begin(), measured.end()}, prefix);
   }
   std::erase_if(outcome.tested, [&](HostId host) { return !best_.contains(host); });
 }

@@ -287,6 +287,21 @@ TEST(HostTests, AHostThatFindsNoPartnerDoesNotPass) {
   EXPECT_THAT(Gaps(RunOf(scenario)), HasSubstr("gpu001: no other host"));
 }
 
+TEST(HostTests, AHostWithoutLikesNeitherPassesNorClosesItsFinding) {
+  for (const auto& [profile, fault] :
+       {std::pair("storage", On("host:gpu001", "slow_storage, factor: 0.5")),
+        {"gpu", On("gpu:gpu001/0", "slow_copy, factor: 0.75")}}) {
+    sim::Scenario scenario = Site({.hosts = 2, .rails = 1, .spines = 0, .more_keys = kShared})
+                                 .Plan(profile, fault + On("host:gpu002", "down"));
+    scenario.server = ServerNamed("thor2");
+    scenario.request.set_hosts("gpu001");
+    const v1::Report report = RunOf(scenario);
+    EXPECT_EQ(report.verdict(), "incomplete") << SummaryText(report);
+    EXPECT_THAT(Gaps(report), HasSubstr("no like host"));
+    EXPECT_EQ(report.workloads(0).tested_hosts(), "");
+  }
+}
+
 TEST(HostTests, TheContractIsForAllRails) {
   sim::Scenario scenario = Site(Small("limits: {min_bus: 170GB/s}")).Plan("gpu", "");
   scenario.request.set_rails("0-1");
