@@ -83,7 +83,7 @@ reload() {
   kill -HUP "$controller"
   eventually grep -q 'takes effect' controller.log
   expect status_is '.profiles | index("added") | not'
-  expect wait "$run"
+  wait "$run" || fail "the run did not pass: $(tail -n 30 during.log)"
   eventually status_is '.profiles | index("added")' 2>/dev/null
   expect test "$(page /healthz)" = ok
   expect test "$(listeners)" = "$before"
