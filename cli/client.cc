@@ -57,6 +57,10 @@ absl::StatusOr<Answer> Client::Call(Method method, const Question& question,
 
 absl::Status Client::Explain(const grpc::Status& status) const {
   const grpc::StatusCode code = status.error_code();
+  // gRPC ends a call so when its server shuts down, as at a reload.
+  if (code == grpc::StatusCode::CANCELLED)
+    return absl::UnavailableError(absl::StrCat(
+        "the controller at ", address_, " stopped or reloaded before it had answered; try again"));
   if (code != grpc::StatusCode::UNAVAILABLE && code != grpc::StatusCode::DEADLINE_EXCEEDED &&
       code != grpc::StatusCode::UNIMPLEMENTED)
     return FromGrpc(status);
