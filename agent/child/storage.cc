@@ -8,6 +8,7 @@
 #include <array>
 #include <chrono>
 #include <future>
+#include <latch>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -63,19 +64,19 @@ absl::StatusOr<StorageFigures> DescribeFolder(const std::string& path) {
 // Bytes a second, of all the files together.
 absl::StatusOr<double> RunPass(std::vector<StorageFile>& files, const StoragePass& pass,
                                uint64_t duration_us) {
-  const auto start = std::chrono::steady_clock::now();
-  std::vector<std::future<absl::StatusOr<uint64_t>>> threads;
+  std::latch ready(std::ssize(files));
+  std::vector<std::future<absl::StatusOr<StorageTransfer>>> threads;
   threads.reserve(files.size());
   for (StorageFile& file : files)
     threads.push_back(std::async(std::launch::async, [&] {
-      return file.Run(pass, start + std::chrono::microseconds(duration_us));
+      return file.Run(pass, std::chrono::microseconds(duration_us), ready);
     }));
-  double bytes = 0;
+  StorageTransfer all = {.start = std::chrono::steady_clock::time_point::max(), .end = {}};
   for (auto& thread : threads) {
-    ASSIGN_OR_RETURN(const uint64_t moved, thread.get());
-    bytes += moved;
+    ASSIGN_OR_RETURN(const StorageTransfer one, thread.get());
+    all = {all.bytes + one.bytes, std::min(all.start, one.start), std::max(all.end, one.end)};
   }
-  return bytes / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return all.bytes / std::chrono::duration<double>(all.end - all.start).count();
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <cstring>
+#include <functional>
 #include <memory>
 #include <random>
 #include <utility>
@@ -22,9 +22,6 @@
 
 namespace railcheck::agent {
 namespace {
-
-// Each page begins with a number of its own, which shows a misplaced one and defeats deduplication.
-constexpr uint32_t kStampedBytes = 4096;
 
 absl::Status StorageError(int error, absl::string_view action) {
   const std::string cause = absl::StrCat("cannot ", action, ": ", ErrorText(error));
@@ -70,45 +67,52 @@ absl::StatusOr<StorageFile> StorageFile::Create(const std::string& folder, uint6
 }
 
 StorageFile::StorageFile(Descriptor file, uint64_t bytes)
-    : file_(std::move(file)),
-      bytes_(bytes),
-      seed_(uint64_t{std::random_device()()} << 32 | 1),
-      pattern_(kLargestStorageBlock, 0) {
-  std::ranges::generate(pattern_, [random = std::mt19937_64(seed_)]() mutable {
-    return static_cast<char>(random());
-  });
+    : file_(std::move(file)), bytes_(bytes), seed_(uint64_t{std::random_device()()} << 32 | 1) {
+  std::mt19937_64 random(seed_);
+  std::ranges::generate(pattern_, std::ref(random));
+  std::ranges::generate(keys_, std::ref(random));
 }
 
-// Before a read it wipes the stamps, so that one which brings nothing cannot pass.
-void StorageFile::Stamp(uint8_t* block, uint32_t bytes, uint64_t offset, bool writes) const {
-  for (uint32_t page = 0; page < bytes; page += kStampedBytes) {
-    const uint64_t stamp = writes ? seed_ + offset + page : 0;
-    std::memcpy(block + page, &stamp, sizeof(stamp));
-  }
+void StorageFile::Fill(uint64_t* block, uint32_t bytes) const {
+  for (uint32_t page = 0; page < bytes / kPageBytes; ++page)
+    for (const uint64_t word : pattern_) *block++ = word ^ keys_[page];
 }
 
-absl::Status StorageFile::Check(const uint8_t* block, uint32_t bytes, uint64_t offset) const {
-  for (uint32_t page = 0; page < bytes; page += kStampedBytes) {
-    const uint64_t stamp = seed_ + offset + page;
-    const char* const rest = &pattern_[(offset + page) % pattern_.size() + sizeof(stamp)];
-    if (std::memcmp(block + page, &stamp, sizeof(stamp)) != 0 ||
-        std::memcmp(block + page + sizeof(stamp), rest, kStampedBytes - sizeof(stamp)) != 0)
+// Each page begins with a number of its own, which shows a misplaced one and defeats deduplication.
+// Before a read it is wiped, so that one which brings nothing cannot pass.
+void StorageFile::Stamp(uint64_t* block, uint32_t bytes, uint64_t offset, bool writes) const {
+  for (const uint64_t end = offset + bytes; offset < end; offset += kPageBytes, block += kPageWords)
+    *block = writes ? seed_ + offset : 0;
+}
+
+absl::Status StorageFile::Check(const uint64_t* block, uint32_t bytes, uint64_t offset) const {
+  for (const uint64_t end = offset + bytes; offset < end;
+       offset += kPageBytes, block += kPageWords) {
+    const uint64_t key = keys_[offset / kPageBytes % keys_.size()];
+    uint64_t wrong = (block[0] ^ (seed_ + offset)) | (block[1] ^ pattern_[1] ^ key);
+    // An even count and no branch, so that the compiler uses vectors.
+    for (uint32_t word = 2; word < kPageWords; ++word) wrong |= block[word] ^ pattern_[word] ^ key;
+    if (wrong != 0)
       return absl::DataLossError(
-          absl::StrCat("the 4 KiB at offset ", offset + page, " are not what was written"));
+          absl::StrCat("the 4 KiB at offset ", offset, " are not what was written"));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<uint64_t> StorageFile::Run(const StoragePass& pass,
-                                          std::chrono::steady_clock::time_point end) {
-  const std::unique_ptr<uint8_t, decltype(&std::free)> memory(
-      static_cast<uint8_t*>(
-          std::aligned_alloc(kStampedBytes, size_t{pass.block_bytes} * (pass.depth + 1))),
+absl::StatusOr<StorageTransfer> StorageFile::Run(const StoragePass& pass,
+                                                 std::chrono::microseconds duration,
+                                                 std::latch& ready) {
+  const std::unique_ptr<uint64_t, decltype(&std::free)> memory(
+      static_cast<uint64_t*>(
+          std::aligned_alloc(kPageBytes, size_t{pass.block_bytes} * (pass.depth + 1))),
       std::free);
   aio_context_t queue = 0;
-  if (memory == nullptr || syscall(SYS_io_setup, pass.depth, &queue) != 0)
+  if (memory == nullptr || syscall(SYS_io_setup, pass.depth, &queue) != 0) {
+    const int error = errno;
+    ready.count_down();
     return absl::ResourceExhaustedError(absl::StrCat(
-        "cannot set up asynchronous I/O: ", ErrorText(errno), "; check fs.aio-max-nr"));
+        "cannot set up asynchronous I/O: ", ErrorText(error), "; check fs.aio-max-nr"));
+  }
   const absl::Cleanup wait_for_all = [queue] { syscall(SYS_io_destroy, queue); };
 
   const char* const action = pass.writes ? "write" : "read";
@@ -119,7 +123,7 @@ absl::StatusOr<uint64_t> StorageFile::Run(const StoragePass& pass,
     request->aio_offset =
         static_cast<int64_t>((pass.random ? random() : begun) % blocks * pass.block_bytes);
     ++begun;
-    Stamp(std::bit_cast<uint8_t*>(request->aio_buf), pass.block_bytes, request->aio_offset,
+    Stamp(std::bit_cast<uint64_t*>(request->aio_buf), pass.block_bytes, request->aio_offset,
           pass.writes);
     return syscall(SYS_io_submit, queue, 1, &request) == 1 ? absl::OkStatus()
                                                            : StorageError(errno, action);
@@ -127,17 +131,19 @@ absl::StatusOr<uint64_t> StorageFile::Run(const StoragePass& pass,
   std::vector<iocb> requests(pass.depth);
   // With a spare block, the next read is under way while the last is checked.
   auto spare = std::bit_cast<uint64_t>(memory.get());
-  std::memcpy(memory.get(), pattern_.data(), pass.block_bytes);
-  for (uint8_t* block = memory.get() + pass.block_bytes; iocb & request : requests) {
-    std::memcpy(block, pattern_.data(), pass.block_bytes);
+  Fill(memory.get(), pass.block_bytes);
+  for (uint64_t* block = memory.get(); iocb & request : requests) {
+    block += pass.block_bytes / sizeof(*block);
+    Fill(block, pass.block_bytes);
     request.aio_lio_opcode = pass.writes ? IOCB_CMD_PWRITE : IOCB_CMD_PREAD;
     request.aio_fildes = file_.get();
     request.aio_buf = std::bit_cast<uint64_t>(block);
     request.aio_nbytes = pass.block_bytes;
-    block += pass.block_bytes;
-    RETURN_IF_ERROR(submit(&request));
   }
 
+  ready.arrive_and_wait();
+  const auto start = std::chrono::steady_clock::now();
+  for (iocb& request : requests) RETURN_IF_ERROR(submit(&request));
   for (uint64_t done = 0; done < begun;) {
     io_event event{};
     if (syscall(SYS_io_getevents, queue, 1, 1, &event, nullptr) != 1) {
@@ -153,15 +159,15 @@ absl::StatusOr<uint64_t> StorageFile::Run(const StoragePass& pass,
                           action);
     const uint64_t offset = request->aio_offset;
     spare = std::exchange(request->aio_buf, spare);
-    if (std::chrono::steady_clock::now() < end) RETURN_IF_ERROR(submit(request));
+    if (std::chrono::steady_clock::now() < start + duration) RETURN_IF_ERROR(submit(request));
     if (!pass.writes)
-      RETURN_IF_ERROR(Check(std::bit_cast<uint8_t*>(spare), pass.block_bytes, offset));
+      RETURN_IF_ERROR(Check(std::bit_cast<uint64_t*>(spare), pass.block_bytes, offset));
   }
   if (pass.writes) {
     if (fdatasync(file_.get()) != 0) return StorageError(errno, "flush a file");
     written_ = std::min(bytes_, begun * pass.block_bytes);
   }
-  return begun * pass.block_bytes;
+  return StorageTransfer{begun * pass.block_bytes, start, std::chrono::steady_clock::now()};
 }
 
 }  // namespace railcheck::agent

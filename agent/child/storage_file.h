@@ -1,8 +1,10 @@
 #ifndef RAILCHECK_AGENT_CHILD_STORAGE_FILE_H_
 #define RAILCHECK_AGENT_CHILD_STORAGE_FILE_H_
 
+#include <array>
 #include <chrono>
 #include <cstdint>
+#include <latch>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -17,6 +19,12 @@ struct StoragePass {
   int depth = 0;  // Blocks in flight.
 };
 
+struct StorageTransfer {
+  uint64_t bytes = 0;
+  std::chrono::steady_clock::time_point start;
+  std::chrono::steady_clock::time_point end;
+};
+
 inline constexpr uint32_t kLargestStorageBlock = 1 << 20;
 
 // A file that has no name, so that it goes away with the process however that ends. All its I/O is
@@ -26,21 +34,29 @@ class StorageFile {
   // `bytes` is a multiple of the largest block.
   static absl::StatusOr<StorageFile> Create(const std::string& folder, uint64_t bytes);
 
-  // Goes round the file until `end`, and gives the bytes that it moved. Reads keep to what was
-  // written.
-  absl::StatusOr<uint64_t> Run(const StoragePass& pass, std::chrono::steady_clock::time_point end);
+  // Goes round the file for `duration`. Reads keep to what was written. It starts once the other
+  // files of `ready` have their buffers, so that setting up counts against no drive.
+  absl::StatusOr<StorageTransfer> Run(const StoragePass& pass, std::chrono::microseconds duration,
+                                      std::latch& ready);
 
  private:
+  static constexpr uint32_t kPageBytes = 4096;
+  static constexpr uint32_t kPageWords = kPageBytes / sizeof(uint64_t);
+
   StorageFile(Descriptor file, uint64_t bytes);
 
-  void Stamp(uint8_t* block, uint32_t bytes, uint64_t offset, bool writes) const;
-  absl::Status Check(const uint8_t* block, uint32_t bytes, uint64_t offset) const;
+  void Fill(uint64_t* block, uint32_t bytes) const;
+  void Stamp(uint64_t* block, uint32_t bytes, uint64_t offset, bool writes) const;
+  absl::Status Check(const uint64_t* block, uint32_t bytes, uint64_t offset) const;
 
   Descriptor file_;
   uint64_t bytes_;
   uint64_t written_ = 0;
   uint64_t seed_;
-  std::string pattern_;  // Of one largest block.
+  // A page is the pattern under the key of its place in a block: nothing compresses that, and what
+  // it is checked against stays in the CPU's nearest cache.
+  std::array<uint64_t, kPageWords> pattern_{};
+  std::array<uint64_t, kLargestStorageBlock / kPageBytes> keys_{};
 };
 
 }  // namespace railcheck::agent

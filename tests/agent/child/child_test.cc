@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <latch>
 
 #include "absl/strings/str_cat.h"
 #include "agent/child/storage_file.h"
@@ -243,16 +244,25 @@ TEST_F(StorageChild, SeesOneWrongByte) {
   absl::StatusOr<StorageFile> file = StorageFile::Create(folder_, kLargestStorageBlock);
   ASSERT_TRUE(file.ok()) << file.status();
   const auto once = [&](bool writes) {
-    return file->Run({.writes = writes, .block_bytes = kLargestStorageBlock, .depth = 1}, {})
+    std::latch alone(1);
+    return file->Run({.writes = writes, .block_bytes = kLargestStorageBlock, .depth = 1}, {}, alone)
         .status();
   };
   ASSERT_TRUE(once(/*writes=*/true).ok());
   ASSERT_TRUE(once(/*writes=*/false).ok());
   std::fstream same(absl::StrCat("/proc/self/fd/", next));
-  const auto byte = static_cast<char>(~same.seekg(10'000).get());
-  ASSERT_TRUE(same.seekp(10'000).put(byte).flush());
-  EXPECT_EQ(once(/*writes=*/false),
-            absl::DataLossError("the 4 KiB at offset 8192 are not what was written"));
+  const auto flip = [&](int offset) {
+    const auto byte = static_cast<char>(~same.seekg(offset).get());
+    ASSERT_TRUE(same.seekp(offset).put(byte).flush());
+  };
+  // The stamp, the words after it, the middle and the end.
+  for (const int offset : {8192, 8200, 8208, 10'000, 12'287}) {
+    flip(offset);
+    EXPECT_EQ(once(/*writes=*/false),
+              absl::DataLossError("the 4 KiB at offset 8192 are not what was written"))
+        << offset;
+    flip(offset);
+  }
 }
 
 }  // namespace
