@@ -6,8 +6,9 @@ set -- "$(realpath "${BUILD_DIR:-build}")"
 source "$here/../e2e/harness.sh"
 source "$here/rows.sh"
 
-accept() {  # FOLDER [FLAG...]
-  timeout 900 railcheck simulate acceptance --fabric "$1/fabric.yaml" --seed 1 --out results "${@:2}" >stdout 2>stderr ||
+accept() {  # FABRIC_FILE [FLAG...]
+  rm -rf results
+  timeout 900 railcheck simulate acceptance --fabric "$1" --seed 1 --out results "${@:2}" >stdout 2>stderr ||
     fail "acceptance did not pass on $1: $(tail stdout stderr)"
 }
 
@@ -16,13 +17,15 @@ duration() { jq .duration_seconds results/report.json; }
 
 judged() {  # FOLDER
   local released_share released_seconds
-  as_released accept "$1"
+  # The release neither knows this check nor needs it skipped.
+  grep -v uplinks.each "$1/fabric.yaml" >"$1/released.yaml"
+  as_released accept "$1/released.yaml"
   released_share=$(unjudged) released_seconds=$(duration)
-  accept "$1"
+  accept "$1/fabric.yaml"
   row "$1: pairs whose rate is not judged, % (released: $released_share)" "$(unjudged)" 0 1
   if [[ $1 == reference ]]; then
     row "  simulated seconds (released: $released_seconds)" "$(duration)" 0 270
-    accept reference --queue-pair-time 10ms
+    accept reference/fabric.yaml --queue-pair-time 10ms
     figure "  with 10 ms for each queue pair, and not 2" "$(duration)"
   else
     figure "  simulated seconds (released: $released_seconds)" "$(duration)"
