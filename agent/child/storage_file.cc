@@ -133,7 +133,7 @@ absl::StatusOr<StorageTransfer> StorageFile::Run(const StoragePass& pass,
   auto spare = std::bit_cast<uint64_t>(memory.get());
   Fill(memory.get(), pass.block_bytes);
   for (uint64_t* block = memory.get(); iocb & request : requests) {
-    block += pass.block_bytes / sizeof(*block);
+    block += size_t{pass.block_bytes} / kPageBytes * kPageWords;
     Fill(block, pass.block_bytes);
     request.aio_lio_opcode = pass.writes ? IOCB_CMD_PWRITE : IOCB_CMD_PREAD;
     request.aio_fildes = file_.get();
