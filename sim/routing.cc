@@ -40,8 +40,11 @@ Routing::Table Routing::TableTo(SwitchId leaf) const {
 
 const std::vector<Routing::Hop>& Routing::OfTwin(SwitchId from, SwitchId leaf) const {
   const SwitchId twin = twins_[leaf];
-  if (tables_[twin].empty()) tables_[twin] = TableTo(twin);
-  return tables_[twin][from == twin ? leaf : from];
+  if (tables_[twin].empty()) {
+    for (std::vector<Hop>& choices : TableTo(twin))
+      tables_[twin].push_back(&*choices_.insert(std::move(choices)).first);
+  }
+  return *tables_[twin][from == twin ? leaf : from];
 }
 
 Routing::Hop Routing::Choice(SwitchId from, SwitchId leaf, size_t index) const {

@@ -2,6 +2,7 @@
 #define RAILCHECK_SIM_ROUTING_H_
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "controller/model/ids.h"
@@ -19,11 +20,15 @@ class Routing {
   struct Hop {
     WireId wire = kNone;
     SwitchId to = kNone;
+
+    friend auto operator<=>(const Hop&, const Hop&) = default;
   };
 
   Routing() = default;
   // `hops` has, for each switch, its live wires to other switches.
   explicit Routing(std::vector<std::vector<Hop>> hops);
+  Routing(Routing&&) = default;
+  Routing& operator=(Routing&&) = default;
 
   // How many wires lead on from `from`, which is not `leaf`; and one of them.
   size_t Choices(SwitchId from, SwitchId leaf) const { return OfTwin(from, leaf).size(); }
@@ -37,9 +42,11 @@ class Routing {
   Table TableTo(SwitchId leaf) const;
 
   Table hops_;
-  std::vector<SwitchId> twins_;        // For each switch, the first that has the same neighbours.
-  std::vector<uint32_t> places_;       // For each wire, its index among its switch's hops.
-  mutable std::vector<Table> tables_;  // By twin, when first used.
+  std::vector<SwitchId> twins_;   // For each switch, the first that has the same neighbours.
+  std::vector<uint32_t> places_;  // For each wire, its index among its switch's hops.
+  // A switch's choices are the same towards most pods. Held once, they stay in the CPU's cache.
+  mutable std::set<std::vector<Hop>> choices_;
+  mutable std::vector<std::vector<const std::vector<Hop>*>> tables_;  // By twin, when first used.
 };
 
 }  // namespace railcheck::sim
