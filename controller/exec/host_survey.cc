@@ -65,6 +65,7 @@ std::optional<absl::Time> HostSurvey::Advance() {
     for (const HostId host : HostsAwaitingLldp()) Send(host);
   }
   if (listening_ || (!awaited_.empty() && now < deadline_)) return deadline_;
+  for (const HostId host : awaited_.List()) outbox_.fleet().NoteSilent(host);
   lldp_deadline_ = std::min(lldp_deadline_, now + absl::Seconds(kLldpSeconds));
   if (!awaited_.empty() || now >= lldp_deadline_ || !awaits_lldp()) return std::nullopt;
   listening_ = true;

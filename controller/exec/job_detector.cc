@@ -86,6 +86,9 @@ std::optional<absl::Time> JobDetector::Waiting(absl::Time limit, Outbox& outbox)
   if (!awaited_.empty() && now < answers_due) return answers_due;
   if (awaits_listing) return listing_due;
   if (!idle_only_ && missed_listing_.empty()) missed_listing_ = DoubtOfListing();
+  if (now >= began_ + kLookPatience) {
+    for (const HostId host : awaited_.List()) outbox.fleet().NoteSilent(host);
+  }
   for (HostId host = 0; host < std::ssize(signs_); ++host) {
     signs_[host].has_traffic |= signs_[host].needs_second_look;  // It was not seen to end.
     signs_[host].silent |=
