@@ -26,7 +26,9 @@ absl::Status PrepareOutput(const Arguments& arguments) {
 
 RunSource SourceOf(const Client& client, const std::string& run) {
   return {[&client, run] { return client.GetDetails(run); },
-          [&client, run](const TextSink& sink) { return client.GetMeasurements(run, sink); }};
+          [&client](const std::string& one, const TextSink& sink) {
+            return client.GetMeasurements(one, sink);
+          }};
 }
 
 absl::Status WriteOutput(const Arguments& arguments, const v1::Report& report,

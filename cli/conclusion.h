@@ -12,7 +12,7 @@ namespace railcheck {
 // Where a run's files come from, beyond its report.
 struct RunSource {
   std::function<absl::StatusOr<v1::ReportDetails>()> details;
-  FileWriter measurements;
+  MeasurementsWriter measurements;
   std::function<bool()>
       await_return;  // Optional. Waits for a source that was lost; false if in vain.
 };

@@ -43,10 +43,11 @@ CommandResult SimulateCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(scenario.request, RequestOf(arguments));
   RETURN_IF_ERROR(PrepareOutput(arguments));
   ASSIGN_OR_RETURN(const sim::Result result, SimulateInView(scenario));
-  return Conclude(
-      arguments, result.report,
-      {[&] { return BuildDetails(*result.store, result.report.run()); },
-       [&](const TextSink& sink) { return WriteMeasurements(*result.store, result.run, sink); }});
+  return Conclude(arguments, result.report,
+                  {[&] { return BuildDetails(*result.store, result.report.run()); },
+                   [&](const std::string& /*run*/, const TextSink& sink) {
+                     return WriteMeasurements(*result.store, result.run, sink);
+                   }});
 }
 
 }  // namespace railcheck

@@ -6,12 +6,17 @@ function(railcheck_folder folder)
 endfunction()
 
 # The scripts share one scope, in this order.
-set(page_scripts basics.js overview.js maps.js heatmaps.js charts.js tables.js search.js main.js)
+set(page_scripts basics.js data.js tables.js coverage.js repairs.js findings.js parts.js maps.js
+  heatmaps.js charts.js appendix.js search.js main.js)
 list(TRANSFORM page_scripts PREPEND report/page/)
 railcheck_embed(page_assets.cc HEADER controller/report/page_assets.h
   kPageHtml report/page/report.html
-  kPageCss report/page/report.css
+  kCommonCss report/page/common.css
+  kReportCss report/page/report.css
   kPageScript "${page_scripts}")
+railcheck_embed(live_assets.cc HEADER controller/server/pages/live_assets.h
+  kPagesCss server/pages/pages.css
+  kLiveScript server/pages/live.js)
 
 railcheck_folder(config DEPS railcheck_common railcheck_proto PkgConfig::yaml)
 railcheck_folder(topology DEPS railcheck_common railcheck_proto)
@@ -33,6 +38,7 @@ railcheck_folder(monitor DEPS railcheck_exec)
 railcheck_folder(ops DEPS railcheck_monitor)
 railcheck_folder(discover DEPS railcheck_exec)
 railcheck_folder(server
+  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/live_assets.cc
   DEPS railcheck_discover railcheck_ops railcheck_switches railcheck_grpc railcheck_transport
        PkgConfig::prometheus Boost::headers ${GRPC_REFLECTION} OpenSSL::SSL)
 # Asio is slow to compile, so only these files have it.

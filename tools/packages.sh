@@ -7,16 +7,17 @@ build_packages=(
   libprotobuf-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev
   libjemalloc-dev libsnmp-dev zlib1g-dev
 )
+node_packages=()
+# NodeSource's nodejs brings its own npm, and conflicts with Debian's.
+command -v npm >/dev/null || node_packages=(nodejs npm)
 test_library_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 test_tool_packages=(
-  bsdutils chromium chromium-driver curl ethtool fio ibverbs-utils iperf3 iproute2
-  libxml2-utils openssl pciutils perftest procps prometheus snmpd sqlite3 time
+  bsdutils chromium curl ethtool fio firefox-esr ibverbs-utils iperf3 iproute2 libxml2-utils
+  openssl pciutils perftest poppler-utils procps prometheus snmpd sqlite3 time "${node_packages[@]}"
 )
 lab_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers jq lldpd)
 fuzz_packages=(clang libclang-rt-dev llvm)  # llvm puts names in the sanitizers' stacks.
-dashboard_packages=(node-typescript)
-# NodeSource's nodejs brings its own npm, and conflicts with Debian's.
-command -v npm >/dev/null || dashboard_packages+=(nodejs npm)
+dashboard_packages=(node-typescript "${node_packages[@]}")
 # From version 22, clang-tidy leaves system headers alone, which makes it three times as fast.
 lint_packages=(clang-format clang-tidy-22 shellcheck git jq "${dashboard_packages[@]}")
 

@@ -12,19 +12,6 @@
 namespace railcheck {
 namespace {
 
-// Symptoms come before their causes.
-const std::vector<Check>& AllChecks() {
-  static const std::vector<Check> checks = [] {
-    std::vector<Check> all;
-    for (const auto some : {LinkChecks, CounterChecks, SwitchChecks, QosChecks, PcieChecks,
-                            GpuChecks, OpticsChecks, CablingChecks, FirmwareChecks, SystemChecks}) {
-      for (Check& check : some()) all.push_back(std::move(check));
-    }
-    return all;
-  }();
-  return checks;
-}
-
 std::string FirstAndCount(const Fabric& fabric, const std::set<Part>& parts) {
   return absl::StrCat(
       PartPhrase(fabric, *parts.begin()),
@@ -142,6 +129,18 @@ bool PulledCableFails(const Check& check) {
 
 }  // namespace
 
+const std::vector<Check>& AllChecks() {
+  static const std::vector<Check> checks = [] {
+    std::vector<Check> all;
+    for (const auto some : {LinkChecks, CounterChecks, SwitchChecks, QosChecks, PcieChecks,
+                            GpuChecks, OpticsChecks, CablingChecks, FirmwareChecks, SystemChecks}) {
+      for (Check& check : some()) all.push_back(std::move(check));
+    }
+    return all;
+  }();
+  return checks;
+}
+
 void Audit::NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors) {
   neighbors_ = std::move(neighbors);
   outcome_.reset();
@@ -151,9 +150,8 @@ void Audit::NoteSurvey(HostId host, const v1::Surveyed& survey) {
   if (before_.try_emplace(host, survey).second) outcome_.reset();
 }
 
-void Audit::NoteReread(const v1::Reread& reread) {
-  *after_.mutable_hosts() = reread.hosts();
-  after_.set_seconds(reread.seconds());
+void Audit::NoteReread(v1::Reread reread) {
+  after_ = std::move(reread);
   outcome_.reset();
 }
 

@@ -46,7 +46,7 @@ class Audit {
   void NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors);
   // A host's first survey stands: counters are measured from it.
   void NoteSurvey(HostId host, const v1::Surveyed& survey);
-  void NoteReread(const v1::Reread& reread);
+  void NoteReread(v1::Reread reread);
   void NoteCnps(const CnpBehaviours& cnps);
   void NoteReloads(LinkReloads reloads);
 
@@ -79,6 +79,9 @@ class Audit {
   LinkReloads reloads_;
   mutable std::optional<Outcome> outcome_;
 };
+
+// Symptoms come before their causes.
+const std::vector<Check>& AllChecks();
 
 // Whether the check judges what happened during a run, so that it says nothing of an idle port.
 bool NeedsLoad(absl::string_view check);

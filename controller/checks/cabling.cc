@@ -293,9 +293,12 @@ void Oversubscription(const Inventory& inventory, Sheet& sheet) {
 std::vector<Check> CablingChecks() {
   // On a routed fabric a cable in the wrong port also has the wrong gateway.
   const std::vector<std::string> cut_off = {"neighbour_unresolved", "unreachable"};
-  return {{"cabling.neighbour", "miswired", Check::kHardware, Neighbours, cut_off},
-          {"cabling.rail", "wrong_rail", Check::kHardware, Rails, cut_off},
-          {"cabling.oversubscription", "oversubscription", Check::kSetting, Oversubscription}};
+  return {{"cabling.neighbour", "whether each host's cable goes to its planned switch port",
+           "miswired", Check::kHardware, Neighbours, cut_off},
+          {"cabling.rail", "whether each port is on its rail's leaf", "wrong_rail",
+           Check::kHardware, Rails, cut_off},
+          {"cabling.oversubscription", "the leaves' oversubscription", "oversubscription",
+           Check::kSetting, Oversubscription}};
 }
 
 }  // namespace railcheck

@@ -279,4 +279,20 @@ void AddDefects(const Fabric& fabric, const std::vector<CheckResult>& results,
   }
 }
 
+std::optional<Finding> WithoutPorts(const Fabric& fabric, Finding finding,
+                                    const std::set<PortId>& ports) {
+  const std::string names = Names(fabric, finding.suspects);
+  if (finding.checks.empty() || !finding.summary.starts_with(names + ": ") ||
+      std::ranges::any_of(finding.suspects, [](const Part& part) { return part.member != kNone; }))
+    return std::nullopt;
+  std::vector<Part> left;
+  for (const PortId port : PortsOf(fabric, finding.suspects)) {
+    if (!ports.contains(port)) left.push_back(Part::Port(port));
+  }
+  if (left.empty()) return std::nullopt;
+  finding.suspects = Condensed(fabric, left);
+  finding.summary.replace(0, names.size(), Names(fabric, finding.suspects));
+  return finding;
+}
+
 }  // namespace railcheck

@@ -102,8 +102,9 @@ struct Check {
   // A setting is wrong for one reason wherever it is wrong, so its parts share a finding.
   enum Nature : uint8_t { kSetting, kHardware };
 
-  const char* name;  // As `skip_checks` writes it.
-  const char* kind;  // Of its findings.
+  const char* name;   // As `skip_checks` writes it.
+  const char* title;  // What it checks, for a reader who does not know railcheck.
+  const char* kind;   // Of its findings.
   Nature nature;
   void (*run)(const Inventory&, Sheet&);
   // The kinds of finding that it can be the cause of: the probes', and earlier checks'.

@@ -175,12 +175,14 @@ void SwitchVersion(const Inventory& inventory, Sheet& sheet) {
 }  // namespace
 
 std::vector<Check> FirmwareChecks() {
-  return {{"firmware.nic", "firmware", Check::kSetting, Nic},
-          {"firmware.board", "board_id", Check::kSetting, BoardId},
-          {"firmware.driver", "driver_version", Check::kSetting, Driver},
-          {"firmware.kernel", "kernel", Check::kSetting, Kernel},
-          {"firmware.rdma_core", "rdma_core", Check::kSetting, RdmaCore},
-          {"switch.version", "switch_version", Check::kSetting, SwitchVersion}};
+  return {
+      {"firmware.nic", "the NICs' firmware", "firmware", Check::kSetting, Nic},
+      {"firmware.board", "the NICs' model", "board_id", Check::kSetting, BoardId},
+      {"firmware.driver", "the NIC driver's version", "driver_version", Check::kSetting, Driver},
+      {"firmware.kernel", "the kernel's version", "kernel", Check::kSetting, Kernel},
+      {"firmware.rdma_core", "rdma-core's version", "rdma_core", Check::kSetting, RdmaCore},
+      {"switch.version", "the switches' software", "switch_version", Check::kSetting,
+       SwitchVersion}};
 }
 
 }  // namespace railcheck

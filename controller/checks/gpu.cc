@@ -138,11 +138,36 @@ void Direct(const Inventory& inventory, Sheet& sheet) {
 }  // namespace
 
 std::vector<Check> GpuChecks() {
-  return {{"gpu.affinity", "gpu_affinity", Check::kHardware, Affinity, {"gpu_path"}},
-          {"gpu.count", "missing_gpu", Check::kHardware, Number, {"gpu_affinity"}},
-          {"gpu.aer", "gpu_pcie_errors", Check::kHardware, CheckGpuAer, {"gpu_path"}},
-          {"gpu.link", "gpu_pcie_link", Check::kHardware, CheckGpuLinks, {"gpu_path"}},
-          {"gpu.direct", "no_gpudirect", Check::kSetting, Direct, {"gpudirect_unavailable"}}};
+  return {{"gpu.affinity",
+           "whether each NIC is close to a GPU",
+           "gpu_affinity",
+           Check::kHardware,
+           Affinity,
+           {"gpu_path"}},
+          {"gpu.count",
+           "the number of GPUs",
+           "missing_gpu",
+           Check::kHardware,
+           Number,
+           {"gpu_affinity"}},
+          {"gpu.aer",
+           "the GPUs' PCIe errors",
+           "gpu_pcie_errors",
+           Check::kHardware,
+           CheckGpuAer,
+           {"gpu_path"}},
+          {"gpu.link",
+           "the width and speed of the GPUs' PCIe links",
+           "gpu_pcie_link",
+           Check::kHardware,
+           CheckGpuLinks,
+           {"gpu_path"}},
+          {"gpu.direct",
+           "GPUDirect support",
+           "no_gpudirect",
+           Check::kSetting,
+           Direct,
+           {"gpudirect_unavailable"}}};
 }
 
 }  // namespace railcheck

@@ -237,17 +237,28 @@ void VirtualFunction(const Inventory& inventory, Sheet& sheet) {
 }  // namespace
 
 std::vector<Check> LinkChecks() {
-  return {{"link.state", "link_down", Check::kHardware, State},
-          {"link.speed", "link_speed", Check::kHardware, Speed},
-          {"link.mtu", "netdev_mtu", Check::kSetting, Mtu, {"low_mtu"}},
-          {"link.gid", "no_gid", Check::kSetting, Gid},
+  return {{"link.state", "the ports' link state", "link_down", Check::kHardware, State},
+          {"link.speed", "the ports' speed", "link_speed", Check::kHardware, Speed},
+          {"link.mtu", "the ports' MTU", "netdev_mtu", Check::kSetting, Mtu, {"low_mtu"}},
+          {"link.gid", "the ports' RoCEv2 addresses", "no_gid", Check::kSetting, Gid},
           {"link.flaps",
+           "links that drop under load",
            "link_flap",
            Check::kHardware,
            Flaps,
            {"link_down", "unreachable", "packet_loss", "link_flap", "intermittent", "outage"}},
-          {"link.bond", "bond", Check::kHardware, Bond, {"link_speed", "low_bandwidth"}},
-          {"link.vf", "virtual_function", Check::kSetting, VirtualFunction, {"low_bandwidth"}}};
+          {"link.bond",
+           "the members of bonds",
+           "bond",
+           Check::kHardware,
+           Bond,
+           {"link_speed", "low_bandwidth"}},
+          {"link.vf",
+           "rails that are virtual functions",
+           "virtual_function",
+           Check::kSetting,
+           VirtualFunction,
+           {"low_bandwidth"}}};
 }
 
 }  // namespace railcheck

@@ -389,13 +389,14 @@ std::vector<Check> OpticsChecks() {
                                            "high_ber",  "intermittent", "overheating"};
   std::vector<std::string> either_end = errors;
   either_end.emplace_back("optic_power");
-  return {{"optics.temperature", "optic_temperature", Check::kHardware, ForEachOptic<Temperature>,
-           errors},
-          {"optics.power", "optic_power", Check::kHardware, ForEachOptic<Power>, errors},
-          {"switch.optic_temperature", "optic_temperature", Check::kHardware,
-           ForEachSwitchOptic<Temperature>, errors},
-          {"switch.optic_power", "optic_power", Check::kHardware, ForEachSwitchOptic<Power>,
-           either_end}};
+  return {{"optics.temperature", "the temperature of the hosts' optics", "optic_temperature",
+           Check::kHardware, ForEachOptic<Temperature>, errors},
+          {"optics.power", "the light levels of the hosts' optics", "optic_power", Check::kHardware,
+           ForEachOptic<Power>, errors},
+          {"switch.optic_temperature", "the temperature of the switches' optics",
+           "optic_temperature", Check::kHardware, ForEachSwitchOptic<Temperature>, errors},
+          {"switch.optic_power", "the light levels of the switches' optics", "optic_power",
+           Check::kHardware, ForEachSwitchOptic<Power>, either_end}};
 }
 
 }  // namespace railcheck

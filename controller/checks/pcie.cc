@@ -191,17 +191,29 @@ std::string PcieLinkText(const v1::PciDevice& device) {
 
 std::vector<Check> PcieChecks() {
   return {{"pcie.aer",
+           "the NICs' PCIe errors",
            "pcie_errors",
            Check::kHardware,
            Aer,
            {"low_bandwidth", "corruption", "completion_error"}},
           {"pcie.link",
+           "the width and speed of the NICs' PCIe links",
            "pcie_link",
            Check::kHardware,
            Link,
            {"low_bandwidth", "discards", "pcie_errors"}},
-          {"pcie.shared", kSharedPcieFinding, Check::kSetting, CheckSharedPcie, {}},
-          {"pcie.acs", "pcie_acs", Check::kSetting, CheckAcs, {"gpu_path"}}};
+          {"pcie.shared",
+           "NICs that share a PCIe link",
+           kSharedPcieFinding,
+           Check::kSetting,
+           CheckSharedPcie,
+           {}},
+          {"pcie.acs",
+           "PCIe ACS between NICs and GPUs",
+           "pcie_acs",
+           Check::kSetting,
+           CheckAcs,
+           {"gpu_path"}}};
 }
 
 }  // namespace railcheck

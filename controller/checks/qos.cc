@@ -293,14 +293,25 @@ void Pfc(const Inventory& inventory, const PortView& port, int index, Sheet& she
 
 std::vector<Check> QosChecks() {
   return {
-      {"qos.priority", "wrong_priority", Check::kSetting, Priority, {"packet_loss", "discards"}},
+      {"qos.priority",
+       "the priority on which traffic travels",
+       "wrong_priority",
+       Check::kSetting,
+       Priority,
+       {"packet_loss", "discards"}},
       {"qos.dscp",
+       "the NICs' DSCP mapping",
        "dscp",
        Check::kSetting,
        ForEachWire<Dscp>,
        {"packet_loss", "discards", "wrong_priority"}},
-      {"qos.pfc", "pfc_off", Check::kSetting, ForEachWire<Pfc>, {"packet_loss", "discards"}},
-      {"qos.ecn", "ecn_off", Check::kSetting, ForEachWire<Ecn>}};
+      {"qos.pfc",
+       "whether PFC is on at the NICs",
+       "pfc_off",
+       Check::kSetting,
+       ForEachWire<Pfc>,
+       {"packet_loss", "discards"}},
+      {"qos.ecn", "whether ECN is on at the NICs", "ecn_off", Check::kSetting, ForEachWire<Ecn>}};
 }
 
 }  // namespace railcheck

@@ -151,11 +151,22 @@ void Management(const Inventory& inventory, Sheet& sheet) {
 }  // namespace
 
 std::vector<Check> SystemChecks() {
-  return {
-      {"system.memlock", "low_memlock", Check::kSetting, Memlock, {"memlock"}},
-      {"system.socket_buffers", "socket_buffers", Check::kSetting, SocketBuffers},
-      {"system.routing", "shared_subnet", Check::kSetting, Routing},
-      {"system.management", "management_route", Check::kSetting, Management, {"management_port"}}};
+  return {{"system.memlock",
+           "the limit on locked memory",
+           "low_memlock",
+           Check::kSetting,
+           Memlock,
+           {"memlock"}},
+          {"system.socket_buffers", "the size of socket buffers", "socket_buffers", Check::kSetting,
+           SocketBuffers},
+          {"system.routing", "routing between rails that share a subnet", "shared_subnet",
+           Check::kSetting, Routing},
+          {"system.management",
+           "management traffic on a rail",
+           "management_route",
+           Check::kSetting,
+           Management,
+           {"management_port"}}};
 }
 
 }  // namespace railcheck

@@ -112,6 +112,10 @@ class CablingChecker {
       switch_names_.Note(cable.a().node());
       switch_names_.Note(cable.z().node());
     }
+    // Growing them would copy every name several times.
+    listed_once_.reserve(rows.cables.size());
+    port_line_.reserve(2 * rows.cables.size());
+    addresses_.reserve(2 * rows.cables.size());
   }
 
   // Returns false for a cable that has been added from its other end.

@@ -130,9 +130,7 @@ class DotParser {
         const std::string name = absl::AsciiStrToLower(TakeValue(kFix));
         if (!TakeMark('=')) Unexpected(kFix);
         std::string value = TakeValue(kFix);
-        if (name == "function" || name == "a_ip" || name == "z_ip" || name == "type") {
-          attributes[name] = std::move(value);
-        }
+        attributes[name] = std::move(value);
       }
     }
     return attributes;
@@ -173,6 +171,8 @@ class DotParser {
     cable.mutable_a()->set_ip(Address(attributes["a_ip"], cable.line()));
     cable.mutable_z()->set_ip(Address(attributes["z_ip"], cable.line()));
     cable.set_type(attributes["type"]);
+    cable.set_label(attributes["label"]);
+    cable.set_length(attributes["length"]);
     cables_.Add(std::move(cable));
   }
 

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "common/text.h"
 #include "controller/config/csv.h"
 #include "controller/config/ip_address.h"
@@ -31,10 +32,15 @@ enum Column {
   kAKind,
   kZKind,
   kProtocol,
+  kLabel,
+  kLength,
+  kLengthUnit,
+  kAUnit,
+  kZUnit,
   kColumnCount
 };
 constexpr int kRequiredColumns = kZPort + 1;
-constexpr int kStoredColumns = kType + 1;
+constexpr int kUniqueColumns = kType + 1;  // Of the others, a sheet may have several.
 
 // Each column's headings, by precedence: railcheck's (NVIDIA's differ only in their dashes),
 // NVIDIA's older sheet's, NetBox's import's, and its export's since and before version 3.3.
@@ -51,6 +57,11 @@ constexpr std::array<const char*, 6> kHeadings[kColumnCount] = {
     {"A-Type", "side_a_type"},
     {"Z-Type", "side_b_type"},
     {"Protocol"},
+    {"label", "cable_label", "cable_id", "a_label", "Source Label"},
+    {"length", "cable_length", "Length (m)"},
+    {"length_unit"},
+    {"a_rack_unit", "a_unit", "A-RU", "A-U"},
+    {"z_rack_unit", "z_unit", "Z-RU", "Z-U", "b_rack_unit", "b_unit"},
 };
 
 constexpr int kMaxTitleRows = 100;
@@ -83,7 +94,7 @@ Header ReadAsHeader(const CsvReader& reader, const CsvRow& row) {
       const auto found = std::ranges::find(headings, Letters(heading));
       if (found == headings.end()) continue;
       header.position[column] = found - headings.begin();
-      if (column < kStoredColumns && std::count(found, headings.end(), *found) > 1) {
+      if (column < kUniqueColumns && std::count(found, headings.end(), *found) > 1) {
         header.repeated.emplace_back(heading);
       }
       break;
@@ -149,6 +160,10 @@ class RowParser {
     NameEnd(row, kANode, kAPort, kARack, *cable.mutable_a());
     NameEnd(row, kZNode, kZPort, kZRack, *cable.mutable_z());
     cable.set_type(Cell(row, kType));
+    cable.set_label(Remark(row, kLabel));
+    cable.set_length(Length(row));
+    cable.mutable_a()->set_rack_unit(Number(row, kAUnit));
+    cable.mutable_z()->set_rack_unit(Number(row, kZUnit));
     cable.set_line(row.line);
     if (cables_.Ignores(cable)) return;
     if (const std::string problem = ProblemWithEnds(row); !problem.empty()) {
@@ -166,6 +181,25 @@ class RowParser {
     return Printable(row.Cell(header_.position[column]));
   }
 
+  // A cell that only helps to find the cable, and so is no reason to refuse it.
+  std::string Remark(const CsvRow& row, int column) const {
+    const std::string text = Cell(row, column);
+    return IsFormulaError(text) || text == "-" || absl::EqualsIgnoreCase(text, "n/a") ? "" : text;
+  }
+
+  std::string Number(const CsvRow& row, int column) const {
+    return std::string(absl::StripSuffix(Remark(row, column), ".0"));
+  }
+
+  std::string Length(const CsvRow& row) const {
+    const std::string length = Number(row, kLength);
+    const std::string unit =
+        Letters(header_.Heading(kLength)) == "lengthm" ? "m" : Remark(row, kLengthUnit);
+    return length.empty() || unit.empty() || !absl::ascii_isdigit(length.back())
+               ? length
+               : absl::StrCat(length, " ", unit);
+  }
+
   // NetBox exports "gpu1 (asset tag)" and "swp1 (label)".
   std::string Name(const CsvRow& row, int column) const {
     std::string name = Cell(row, column);
@@ -181,7 +215,7 @@ class RowParser {
       return true;
     }
     // A first column that railcheck does not read may number its rows "#1".
-    const auto stored = header_.position.begin() + kStoredColumns;
+    const auto stored = header_.position.begin() + kUniqueColumns;
     const bool reads_first = std::find(header_.position.begin(), stored, 0) != stored;
     return absl::StartsWith(row.Cell(0), "#") && !IsFormulaError(row.Cell(0)) &&
            (reads_first || row.cells.size() == 1);

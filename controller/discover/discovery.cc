@@ -13,6 +13,7 @@
 #include "common/survey_time.h"
 #include "common/text.h"
 #include "controller/discover/found_files.h"
+#include "controller/discover/found_firmware.h"
 #include "controller/discover/found_names.h"
 #include "controller/discover/found_uplinks.h"
 #include "controller/discover/host_cables.h"
@@ -296,6 +297,7 @@ void Discovery::Finish(FoundUplinks uplinks) {
               newly);
     all_excluded.insert(all_excluded.end(), newly.begin(), newly.end());
   }
+  layout_.firmware = ChooseFirmware(layout_);
   v1::Discovered found = WriteFoundFiles(layout_, uplinks);
   absl::StrAppend(found.mutable_fabric_file(), SwitchAccessKey(setting_.fabric));
   for (std::string& name : all_excluded) found.add_excluded_hosts(std::move(name));

@@ -84,12 +84,18 @@ std::string PlanesKey(const Layout& layout) {
   return absl::StrCat("planes: [", absl::StrJoin(planes, ", ", item), "]\n");
 }
 
+std::string ExpectKey(const Layout& layout) {
+  if (layout.firmware.empty()) return "";
+  return absl::StrCat("expect:\n  firmware: [\"", absl::StrJoin(layout.firmware, "\", \""),
+                      "\"]  # As found. Write what was agreed.\n");
+}
+
 std::string FabricFile(const Layout& layout, const FoundUplinks& uplinks) {
   std::string text =
       "# Written by `railcheck discover`. This is the fabric as it was found, not as it was "
       "designed.\n";
   for (const std::string& note : layout.notes) text += Bullet(note);
-  absl::StrAppend(&text, "\n", HostKeys(layout), PlanesKey(layout));
+  absl::StrAppend(&text, "\n", HostKeys(layout), PlanesKey(layout), ExpectKey(layout));
   if (layout.direct) return text + "topology: direct\n";
   absl::StrAppend(&text, layout.cabled ? "" : "# ", "cabling: ", kFoundCablingFile, "\n");
   if (uplinks.gbps > 0) absl::StrAppendFormat(&text, "uplink_speed: %gG\n", uplinks.gbps);

@@ -72,6 +72,7 @@ struct Layout {
   std::vector<FoundPort> ports;    // By host and then rail, without those of excluded hosts.
   std::vector<int> plane_of_rail;
   std::vector<std::string> leaves;
+  std::vector<std::string> firmware;                         // For `expect`.
   bool cabled = false;                                       // Every port has its cables.
   bool direct = false;                                       // Two hosts, back to back.
   std::map<std::string, std::vector<std::string>> excluded;  // Hosts, by reason.

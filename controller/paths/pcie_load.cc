@@ -22,6 +22,7 @@ bool PcieReservations::IsFree(absl::Span<const PortId> ports) const {
 }
 
 void PcieReservations::Claim(absl::Span<const PortId> ports) {
+  if (bps_.empty()) return;
   for (const PortId id : ports) {
     const Port& port = fabric_->port(id);
     if (port.shared_pcie.empty() || !claimed_.insert(id).second) continue;

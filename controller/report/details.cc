@@ -1,122 +1,85 @@
 #include "controller/report/details.h"
 
-#include <algorithm>
-#include <cstring>
+#include <set>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
+#include "common/host_list.h"
 #include "common/status_macros.h"
-#include "common/units.h"
+#include "controller/checks/audit.h"
 #include "controller/model/pattern.h"
 #include "controller/model/wire.h"
+#include "controller/report/port_inventory.h"
 #include "controller/report/rail_matrices.h"
+#include "controller/report/repairs.h"
 #include "controller/results/hardware.h"
 #include "controller/stages/patterns.h"
 #include "controller/store/run_chain.h"
 #include "controller/topology/part_names.h"
-#include "controller/topology/switch_index.h"
 
 namespace railcheck {
 
 namespace {
 
-std::string RackOf(const Fabric& fabric, const std::string& node) {
-  const HostId host = fabric.FindHost(node);
-  return host != kNone ? fabric.host(host).rack : fabric.node(fabric.FindSwitch(node)).rack;
+constexpr char kNotSelected[] = "Not selected for this run";
+
+void AddTitles(const v1::Profile& profile, const v1::Report& report, v1::ReportDetails& details) {
+  const auto add = [&](const std::string& name, const char* title) {
+    v1::ReportDetails::Setting& setting = *details.add_titles();
+    setting.set_name(name);
+    setting.set_value(title);
+  };
+  for (const v1::Stage& stage : profile.stages())
+    add(PatternName(stage.pattern()), PatternOf(stage).title);
+  // A retest soaks what was repaired, whatever its profile.
+  if (report.has_retest_of()) add(PatternName(v1::PATTERN_SOAK), kSoakPattern.title);
+  for (const Check& check : AllChecks()) add(check.name, check.title);
 }
 
-std::string SerialAt(const Fabric& fabric, const SwitchIndex& switches,
-                     const v1::CableSpec::End& end) {
-  const v1::SwitchPort* port = switches.Find({fabric.FindSwitch(end.node()), end.port()});
-  return port == nullptr ? "" : port->module().serial();
-}
-
-// The end at `near` comes first.
-void SetCable(const Fabric& fabric, const SwitchIndex& switches, int index, const std::string& near,
-              v1::Repair& repair) {
-  const v1::CableSpec& cable = fabric.spec().cables(index);
-  const v1::CableSpec::End& a = cable.a().node() == near ? cable.a() : cable.z();
-  const v1::CableSpec::End& z = cable.a().node() == near ? cable.z() : cable.a();
-  repair.set_rack(RackOf(fabric, a.node()));
-  repair.set_a_end(absl::StrCat(a.node(), " ", a.port()));
-  repair.set_z_rack(RackOf(fabric, z.node()));
-  repair.set_z_end(absl::StrCat(z.node(), " ", z.port()));
-  repair.set_cable(cable.type());
-  if (repair.serial().empty()) repair.set_serial(SerialAt(fabric, switches, a));
-  repair.set_z_serial(SerialAt(fabric, switches, z));
-}
-
-// One for each cable of a bond, unless the finding names the member.
-std::vector<v1::Repair> RepairsOfPort(const Fabric& fabric, const SwitchIndex& switches,
-                                      const Part& part, const v1::Hardware& hardware) {
-  const Port& port = fabric.port(part.index);
-  const Host& host = fabric.host(port.host);
-  v1::Repair repair;
-  repair.set_rack(host.rack);
-  repair.set_a_end(absl::StrCat(host.name, " ", port.selector));
-  repair.set_z_end(hardware.neighbour());
-  const std::vector<std::string> serials = absl::StrSplit(hardware.module_serial(), ", ");
-  repair.set_serial(part.member != kNone && std::ssize(serials) == port.members
-                        ? serials[part.member]
-                        : hardware.module_serial());
-  std::vector<v1::Repair> repairs;
-  for (const int cable : port.cables) {
-    SetCable(fabric, switches, cable, host.name, repairs.emplace_back(repair));
-    if (fabric.spec().cables(cable).a().port() == absl::StrCat("rail", port.rail, ".", part.member))
-      return {repairs.back()};
-  }
-  return repairs.empty() ? std::vector{repair} : repairs;
-}
-
-std::vector<v1::Repair> RepairsOf(const Fabric& fabric, const SwitchIndex& switches,
-                                  const std::string& suspect, HardwareList& hardware) {
-  v1::Repair repair;
-  const std::optional<Part> part = FindPart(fabric, suspect);
-  if (!part) return {repair};
-  switch (part->kind) {
-    case Part::Kind::kPort:
-      return RepairsOfPort(fabric, switches, *part,
-                           hardware[PartName(fabric, Part::Port(part->index))]);
-    case Part::Kind::kUplink: {
-      const Uplink& uplink = fabric.uplinks()[part->index];
-      SetCable(fabric, switches, uplink.cable, fabric.node(uplink.lower).name, repair);
-      break;
+// By host: why the run did not judge it, or "".
+std::vector<std::string> WhyLeftOut(const Fabric& fabric, const v1::HostCoverage& hosts) {
+  std::vector<std::string> reasons(fabric.hosts().size(), kNotSelected);
+  const auto set = [&](const std::string& list, const std::string& what,
+                       const std::string& reason = "") {
+    for (const std::string& name : ExpandHostList(list).value_or(std::vector<std::string>())) {
+      if (const HostId host = fabric.FindHost(name); host != kNone)
+        reasons[host] = absl::StrCat(what, reason.empty() ? "" : ": ", reason);
     }
-    case Part::Kind::kGpu:
-      repair.set_a_end(absl::StrCat(fabric.host(part->index).name, " GPU ", part->member));
-      repair.set_rack(fabric.host(part->index).rack);
-      break;
-    case Part::Kind::kRail:
-      repair.set_a_end(PartPhrase(fabric, *part));
-      break;
-    default:
-      repair.set_a_end(suspect.substr(suspect.find(':') + 1));
-      repair.set_rack(RackOf(fabric, repair.a_end()));
-  }
-  return {repair};
+  };
+  set(hosts.borrowed(), "Only a partner, which this run does not judge");
+  set(hosts.list(), "");
+  for (const v1::HostCoverage::Exclusion& some : hosts.skipped())
+    set(some.hosts(), "Skipped", some.reason());
+  for (const v1::HostCoverage::Exclusion& some : hosts.excluded())
+    set(some.hosts(), "Excluded", some.reason());
+  return reasons;
 }
 
-void AddRepairs(const Fabric& fabric, const SwitchIndex& switches, const v1::Report& report,
-                HardwareList& hardware, v1::ReportDetails& details) {
-  for (int i = 0; i < report.findings_size(); ++i) {
-    if (report.findings(i).severity() != "fail") continue;
-    for (const std::string& suspect : report.findings(i).suspects()) {
-      for (v1::Repair& repair : RepairsOf(fabric, switches, suspect, hardware)) {
-        repair.set_finding(i);
-        repair.set_part(suspect);
-        *details.add_repairs() = std::move(repair);
-      }
-    }
+void AddNodes(const Fabric& fabric, const v1::Report& report, v1::ReportDetails& details) {
+  const auto add = [&](const Part& part, const auto& found) -> v1::Node& {
+    v1::Node& node = *details.add_nodes();
+    node.set_part(PartName(fabric, part));
+    node.set_rack(found.rack);
+    node.set_rack_unit(found.rack_unit);
+    return node;
+  };
+  const std::vector<std::string> reasons = WhyLeftOut(fabric, report.hosts());
+  std::vector<HostId> unselected;
+  for (HostId id = 0; id < std::ssize(fabric.hosts()); ++id) {
+    add(Part::Host(id), fabric.host(id)).set_left_out(reasons[id]);
+    if (reasons[id] == kNotSelected) unselected.push_back(id);
   }
-  // Rack 9 comes before rack 10, and parts without a rack come last.
-  std::stable_sort(details.mutable_repairs()->pointer_begin(),
-                   details.mutable_repairs()->pointer_end(),
-                   [](const v1::Repair* a, const v1::Repair* b) {
-                     return a->rack().empty() != b->rack().empty()
-                                ? b->rack().empty()
-                                : strverscmp(a->rack().c_str(), b->rack().c_str()) < 0;
-                   });
+  details.set_unselected_hosts(HostList(fabric, unselected));
+  for (SwitchId id = 0; id < std::ssize(fabric.switches()); ++id)
+    add(Part::Switch(id), fabric.node(id));
+  std::set<std::string> grouped;
+  for (const std::string& uplink : report.grouped_uplinks()) {
+    if (const SwitchId below = SwitchBelow(fabric, uplink); below != kNone)
+      grouped.insert(fabric.node(below).name);
+  }
+  details.set_grouped_leaves(CompressHostList({grouped.begin(), grouped.end()}));
+  details.set_rails(fabric.rail_count());
 }
 
 void AddLimits(const v1::FabricSpec& spec, const v1::Profile& profile, v1::ReportDetails& details) {
@@ -136,25 +99,20 @@ void AddLimits(const v1::FabricSpec& spec, const v1::Profile& profile, v1::Repor
   details.set_read_latency_limit_us(profile.stages(0).limits().read_latency_ns() / 1e3);
 }
 
-}  // namespace
-
-v1::ReportDetails RepairsWithoutPlaces(const v1::Report& report) {
-  v1::ReportDetails details;
-  HardwareList hardware;
-  const Fabric unknown{v1::FabricSpec()};
-  AddRepairs(unknown, SwitchIndex(unknown, {}), report, hardware, details);
-  return details;
-}
-
-absl::StatusOr<v1::ReportDetails> BuildDetails(Store& store, const std::string& run) {
-  ASSIGN_OR_RETURN(const std::vector<StoredRun> chain, LoadChain(store, run));
+absl::StatusOr<v1::ReportDetails> DetailsOf(Store& store, const std::vector<StoredRun>& chain) {
   v1::ReportDetails details;
   const StoredRun& last = chain.back();
-  if (!last.record.has_fabric()) return details;
+  if (!last.record.has_fabric()) return RepairsWithoutPlaces(last.report);
   const Fabric fabric = FabricOf(last.record);
   const v1::Profile& profile = chain.front().record.profile();
-  HardwareList hardware = HardwareOf(chain);
-  AddRepairs(fabric, SwitchIndex(fabric, last.record.switches()), last.report, hardware, details);
+  const Places places(fabric, last.record.switches(), HardwareOf(chain));
+  const FaultHistory history(fabric, chain);
+  AddRepairs(places, history, last.report, details);
+  for (v1::EndedFault& fault : history.Ended(last.report)) *details.add_ended() = std::move(fault);
+  AddInventory(fabric, places, chain, details);
+  AddNodes(fabric, last.report, details);
+  details.set_stages(profile.stages_size());
+  AddTitles(profile, last.report, details);
   AddLimits(fabric.spec(), profile, details);
   const v1::Stage& first = profile.stages(0);
   for (const v1::PortSummary& summary : last.report.ports()) {
@@ -166,12 +124,32 @@ absl::StatusOr<v1::ReportDetails> BuildDetails(Store& store, const std::string& 
     if (port.leaf != kNone) added.set_leaf(fabric.node(port.leaf).name);
     added.set_limit_gbps(first.limits().bandwidth() * port.rate_bps *
                          PayloadShare({first.probe().mtu(), first.probe().message_size()}) / 1e9);
-    *added.mutable_hardware() = hardware[PartOf(summary)];
+    *added.mutable_hardware() = places.HardwareAt(id);
   }
   RailMatrices matrices(fabric, last.report);
   for (int i = 0; i < std::ssize(chain); ++i) RETURN_IF_ERROR(matrices.Fold(store, chain[i], i));
   matrices.AddTo(details);
   return details;
+}
+
+}  // namespace
+
+v1::ReportDetails RepairsWithoutPlaces(const v1::Report& report) {
+  v1::ReportDetails details;
+  const Fabric unknown{v1::FabricSpec()};
+  AddRepairs(Places(unknown, {}, {}), FaultHistory(unknown, {}), report, details);
+  return details;
+}
+
+absl::StatusOr<v1::ReportDetails> BuildDetails(Store& store, const std::string& run) {
+  ASSIGN_OR_RETURN(const std::vector<StoredRun> chain, LoadChain(store, run));
+  return DetailsOf(store, chain);
+}
+
+absl::StatusOr<v1::ReportDetails> BuildDetails(Store& store, const v1::Report& report) {
+  ASSIGN_OR_RETURN(std::vector<StoredRun> chain, LoadChain(store, report.run()));
+  chain.back().report = report;
+  return DetailsOf(store, chain);
 }
 
 }  // namespace railcheck

@@ -12,6 +12,9 @@ namespace railcheck {
 // Reads every stored round of the run, and of those that it retests.
 absl::StatusOr<v1::ReportDetails> BuildDetails(Store& store, const std::string& run);
 
+// The same for a report that is in hand. A run in progress may have stored a later one since.
+absl::StatusOr<v1::ReportDetails> BuildDetails(Store& store, const v1::Report& report);
+
 // The little that can be had from the report alone.
 v1::ReportDetails RepairsWithoutPlaces(const v1::Report& report);
 

@@ -18,11 +18,7 @@ struct Document {
 
 const std::vector<Document>& Documents();
 
-// The page of controller/report/page, with one run's data in it.
-std::string ReportHtml(const v1::Report& report, const v1::ReportDetails& details);
 std::string JunitXml(const v1::Report& report, const v1::ReportDetails& details);
-// One row for each cable, host or switch that a technician should visit.
-std::string RepairsCsv(const v1::Report& report, const v1::ReportDetails& details);
 
 }  // namespace railcheck
 

@@ -42,8 +42,8 @@ std::string Print(const google::protobuf::Message& message, bool indented) {
 
 }  // namespace
 
-std::string ToInlineJson(const google::protobuf::Message& message) {
-  return absl::StrReplaceAll(Print(message, /*indented=*/false), {{"<", "\\u003c"}});
+std::string ToCompactJson(const google::protobuf::Message& message) {
+  return Print(message, /*indented=*/false);
 }
 
 std::string ToJson(const google::protobuf::Message& message) {

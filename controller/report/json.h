@@ -10,8 +10,8 @@ namespace railcheck {
 // Indented JSON with the message's own field names. Zeros and empty lists are written out.
 std::string ToJson(const google::protobuf::Message& message);
 
-// The same on one line, and safe inside an HTML script element.
-std::string ToInlineJson(const google::protobuf::Message& message);
+// The same on one line.
+std::string ToCompactJson(const google::protobuf::Message& message);
 
 }  // namespace railcheck
 

@@ -85,10 +85,11 @@ std::string JunitXml(const v1::Report& report, const v1::ReportDetails& /*detail
                {report.gaps().begin(), report.gaps().end()});
   Suite checks("checks");
   for (const v1::CheckSummary& check : report.checks())
-    checks.AddResult(check.check(), check.status());
+    checks.AddResult(check.check(), check.waived() ? "waived" : check.status());
   Suite workloads("workloads");
   for (const v1::WorkloadResult& workload : report.workloads())
-    workloads.AddResult(workload.pattern(), workload.status(), workload.summary());
+    workloads.AddResult(workload.pattern(), workload.waived() ? "waived" : workload.status(),
+                        workload.summary());
   Suite ports("ports");
   for (const v1::PortSummary& port : report.ports()) ports.AddResult(PartOf(port), port.verdict());
   return absl::StrCat(

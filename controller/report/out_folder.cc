@@ -23,6 +23,9 @@ namespace {
 constexpr char kMeasurements[] = "measurements.csv";
 constexpr char kSums[] = "SHA256SUMS";
 
+// Counted from 1, as the page does.
+std::string EarlierMeasurements(int run) { return absl::StrCat("measurements-run", run, ".csv"); }
+
 absl::Status CannotWrite(const std::string& path, const std::error_code& error) {
   const bool full = error.value() == ENOSPC || error.value() == EDQUOT;
   return absl::InvalidArgumentError(absl::StrCat(
@@ -92,22 +95,31 @@ void ClearOutFolder(const std::string& folder) {
   std::error_code ignored;  // Writing their successors reports it.
   for (const char* name : {kSums, kMeasurements})
     std::filesystem::remove(folder + "/" + name, ignored);
+  int run = 1;
+  while (std::filesystem::remove(folder + "/" + EarlierMeasurements(run), ignored)) ++run;
   for (const Document& document : Documents())
     std::filesystem::remove(folder + "/" + document.name, ignored);
 }
 
 absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
-                            const v1::ReportDetails& details, const FileWriter& measurements) {
+                            const v1::ReportDetails& details,
+                            const MeasurementsWriter& measurements) {
   RETURN_IF_ERROR(PrepareOutFolder(folder));
   std::list<Draft> drafts;
   std::string sums;
-  const auto add = [&](const char* name, const FileWriter& write) -> absl::Status {
+  const auto add = [&](const std::string& name, const FileWriter& write) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string digest,
                      drafts.emplace_back(folder + "/" + name).Write(write));
     absl::StrAppend(&sums, digest, "  ", name, "\n");
     return absl::OkStatus();
   };
-  if (measurements) RETURN_IF_ERROR(add(kMeasurements, measurements));
+  for (int i = 0; measurements && i <= report.earlier_runs_size(); ++i) {
+    const bool is_last = i == report.earlier_runs_size();
+    RETURN_IF_ERROR(
+        add(is_last ? kMeasurements : EarlierMeasurements(i + 1), [&](const TextSink& sink) {
+          return measurements(is_last ? report.run() : report.earlier_runs(i).run(), sink);
+        }));
+  }
   for (const Document& document : Documents())
     RETURN_IF_ERROR(add(document.name, [&](const TextSink& sink) {
       return sink(document.write(report, details));
@@ -119,7 +131,7 @@ absl::Status WriteOutFolder(const std::string& folder, const v1::Report& report,
 
 absl::Status WriteWhatCanBeHad(const std::string& folder, const v1::Report& report,
                                const absl::StatusOr<v1::ReportDetails>& details,
-                               const FileWriter& measurements) {
+                               const MeasurementsWriter& measurements) {
   absl::Status whole =
       details.ok() ? WriteOutFolder(folder, report, *details, measurements) : details.status();
   // That is the folder's own error.

@@ -5,7 +5,8 @@ namespace railcheck {
 
 // The files of controller/report/page, which the build embeds.
 extern const char kPageHtml[];
-extern const char kPageCss[];
+extern const char kCommonCss[];  // The controller's own pages have it too.
+extern const char kReportCss[];
 extern const char kPageScript[];
 
 }  // namespace railcheck

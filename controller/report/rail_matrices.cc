@@ -1,12 +1,11 @@
 #include "controller/report/rail_matrices.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 
 #include "common/status_macros.h"
+#include "controller/report/deflate.h"
 
 namespace railcheck {
 
@@ -14,11 +13,19 @@ namespace {
 
 constexpr int kMostCellsASide = 640;  // More than a page can show, or carry.
 constexpr size_t kMostUnsettled = 1 << 20;
+constexpr int kFixedCause = 65535;
+constexpr int kAcceptedCause = 65534;
+
+constexpr uint8_t kGoodGravity = 1;
+
+constexpr uint8_t GravityOf(PairCauses::State state) {
+  return kGoodGravity + 1 + static_cast<uint8_t>(state);
+}
 
 }  // namespace
 
 RailMatrices::RailMatrices(const Fabric& fabric, const v1::Report& report)
-    : fabric_(fabric), place_(fabric.ports().size(), kNone) {
+    : fabric_(fabric), causes_(fabric, report), place_(fabric.ports().size(), kNone) {
   std::map<int, std::vector<PortId>> members;
   std::map<SwitchId, int> order;  // Leaves as the host list meets them.
   for (const v1::PortSummary& summary : report.ports()) {
@@ -68,11 +75,14 @@ absl::Status RailMatrices::Fold(Store& store, const StoredRun& run, int index) {
       if (IsBandwidth(flow.probe) && flow.offered_bps < kFullLoad * fabric_.FlowRate(src, dst))
         continue;
       const Grade& grade = result.grades[i];
+      if (IsBandwidth(flow.probe)) NoteLimit(src, flow.duplex, grade.limit);
       const bool is_slow = grade.symptom == Symptom::kSlow;
-      const bool excused =
-          is_slow && (flow.shared || flow.duplex) && !round.retest && !slow[src] && !slow[dst];
+      const PairCauses::Cause cause =
+          grade.symptom == Symptom::kNone ? PairCauses::Cause() : causes_.Of(src, dst, index);
+      const bool excused = is_slow && (flow.shared || flow.duplex) && !round.retest && !slow[src] &&
+                           !slow[dst] && !cause.slows_an_end;
       const State state = grade.symptom == Symptom::kNone ? kGood : excused ? kShared : kBad;
-      const Cell cell{.state = state, .run = static_cast<uint8_t>(index)};
+      const Cell cell = CellOf(state, index, excused ? PairCauses::Cause() : cause);
       if (is_coarse_ && state != kGood && unsettled.size() < kMostUnsettled) {
         unsettled[{src, dst, flow.probe}] = {grade.figure, cell};
         continue;
@@ -88,6 +98,29 @@ absl::Status RailMatrices::Fold(Store& store, const StoredRun& run, int index) {
   return absl::OkStatus();
 }
 
+RailMatrices::Cell RailMatrices::CellOf(State state, int run, const PairCauses::Cause& cause) {
+  const int code = cause.state == PairCauses::State::kFixed      ? kFixedCause
+                   : cause.state == PairCauses::State::kAccepted ? kAcceptedCause
+                   : cause.finding + 1 < kAcceptedCause          ? cause.finding + 1
+                                                                 : 0;
+  return {.state = state,
+          .run = static_cast<uint8_t>(run),
+          .cause = static_cast<uint16_t>(code),
+          .gravity = state == kGood ? kGoodGravity : GravityOf(cause.state)};
+}
+
+void RailMatrices::NoteLimit(PortId port, bool duplex, double bps) {
+  if (place_[port] == kNone || bps == 0) return;
+  v1::RailMatrix& heading = rails_.at(fabric_.port(port).rail).heading;
+  const double known = duplex ? heading.duplex_limit_gbps() : heading.limit_gbps();
+  if (known > 0 && known <= bps / 1e9) return;
+  if (duplex) {
+    heading.set_duplex_limit_gbps(bps / 1e9);
+  } else {
+    heading.set_limit_gbps(bps / 1e9);
+  }
+}
+
 void RailMatrices::Put(PortId src, PortId dst, v1::Probe probe, double figure, Cell cell) {
   if (place_[src] == kNone || place_[dst] == kNone ||
       fabric_.port(src).rail != fabric_.port(dst).rail)
@@ -101,24 +134,32 @@ void RailMatrices::Put(PortId src, PortId dst, v1::Probe probe, double figure, C
   Cell& old =
       (IsBandwidth(probe) ? rail.bandwidth : rail.latency)[place_[src] * rail.side + place_[dst]];
   // The last word on a pair stands, but a shared round does not undo one that the pair had alone.
+  // Nor does a retest of one pair hide an open fault of another in the same cell.
+  const bool is_open = old.gravity >= GravityOf(PairCauses::State::kWaived);
   const bool stands = rail.heading.stride() > 1
-                          ? old.state > cell.state
-                          : cell.state == kShared && old.state != kUntested && old.state != kShared;
-  if (old.run != cell.run || !stands) old = cell;
+                          ? old.gravity > cell.gravity && (old.run == cell.run || is_open)
+                          : old.run == cell.run && cell.state == kShared &&
+                                old.state != kUntested && old.state != kShared;
+  if (!stands) old = cell;
 }
 
 std::string RailMatrices::Planes(const std::vector<Cell>& cells) {
-  std::vector<Bytef> planes(3 * cells.size());
+  std::string planes(3 * cells.size(), '\0');
   for (size_t i = 0; i < cells.size(); ++i) {
-    planes[i] = cells[i].value >> 8;
-    planes[cells.size() + i] = cells[i].value & 0xff;
-    planes[2 * cells.size() + i] = cells[i].state | cells[i].run << 2;
+    planes[i] = static_cast<char>(cells[i].value >> 8);
+    planes[cells.size() + i] = static_cast<char>(cells[i].value);
+    planes[2 * cells.size() + i] = static_cast<char>(cells[i].state | cells[i].run << 2);
   }
-  uLongf size = compressBound(planes.size());
-  std::string packed(size, '\0');
-  compress(reinterpret_cast<Bytef*>(packed.data()), &size, planes.data(), planes.size());
-  packed.resize(size);
-  return packed;
+  return Deflated(planes);
+}
+
+std::string RailMatrices::CausePlanes(const std::vector<Cell>& cells) {
+  std::string planes(2 * cells.size(), '\0');
+  for (size_t i = 0; i < cells.size(); ++i) {
+    planes[i] = static_cast<char>(cells[i].cause >> 8);
+    planes[cells.size() + i] = static_cast<char>(cells[i].cause);
+  }
+  return Deflated(planes);
 }
 
 void RailMatrices::AddTo(v1::ReportDetails& details) const {
@@ -127,6 +168,8 @@ void RailMatrices::AddTo(v1::ReportDetails& details) const {
     v1::RailMatrix& matrix = *details.add_matrices() = rail.heading;
     matrix.set_bandwidth(Planes(rail.bandwidth));
     matrix.set_latency(Planes(rail.latency));
+    matrix.set_bandwidth_causes(CausePlanes(rail.bandwidth));
+    matrix.set_latency_causes(CausePlanes(rail.latency));
   }
 }
 

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 #include <vector>
 
+#include "controller/results/pair_causes.h"
 #include "controller/results/stored_run.h"
 #include "controller/store/store.h"
 #include "railcheck/v1/details.pb.h"
@@ -29,6 +31,8 @@ class RailMatrices {
     uint16_t value = 0;
     State state = kUntested;
     uint8_t run = 0;
+    uint16_t cause = 0;   // As details.proto has it.
+    uint8_t gravity = 0;  // A cell of several pairs shows the gravest.
   };
   struct Rail {
     v1::RailMatrix heading;
@@ -37,10 +41,14 @@ class RailMatrices {
     std::vector<Cell> latency;
   };
 
+  static Cell CellOf(State state, int run, const PairCauses::Cause& cause);
+  void NoteLimit(PortId port, bool duplex, double bps);
   void Put(PortId src, PortId dst, v1::Probe probe, double figure, Cell cell);
   static std::string Planes(const std::vector<Cell>& cells);
+  static std::string CausePlanes(const std::vector<Cell>& cells);
 
   const Fabric& fabric_;
+  const PairCauses causes_;
   std::vector<int> place_;  // By port: its row and column, or kNone.
   std::map<int, Rail> rails_;
   bool is_coarse_ = false;  // Some rail's cells hold several pairs.

@@ -89,8 +89,8 @@ std::string WorkloadsText(const v1::Report& report) {
   std::string text;
   for (const v1::WorkloadResult& result : report.workloads()) {
     absl::StrAppend(&text, result.pattern(), ": ",
-                    absl::StrReplaceAll(result.status(), {{"_", " "}}), "; ", result.summary(),
-                    "\n");
+                    result.waived() ? "waived" : absl::StrReplaceAll(result.status(), {{"_", " "}}),
+                    "; ", result.summary(), "\n");
     if (result.has_environment()) absl::StrAppend(&text, "  export ", result.environment(), "\n");
     // Among several stages the summaries are enough, and report.json has the rest.
     if (report.workloads_size() == 1 && !result.rows().empty() && result.rows_size() <= kMostLines)
@@ -108,13 +108,14 @@ std::string WorkloadsText(const v1::Report& report) {
 
 // Each check by the gravest status of its items: "pass: link, pcie; fail: qos".
 std::string ChecksText(const v1::Report& report) {
-  const std::vector<std::string> statuses = {"skipped", "not_applicable", "pass", "beyond_hardware",
-                                             "warn",    "unknown",        "fail"};
+  const std::vector<std::string> statuses = {
+      "skipped", "not_applicable", "pass", "beyond_hardware", "waived", "warn", "unknown", "fail"};
   std::map<std::string, int> gravest;
   for (const v1::CheckSummary& item : report.checks()) {
     int& rank = gravest[item.check().substr(0, item.check().find('.'))];
-    rank = std::max<int>(
-        rank, std::find(statuses.begin(), statuses.end() - 1, item.status()) - statuses.begin());
+    rank = std::max<int>(rank, std::find(statuses.begin(), statuses.end() - 1,
+                                         item.waived() ? "waived" : item.status()) -
+                                   statuses.begin());
   }
   std::map<int, std::vector<std::string>, std::greater<>> by_status;
   for (const auto& [check, rank] : gravest) by_status[rank].push_back(check);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "controller/checks/causes.h"
 #include "controller/results/changed_limits.h"
 #include "controller/results/stored_run.h"
 #include "controller/results/verdict.h"
@@ -144,8 +145,15 @@ class Combiner {
     for (const v1::ReportFinding& old : earlier_.findings()) {
       Finding finding = FindingFrom(fabric_, old, earlier_);
       std::erase_if(finding.suspects, [&](const Part& part) { return InScope({part}).empty(); });
+      if (const Cables& again = found[{finding.kind, true}];
+          InScope(finding.suspects).Overlaps(again)) {
+        // Some of the ports that shared it may have been mended.
+        std::optional<Finding> rest = WithoutPorts(fabric_, finding, again.ports);
+        if (!rest || !rest->fails || !results_.coverage.Ends(*rest)) continue;
+        finding = *std::move(rest);
+      }
       const Cables cables = InScope(finding.suspects);
-      if (cables.empty() || cables.Overlaps(found[{finding.kind, true}])) continue;
+      if (cables.empty()) continue;
       const bool still_warns = cables.Overlaps(found[{finding.kind, false}]);
       const bool excused =
           finding.fails && finding.kind == "gpudirect_unavailable" && OwesNoGpuMemory(cables);

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "common/text.h"
+#include "controller/topology/neighbour_names.h"
 
 namespace railcheck {
 
@@ -26,11 +27,7 @@ v1::Hardware HardwareOf(const v1::HostFacts& host, const v1::PortFacts& port) {
           absl::StrCat(wire.module().vendor(), " ", wire.module().part()));
       Add(hardware.mutable_module_serial(), wire.module().serial());
     }
-    if (!wire.has_neighbour()) continue;
-    const v1::Neighbour& far = wire.neighbour();
-    Add(hardware.mutable_neighbour(),
-        absl::StrCat(far.system_name().empty() ? far.chassis_id() : far.system_name(), " ",
-                     far.port_id()));
+    if (wire.has_neighbour()) Add(hardware.mutable_neighbour(), FarEndOf(wire.neighbour()));
   }
   return hardware;
 }

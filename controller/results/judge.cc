@@ -76,12 +76,13 @@ void Judge::NoteExperiment(const RoundResult& result) {
 
 void Judge::NoteReread(v1::Reread reread) {
   if (reread.has_switches()) switches_.NoteLast(std::move(*reread.mutable_switches()));
-  audit_.NoteReread(reread);
+  const double seconds = reread.seconds();
+  audit_.NoteReread(std::move(reread));
   const std::set<PortId>& ports = audit_.outcome().to_reload;
   if (ports.empty()) return;
   std::vector<PortId> partners = scope_.AllPorts();
   std::erase_if(partners, [this](PortId port) { return !IsSound(Fabric::Sending(port)); });
-  ReloadTest reload(fabric_, ports, partners, reread.seconds(), Mix(seed_, profile_.stages_size()));
+  ReloadTest reload(fabric_, ports, partners, seconds, Mix(seed_, profile_.stages_size()));
   if (reload.has_rounds()) reload_.emplace(std::move(reload));
 }
 

@@ -113,6 +113,7 @@ v1::ReportFinding Written(const Fabric& fabric, const Finding& finding) {
   if (finding.packets_to_clear > 0)
     written.set_packets_to_clear(std::round(finding.packets_to_clear));
   if (!finding.run.empty()) written.set_run(finding.run);
+  if (finding.kept_from_probing && !finding.fails) written.set_kept_from_testing(true);
   WriteMeasures(finding.measures, *written.mutable_measures());
   return written;
 }

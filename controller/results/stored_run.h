@@ -69,6 +69,11 @@ inline bool IsFault(const v1::ReportFinding& finding) {
   return finding.severity() == "fail" || finding.has_waiver();
 }
 
+// Whether someone must go to its parts.
+inline bool NeedsWork(const v1::ReportFinding& finding) {
+  return IsFault(finding) || finding.kept_from_testing();
+}
+
 inline std::string SummaryWithoutWaiver(const v1::ReportFinding& finding) {
   return std::string(absl::StripSuffix(finding.summary(), finding.worse_than_waiver().words()));
 }

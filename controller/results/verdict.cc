@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/text.h"
+#include "controller/checks/audit.h"
 #include "controller/model/skipped_checks.h"
 #include "controller/results/routing_notes.h"
 #include "controller/results/stored_run.h"
@@ -34,6 +36,43 @@ void SetVerdict(v1::Report& report) {
   report.set_verdict(fails ? "fail" : report.gaps().empty() ? "pass" : "incomplete");
 }
 
+// For a check or a workload that failed. `tells_of` picks its findings.
+template <typename Result>
+void MarkIfWaived(const ReportFindings& findings, Result& result,
+                  absl::FunctionRef<bool(const v1::ReportFinding&)> tells_of) {
+  result.clear_waived();
+  if (result.status() != "fail") return;
+  bool is_waived = false;
+  for (const v1::ReportFinding& finding : findings) {
+    if (!tells_of(finding)) continue;
+    if (finding.severity() == "fail") return;
+    is_waived |= finding.has_waiver();
+  }
+  if (is_waived) result.set_waived(true);
+}
+
+void MarkWaivedResults(v1::Report& report) {
+  for (v1::CheckSummary& summary : *report.mutable_checks()) {
+    const auto check = std::ranges::find(AllChecks(), summary.check(), &Check::name);
+    if (check == AllChecks().end()) continue;
+    const auto names_it = [&](const v1::ReportFinding& finding) {
+      return std::ranges::count(finding.checks(), summary.check()) > 0;
+    };
+    const bool is_named = std::ranges::any_of(report.findings(), names_it);
+    // What the probes' own set-up finds, as a wrong speed or MTU, may name no check.
+    MarkIfWaived(report.findings(), summary, [&](const v1::ReportFinding& finding) {
+      return names_it(finding) || (finding.checks().empty() && finding.kind() == check->kind) ||
+             (!is_named && std::ranges::count(check->explains, finding.kind()) > 0);
+    });
+  }
+  for (v1::WorkloadResult& workload : *report.mutable_workloads()) {
+    MarkIfWaived(report.findings(), workload, [&](const v1::ReportFinding& finding) {
+      // A workload also fails across a part that was convicted before it.
+      return !finding.has_stage() || finding.stage() <= workload.stage();
+    });
+  }
+}
+
 class Conclusion {
  public:
   Conclusion(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, Results results)
@@ -46,6 +85,7 @@ class Conclusion {
   v1::Report Draw() && {
     for (const std::string& part : scope_.parts()) report_.add_parts(part);
     AddFindings();
+    MarkWaivedResults(report_);
     AddPorts();
     AddUplinks();
     AddWholeGaps();

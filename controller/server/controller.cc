@@ -66,7 +66,7 @@ class RunningController : public Controller {
     ASSIGN_OR_RETURN(grpc_listener_, ListenOn(options_.listen, "--listen", /*dual_stack=*/true));
     ASSIGN_OR_RETURN(http_listener_, ListenOn(options_.http, "--http", /*dual_stack=*/false));
     http_ = HttpServer::Start([this](const std::string& path) { return Get(path); },
-                              {"/healthz", "/metrics", "/runs/"},
+                              {"/healthz", "/metrics", "/runs/", "/parts/"},
                               options_.http_tls ? certificate_.get() : nullptr);
     RETURN_IF_ERROR(Load(std::move(spec)));
     grpc_listener_->Start([this](int descriptor) { Admit(descriptor); });

@@ -26,7 +26,7 @@ FabricServer::FabricServer(v1::FabricSpec spec, Store& store, const ServedCertif
       certificate_(certificate),
       snapshot_(fabric_),
       metrics_(fabric_, store, snapshot_),
-      pages_(store, snapshot_),
+      pages_(fabric_, store, snapshot_),
       loop_(fabric_, store, snapshot_, [this] { metrics_.Outdate(); }),
       agents_(MakeAgentService(fabric_, loop_, snapshot_, certificate != nullptr)),
       operators_(MakeOperatorService(fabric_, store, loop_, snapshot_, certificate != nullptr)) {}

@@ -11,7 +11,7 @@
 #include "common/served_certificate.h"
 #include "controller/server/event_loop.h"
 #include "controller/server/metrics/metrics.h"
-#include "controller/server/pages.h"
+#include "controller/server/pages/pages.h"
 
 namespace railcheck {
 

@@ -33,7 +33,6 @@ namespace {
 // than the second.
 constexpr absl::Duration kShortestSilence = absl::Milliseconds(100);
 constexpr absl::Duration kLongestSilence = absl::Seconds(1);
-constexpr uint32_t kRunsInHistory = 50;
 
 template <typename Message>
 grpc::Status Answer(absl::StatusOr<Message> result, Message* answer) {
@@ -168,11 +167,11 @@ class OperatorService : public v1::OperatorService::Service {
   grpc::Status GetHistory(grpc::ServerContext* context, const v1::HistoryRequest* request,
                           v1::PartHistory* history) override {
     REFUSE_UNLESS(May(Caller::Right::kRead));
-    return Answer(
-        HistoryOf(store_, request->part(),
-                  request->limit() == 0 ? kRunsInHistory
-                                        : std::min<uint32_t>(request->limit(), INT32_MAX)),
-        history);
+    return Answer(HistoryOf(store_, request->part(),
+                            request->limit() == 0 ? kRunsInHistory
+                                                  : static_cast<int>(std::min<uint32_t>(
+                                                        request->limit(), INT32_MAX))),
+                  history);
   }
 
   grpc::Status Hold(grpc::ServerContext* context, const v1::HoldRequest* request,

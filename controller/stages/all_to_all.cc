@@ -231,7 +231,8 @@ std::string AllToAllLimitsText(const v1::Stage& stage) {
 
 }  // namespace
 
-const Pattern kAllToAllPattern = {.make = MakeWorkload<AllToAll>,
+const Pattern kAllToAllPattern = {.title = "all hosts sending to all",
+                                  .make = MakeWorkload<AllToAll>,
                                   .estimate = EstimateAllToAll,
                                   .limits_text = AllToAllLimitsText,
                                   .uses_every_port = true,

@@ -292,7 +292,8 @@ std::string AllReduceLimitsText(const v1::Stage& stage) {
 
 }  // namespace
 
-const Pattern kAllReducePattern = {.make = MakeWorkload<AllReduce>,
+const Pattern kAllReducePattern = {.title = "all-reduce rings on every rail",
+                                   .make = MakeWorkload<AllReduce>,
                                    .estimate = EstimateAllReduce,
                                    .limits_text = AllReduceLimitsText,
                                    .uses_every_port = true,

@@ -398,7 +398,8 @@ const char* WhyNoBisection(const Fabric& fabric, const Scope& scope, const v1::S
 
 }  // namespace
 
-const Pattern kBisectionPattern = {.make = MakeWorkload<Bisection>,
+const Pattern kBisectionPattern = {.title = "the full load across the spines",
+                                   .make = MakeWorkload<Bisection>,
                                    .estimate = EstimateBisection,
                                    .limits_text = BisectionLimitsText,
                                    .why_not = WhyNoBisection,

@@ -62,7 +62,9 @@ Schedule CrossRailSchedule(const Fabric& fabric, const std::vector<PortId>& port
 
 }  // namespace
 
-const Pattern kCrossRailPattern = {
-    .subject = Subject::kPairs, .default_probes = kWriteProbes, .schedule = CrossRailSchedule};
+const Pattern kCrossRailPattern = {.title = "traffic from rail to rail",
+                                   .subject = Subject::kPairs,
+                                   .default_probes = kWriteProbes,
+                                   .schedule = CrossRailSchedule};
 
 }  // namespace railcheck

@@ -262,7 +262,8 @@ std::string FailoverLimitsText(const v1::Stage& stage) {
 
 }  // namespace
 
-const Pattern kFailoverPattern = {.make = MakeWorkload<Failover>,
+const Pattern kFailoverPattern = {.title = "service through a reboot or a pulled cable",
+                                  .make = MakeWorkload<Failover>,
                                   .estimate = EstimateFailover,
                                   .limits_text = FailoverLimitsText,
                                   .default_length_us = 5 * uint64_t{60'000'000},

@@ -289,7 +289,8 @@ const char* WhyNoFrontend(const Fabric& fabric, const Scope& /*scope*/,
 
 }  // namespace
 
-const Pattern kFrontendPattern = {.default_probes = {},
+const Pattern kFrontendPattern = {.title = "the frontend network",
+                                  .default_probes = {},
                                   .make = MakeWorkload<Frontend>,
                                   .estimate = EstimateFrontend,
                                   .limits_text = FrontendLimitsText,

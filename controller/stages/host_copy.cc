@@ -152,7 +152,8 @@ std::string HostCopyLimitsText(const v1::Stage& stage) {
 
 }  // namespace
 
-const Pattern kHostCopyPattern = {.default_probes = {},
+const Pattern kHostCopyPattern = {.title = "copies between each GPU and its host",
+                                  .default_probes = {},
                                   .make = MakeWorkload<HostCopy>,
                                   .estimate = EstimateHostCopy,
                                   .limits_text = HostCopyLimitsText,

@@ -438,7 +438,8 @@ const char* WhyNoIncast(const Fabric& fabric, const Scope& scope, const v1::Stag
 
 }  // namespace
 
-const Pattern kIncastPattern = {.make = MakeWorkload<IncastTest>,
+const Pattern kIncastPattern = {.title = "congestion, with many senders to one port",
+                                .make = MakeWorkload<IncastTest>,
                                 .estimate = EstimateIncast,
                                 .limits_text = IncastLimitsText,
                                 .why_not = WhyNoIncast,

@@ -255,7 +255,8 @@ const char* WhyNoIsolation(const Fabric& fabric, const Scope& scope, const v1::S
 
 }  // namespace
 
-const Pattern kIsolationPattern = {.default_probes = kWriteProbes,
+const Pattern kIsolationPattern = {.title = "the isolation of tenants",
+                                   .default_probes = kWriteProbes,
                                    .make = MakeWorkload<Isolation>,
                                    .estimate = EstimateIsolation,
                                    .limits_text = IsolationLimitsText,

@@ -96,7 +96,9 @@ Schedule LineRateSchedule(const Fabric& fabric, const std::vector<PortId>& ports
 
 }  // namespace
 
-const Pattern kLineRatePattern = {
-    .subject = Subject::kPorts, .default_probes = kAllProbes, .schedule = LineRateSchedule};
+const Pattern kLineRatePattern = {.title = "each port alone, at line rate",
+                                  .subject = Subject::kPorts,
+                                  .default_probes = kAllProbes,
+                                  .schedule = LineRateSchedule};
 
 }  // namespace railcheck

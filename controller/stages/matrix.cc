@@ -109,9 +109,13 @@ Schedule AllPairsSchedule(const Fabric& fabric, const std::vector<PortId>& ports
 
 }  // namespace
 
-const Pattern kPerRailPattern = {
-    .subject = Subject::kPairs, .default_probes = kAllProbes, .schedule = PerRailSchedule};
-const Pattern kAllPairsPattern = {
-    .subject = Subject::kPairs, .default_probes = kWriteProbes, .schedule = AllPairsSchedule};
+const Pattern kPerRailPattern = {.title = "every pair of ports within each rail",
+                                 .subject = Subject::kPairs,
+                                 .default_probes = kAllProbes,
+                                 .schedule = PerRailSchedule};
+const Pattern kAllPairsPattern = {.title = "every pair of ports",
+                                  .subject = Subject::kPairs,
+                                  .default_probes = kWriteProbes,
+                                  .schedule = AllPairsSchedule};
 
 }  // namespace railcheck

@@ -274,7 +274,8 @@ std::string NcclLimitsText(const v1::Stage& stage) {
 
 }  // namespace
 
-const Pattern kNcclPattern = {.make = MakeWorkload<Nccl>,
+const Pattern kNcclPattern = {.title = "NCCL, within and across hosts",
+                              .make = MakeWorkload<Nccl>,
                               .estimate = EstimateNccl,
                               .limits_text = NcclLimitsText,
                               .why_not = WhySkipped,

@@ -267,7 +267,8 @@ std::string NvlinkLimitsText(const v1::Stage& stage) {
 
 }  // namespace
 
-const Pattern kNvlinkPattern = {.default_probes = {},
+const Pattern kNvlinkPattern = {.title = "the links between GPUs (NVLink or xGMI)",
+                                .default_probes = {},
                                 .make = MakeWorkload<Nvlink>,
                                 .estimate = EstimateNvlink,
                                 .limits_text = NvlinkLimitsText,

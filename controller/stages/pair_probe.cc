@@ -120,7 +120,8 @@ StageEstimate EstimateProbe(const Fabric& /*fabric*/, const Scope& /*scope*/,
 
 }  // namespace
 
-const Pattern kProbePattern = {.default_probes = kAllProbes,
+const Pattern kProbePattern = {.title = "one pair of ports",
+                               .default_probes = kAllProbes,
                                .make = MakeWorkload<PairProbe>,
                                .estimate = EstimateProbe,
                                .checks_count = true};

@@ -23,6 +23,7 @@ inline constexpr ProbeSet kWriteProbes = {v1::PROBE_WRITE_BW, v1::PROBE_WRITE_LA
 // All that the rest of the controller knows of a pattern. Each is one file, and one row in
 // patterns.cc.
 struct Pattern {
+  const char* title = "";  // What it tests, for a reader who does not know railcheck.
   Subject subject = Subject::kWhole;
   ProbeSet default_probes = {
       v1::PROBE_WRITE_BW};  // A workload's are those with which it checks a pair.

@@ -382,7 +382,8 @@ std::string SoakLimitsText(const v1::Stage& stage) {
 
 }  // namespace
 
-const Pattern kSoakPattern = {.make = MakeWorkload<Soak>,
+const Pattern kSoakPattern = {.title = "a long run under full load",
+                              .make = MakeWorkload<Soak>,
                               .estimate = EstimateSoak,
                               .limits_text = SoakLimitsText,
                               .default_length_us = 30 * uint64_t{60'000'000}};

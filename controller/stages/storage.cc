@@ -74,7 +74,8 @@ const char* WhyNoStorage(const Fabric& fabric, const Scope& scope, const v1::Sta
 
 }  // namespace
 
-const Pattern kStoragePattern = {.default_probes = {},
+const Pattern kStoragePattern = {.title = "storage",
+                                 .default_probes = {},
                                  .make = MakeWorkload<Storage>,
                                  .estimate = EstimateStorage,
                                  .limits_text = StorageLimitsText,

@@ -247,7 +247,9 @@ Round UplinkPlanner::RoundOfMatches() const {
   return round;
 }
 
-const Pattern kUplinksPattern = {
-    .subject = Subject::kUplinks, .default_probes = kWriteProbes, .estimate = EstimateUplinks};
+const Pattern kUplinksPattern = {.title = "the links between switches",
+                                 .subject = Subject::kUplinks,
+                                 .default_probes = kWriteProbes,
+                                 .estimate = EstimateUplinks};
 
 }  // namespace railcheck

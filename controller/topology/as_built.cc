@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
+#include "controller/topology/neighbour_names.h"
 #include "controller/topology/switch_index.h"
 
 namespace railcheck {
@@ -17,14 +18,9 @@ namespace {
 
 using Heard = std::vector<std::pair<LldpNeighbor, const v1::Neighbour*>>;
 
-std::string NameOf(const v1::Neighbour& neighbour) {
-  return Printable(neighbour.system_name().empty() ? neighbour.chassis_id()
-                                                   : neighbour.system_name());
-}
-
 // New switches may all have one name.
 std::string IdentityOf(const v1::Neighbour& neighbour) {
-  return absl::StrCat(NameOf(neighbour), "/", neighbour.chassis_id());
+  return absl::StrCat(SwitchNameOf(neighbour), "/", neighbour.chassis_id());
 }
 
 bool HasPortName(const v1::Neighbour& neighbour, const std::string& name) {
@@ -43,7 +39,8 @@ int WireOf(const v1::PortFacts& facts, const v1::CableSpec& cable, int rail,
         absl::EqualsIgnoreCase(cable.a().port(), absl::StrCat("rail", rail, ".", i)))
       return i;
     const int likeness =
-        (ShortSwitchName(NameOf(wire.neighbour())) == ShortSwitchName(cable.z().node()) ? 2 : 0) +
+        (ShortSwitchName(SwitchNameOf(wire.neighbour())) == ShortSwitchName(cable.z().node()) ? 2
+                                                                                              : 0) +
         (HasPortName(wire.neighbour(), cable.z().port()) ? 1 : 0);
     if (!taken.contains(i)) ranked.emplace_back(-likeness, i);
   }
@@ -89,7 +86,7 @@ std::map<std::string, SwitchId> IdentifySwitches(const Fabric& plan, const Heard
   std::map<std::string, std::vector<SwitchId>> strangers;
   for (const auto& [seen, neighbour] : heard) {
     if (neighbour == nullptr) continue;
-    const std::string name = NameOf(*neighbour);
+    const std::string name = SwitchNameOf(*neighbour);
     auto found = planned.find(absl::AsciiStrToLower(name));
     if (found == planned.end()) found = planned.find(ShortSwitchName(name));
     if (found == planned.end()) {
@@ -252,12 +249,9 @@ std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& 
   for (Heard::value_type& one : heard) {
     auto& [seen, neighbour] = one;
     if (neighbour == nullptr) continue;
-    const std::string name = NameOf(*neighbour);
-    const bool by_description =
-        !neighbour->port_id_is_name() && !neighbour->port_description().empty();
+    const std::string name = SwitchNameOf(*neighbour);
     seen.found.set_node(name);
-    seen.found.set_port(
-        Printable(by_description ? neighbour->port_description() : neighbour->port_id()));
+    seen.found.set_port(PortNameOf(*neighbour));
     if (const auto known = identified.find(IdentityOf(*neighbour)); known != identified.end()) {
       const Switch& node = plan.node(known->second);
       seen.known_switch = true;

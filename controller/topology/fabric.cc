@@ -6,13 +6,25 @@
 
 #include "controller/model/nic_traits.h"
 #include "controller/topology/cable_binding.h"
+#include "controller/topology/neighbour_names.h"
 
 namespace railcheck {
+
+namespace {
+
+template <typename Node>
+void NoteRack(const v1::CableSpec::End& end, Node& node) {
+  if (!end.rack().empty()) node.rack = end.rack();
+  if (!end.rack_unit().empty()) node.rack_unit = end.rack_unit();
+}
+
+}  // namespace
 
 Fabric::Fabric(v1::FabricSpec spec, const Surveys& surveys) : spec_(std::move(spec)) {
   AddHosts(surveys);
   AddSharedPcie(surveys);
   AddCables(surveys);
+  AddNeighbours(surveys);
   AssignTiers();
   IndexLinks();
   for (const std::string& name : spec_.routing().adaptive_leaves()) {
@@ -88,14 +100,14 @@ void Fabric::AddCables(const Surveys& surveys) {
       uplinks_.push_back({lower, AddSwitch(cable.z()), cable.a().port(), cable.z().port(), i});
       continue;
     }
-    if (!cable.a().rack().empty()) hosts_[a].rack = cable.a().rack();
+    NoteRack(cable.a(), hosts_[a]);
     const PortId a_port = FindPort(a, binding.rails[i].first);
     if (z == kNone) {
       AddHostCable(i, a_port, kNone);
       hosts_[a].leaves.push_back(FindSwitch(cable.z().node()));
       continue;
     }
-    if (!cable.z().rack().empty()) hosts_[z].rack = cable.z().rack();
+    NoteRack(cable.z(), hosts_[z]);
     const PortId z_port = FindPort(z, binding.rails[i].second);
     if (a_port == kNone || z_port == kNone) continue;
     AddHostCable(i, a_port, z_port);
@@ -103,6 +115,18 @@ void Fabric::AddCables(const Surveys& surveys) {
   }
   for (PortId id = 0; id < std::ssize(ports_); ++id) {
     if (ports_[id].leaf != kNone) switches_[ports_[id].leaf].ports.push_back(id);
+  }
+}
+
+void Fabric::AddNeighbours(const Surveys& surveys) {
+  for (const auto& [name, survey] : surveys) {
+    const HostId host = FindHost(name);
+    for (const v1::Surveyed::Rail& rail : survey.rails()) {
+      const PortId port = host == kNone ? kNone : FindPort(host, rail.rail());
+      if (port == kNone || !ports_[port].cables.empty()) continue;
+      for (const v1::WireFacts& wire : rail.facts().wires())
+        ports_[port].neighbours.push_back(wire.has_neighbour() ? FarEndOf(wire.neighbour()) : "");
+    }
   }
 }
 
@@ -120,7 +144,7 @@ void Fabric::AddHostCable(int cable, PortId id, PortId far_port) {
 SwitchId Fabric::AddSwitch(const v1::CableSpec::End& end) {
   const auto [entry, added] = switch_ids_.emplace(end.node(), switches_.size());
   if (added) switches_.push_back({.name = end.node()});
-  if (!end.rack().empty()) switches_[entry->second].rack = end.rack();
+  NoteRack(end, switches_[entry->second]);
   return entry->second;
 }
 
@@ -175,6 +199,7 @@ void Fabric::IndexLinks() {
   first_uplink_ = 2 * ports_.size();
   first_group_ = first_uplink_ + 2 * uplinks_.size();
   first_opaque_ = first_group_ + 2 * switches_.size();
+  responders_.reserve(2 * uplinks_.size());
   for (UplinkId id = 0; id < std::ssize(uplinks_); ++id) {
     const v1::CableSpec& cable = spec_.cables(uplinks_[id].cable);
     for (const LinkId link : {Upward(id), Opposite(Upward(id))}) {
@@ -240,8 +265,10 @@ std::vector<LinkId> Fabric::NextLinks(SwitchId from, SwitchId leaf) const {
   std::vector<LinkId> links;
   const std::vector<int8_t>& distances = distances_[leaf];
   if (distances[from] <= 0) return links;
-  for (const LinkId link : switches_[from].links_out) {
-    if (distances[To(link)] == distances[from] - 1) links.push_back(link);
+  // The two lists are in one order.
+  for (size_t i = 0; i < neighbours_[from].size(); ++i) {
+    if (distances[neighbours_[from][i]] == distances[from] - 1)
+      links.push_back(switches_[from].links_out[i]);
   }
   return links;
 }

@@ -21,6 +21,7 @@ namespace railcheck {
 struct Host {
   std::string name;
   std::string rack;
+  std::string rack_unit;
   std::vector<PortId> ports;  // By rising rail.
   // All that it is cabled to, even where the cables cannot be matched to its rails.
   std::vector<SwitchId> leaves;
@@ -42,11 +43,14 @@ struct Port {
   SwitchId leaf = kNone;    // Unknown without cabling.
   PortId peer = kNone;      // Cabled back to back.
   std::vector<int> shared_pcie;  // Indexes into the fabric's.
+  // Only without `cables`: the far end of each member by LLDP, or "".
+  std::vector<std::string> neighbours;
 };
 
 struct Switch {
   std::string name;
   std::string rack;
+  std::string rack_unit;
   int tier = 0;  // Leaves are 0.
   std::vector<PortId> ports;
   std::vector<LinkId> links_out;  // Towards other switches.
@@ -171,6 +175,7 @@ class Fabric {
   void AddHosts(const Surveys& surveys);
   void AddSharedPcie(const Surveys& surveys);
   void AddCables(const Surveys& surveys);
+  void AddNeighbours(const Surveys& surveys);
   void AddHostCable(int cable, PortId port, PortId far_port);
   SwitchId AddSwitch(const v1::CableSpec::End& end);
   void AssignTiers();

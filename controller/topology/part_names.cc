@@ -34,7 +34,16 @@ std::string CableEnd(const Fabric& fabric, const v1::CableSpec::End& end) {
 std::string CablePlace(const Fabric& fabric, int index) {
   const v1::CableSpec& cable = fabric.spec().cables(index);
   return absl::StrCat(CableEnd(fabric, cable.a()), " <-> ", CableEnd(fabric, cable.z()),
-                      cable.type().empty() ? "" : ", ", cable.type());
+                      cable.type().empty() ? "" : ", ", cable.type(),
+                      cable.label().empty() ? "" : ", label ", cable.label());
+}
+
+std::string FarEndByLldp(const Port& port, int member) {
+  std::vector<std::string> ends = port.neighbours;
+  if (member != kNone && member < std::ssize(ends)) ends = {port.neighbours[member]};
+  std::erase(ends, "");
+  return ends.empty() ? "a far end that neither a cabling file nor LLDP names"
+                      : absl::StrCat(absl::StrJoin(ends, " and "), " (by LLDP)");
 }
 
 std::string BareName(const Fabric& fabric, const Part& part) {
@@ -129,8 +138,8 @@ std::string PartPlace(const Fabric& fabric, const Part& part) {
         cables.push_back(CablePlace(fabric, cable));
       }
       if (!cables.empty()) return absl::StrJoin(cables, "; ");
-      return absl::StrCat(fabric.host(port.host).name, " ", port.selector,
-                          " <-> a far end that no cabling file names");
+      return absl::StrCat(fabric.host(port.host).name, " ", port.selector, " <-> ",
+                          FarEndByLldp(port, part.member));
     }
     case Part::Kind::kUplink:
       return CablePlace(fabric, fabric.uplinks()[part.index].cable);

@@ -10,7 +10,7 @@ railcheck_test(workloads_test
   DEPS railcheck_test_support)
 
 railcheck_test(handover_test
-  SOURCES comparison_test.cc documents_test.cc retest_test.cc
+  SOURCES comparison_test.cc documents_test.cc repairs_test.cc retest_test.cc
   DEPS railcheck_test_support)
 
 railcheck_test(controller_test

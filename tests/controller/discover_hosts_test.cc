@@ -95,6 +95,24 @@ TEST(DiscoverTest, PutsTheHostsNameInSelectorsThatHoldIt) {
               AllOf(HasSubstr(R"(["rxe_{host}r0", "rxe_{host}r1"])"), Not(HasSubstr("groups"))));
 }
 
+TEST(DiscoverTest, ExpectsTheUsualFirmwareSoThatHandoverRuns) {
+  Site site(MadeFabric(kTwoTier), R"({part: "port:gpu002/1", fault: old_firmware})");
+  site.Discover();
+  EXPECT_THAT(site.spec().expect().firmware(), ElementsAre("28.39.1002"));
+  EXPECT_THAT(site.found().notes(), testing::Contains(HasSubstr("fail the firmware of gpu002")));
+  EXPECT_THAT(Findings(site.RunOnFiles("handover")), ElementsAre("firmware port:gpu002/1"));
+}
+
+TEST(DiscoverTest, ExpectsFirmwareOfAnySpellingOnEachKindOfNic) {
+  Site site(MadeFabric(kTwoTier));
+  site.edit_survey = [](HostId, v1::Surveyed& survey) {
+    FactsOf(survey, 1).set_board_id("other");
+    FactsOf(survey, 1).set_firmware("1.2 [\"b\"]\\");
+  };
+  site.Discover();
+  EXPECT_THAT(site.spec().expect().firmware(), ElementsAre("1.2 ??b???", "28.39.1002"));
+}
+
 TEST(DiscoverTest, KeepsTheRailsOfFaultyHostsSoThatRunsFailThem) {
   Site site(MadeFabric(kTwoTier), R"({part: "port:gpu002/1", fault: down})");
   site.edit_survey = [](HostId host, v1::Surveyed& survey) {

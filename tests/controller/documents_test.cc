@@ -13,6 +13,8 @@
 #include "controller/report/details.h"
 #include "controller/report/escape.h"
 #include "controller/report/out_folder.h"
+#include "controller/report/repairs.h"
+#include "controller/report/report_html.h"
 #include "tests/controller/site.h"
 
 namespace railcheck {
@@ -113,12 +115,12 @@ TEST(OutFolder, AFullDiskIsNamedAndLeavesTheOldFilesWhole) {
   for (const auto& entry : std::filesystem::directory_iterator(folder.path()))
     names.push_back(entry.path().filename());
   EXPECT_THAT(names, UnorderedElementsAre("report.html", "report.json", "junit.xml", "repairs.csv",
-                                          "SHA256SUMS"));
+                                          "inventory.csv", "SHA256SUMS"));
 }
 
 TEST(OutFolder, KeepsTheReportWhenTheMeasurementsBreakOff) {
   const TempFolder folder;
-  const FileWriter broken = [](const TextSink& sink) {
+  const MeasurementsWriter broken = [](const std::string& /*run*/, const TextSink& sink) {
     sink("pattern,probe\n").IgnoreError();
     return absl::UnavailableError("the controller stopped");
   };

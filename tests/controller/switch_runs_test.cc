@@ -3,7 +3,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "controller/report/details.h"
-#include "controller/report/documents.h"
+#include "controller/report/repairs.h"
 #include "controller/report/summary_text.h"
 #include "controller/stages/estimate.h"
 #include "controller/stages/profiles.h"
@@ -206,10 +206,17 @@ TEST(SwitchAudit, GivesBothSerialsAndTheEndWhoseModuleIsBad) {
   Site site(Readable());
   const v1::Report report = site.Run("quick", OnTheUplink("dim_optic"));
   ExpectOnlyFailure(report, "optic_power uplink:leaf002/swp11");
+  const v1::ReportDetails details = BuildDetails(*site.store, "latest").value();
+  const auto entry =
+      std::ranges::find(details.inventory(), "uplink:leaf002/swp11", &v1::InventoryEntry::part);
+  ASSERT_NE(entry, details.inventory().end());
+  EXPECT_NE(entry->serial(), entry->z_serial());
+  EXPECT_GT(std::abs(entry->rx_dbm() - entry->z_rx_dbm()), 3) << entry->DebugString();
+  EXPECT_TRUE(details.inventory(0).has_z_rx_dbm());
   EXPECT_THAT(
-      RepairsCsv(report, BuildDetails(*site.store, "latest").value()),
+      RepairsCsv(report, details),
       testing::ContainsRegex(
-          "leaf002 swp11,spine03 swp2,.*,SW[0-9]+,optic_power,.*,1,SW[0-9]+,spine03 swp2\n"));
+          "leaf002 swp11,spine03 swp2,.*,SW[0-9]+,optic_power,.*,1,SW[0-9]+,spine03 swp2,"));
 }
 
 TEST(SwitchAudit, ListsBothCablesOfATwinPortModuleInOneFinding) {

@@ -21,7 +21,7 @@ nothing_yet() {
 files() {
   start_agents slow.yaml
   exits 1 railcheck run quick --wait-for-agents 30s --out first --measurements
-  expect_between "files that are summed" "$(cd first && sha256sum --check SHA256SUMS | grep -c ': OK$')" 5 5
+  expect_between "files that are summed" "$(cd first && sha256sum --check SHA256SUMS | grep -c ': OK$')" 6 6
   expect_between "failures" "$(xmllint --xpath 'count(//failure)' first/junit.xml)" 1 1
   expect grep -q '^,port:gpu002/1,gpu002 mlx5_1,leaf003 swp2,' first/repairs.csv
   exits 0 railcheck baseline set latest
@@ -38,7 +38,9 @@ waived() {
 repaired() {
   stop KILL "$agents"
   start_agents healthy.yaml
-  exits 0 railcheck retest latest --duration 1s --wait-for-agents 30s --out last
+  exits 0 railcheck retest latest --duration 1s --wait-for-agents 30s --out last --measurements
+  expect cmp first/measurements.csv last/measurements-run1.csv
+  expect_between "files of measurements" "$(cd last && sha256sum --check SHA256SUMS | grep -c '^measurements.*: OK$')" 4 4
   said '^Fixed: gpu002/1 is slow' && said '^PASS: .*after 3 retests'
   exits 0 railcheck diff --json && printed_json 'any(.fixed_findings[]; .suspects == ["port:gpu002/1"])'
   exits 0 railcheck diff latest baseline && said '^New'
@@ -63,14 +65,16 @@ pages() {
   expect cmp first/repairs.csv <(page /runs/baseline/repairs.csv)
   expect_not page /runs/absent/report.html 2>/dev/null
   expect_not curl -fs --noproxy '*' -m 10 -X POST -d x "http://$http/runs/latest"
+  cp -r last cancelled
   railcheck run endless --out cancelled >/dev/null 2>&1 &
   run=$!
   eventually status_is '.runs[0].activity == "per_rail"'
-  has_text / '<td>per_rail</td><td><progress'
+  has_text / '<progress'
   exits 2 railcheck retest latest && said 'has not ended'
   exits 0 railcheck cancel latest
   wait "$run"
   expect grep -q '<title>INCOMPLETE' cancelled/report.html
+  expect test ! -e cancelled/measurements-run3.csv
   exits 2 railcheck baseline set latest && said cancelled
 }
 

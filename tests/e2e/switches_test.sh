@@ -69,7 +69,7 @@ gnmi_run() {
   timeout 200 railcheck run quick --out results >stdout 2>stderr
   expect_failing results packet_loss:uplink:leaf002/swp5
   expect_json results '.coverage.uplinks.group_only == 0'
-  expect grep -qE '^,uplink:leaf002/swp5,.*,SW[0-9]+,packet_loss,.*,SW[0-9]+,$' results/repairs.csv
+  expect grep -qE '^,uplink:leaf002/swp5,.*,SW[0-9]+,packet_loss,.*,SW[0-9]+,,F-' results/repairs.csv
 }
 
 has_metric() { page /metrics | grep -qE "$1"; }  # REGEX

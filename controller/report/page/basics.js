@@ -1,14 +1,4 @@
-// The data, and what every section builds with. Text reaches the page only as text nodes.
-
-/** @type {{report: RunReport, details: ReportDetails}} */
-const {report, details} = JSON.parse(byId('data').textContent ?? '');
-
-/** @type {Port[]} */
-const ports = report.ports.map(
-    (port, i) => ({...port, ...details.ports[i], part: `port:${port.host}/${port.rail}`}));
-const portsByHost = groupBy(ports, (port) => port.host);
-/** @type {Run[]} */
-const runs = [...report.earlier_runs, report];
+// What every section builds with. Text reaches the page only as text nodes.
 
 /** @param {string} id */
 function byId(id) {
@@ -25,10 +15,24 @@ function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {
     const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)?.push(item);
+    const group = groups.get(key);
+    if (group)
+      group.push(item);
+    else
+      groups.set(key, [item]);
   }
   return groups;
+}
+
+/**
+ * @template T
+ * @param {() => T} compute
+ * @return {() => T} Computes it when it is first asked for.
+ */
+function once(compute) {
+  /** @type {T|undefined} */
+  let value;
+  return () => value ??= compute();
 }
 
 /**
@@ -40,11 +44,20 @@ function add(parent, ...content) {
   for (const item of content) {
     if (Array.isArray(item)) {
       for (const inner of item) add(parent, inner);
-    } else if (item !== null) {
+    } else if (item) {
       parent.append(item);
     }
   }
   return parent;
+}
+
+/**
+ * @param {Element} parent
+ * @param {Content[]} content
+ */
+function fill(parent, ...content) {
+  parent.replaceChildren();
+  add(parent, content);
 }
 
 /**
@@ -59,72 +72,61 @@ function make(selector, ...content) {
 }
 
 /**
- * @param {string[]} heading
- * @param {Content[][]} rows
+ * @template {Element} E
+ * @param {E} element
+ * @param {Record<string, string|number|boolean>} attributes
  */
-function table(heading, rows) {
-  return make(
-      'table',
-      heading.length === 0 ? null :
-                             make('thead', make('tr', heading.map((title) => make('th', title)))),
-      make('tbody', rows.map((cells) => make('tr', cells.map((cell) => make('td', cell))))));
-}
-
-/**
- * What is too long to print unless the reader has opened it.
- * @param {string} title
- * @param {boolean} open
- * @param {() => Content} build
- */
-function fold(title, open, build) {
-  const element = /** @type {HTMLDetailsElement} */ (make('details', make('summary', title)));
-  if (open) return Object.assign(add(element, build()), {open});
-  element.addEventListener('toggle', () => add(element, build()), {once: true});
+function withAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
   return element;
 }
 
 /**
- * @param {Content} text
- * @param {() => void} action
- * @param {string} fragment
+ * A link within the page. main.js lists the addresses.
+ * @param {string} address
+ * @param {Content[]} content
  */
-function link(text, action, fragment) {
-  const anchor = make('a', text);
-  anchor.setAttribute('href', `#${fragment}`);
-  anchor.addEventListener('click', (event) => {
-    event.preventDefault();
-    action();
-  });
-  return anchor;
+function link(address, ...content) {
+  return withAttributes(make('a', content), {href: `#${encodeURI(address)}`});
 }
 
-/** @param {string} status */
-function badge(status) {
-  return make(`span.badge.${status}`, status.replaceAll('_', ' '));
+/**
+ * @param {string} id So that it keeps the focus when the page is drawn again.
+ * @param {string} text
+ * @param {() => void} action
+ */
+function button(id, text, action) {
+  const element = withAttributes(make('button', text), {id, type: 'button'});
+  element.addEventListener('click', action);
+  return element;
 }
 
-/** @param {Finding} finding */
-function statusOf(finding) {
-  return finding.waiver ? 'waived' : finding.severity;
+/**
+ * @param {string} status
+ * @param {string} text
+ */
+function badge(status, text = status) {
+  return make(`span.badge.${status}`, text.replaceAll('_', ' '));
 }
 
 /** @param {Element[]} elements */
 function spotlight(elements) {
   for (const old of document.querySelectorAll('.spot')) old.classList.remove('spot');
   for (const element of elements) element.classList.add('spot');
-  elements[0]?.scrollIntoView({block: 'center'});
 }
 
 /**
+ * Only for a mouse: a finger would leave the tip over what it had opened.
  * @param {HTMLElement} area
  * @param {(event: MouseEvent) => string[]} linesAt
  */
 function addTips(area, linesAt) {
   const tip = byId('tip');
-  area.addEventListener('mouseleave', () => tip.hidden = true);
-  area.addEventListener('mousemove', (event) => {
-    const lines = linesAt(event).filter((line) => line !== '');
-    tip.replaceChildren(...lines.map((line) => make('div', line)));
+  for (const type of ['pointerleave', 'click'])
+    area.addEventListener(type, () => tip.hidden = true);
+  area.addEventListener('pointermove', (event) => {
+    const lines = event.pointerType === 'mouse' ? linesAt(event).filter(Boolean) : [];
+    fill(tip, lines.map((line) => make('div', line)));
     tip.hidden = lines.length === 0;
     tip.style.left =
         `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
@@ -132,9 +134,11 @@ function addTips(area, linesAt) {
   });
 }
 
+const NUMBER_FORMAT = new Intl.NumberFormat('en-US');
+
 /** @param {number} number */
 function thousands(number) {
-  return number.toLocaleString('en-US');
+  return NUMBER_FORMAT.format(number);
 }
 
 /**
@@ -171,6 +175,11 @@ function time(us) {
                           `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`;
 }
 
+/** @param {number|undefined} dbm */
+function light(dbm) {
+  return dbm === undefined ? '' : `${dbm.toFixed(1)} dBm`;
+}
+
 /** @param {string} stamp */
 function when(stamp) {
   return stamp.replace('T', ' ').replace('Z', ' UTC');
@@ -182,19 +191,64 @@ function sentence(text) {
 }
 
 /**
- * The slower of a port's two directions.
- * @param {(number|undefined)[]} rates
+ * Messages have commands and keys between backticks.
+ * @param {string} text
  */
-function lower(...rates) {
-  const known = rates.flatMap((value) => value ?? []);
-  return known.length === 0 ? undefined : Math.min(...known);
+function prose(text) {
+  return text.split(/`([^`]+)`/).map((piece, i) => i % 2 === 0 ? piece : make('code', piece));
+}
+
+/** @param {string} text */
+function capital(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /**
- * Which run a result came from; nothing if there was only one.
- * @param {string|undefined} run
+ * Leaves out what is unknown.
+ * @param {(string|false|undefined)[]} items
  */
-function sourceOf(run) {
-  return runs.length === 1 ? '' :
-                             `run ${1 + runs.findIndex((one) => one.run === (run ?? report.run))}`;
+function dotted(...items) {
+  return items.filter(Boolean).join(' · ');
+}
+
+/**
+ * "rack A12, U40".
+ * @param {string} rack
+ * @param {string} unit
+ */
+function rackPlace(rack, unit) {
+  return [rack && `rack ${rack}`, unit.replace(/^\d/, 'U$&')].filter(Boolean).join(', ');
+}
+
+/**
+ * The slower of a port's two directions.
+ * @param {number|undefined} a
+ * @param {number|undefined} b
+ */
+function lower(a, b) {
+  return a === undefined || b === undefined ? a ?? b : Math.min(a, b);
+}
+
+/**
+ * Long names differ in a few characters, so an axis shows those, and a note the rest.
+ * @param {string[]} names
+ */
+function shortNames(names) {
+  const LONGEST_WHOLE = 12;
+  if (names.length < 2 || names.every((name) => name.length <= LONGEST_WHOLE))
+    return {names, note: ''};
+  let [start, end] = [names[0], names[0]];
+  for (const name of names) {
+    while (!name.startsWith(start)) start = start.slice(0, -1);
+  }
+  start = start.replace(/[a-z]{0,3}\d*$/i, '');
+  end = end.slice(start.length + 1);
+  for (const name of names) {
+    while (!name.slice(start.length + 1).endsWith(end) && end !== '') end = end.slice(1);
+  }
+  end = end.replace(/^[a-z\d]+/i, '');
+  return {
+    names: names.map((name) => name.slice(start.length, name.length - end.length)),
+    note: start + end === '' ? '' : `Names are short for ${start}…${end}.`,
+  };
 }

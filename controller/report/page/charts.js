@@ -9,9 +9,9 @@ const [CHART_WIDTH, CHART_HEIGHT, CHART_TOP, CHART_BASE] = [480, 170, 22, 146];
  * @param {Content[]} content
  */
 function shape(tag, attributes, ...content) {
-  const element = document.createElementNS('http://www.w3.org/2000/svg', tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  return add(element, content);
+  return add(
+      withAttributes(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes),
+      content);
 }
 
 /**
@@ -26,7 +26,9 @@ function histogram(title, figureOf, limitOf, isRate) {
   const points = ports
                      .flatMap((port) => {
                        const value = figureOf(port);
-                       return value === undefined ? [] : {value, limit: limitOf(port) ?? 0};
+                       return value === undefined ?
+                           [] :
+                           {value, limit: limitOf(port) ?? 0, verdict: port.verdict};
                      })
                      .sort((a, b) => a.value - b.value);
   if (points.length === 0) return null;
@@ -42,10 +44,11 @@ function histogram(title, figureOf, limitOf, isRate) {
   const bars = bins.map(([bin, members]) => {
     const height = (CHART_BASE - CHART_TOP) * Math.log(1 + members.length) / tallest;
     const beyond =
-        members.some(({value, limit}) => limit > 0 && (isRate ? value < limit : value > limit));
+        members.filter(({value, limit}) => limit > 0 && (isRate ? value < limit : value > limit));
     return shape(
         'rect', {
-          class: beyond ? 'beyond' : 'within',
+          class: ['fail', 'warn'].find((worst) => beyond.some(({verdict}) => verdict === worst)) ??
+              'pass',
           x: Number(bin) * CHART_WIDTH / BINS,
           y: CHART_BASE - height,
           width: CHART_WIDTH / BINS - 1,

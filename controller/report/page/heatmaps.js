@@ -1,42 +1,60 @@
 // For each rail, the bandwidth and the latency of every pair. details.proto gives the packing.
 
-const [UNTESTED, GOOD, SHARED, BAD, SUPERSEDED] = [0, 1, 2, 3, 4];
-const STATE_WORDS = [
-  'not tested', 'within the limit', 'shared its path, so the rate is not judged',
-  'beyond the limit', 'before the repair'
-];
 const CANVAS_PIXELS = 768;
+const [FIXED_CAUSE, ACCEPTED_CAUSE] = [65535, 65534];
 
-// By state. Shades by value would show a healthy fabric's noise as a pattern.
-const COLOURS =
-    [[0, 0, 0, 0], [22, 99, 160, 255], [206, 200, 226, 255], [213, 74, 0, 255], [70, 70, 70, 255]];
+// Shades by value would show a healthy fabric's noise as a pattern.
+const PAIR_STATES = {
+  good: {colour: [22, 99, 160], ink: '#fff', mark: '', words: 'within the limit'},
+  shared: {
+    colour: [206, 200, 226],
+    ink: '#222',
+    mark: '~',
+    words: 'not judged: slow only on a shared path'
+  },
+  unconfirmed: {
+    colour: [146, 136, 184],
+    ink: '#000',
+    mark: '?',
+    words: 'not judged: bad once, and no fault was confirmed'
+  },
+  fail: {colour: [200, 68, 0], ink: '#fff', mark: '✕', words: 'beyond the limit, by a fault'},
+  waived: {
+    colour: [240, 180, 41],
+    ink: '#222',
+    mark: '!',
+    words: 'beyond the limit, by a waived fault'
+  },
+  accepted: {
+    colour: [128, 104, 56],
+    ink: '#fff',
+    mark: '=',
+    words: 'beyond a limit that has since changed'
+  },
+  fixed: {colour: [90, 90, 90], ink: '#fff', mark: '–', words: 'before the repair'},
+};
 
 /** @type {Map<number, {panel: HTMLElement, tab: HTMLElement, drawn?: Promise<void>}>} */
 const railViews = new Map();
-
-/** @param {string} base64 */
-async function inflate(base64) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; ++i) bytes[i] = text.charCodeAt(i);
-  const stream = new Response(bytes).body?.pipeThrough(new DecompressionStream('deflate'));
-  return new Uint8Array(await new Response(stream).arrayBuffer());
-}
 
 class Heatmap {
   /**
    * @param {RailMatrix} matrix
    * @param {boolean} isRate
    * @param {Uint8Array} planes
+   * @param {Uint8Array} causes
    */
-  constructor(matrix, isRate, planes) {
+  constructor(matrix, isRate, planes, causes) {
     this.matrix = matrix;
     this.isRate = isRate;
     this.planes = planes;
+    this.causes = causes;
     this.cells = planes.length / 3;
     this.side = Math.sqrt(this.cells);
     this.ports = matrix.hosts.map(
-        (host) => portsByHost.get(host)?.find((port) => port.rail === matrix.rail));
+        (host) => index.portsByHost().get(host)?.find((port) => port.rail === matrix.rail));
+    /** @type {Set<PairState|undefined>} Those that it has. */
+    this.states = new Set();
   }
 
   /** @param {number} cell */
@@ -45,17 +63,23 @@ class Heatmap {
   }
 
   /** @param {number} cell */
-  run(cell) {
-    return this.planes[2 * this.cells + cell] >> 2;
+  cause(cell) {
+    return this.causes[cell] << 8 | this.causes[this.cells + cell];
   }
 
-  /** @param {number} cell */
+  /**
+   * @param {number} cell
+   * @return {PairState|undefined} Nothing if it was not tested.
+   */
   state(cell) {
-    const state = this.planes[2 * this.cells + cell] & 3;
-    if (state !== BAD || this.run(cell) === runs.length - 1) return state;
-    const ends = [Math.floor(cell / this.side), cell % this.side].map(
-        (place) => this.ports[place * this.matrix.stride]);
-    return ends.some((port) => port?.verdict === 'fail') ? BAD : SUPERSEDED;
+    const grade = this.planes[2 * this.cells + cell] & 3;
+    if (grade < 3)
+      return grade === 0 ? undefined : grade === 1 ? PAIR_STATES.good : PAIR_STATES.shared;
+    const cause = this.cause(cell);
+    if (cause === 0) return PAIR_STATES.unconfirmed;
+    if (cause === FIXED_CAUSE) return PAIR_STATES.fixed;
+    if (cause === ACCEPTED_CAUSE) return PAIR_STATES.accepted;
+    return report.findings[cause - 1].waiver ? PAIR_STATES.waived : PAIR_STATES.fail;
   }
 
   /** @param {number} code */
@@ -67,8 +91,14 @@ class Heatmap {
 
   image() {
     const image = new ImageData(this.side, this.side);
-    for (let cell = 0; cell < this.cells; ++cell)
-      image.data.set(COLOURS[this.state(cell)], 4 * cell);
+
+    for (let cell = 0; cell < this.cells; ++cell) {
+      const state = this.state(cell);
+      if (state || cell % (this.side + 1) !== 0) this.states.add(state);
+      if (!state) continue;
+      for (let i = 0; i < 4; ++i) image.data[4 * cell + i] = state.colour[i] ?? 255;
+    }
+
     return image;
   }
 
@@ -93,21 +123,19 @@ class Heatmap {
    * @param {number} size
    */
   annotate(pen, cell, size) {
-    const [row, column] = [Math.floor(cell / this.side), cell % this.side];
-    const [x, y] = [column * size, row * size];
-    pen.fillStyle = pen.strokeStyle = '#fff';
-    if (row === column) pen.fillRect(x, y, size, size);
+    const [x, y] = [cell % this.side * size, Math.floor(cell / this.side) * size];
+    const state = this.state(cell);
+    if (!state) return;
+    pen.strokeStyle = '#fff6';
     pen.lineWidth = Math.max(1, size / 40);
     pen.strokeRect(x, y, size, size);
-    const state = this.state(cell);
-    if (state === UNTESTED || (size < 90 && state !== BAD)) return;
     pen.textAlign = 'center';
     pen.textBaseline = 'middle';
-    pen.fillStyle = state === SHARED ? '#2b2545' : '#fff';
-    const lines = size < 90 || this.code(cell) === 0 ? ['✕'] : [
-      ...this.text(this.code(cell)).split(' '),
-      ...(state > GOOD ? [['shared', '✕', 'before'][state - SHARED]] : [])
-    ];
+    pen.fillStyle = state.ink;
+    const lines = [
+      ...(size < 90 || this.code(cell) === 0 ? [] : this.text(this.code(cell)).split(' ')),
+      state.mark
+    ].filter(Boolean);
     const height = lines.length === 1 ? Math.min(40, size * 0.7) : Math.min(38, size / 4.8);
     pen.font = `${height}px sans-serif`;
     lines.forEach(
@@ -116,14 +144,15 @@ class Heatmap {
   }
 
   // One port's row is a pixel high in a large matrix, and easily lost.
-  failureMarks() {
-    return this.ports.map(
-        (port, place) =>
-            port?.verdict !== 'fail' || this.side <= 16 ? null : ['row', 'column'].map((way) => {
-              const mark = make(`i.mark.${way}`);
-              mark.style.setProperty('--at', `${100 * (place + 0.5) / this.ports.length}%`);
-              return mark;
-            }));
+  portMarks() {
+    return this.side > 16 &&
+        this.ports.map(
+            (port, place) => port && (port.verdict === 'fail' || isWaived(port)) &&
+                ['row', 'column'].map((way) => {
+                  const mark = make(`i.mark.${way}.${port.verdict}`);
+                  mark.style.setProperty('--at', `${100 * (place + 0.5) / this.ports.length}%`);
+                  return mark;
+                }));
   }
 
   /** @param {number} place */
@@ -134,64 +163,112 @@ class Heatmap {
         `${hosts[place * stride]} to ${hosts[Math.min(hosts.length, (place + 1) * stride) - 1]}`;
   }
 
-  /**
-   * Hosts, or where they are too many, leaves.
-   * @param {string} style
-   */
-  axis(style) {
-    const byHost = this.side <= 16;
-    const groups = [...groupBy(this.ports, (port) => (byHost ? port?.host : port?.leaf) ?? '')];
-    return make(`div.axis.${style}`, groups.map(([name, members]) => {
-      const label = make('span', groups.length <= 32 ? name : '');
-      label.style.flexGrow = String(members.length);
-      return label;
-    }));
+  // By hosts, or where they are too many, by leaves.
+  axes() {
+    const groups =
+        [...groupBy(this.ports, (port) => (this.side <= 16 ? port?.host : port?.leaf) ?? '')];
+    const {names, note} = shortNames(groups.length <= 24 ? groups.map(([name]) => name) : []);
+    const axes =
+        ['across', 'down'].map((style) => make(`div.axis.${style}`, groups.map(([, members], i) => {
+                                 const label = make('span', names[i]);
+                                 label.style.flexGrow = String(members.length);
+                                 return label;
+                               })));
+    return {axes, note};
+  }
+
+  limitText() {
+    const {limit_gbps: alone, duplex_limit_gbps: duplex} = this.matrix;
+    const limits = !this.isRate ?
+        [details.write_latency_limit_us > 0 && time(details.write_latency_limit_us)] :
+        [alone > 0 && rate(alone), duplex > 0 && `${rate(duplex)} with traffic both ways`];
+    return limits.some(Boolean) && ` of ${limits.filter(Boolean).join(', or ')}`;
   }
 
   legend() {
-    /**
-     * @param {number} state
-     * @param {string} words
-     */
-    const key = (state, words) => {
-      const swatch = make('i.cell');
-      swatch.style.background = `rgb(${COLOURS[state].slice(0, 3)})`;
-      return make('span', swatch, words);
-    };
+    const keys =
+        Object.entries(PAIR_STATES).filter(([, state]) => this.states.has(state)).map(([
+                                                                                        name, state
+                                                                                      ]) => {
+          const swatch = make('i.cell', state.mark);
+          swatch.style.background = `rgb(${state.colour})`;
+          swatch.style.color = state.ink;
+          const limit = state === PAIR_STATES.good && this.limitText();
+          return withAttributes(make('span', swatch, state.words, limit), {'data-state': name});
+        });
     return make(
-        'p.legend', key(GOOD, 'within the limit'),
-        this.isRate ? key(SHARED, 'shared round, not judged') : null, key(BAD, 'bad'),
-        runs.length > 1 ? key(SUPERSEDED, 'before the repair') : null,
-        make('span', make('i.cell.untested'), 'not tested'));
+        'p.legend', keys,
+        this.states.has(undefined) && make('span', make('i.cell.untested'), 'not tested'));
+  }
+
+  /** @param {number} cell */
+  lines(cell) {
+    const state = this.state(cell);
+    const ends = `${this.name(Math.floor(cell / this.side))} → ${this.name(cell % this.side)}`;
+    return state ?
+        [
+          ends, this.text(this.code(cell)), state.words,
+          sourceOf(runs[this.planes[2 * this.cells + cell] >> 2].run)
+        ] :
+        [ends, 'not tested'];
+  }
+
+  /**
+   * A click, a tap or the arrow keys choose a pair.
+   * @param {HTMLElement} canvas
+   */
+  selector(canvas) {
+    const cursor = Object.assign(make('i.cursor'), {hidden: true});
+    const readout = withAttributes(
+        make('p.readout', make('span.quiet', 'Choose a pair with a click or the arrow keys.')),
+        {'aria-live': 'polite'});
+    let [row, column] = [0, 0];
+    /** @param {number} place */
+    const within = (place) => Math.max(0, Math.min(this.side - 1, Math.floor(place)));
+    /** @param {MouseEvent} event */
+    const placeOf = (event) =>
+        [within(this.side * event.offsetY / canvas.clientHeight),
+         within(this.side * event.offsetX / canvas.clientWidth)];
+    /** @param {number[]} place */
+    const choose = (place) => {
+      [row, column] = place.map(within);
+      const [cell, size] = [row * this.side + column, 100 / this.side];
+      cursor.hidden = false;
+      cursor.style.cssText =
+          `top: ${row * size}%; left: ${column * size}%; width: ${size}%; height: ${size}%`;
+      const finding = report.findings[this.cause(cell) - 1];
+      fill(readout, dotted(...this.lines(cell)), finding && [
+        ' ', link(`finding-${this.cause(cell)}`, `${this.cause(cell)}. ${finding.summary}`)
+      ]);
+    };
+    canvas.addEventListener('click', (event) => choose(placeOf(event)));
+    canvas.addEventListener('keydown', (event) => {
+      const step = {ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [
+                      0, 1
+                    ]}[event.key];
+      if (!step || event.altKey) return;
+      event.preventDefault();
+      const stride = event.shiftKey ? 16 : 1;
+      choose([row + stride * step[0], column + stride * step[1]]);
+    });
+    addTips(canvas, (event) => this.lines(placeOf(event)[0] * this.side + placeOf(event)[1]));
+    return {cursor, readout};
   }
 
   figure() {
-    const canvas = this.canvas();
-    addTips(canvas, (event) => {
-      /** @param {number} share */
-      const place = (share) => Math.max(0, Math.min(this.side - 1, Math.floor(share * this.side)));
-      const [row, column] =
-          [place(event.offsetY / canvas.clientHeight), place(event.offsetX / canvas.clientWidth)];
-      const cell = row * this.side + column;
-      const state = this.state(cell);
-      if (row === column && state === UNTESTED) return [];
-      return [
-        `${this.name(row)} → ${this.name(column)}`,
-        state === UNTESTED ? '' : this.text(this.code(cell)), STATE_WORDS[state],
-        state === UNTESTED ? '' : sourceOf(runs[this.run(cell)].run)
-      ];
+    const title = `Rail ${this.matrix.rail}: write ${this.isRate ? 'bandwidth' : 'latency'}`;
+    const canvas = withAttributes(this.canvas(), {
+      id: `heatmap-${this.matrix.rail}-${this.isRate ? 'rate' : 'latency'}`,
+      tabindex: 0,
+      role: 'application',
+      'aria-label': `${title}. The arrow keys choose a pair.`
     });
+    const {cursor, readout} = this.selector(canvas);
+    const {axes, note} = this.axes();
     return make(
-        this.side <= 8 ? 'figure.heatmap.few' : 'figure.heatmap',
-        make(
-            'figcaption',
-            `Rail ${this.matrix.rail}: write ${this.isRate ? 'bandwidth' : 'latency'}`),
-        make(
-            'div.axes', make('span'), this.axis('across'), this.axis('down'),
-            make(
-                'div.plot', canvas, this.failureMarks(), make('i.pointer.row'),
-                make('i.pointer.column'))),
-        this.legend());
+        this.side <= 8 ? 'figure.heatmap.few' : 'figure.heatmap', make('figcaption', title),
+        make('div.axes', make('span'), axes, make('div.plot', canvas, this.portMarks(), cursor)),
+        note && make('p.quiet', note), this.legend(), readout);
   }
 }
 
@@ -199,44 +276,55 @@ class Heatmap {
 function drawRail(matrix) {
   const view = railViews.get(matrix.rail);
   if (!view) return Promise.resolve();
+  const shown = details;
+  const texts = [matrix.bandwidth, matrix.bandwidth_causes, matrix.latency, matrix.latency_causes];
   return view.drawn ??=
-             Promise.all([inflate(matrix.bandwidth), inflate(matrix.latency)]).then((planes) => {
-               add(view.panel, planes.map((one, i) => new Heatmap(matrix, i === 0, one).figure()));
-             });
+             Promise
+                 .all(texts.map(
+                     async (text) => new Uint8Array(text ? await inflate(text).arrayBuffer() : [])))
+                 .then((planes) => {
+                   if (shown === details)
+                     add(view.panel, [
+                       0, 2
+                     ].map((i) => new Heatmap(matrix, i === 0, planes[i], planes[i + 1]).figure()));
+                 });
 }
 
-/**
- * @param {number} rail
- * @param {string} host To point at, if any.
- */
-async function showRail(rail, host = '') {
-  const matrix = details.matrices.find((one) => one.rail === rail);
+/** @type {number|undefined} */
+let shownRail;
+
+/** @param {number|undefined} rail By default the last that was shown, or the first with a fault. */
+async function showRail(rail = shownRail) {
+  const failed = new Set(ports.filter((port) => port.verdict === 'fail').map((port) => port.rail));
+  const matrix = details.matrices.find((one) => one.rail === rail) ??
+      details.matrices.find((one) => failed.has(one.rail)) ?? details.matrices[0];
   if (!matrix) return;
+  shownRail = matrix.rail;
   await drawRail(matrix);
-  const place = matrix.hosts.indexOf(host);
   for (const [number, {panel, tab}] of railViews) {
-    panel.classList.toggle('shown', number === rail);
-    panel.classList.toggle('pointing', number === rail && place >= 0);
-    panel.style.setProperty('--at', `${100 * (place + 0.5) / matrix.hosts.length}%`);
-    tab.setAttribute('aria-pressed', String(number === rail));
+    panel.classList.toggle('shown', number === shownRail);
+    tab.setAttribute('aria-current', String(number === shownRail));
   }
 }
 
 function pairsSection() {
-  if (details.matrices.length === 0) return null;
+  railViews.clear();
   for (const {rail} of details.matrices) {
-    const failed = ports.some((port) => port.rail === rail && port.verdict === 'fail');
-    const tab = make('button', `Rail ${rail}`, failed ? make('span.failed', ' ✕') : null);
-    tab.addEventListener('click', () => void showRail(rail));
-    railViews.set(rail, {panel: make('div.rail'), tab});
+    const failed = report.rails.some((one) => one.rail === rail && one.failed > 0);
+    railViews.set(rail, {
+      panel: make('div.rail'),
+      tab: link(`rail/${rail}`, `Rail ${rail}`, failed && make('span.alarm', ' ✕'))
+    });
   }
   const views = [...railViews.values()];
-  return [
+  return views.length > 0 && [
     make('h2', 'Pairs'),
     make(
         'p.quiet',
-        'Each row sends to each column, in leaf order. When all send at once, flows meet on the uplinks of any healthy fabric. Such a round proves that the pair works, and its ports and uplinks are judged alone.'),
-    make('div.tabs', views.map((view) => view.tab)),
+        'Each row sends to each column, in leaf order. In a large map, ticks at the edge mark failed and waived ports.',
+        details.matrices.some(({stride}) => stride > 1) &&
+            ' A cell stands for several pairs, and shows the worst.'),
+    make('div.tools.on-screen', views.map((view) => view.tab)),
     views.map((view) => view.panel),
   ];
 }

@@ -1,165 +1,152 @@
 // The grid of hosts by rails, and the map of uplinks.
 
-/** @type {Map<string, HTMLElement[]>} Every name that a finding may use for a cell. */
+/** @type {Map<string, HTMLElement>} */
 const cellsByPart = new Map();
 const MARKS = new Map([['fail', '✕'], ['warn', '!']]);
+const VERDICT_WORDS = new Map([
+  ['pass', 'passed'], ['warn', 'with a warning or a waiver'], ['fail', 'failed'],
+  ['untested', 'not proved']
+]);
 const BLOCK_ROWS = 32;
+const CELLS_DRAWN = 10000;  // More would take seconds, so they wait until the reader asks.
+
+/** @typedef {{name: string, cells: (Port|Uplink|undefined)[]}} GridRow */
 
 /** @param {string} part */
 function cellsOf(part) {
-  return cellsByPart.get(part) ?? cellsByPart.get(part.replace(/\.\d+$/, '')) ?? [];
+  return cablesOf(part)
+      .flatMap((cable) => cellsByPart.get(cable.part) ?? [])
+      .filter((cell) => cell.isConnected);
 }
 
-/** @param {string} part */
-function showPart(part) {
-  spotlight(cellsOf(part));
-  const port = ports.find((one) => one.part === part.replace(/\.\d+$/, ''));
-  if (port) void showRail(port.rail, port.host);
-}
-
-/**
- * @typedef {{verdict: string, parts: string[], lines: () => string[]}} Cell
- * @typedef {{name: string, cells: (Cell|undefined)[]}} GridRow
- */
-
-/** @param {string[]} parts */
-function findingsOn(parts) {
-  return report.findings.flatMap(
-      (finding, i) =>
-          finding.suspects.some(
-              (suspect) => parts.includes(suspect) ||
-                  parts.includes(
-                      suspect.replace(/\.\d+$/, '').replace(/^gpu(:.*)\/\d+$/, 'host$1'))) ?
-          i :
-          []);
+/** @param {Event} event */
+function cableAt(event) {
+  return index.cables().get(/** @type {HTMLElement} */ (event.target).dataset.part ?? '');
 }
 
 /**
  * Rows are dealt into blocks that stand side by side.
- * @param {string[]} columns
+ * @param {string[]} allColumns
  * @param {GridRow[]} rows
  */
-function grid(columns, rows) {
-  /** @type {Map<EventTarget|null, Cell>} */
-  const cellAt = new Map();
-  /** @param {Cell|undefined} cell */
-  const draw = (cell) => {
-    if (!cell) return make('i');
-    const element = make(`i.cell.${cell.verdict}`, MARKS.get(cell.verdict) ?? null);
-    element.dataset.part = cell.parts[0];
-    cellAt.set(element, cell);
-    for (const part of cell.parts) {
-      if (!cellsByPart.has(part)) cellsByPart.set(part, []);
-      cellsByPart.get(part)?.push(element);
-    }
-    return element;
+function grid(allColumns, rows) {
+  /** @param {Port|Uplink|undefined} cable */
+  const draw = (cable) => {
+    if (!cable) return make('i');
+    const cell = make(`i.cell.${cable.verdict}`, MARKS.get(cable.verdict));
+    cell.dataset.part = cable.part;
+    cellsByPart.set(cable.part, cell);
+    return cell;
   };
-  const area = make(rows.length * columns.length <= 256 ? 'div.grid.large' : 'div.grid');
-  area.classList.toggle('upright', columns.some((name) => name.length > 2));
+  const [columns, labels] = [shortNames(allColumns), shortNames(rows.map((row) => row.name))];
+  const area =
+      withAttributes(make(rows.length * allColumns.length <= 256 ? 'div.grid.large' : 'div.grid'), {
+        role: 'img',
+        tabindex: 0,
+        'aria-label': 'A map of the verdicts. The findings and the search lead to each part.'
+      });
+  area.classList.toggle('upright', columns.names.some((name) => name.length > 2));
   for (let first = 0; first < rows.length; first += BLOCK_ROWS) {
     add(area,
         make(
-            'div.block', make('div.heading', make('span'), columns.map((name) => make('b', name))),
+            'div.block',
+            make('div.heading', make('span'), columns.names.map((name) => make('b', name))),
             rows.slice(first, first + BLOCK_ROWS)
-                .map((row) => make('div', make('span', row.name), row.cells.map(draw)))));
+                .map(
+                    (row, i) =>
+                        make('div', make('span', labels.names[first + i]), row.cells.map(draw)))));
   }
   area.style.setProperty(
-      '--label',
-      `${Math.min(32, rows.reduce((most, row) => Math.max(most, row.name.length), 0)) + 1}ch`);
+      '--label', `${labels.names.reduce((most, name) => Math.max(most, name.length), 0) + 1}ch`);
   addTips(area, (event) => {
-    const cell = cellAt.get(event.target);
-    return cell ?
-        [
-          ...cell.lines(),
-          ...findingsOn(cell.parts)
-              .slice(0, 3)
-              .map((i) => `${i + 1}. ${report.findings[i].summary}`)
-        ] :
-        [];
+    const cable = cableAt(event);
+    return !cable ? [] : [
+      `${cable.part}: ${VERDICT_WORDS.get(cable.verdict)}`,
+      ...figuresOf(cable).map(([name, value]) => value && `${name}: ${value}`),
+      ...findingsOn(cable.part).map((number) => `${number + 1}. ${report.findings[number].summary}`)
+    ];
   });
   area.addEventListener('click', (event) => {
-    const [first] = findingsOn(cellAt.get(event.target)?.parts ?? []);
-    if (first !== undefined) showFinding(first);
+    const cable = cableAt(event);
+    if (cable) location.hash = encodeURI(`part/${cable.part}`);
   });
-  return area;
+  const note = `${labels.note} ${columns.note}`.trim();
+  return [note && make('p.quiet', note), area];
 }
 
-/** @param {{verdict: string}[]} results */
-function verdictLegend(results) {
-  const groups = groupBy(results, (result) => result.verdict);
-  return make(
+/**
+ * A large fabric's map starts with only the rows that need a look.
+ * @template {Port|Uplink} Cable
+ * @param {string} id
+ * @param {Cable[]} cables
+ * @param {(cable: Cable) => string} rowOf
+ * @param {(cables: Cable[]) => Content} draw
+ */
+function verdictMap(id, cables, rowOf, draw) {
+  const groups = groupBy(cables, (cable) => cable.verdict);
+  const legend = make(
       'p.legend',
-      [
-        ['pass', 'passed'], ['warn', 'with a warning or a waiver'], ['fail', 'failed'],
-        ['untested', 'not tested']
-      ]
-          .map(
-              ([verdict, words]) => make(
-                  'span', make(`i.cell.${verdict}`, MARKS.get(verdict) ?? null),
-                  `${thousands(groups.get(verdict)?.length ?? 0)} ${words}`)));
-}
-
-/** @param {Port} port */
-function portCell(port) {
-  return {
-    verdict: port.verdict,
-    parts: [port.part, `host:${port.host}`, `rail:${port.rail}`, `switch:${port.leaf}`],
-    lines: () =>
-        [`${port.host}/${port.rail}: ${port.verdict}`,
-         `write ${rate(port.write_send_gbps)} out, ${rate(port.write_receive_gbps)} in`,
-         `read ${rate(port.read_send_gbps)} out, ${rate(port.read_receive_gbps)} in`,
-         `latency ${time(port.write_latency_us)} write, ${time(port.read_latency_us)} read`,
-         [port.leaf, port.rack, sourceOf(port.run)].filter(Boolean).join(' · '),
-  ],
-  };
-}
-
-function portsSection() {
-  if (ports.length === 0) return null;
-  const rails = report.rails.map((one) => one.rail);
-  const rows = [...portsByHost].map(([name, own]) => ({
-                                      name,
-                                      cells: rails.map((rail) => {
-                                        const port = own.find((one) => one.rail === rail);
-                                        return port && portCell(port);
-                                      })
-                                    }));
+      [...VERDICT_WORDS].map(
+          ([verdict, words]) => groups.has(verdict) &&
+              make('span', make(`i.cell.${verdict}`, MARKS.get(verdict)),
+                   `${thousands(groups.get(verdict)?.length ?? 0)} ${words}`)));
+  // The first screen names those that were tested only as a group.
+  const unproved = (groups.get('untested') ?? []).filter(({part}) => !index.grouped().has(part));
+  const list = unproved.length > 0 &&
+      longTable({
+                 id: `${id}-unproved`,
+                 title: `The ${thousands(unproved.length)} that were not tested`,
+                 elsewhere: 'report.json'
+               },
+                ['Part', 'Why'], unproved,
+                (cable) => [cable.part, index.uncovered().get(cable.part) ?? '']);
+  if (cables.length <= CELLS_DRAWN) return [legend, draw(cables), list];
+  const rows = new Set(['fail', 'warn'].flatMap((verdict) => groups.get(verdict) ?? []).map(rowOf));
+  const some = rows.size === 0 ? [] : cables.filter((cable) => rows.has(rowOf(cable)));
   return [
-    make('h2', 'Ports'), make('p.quiet', 'A row for each host, and a column for each rail.'),
-    verdictLegend(ports), grid(rails.map(String), rows)
+    legend,
+    some.length > 0 && some.length <= CELLS_DRAWN &&
+        [make('p', `Only the ${count(rows.size, 'row')} with a failure or a warning:`), draw(some)],
+    fold(
+        {
+          id: `${id}-map`,
+          title: `The whole map, of ${thousands(cables.length)}`,
+          rows: Infinity,
+          elsewhere: 'report.json'
+        },
+        () => draw(cables)),
+    list
   ];
 }
 
-/** @param {UplinkSummary} uplink */
-function lowerEnd(uplink) {
-  return uplink.part.slice('uplink:'.length, uplink.part.indexOf('/'));
+/** @param {Port[]} some */
+function portGrid(some) {
+  const rails = report.rails.map((one) => one.rail);
+  return grid(
+      rails.map(String),
+      [...groupBy(some, (port) => port.host)].map(
+          ([name, own]) =>
+              ({name, cells: rails.map((rail) => own.find((port) => port.rail === rail))})));
 }
 
-/** @param {UplinkSummary} uplink */
-function uplinkCell(uplink) {
-  return {
-    verdict: uplink.verdict,
-    parts: [uplink.part, `switch:${lowerEnd(uplink)}`, `switch:${uplink.upper}`],
-    lines: () =>
-        [`${uplink.part.slice('uplink:'.length)} to ${uplink.upper}: ${uplink.verdict}`,
-         report.grouped_uplinks.includes(uplink.part) ?
-             `tested together with its leaf's others` :
-             `${rate(uplink.up_gbps)} up, ${rate(uplink.down_gbps)} down`,
-         report.uncovered_uplinks.find((one) => one.part === uplink.part)?.reason ?? '',
-         sourceOf(uplink.run),
-  ],
-  };
+function portsSection() {
+  return ports.length > 0 && [
+    make('h2', 'Ports'), make('p.quiet', 'A row for each host, and a column for each rail.'),
+    verdictMap('ports', ports, (port) => port.host, portGrid)
+  ];
 }
 
-// Switches that lead to the same others share a grid: one for each pod and tier.
-function uplinkGrids() {
+/**
+ * Switches that lead to the same others share a grid: one for each pod and tier.
+ * @param {Uplink[]} some
+ */
+function uplinkGrids(some) {
   const order = new Intl.Collator('en', {numeric: true}).compare;
-  /** @type {{widths: Map<string, number>, rows: Map<string, Map<string, UplinkSummary[]>>}[]} */
+  /** @type {{widths: Map<string, number>, rows: Map<string, Map<string, Uplink[]>>}[]} */
   const pods = [];
-  for (const [name, uplinks] of [...groupBy(report.uplinks, lowerEnd)].sort(
-           ([a], [b]) => order(a, b))) {
-    const byUpper = groupBy(uplinks, (uplink) => uplink.upper);
-    let pod = pods.find((one) => uplinks.some((uplink) => one.widths.has(uplink.upper)));
+  for (const [name, own] of [...groupBy(some, lowerEnd)].sort(([a], [b]) => order(a, b))) {
+    const byUpper = groupBy(own, (uplink) => uplink.upper);
+    let pod = pods.find((one) => own.some((uplink) => one.widths.has(uplink.upper)));
     if (!pod) pods.push(pod = {widths: new Map(), rows: new Map()});
     pod.rows.set(name, byUpper);
     for (const [upper, links] of byUpper)
@@ -171,23 +158,17 @@ function uplinkGrids() {
             .sort(([a], [b]) => order(a, b))
             .flatMap(([upper, width]) => Array.from({length: width}, (_, i) => ({upper, i})));
     return grid(
-        columns.map(({upper}) => upper), [...rows].map(([name, byUpper]) => ({
-                                                         name,
-                                                         cells: columns.map(({upper, i}) => {
-                                                           const uplink = byUpper.get(upper)?.[i];
-                                                           return uplink && uplinkCell(uplink);
-                                                         })
-                                                       })));
+        columns.map(({upper}) => upper),
+        [...rows].map(
+            ([name, byUpper]) =>
+                ({name, cells: columns.map(({upper, i}) => byUpper.get(upper)?.[i])})));
   });
 }
 
 function uplinksSection() {
-  if (report.uplinks.length === 0) return null;
-  return [
+  return uplinks.length > 0 && [
     make('h2', 'Uplinks'),
-    make(
-        'p.quiet',
-        'A row for each leaf, and a column for each spine. Each link was loaded in both directions.'),
-    verdictLegend(report.uplinks), uplinkGrids()
+    make('p.quiet', 'A row for each switch, and a column for each switch above it.'),
+    verdictMap('uplinks', uplinks, lowerEnd, uplinkGrids)
   ];
 }

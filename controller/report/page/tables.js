@@ -1,185 +1,135 @@
-// Workloads, the inventory, the terms of the test, and the sign-off.
+// Tables, and folds for what is long. Whatever does not print says so on the paper.
 
-const ROWS_PRINTED = 64;
-const CHECK_ORDER =
-    ['fail', 'unknown', 'warn', 'beyond_hardware', 'skipped', 'pass', 'not_applicable'];
+const ROWS_OPEN = 16;
+const ROWS_PRINTED = 128;
+const ROWS_A_PAGE = 4096;
+
+/** @type {Map<string, boolean>} The folds that the reader has opened or closed, by id. */
+const foldStates = new Map();
+/** @type {{id: string, title: string, texts: () => string[], show: (row: number) => Element}[]} */
+let unbuiltTables = [];
 
 /**
- * A figure's name ends in its unit.
- * @param {string} name
- * @param {number|undefined} value
+ * @param {string} style
+ * @param {string[]} heading
+ * @param {Content[][]} rows
  */
-function figureText(name, value) {
-  if (value === undefined) return '–';
-  if (name.endsWith('_gbps')) return rate(value);
-  if (name.endsWith('_gbyte_per_s')) return `${rounded(value, 4)} GB/s`;
-  if (name.endsWith('_us')) return time(value);
-  if (name.endsWith('_seconds')) return time(value * 1e6);
-  if (name.endsWith('_bytes'))
-    return value >= 2 ** 20 ? `${thousands(rounded(value / 2 ** 20, 4))} MiB` :
-                              `${rounded(value / 1024, 4)} KiB`;
-  return name.endsWith('share') || name === 'fairness' ? `${Math.floor(100 * value + 1e-9)}%` :
-                                                         thousands(value);
-}
-
-/** @param {Workload} workload */
-function workloadCard({pattern, status, summary, rows, events, environment, run}) {
-  const names = [...new Set(rows.flatMap((row) => Object.keys(row.figures)))].sort();
-  const heading = [
-    '',
-    ...names.map(
-        (name) => name.replace(/_(gbps|gbyte_per_s|us|seconds|bytes)$/, '').replaceAll('_', ' ')),
-    ''
-  ];
-  return make(
-      'article.workload',
-      make('h3', badge(status), ` ${pattern} `, make('span.quiet', sourceOf(run))),
-      make('p', sentence(summary)),
-      environment ? make('p', 'Its settings: ', make('code', `export ${environment}`)) : null,
-      events.length === 0 ?
-          null :
-          fold(
-              count(events.length, 'event'), events.length <= 16,
-              () => table(
-                  ['When', 'What', 'Where'],
-                  events.map(
-                      (event) =>
-                          [when(event.time), event.summary,
-                           make('span.suspects', event.suspects.slice(0, 4).map(partLink))]))),
-      rows.length === 0 ?
-          null :
-          fold(
-              count(rows.length, 'row'), rows.length <= 16,
-              () => make(
-                  'div.figures',
-                  table(
-                      heading,
-                      rows.map(
-                          (row) =>
-                              [row.subject,
-                               ...names.map((name) => figureText(name, row.figures[name])),
-                               row.remark])))));
-}
-
-function workloadsSection() {
-  return report.workloads.length === 0 ?
-      null :
-      [make('h2', 'Workloads'), report.workloads.map(workloadCard)];
+function table(style, heading, rows) {
+  /**
+   * @param {Content} content
+   * @param {number} column
+   */
+  const cell = (content, column) => style === 'cards' ?
+      withAttributes(make('td', content && make('div', content)), {'data-name': heading[column]}) :
+      make('td', content);
+  const element = make(
+      style === 'figures' ? 'table' : `table.${style}`,
+      heading.length > 0 && make('thead', make('tr', heading.map((title) => make('th', title)))),
+      make(
+          'tbody',
+          rows.map((cells) => make('tr', cells.map((content, i) => [cell(content, i), ' '])))));
+  // It may scroll sideways, for which a keyboard must reach it.
+  return style === 'figures' ? withAttributes(make('div.figures', element), {tabindex: 0}) :
+                               element;
 }
 
 /**
  * Leaves out the columns of which nothing is known.
+ * @param {string} style
  * @param {string[]} heading
- * @param {(string|undefined)[][]} rows
+ * @param {Content[][]} rows
  */
-function knownTable(heading, rows) {
-  const known = heading.map((_, i) => rows.some((row) => row[i]));
+function knownTable(style, heading, rows) {
+  const known = heading.map((_, i) => rows.some((row) => row[i] && row[i] !== '–'));
   return table(
-      heading.filter((_, i) => known[i]),
+      style, heading.filter((_, i) => known[i]),
       rows.map((row) => row.filter((_, i) => known[i]).map((cell) => cell || '–')));
 }
 
-/** @param {Port[]} some */
-function portTable(some) {
-  return knownTable(
-      [
-        'Port', 'Verdict', 'Write', 'Latency', 'Rack', 'Device', 'Firmware', 'Module serial',
-        'Cabled to', 'From'
-      ],
-      some.map(
-          (port) =>
-              [`${port.host}/${port.rail}`, port.verdict,
-               rate(lower(port.write_send_gbps, port.write_receive_gbps)),
-               time(port.write_latency_us), port.rack, port.hardware?.device,
-               port.hardware?.firmware, port.hardware?.module_serial,
-               port.hardware?.neighbour || port.leaf, sourceOf(port.run)]));
+/**
+ * @param {{id: string, title: string, rows: number, elsewhere: string}} about `elsewhere` is a file
+ *     that has it too.
+ * @param {() => Content} build
+ */
+function fold({id, title, rows, elsewhere}, build) {
+  const isLazy = rows > ROWS_PRINTED;
+  const body = make(isLazy ? 'div.folded.lazy' : 'div.folded', !isLazy && build());
+  const omission = make('p.on-paper.omission');
+  /** @param {boolean} open */
+  const set = (open) => {
+    toggle.setAttribute('aria-expanded', String(open));
+    if (!isLazy) return;
+    fill(body, open && build());
+    fill(
+        omission,
+        !open &&
+            `Not printed here. See ${elsewhere}, or open this in report.html and print again.`);
+  };
+  const toggle = button(id, title, () => {
+    foldStates.set(id, toggle.getAttribute('aria-expanded') === 'false');
+    set(foldStates.get(id) === true);
+  });
+  set(foldStates.get(id) ?? rows <= ROWS_OPEN);
+  return make('div.fold', toggle, make('p.on-paper', make('b', title)), omission, body);
 }
 
-function inventorySection() {
-  if (details.ports.length === 0) return null;
-  /** @param {Port} port */
-  const makeOf = ({hardware}) =>
-      [hardware?.model, hardware?.kernel, hardware?.board_id, hardware?.firmware,
-       hardware?.driver_version, hardware?.module_type];
-  const alike = [...groupBy(ports, (port) => JSON.stringify(makeOf(port))).values()].sort(
-      (a, b) => b.length - a.length);
-  return [
-    make('h2', 'Inventory'),
-    knownTable(
-        ['Ports', 'Server', 'Kernel', 'NIC board', 'Firmware', 'Driver', 'Module'],
-        alike.map(
-            (members) =>
-                [members.length > 2 ? thousands(members.length) :
-                                      members.map((port) => `${port.host}/${port.rail}`).join(', '),
-                 ...makeOf(members[0])])),
-    report.changes.length === 0 ?
-        null :
-        fold(
-            `${count(report.changes.length, 'change')} since the first run`,
-            report.changes.length <= ROWS_PRINTED,
-            () => table(
-                ['Part', 'What', 'Before', 'After'],
-                report.changes.map(
-                    (change) => [change.part, change.what, change.before, change.after]))),
-    fold(
-        `All ${count(ports.length, 'port')}, with serials`, ports.length <= ROWS_PRINTED,
-        () => portTable(ports)),
-  ];
+/** @param {Element|null} element A fold's button, or anything within folds. */
+function unfold(element) {
+  for (let one = element?.closest('.fold'); one; one = one.parentElement?.closest('.fold')) {
+    const toggle = /** @type {HTMLElement} */ (one.firstElementChild);
+    if (toggle.getAttribute('aria-expanded') === 'false') toggle.click();
+  }
 }
 
-function termsSection() {
-  const limits = [...groupBy(details.limits, (limit) => limit.value)].map(
-      ([value, alike]) => [[...new Set(alike.map((limit) => limit.name))].join(', '), value]);
-  const checks =
-      [...groupBy(report.checks, (check) => check.status)]
-          .sort(([a], [b]) => CHECK_ORDER.indexOf(a) - CHECK_ORDER.indexOf(b))
-          .map(([status, alike]) => [badge(status), alike.map((check) => check.check).join(', ')]);
-  const notes = runs.flatMap(
-      (run) => run.notes.map(
-          (note) => make('li', run === report ? note : `${note} (${sourceOf(run.run)})`)));
-  return [
-    make('h2', 'Limits and runs'),
-    limits.length === 0 ? null : [make('h3', 'Limits'), table([], limits)],
-    checks.length === 0 ? null : [make('h3', 'Host checks'), make('div.checks', table([], checks))],
-    make('h3', 'Waivers'),
-    report.waivers.length === 0 ?
-        make('p', 'None.') :
-        table(
-            ['Part', 'Kind', 'At worst', 'Reason', 'Until'],
-            report.waivers.map(
-                (waiver) =>
-                    [waiver.part, waiver.kind,
-                     Object.entries(waiver.at_worst || {})
-                         .map(([name, figure]) => `${name} ${Number(figure.toPrecision(4))}`)
-                         .join(', '),
-                     waiver.reason, waiver.expires + (waiver.expired ? ', expired' : '')])),
-    make('h3', 'Runs'),
-    table(
-        ['', 'Id', 'Started', 'Took', 'Rounds', 'State', 'Verdict'],
-        runs.map(
-            (run, i) =>
-                [`Run ${i + 1}`, run.run, when(run.started), time(run.duration_seconds * 1e6),
-                 thousands(run.rounds), run.state, badge(run.verdict)])),
-    make(
-        'p.quiet',
-        [
-          report.hosts && `Hosts: ${report.hosts.list}`,
-          report.version && `railcheck ${report.version}`, report.seed && `seed ${report.seed}`
-        ].filter(Boolean)
-            .join(' · ')),
-    notes.length === 0 ? null : [make('h3', 'Notes'), make('ul', notes)],
-  ];
-}
-
-function signOffSection() {
-  return [
-    make('h2', 'Sign-off'),
-    make('p', make('b', report.headline), `. Run ${report.run}.`),
-    make(
-        'div.signatures',
-        ['Handed over by', 'Accepted by'].map(
-            (role) => make(
-                'div', make('h3', role),
-                ['Name and company', 'Date', 'Signature'].map((line) => make('p', line))))),
-  ];
+/**
+ * A table of any length, which the search can look into. The names of parts become links.
+ * @template T
+ * @param {{id: string, title: string, elsewhere: string}} about
+ * @param {string[]} heading
+ * @param {T[]} items
+ * @param {(item: T) => string[]} cellsOf
+ */
+function longTable(about, heading, items, cellsOf) {
+  const area = make('div');
+  /** @param {number} first */
+  const showFrom = (first) => {
+    const some = items.slice(first, first + ROWS_A_PAGE);
+    /**
+     * @param {string} name
+     * @param {number} row
+     */
+    const turn = (name, row) =>
+        row >= 0 && row < items.length && button(`${about.id}-${name}`, name, () => {
+          showFrom(row);
+          (document.getElementById(`${about.id}-${name}`) ?? byId(about.id)).focus();
+        });
+    fill(
+        area,
+        some.length < items.length &&
+            make(
+                'div.tools',
+                make(
+                    'p',
+                    `Rows ${thousands(first + 1)} to ${thousands(first + some.length)} of ${
+                        thousands(items.length)}. See ${about.elsewhere} for all.`),
+                turn('Previous', first - ROWS_A_PAGE), turn('Next', first + ROWS_A_PAGE)),
+        knownTable(
+            'figures', heading,
+            some.map(
+                (item) => cellsOf(item).map(
+                    (cell) => /^(port|uplink|switch|host|gpu):\S+$/.test(cell) ? partLink(cell) :
+                                                                                 cell))));
+    return area;
+  };
+  if (items.length > ROWS_PRINTED) {
+    unbuiltTables.push({
+      ...about,
+      texts: once(() => items.map((item) => cellsOf(item).filter(Boolean).join(' '))),
+      show: (row) => {
+        unfold(byId(about.id));
+        return showFrom(row - row % ROWS_A_PAGE).querySelectorAll('tbody tr')[row % ROWS_A_PAGE];
+      },
+    });
+  }
+  return fold({...about, rows: items.length}, () => showFrom(0));
 }

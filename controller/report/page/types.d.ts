@@ -16,11 +16,15 @@ interface Finding {
   summary: string;
   evidence: string[];
   action: string;
+  end?: string;
   waiver?: Waiver;
   run?: string;
 }
 
-interface PortSummary {
+interface Port {
+  part: string;
+  leaf?: string;
+  limit_gbps?: number;
   host: string;
   rail: number;
   verdict: string;
@@ -33,7 +37,8 @@ interface PortSummary {
   run?: string;
 }
 
-interface UplinkSummary {
+interface Uplink {
+  proved_by: string;
   part: string;
   upper: string;
   verdict: string;
@@ -46,11 +51,13 @@ type Figures = Record<string, number>;
 
 interface Workload {
   pattern: string;
+  stage: number;
   status: string;
   summary: string;
   rows: {subject: string, figures: Figures, remark: string}[];
   events: {time: string, suspects: string[], summary: string}[];
   environment?: string;
+  waived?: boolean;
   run?: string;
 }
 
@@ -92,49 +99,54 @@ interface RunReport extends Run {
     borrowed: string,
     excluded: {hosts: string, reason: string}[]
   };
-  parts?: string[];
+  parts: string[];
   findings: Finding[];
   gaps: string[];
-  rails: {rail: number}[];
-  ports: PortSummary[];
-  uplinks: UplinkSummary[];
+  rails: {rail: number, failed: number}[];
   uncovered_uplinks: {part: string, reason: string}[];
   grouped_uplinks: string[];
-  checks: {check: string, status: string}[];
+  thinned?: boolean;
+  checks: {check: string, status: string, waived?: boolean}[];
   workloads: Workload[];
   waivers: Waiver[];
-  earlier_runs: (Run&{fixed: Finding[], accepted: Finding[], no_longer_checked: Finding[]})[];
+  earlier_runs: Run[];
   changes: {part: string, what: string, before: string, after: string}[];
 }
 
-interface Hardware {
-  model: string;
+interface Place {
+  part: string;
+  rack: string;
+  rack_unit: string;
+  a_end: string;
+  z_end: string;
+  z_rack: string;
+  z_rack_unit: string;
+  cable: string;
+  label: string;
+  length: string;
+  serial: string;
+  z_serial: string;
+}
+
+interface InventoryEntry extends Place {
+  verdict: string;
+  server: string;
   kernel: string;
-  device: string;
   board_id: string;
   firmware: string;
   driver_version: string;
   module_type: string;
-  module_serial: string;
-  neighbour: string;
+  rx_dbm?: number;
+  tx_dbm?: number;
+  z_rx_dbm?: number;
 }
 
-interface PortDetails {
-  rack: string;
-  leaf: string;
-  limit_gbps: number;
-  hardware?: Hardware;
-}
-
-interface Repair {
+interface Repair extends Place {
   finding: number;
-  part: string;
-  rack: string;
-  a_end: string;
-  z_end: string;
-  z_rack: string;
-  cable: string;
-  serial: string;
+  id: string;
+  status: string;
+  age: string;
+  since: number;
 }
 
 interface RailMatrix {
@@ -142,21 +154,38 @@ interface RailMatrix {
   hosts: string[];
   stride: number;
   line_gbps: number;
+  limit_gbps: number;
+  duplex_limit_gbps: number;
   bandwidth: string;
   latency: string;
+  bandwidth_causes: string;
+  latency_causes: string;
 }
 
 interface ReportDetails {
   repairs: Repair[];
-  ports: PortDetails[];
+  ended: {finding: Finding, how: string, run: number}[];
+  nodes: {part: string, rack: string, rack_unit: string, left_out: string}[];
+  titles: {name: string, value: string}[];
+  grouped_leaves: string;
+  unselected_hosts: string;
+  stages: number;
+  rails: number;
   matrices: RailMatrix[];
   limits: {name: string, value: string}[];
   write_latency_limit_us: number;
   read_latency_limit_us: number;
 }
 
-type Port = PortSummary&Partial<PortDetails>&{part: string};
-type Content = Node|string|null|Content[];
+interface PairState {
+  colour: number[];
+  ink: string;
+  mark: string;
+  words: string;
+}
+
+// What is false, empty or missing adds nothing.
+type Content = Node|string|false|null|undefined|Content[];
 
 declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {
   constructor(format: string);

@@ -118,6 +118,23 @@ TEST_F(FabricFileTest, KeepsTheOptionalColumnsWithTheirEnd) {
     line: 3)pb");
 }
 
+TEST_F(FabricFileTest, KeepsWhatHelpsToFindACable) {
+  const std::tuple<std::string, std::string, std::string> kCases[] = {
+      {"Label,Length,A-RU,Z-RU", "#17,3m,40.0,U12", "#17|3m|U12|40"},
+      {"Cable ID,length,length_unit", "C-1,2.0,m", "C-1|2 m||"},
+      {"label,Length (m),label", "#REF!,15,x", "|15 m||"},
+      {"label,length,a_rack_unit", "n/a,-,7", "|||7"}};
+  for (const auto& [columns, cells, expected] : kCases) {
+    const v1::CableSpec cable =
+        Valid("hosts: a\nrails: x\nlink_speed: 1G\ncabling: c.csv",
+              absl::StrCat(columns, ",a_node,a_port,z_node,z_port\n", cells, ",s,1,a,x\n"))
+            .cables(0);
+    EXPECT_EQ(cable.label() + "|" + cable.length() + "|" + cable.a().rack_unit() + "|" +
+                  cable.z().rack_unit(),
+              expected);
+  }
+}
+
 TEST_F(FabricFileTest, TakesTheTopologyFromTheCabling) {
   const std::string header = kHeader;
   const std::tuple<std::string, std::string, v1::Topology> kCases[] = {
