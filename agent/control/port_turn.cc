@@ -111,12 +111,16 @@ v1::TurnReport PortTurn::Interim(std::vector<v1::FlowResult> results) {
 v1::TurnReport PortTurn::Finish() {
   v1::TurnReport report = refused_;
   for (const auto& flow : flows_) *report.add_flows() = flow->Finish();
+  const bool may_have_timed_out = std::ranges::any_of(flows_, &Flow::MayHaveTimedOut);
   flows_.clear();
   connections_.clear();
   if (!counts_) return report;
   last_reading_ = counters_.ReadAfter(last_reading_);
   AddCounters(first_reading_, report);
-  BondCounters::AddRise(first_bytes_, bond_.Read(), *report.mutable_counters(0));
+  v1::CounterDeltas& deltas = *report.mutable_counters(0);
+  if (deltas.timeouts() > 0 && !may_have_timed_out && counters_.CountsEarlyTimeouts())
+    deltas.set_timeouts(0);
+  BondCounters::AddRise(first_bytes_, bond_.Read(), deltas);
   return report;
 }
 

@@ -89,4 +89,8 @@ v1::CounterDeltas LossCounters::Rise(const Reading& before, const Reading& after
   return deltas;
 }
 
+bool LossCounters::CountsEarlyTimeouts() const {
+  return std::ranges::any_of(counters_, &Counter::counts_all_resends);
+}
+
 }  // namespace railcheck::agent

@@ -30,6 +30,10 @@ class LossCounters {
 
   v1::CounterDeltas Rise(const Reading& before, const Reading& after) const;
 
+  // Soft-RoCE leaves a queue pair's timer running when its last packet is acknowledged. If it
+  // expires just after the next probe has begun, a timeout is counted with nothing lost.
+  bool CountsEarlyTimeouts() const;
+
  private:
   struct Counter {
     size_t meaning;

@@ -31,12 +31,14 @@ uint32_t ChainLength(const v1::ProbeSettings& settings, const FlowOrder& order) 
   return std::max(1U, static_cast<uint32_t>(chain));
 }
 
+Ticks AckTimeout(uint32_t exponent) { return TicksFromMicros(uint64_t{4} << exponent); }
+
 // After this long without a completion, a queue pair that ends undrained has stalled. Its NIC will
 // not say so in time: ConnectX doubles the timeout, takes none below 16, and so gives up only after
 // more than 3 s. One lost packet can cost a whole doubled timeout, so this is somewhat longer,
 // unless the probe is too short for any retry.
 Ticks LongestSilence(const v1::ProbeSettings& settings, const FlowOrder& order) {
-  const Ticks timeout = TicksFromMicros(uint64_t{4} << std::max(settings.ack_timeout(), 16U));
+  const Ticks timeout = AckTimeout(std::max(settings.ack_timeout(), 16U));
   return order.duration != 0 && order.duration < timeout ? order.duration / 2 : timeout / 2 * 5;
 }
 
@@ -48,6 +50,7 @@ class BandwidthInitiator final : public Flow {
         chain_(ChainLength(connection.settings(), order)),
         max_in_flight_(connection.settings().queue_depth() / chain_ * chain_),
         paced_(order.pace_bps > 0),
+        ack_timeout_(connection.settings().ack_timeout()),
         longest_silence_(LongestSilence(connection.settings(), order)),
         lanes_(connection.settings().queue_pairs()),
         sampler_(connection, order, order.probe == v1::PROBE_READ_BW) {
@@ -76,6 +79,11 @@ class BandwidthInitiator final : public Flow {
 
   Ticks wake_time() const override {
     return std::min({Flow::wake_time(), next_post_, sampler_.wake_time()});
+  }
+
+  // A gap in read data is asked for again with no NAK and no wait.
+  bool MayHaveTimedOut() const override {
+    return reading() || failed() || !drained() || longest_wait_ >= AckTimeout(ack_timeout_) / 2;
   }
 
  private:
@@ -138,7 +146,7 @@ class BandwidthInitiator final : public Flow {
     for (Lane& lane : lanes_) {
       if (lane.completed == lane.observed) continue;
       lane.observed = lane.completed;
-      lane.waits_since = now;
+      longest_wait_ = std::max(longest_wait_, now - std::exchange(lane.waits_since, now));
       if (measuring_) lane.window.Observe(lane.completed, now);
     }
   }
@@ -249,6 +257,7 @@ class BandwidthInitiator final : public Flow {
   const uint32_t chain_;
   const uint32_t max_in_flight_;  // Whole chains.
   const bool paced_;
+  const uint32_t ack_timeout_;
   const Ticks longest_silence_;
   std::vector<Lane> lanes_;
   PayloadSampler sampler_;
@@ -256,6 +265,7 @@ class BandwidthInitiator final : public Flow {
   size_t next_lane_ = 0;
   Ticks next_post_ = kNever;
   Ticks last_interim_ = 0;
+  Ticks longest_wait_ = 0;  // Of any queue pair, for a completion.
   bool measuring_ = true;
   bool stopped_ = false;
 };

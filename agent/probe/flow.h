@@ -60,6 +60,8 @@ class Flow {
   v1::FlowResult Finish();
   // In its place, for a flow that never began.
   v1::FlowResult Miss();
+  // False if it can have lost nothing but what a NAK told of.
+  virtual bool MayHaveTimedOut() const { return true; }
 
  protected:
   virtual void OnBegin(Ticks /*now*/) {}

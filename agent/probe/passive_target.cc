@@ -20,6 +20,7 @@ class PassiveTarget final : public Flow {
   }
 
   Ticks wake_time() const override { return std::min(Flow::wake_time(), sampler_.wake_time()); }
+  bool MayHaveTimedOut() const override { return false; }
 
  private:
   void OnBegin(Ticks now) override { sampler_.Begin(now); }

@@ -255,6 +255,39 @@ TEST_F(Orders, CountersCoverTheTurn) {
   EXPECT_EQ(a_.Next().report().counters(0).ShortDebugString(), "sequence_errors: 2");
 }
 
+class OneTimeout : public TwoHosts {
+ protected:
+  // What is reported when `counter` rises by one during a probe.
+  uint64_t Reported(const std::string& counter, v1::Probe probe) {
+    const std::string file = "class/infiniband/mlx5_0/ports/1/hw_counters/" + counter;
+    a_.sysfs.Write(file, "0");
+    settings_.set_ack_timeout(31);  // Hours, so that no wait comes near it.
+    Establish();
+    a_.Send(StartOf(probe, /*duration_us=*/0));
+    WaitUntil([&] { return a_.nic().requests > 0; });
+    a_.sysfs.Write(file, "1");
+    a_.Send("stop { round: 1 }");
+    return a_.Next().report().counters(0).timeouts();
+  }
+};
+
+TEST_F(OneTimeout, OfSoftRoceIsNoLossIfNoWriteWaitedForIt) {
+  EXPECT_EQ(Reported("completer_retry_err", v1::PROBE_WRITE_BW), 0);
+}
+
+TEST_F(OneTimeout, OfSoftRoceCountsIfAWriteWasNotAcknowledged) {
+  a_.nic().delivers = 0;
+  EXPECT_EQ(Reported("completer_retry_err", v1::PROBE_WRITE_BW), 1);
+}
+
+TEST_F(OneTimeout, OfSoftRoceCountsInARead) {
+  EXPECT_EQ(Reported("completer_retry_err", v1::PROBE_READ_BW), 1);
+}
+
+TEST_F(OneTimeout, OfAnotherNicAlwaysCounts) {
+  EXPECT_EQ(Reported("roce_adp_retrans", v1::PROBE_WRITE_BW), 1);
+}
+
 TEST_F(Orders, OfAnotherRunOrEpochAreDropped) {
   a_.Send("prepare { round: 1 }");
   Establish();

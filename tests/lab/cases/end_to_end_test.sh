@@ -57,9 +57,6 @@ idle() {
 
 write_fabric_file
 add_profiles 'line_rate, probes: [write_bw, read_bw]'
-# Soft-RoCE leaves a latency probe's retransmit timer running. If that fires just as the next probe
-# starts, it resends though nothing was lost. This timeout outlasts all of a round's latency turns.
-sed -i 's/ack_timeout: 17/ack_timeout: 20/' "$OUT/fabric.yaml"
 start_railcheck
 scenario "per_rail measures 24 pairs with four probes" per_rail
 scenario "every port is measured at its link's rate" line_rate
