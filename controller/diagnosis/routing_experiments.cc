@@ -132,9 +132,20 @@ std::map<int, double> LoadsOf(const Fabric& fabric, const v1::ProbeSettings& set
   return loads;
 }
 
-bool IsReordered(const v1::ProbeSettings& settings, const Measurement& one) {
+// The experiments only have to tell one link's rate from more, so a long `duration` is cut short.
+uint64_t ExperimentMicros(const Fabric& fabric) {
+  constexpr double kAmpleMicros = 500'000;
+  constexpr double kAmpleMessages = 96;
+  const v1::ProbeSettings& settings = fabric.spec().probe();
+  const double message_micros = 8e6 * settings.message_size() / fabric.spec().uplink_bps();
+  return std::min<double>(settings.duration_us(),
+                          std::max(kAmpleMicros, kAmpleMessages * message_micros));
+}
+
+bool IsReordered(const v1::ProbeSettings& settings, const Round& round, const Measurement& one) {
   const double packet_bits = 8.0 * std::min(settings.mtu(), settings.message_size());
-  return ShowsReordering(one, one.payload_bps * (settings.duration_us() / 1e6) / packet_bits);
+  return ShowsReordering(one,
+                         one.payload_bps * (round.DurationMicros(settings) / 1e6) / packet_bits);
 }
 
 SwitchId SourceLeaf(const Fabric& fabric, const Round& round, const Flow& flow) {
@@ -331,7 +342,7 @@ Round RoutingExperiments::Load(const Fabric& fabric, const PathCache& paths,
                                const std::vector<Trace>& traces, int attempt, bool apart) const {
   std::map<PortPair, std::vector<const Trace*>> by_pair;
   for (const Trace& trace : traces) by_pair[{trace.key.src, trace.key.dst}].push_back(&trace);
-  Round round{.retest = true};
+  Round round{.retest = true, .screen_us = ExperimentMicros(fabric)};
   PcieTurns pcie(fabric, /*gpu_memory=*/false);
   int turn = 0;
   const auto add = [&](const PortPair& pair, uint32_t label, int test) {
@@ -368,8 +379,9 @@ v1::Routing::Balancing RoutingExperiments::BalancingOf(const Fabric& fabric,
                                                        const v1::ProbeSettings& settings,
                                                        const RoundResult& together,
                                                        const RoundResult& apart) {
-  const bool reorders = std::ranges::any_of(
-      together.measurements, [&](const Measurement& one) { return IsReordered(settings, one); });
+  const bool reorders = std::ranges::any_of(together.measurements, [&](const Measurement& one) {
+    return IsReordered(settings, together.round, one);
+  });
   std::map<int, double> loads = LoadsOf(fabric, settings, together);
   double most = 0;
   for (const auto& [sample, load] : loads) most = std::max(most, load);
@@ -391,7 +403,7 @@ RoutingExperiments::Leaves RoutingExperiments::Adaptive(const Fabric& fabric,
     const Flow& flow = together.round.flows[i];
     const SwitchId leaf = SourceLeaf(fabric, together.round, flow);
     if (loads[flow.test] > kOverfilled) overfilling.insert(leaf);
-    if (IsReordered(settings, together.measurements[i])) reordered.insert(leaf);
+    if (IsReordered(settings, together.round, together.measurements[i])) reordered.insert(leaf);
   }
   Leaves leaves;
   for (const SwitchId leaf : overfilling.empty() ? reordered : overfilling)
@@ -436,7 +448,7 @@ double RoutingExperiments::Seconds(const Fabric& fabric, const v1::Stage& stage,
   const double answers = leaves.size() * (kRepeats * kKeysOfALeaf + to_pin) / spines.size();
   return kTraceHeadroom * answers / fabric.spec().icmp_replies_per_second() +
          kPasses * absl::ToDoubleSeconds(AnswerTimeout(stage)) +
-         2 * (fabric.spec().probe().duration_us() / 1e6);
+         2 * (ExperimentMicros(fabric) / 1e6);
 }
 
 }  // namespace railcheck

@@ -54,8 +54,10 @@ RunExecutor::RunExecutor(const v1::RunRecord& record, Scope scope, RunNumber run
       rereading_(fabric_.hosts().size()) {
   judge_.NoteLldpNeighbors(std::move(neighbors_));
   for (const v1::PackedRound& packed : record.routing_rounds()) {
-    if (const absl::StatusOr<RoundResult> round = UnpackRound(packed, record); round.ok())
-      judge_.NoteExperiment(*round);
+    const absl::StatusOr<RoundResult> round = UnpackRound(packed, record);
+    if (!round.ok()) continue;
+    judge_.NoteExperiment(*round);
+    sequencer_.NoteExperiment(*round);
   }
   for (const HostId host : scope_.AllHosts()) {
     if (const auto survey = surveys_.find(fabric_.host(host).name); survey != surveys_.end()) {

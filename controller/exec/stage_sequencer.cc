@@ -22,6 +22,10 @@ StageSequencer::StageSequencer(const Fabric& fabric, const Scope& scope, const v
       estimates_(EstimateStages(fabric, scope, profile)),
       make_up_passes_(profile.stages_size()) {}
 
+void StageSequencer::NoteExperiment(const RoundResult& result) {
+  if (disjoint_.empty()) disjoint_ = DisjointLabelsOf(fabric_, result);
+}
+
 Schedule StageSequencer::ScheduleOf(int stage) const {
   const GpuStage gpus = judge_.GpuStageOf(stage);
   return ScheduleStage(fabric_, scope_, profile_.stages(stage),
@@ -47,7 +51,7 @@ Round StageSequencer::RoundOf(const Pairs& pairs) const {
     return ScreeningRound(fabric_, pairs, ProbesOf(stage()), stage().probe(), seed);
   MatrixStyle style = judge_.matrix_style();
   style.attempt = make_up_passes_[stage_];
-  return MatrixRound(fabric_, stage(), pairs, style, seed);
+  return MatrixRound(fabric_, stage(), pairs, style, seed, disjoint_);
 }
 
 // No probe that has a good result is run again.

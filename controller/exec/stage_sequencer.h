@@ -23,6 +23,9 @@ class StageSequencer {
   StageSequencer(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, Judge& judge,
                  PathCache& paths, uint64_t seed);
 
+  // Before the first step, for each round of the routing survey.
+  void NoteExperiment(const RoundResult& result);
+
   // `idle` means that every step so far has been carried out and judged. Without that, only
   // screening rounds can be given, and a finished step means "not yet".
   Step Next(bool idle);
@@ -61,6 +64,7 @@ class StageSequencer {
   PathCache& paths_;
   const uint64_t seed_;
   const std::vector<StageEstimate> estimates_;
+  DisjointLabels disjoint_;
 
   int stage_ = 0;
   int stages_done_ = 0;

@@ -2,7 +2,9 @@
 #define RAILCHECK_CONTROLLER_STAGES_MATRIX_ROUND_H_
 
 #include <cstdint>
+#include <map>
 
+#include "controller/model/measurement.h"
 #include "controller/model/probe.h"
 #include "controller/model/round.h"
 #include "controller/model/schedule.h"
@@ -25,8 +27,14 @@ struct MatrixStyle {
   }
 };
 
+// The flow labels with which pairs have all kept their rate at once, and so share no link.
+using DisjointLabels = std::map<PortPair, uint32_t>;
+
+// Those of a routing experiment. None if a flow was slow, or if labels fix no path.
+DisjointLabels DisjointLabelsOf(const Fabric& fabric, const RoundResult& experiment);
+
 Round MatrixRound(const Fabric& fabric, const v1::Stage& stage, const Pairs& pairs,
-                  MatrixStyle style, uint64_t seed);
+                  MatrixStyle style, uint64_t seed, const DisjointLabels& disjoint = {});
 
 }  // namespace railcheck
 

@@ -4,15 +4,11 @@ source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
 source "$LAB/../bench/rows.sh"
 
-# Bandwidth probes run for 1 s, and a leaf's uplinks take one at a time. Latency probes run one at a
-# time, and are counted at their median round trip, which is less than their mean.
+# A round's bandwidth probes run at once, for 1 s. Latency probes run one at a time, and are counted
+# at their median round trip, which is less than their mean.
 probing_seconds() {  # FOLDER PATTERN_REGEX
   awk -F, -v patterns="$2" '$1 !~ patterns || $7 != "ok" { next }
-    $2 ~ /_bw$/ {
-      leaf = int(substr($3, 4) / 2)
-      turn = $1 == "per_rail" && leaf != int(substr($5, 4) / 2) ? sent[$18, $2, leaf, $4]++ : 0
-      if (!seen[$1, $18, $2, turn]++) sum += 1
-    }
+    $2 ~ /_bw$/ && !seen[$1, $18, $2]++ { sum += 1 }
     $2 ~ /_lat$/ { sum += 50 * $10 / 1e6 * ($2 == "write_lat" ? 2 : 1) }
     END { printf "%.3f", sum }' "$OUT/$1/measurements.csv"
 }

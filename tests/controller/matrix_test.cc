@@ -135,6 +135,31 @@ TEST(MatrixAlone, StillNamesASlowUplink) {
       << SummaryText(report);
 }
 
+TEST(MatrixAlone, RunsALeafsFlowsAtOnceOnLabelsThatTheSurveyFoundDisjoint) {
+  // With two leaves in a plane, the survey's pairs are those of a matrix round.
+  Site site({.hosts = 4,
+             .rails = 2,
+             .hosts_per_leaf = 2,
+             .spines = 2,
+             .more_keys = std::string(kProfiles) + "planes: [[0], [1]]"});
+  const v1::Report report = site.Run("matrix");
+  EXPECT_EQ(report.verdict(), "pass");
+  EXPECT_EQ(report.coverage().pairs().rate_not_judged(), 0);
+  int turns_of_writes = 0;
+  ForEachRoundOf(site, [&](const v1::Stage&, const RoundResult& result) {
+    std::set<int> turns;
+    for (const Flow& flow : result.round.flows) {
+      if (flow.probe == v1::PROBE_WRITE_BW) turns.insert(flow.turn);
+    }
+    turns_of_writes += turns.size();
+  });
+  EXPECT_EQ(turns_of_writes, 3);
+  EXPECT_THAT(
+      Findings(site.Run("matrix", "{part: 'uplink:leaf001/swp3', fault: slow, factor: 0.85}")),
+      ElementsAre("low_bandwidth uplink:leaf001/swp3,uplink:leaf002/swp3"))
+      << "no path has one of these without the other";
+}
+
 TEST(SpreadPairs, NameAnUplinkThatDiesAfterItsOwnStage) {
   const v1::Report report =
       Site(Leaves()).Run("all", "{part: 'uplink:leaf001/swp20', fault: outage, at: 12s, time: 1h}");
