@@ -6,8 +6,10 @@
 #include <grpc/grpc.h>
 #include <grpcpp/support/server_callback.h>
 
+#include <mutex>
 #include <thread>
 
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 
@@ -34,6 +36,15 @@ grpc_event Acquired(grpc_event event) {
 }
 
 }  // namespace
+
+// The last copy of an error frees its text, after the other threads' copies have let go of it.
+void absl::Status::UnrefNonInlined(uintptr_t rep) {
+  static auto* const original =
+      Original<void(uintptr_t)>("_ZN4absl7debian36Status15UnrefNonInlinedEm");
+  static auto* const in_order = new std::mutex;
+  const std::scoped_lock lock(*in_order);
+  original(rep);
+}
 
 void absl::Mutex::Lock() {
   static auto* const original = Original<void(Mutex*)>("_ZN4absl7debian35Mutex4LockEv");
