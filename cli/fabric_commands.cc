@@ -16,6 +16,7 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "controller/config/cable_line.h"
 #include "controller/config/fabric_file.h"
 #include "controller/exec/assignment.h"
 #include "controller/model/pattern.h"
@@ -88,9 +89,8 @@ void NoteSpareHostCables(const Fabric& fabric) {
   }
   if (spare.empty()) return;
   std::cout << "Note: hosts have " << Count(std::ssize(spare), "cable")
-            << " more than rails, such as the one to " << Quoted(spare[0]->z().node())
-            << " on line " << spare[0]->line()
-            << " of the cabling file; unless these are in bonds, "
+            << " more than rails, such as the one to " << Quoted(spare[0]->z().node()) << " on "
+            << LineOf(*spare[0]).Text() << " of the cabling file; unless these are in bonds, "
             << "list the other network's switches under `ignore_cables`\n";
 }
 

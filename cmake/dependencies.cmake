@@ -20,6 +20,8 @@ pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
 pkg_check_modules(netsnmp REQUIRED IMPORTED_TARGET netsnmp)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(cabling REQUIRED IMPORTED_TARGET libcgraph libzip pugixml)
 
 # The controller and the simulator make and free millions of small messages, which takes glibc's
 # allocator a third of their time. Sanitizers bring their own.

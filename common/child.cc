@@ -45,30 +45,40 @@ std::vector<char*> EnvironmentWithout(const std::vector<std::string>& prefixes) 
   return kept;
 }
 
+struct ProgramStart {
+  char** words;
+  char** environment;
+  int input, output, errors;
+  int stop_signal;
+  pid_t parent;
+  volatile int error = 0;  // The child sets it, in the memory that it shares until it executes.
+};
+
 // posix_spawn cannot ask for a signal at the parent's death. Other threads may have held locks at
 // the fork, so this only makes system calls.
-[[noreturn]] void BecomeProgram(char** words, char** environment, int input, int output,
-                                int stop_signal, pid_t parent) {
+[[noreturn]] void BecomeProgram(ProgramStart& start) {
   setsid();
-  std::signal(SIGPIPE, SIG_DFL);
-  std::signal(stop_signal, SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, stop_signal);
-  if (getppid() != parent) _exit(kCannotExecute);
-  dup2(input, STDIN_FILENO);
+  for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  prctl(PR_SET_PDEATHSIG, start.stop_signal);
+  if (getppid() != start.parent) _exit(kCannotExecute);
+  dup2(start.input, STDIN_FILENO);
   fcntl(STDIN_FILENO, F_SETFD, 0);  // It may have had that number already.
-  dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
+  dup2(start.output, STDOUT_FILENO);
+  dup2(start.errors, STDERR_FILENO);
   closefrom(STDERR_FILENO + 1);
-  execve(words[0], words, environment);
+  execve(start.words[0], start.words, start.environment);
+  start.error = errno;
   _exit(kCannotExecute);
 }
 
 // After a fork, kernels before 5.12 would move an agent's pages away from the NICs that use them.
-[[gnu::noinline]] pid_t StartProgram(char** words, char** environment, int input, int output,
-                                     int stop_signal) {
-  const pid_t parent = getpid();
+[[gnu::noinline]] pid_t StartProgram(ProgramStart& start) {
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
-  if (child == 0) BecomeProgram(words, environment, input, output, stop_signal, parent);
+  if (child == 0) BecomeProgram(start);
+  if (child < 0) start.error = errno;
   return child;
 }
 
@@ -86,8 +96,9 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
     out[1] = open(command.log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (out[1] < 0) return absl::ErrnoToStatus(errno, "cannot write " + Printable(command.log));
   }
-  const bool has_pipes =
-      pipe2(in.data(), O_CLOEXEC) == 0 && (out[1] >= 0 || pipe2(out.data(), O_CLOEXEC) == 0);
+  const bool has_pipes = pipe2(in.data(), O_CLOEXEC) == 0 &&
+                         (out[1] >= 0 || command.output >= 0 || pipe2(out.data(), O_CLOEXEC) == 0);
+  const int pipe_error = has_pipes ? 0 : errno;
   child->input_ = in[1];
   child->output_ = out[0];
 
@@ -97,12 +108,18 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   std::vector<char*> environment = EnvironmentWithout(command.withheld);
-  if (has_pipes)
-    child->pid_ =
-        StartProgram(pointers.data(), environment.data(), in[0], out[1], command.stop_signal);
-  if (child->pid_ < 0) {
-    const int error = errno;
-    return absl::ErrnoToStatus(error, absl::StrCat("cannot start ", Printable(words[0])));
+  ProgramStart start{.words = pointers.data(),
+                     .environment = environment.data(),
+                     .input = in[0],
+                     .output = command.output >= 0 ? command.output : out[1],
+                     .errors = command.errors >= 0 ? command.errors : out[1],
+                     .stop_signal = command.stop_signal,
+                     .parent = getpid(),
+                     .error = pipe_error};
+  if (has_pipes) child->pid_ = StartProgram(start);
+  if (start.error != 0) {
+    if (child->pid_ > 0) child->KillWithItsChildren();
+    return absl::ErrnoToStatus(start.error, absl::StrCat("cannot run ", Quoted(words[0])));
   }
   for (const int own : {child->input_, child->output_}) {
     if (own >= 0) fcntl(own, F_SETFL, O_NONBLOCK);
@@ -144,6 +161,14 @@ void Child::AskToEnd() {
   if (!HasEnded()) kill(pid_, stop_signal_);
   was_killed_ = stop_signal_ == SIGKILL;
 }
+
+void Child::KillWithItsChildren() {
+  if (!HasEnded()) kill(-pid_, SIGKILL);
+  Await(kTimeToEnd);
+  was_killed_ = true;
+}
+
+bool Child::exited() const { return status_ && WIFEXITED(*status_); }
 
 bool Child::HasEnded() {
   if (int status = 0; !status_ && waitpid(pid_, &status, WNOHANG) != 0) status_ = status;

@@ -21,6 +21,9 @@ struct ChildCommand {
   int stop_signal = SIGTERM;
   std::vector<std::string> withheld;  // Environment variables that begin so are not passed on.
   std::string log;                    // If set, its output is appended to this file.
+  // If set, its two streams go to these descriptors, which stay the caller's.
+  int output = -1;
+  int errors = -1;
 };
 
 // A program in a session of its own, where it gets no Ctrl-C and finds no terminal to prompt on.
@@ -46,8 +49,10 @@ class Child {
   void AskToEnd();
   bool Await(absl::Duration patience);
   bool HasEnded();
-  // These two are for after its end.
+  void KillWithItsChildren();
+  // These three are for after its end.
   bool succeeded() const { return status_ == 0; }
+  bool exited() const;          // And was not ended by a signal.
   std::string Outcome() const;  // As "exited with status 2".
 
  private:

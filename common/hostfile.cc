@@ -1,7 +1,9 @@
 #include "common/hostfile.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -124,10 +126,6 @@ absl::string_view Family(absl::string_view list) {
 // The host lists on one line, without their options and counts.
 absl::StatusOr<Words> HostListsOf(absl::string_view line) {
   const Words words = SplitOutsideBrackets(line, " \t");
-  if (!words.empty() && absl::StartsWithIgnoreCase(words[0], "NodeName=")) {
-    const absl::string_view list = words[0].substr(words[0].find('=') + 1);
-    return absl::EqualsIgnoreCase(list, "default") ? Words{} : Words{list};
-  }
   if (words.size() > kMaxHosts) return absl::InvalidArgumentError(kTooLong);
   Words lists;
   size_t item_count = 0;
@@ -170,17 +168,41 @@ absl::Status CheckNoLeadingDash(absl::string_view list) {
   return absl::OkStatus();
 }
 
+bool Sets(absl::string_view word, absl::string_view key) {
+  return absl::StartsWithIgnoreCase(word, key) && absl::StartsWith(word.substr(key.size()), "=");
+}
+
+// Whether the text is slurm.conf, topology.conf, or a part of one.
+bool IsSlurmConfiguration(absl::string_view text) {
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    const std::string tidy = Tidy(absl::StripLeadingAsciiWhitespace(line));
+    for (const char* key :
+         {"NodeName", "SwitchName", "BlockName", "ClusterName", "SlurmctldHost"}) {
+      if (Sets(tidy, key)) return true;
+    }
+  }
+  return false;
+}
+
+// Empty for a line that is about something else. A partition's nodes have lines of their own.
+absl::string_view SlurmNodesOf(const Words& words) {
+  const bool is_switch = Sets(words[0], "SwitchName") || Sets(words[0], "BlockName");
+  for (const absl::string_view word : words) {
+    const absl::string_view list = word.substr(word.find('=') + 1);
+    if (is_switch ? Sets(word, "Nodes") : word == words[0] && Sets(word, "NodeName"))
+      return absl::EqualsIgnoreCase(list, "default") ? "" : list;
+  }
+  return "";
+}
+
 class HostfileParser {
  public:
-  HostfileParser(const std::string& path, Problems& problems) : path_(path), problems_(problems) {}
+  HostfileParser(std::string path, Problems& problems)
+      : path_(std::move(path)), problems_(problems) {}
 
   std::vector<std::string> Parse(absl::string_view text) && {
     const int problems_before = problems_.count();
-    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-      ++line_;
-      if (problems_.full() || too_many_) break;
-      ReadRow(line);
-    }
+    ReadLines(text, IsSlurmConfiguration(text));
     CheckShortNames();
     if (hosts_.empty() && problems_.count() == problems_before) {
       problems_.Add(path_, 1, "the file names no host; write one on each line");
@@ -189,6 +211,44 @@ class HostfileParser {
   }
 
  private:
+  void ReadLines(absl::string_view text, bool is_slurms) {
+    std::string continued;
+    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+      ++line_;
+      if (problems_.full() || too_many_) break;
+      if (!is_slurms) {
+        ReadRow(line);
+        continue;
+      }
+      absl::StrAppend(&continued, absl::StripTrailingAsciiWhitespace(Tidy(line)));
+      if (absl::EndsWith(continued, "\\")) {
+        continued.pop_back();
+      } else {
+        ReadSlurmLine(std::exchange(continued, ""));
+      }
+    }
+    ReadSlurmLine(continued);
+  }
+
+  void ReadSlurmLine(const std::string& line) {
+    const Words words = SplitOutsideBrackets(line, " \t");
+    if (words.size() == 2 && absl::EqualsIgnoreCase(words[0], "include")) return Include(words[1]);
+    if (words.empty() || !absl::StrContains(words[0], '=')) return ReadHosts(line);
+    if (const absl::string_view list = SlurmNodesOf(words); !list.empty()) ReadList(list);
+  }
+
+  void Include(absl::string_view name) {
+    constexpr int kMostIncludes = 100;
+    const std::string path = std::filesystem::path(path_).parent_path() / std::string{name};
+    if (++includes_ > kMostIncludes)
+      return problems_.Add(path_, line_, "the file includes itself, or too many; remove this line");
+    const absl::StatusOr<std::string> text = ReadTextFile(path);
+    if (!text.ok()) return problems_.Add(path_, line_, text.status().message());
+    const std::pair place(std::exchange(path_, path), std::exchange(line_, 0));
+    ReadLines(*text, /*is_slurms=*/true);
+    std::tie(path_, line_) = place;
+  }
+
   void ReadRow(absl::string_view row) {
     if (hosts_.empty() && absl::StartsWith(row, "sep=")) return;  // Excel's note of its delimiter.
     if (std::optional<Heading> heading = AsHeading(row, kHeadings)) {
@@ -268,9 +328,10 @@ class HostfileParser {
     }
   }
 
-  const std::string& path_;
+  std::string path_;
   Problems& problems_;
   int line_ = 0;
+  int includes_ = 0;
   std::optional<Heading> heading_;
   std::vector<std::string> hosts_;
   absl::flat_hash_map<std::string, int> first_line_;  // By lower-case name.

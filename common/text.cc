@@ -1,7 +1,10 @@
 #include "common/text.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <memory>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -31,11 +34,8 @@ size_t EditDistance(absl::string_view a, absl::string_view b) {
   return cost[a.size()][b.size()];
 }
 
-// C0, DEL and C1: terminals act on all three.
-bool IsControl(absl::string_view character) {
-  const auto first = static_cast<unsigned char>(character[0]);
-  return first < 0x20 || first == 0x7f ||
-         (first == 0xc2 && static_cast<unsigned char>(character[1]) < 0xa0);
+const utf8proc_uint8_t* Bytes(absl::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
 }  // namespace
@@ -76,35 +76,25 @@ std::string Count(int64_t count, absl::string_view noun, absl::string_view plura
   return plural.empty() ? absl::StrCat(number, " ", noun, "s") : absl::StrCat(number, " ", plural);
 }
 
-size_t Utf8CharacterLength(absl::string_view text) {
-  if (text.empty()) return 0;
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return 1;
-  if (first < 0xc2 || first > 0xf4) return 0;
-  const size_t length = first < 0xe0 ? 2 : (first < 0xf0 ? 3 : 4);
-  if (text.size() < length) return 0;
-  uint32_t code = first & (0x7f >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0) != 0x80) return 0;
-    code = (code << 6) | (next & 0x3f);
-  }
-  constexpr uint32_t kSmallestOfLength[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < kSmallestOfLength[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+std::string FoldCase(absl::string_view text) {
+  if (std::ranges::all_of(text, absl::ascii_isascii)) return absl::AsciiStrToLower(text);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&free)> folded(
+      utf8proc_NFKC_Casefold(Bytes(Printable(text))), free);
+  return reinterpret_cast<const char*>(folded.get());
 }
 
 std::string Printable(absl::string_view text) {
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
-    const size_t length = Utf8CharacterLength(text);
-    if (length == 0 || IsControl(text)) {
+    utf8proc_int32_t code = 0;
+    const utf8proc_ssize_t length = utf8proc_iterate(Bytes(text), std::ssize(text), &code);
+    if (length <= 0 || utf8proc_category(code) == UTF8PROC_CATEGORY_CC) {
       result += absl::ascii_isspace(text[0]) ? ' ' : '?';
     } else {
       result.append(text.data(), length);
     }
-    text.remove_prefix(std::max<size_t>(length, 1));
+    text.remove_prefix(std::max<utf8proc_ssize_t>(length, 1));
   }
   return result;
 }

@@ -24,8 +24,9 @@ std::string Printable(absl::string_view text);
 // Printable text in single quotes, cut short if it is long: how messages repeat a user's input.
 std::string Quoted(absl::string_view text);
 
-// The length in bytes of the well-formed UTF-8 character that `text` starts with, or 0.
-size_t Utf8CharacterLength(absl::string_view text);
+// What the spellings of a name share that differ only in letter case, or in how accents are
+// encoded.
+std::string FoldCase(absl::string_view text);
 
 }  // namespace railcheck
 

@@ -1,7 +1,11 @@
 #include "common/text_file.h"
 
-#include <cstdint>
+#include <iconv.h>
 
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -12,54 +16,23 @@
 namespace railcheck {
 namespace {
 
-void AppendUtf8(uint32_t code, std::string& text) {
-  const int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  constexpr uint32_t kLeadBits[] = {0, 0xc0, 0xe0, 0xf0};
-  text += static_cast<char>(kLeadBits[trailing] | (code >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
-  }
-}
+// The first in which a file is text is taken for its own.
+constexpr const char* kEncodings[] = {"UTF-8", "WINDOWS-1252", "ISO-8859-1", "UTF-16", "UTF-16BE"};
 
-std::string FromUtf16(absl::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> uint32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    return static_cast<uint8_t>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<uint8_t>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if ((code & 0xfc00) == 0xd800 && (unit(at + 2) & 0xfc00) == 0xdc00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    AppendUtf8((code & ~0x7ffU) == 0xd800 ? 0xfffd : code, text);
-  }
+std::optional<std::string> AsText(absl::string_view bytes, const char* encoding) {
+  const iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(3 * bytes.size(), '\0');
+  char* in = const_cast<char*>(bytes.data());
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  text.resize(text.size() - out_left);
+  const bool has_ascii = text.empty() || std::ranges::any_of(text, absl::ascii_isascii);
+  if (in_left > 0 || absl::StrContains(text, '\0') || !has_ascii) return std::nullopt;
   return text;
-}
-
-// Bytes that are not UTF-8 are taken for Latin-1, which is what older spreadsheets write.
-std::string FromUtf8OrLatin1(absl::string_view bytes) {
-  std::string text;
-  text.reserve(bytes.size());
-  for (size_t at = 0; at < bytes.size();) {
-    if (const size_t length = Utf8CharacterLength(bytes.substr(at)); length > 0) {
-      text.append(bytes.data() + at, length);
-      at += length;
-    } else {
-      AppendUtf8(static_cast<uint8_t>(bytes[at++]), text);
-    }
-  }
-  return text;
-}
-
-// Without a byte-order mark, UTF-16 shows in the zero byte of its first character.
-std::string Decode(absl::string_view bytes) {
-  if (bytes.size() < 2) return FromUtf8OrLatin1(bytes);
-  if (absl::StartsWith(bytes, "\xfe\xff") || bytes[0] == '\0') return FromUtf16(bytes, true);
-  if (absl::StartsWith(bytes, "\xff\xfe") || bytes[1] == '\0') return FromUtf16(bytes, false);
-  return FromUtf8OrLatin1(bytes);
 }
 
 // Text copied from a Markdown page may come between its ``` lines. The lines keep their numbers.
@@ -74,33 +47,41 @@ std::string WithoutCodeFence(std::string text) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
-  const absl::StatusOr<std::string> bytes = ReadFile(path);
-  if (!bytes.ok()) {
-    return absl::InvalidArgumentError(absl::StrCat(bytes.status().message(), "; check the path"));
-  }
-  return DecodeTextFile(path, *bytes);
+absl::StatusOr<std::string> ReadUsersFile(const std::string& path) {
+  absl::StatusOr<std::string> bytes = ReadFile(path);
+  if (bytes.ok()) return bytes;
+  return absl::InvalidArgumentError(absl::StrCat(bytes.status().message(), "; check the path"));
 }
 
+absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
+  const absl::StatusOr<std::string> bytes = ReadUsersFile(path);
+  return bytes.ok() ? DecodeTextFile(path, *bytes) : bytes;
+}
+
+bool IsZipArchive(absl::string_view bytes) { return absl::StartsWith(bytes, "PK\3\4"); }
+
 absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string_view bytes) {
-  // .xlsx and .ods are zip archives, and .xls is a compound file.
-  if (absl::StartsWith(bytes, "PK\3\4") || absl::StartsWith(bytes, "\xd0\xcf\x11\xe0")) {
+  // The second is the signature of .xls, and of a workbook with a password.
+  if (IsZipArchive(bytes) || absl::StartsWith(bytes, "\xd0\xcf\x11\xe0")) {
     return absl::InvalidArgumentError(absl::StrCat(
         Printable(path), " is a workbook or an archive, not a text file; save its sheet as CSV"));
   }
-  const std::string text = Decode(bytes);
-  if (absl::StrContains(text, '\0')) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(Printable(path),
-                     " is not a text file; save it as UTF-8 text (from a spreadsheet, as CSV)"));
+  for (const char* encoding : kEncodings) {
+    // DOS ends a file with Ctrl-Z.
+    if (const auto text = AsText(absl::StripPrefix(bytes, "\ufeff"), encoding))
+      return WithoutCodeFence(PlainText(absl::StripSuffix(*text, "\x1a")));
   }
-  // Pasting from a document brings invisible characters, and DOS ends a file with Ctrl-Z.
-  return WithoutCodeFence(absl::StrReplaceAll(absl::StripSuffix(text, "\x1a"), {{"\r\r\n", "\n"},
-                                                                                {"\r\n", "\n"},
-                                                                                {"\r", "\n"},
-                                                                                {"\u00a0", " "},
-                                                                                {"\u200b", ""},
-                                                                                {"\ufeff", ""}}));
+  return absl::InvalidArgumentError(absl::StrCat(
+      Printable(path), " is not a text file; save it as UTF-8 text (from a spreadsheet, as CSV)"));
+}
+
+std::string PlainText(absl::string_view text) {
+  return absl::StrReplaceAll(text, {{"\r\r\n", "\n"},
+                                    {"\r\n", "\n"},
+                                    {"\r", "\n"},
+                                    {"\u00a0", " "},
+                                    {"\u200b", ""},
+                                    {"\ufeff", ""}});
 }
 
 }  // namespace railcheck

@@ -8,12 +8,22 @@
 
 namespace railcheck {
 
-// A file as editors and spreadsheets save it (UTF-8, UTF-16 or Latin-1; any line ends), turned into
-// UTF-8 with "\n" line ends and plain spaces. Fails with InvalidArgument, naming `path`.
+// The bytes of a file that a user has named. Like the next two, it fails with InvalidArgument,
+// naming `path`.
+absl::StatusOr<std::string> ReadUsersFile(const std::string& path);
+
+// A file as editors and spreadsheets save it (UTF-8, UTF-16, Windows-1252 or Latin-1), as PlainText
+// in UTF-8.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
 // The same, given the file's bytes.
 absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string_view bytes);
+
+// With "\n" line ends, and without the invisible characters that pasting from a document brings.
+std::string PlainText(absl::string_view text);
+
+// As .xlsx and .ods are.
+bool IsZipArchive(absl::string_view bytes);
 
 }  // namespace railcheck
 

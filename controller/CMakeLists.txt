@@ -18,7 +18,9 @@ railcheck_embed(live_assets.cc HEADER controller/server/pages/live_assets.h
   kPagesCss server/pages/pages.css
   kLiveScript server/pages/live.js)
 
-railcheck_folder(config DEPS railcheck_common railcheck_proto PkgConfig::yaml)
+railcheck_folder(config DEPS railcheck_common railcheck_proto PkgConfig::yaml PkgConfig::cabling)
+# cgraph's headers define macros with everyday names.
+set_source_files_properties(config/cabling_dot.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 railcheck_folder(topology DEPS railcheck_common railcheck_proto)
 railcheck_folder(paths DEPS railcheck_topology)
 railcheck_folder(diagnosis DEPS railcheck_paths)

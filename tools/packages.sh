@@ -5,7 +5,7 @@ build_packages=(
   g++ cmake ninja-build ccache mold pkgconf protobuf-compiler protobuf-compiler-grpc
   libabsl-dev libboost1.81-dev libcli11-dev libgrpc++-dev libhwloc-dev libibverbs-dev libmnl-dev
   libprotobuf-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev
-  libjemalloc-dev libsnmp-dev zlib1g-dev
+  libjemalloc-dev libsnmp-dev zlib1g-dev libgraphviz-dev libpugixml-dev libutf8proc-dev libzip-dev
 )
 node_packages=()
 # NodeSource's nodejs brings its own npm, and conflicts with Debian's.

@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "controller/checks/check.h"
+#include "controller/config/cable_line.h"
 #include "controller/topology/part_names.h"
 
 namespace railcheck {
@@ -131,8 +132,8 @@ class Miswirings {
       defect.parts.push_back(PartOf(*seen));
       const v1::CableSpec& cable = fabric_.spec().cables(seen->cable);
       defect.evidence.push_back(absl::StrCat(Place(cable.a()), " is plugged into ", Found(*seen),
-                                             "; line ", cable.line(), " of the cabling file says ",
-                                             Place(seen->planned)));
+                                             "; ", LineOf(cable).Text(),
+                                             " of the cabling file says ", Place(seen->planned)));
       if (moves.size() < kMovesListed)
         moves.push_back(absl::StrCat("from ", Place(seen->found), " to ", Place(seen->planned)));
     }

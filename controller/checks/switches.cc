@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
 #include "controller/checks/switch_ends.h"
+#include "controller/config/cable_line.h"
 #include "controller/diagnosis/switch_rises.h"
 
 namespace railcheck {
@@ -149,7 +150,7 @@ void SwitchWatchdog(const Inventory& inventory, Sheet& sheet) {
 
 std::string PlannedEnds(const Fabric& fabric, UplinkId id) {
   const Uplink& uplink = fabric.uplinks()[id];
-  return absl::StrCat("line ", fabric.spec().cables(uplink.cable).line(),
+  return absl::StrCat(LineOf(fabric.spec().cables(uplink.cable)).Text(),
                       " of the cabling file joins ",
                       EndName(fabric, {uplink.lower, uplink.lower_port}), " to ",
                       EndName(fabric, {uplink.upper, uplink.upper_port}));

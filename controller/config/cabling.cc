@@ -14,6 +14,7 @@
 #include "common/host_finder.h"
 #include "common/host_list.h"
 #include "common/text.h"
+#include "controller/config/port_numbers.h"
 #include "controller/config/rail_name.h"
 
 namespace railcheck {
@@ -71,7 +72,7 @@ class SwitchNames {
  public:
   // Every name must be noted before the first is spelled.
   void Note(absl::string_view written) {
-    const std::string name = absl::AsciiStrToLower(written);
+    const std::string name = FoldCase(written);
     const size_t dot = name.find('.');
     // The 2 of leaf1.2 is no domain.
     if (dot != name.npos && absl::ascii_isalpha(name[dot + 1])) {
@@ -80,12 +81,12 @@ class SwitchNames {
   }
 
   bool IsAmbiguous(absl::string_view written) const {
-    const auto found = full_names_.find(absl::AsciiStrToLower(written));
+    const auto found = full_names_.find(FoldCase(written));
     return found != full_names_.end() && found->second.size() > 1;
   }
 
   std::string Spell(const std::string& written) {
-    std::string name = absl::AsciiStrToLower(written);
+    std::string name = FoldCase(written);
     if (const auto found = full_names_.find(name);
         found != full_names_.end() && found->second.size() == 1) {
       name = *found->second.begin();
@@ -113,18 +114,19 @@ class CablingChecker {
       switch_names_.Note(cable.z().node());
     }
     // Growing them would copy every name several times.
-    listed_once_.reserve(rows.cables.size());
+    listed_.reserve(rows.cables.size());
     port_line_.reserve(2 * rows.cables.size());
     addresses_.reserve(2 * rows.cables.size());
   }
 
-  // Returns false for a cable that has been added from its other end.
+  // Returns false for a cable that has been added from its other end, or from another sheet.
   bool Add(v1::CableSpec& cable) {
-    const int line = cable.line();
+    const CableLine line = LineOf(cable);
     const v1::HostSpec* a_host = NameNode(*cable.mutable_a(), line);
     const v1::HostSpec* z_host = NameNode(*cable.mutable_z(), line);
-    if (listed_once_.erase(Joined(cable.z(), cable.a())) > 0) return false;
-    listed_once_.insert(Joined(cable.a(), cable.z()));
+    if (listed_.contains(Joined(cable.z(), cable.a()))) return false;
+    if (listed_.try_emplace(Joined(cable.a(), cable.z()), line.sheet).first->second != line.sheet)
+      return false;
     AddPort(cable.a(), a_host, line);
     AddPort(cable.z(), z_host, line);
     if (a_host == nullptr && z_host != nullptr) {
@@ -138,7 +140,7 @@ class CablingChecker {
     } else if (strays_.contains(cable.a().node()) || strays_.contains(cable.z().node())) {
       return true;
     } else if (z_host != nullptr) {
-      if (first_direct_line_ == 0) first_direct_line_ = line;
+      if (!first_direct_line_) first_direct_line_ = line;
     } else if (a_host != nullptr) {
       if (!a_host->excluded()) leaf_line_.emplace(cable.z().node(), line);
     } else {
@@ -157,11 +159,11 @@ class CablingChecker {
     CheckHostsAreCabled();
     for (const auto& [leaf, line] : leaf_line_) {
       if (uplinked_.empty() || uplinked_.contains(leaf) || in_doubt_.contains(leaf)) continue;
-      Complain(line, absl::StrCat("the leaf ", Quoted(leaf), " has no uplink; ",
-                                  "add its cables to the spines, or correct its name"));
+      ComplainOfLack(line, absl::StrCat("the leaf ", Quoted(leaf), " has no uplink; ",
+                                        "add its cables to the spines, or correct its name"));
     }
-    if (first_direct_line_ != 0 && switches_.size() > strays_.size()) {
-      Complain(first_direct_line_,
+    if (first_direct_line_ && switches_.size() > strays_.size()) {
+      Complain(*first_direct_line_,
                "this cable joins two hosts, but others go to switches; describe back-to-back "
                "hosts in a fabric file of their own");
       return std::nullopt;
@@ -173,18 +175,25 @@ class CablingChecker {
 
  private:
   struct HostCables {
-    int first_line = 0;
+    CableLine first_line;
     std::set<std::string> nics;
   };
   struct AddressUse {
-    int line;
+    CableLine line;
     std::string nic;  // With its node.
   };
 
-  void Complain(int line, absl::string_view message) { problems_.Add(path_, line, message); }
+  void Complain(const CableLine& line, absl::string_view message) {
+    problems_.Add(line.File(path_), line.number, message);
+  }
+
+  void ComplainOfLack(const CableLine& line, absl::string_view message) {
+    if (rows_.unconnected == 0) return Complain(line, message);
+    Complain(line, absl::StrCat(message, " (", UnconnectedCables(rows_.unconnected), ")"));
+  }
 
   // Returns the end's host, or null for a switch.
-  const v1::HostSpec* NameNode(End& end, int line) {
+  const v1::HostSpec* NameNode(End& end, const CableLine& line) {
     if (const v1::HostSpec* host = hosts_.Find(end.node())) {
       end.set_node(host->name());
       return host;
@@ -204,7 +213,7 @@ class CablingChecker {
     return nullptr;
   }
 
-  void AddPort(const End& end, const v1::HostSpec* host, int line) {
+  void AddPort(const End& end, const v1::HostSpec* host, const CableLine& line) {
     std::string port = absl::AsciiStrToLower(end.port());
     std::string nic = port;  // The members of a bond are two ports, but one NIC with one address.
     if (host != nullptr) {
@@ -215,9 +224,10 @@ class CablingChecker {
       cabled_.try_emplace(host, HostCables{line}).first->second.nics.insert(nic);
     }
     if (const auto [first, is_new] = port_line_.try_emplace({end.node(), port}, line); !is_new) {
-      Complain(line, absl::StrCat("port ", Quoted(end.port()), " of ", Quoted(end.node()),
-                                  " already has the cable on line ", first->second, "; correct one",
-                                  host == nullptr ? "" : " (a bond's are railN.0 and railN.1)"));
+      Complain(line,
+               absl::StrCat("port ", Quoted(end.port()), " of ", Quoted(end.node()),
+                            " already has the cable on ", first->second.Text(), "; correct one",
+                            host == nullptr ? "" : " (a bond's are railN.0 and railN.1)"));
     }
     if (!end.ip().empty()) AddAddress(end.ip(), {line, absl::StrCat(end.node(), "\n", nic)});
   }
@@ -225,16 +235,13 @@ class CablingChecker {
   void AddAddress(const std::string& ip, const AddressUse& use) {
     const AddressUse& first = addresses_.try_emplace(ip, use).first->second;
     if (first.nic == use.nic) return;
-    Complain(use.line, absl::StrCat("the address ", ip, " is already used on line ", first.line,
+    Complain(use.line, absl::StrCat("the address ", ip, " is already used on ", first.line.Text(),
                                     "; correct one, or leave a shared address out"));
   }
 
-  // A selector goes first, since some sites name their netdevs rail1 to rail8.
-  std::optional<RailName> FindRail(const v1::HostSpec& host, const std::string& written, int line) {
-    for (const v1::PortSpec& port : host.ports()) {
-      if (absl::EqualsIgnoreCase(port.selector(), written)) return RailName{port.rail()};
-    }
-    const std::optional<RailName> name = ParseRailName(written);
+  std::optional<RailName> FindRail(const v1::HostSpec& host, const std::string& written,
+                                   const CableLine& line) {
+    const std::optional<RailName> name = RailNamed(host, written);
     if (name && std::ranges::none_of(host.ports(), [&](const v1::PortSpec& port) {
           return port.rail() == name->rail;
         })) {
@@ -252,15 +259,15 @@ class CablingChecker {
       if (found == cabled_.end()) {
         uncabled.push_back(host.name());
       } else if (const int count = found->second.nics.size(); count < host.ports_size()) {
-        Complain(found->second.first_line,
-                 absl::StrCat(host.name(), " has ", Count(host.ports_size(), "rail"),
-                              ", but cables for only ", count,
-                              "; add the rest, or put the host in a group with fewer rails"));
+        ComplainOfLack(found->second.first_line,
+                       absl::StrCat(host.name(), " has ", Count(host.ports_size(), "rail"),
+                                    ", but cables for only ", count,
+                                    "; add the rest, or put the host in a group with fewer rails"));
       }
     }
     if (uncabled.empty()) return;
-    Complain(1, absl::StrCat("no cable goes to ", Quoted(CompressHostList(uncabled)),
-                             "; add the cables, or list the host under `exclude`"));
+    ComplainOfLack({}, absl::StrCat("no cable goes to ", Quoted(CompressHostList(uncabled)),
+                                    "; add the cables, or list the host under `exclude`"));
   }
 
   const std::string& path_;
@@ -272,19 +279,21 @@ class CablingChecker {
   absl::flat_hash_set<std::string> switches_;
   absl::flat_hash_set<std::string> strays_;    // Among them, those that are no switch after all.
   absl::flat_hash_set<std::string> in_doubt_;  // Nodes with a cable that was refused.
-  absl::flat_hash_set<std::string> listed_once_;
-  absl::flat_hash_map<std::pair<std::string, std::string>, int> port_line_;
+  absl::flat_hash_map<std::string, std::string> listed_;  // Each cable's first sheet.
+  absl::flat_hash_map<std::pair<std::string, std::string>, CableLine> port_line_;
   absl::flat_hash_map<std::string, AddressUse> addresses_;
   absl::flat_hash_map<const v1::HostSpec*, HostCables> cabled_;
-  std::map<std::string, int> leaf_line_;
+  std::map<std::string, CableLine> leaf_line_;
   absl::flat_hash_set<std::string> uplinked_;
-  int first_direct_line_ = 0;
+  std::optional<CableLine> first_direct_line_;
 };
 
 }  // namespace
 
 std::optional<v1::Topology> AddCables(const std::string& path, CablingRows rows,
                                       v1::FabricSpec& spec, Problems& problems) {
+  RenumberHostPorts(spec, rows);
+  spec.mutable_cabling_notes()->Add(rows.notes.begin(), rows.notes.end());
   CablingChecker checker(path, spec, rows, problems);
   for (v1::CableSpec& cable : rows.cables) {
     if (problems.full()) return std::nullopt;

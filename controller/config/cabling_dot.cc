@@ -1,204 +1,196 @@
 #include "controller/config/cabling_dot.h"
 
+#include <graphviz/cgraph.h>
+
+#include <algorithm>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/text.h"
-#include "controller/config/dot_lexer.h"
-#include "controller/config/ip_address.h"
 
 namespace railcheck {
 namespace {
 
-using End = v1::CableSpec::End;
-using TokenKind = DotToken::Kind;
-using Attributes = std::map<std::string, std::string>;
+using Graph = std::unique_ptr<Agraph_t, decltype(&agclose)>;
 
 constexpr char kCableForm[] = R"(write a cable as "gpu001":"rail0" -- "leaf01":"swp1")";
 
-// Takes "[strict] graph [NAME] {", or stops at the token that does not fit.
-bool TakeOpening(DotLexer& lexer, DotToken& token) {
-  token = lexer.Next();
-  if (token.IsKeyword("strict")) token = lexer.Next();
-  if (!token.IsKeyword("graph") && !token.IsKeyword("digraph")) return false;
-  token = lexer.Next();
-  if (token.IsName()) token = lexer.Next();
-  return token.IsMark('{');
+// cgraph keeps no line numbers. So it is given a line at a time, and watched as it looks up nodes
+// and numbers edges.
+struct Reading {
+  absl::string_view rest;
+  int line = 0;
+  bool at_line_start = true;
+  std::vector<int> node_lines;             // Of each naming of a node that no edge has claimed.
+  std::map<std::string, int> first_lines;  // By node.
+  std::map<IDTYPE, int> edge_lines;
+  std::string error;
+  int error_line = 0;
+};
+
+Reading* reading = nullptr;  // cgraph's parser and its error handler are global too.
+
+int ReadLine(void* /*channel*/, char* buffer, int size) {
+  const absl::string_view some = reading->rest.substr(0, size);
+  const size_t length = std::min(some.find('\n'), some.size() - 1) + 1;
+  if (some.empty()) return 0;
+  if (reading->at_line_start) ++reading->line;
+  reading->at_line_start = some[length - 1] == '\n';
+  reading->rest.remove_prefix(length);
+  return static_cast<int>(some.copy(buffer, length));
+}
+
+// A strict graph would keep only one of the cables between two switches.
+void* OpenGraph(Agraph_t* graph, Agdisc_t* discipline) {
+  graph->desc.strict = 0;
+  return AgIdDisc.open(graph, discipline);
+}
+
+// NOLINTNEXTLINE(google-runtime-int): cgraph's own type.
+long MapName(void* state, int kind, char* name, IDTYPE* id, int create) {
+  const auto mapped = AgIdDisc.map(state, kind, name, id, create);
+  std::vector<int>& lines = reading->node_lines;
+  if (kind == AGNODE && create == 0) lines.push_back(reading->line);
+  if (kind == AGNODE && name != nullptr) reading->first_lines.emplace(name, reading->line);
+  if (kind == AGEDGE && create != 0) {
+    const size_t first_end = lines.size() - std::min<size_t>(lines.size(), 2);
+    reading->edge_lines[*id] = lines.empty() ? reading->line : lines[first_end];
+    lines.resize(first_end);
+  }
+  return mapped;
+}
+
+int NoteError(char* text) {
+  if (reading->error.empty()) reading->error_line = reading->line;
+  if (!absl::EndsWith(reading->error, "\n")) reading->error += text;
+  return 0;
+}
+
+// "Error: syntax error in line 3 near 'x'" gives "syntax error near 'x'". Its count of lines goes
+// on from file to file.
+std::string CauseOf(absl::string_view error) {
+  error = absl::StripPrefix(absl::StripPrefix(error, "Error: "), "Warning: ");
+  const std::pair<absl::string_view, absl::string_view> sides =
+      absl::StrSplit(error.substr(0, error.find('\n')), absl::MaxSplits(" in line ", 1));
+  const size_t after = std::min(sides.second.find(' '), sides.second.size());
+  return absl::StrCat(sides.first, sides.second.substr(after)).substr(0, 200);
 }
 
 std::string Plain(absl::string_view name) { return Printable(absl::StripAsciiWhitespace(name)); }
 
-// Subgraphs only group statements, so a count of open braces stands in for recursion.
-class DotParser {
- public:
-  DotParser(absl::string_view text, CableCollector& cables) : lexer_(text), cables_(cables) {}
+absl::string_view Attribute(void* object, std::string name) {
+  const char* value = agget(object, name.data());
+  return value == nullptr ? "" : value;
+}
 
-  void Parse() {
-    if (!TakeOpening(lexer_, token_)) return Unexpected("start the file with 'graph G {'");
-    int depth = 0;
-    do {
-      if (TakeMark('{')) {
-        ++depth;
-      } else if (TakeMark('}')) {
-        --depth;
-      } else if (token_.IsKeyword("subgraph")) {
-        Advance();
-        if (token_.IsName()) Advance();
-      } else if (token_.IsName()) {
-        TakeStatement();
-      } else if (!TakeMark(';') && !TakeMark(',')) {
-        Unexpected(token_.kind == TokenKind::kEnd ? "close each '{' with a '}'" : kCableForm);
-      }
-    } while (depth > 0 && !cables_.stopped());
-    TakeMark(';');
-    if (token_.kind != TokenKind::kEnd) Unexpected("put every cable inside the one graph's braces");
+v1::CableSpec::End EndOf(absl::string_view node, absl::string_view port) {
+  if (port.empty())
+    std::tie(node, port) = std::pair<absl::string_view, absl::string_view>(
+        absl::StrSplit(node, absl::MaxSplits(':', 1)));
+  for (const char* point : {":n", ":ne", ":e", ":se", ":s", ":sw", ":w", ":nw", ":c", ":_"})
+    port = absl::StripSuffix(port, point);
+  v1::CableSpec::End end;
+  end.set_node(Plain(node));
+  end.set_port(Plain(port));
+  return end;
+}
+
+void AddEdge(Agedge_t* edge, CableCollector& cables) {
+  v1::CableSpec cable;
+  const int line = reading->edge_lines[AGID(edge)];
+  cable.set_line(line);
+  *cable.mutable_a() = EndOf(agnameof(agtail(edge)), Attribute(edge, "tailport"));
+  *cable.mutable_z() = EndOf(agnameof(aghead(edge)), Attribute(edge, "headport"));
+  if (cables.Ignores(cable)) return;
+  for (const v1::CableSpec::End* end : {&cable.a(), &cable.z()}) {
+    if (!end->node().empty() && !end->port().empty()) continue;
+    return cables.Refuse(cable,
+                         absl::StrCat(end->node().empty() ? "an end has no node"
+                                                          : Quoted(end->node()) + " has no port",
+                                      "; ", kCableForm));
   }
+  cable.mutable_a()->set_ip(cables.Address(line, Plain(Attribute(edge, "a_ip"))));
+  cable.mutable_z()->set_ip(cables.Address(line, Plain(Attribute(edge, "z_ip"))));
+  cable.set_type(Plain(Attribute(edge, "type")));
+  cable.set_label(Plain(Attribute(edge, "label")));
+  cable.set_length(Plain(Attribute(edge, "length")));
+  cables.Add(std::move(cable));
+}
 
- private:
-  void Advance() {
-    previous_line_ = token_.line;
-    token_ = lexer_.Next();
+// The language allows two ports without a "--" between them, which would lose a cable in silence.
+void CheckLoneNodes(absl::string_view text, CableCollector& cables) {
+  const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
+  for (const int number : reading->node_lines) {
+    absl::string_view line = lines[number - 1];
+    line = line.substr(0, std::min({line.find("//"), line.find("/*"), line.find_first_of("#[=")}));
+    if (absl::StrContains(line, ':') && !absl::StrContains(line, "--") &&
+        !absl::StrContains(line, "->"))
+      cables.Stop(number, absl::StrCat("no '--' follows the port; ", kCableForm));
   }
+}
 
-  bool TakeMark(char mark) {
-    if (!token_.IsMark(mark)) return false;
-    Advance();
-    return true;
-  }
-
-  void Unexpected(absl::string_view fix) {
-    if (cables_.stopped()) return;
-    if (token_.kind == TokenKind::kError) {
-      cables_.Stop(token_.line, token_.text);
-    } else if (token_.kind == TokenKind::kEnd) {
-      cables_.Stop(previous_line_, absl::StrCat("the file ends too soon; ", fix));
-    } else {
-      cables_.Stop(token_.line, absl::StrCat(Quoted(token_.text), " is out of place; ", fix));
+void AddGraph(Agraph_t* graph, CableCollector& cables) {
+  std::vector<Agedge_t*> edges;
+  for (Agnode_t* node = agfstnode(graph); node != nullptr; node = agnxtnode(graph, node)) {
+    for (Agedge_t* edge = agfstout(graph, node); edge != nullptr; edge = agnxtout(graph, edge))
+      edges.push_back(edge);
+    const absl::string_view name = agnameof(node);
+    if (Attribute(node, "function") == "host") cables.StateHost(Plain(name));
+    // Without quotation marks, swp-1 is read as swp and a node called -1.
+    if (absl::StartsWith(name, "-") || absl::StartsWith(name, ".")) {
+      cables.Stop(reading->first_lines[std::string{name}],
+                  absl::StrCat("a name breaks off before ", Quoted(name),
+                               "; put names with dashes and points in quotation marks"));
     }
   }
-
-  std::string TakeValue(absl::string_view fix) {
-    if (!token_.IsName()) {
-      Unexpected(fix);
-      return "";
-    }
-    std::string value = Plain(token_.text);
-    Advance();
-    return value;
-  }
-
-  // Where a quotation mark is missing, the name runs on to the next line's first one.
-  std::string TakeName() {
-    if (token_.IsName() && absl::StrContains(token_.text, '\n')) {
-      cables_.Stop(token_.line,
-                   "a name runs on to the next line; pair this line's quotation marks");
-    }
-    return TakeValue(kCableForm);
-  }
-
-  End TakeEnd() {
-    End end;
-    end.set_node(TakeName());
-    if (TakeMark(':')) {
-      end.set_port(TakeName());
-      if (TakeMark(':')) TakeCompassPoint();
-    } else if (const size_t colon = end.node().find(':'); colon != std::string::npos) {
-      end.set_port(Plain(end.node().substr(colon + 1)));
-      end.set_node(Plain(end.node().substr(0, colon)));
-    }
-    return end;
-  }
-
-  // Anything else is the rest of a port's name, such as a breakout's et-0/0/1:2.
-  void TakeCompassPoint() {
-    for (const char* point : {"n", "ne", "e", "se", "s", "sw", "w", "nw", "c", "_"}) {
-      if (token_.IsName() && token_.text == point) return Advance();
-    }
-    Unexpected("put a port whose name has a colon in quotation marks");
-  }
-
-  Attributes TakeAttributes() {
-    constexpr char kFix[] = R"(write attributes as [name="value"])";
-    Attributes attributes;
-    while (!cables_.stopped() && TakeMark('[')) {
-      while (!cables_.stopped() && !TakeMark(']')) {
-        if (TakeMark(',') || TakeMark(';')) continue;
-        const std::string name = absl::AsciiStrToLower(TakeValue(kFix));
-        if (!TakeMark('=')) Unexpected(kFix);
-        std::string value = TakeValue(kFix);
-        attributes[name] = std::move(value);
-      }
-    }
-    return attributes;
-  }
-
-  void TakeStatement() {
-    v1::CableSpec cable;
-    cable.set_line(token_.line);
-    *cable.mutable_a() = TakeEnd();
-    if (TakeMark('=')) {
-      TakeValue(R"(write a setting as name="value")");
-      return;
-    }
-    if (token_.kind != TokenKind::kEdge) {
-      // Two ports without a "--" between them would be a cable lost in silence.
-      if (!cable.a().port().empty() && token_.kind != TokenKind::kError) {
-        cables_.Stop(cable.line(), absl::StrCat("no '--' follows the port; ", kCableForm));
-      }
-      if (TakeAttributes()["function"] == "host") cables_.StateHost(cable.a().node());
-      return;
-    }
-    Advance();
-    *cable.mutable_z() = TakeEnd();
-    Attributes attributes = TakeAttributes();
-    if (token_.kind == TokenKind::kEdge || token_.kind == TokenKind::kError) Unexpected(kCableForm);
-    if (!cables_.stopped() && !cables_.Ignores(cable)) AddCable(std::move(cable), attributes);
-  }
-
-  void AddCable(v1::CableSpec cable, Attributes& attributes) {
-    for (const End* end : {&cable.a(), &cable.z()}) {
-      if (end->node().empty() || end->port().empty()) {
-        return cables_.Refuse(
-            cable, absl::StrCat(end->node().empty() ? "an end has no node"
-                                                    : Quoted(end->node()) + " has no port",
-                                "; ", kCableForm));
-      }
-    }
-    cable.mutable_a()->set_ip(Address(attributes["a_ip"], cable.line()));
-    cable.mutable_z()->set_ip(Address(attributes["z_ip"], cable.line()));
-    cable.set_type(attributes["type"]);
-    cable.set_label(attributes["label"]);
-    cable.set_length(attributes["length"]);
-    cables_.Add(std::move(cable));
-  }
-
-  std::string Address(const std::string& written, int line) {
-    if (written.empty()) return "";
-    const absl::StatusOr<std::string> address = CanonicalIpAddress(written);
-    if (!address.ok()) cables_.Complain(line, address.status().message());
-    return address.value_or("");
-  }
-
-  DotLexer lexer_;
-  CableCollector& cables_;
-  DotToken token_;
-  int previous_line_ = 1;
-};
+  std::ranges::sort(edges, {}, [](Agedge_t* edge) { return static_cast<uint64_t>(AGSEQ(edge)); });
+  for (size_t i = 0; i < edges.size() && !cables.stopped(); ++i) AddEdge(edges[i], cables);
+}
 
 }  // namespace
 
-bool StartsAsDotGraph(absl::string_view text) {
-  DotLexer lexer(text);
-  DotToken token;
-  return TakeOpening(lexer, token);
-}
-
 CablingRows ParseCablingDot(absl::string_view text, CableCollector cables) {
-  DotParser(text, cables).Parse();
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
+  // A comment that stays open would reach into the next file.
+  const std::string closed =
+      absl::StrCat(absl::StripSuffix(absl::StripTrailingAsciiWhitespace(text), ";"), " /**/");
+  Reading state{.rest = closed};
+  reading = &state;
+  Agiodisc_t input = AgIoDisc;
+  input.afread = ReadLine;
+  Agiddisc_t names = AgIdDisc;
+  names.open = OpenGraph;
+  names.map = MapName;
+  Agdisc_t discipline = AgDefaultDisc;
+  discipline.io = &input;
+  discipline.id = &names;
+  agseterrf(NoteError);
+
+  std::vector<Graph> graphs;
+  while (Agraph_t* graph = agread(&state, &discipline)) {
+    graphs.emplace_back(graph, agclose);
+    if (graphs.size() == 2)
+      cables.Stop(state.line,
+                  "a second graph ends here; put every cable inside one graph's braces");
+  }
+  if (!state.error.empty()) {
+    cables.Stop(state.error_line,
+                absl::StrCat(CauseOf(state.error), "; between 'graph G {' and '}', ", kCableForm));
+  }
+  CheckLoneNodes(closed, cables);
+  if (!graphs.empty() && !cables.stopped()) AddGraph(graphs.front().get(), cables);
+  graphs.clear();
+  reading = nullptr;
   return std::move(cables).Finish(1, absl::StrCat("the graph has no cable; ", kCableForm));
 }
 

@@ -6,9 +6,6 @@
 
 namespace railcheck {
 
-// Whether `text` opens as a Graphviz graph does: "graph G {".
-bool StartsAsDotGraph(absl::string_view text);
-
 // Reads a Cumulus PTM topology.dot, in which a cable is "node":"port" -- "node":"port". A syntax
 // error ends the reading.
 CablingRows ParseCablingDot(absl::string_view text, CableCollector cables);

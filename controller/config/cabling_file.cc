@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "common/text_file.h"
 #include "controller/config/cabling_dot.h"
+#include "controller/config/cabling_links.h"
 #include "controller/config/cabling_sheet.h"
+#include "controller/config/workbook.h"
 
 namespace railcheck {
 namespace {
@@ -15,20 +19,43 @@ bool HasEnding(const std::string& path, std::initializer_list<const char*> endin
       endings, [&](const char* ending) { return absl::EndsWithIgnoreCase(path, ending); });
 }
 
+CablingRows Unreadable(const std::string& path, absl::string_view problem, Problems& problems) {
+  problems.Add(path, 1, problem);
+  return {};
+}
+
 }  // namespace
 
-// The content decides the format. The name only picks the message for a file that is of neither.
-CablingRows ParseCablingFile(const std::string& path, absl::string_view text, Problems& problems,
-                             const std::vector<std::string>& ignored) {
-  CableCollector cables(path, ignored, problems);
-  if (StartsAsDotGraph(text) || (HasEnding(path, {".dot", ".gv"}) && !HasCablingHeader(text))) {
-    return ParseCablingDot(text, std::move(cables));
+// The content decides the format. The name only picks the message for a file that is of none.
+CablingRows ParseCablingFile(const std::string& path, absl::string_view bytes, Problems& problems,
+                             const CablingOptions& options) {
+  const CableCollector cables(path, options, problems);
+  if (IsZipArchive(bytes)) {
+    const absl::StatusOr<std::vector<Sheet>> sheets = ReadWorkbook(bytes);
+    return sheets.ok() ? ParseCablingSheets(*sheets, cables)
+                       : Unreadable(path, sheets.status().message(), problems);
   }
-  if (HasEnding(path, {".xlsx", ".xlsm", ".xls", ".ods", ".fods"}) && !HasCablingHeader(text)) {
-    problems.Add(path, 1, "this is a workbook; save its sheet of cables as CSV");
-    return {};
+  const absl::StatusOr<std::string> text = DecodeTextFile("this", bytes);
+  if (text.ok() && HasCablingHeader(*text, options)) return ParseCablingSheet(*text, cables);
+  if (HasEnding(path, {".xlsx", ".xlsm", ".xls", ".ods", ".fods"})) {
+    return Unreadable(path,
+                      "this is a workbook of an older kind, or has a password; save it as .xlsx "
+                      "without one, or as CSV",
+                      problems);
   }
-  return ParseCablingSheet(text, std::move(cables));
+  if (!text.ok()) return Unreadable(path, text.status().message(), problems);
+  if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(*text), "{") ||
+      absl::StrContains("\n" + *text, "\ntopology:") ||
+      HasEnding(path, {".json", ".yml", ".yaml"})) {
+    const YamlNode root = ParseYaml(path, *text, problems);
+    const bool is_broken = root.kind == YamlNode::Kind::kNull && problems.count() > 0;
+    return is_broken ? CablingRows() : ParseCablingLinks(root, cables);
+  }
+  if ((absl::StrContains(absl::AsciiStrToLower(*text), "graph") && absl::StrContains(*text, '{')) ||
+      HasEnding(path, {".dot", ".gv"})) {
+    return ParseCablingDot(*text, cables);
+  }
+  return ParseCablingSheet(*text, cables);
 }
 
 }  // namespace railcheck

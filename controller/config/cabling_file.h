@@ -2,7 +2,6 @@
 #define RAILCHECK_CONTROLLER_CONFIG_CABLING_FILE_H_
 
 #include <string>
-#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "common/problems.h"
@@ -10,10 +9,10 @@
 
 namespace railcheck {
 
-// Parses the text of the cabling file `path`, a sheet or a dot graph, judging each cable on its
-// own. Cables with an end that matches one of `ignored` (NODE or NODE:PORT) are dropped.
-CablingRows ParseCablingFile(const std::string& path, absl::string_view text, Problems& problems,
-                             const std::vector<std::string>& ignored = {});
+// Parses the bytes of the cabling file `path`, in any of its formats, judging each cable on its
+// own.
+CablingRows ParseCablingFile(const std::string& path, absl::string_view bytes, Problems& problems,
+                             const CablingOptions& options = {});
 
 }  // namespace railcheck
 

@@ -6,23 +6,14 @@
 #include "absl/strings/strip.h"
 
 namespace railcheck {
-namespace {
 
-constexpr size_t kMaxColumns = 16'384;  // As many as a spreadsheet has.
-
-}  // namespace
-
-absl::string_view CsvRow::Cell(int column) const {
-  if (column < 0 || column >= static_cast<int>(cells.size())) return "";
-  return cells[column];
-}
-
-bool CsvReader::Next(CsvRow& row) {
+bool CsvReader::Next(SheetRow& row) {
   row.cells.clear();
   while (row.cells.empty() && !rest_.empty() && error_.empty()) {
     row.line = line_;
     do {
-      if (row.cells.size() == kMaxColumns) error_ = "the row has too many cells; save it as CSV";
+      if (row.cells.size() == kMaxSheetColumns)
+        error_ = "the row has too many cells; save it as CSV";
       if (!error_.empty() || !TakeCell(row.cells.emplace_back())) return false;
     } while (absl::ConsumePrefix(&rest_, absl::string_view(&delimiter_, 1)));
     if (absl::ConsumePrefix(&rest_, "\n")) ++line_;

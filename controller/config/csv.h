@@ -2,18 +2,11 @@
 #define RAILCHECK_CONTROLLER_CONFIG_CSV_H_
 
 #include <string>
-#include <vector>
 
 #include "absl/strings/string_view.h"
+#include "controller/config/sheet_row.h"
 
 namespace railcheck {
-
-struct CsvRow {
-  int line = 0;                    // Where the row starts.
-  std::vector<std::string> cells;  // Trimmed, and without the empty ones at the end.
-
-  absl::string_view Cell(int column) const;  // Empty for a column that the row lacks.
-};
 
 // Reads RFC 4180 rows, one at a time, from text with "\n" line ends.
 class CsvReader {
@@ -23,7 +16,7 @@ class CsvReader {
 
   // Reads the next row that is not empty. Returns false at the end, and on an error, which leaves
   // the line in `row` and the cause in error().
-  bool Next(CsvRow& row);
+  bool Next(SheetRow& row);
 
   absl::string_view error() const { return error_; }
 

@@ -13,11 +13,14 @@
 #include "absl/strings/strip.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "controller/config/cabling.h"
 #include "controller/config/cabling_file.h"
 #include "controller/config/host_specs.h"
 #include "controller/config/ip_address.h"
+#include "controller/config/planes.h"
 #include "controller/config/settings.h"
+#include "controller/config/sheet_header.h"
 #include "controller/config/switch_access.h"
 #include "controller/config/upkeep_keys.h"
 #include "controller/config/yaml_reader.h"
@@ -25,14 +28,29 @@
 namespace railcheck {
 namespace {
 
+CablingOptions ReadCablingOptions(const YamlMap& file) {
+  CablingOptions options{.ignored = file["ignore_cables"].Patterns()};
+  const std::vector<std::string> keys = CablingColumnKeys();
+  const YamlMap columns = file["cabling_columns"].Map(keys);
+  for (int column = 0; column < std::ssize(keys); ++column) {
+    const YamlValue heading = columns[keys[column]];
+    if (heading.is_null() && column >= SheetHeader::kRequiredColumns) {
+      options.columns[keys[column]] = "";
+    } else if (const std::optional<std::string> text = heading.Text()) {
+      options.columns[keys[column]] = *text;
+    }
+  }
+  return options;
+}
+
 // Returns the topology that the cabling shows, if there is a cabling file and it is sound.
 std::optional<v1::Topology> ReadCabling(const YamlMap& file, bool hosts_whole,
                                         v1::FabricSpec& spec) {
   const YamlValue value = file["cabling"];
-  const std::vector<std::string> ignored = file["ignore_cables"].Patterns();
-  const std::optional<YamlValue::NamedFile> cabling = value.File();
+  const CablingOptions options = ReadCablingOptions(file);
+  const std::optional<YamlValue::NamedFile> cabling = value.File(ReadUsersFile);
   if (!cabling) return std::nullopt;
-  CablingRows rows = ParseCablingFile(cabling->path, cabling->text, value.problems(), ignored);
+  CablingRows rows = ParseCablingFile(cabling->path, cabling->content, value.problems(), options);
   if (!hosts_whole) return std::nullopt;
   return AddCables(cabling->path, std::move(rows), spec, value.problems());
 }
@@ -153,12 +171,11 @@ struct KnownNodes {
   explicit KnownNodes(const v1::FabricSpec& spec) {
     for (const v1::CableSpec& cable : spec.cables()) {
       for (const v1::CableSpec::End* end : {&cable.a(), &cable.z()}) {
-        switches.emplace(absl::AsciiStrToLower(end->node()), end->node());
-        address_users.emplace(end->ip(), absl::StrCat("line ", cable.line(), " of the cabling"));
+        switches.emplace(FoldCase(end->node()), end->node());
+        address_users.emplace(end->ip(), LineOf(cable).Text() + " of the cabling");
       }
     }
-    for (const v1::HostSpec& host : spec.hosts())
-      switches.erase(absl::AsciiStrToLower(host.name()));
+    for (const v1::HostSpec& host : spec.hosts()) switches.erase(FoldCase(host.name()));
   }
 
   std::map<std::string, std::string> switches;  // Lower case to the cabling's spelling.
@@ -169,7 +186,7 @@ void ReadSwitchAddresses(const YamlValue& switches, bool cabling_whole, v1::Fabr
   if (!switches.present()) return;
   KnownNodes known(spec);
   for (const auto& [written, value] : switches.Entries()) {
-    const auto cabled = known.switches.find(absl::AsciiStrToLower(written));
+    const auto cabled = known.switches.find(FoldCase(written));
     if (cabling_whole && cabled == known.switches.end()) {
       value.Complain("the cabling has no such switch; spell it as the cabling does, or remove it");
     }
@@ -206,6 +223,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
                                  "rate_limit",
                                  "uplink_speed",
                                  "cabling",
+                                 "cabling_columns",
                                  "ignore_cables",
                                  "switches",
                                  "switch_access",
@@ -249,6 +267,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   const bool hosts_whole = ReadHostSpecs(file, spec);
   const std::optional<v1::Topology> cabled = ReadCabling(file, hosts_whole, spec);
   ReadTopology(file["topology"], cabled, spec);
+  if (cabled && (!file["planes"].present() || file["planes"].is_null())) InferPlanes(spec);
   ReadSwitchAddresses(file["switches"], cabled.has_value(), spec);
   ReadSwitchAccess(file["switch_access"], spec);
   RETURN_IF_ERROR(problems.ToStatus());

@@ -13,7 +13,9 @@
 #include "common/host_list.h"
 #include "common/hostfile.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "common/units.h"
+#include "controller/config/planes.h"
 
 namespace railcheck {
 namespace {
@@ -64,8 +66,8 @@ class HostReader {
                       [this](const auto& item, const auto& names) { AddNames(item, names); });
     } else if (file["hosts"].present()) {
       hosts.Complain("`hosts` names the hosts too; keep one of the two keys");
-    } else if (const std::optional<YamlValue::NamedFile> hostfile = hosts.File()) {
-      const Names names = ParseHostfile(hostfile->path, hostfile->text, hosts.problems());
+    } else if (const std::optional<YamlValue::NamedFile> hostfile = hosts.File(ReadTextFile)) {
+      const Names names = ParseHostfile(hostfile->path, hostfile->content, hosts.problems());
       if (hosts.problems().count() == problems_before) AddNames(hosts, names);
     }
     names_whole_ = hosts.present() && hosts.problems().count() == problems_before;
@@ -245,42 +247,6 @@ class HostReader {
   bool names_whole_ = false;
   bool rails_whole_ = true;
 };
-
-int RailCount(const v1::FabricSpec& spec) {
-  uint32_t count = 0;
-  for (const v1::HostSpec& host : spec.hosts()) {
-    for (const v1::PortSpec& port : host.ports()) count = std::max(count, port.rail() + 1);
-  }
-  return count;
-}
-
-void ReadPlanes(const YamlValue& value, v1::FabricSpec& spec) {
-  const int rail_count = RailCount(spec);
-  spec.mutable_plane_of_rail()->Resize(rail_count, 0);
-  if (!value.present() || value.is_null()) return;
-  const int problems_before = value.problems().count();
-  std::vector<bool> listed(rail_count);
-  int plane = 0;
-  for (const YamlValue& rails : value.List()) {
-    // Read loosely, [0, 1] could be one plane or two.
-    if (!rails.is_list() || rails.List().empty()) {
-      return rails.Complain("a plane is a list of rails; write them as [[0, 1], [2, 3]]");
-    }
-    for (const YamlValue& item : rails.List()) {
-      const std::optional<uint64_t> rail = item.Integer(0, rail_count - 1);
-      if (!rail) continue;
-      if (listed[*rail]) item.Complain(absl::StrCat("rail ", *rail, " is listed twice; keep one"));
-      listed[*rail] = true;
-      spec.set_plane_of_rail(*rail, plane);
-    }
-    ++plane;
-  }
-  if (value.problems().count() > problems_before) return;
-  for (int rail = 0; rail < rail_count; ++rail) {
-    if (!listed[rail])
-      value.Complain(absl::StrCat("rail ", rail, " is in no plane; add it to one"));
-  }
-}
 
 }  // namespace
 

@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <optional>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "railcheck/v1/fabric.pb.h"
 
 namespace railcheck {
 
@@ -27,6 +30,15 @@ inline std::optional<RailName> ParseRailName(absl::string_view port) {
     return std::nullopt;
   }
   return name;
+}
+
+// The rail that a cable's end names, unless only the host itself can tell. A selector goes first,
+// since some sites name their netdevs rail1 to rail8.
+inline std::optional<RailName> RailNamed(const v1::HostSpec& host, absl::string_view port) {
+  for (const v1::PortSpec& rail : host.ports()) {
+    if (absl::EqualsIgnoreCase(rail.selector(), port)) return RailName{rail.rail()};
+  }
+  return ParseRailName(absl::AsciiStrToLower(port));
 }
 
 }  // namespace railcheck

@@ -11,7 +11,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/text.h"
-#include "common/text_file.h"
 #include "common/units.h"
 
 namespace railcheck {
@@ -176,11 +175,12 @@ std::optional<std::string> YamlValue::Path() const {
   return std::filesystem::absolute(*file_).parent_path() / *name;
 }
 
-std::optional<YamlValue::NamedFile> YamlValue::File() const {
+std::optional<YamlValue::NamedFile> YamlValue::File(
+    absl::StatusOr<std::string> (*read)(const std::string& path)) const {
   const std::optional<std::string> name = Text();
   if (!name) return std::nullopt;
   const std::string path = std::filesystem::path(*file_).parent_path() / *name;
-  absl::StatusOr<std::string> text = ReadTextFile(path);
+  absl::StatusOr<std::string> text = read(path);
   if (text.ok()) return NamedFile{path, *std::move(text)};
   Complain(text.status().message());
   return std::nullopt;

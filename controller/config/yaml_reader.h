@@ -61,12 +61,12 @@ class YamlValue {
   // A path that is written relative to the YAML file, made absolute.
   std::optional<std::string> Path() const;
 
-  // The text file that the value names, relative to the YAML file.
+  // The file that the value names, relative to the YAML file.
   struct NamedFile {
     std::string path;
-    std::string text;
+    std::string content;
   };
-  std::optional<NamedFile> File() const;
+  std::optional<NamedFile> File(absl::StatusOr<std::string> (*read)(const std::string& path)) const;
 
   // In these four, a null value is an empty collection.
   std::vector<YamlValue> List() const;  // A lone scalar is a list of one.

@@ -135,19 +135,18 @@ class TreeBuilder : public YAML::EventHandler {
 
 // yaml-cpp holds every token of a bracketed value in memory before it reports the first. This rough
 // count, which cannot tell brackets from text, refuses the absurd ones beforehand.
-absl::Status CheckBrackets(const std::string& path, absl::string_view text) {
-  int line = 1;
+void CheckBrackets(absl::string_view text) {
+  YAML::Mark mark;
   size_t depth = 0;
   size_t tokens = 0;
   for (const char c : text) {
-    if (c == '\n') ++line;
+    if (c == '\n') ++mark.line;
     if (c == '[' || c == '{') ++depth;
     if ((c == ']' || c == '}') && depth > 0) --depth;
     if (c == '[' || c == '{' || c == ',') ++tokens;
-    if (depth > 100 * kMaxDepth) return ProblemAt(path, line, kTooDeep);
-    if (tokens > kMaxWeight) return ProblemAt(path, line, kTooLarge);
+    if (depth > 100 * kMaxDepth) throw Refusal(mark, kTooDeep);
+    if (tokens > kMaxWeight) throw Refusal(mark, kTooLarge);
   }
-  return absl::OkStatus();
 }
 
 bool IsIndentedWithTab(absl::string_view text, int line) {
@@ -170,26 +169,33 @@ const char* SyntaxAdvice(absl::string_view message) {
 
 absl::StatusOr<YamlNode> LoadYamlFile(const std::string& path) {
   ASSIGN_OR_RETURN(std::string text, ReadTextFile(path));
-  RETURN_IF_ERROR(CheckBrackets(path, text));
+  Problems problems;
+  YamlNode root = ParseYaml(path, std::move(text), problems);
+  RETURN_IF_ERROR(problems.ToStatus());
+  return root;
+}
+
+YamlNode ParseYaml(const std::string& path, std::string text, Problems& problems) {
   // With a newline at the end of the file, yaml-cpp accepts a quotation that is never closed.
   absl::StripTrailingAsciiWhitespace(&text);
-  std::istringstream stream(text);
-  TreeBuilder builder;
   try {
+    CheckBrackets(text);
+    std::istringstream stream(text);
+    TreeBuilder builder;
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
+    return builder.TakeRoot();
   } catch (const Refusal& refusal) {
-    return ProblemAt(path, std::max(refusal.mark.line + 1, 1), refusal.msg);
+    problems.Add(path, std::max(refusal.mark.line + 1, 1), refusal.msg);
   } catch (const YAML::Exception& error) {
     const int line = std::max(error.mark.line + 1, 1);
-    if (IsIndentedWithTab(text, line)) {
-      return ProblemAt(path, line, "not valid YAML: the line is indented with a tab; use spaces");
-    }
-    return ProblemAt(path, line,
-                     absl::StrCat("not valid YAML (", error.msg, "); ", SyntaxAdvice(error.msg)));
+    problems.Add(path, line,
+                 IsIndentedWithTab(text, line)
+                     ? "not valid YAML: the line is indented with a tab; use spaces"
+                     : absl::StrCat("not valid YAML (", error.msg, "); ", SyntaxAdvice(error.msg)));
   }
-  return builder.TakeRoot();
+  return {};
 }
 
 }  // namespace railcheck

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/problems.h"
 
 namespace railcheck {
 
@@ -21,6 +22,9 @@ struct YamlNode {
 // Reads the one document of a file, with aliases expanded. Nesting and size are bounded. Fails with
 // InvalidArgument: "FILE:LINE: cause; fix".
 absl::StatusOr<YamlNode> LoadYamlFile(const std::string& path);
+
+// The same, given the file's text. JSON is YAML too. After a problem, the node is null.
+YamlNode ParseYaml(const std::string& path, std::string text, Problems& problems);
 
 }  // namespace railcheck
 

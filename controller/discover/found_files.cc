@@ -73,11 +73,12 @@ std::string HostKeys(const Layout& layout) {
   return text;
 }
 
-std::string PlanesKey(const Layout& layout) {
+std::string PlanesKey(const Layout& layout, bool needs_key) {
   std::map<int, std::vector<int>> planes;
   for (int rail = 0; rail < std::ssize(layout.plane_of_rail); ++rail)
     planes[layout.plane_of_rail[rail]].push_back(rail);
-  if (planes.size() < 2) return "";
+  // Without the key, leaves whose uplinks were not found would be taken for planes.
+  if (layout.plane_of_rail.size() < 2 || (planes.size() < 2 && !needs_key)) return "";
   const auto item = [](std::string* text, const auto& plane) {
     absl::StrAppend(text, "[", absl::StrJoin(plane.second, ", "), "]");
   };
@@ -95,7 +96,8 @@ std::string FabricFile(const Layout& layout, const FoundUplinks& uplinks) {
       "# Written by `railcheck discover`. This is the fabric as it was found, not as it was "
       "designed.\n";
   for (const std::string& note : layout.notes) text += Bullet(note);
-  absl::StrAppend(&text, "\n", HostKeys(layout), PlanesKey(layout), ExpectKey(layout));
+  absl::StrAppend(&text, "\n", HostKeys(layout), PlanesKey(layout, layout.leaves.size() > 1),
+                  ExpectKey(layout));
   if (layout.direct) return text + "topology: direct\n";
   absl::StrAppend(&text, layout.cabled ? "" : "# ", "cabling: ", kFoundCablingFile, "\n");
   if (uplinks.gbps > 0) absl::StrAppendFormat(&text, "uplink_speed: %gG\n", uplinks.gbps);

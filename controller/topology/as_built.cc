@@ -77,7 +77,7 @@ Heard PairCablesWithWires(const Fabric& plan, const Surveys& surveys) {
 std::map<std::string, SwitchId> IdentifySwitches(const Fabric& plan, const Heard& heard) {
   std::map<std::string, SwitchId> planned;
   for (SwitchId id = 0; id < std::ssize(plan.switches()); ++id)
-    planned[absl::AsciiStrToLower(plan.node(id).name)] = id;
+    planned[FoldCase(plan.node(id).name)] = id;
   for (SwitchId id = 0; id < std::ssize(plan.switches()); ++id)
     planned.emplace(ShortSwitchName(plan.node(id).name), id);
 
@@ -87,7 +87,7 @@ std::map<std::string, SwitchId> IdentifySwitches(const Fabric& plan, const Heard
   for (const auto& [seen, neighbour] : heard) {
     if (neighbour == nullptr) continue;
     const std::string name = SwitchNameOf(*neighbour);
-    auto found = planned.find(absl::AsciiStrToLower(name));
+    auto found = planned.find(FoldCase(name));
     if (found == planned.end()) found = planned.find(ShortSwitchName(name));
     if (found == planned.end()) {
       strangers[IdentityOf(*neighbour)].push_back(plan.FindSwitch(seen.planned.node()));
@@ -235,10 +235,18 @@ void PlaceAtPorts(const Fabric& plan, const v1::SwitchReading& reading,
   PairUnplaced(unplaced);
 }
 
+// The plan only guessed which leg of the breakout cable is whose, so any of them is right.
+bool IsOnAnotherLeg(const v1::FabricSpec& plan, const LldpNeighbor& seen) {
+  if (seen.belongs_to == kNone || seen.belongs_to == seen.cable) return false;
+  const v1::CableSpec& own = plan.cables(seen.cable);
+  const v1::CableSpec& other = plan.cables(seen.belongs_to);
+  return own.leg_guessed() && own.line() == other.line() && own.sheet() == other.sheet();
+}
+
 }  // namespace
 
 std::string ShortSwitchName(absl::string_view name) {
-  return absl::AsciiStrToLower(name.substr(0, name.find('.')));
+  return FoldCase(name.substr(0, name.find('.')));
 }
 
 std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& surveys,
@@ -264,6 +272,9 @@ std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& 
                                                           : LldpNeighbor::Match::kWrongSwitch;
   }
   PlaceAtPorts(plan, switches, heard_at);
+  for (auto& [seen, neighbour] : heard) {
+    if (IsOnAnotherLeg(plan.spec(), seen)) seen.match = LldpNeighbor::Match::kAsPlanned;
+  }
 
   std::vector<LldpNeighbor> neighbors;
   neighbors.reserve(heard.size());
@@ -273,7 +284,8 @@ std::vector<LldpNeighbor> MatchLldpNeighbors(const Fabric& plan, const Surveys& 
 
 v1::FabricSpec AsBuilt(v1::FabricSpec plan, const std::vector<LldpNeighbor>& neighbors) {
   for (const LldpNeighbor& seen : neighbors) {
-    if (seen.known_switch && seen.match >= LldpNeighbor::Match::kWrongPort)
+    if (seen.known_switch &&
+        (seen.match >= LldpNeighbor::Match::kWrongPort || IsOnAnotherLeg(plan, seen)))
       *plan.mutable_cables(seen.cable)->mutable_z() = seen.found;
   }
   return plan;

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "controller/config/cable_line.h"
 #include "controller/config/rail_name.h"
 
 namespace railcheck {
@@ -12,7 +13,7 @@ namespace {
 
 struct HostEnd {
   std::string name;  // In lower case.
-  uint32_t line = 0;
+  const v1::CableSpec* cable = nullptr;
   int* rail = nullptr;
 };
 
@@ -32,10 +33,7 @@ bool HasName(const v1::PortFacts& facts, absl::string_view name) {
 }
 
 int NamedRail(const v1::HostSpec& host, const v1::Surveyed* survey, absl::string_view name) {
-  for (const v1::PortSpec& port : host.ports()) {
-    if (absl::EqualsIgnoreCase(port.selector(), name)) return port.rail();
-  }
-  if (const std::optional<RailName> named = ParseRailName(name))
+  if (const std::optional<RailName> named = RailNamed(host, name))
     return static_cast<int>(named->rail);
   if (survey == nullptr) return kNone;
   for (const v1::Surveyed::Rail& rail : survey->rails()) {
@@ -81,9 +79,9 @@ void NoteUncabledRails(const v1::HostSpec& host, const std::vector<HostEnd>& end
     const int rail = port.rail();
     if (HasCable(ends, rail)) continue;
     notes.push_back(absl::StrFormat(
-        "%s/%d has no cable, and line %d of the cabling file names '%s', which is none of that "
+        "%s/%d has no cable, and %s of the cabling file names '%s', which is none of that "
         "host's rails; write the port's RDMA device, its netdev, or rail%d",
-        host.name(), rail, stray->line, stray->name, rail));
+        host.name(), rail, LineOf(*stray->cable).Text(), stray->name, rail));
   }
 }
 
@@ -96,9 +94,9 @@ CableBinding BindCables(const v1::FabricSpec& spec, const Surveys& surveys) {
   for (int i = 0; i < spec.cables_size(); ++i) {
     const v1::CableSpec& cable = spec.cables(i);
     ends[cable.a().node()].push_back(
-        {absl::AsciiStrToLower(cable.a().port()), cable.line(), &binding.rails[i].first});
+        {absl::AsciiStrToLower(cable.a().port()), &cable, &binding.rails[i].first});
     ends[cable.z().node()].push_back(
-        {absl::AsciiStrToLower(cable.z().port()), cable.line(), &binding.rails[i].second});
+        {absl::AsciiStrToLower(cable.z().port()), &cable, &binding.rails[i].second});
   }
   for (const v1::HostSpec& host : spec.hosts()) {
     const auto found = surveys.find(host.name());

@@ -26,12 +26,38 @@ struct CheckedCabling {
   Fabric fabric;
   std::vector<CableCheck> checks;  // By cable.
   std::vector<std::string> heading;
+  std::map<std::pair<int, std::string>, std::string> netdevs;  // By cable and host.
 };
 
-// Printable ASCII without a backslash, which would join the next line to a comment.
-std::string CommentText(std::string text) {
-  for (char& c : text) c = c < ' ' || c > '~' || c == '\\' ? '?' : c;
-  return text;
+// PTM compares with what LLDP announces, which for a bond is the member's name.
+auto NetdevsOf(const Fabric& fabric, const Surveys& surveys,
+               const std::vector<LldpNeighbor>& neighbors) {
+  std::map<int, int> wires;  // By cable.
+  for (const LldpNeighbor& seen : neighbors) wires[seen.cable] = seen.wire;
+  decltype(CheckedCabling::netdevs) netdevs;
+  for (const auto& [host, survey] : surveys) {
+    const HostId id = fabric.FindHost(host);
+    for (const v1::Surveyed::Rail& rail : survey.rails()) {
+      const PortId port = id == kNone ? kNone : fabric.FindPort(id, rail.rail());
+      if (port == kNone) continue;
+      const std::vector<int>& cables = fabric.port(port).cables;
+      for (int i = 0; i < std::ssize(cables); ++i) {
+        const int wire = wires.contains(cables[i]) ? wires[cables[i]] : i;
+        if (wire != kNone && wire < rail.facts().wires_size() &&
+            !rail.facts().wires(wire).netdev().empty()) {
+          netdevs[{cables[i], host}] = rail.facts().wires(wire).netdev();
+        } else if (cables.size() == 1 && !rail.facts().netdev().empty()) {
+          netdevs[{cables[i], host}] = rail.facts().netdev();
+        }
+      }
+    }
+  }
+  return netdevs;
+}
+
+// Without a backslash, which would join the next line to a comment.
+std::string CommentText(const std::string& text) {
+  return absl::StrReplaceAll(Printable(text), {{"\\", "/"}});
 }
 
 std::string HeadingComment(const CheckedCabling& cabling, absl::string_view mark) {
@@ -133,15 +159,28 @@ std::string DotAttributes(const v1::CableSpec& cable) {
 
 // A Graphviz graph in the form of Cumulus PTM's topology.dot, which is also a cabling file.
 std::string DotFile(const CheckedCabling& cabling) {
-  std::string text = HeadingComment(cabling, "// ") + "graph G {\n";
+  std::string edges;
+  int unnamed = 0;
   for (int i = 0; i < cabling.fabric.spec().cables_size(); ++i) {
+    const auto dot_end = [&](const v1::CableSpec::End& end) {
+      const auto netdev = cabling.netdevs.find({i, end.node()});
+      const bool is_known = netdev != cabling.netdevs.end();
+      if (!is_known && cabling.fabric.FindHost(end.node()) != kNone) ++unnamed;
+      return absl::StrCat(DotName(end.node()), ":",
+                          DotName(is_known ? netdev->second : end.port()));
+    };
     const v1::CableSpec& cable = cabling.fabric.spec().cables(i);
     const std::string& remark = cabling.checks[i].remark;
-    absl::StrAppend(&text, "  ", DotName(cable.a().node()), ":", DotName(cable.a().port()), " -- ",
-                    DotName(cable.z().node()), ":", DotName(cable.z().port()), DotAttributes(cable),
-                    ";", remark.empty() ? "" : "  // ", CommentText(remark), "\n");
+    absl::StrAppend(&edges, "  ", dot_end(cable.a()), " -- ", dot_end(cable.z()),
+                    DotAttributes(cable), ";", remark.empty() ? "" : "  // ", CommentText(remark),
+                    "\n");
   }
-  return text + "}\n";
+  std::string text = HeadingComment(cabling, "// ");
+  if (unnamed > 0) {
+    absl::StrAppend(&text, "// PTM needs hosts' netdevs, which only a run learns. Without one: ",
+                    Count(unnamed, "port"), ", named as in the cabling file.\n");
+  }
+  return absl::StrCat(text, "graph G {\n", edges, "}\n");
 }
 
 // One of Slurm's switches. At each tier, it stands for the parts of the fabric that hold its hosts.
@@ -278,9 +317,9 @@ absl::StatusOr<std::string> TopologyOfRun(const v1::RunRecord& record, const v1:
   for (const LldpNeighbor& seen : neighbors) checks[seen.cable] = CheckOf(seen, counts);
   v1::FabricSpec built = AsBuilt(plan.spec(), neighbors);
   VacateTakenPorts(built, checks);
-  return Write(
-      {Fabric(std::move(built), surveys), std::move(checks), Heading(report, plan, counts)},
-      format);
+  return Write({Fabric(std::move(built), surveys), std::move(checks), Heading(report, plan, counts),
+                NetdevsOf(plan, surveys, neighbors)},
+               format);
 }
 
 absl::StatusOr<std::string> TopologyOfPlan(const v1::FabricSpec& plan,

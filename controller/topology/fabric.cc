@@ -90,7 +90,8 @@ std::set<PortId> Fabric::PcieSiblings(PortId port) const {
 
 void Fabric::AddCables(const Surveys& surveys) {
   const CableBinding binding = BindCables(spec_, surveys);
-  cabling_notes_ = binding.notes;
+  cabling_notes_.assign(spec_.cabling_notes().begin(), spec_.cabling_notes().end());
+  cabling_notes_.insert(cabling_notes_.end(), binding.notes.begin(), binding.notes.end());
   for (int i = 0; i < spec_.cables_size(); ++i) {
     const v1::CableSpec& cable = spec_.cables(i);
     const HostId a = FindHost(cable.a().node());

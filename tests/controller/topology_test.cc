@@ -68,6 +68,10 @@ TEST(TopologyTest, LldpCorrectsThePlanAndTheRestIsLabelled) {
   const std::string dot =
       TopologyOfRun(record, run.report, v1::TopologyRequest::FORMAT_DOT).value();
   EXPECT_THAT(dot, HasSubstr("corrected: planned to leaf001 swp1"));
+  const std::string netdev = record.surveys().at("gpu002").rails(1).facts().netdev();
+  EXPECT_NE(netdev, "mlx5_1");
+  EXPECT_THAT(dot, AllOf(HasSubstr("\"gpu002\":\"" + netdev + "\" -- "),
+                         HasSubstr("Without one: 2 ports, named as in the cabling file")));
   const TempFolder folder;
   folder.Write("topology.dot", dot);
   const v1::FabricSpec read =

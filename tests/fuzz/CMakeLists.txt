@@ -12,7 +12,7 @@ function(railcheck_fuzzer name)
       fuzz_messages(${proto})
       list(APPEND ARG_DEPS ${proto}_messages)
     endforeach()
-    railcheck_program(${target} SOURCES ${target}.cc ${ARG_SOURCES} DEPS ${ARG_DEPS})
+    railcheck_program(${target} SOURCES ${target}.cc ${ARG_SOURCES} DEPS ${ARG_DEPS} PkgConfig::utf8proc)
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer)
     target_link_options(${target} PRIVATE -fsanitize=fuzzer)
   else()
@@ -69,13 +69,17 @@ railcheck_fuzzer(lldp LIBRARIES railcheck_agent_parsers
 railcheck_fuzzer(eeprom LIBRARIES railcheck_agent_parsers
   SOURCES agent/host/eeprom.cc common/text.cc PROTOS host)
 
-set(cabling_sources cabling.cc cabling_dot.cc cabling_file.cc cabling_rows.cc cabling_sheet.cc
-  csv.cc dot_lexer.cc ip_address.cc spreadsheet_damage.cc)
+set(workbook_sources controller/config/workbook.cc controller/config/workbook_parts.cc)
+railcheck_fuzzer(workbook LIBRARIES railcheck_config DEPS PkgConfig::cabling
+  SOURCES ${text_sources} ${workbook_sources})
+set(cabling_sources cable_row.cc cabling.cc cabling_dot.cc cabling_file.cc cabling_links.cc
+  cabling_rows.cc cabling_sheet.cc csv.cc ip_address.cc planes.cc port_numbers.cc sheet_header.cc
+  spreadsheet_damage.cc yaml_reader.cc yaml_tree.cc)
 list(TRANSFORM cabling_sources PREPEND controller/config/)
-foreach(format csv dot)
-  railcheck_fuzzer(${format} LIBRARIES railcheck_config PROTOS fabric probe
-    SOURCES ${text_sources} ${cabling_sources} common/host_finder.cc common/host_list.cc)
-endforeach()
+railcheck_fuzzer(cabling LIBRARIES railcheck_config PROTOS fabric probe
+  DEPS PkgConfig::cabling PkgConfig::yaml
+  SOURCES ${text_sources} ${workbook_sources} ${cabling_sources} common/host_finder.cc
+          common/host_list.cc)
 
 set(facts_sources controller/switches/facts_builder.cc common/text.cc)
 railcheck_fuzzer(gnmi LIBRARIES railcheck_switches PROTOS gnmi switch host fabric probe

@@ -4,7 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "common/host_list.h"
 #include "common/hostfile.h"
 #include "common/text_file.h"
@@ -30,7 +33,11 @@ void CheckList(absl::string_view text) {
 
 void CheckHostfile(absl::string_view bytes) {
   const absl::StatusOr<std::string> text = DecodeTextFile("hosts", bytes);
-  if (!text.ok()) return;
+  // An include would read whichever file the fuzzer comes to name.
+  if (!text.ok() ||
+      absl::StrContains(
+          absl::AsciiStrToLower(absl::StrReplaceAll(*text, {{"\"", ""}, {"\\\n", ""}})), "include"))
+    return;
   Problems problems;
   const Names hosts = ParseHostfile("hosts", *text, problems);
   if (problems.count() > 0) return;

@@ -24,7 +24,7 @@ TEST_F(FabricFileTest, ReadsPtmTopologies) {
       R"(/* Pod A */ strict Graph "pod \"a\"" {  // "gpu9":"e0" -- "leaf-1":"1/9"
            # A drawing's parts.
            node [shape=box; label=<<b>x</b>>]; rankdir=LR
-           subgraph cluster_0 { gpu1:e0:ne--leaf-1:1/1; }
+           subgraph cluster_0 { gpu1:e0:ne--"leaf-1":"1/1"; }
            { "gpu" + "2":e0 -- "leaf-1:1/2" }
          })",
       R"(digraph{"gpu1":"e0"->"leaf-1":"1/1";"leaf-1":"1/1"->"gpu1":"e0";gpu2:e0->"leaf-1":"1/2"})",
@@ -44,24 +44,35 @@ TEST_F(FabricFileTest, ReadsPtmTopologies) {
     line: 2)pb");
 }
 
+TEST_F(FabricFileTest, KeepsParallelCablesOfAStrictGraphWithTheirLines) {
+  const v1::FabricSpec spec =
+      Valid(Cabled("exclude: gpu2"),
+            "strict graph {\ngpu1:e0 -- l:1\n\ns:1 -- l:2\n# x\nl:3 -- s:2\n};\n");
+  EXPECT_EQ(Cables(spec), "gpu1:e0-l:1 s:1-l:2 l:3-s:2 ");
+  std::vector<int> lines;
+  for (const v1::CableSpec& cable : spec.cables()) lines.push_back(cable.line());
+  EXPECT_THAT(lines, testing::ElementsAre(2, 4, 6));
+}
+
 TEST_F(FabricFileTest, RefusesAWrongPtmTopology) {
   const std::pair<const char*, const char*> kCases[] = {
       {"l:3 -- spine\n}", "'spine' has no port"},
       {"l:3 s:1\n}", "no '--' follows the port"},
-      {"l:3 - s:1\n}", "no '--' follows the port"},
-      {"l:3 \u2013 s:1\n}", "'\u2013' has no meaning here"},
-      {"\u201cl\u201d:3 -- s:1\n}", "'\u201c' has no meaning here"},
-      {"l:3 -- s:1 -- t:1\n}", "'--' is out of place"},
-      {"\x1b[32ml:3 -- s:1\n}", "the line has a control code"},
-      {"l:3 -- {s t}\n}", "'{' is out of place"},
-      {"l:3 -- s:et-0/0/1:2\n}", "'2' is out of place; put a port whose name has a colon"},
-      {"l:3 -- s:\"1\n\"l\":4 -- s:2}", "a name runs on to the next line"},
-      {"l:3 -- s:\"1\n}", "a quotation mark is never closed"},
+      {"l:3 - s:1\n}", "syntax error near '-'"},
+      {"l:3 \u2013 s:1\n}", "no '--' follows the port"},
+      {"l:3 -- s:swp-1\n}", "a name breaks off before '-1'"},
+      {"l:3 -- s:1a\n}", "syntax ambiguity"},
+      {"l:3 -- s:1 -- t:1\n}", "port '1' of 's' already has the cable on line 3"},
+      {"\x1b[32ml:3 -- s:1\n}", "syntax error"},
+      {"l:3 -- {s}\n}", "'s' has no port"},
+      {"l:3 -- s:et-0/0/1:2\n}", "syntax error"},
+      {"l:3 -- s:\"1}", "syntax error scanning a quoted string"},
       {"l:3 -- s:1 [a_ip=1.2]\n}", "'1.2' is not an IP address"},
-      {"l:3 -- s:1 [bold]\n}", "']' is out of place"},
-      {"/* l:3 -- s:1\n}", "a comment is never closed"},
-      {"l:3 -- s:1\n", "the file ends too soon"},
-      {"} l:3 -- s:1", "'l' is out of place"},
+      {"l:3 -- s:1 [bold]\n}", "syntax error near ']'"},
+      {"/* l:3 -- s:1}", "syntax error"},
+      {"l:3 -- s:1\n", "syntax error"},
+      {"} l:3 -- s:1", "syntax error near 'l'"},
+      {"} graph { l:3 -- s:1 }", "a second graph"},
       {"l:2 -- s:1\n}", "port '2' of 'l' already has the cable on line 2"},
       {"login [function=host] login:e0 -- l:3}", "'login' looks like a host"},
   };
@@ -71,7 +82,7 @@ TEST_F(FabricFileTest, RefusesAWrongPtmTopology) {
   }
   ExpectOneError(Cabled(), "graph G {}", "c.csv:1: the graph has no cable");
   std::ofstream(folder_ + "t.dot") << "\n\"gpu1\":\"e0\" -- \"l\":\"1\"";
-  ExpectOneError(Minimal("cabling: t.dot"), "", "t.dot:2: 'gpu1' is out of place; start the file");
+  ExpectOneError(Minimal("cabling: t.dot"), "", "t.dot:2: syntax error");
 }
 
 }  // namespace

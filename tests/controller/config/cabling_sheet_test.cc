@@ -53,7 +53,7 @@ TEST_F(FabricFileTest, ReadsEachToolsSheet) {
       "leaf1,dcim.interface,p2,gpu2,dcim.interface,e0\n",
       "ID,Label,Termination A,Termination B,Status,Type,Device A,Device B\n"
       "1,,e0 (slot 1),p1,Connected,,gpu1 (A-17),leaf1\n2,,psu1,1,Connected,Power,gpu1,pdu1\n"
-      "3,,e0,p2,Planned,,gpu2,leaf1\n",
+      "3,,e0,p2,Connected,,gpu2,leaf1\n",
       "ID,Side A,Termination A,Side B,Termination B\n1,gpu1,e0,leaf1,p1\n2,gpu2,e0,leaf1,p2\n",
       // From both ends, and with the switch's domain on some rows.
       "a_node,a_port,z_node,z_port\ngpu1,e0,leaf1,p1\ngpu2,e0,LEAF1.dc.example,p2\n"
@@ -78,12 +78,61 @@ TEST_F(FabricFileTest, RestoresPortNumbersThatWereSavedWithAPoint) {
   EXPECT_EQ(Cables(Valid(Cabled(), first + "gpu2,e0,l,1.1")), "gpu1:e0-l:1.0 gpu2:e0-l:1.1 ");
 }
 
-TEST_F(FabricFileTest, AsksForAWorkbookAsCsv) {
-  for (const char* bytes : {"PK\3\4\x14", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "<html><table>"}) {
-    std::ofstream(folder_ + "c.xls") << bytes;
-    EXPECT_THAT(Errors(Minimal("cabling: c.xls")),
-                ElementsAre(AllOf(HasSubstr("is a workbook"), HasSubstr("as CSV"))));
+TEST_F(FabricFileTest, ReadsHeadingsAsInstallersWriteThem) {
+  for (const char* header :
+       {"Source Device,Source Port,Destination Device,Destination Port",
+        "Src Hostname,Src Intf,Dst Hostname,Dst Intf", "From,From port,To,To port",
+        "A-End Device,A-End Port,B-End Device,B-End Port", "Device A,Port A,Device Z,Port Z",
+        "Device,Interface,Remote Device,Remote Interface", "Host,Port,Switch,Switch Port",
+        "Server,Server NIC,Leaf,Leaf Port #", "Device,Port,Device,Port",
+        "Source,,Target,\nName,Port,Name,Port"}) {
+    EXPECT_EQ(
+        Cables(Valid(Cabled(), absl::StrCat(header, "\ngpu1,e0,l,1\ngpu2,e0,l,2\n,,,,2 cables"))),
+        "gpu1:e0-l:1 gpu2:e0-l:2 ")
+        << header;
   }
+  ExpectOneError(Cabled(), "Host,Host Port,Leaf,Leaf Port,Spine,Spine Port\ngpu1,e0,l,1,s,1",
+                 "c.csv:1: a row has a third end");
+}
+
+TEST_F(FabricFileTest, ReadsTheColumnsThatTheFabricFileNames) {
+  const std::string csv = "Halle 2\nVon;Buchse;Nach;端口;a_ip\ngpu1;e0;l;1;DHCP\ngpu2;e0;l;2\n";
+  EXPECT_THAT(Errors(Cabled(), csv),
+              ElementsAre("c.csv:2: no column named a_node, a_port, z_node, z_port; add "
+                          "`cabling_columns: {a_node: HEADING, a_port: HEADING, z_node: HEADING, "
+                          "z_port: HEADING}` to the fabric file, choosing from 'Von', 'Buchse', "
+                          "'Nach', '端口'"));
+  const std::string key =
+      "cabling_columns: {a_node: von, a_port: Buchse, z_node: Nach, z_port: 端口, a_ip: ~}";
+  EXPECT_EQ(Cables(Valid(Cabled(key), csv)), "gpu1:e0-l:1 gpu2:e0-l:2 ");
+  ExpectOneError(Cabled(Replace(key, "Buchse", "Buchs")), csv,
+                 "c.csv:2: no column is headed 'Buchs', which `cabling_columns` gives for a_port; "
+                 "did you mean 'Buchse'");
+  ExpectOneError(Cabled("cabling_columns: {a_prot: x}"), OneSwitch(), "f.yaml:5: cabling_columns");
+  EXPECT_EQ(Cables(Valid(Cabled("cabling_columns: {z_port: As built}"),
+                         "a_node,a_port,z_node,z_port,As built\ngpu1,e0,l,1,7\ngpu2,e0,l,2,8")),
+            "gpu1:e0-l:7 gpu2:e0-l:8 ");
+}
+
+TEST_F(FabricFileTest, LeavesOutWhatNetBoxDoesNotCallConnected) {
+  const std::string rows =
+      "\ngpu1,e0,l,1,Connected\ngpu2,e0,l,9,Decommissioning\ngpu2,e0,l,2,planned\n";
+  const std::string netbox = "Device A,Termination A,Device B,Termination B,Status";
+  const v1::FabricSpec spec = Valid(Cabled("exclude: gpu2"), netbox + rows);
+  EXPECT_EQ(Cables(spec), "gpu1:e0-l:1 ");
+  EXPECT_THAT(spec.cabling_notes(), ElementsAre(HasSubstr("2 planned or decommissioned cables")));
+  EXPECT_THAT(Errors(Cabled(), netbox + rows),
+              ElementsAre(AllOf(HasSubstr("no cable goes to 'gpu2'"), HasSubstr("{status: ~}"))));
+  const std::string plan = "\ngpu1,e0,l,1,Planned\ngpu2,e0,l,2,Planned\n";
+  ExpectOneError(Cabled(), netbox + plan, "c.csv:1: the cabling file has 2 planned");
+  EXPECT_EQ(Valid(Cabled("cabling_columns: {status: ~}"), netbox + plan).cables_size(), 2);
+  EXPECT_EQ(Valid(Cabled(), "a_node,a_port,z_node,z_port,Status" + plan).cables_size(), 2);
+}
+
+TEST_F(FabricFileTest, TakesNamesThatDifferInCaseOrInTheirAccentsEncodingForOne) {
+  EXPECT_EQ(
+      Cables(Valid(Cabled(), absl::StrCat(kHeader, "gpu1,e0,Étage,1\ngpu2,e0,e\u0301tage,2"))),
+      "gpu1:e0-Étage:1 gpu2:e0-Étage:2 ");
 }
 
 TEST_F(FabricFileTest, IgnoresTheCablesOfOtherNetworks) {
@@ -180,7 +229,7 @@ TEST_F(FabricFileTest, RefusesWrongCabling) {
       {"", "ID,Termination A,Termination B\n1,e0,p1",
        "c.csv:1: no column named a_node, z_node; ex"},
       {"exclude: gpu2", "Device A,Termination A,Device B,Termination B\ngpu1,\"e0,e1\",l,1",
-       "c.csv:2: Termination A: 'e0,e1' names several ends"},
+       "c.csv:2: Termination B: '1' names 1 end of a cable with 2 legs"},
       {"exclude: gpu2", "a_node,a_port,z_node,z_port,side_b_type\ngpu1,e0,pp1,1,dcim.frontport",
        "c.csv:2: the cable ends at a patch panel"},
       {"exclude: gpu2", "A-Node,A-Port,Z-Node,Z-Port,A-Type\ngpu1,e0,l,1,Host\nlogin,e0,l,2,Host",

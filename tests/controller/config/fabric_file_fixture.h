@@ -52,6 +52,7 @@ inline std::vector<std::string> WaysToSave(const std::string& text) {
           Utf16(crlf),
           Utf16(crlf).substr(2),
           big_endian,
+          big_endian.substr(2),
           crlf + "\x1a",
           "```text\n" + text + "\n```\n",
           "# K\xf6ln\n" + text,

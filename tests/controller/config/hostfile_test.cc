@@ -28,6 +28,10 @@ TEST_F(FabricFileTest, ReadsHostfilesAsTheirToolsWriteThem) {
       "gpu1*4,gpu2*4\n",
       "gpu1 gpu2\n",
       "NodeName=DEFAULT CPUs=8\nNodeName=gpu[1-2] Gres=gpu:8 Reason=\"new board\"\n",
+      "ClusterName=a\nnodename=gpu1,\\\ngpu2 \\\n  NodeAddr=n[1-2]\nPartitionName=p Nodes=ALL\n",
+      "NodeName=gpu1 Arch=x86_64\n   CPUAlloc=0\n\nNodeName=gpu2 Arch=x86_64\n",
+      "SwitchName=s Switches=l\nSwitchName=l Nodes=gpu[1-2]\n",
+      "BlockName=b Nodes=gpu[1-2]\nBlockSizes=2\n",
       "HOSTNAMES\ngpu1\ngpu2\n",
       "HOSTNAMES\ngpu1\nHOSTNAMES\ngpu2\n",
       "Nodes,Note,Hostname,State\n8.0,\"new, rack #4\",gpu1,ok\n,,gpu2  # last\n",
@@ -43,6 +47,14 @@ TEST_F(FabricFileTest, ReadsHostfilesAsTheirToolsWriteThem) {
       EXPECT_EQ(ResolveHostsFlag("@" + folder_ + "c.csv").value_or(""), "gpu[1-2]");
     }
   }
+}
+
+TEST_F(FabricFileTest, FollowsSlurmsIncludes) {
+  std::ofstream(folder_ + "nodes.conf") << "NodeName=gpu2\n";
+  EXPECT_EQ(Valid(kFromHostfile, "NodeName=gpu1\nInclude nodes.conf\n").hosts_size(), 2);
+  ExpectOneError(kFromHostfile, "NodeName=gpu1\ninclude absent.conf", "c.csv:2: cannot read");
+  ExpectOneError(kFromHostfile, "NodeName=gpu1\ninclude c.csv",
+                 "c.csv:2: the file includes itself");
 }
 
 TEST_F(FabricFileTest, RefusesAWrongHostfile) {
