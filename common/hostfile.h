@@ -14,8 +14,9 @@ namespace railcheck {
 // ssh, srun or a drain command would take for an option. A stored run may still hold such a name.
 absl::StatusOr<std::vector<std::string>> ExpandGivenHosts(absl::string_view list);
 
-// The hosts of an MPI hostfile or one of Slurm's files (docs/fabric-file.md), each once and in
-// order. `text` is the decoded text of the file `path`. Without a problem there are 1 to kMaxHosts.
+// The hosts of an MPI hostfile or one of Slurm's files (docs/reference/input-files.md), each once
+// and in order. `text` is the decoded text of the file `path`. Without a problem there are 1 to
+// kMaxHosts.
 std::vector<std::string> ParseHostfile(const std::string& path, absl::string_view text,
                                        Problems& problems);
 

@@ -13,8 +13,8 @@ namespace railcheck::sim {
 // As the file writes it.
 const char* FaultName(Fault::Kind kind);
 
-// Reads a faults file (docs/simulator.md). Fails with InvalidArgument, and a "FILE:LINE: cause;
-// fix" line for each problem.
+// Reads a faults file (docs/reference/simulator.md). Fails with InvalidArgument, and a "FILE:LINE:
+// cause; fix" line for each problem.
 absl::StatusOr<std::vector<Fault>> LoadFaultsFile(const std::string& path, const Fabric& fabric);
 
 }  // namespace railcheck::sim

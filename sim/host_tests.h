@@ -22,7 +22,7 @@ struct HostTestAnswer {
 
 using HostTestOrders = std::map<HostId, v1::HostTest>;
 
-// The hosts' GPUs, NCCL and storage. docs/simulator.md gives the models.
+// The hosts' GPUs, NCCL and storage. docs/reference/simulator.md gives the models.
 class HostTests {
  public:
   // `network` outlives this.

@@ -9,7 +9,8 @@
 
 namespace railcheck::sim {
 
-// What NICs would measure if all of `attempts` ran at once. docs/simulator.md gives the model.
+// What NICs would measure if all of `attempts` ran at once. docs/reference/simulator.md gives the
+// model.
 TurnResult RunTurn(const Network& network, const TurnSettings& settings,
                    const std::vector<Attempt>& attempts, Chance& chance);
 

@@ -28,7 +28,7 @@ struct LackedCounter {
   const char* reason;
 };
 
-// All that railcheck knows of one family of NICs. docs/nics.md has it in words.
+// All that railcheck knows of one family of NICs. docs/hardware.md has it in words.
 struct NicDriver {
   const char* family = "";  // Its provider's name in libibverbs. Empty for an unknown driver.
   std::array<const char*, 4> modules = {};  // How the names of its PCI drivers begin.

@@ -5,7 +5,8 @@
 
 namespace railcheck::agent {
 
-// Replaces or drops what would identify a host or its site. docs/commands.md lists what stays.
+// Replaces or drops what would identify a host or its site. docs/troubleshooting.md lists what
+// stays.
 void RedactBundle(v1::Bundle& bundle);
 
 }  // namespace railcheck::agent

@@ -18,6 +18,7 @@
 #include "controller/config/cabling_file.h"
 #include "controller/config/host_specs.h"
 #include "controller/config/ip_address.h"
+#include "controller/config/keys.h"
 #include "controller/config/planes.h"
 #include "controller/config/settings.h"
 #include "controller/config/sheet_header.h"
@@ -111,7 +112,7 @@ std::optional<double> ReadRatio(const YamlValue& value) {
 }
 
 void ReadSharedPcie(const YamlValue& entry, v1::Expectations::SharedPcie& shared) {
-  const YamlMap map = entry.Map({"rails", "generation", "width", "memory"});
+  const YamlMap map = entry.Map(KeyNames("shared_pcie"));
   if (!entry.is_map() && !entry.is_null()) return;
   std::set<uint32_t> rails;
   for (const YamlValue& item : map["rails"].List()) {
@@ -130,10 +131,7 @@ void ReadSharedPcie(const YamlValue& entry, v1::Expectations::SharedPcie& shared
 // What the section leaves out stays unset.
 void ReadExpectations(const YamlValue& section, v1::FabricSpec& spec) {
   if (!section.present() || section.is_null()) return;
-  const YamlMap map =
-      section.Map({"firmware", "board_id", "driver_version", "kernel", "rdma_core", "netdev_mtu",
-                   "pcie_width", "pcie_generation", "gpus", "oversubscription", "raw_ber",
-                   "effective_ber", "switch_version", "shared_pcie"});
+  const YamlMap map = section.Map(KeyNames("expect"));
   v1::Expectations& expect = *spec.mutable_expect();
   for (const auto& [key, patterns] : {std::pair("firmware", expect.mutable_firmware()),
                                       {"board_id", expect.mutable_board_id()},
@@ -158,7 +156,7 @@ void ReadExpectations(const YamlValue& section, v1::FabricSpec& spec) {
 
 void ReadFrontend(const YamlValue& value, v1::FabricSpec& spec) {
   if (!value.present()) return;
-  const YamlMap map = value.Map({"netdev", "link_speed", "streams"});
+  const YamlMap map = value.Map(KeyNames("frontend"));
   if (!value.is_map() && !value.is_null()) return;
   v1::Frontend& frontend = *spec.mutable_frontend();
   frontend.set_netdev(map.Required("netdev", "bond0").Text().value_or(""));
@@ -212,44 +210,7 @@ void ReadSwitchAddresses(const YamlValue& switches, bool cabling_whole, v1::Fabr
 absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   ASSIGN_OR_RETURN(const YamlNode root, LoadYamlFile(path));
   Problems problems;
-  const YamlMap file = YamlValue(root, path, problems)
-                           .Map({"hosts",
-                                 "hostfile",
-                                 "rails",
-                                 "link_speed",
-                                 "name",
-                                 "groups",
-                                 "exclude",
-                                 "rate_limit",
-                                 "uplink_speed",
-                                 "cabling",
-                                 "cabling_columns",
-                                 "ignore_cables",
-                                 "switches",
-                                 "switch_access",
-                                 "topology",
-                                 "load_balancing",
-                                 "planes",
-                                 "qos",
-                                 "expect",
-                                 "skip_checks",
-                                 "allow_default_route",
-                                 "icmp_replies_per_second",
-                                 "probe",
-                                 "limits",
-                                 "profiles",
-                                 "tenants",
-                                 "frontend",
-                                 "storage",
-                                 "sweeps",
-                                 "watch",
-                                 "busy_traffic",
-                                 "ignore_processes",
-                                 "busy_command",
-                                 "drain_command",
-                                 "resume_command",
-                                 "drain_limit",
-                                 "retention"});
+  const YamlMap file = YamlValue(root, path, problems).Map(KeyNames(""));
 
   v1::FabricSpec spec;
   spec.set_name(

@@ -8,7 +8,7 @@
 
 namespace railcheck {
 
-// Reads and checks a fabric file and the files that it names (docs/fabric-file.md). Fails
+// Reads and checks a fabric file and the files that it names (docs/reference/keys.md). Fails
 // with InvalidArgument, whose message has one line for each problem: "FILE:LINE: cause; fix".
 absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path);
 

@@ -15,6 +15,7 @@
 #include "common/text.h"
 #include "common/text_file.h"
 #include "common/units.h"
+#include "controller/config/keys.h"
 #include "controller/config/planes.h"
 
 namespace railcheck {
@@ -169,7 +170,7 @@ class HostReader {
   }
 
   void ReadGroup(const YamlValue& value, ServerModel model, const YamlValue& fabric_rails) {
-    const YamlMap group = value.Map({"hosts", "rails", "link_speed", "rate_limit"});
+    const YamlMap group = value.Map(KeyNames("groups"));
     const YamlValue rails = group["rails"];
     if (rails.present()) model.selectors = ReadRails(rails);
     ReadSpeeds(group["link_speed"], group["rate_limit"], model);
@@ -205,7 +206,7 @@ class HostReader {
       YamlValue hosts = item;
       std::string reason;
       if (item.is_map() || item.is_null()) {
-        const YamlMap entry = item.Map({"hosts", "reason"});
+        const YamlMap entry = item.Map(KeyNames("exclude"));
         hosts = entry.Required("hosts", "gpu077");
         reason = entry["reason"].Text().value_or("");
       }

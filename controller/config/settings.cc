@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/text.h"
+#include "controller/config/keys.h"
 #include "controller/model/pattern.h"
 #include "controller/model/profile_names.h"
 #include "controller/model/skipped_checks.h"
@@ -18,31 +19,6 @@ namespace railcheck {
 namespace {
 
 using Words = std::vector<std::string>;
-
-Words ProbeKeys() {
-  return {"duration",
-          "message_size",
-          "queue_depth",
-          "queue_pairs",
-          "mtu",
-          "ack_timeout",
-          "gid_index",
-          "inline",
-          "relaxed_ordering",
-          "memory",
-          "latency_samples",
-          "completion",
-          "max_parallel_latency"};
-}
-
-Words LimitKeys() {
-  return {"bandwidth",        "duplex_bandwidth", "write_latency", "read_latency",
-          "all_to_all",       "bisection",        "incast",        "fairness",
-          "victim",           "outage",           "first_contact", "frontend_bandwidth",
-          "frontend_latency", "host_copy",        "nvlink",        "nccl",
-          "like_gpus",        "like_storage",     "min_host_copy", "min_peer_copy",
-          "min_host_bus",     "min_bus",          "hang"};
-}
 
 void SetDefaults(v1::FabricSpec& spec) {
   v1::ProbeSettings& probe = *spec.mutable_probe();
@@ -171,7 +147,7 @@ void ReadLimits(const YamlMap& map, v1::Limits& limits) {
 }
 
 void ReadQos(const YamlValue& value, v1::Qos& qos) {
-  const YamlMap map = value.Map({"dscp", "priority", "lossless"});
+  const YamlMap map = value.Map(KeyNames("qos"));
   if (auto dscp = map["dscp"].Integer(0, 63)) qos.set_dscp(*dscp);
   if (auto priority = map["priority"].Integer(0, 7)) qos.set_priority(*priority);
   if (auto lossless = map["lossless"].Bool()) qos.set_lossless(*lossless);
@@ -183,7 +159,7 @@ void ReadStorage(const YamlValue& list, v1::FabricSpec& spec) {
     v1::StoragePath storage;
     YamlValue path = entry;
     if (entry.is_map()) {
-      const YamlMap map = entry.Map({"path", "min_read", "min_write"});
+      const YamlMap map = entry.Map(KeyNames("storage"));
       path = map.Required("path", "/mnt/data");
       storage.set_min_read_bps(map["min_read"].ByteRate().value_or(0));
       storage.set_min_write_bps(map["min_write"].ByteRate().value_or(0));
@@ -289,8 +265,8 @@ void ReadWorkloadKeys(const YamlMap& map, v1::Stage& stage) {
 }
 
 v1::Stage ReadStage(const YamlValue& value, const v1::FabricSpec& spec) {
-  Words keys = {"pattern", "probes", "probe", "limits", "interval", "group_size", "senders"};
-  for (const Words& more : {ProbeKeys(), LimitKeys()}) {
+  Words keys = KeyNames("stage");
+  for (const Words& more : {KeyNames("probe"), KeyNames("limits")}) {
     keys.insert(keys.end(), more.begin(), more.end());
   }
   const YamlMap map = value.Map(keys);
@@ -303,7 +279,7 @@ v1::Stage ReadStage(const YamlValue& value, const v1::FabricSpec& spec) {
   ReadStageProbes(map["probes"], stage);
   *stage.mutable_probe() = spec.probe();
   ReadWorkloadKeys(map, stage);
-  for (const YamlMap& overrides : {map, NestedOverrides(map, "probe", ProbeKeys())}) {
+  for (const YamlMap& overrides : {map, NestedOverrides(map, "probe", KeyNames("probe"))}) {
     ReadProbe(overrides, *stage.mutable_probe());
     if (!IsLong(stage.pattern())) {
       ReadDuration(overrides, *stage.mutable_probe());
@@ -313,7 +289,7 @@ v1::Stage ReadStage(const YamlValue& value, const v1::FabricSpec& spec) {
   }
   *stage.mutable_limits() = spec.limits();
   ReadLimits(map, *stage.mutable_limits());
-  ReadLimits(NestedOverrides(map, "limits", LimitKeys()), *stage.mutable_limits());
+  ReadLimits(NestedOverrides(map, "limits", KeyNames("limits")), *stage.mutable_limits());
   return stage;
 }
 
@@ -344,10 +320,10 @@ bool IsPlainName(absl::string_view name) {
 
 void ReadSettings(const YamlMap& file, v1::FabricSpec& spec) {
   SetDefaults(spec);
-  const YamlMap probe = file["probe"].Map(ProbeKeys());
+  const YamlMap probe = file["probe"].Map(KeyNames("probe"));
   ReadDuration(probe, *spec.mutable_probe());
   ReadProbe(probe, *spec.mutable_probe());
-  ReadLimits(file["limits"].Map(LimitKeys()), *spec.mutable_limits());
+  ReadLimits(file["limits"].Map(KeyNames("limits")), *spec.mutable_limits());
   ReadQos(file["qos"], *spec.mutable_qos());
   ReadSkippedChecks(file["skip_checks"], spec);
   ReadStorage(file["storage"], spec);

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "common/host_list.h"
+#include "controller/config/keys.h"
 #include "controller/model/switch_access.h"
 
 namespace railcheck {
@@ -73,8 +74,7 @@ void ReadAccessEntry(const YamlMap& map, v1::SwitchAccess& access) {
 
 void ReadSwitchAccess(const YamlValue& list, v1::FabricSpec& spec) {
   for (const YamlValue& item : list.is_map() ? std::vector{list} : list.List()) {
-    const YamlMap map = item.Map({"switches", "protocol", "platform", "address", "credentials",
-                                  "ca", "server_name", "verify", "counter_lag"});
+    const YamlMap map = item.Map(KeyNames("switch_access"));
     if (item.is_map() || item.is_null()) ReadAccessEntry(map, *spec.add_switch_access());
   }
 }

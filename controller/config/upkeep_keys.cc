@@ -13,6 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "common/text.h"
+#include "controller/config/keys.h"
 #include "controller/config/settings.h"
 #include "controller/model/profile_names.h"
 
@@ -86,8 +87,7 @@ void ReadSweeps(const YamlValue& list, v1::FabricSpec& spec) {
   for (const v1::Profile& profile : spec.profiles()) profiles.push_back(profile.name());
   std::set<std::string> names;
   for (const YamlValue& item : list.List()) {
-    const YamlMap map =
-        item.Map({"name", "profile", "at", "days", "time_zone", "budget", "load_uplinks"});
+    const YamlMap map = item.Map(KeyNames("sweeps"));
     if (!item.is_map() && !item.is_null()) continue;
     v1::Upkeep::Sweep& sweep = *spec.mutable_upkeep()->add_sweeps();
     sweep.set_profile(map["profile"].Text().value_or("nightly"));
@@ -124,7 +124,7 @@ void ReadWatch(const YamlValue& value, v1::FabricSpec& spec) {
   watch.set_round_trip_ns(std::max<uint64_t>(1'000'000, 50 * spec.limits().write_latency_ns()));
   watch.set_reading_us(30'000'000);
   if (!has_keys) return;
-  const YamlMap map = value.Map({"packets_per_second", "loss", "round_trip", "read_every"});
+  const YamlMap map = value.Map(KeyNames("watch"));
   if (auto rate = map["packets_per_second"].Number(1, 50)) watch.set_packets_per_second(*rate);
   if (auto share = map["loss"].Percent()) watch.set_loss(*share);
   if (auto time = map["round_trip"].Duration(absl::Microseconds(1), absl::Seconds(10)))
@@ -172,7 +172,7 @@ void ReadDraining(const YamlMap& file, v1::Upkeep& upkeep) {
 }
 
 void ReadRetention(const YamlValue& value, v1::Upkeep::Retention& retention) {
-  const YamlMap map = value.Map({"age", "size"});
+  const YamlMap map = value.Map(KeyNames("retention"));
   retention.set_seconds(absl::ToInt64Seconds(map["age"]
                                                  .Duration(absl::Hours(1), absl::Hours(24 * 36'500))
                                                  .value_or(absl::Hours(24 * 30))));

@@ -9,8 +9,8 @@
 
 namespace railcheck {
 
-// Reads a waivers file (docs/reports.md). Fails with InvalidArgument, listing every problem with
-// its line. Whether the parts exist is for the run to check.
+// Reads a waivers file (docs/reference/input-files.md). Fails with InvalidArgument, listing every
+// problem with its line. Whether the parts exist is for the run to check.
 absl::StatusOr<std::vector<v1::Waiver>> LoadWaiversFile(const std::string& path);
 
 }  // namespace railcheck

@@ -35,35 +35,6 @@ struct Finding {
   Measures measures;
 };
 
-// What sets some kinds of finding apart from the rest.
-struct FindingKind {
-  const char* name = "";
-  Aspect aspect = Aspect::kReach;  // What a part must pass for the finding to end.
-  bool load_can_cause = false;
-  const char* skipped_by = "";  // An item of `skip_checks`, where no host check makes the finding.
-};
-
-inline FindingKind KindOf(const Finding& finding) {
-  constexpr FindingKind kKinds[] = {
-      {"low_bandwidth", Aspect::kRate, true},
-      {"packet_loss", Aspect::kRate, true},
-      {"path_mtu", Aspect::kRate},
-      {"corruption", Aspect::kRate},
-      {"high_latency", Aspect::kDelay, true},
-      {"latency_outlier", Aspect::kDelay, true},
-      {"gpu_path", Aspect::kGpuRate, true},
-      {"gpudirect_unavailable", Aspect::kGpuRate},
-      {"transient", Aspect::kReach, true},
-      {.name = "link_speed", .skipped_by = "link.speed"},
-      {.name = "pfc_without_ecn", .skipped_by = "qos.ecn"},
-      {.name = "overheating", .skipped_by = "optics.temperature"},
-  };
-  for (const FindingKind& kind : kKinds) {
-    if (finding.kind == kind.name) return kind;
-  }
-  return {};
-}
-
 }  // namespace railcheck
 
 #endif  // RAILCHECK_CONTROLLER_MODEL_FINDING_H_

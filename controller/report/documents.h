@@ -9,7 +9,7 @@
 
 namespace railcheck {
 
-// The files that tell of a run. docs/reports.md describes each.
+// The files that tell of a run. docs/reference/output-files.md describes each.
 struct Document {
   const char* name;
   const char* content_type;

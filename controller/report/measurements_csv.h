@@ -12,7 +12,7 @@ namespace railcheck {
 // Takes the next piece of a file.
 using TextSink = std::function<absl::Status(const std::string&)>;
 
-// Writes a run's measurements.csv (docs/reports.md), one round at a time.
+// Writes a run's measurements.csv (docs/reference/output-files.md), one round at a time.
 absl::Status WriteMeasurements(Store& store, RunNumber run, const TextSink& sink);
 
 }  // namespace railcheck

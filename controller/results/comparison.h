@@ -15,7 +15,7 @@
 
 namespace railcheck {
 
-// What changed from one run to another (docs/what-changed.md). Each comes last, after the runs that
+// What changed from one run to another (docs/on-call.md). Each comes last, after the runs that
 // it combines.
 v1::RunDiff DiffOf(const std::vector<StoredRun>& a, const std::vector<StoredRun>& b);
 

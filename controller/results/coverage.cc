@@ -5,6 +5,7 @@
 
 #include "common/host_list.h"
 #include "controller/model/skipped_checks.h"
+#include "controller/results/finding_kinds.h"
 #include "controller/results/stored_run.h"
 #include "controller/stages/patterns.h"
 
@@ -119,7 +120,8 @@ bool Coverage::Clears(const Part& suspect, const Finding& finding) const {
   const bool is_switch =
       suspect.kind == Part::Kind::kSwitch || suspect.kind == Part::Kind::kUplinkGroup;
   const int tier = is_switch ? fabric_->node(suspect.index).tier : kNone;
-  const bool group_suffices = tier == 0 || (tier == 1 && KindOf(finding).aspect == Aspect::kDelay);
+  const bool group_suffices =
+      tier == 0 || (tier == 1 && KindNamed(finding.kind).aspect == Aspect::kDelay);
   bool any_passed = false;
   for (const Part& cable : CablesOf(*fabric_, {suspect}).Parts()) {
     const auto found = parts_.find(cable);
@@ -127,7 +129,7 @@ bool Coverage::Clears(const Part& suspect, const Finding& finding) const {
     const Proof& proof = found->second;
     if (!proof.IsDecided() || (proof.group_only && !group_suffices)) return false;
     if (!proof.failed && proof.loss_free_packets < finding.packets_to_clear) return false;
-    any_passed |= proof.Passed(KindOf(finding).aspect);
+    any_passed |= proof.Passed(KindNamed(finding.kind).aspect);
   }
   return any_passed;
 }
@@ -172,7 +174,7 @@ bool Coverage::Includes(const Finding& finding, const Cables& wanted) const {
 
 bool Coverage::Skips(const Finding& finding) const {
   if (IsOfHostTest(finding)) return IsSkipped(fabric_->spec(), finding.pattern);
-  return skipped_checks_.contains(KindOf(finding).skipped_by) ||
+  return skipped_checks_.contains(KindNamed(finding.kind).skipped_by) ||
          std::ranges::any_of(finding.checks, [&](const std::string& check) {
            return skipped_checks_.contains(check) ||
                   (unseen_checks_.contains(check) &&

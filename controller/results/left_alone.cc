@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
+#include "controller/results/finding_kinds.h"
 #include "controller/results/stored_run.h"
 
 namespace railcheck {
@@ -18,7 +19,8 @@ bool LoadCanCause(const Finding& finding) {
     return check == "qos.priority" || check == "counters.discards" || check == "counters.pause";
   };
   if (!finding.checks.empty()) return std::ranges::all_of(finding.checks, counts_traffic);
-  return finding.kind != "corruption" && (finding.stage != kNone || KindOf(finding).load_can_cause);
+  return finding.kind != "corruption" &&
+         (finding.stage != kNone || KindNamed(finding.kind).load_can_cause);
 }
 
 // A workload's fault is known as such by that workload's result, and only its repeat ends it.

@@ -40,7 +40,7 @@ inline constexpr double kDcqcnSettleSeconds = 0.3;
 inline constexpr NicKind kMlx5Nics = {
     .offers_ece = true, .settle_seconds = kDcqcnSettleSeconds, .retry_seconds = 3.7};
 
-// The first is the default. docs/simulator.md has them in words.
+// The first is the default.
 inline constexpr ServerModel kServerModels[] = {
     {"connectx-ofed", {.nics = kMlx5Nics}},
     {"connectx-inbox", {.driver = ServerKind::Driver::kMlx5, .nics = kMlx5Nics}},

@@ -15,7 +15,7 @@ storage: [$folder]
 profiles: {timed: [{pattern: storage, duration: ${seconds}s}]}
 YAML
 
-# As docs/gpus-and-storage.md gives it. The reads have the files that the write has left.
+# As docs/reference/tests.md gives it. The reads have the files that the write has left.
 fio_pass() {  # MODE BLOCK DEPTH SIZE [FLAG...]
   fio --name=pass --directory="$folder" --direct=1 --ioengine=libaio --numjobs=4 --time_based \
     --rw="$1" --bs="$2" --iodepth="$3" --size="$4" --runtime="$seconds" --output-format=json "${@:5}"

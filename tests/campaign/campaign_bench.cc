@@ -1,4 +1,4 @@
-// Scores the localiser on simulated faults (docs/performance.md).
+// Scores the localiser on simulated faults (docs/reference/performance.md).
 //
 //   campaign_bench [SEED]              the whole campaign; exits 1 if it misses a target
 //   campaign_bench SEED FAMILY         one family of it, such as bonds; or all that are faulty

@@ -8,7 +8,7 @@
 
 namespace railcheck {
 
-// How a model of server shows the campaign's faults. docs/nics.md has the same in words.
+// How a model of server shows the campaign's faults.
 struct ServerSight {
   std::set<sim::Fault::Kind> unseen;  // Nothing that it has can show them.
   // Their own check is beyond it, but another check or a probe must still name the part.

@@ -4,7 +4,7 @@ root=$(realpath "$(dirname "$0")/../..")
 source "$root/tools/packages.sh"
 install_missing jq || exit
 source "$root/tests/e2e/harness.sh" "$(realpath "${1:?usage: examples_test.sh BUILD_DIR}")"
-cp "$root"/deploy/examples/* .
+cp -r "$root"/deploy/examples/* .
 
 simulates() {  # STATUS PROFILE FILE [FLAG...]
   exits "$1" railcheck simulate "$2" --fabric "$3" --seed 1 --json "${@:4}"

@@ -17,7 +17,7 @@ has_everything() {
   local file
   for file in bin/railcheck-{drain,cordon,epilog} lib/railcheck/agent.tar.gz \
     lib/sysusers.d/railcheck-{agent,controller}.conf share/man/man1/railcheck.1 \
-    share/{bash-completion/completions/railcheck,zsh/site-functions/_railcheck,doc/railcheck/docs/agent.md} \
+    share/{bash-completion/completions/railcheck,zsh/site-functions/_railcheck,doc/railcheck/docs/reference/flags.md} \
     share/railcheck/{default/railcheck-agent,dashboards/{json/railcheck-overview.json,prometheus/alerts.yaml}}; do
     expect test -s "$prefix/$file"
   done

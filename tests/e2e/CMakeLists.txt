@@ -7,7 +7,7 @@ railcheck_program(simulated_hosts
 set_target_properties(simulated_agents simulated_hosts
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
-foreach(name offline controller discover handover release upkeep monitoring tls restart survival switches host_tests chaos)
+foreach(name offline controller discover handover release upkeep monitoring tls restart survival switches host_tests manual chaos)
   add_test(NAME ${name}_e2e COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh ${PROJECT_BINARY_DIR})
   set_tests_properties(${name}_e2e PROPERTIES LABELS e2e TIMEOUT 300)
 endforeach()

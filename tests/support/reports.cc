@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "controller/results/finding_kinds.h"
 #include "sim/faults_file.h"
 #include "tests/support/made_fabric.h"
 
@@ -30,6 +31,8 @@ sim::ServerKind ServerNamed(const std::string& name) {
 std::vector<std::string> Findings(const v1::Report& report, const std::string& severity) {
   std::vector<std::string> lines;
   for (const v1::ReportFinding& finding : report.findings()) {
+    if (*KindNamed(finding.kind()).name == '\0')
+      throw std::runtime_error("finding_kinds.cc lacks " + finding.kind());
     if (finding.severity() == severity)
       lines.push_back(absl::StrCat(finding.kind(), " ", absl::StrJoin(finding.suspects(), ",")));
   }

@@ -62,25 +62,21 @@ void Metrics::Loop() {
 std::string Metrics::Page() const {
   const v1::ControllerStatus status = snapshot_.Status();
   MetricSheet sheet;
-  sheet.Set("build_info", "The controller's version and fabric.",
-            {{"version", status.version()}, {"fabric", status.fabric()}}, 1);
-  sheet.Set("runs_active", "Runs that are running or queued.", {}, status.runs_size());
-  sheet.Set("drains_blocked", "Hosts that should be drained or resumed, and are not.", {},
-            status.not_drained_size());
-  sheet.Set("store_healthy", "0 while the database cannot be written, or is damaged.", {},
-            status.has_store_problem() ? 0 : 1);
+  sheet.Set("build_info", {{"version", status.version()}, {"fabric", status.fabric()}}, 1);
+  sheet.Set("runs_active", {}, status.runs_size());
+  sheet.Set("drains_blocked", {}, status.not_drained_size());
+  sheet.Set("store_healthy", {}, status.has_store_problem() ? 0 : 1);
   const auto expiry = [&](const char* holder, const std::string& host, const std::string& time) {
     if (time.empty()) return;
-    sheet.Set("certificate_expiry_timestamp_seconds", "When a certificate in use expires.",
-              {{"holder", holder}, {"host", host}}, absl::ToUnixSeconds(TimeOf(time)));
+    sheet.Set("certificate_expiry_timestamp_seconds", {{"holder", holder}, {"host", host}},
+              absl::ToUnixSeconds(TimeOf(time)));
   };
   expiry("controller", "", status.certificate_expires());
   expiry("authority", "", status.authority_expires());
   for (const v1::ControllerStatus::Agent& agent : status.agents()) {
     expiry("agent", agent.host(), agent.certificate_expires());
     if (agent.state() == "excluded") continue;
-    sheet.Set("agent_connected", "1 if the host's agent is connected.", {{"host", agent.host()}},
-              agent.state() == "connected" ? 1 : 0);
+    sheet.Set("agent_connected", {{"host", agent.host()}}, agent.state() == "connected" ? 1 : 0);
   }
   const absl::MutexLock lock(&mutex_);
   const auto is_current = [this, wanted = wanted_] { return shown_ >= wanted; };

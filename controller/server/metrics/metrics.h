@@ -12,8 +12,8 @@
 
 namespace railcheck {
 
-// The /metrics page (docs/metrics.md). A thread of its own keeps a snapshot of it, so that neither
-// a scrape nor the event loop does that work.
+// The /metrics page (docs/reference/metrics.md). A thread of its own keeps a snapshot of it, so
+// that neither a scrape nor the event loop does that work.
 class Metrics {
  public:
   // The references must outlive this.

@@ -42,7 +42,7 @@ void AddResult(const Store::PortResult& result, const Labels& labels, MetricShee
   const v1::PortSummary& port = result.summary;
   const auto rate = [&](bool known, double gbps, const char* op, const char* direction) {
     if (!known) return;
-    sheet.Set("port_bandwidth_bytes_per_second", "The port's best payload rate in its last run.",
+    sheet.Set("port_bandwidth_bytes_per_second",
               With(labels, {{"op", op}, {"direction", direction}}), gbps * 1e9 / 8);
   };
   rate(port.has_write_send_gbps(), port.write_send_gbps(), "write", "send");
@@ -52,26 +52,22 @@ void AddResult(const Store::PortResult& result, const Labels& labels, MetricShee
   for (const auto& [direction, gbps] :
        {std::pair("send", port.gpu_send_gbps()), std::pair("receive", port.gpu_receive_gbps())}) {
     if (gbps > 0)
-      sheet.Set("port_gpu_bandwidth_bytes_per_second", "The same with GPU memory.",
-                With(labels, {{"direction", direction}}), gbps * 1e9 / 8);
+      sheet.Set("port_gpu_bandwidth_bytes_per_second", With(labels, {{"direction", direction}}),
+                gbps * 1e9 / 8);
   }
   if (port.has_first_contact_ms())
-    sheet.Set("port_first_contact_seconds",
-              "The longest that the port took to resolve a next hop in its last run.", labels,
-              port.first_contact_ms() / 1e3);
+    sheet.Set("port_first_contact_seconds", labels, port.first_contact_ms() / 1e3);
   const auto latency = [&](bool known, double microseconds, const char* op) {
     if (!known) return;
-    sheet.Set("port_latency_seconds", "The port's lowest median latency in its last run.",
-              With(labels, {{"op", op}}), microseconds / 1e6);
+    sheet.Set("port_latency_seconds", With(labels, {{"op", op}}), microseconds / 1e6);
   };
   latency(port.has_write_latency_us(), port.write_latency_us(), "write");
   latency(port.has_read_latency_us(), port.read_latency_us(), "read");
   for (const char* verdict : {"pass", "warn", "fail", "untested"}) {
-    sheet.Set("port_verdict", "1 for the port's verdict in its last run.",
-              With(labels, {{"verdict", verdict}}), port.verdict() == verdict ? 1 : 0);
+    sheet.Set("port_verdict", With(labels, {{"verdict", verdict}}),
+              port.verdict() == verdict ? 1 : 0);
   }
-  sheet.Set("port_last_run_timestamp_seconds", "When the port's last run ended.", labels,
-            static_cast<double>(result.ended));
+  sheet.Set("port_last_run_timestamp_seconds", labels, static_cast<double>(result.ended));
 }
 
 // The gravest open finding on each cable.
@@ -96,16 +92,14 @@ struct Marks {
 struct Crowd {
   void AddStates(const std::string& name, const Labels& labels, MetricSheet& sheet) const {
     for (size_t i = 0; i < kStates.size(); ++i)
-      sheet.Set(name, "How many are in each state.", With(labels, {{"state", kStates[i]}}),
-                states[i]);
+      sheet.Set(name, With(labels, {{"state", kStates[i]}}), states[i]);
   }
 
   void AddRates(const std::string& name, const Labels& labels, MetricSheet& sheet) const {
     if (rates.empty()) return;
     for (const auto& [statistic, gbps] :
          {std::pair("min", *std::ranges::min_element(rates)), std::pair("median", Median(rates))})
-      sheet.Set(name, "Over the ports, of the slower direction of writes.",
-                With(labels, {{"statistic", statistic}}), gbps * 1e9 / 8);
+      sheet.Set(name, With(labels, {{"statistic", statistic}}), gbps * 1e9 / 8);
   }
 
   std::array<int, kStates.size()> states{};
@@ -120,12 +114,12 @@ void AddPorts(const Fabric& fabric, const FabricHealth& fabric_health, const Mar
     if (fabric.IsExcluded(fabric.port(id).host)) continue;
     const Labels labels = LabelsOfPort(fabric, id);
     const std::string leaf = LeafName(fabric, fabric_health, id);
-    sheet.Set("port_info", "Where the port is.",
+    sheet.Set("port_info",
               With(labels, {{"leaf", leaf},
                             {"device", fabric.port(id).selector},
                             {"part", PartName(fabric, Part::Port(id))}}),
               1);
-    sheet.Set("port_last_tested_timestamp_seconds", "When the port was last tested, or 0.", labels,
+    sheet.Set("port_last_tested_timestamp_seconds", labels,
               static_cast<double>(fabric_health.results->TestedAt(id)));
     const std::optional<Store::PortResult>& result = fabric_health.results->ports[id];
     if (result) AddResult(*result, labels, sheet);
@@ -154,16 +148,13 @@ void AddUplinks(const Fabric& fabric, const FabricHealth& fabric_health, const M
     const Labels labels = LabelsOfUplink(fabric, id);
     const Store::UplinkResult result =
         fabric_health.results->uplinks[id].value_or(Store::UplinkResult());
-    sheet.Set("uplink_failed", "1 while a failing finding names the uplink.", labels,
-              marks.uplinks[id] == Gravity("fail") ? 1 : 0);
-    sheet.Set("uplink_last_tested_timestamp_seconds", "When the uplink was last tested, or 0.",
-              labels, static_cast<double>(result.ended));
+    sheet.Set("uplink_failed", labels, marks.uplinks[id] == Gravity("fail") ? 1 : 0);
+    sheet.Set("uplink_last_tested_timestamp_seconds", labels, static_cast<double>(result.ended));
     for (const auto& [direction, gbps] : {std::pair("up", result.summary.up_gbps()),
                                           std::pair("down", result.summary.down_gbps())}) {
       if (gbps > 0)
-        sheet.Set("uplink_bandwidth_bytes_per_second",
-                  "The most that the uplink carried in its last test.",
-                  With(labels, {{"direction", direction}}), gbps * 1e9 / 8);
+        sheet.Set("uplink_bandwidth_bytes_per_second", With(labels, {{"direction", direction}}),
+                  gbps * 1e9 / 8);
     }
     ++leaves[fabric.node(fabric.uplinks()[id].lower).name]
           .states[std::max(marks.uplinks[id], Gravity(result.summary.verdict()))];
@@ -201,7 +192,7 @@ void AddFindings(const Fabric& fabric, const FabricHealth& fabric_health, Metric
     std::optional<Part> part = FindWholePart(fabric, open.part());
     if (const SwitchId below = SwitchBelow(fabric, open.part()); !part && below != kNone)
       part = Part::Switch(below);
-    sheet.Set("finding_info", "1 for each open finding.",
+    sheet.Set("finding_info",
               With(part ? PlaceOf(fabric, fabric_health, *part) : Labels(),
                    {{"part", open.part()},
                     {"kind", finding.kind()},
@@ -213,8 +204,8 @@ void AddFindings(const Fabric& fabric, const FabricHealth& fabric_health, Metric
   }
   for (const char* severity : {"fail", "warn"}) {
     for (const char* source : {kFromRun, kFromWatch})
-      sheet.Set("findings", "How many findings are open.",
-                {{"severity", severity}, {"source", source}}, counts[{severity, source}]);
+      sheet.Set("findings", {{"severity", severity}, {"source", source}},
+                counts[{severity, source}]);
   }
 }
 
@@ -222,73 +213,61 @@ void AddFindings(const Fabric& fabric, const FabricHealth& fabric_health, Metric
 void AddHolds(const Fabric& fabric, const FabricHealth& fabric_health, MetricSheet& sheet) {
   for (const Part& part : fabric_health.held) {
     if (part.kind == Part::Kind::kPort) {
-      sheet.Set("port_held", "1 if the port is held, or its host, leaf or rail.",
-                LabelsOfPort(fabric, part.index), 1);
+      sheet.Set("port_held", LabelsOfPort(fabric, part.index), 1);
     } else if (part.kind == Part::Kind::kUplink) {
-      sheet.Set("uplink_held", "1 if the uplink is held, or one of its switches.",
-                LabelsOfUplink(fabric, part.index), 1);
+      sheet.Set("uplink_held", LabelsOfUplink(fabric, part.index), 1);
     } else {
-      sheet.Set("switch_held", "1 if the switch is held.",
-                {{"switch", fabric.node(part.index).name}}, 1);
+      sheet.Set("switch_held", {{"switch", fabric.node(part.index).name}}, 1);
     }
   }
 }
 
 void AddReading(const PortReading& reading, const Labels& labels, MetricSheet& sheet) {
-  const auto set = [&](const std::string& name, const char* help, std::optional<double> value) {
-    if (value) sheet.Set(name, help, labels, *value);
+  const auto set = [&](const std::string& name, std::optional<double> value) {
+    if (value) sheet.Set(name, labels, *value);
   };
   for (size_t i = 0; i < kWatchedCounters.size(); ++i)
-    set(absl::StrCat("port_", kWatchedCounters[i], "_total"), "As the NIC counts it.",
-        reading.counters[i]);
-  set("port_raw_bit_error_ratio", "Before FEC, between the last two readings.", reading.raw_ber);
-  set("port_effective_bit_error_ratio", "After FEC, between the last two readings.",
-      reading.effective_ber);
-  set("port_optic_temperature_celsius", "Of the port's hottest module.", reading.temperature_c);
-  set("port_optic_receive_watts", "Of the weakest lane that has light.", reading.receive_watts);
-  set("port_optic_transmit_watts", "Of the weakest lane that has light.", reading.transmit_watts);
+    set(absl::StrCat("port_", kWatchedCounters[i], "_total"), reading.counters[i]);
+  set("port_raw_bit_error_ratio", reading.raw_ber);
+  set("port_effective_bit_error_ratio", reading.effective_ber);
+  set("port_optic_temperature_celsius", reading.temperature_c);
+  set("port_optic_receive_watts", reading.receive_watts);
+  set("port_optic_transmit_watts", reading.transmit_watts);
 }
 
 void AddSwitches(const Fabric& fabric, const SwitchView& view, MetricSheet& sheet) {
   Labels labels;
-  const auto set = [&](const char* name, const char* help, std::optional<double> value) {
-    if (value) sheet.Set(name, help, labels, *value);
+  const auto set = [&](const char* name, std::optional<double> value) {
+    if (value) sheet.Set(name, labels, *value);
   };
   for (SwitchId id = 0; id < std::ssize(view.switches); ++id) {
     const SwitchView::Node& node = view.switches[id];
     labels = {{"switch", fabric.node(id).name}};
-    set("switch_readable", "1 if the switch answered its last reading.", node.readable);
-    set("switch_ports_down", "Of the ports in the cabling file.", node.ports_down);
-    set("switch_fcs_errors_total", "Damaged frames received, on those ports.", node.errors);
-    set("switch_pause_sent_total", "PFC frames sent, on those ports.", node.pauses);
-    set("switch_discards_total", "Packets dropped on the way out of those ports.", node.discards);
-    set("switch_ecn_marked_total", "Packets marked, on those ports.", node.marks);
-    set("switch_watchdog_events_total", "Queues that the PFC watchdog found stuck.",
-        node.watchdog_events);
-    set("switch_optic_temperature_celsius", "Of the switch's hottest module.",
-        node.hottest_optic_c);
+    set("switch_readable", node.readable);
+    set("switch_ports_down", node.ports_down);
+    set("switch_fcs_errors_total", node.errors);
+    set("switch_pause_sent_total", node.pauses);
+    set("switch_discards_total", node.discards);
+    set("switch_ecn_marked_total", node.marks);
+    set("switch_watchdog_events_total", node.watchdog_events);
+    set("switch_optic_temperature_celsius", node.hottest_optic_c);
     if (!node.version.empty())
-      sheet.Set("switch_info", "The switch's software.", With(labels, {{"version", node.version}}),
-                1);
+      sheet.Set("switch_info", With(labels, {{"version", node.version}}), 1);
   }
   for (UplinkId id = 0; id < std::ssize(view.uplinks); ++id) {
     const SwitchView::Link& link = view.uplinks[id];
     labels = LabelsOfUplink(fabric, id);
-    set("uplink_up", "1 if the switches show the uplink as up.", link.up);
-    set("uplink_fcs_errors_total", "Damaged frames received, at both ends.", link.errors);
-    set("uplink_pause_sent_total", "PFC frames sent, at both ends.", link.pauses);
-    set("uplink_optic_receive_watts", "Of the weakest lane that has light, at either end.",
-        link.receive_watts);
+    set("uplink_up", link.up);
+    set("uplink_fcs_errors_total", link.errors);
+    set("uplink_pause_sent_total", link.pauses);
+    set("uplink_optic_receive_watts", link.receive_watts);
   }
 }
 
 void AddPackets(const char* part, const Mesh::Packets& packets, const Labels& labels,
                 MetricSheet& sheet) {
-  sheet.Set(absl::StrCat(part, "_watch_packets_total"),
-            "Packets on the watch's paths that cross it.", labels,
-            static_cast<double>(packets.sent));
-  sheet.Set(absl::StrCat(part, "_watch_lost_packets_total"),
-            "Those of them that were lost, anywhere on their paths.", labels,
+  sheet.Set(absl::StrCat(part, "_watch_packets_total"), labels, static_cast<double>(packets.sent));
+  sheet.Set(absl::StrCat(part, "_watch_lost_packets_total"), labels,
             static_cast<double>(packets.lost));
 }
 
@@ -304,30 +283,26 @@ void AddHealth(const Fabric& fabric, const FabricHealth& fabric_health, MetricSh
     if (fabric.IsExcluded(host)) continue;
     const v1::HostHealth& health = fabric_health.hosts[host];
     const Labels labels = {{"host", health.host()}};
-    sheet.Set("host_health", "0 OK, 1 warning, 2 critical, 3 unknown.", labels,
-              NagiosStatus(health.status()));
-    sheet.Set("host_held", "1 if an operator holds the host.", labels, health.held() ? 1 : 0);
-    sheet.Set("host_drained", "1 if railcheck has drained the host.", labels,
-              health.drained() ? 1 : 0);
+    sheet.Set("host_health", labels, NagiosStatus(health.status()));
+    sheet.Set("host_held", labels, health.held() ? 1 : 0);
+    sheet.Set("host_drained", labels, health.drained() ? 1 : 0);
   }
 }
 
 void AddWatch(const Fabric& fabric, const WatchView& view, MetricSheet& sheet) {
-  sheet.Set("watch_paused", "1 while the watch is paused for a run.", {},
-            view.status.state() == "paused" ? 1 : 0);
-  sheet.Set("watch_paths", "One-way paths on which the watch sends.", {}, view.status.paths());
+  sheet.Set("watch_paused", {}, view.status.state() == "paused" ? 1 : 0);
+  sheet.Set("watch_paths", {}, view.status.paths());
   for (const auto& [part, count] :
        {std::pair("ports", view.status.ports()), std::pair("uplinks", view.status.uplinks())})
-    sheet.Set("watch_covered", "How many parts those paths cross.", {{"part", part}}, count);
+    sheet.Set("watch_covered", {{"part", part}}, count);
   for (PortId id = 0; id < std::ssize(view.ports); ++id) {
     if (fabric.IsExcluded(fabric.port(id).host)) continue;
     const WatchView::Port& port = view.ports[id];
     const Labels labels = LabelsOfPort(fabric, id);
-    if (port.up) sheet.Set("port_up", "1 if the port's link is up.", labels, *port.up ? 1 : 0);
+    if (port.up) sheet.Set("port_up", labels, *port.up ? 1 : 0);
     AddPackets("port", port.packets, labels, sheet);
     if (port.round_trip_seconds > 0)
-      sheet.Set("port_watch_round_trip_seconds", "The shortest round trip on the port's paths.",
-                labels, port.round_trip_seconds);
+      sheet.Set("port_watch_round_trip_seconds", labels, port.round_trip_seconds);
     AddReading(port.reading, labels, sheet);
   }
   for (UplinkId id = 0; id < std::ssize(view.uplinks); ++id)

@@ -20,24 +20,20 @@ double EndOf(const v1::RunSummary& run) {
 
 void AddLastRun(const v1::RunSummary& run, MetricSheet& sheet) {
   const Labels labels = {{"profile", run.profile()}};
-  sheet.Set("run_info", "The profile's last run.", With(labels, {{"run", run.run()}}), 1);
+  sheet.Set("run_info", With(labels, {{"run", run.run()}}), 1);
   for (const char* verdict : {"pass", "fail", "incomplete"}) {
-    sheet.Set("run_verdict", "1 for the verdict of the profile's last run.",
-              With(labels, {{"verdict", verdict}}), run.verdict() == verdict ? 1 : 0);
+    sheet.Set("run_verdict", With(labels, {{"verdict", verdict}}),
+              run.verdict() == verdict ? 1 : 0);
   }
-  sheet.Set("run_duration_seconds", "How long the profile's last run took.", labels,
-            run.duration_seconds());
-  sheet.Set("run_end_timestamp_seconds", "When the profile's last run ended.", labels, EndOf(run));
+  sheet.Set("run_duration_seconds", labels, run.duration_seconds());
+  sheet.Set("run_end_timestamp_seconds", labels, EndOf(run));
   for (const auto& [severity, count] :
        {std::pair("fail", run.failures()), std::pair("warn", run.warnings())}) {
-    sheet.Set("run_findings", "Findings of the profile's last run.",
-              With(labels, {{"severity", severity}}), count);
+    sheet.Set("run_findings", With(labels, {{"severity", severity}}), count);
   }
   const auto coverage = [&](const char* part, const auto& counts) {
-    sheet.Set("run_planned", "What the profile's last run set out to measure.",
-              With(labels, {{"part", part}}), counts.planned());
-    sheet.Set("run_measured", "What the profile's last run measured.",
-              With(labels, {{"part", part}}), counts.measured());
+    sheet.Set("run_planned", With(labels, {{"part", part}}), counts.planned());
+    sheet.Set("run_measured", With(labels, {{"part", part}}), counts.measured());
   };
   coverage("ports", run.coverage().ports());
   coverage("pairs", run.coverage().pairs());
@@ -48,16 +44,15 @@ void AddLastRun(const v1::RunSummary& run, MetricSheet& sheet) {
 void AddWorkload(const v1::WorkloadResult& workload, double ended, MetricSheet& sheet) {
   const Labels labels = {{"pattern", workload.pattern()}};
   for (const char* status : {"pass", "warn", "fail", "incomplete", "not_applicable"}) {
-    sheet.Set("workload_status", "1 for the status of the workload's last run.",
-              With(labels, {{"status", status}}), workload.status() == status ? 1 : 0);
+    sheet.Set("workload_status", With(labels, {{"status", status}}),
+              workload.status() == status ? 1 : 0);
   }
-  sheet.Set("workload_end_timestamp_seconds", "When the workload's last run ended.", labels, ended);
+  sheet.Set("workload_end_timestamp_seconds", labels, ended);
   for (const auto& [key, value] : workload.figures()) {
     if (key.ends_with("_gbyte_per_s")) continue;  // The same figure is there in Gb/s.
     absl::string_view name = key;
     const auto set = [&](const char* unit, double in_unit) {
-      sheet.Set(absl::StrCat("workload_", name, unit), "A figure of the workload's last run.",
-                labels, in_unit);
+      sheet.Set(absl::StrCat("workload_", name, unit), labels, in_unit);
     };
     if (absl::ConsumeSuffix(&name, "_gbps")) {
       set("_bytes_per_second", value * 1e9 / 8);
@@ -102,13 +97,12 @@ void RunMetrics::AddRuns(MetricSheet& sheet) const {
   for (const auto& [name, profile] : profiles_) {
     // A series that starts at zero lets rate() see a profile's first failure.
     for (const char* verdict : {"pass", "fail", "incomplete"}) {
-      sheet.Set("runs_total", "Runs that have ended.", {{"profile", name}, {"verdict", verdict}},
+      sheet.Set("runs_total", {{"profile", name}, {"verdict", verdict}},
                 profile.verdicts.contains(verdict) ? profile.verdicts.at(verdict) : 0);
     }
     AddLastRun(profile.last, sheet);
     if (profile.passed > 0)
-      sheet.Set("run_last_pass_timestamp_seconds", "When the profile last passed.",
-                {{"profile", name}}, profile.passed);
+      sheet.Set("run_last_pass_timestamp_seconds", {{"profile", name}}, profile.passed);
   }
   for (const auto& [pattern, last] : workloads_) AddWorkload(last.first, last.second, sheet);
 }
@@ -117,21 +111,15 @@ void RunMetrics::AddSweeps(const v1::ControllerStatus& status, MetricSheet& shee
   for (const v1::ControllerStatus::Sweep& sweep : status.sweeps()) {
     const Labels labels = {{"sweep", sweep.name()}};
     const OfSweep past = sweeps_.contains(sweep.name()) ? sweeps_.at(sweep.name()) : OfSweep();
-    sheet.Set("sweep_info", "The sweep's profile and last run.",
-              With(labels, {{"profile", sweep.profile()}, {"run", past.last.run()}}), 1);
-    sheet.Set("sweep_next_timestamp_seconds", "When the sweep is next due.", labels,
-              SecondsOf(sweep.next()));
-    sheet.Set("sweep_budget_seconds", "How long the sweep may take.", labels,
-              sweep.budget_seconds());
-    sheet.Set("sweep_last_due_timestamp_seconds", "When the sweep was last due, or 0.", labels,
-              SecondsOf(sweep.last_due()));
-    sheet.Set("sweep_last_success_timestamp_seconds", "When the sweep last ran to an end, or 0.",
-              labels, past.succeeded);
+    sheet.Set("sweep_info", With(labels, {{"profile", sweep.profile()}, {"run", past.last.run()}}),
+              1);
+    sheet.Set("sweep_next_timestamp_seconds", labels, SecondsOf(sweep.next()));
+    sheet.Set("sweep_budget_seconds", labels, sweep.budget_seconds());
+    sheet.Set("sweep_last_due_timestamp_seconds", labels, SecondsOf(sweep.last_due()));
+    sheet.Set("sweep_last_success_timestamp_seconds", labels, past.succeeded);
     if (past.last.run().empty()) continue;
-    sheet.Set("sweep_skipped_hosts", "Hosts that the sweep's last run skipped.", labels,
-              past.last.skipped_hosts());
-    sheet.Set("sweep_tested_ports", "Ports that the sweep's last run measured.", labels,
-              past.last.coverage().ports().measured());
+    sheet.Set("sweep_skipped_hosts", labels, past.last.skipped_hosts());
+    sheet.Set("sweep_tested_ports", labels, past.last.coverage().ports().measured());
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "controller/server/metrics/metric_names.h"
+
 namespace railcheck {
 
 Labels With(Labels labels, const Labels& more) {
@@ -11,12 +13,11 @@ Labels With(Labels labels, const Labels& more) {
   return labels;
 }
 
-void MetricSheet::Set(const std::string& name, const char* help, const Labels& labels,
-                      double value) {
+void MetricSheet::Set(const std::string& name, const Labels& labels, double value) {
   prometheus::MetricFamily& family = families_[name];
   if (family.name.empty())
     family = {
-        "railcheck_" + name, help,
+        "railcheck_" + name, HelpOfMetric(name),
         name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge};
   prometheus::ClientMetric& series = family.metric.emplace_back();
   series.label.reserve(labels.size());

@@ -14,11 +14,11 @@ using Labels = std::vector<std::pair<const char*, std::string>>;
 
 Labels With(Labels labels, const Labels& more);
 
-// Some of a page's series. Every name gets the project's prefix, and one that ends in "_total" is a
-// counter. The caller sets each series once.
+// Some of a page's series. Every name is one of metric_names.cc, and gets the project's prefix, and
+// one that ends in "_total" is a counter. The caller sets each series once.
 class MetricSheet {
  public:
-  void Set(const std::string& name, const char* help, const Labels& labels, double value);
+  void Set(const std::string& name, const Labels& labels, double value);
   std::string TakeText();
 
  private:

@@ -88,7 +88,7 @@ controller:
     tls: false
     # NetworkPolicy peers that may reach them. Default: all pods.
     allowFrom: []
-  # What its kubectl may do. The image has none; see docs/containers.md.
+  # What its kubectl may do. The image has none, so build one that has.
   rbac:
     listPods: false  # For busy_command.
     cordonNodes: false  # For railcheck-cordon as drain_command.

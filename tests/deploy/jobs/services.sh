@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Boots the root whose /usr is $BUILD_DIR, as a container that shares the lab's network and devices,
-# and sets its services up as docs/deployment.md says. It is the head node and gpu0.
+# and sets its services up as docs/install.md says. It is the head node and gpu0.
 source "$LAB/assert.sh"
 source "$LAB/railcheck.sh"
 root=$TMPDIR/root
