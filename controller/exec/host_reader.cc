@@ -45,9 +45,9 @@ void AddTemperature(const v1::PortFacts& facts, v1::Readings::Port& reading) {
 
 void HostReader::Begin(const std::function<bool(HostId)>& ready, Outbox& outbox) {
   begun_ = true;
-  for (const auto& [name, survey] : surveys_) {
-    const HostId host = fabric_.FindHost(name);
-    if (!ready(host) || !survey.has_host()) continue;
+  for (HostId host = 0; host < std::ssize(fabric_.hosts()); ++host) {
+    const auto survey = surveys_.find(fabric_.host(host).name);
+    if (survey == surveys_.end() || !ready(host) || !survey->second.has_host()) continue;
     outbox.To(host).set_reread(true);
     awaited_.Add(host);
   }

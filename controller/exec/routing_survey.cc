@@ -64,7 +64,7 @@ RoutingSurvey::RoutingSurvey(v1::RunRecord& record, const Scope& scope, Outbox& 
       scope_(scope),
       outbox_(outbox),
       clock_(clock),
-      surveys_(record.surveys().begin(), record.surveys().end()),
+      surveys_(record.surveys()),
       as_built_(AsBuilt(record.fabric(), LldpNeighborsOf(record, surveys_))),
       stage_(ExperimentStage(record)),
       lost_(as_built_.hosts_size()),

@@ -82,7 +82,7 @@ class RoutingSurvey {
   bool may_load_ = true;
   bool may_learn_ = true;
   bool has_ece_ = false;
-  const Surveys surveys_;
+  const Surveys& surveys_;
   const v1::FabricSpec as_built_;
   v1::Stage stage_;
   std::vector<bool> lost_;        // By host.

@@ -29,13 +29,13 @@ absl::Status PlannedOtherwise() {
 
 }  // namespace
 
-RunExecutor::RunExecutor(const v1::RunRecord& record, Scope scope, RunNumber run, Store& store,
+RunExecutor::RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store& store,
                          Outbox& outbox, const Clock& clock, SwitchReader& switches,
                          absl::Time began)
     : profile_(record.profile()),
       run_(run),
       store_(store),
-      surveys_(record.surveys().begin(), record.surveys().end()),
+      surveys_(std::move(*record.mutable_surveys())),
       neighbors_(LldpNeighborsOf(record, surveys_)),
       fabric_(AsRouted(AsBuilt(record.fabric(), neighbors_), record.routing()), surveys_),
       scope_(std::move(scope)),

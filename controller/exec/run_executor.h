@@ -19,7 +19,7 @@ namespace railcheck {
 class RunExecutor final : private RoundPipeline::Listener {
  public:
   // `record` holds the surveys that were made at `began`. The references must outlive this.
-  RunExecutor(const v1::RunRecord& record, Scope scope, RunNumber run, Store& store, Outbox& outbox,
+  RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store& store, Outbox& outbox,
               const Clock& clock, SwitchReader& switches, absl::Time began);
 
   // One of these two comes first. The hosts without a survey are absent, or silent if `fleet` has

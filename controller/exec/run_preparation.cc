@@ -85,8 +85,7 @@ void RunPreparation::BeginReadingSwitches() {
   survey_.MoveSurveysTo(record_);
   if (hosts_.avoids_uplinks()) {
     const Fabric as_built = FabricOf(record_);
-    hosts_.AvoidedIn(as_built).MarkIslands({record_.surveys().begin(), record_.surveys().end()},
-                                           *record_.mutable_fabric());
+    hosts_.AvoidedIn(as_built).MarkIslands(record_.surveys(), *record_.mutable_fabric());
     hosts_.SkipProbeIfSplit(FabricOf(record_));
   }
   if (setting_.fabric.spec().switch_access().empty() || !NeedsRails(record_.profile())) return;

@@ -54,7 +54,7 @@ std::vector<LldpNeighbor> LldpNeighborsOf(const v1::RunRecord& record, const Sur
 }
 
 Fabric FabricOf(const v1::RunRecord& record) {
-  const Surveys surveys(record.surveys().begin(), record.surveys().end());
+  const Surveys& surveys = record.surveys();
   return Fabric(
       AsRouted(AsBuilt(record.fabric(), LldpNeighborsOf(record, surveys)), record.routing()),
       surveys);

@@ -50,9 +50,11 @@ int WireOf(const v1::PortFacts& facts, const v1::CableSpec& cable, int rail,
 Heard PairCablesWithWires(const Fabric& plan, const Surveys& surveys) {
   Heard heard;
   std::set<PortId> seen;
-  for (const auto& [name, survey] : surveys) {
+  std::set<std::string> names;
+  for (const auto& [name, survey] : surveys) names.insert(name);
+  for (const std::string& name : names) {
     const HostId host = plan.FindHost(name);
-    for (const v1::Surveyed::Rail& rail : survey.rails()) {
+    for (const v1::Surveyed::Rail& rail : surveys.at(name).rails()) {
       const PortId port = host == kNone ? kNone : plan.FindPort(host, rail.rail());
       if (port == kNone || plan.port(port).peer != kNone || !rail.has_facts() ||
           !seen.insert(port).second)

@@ -309,7 +309,7 @@ absl::StatusOr<std::string> TopologyOfRun(const v1::RunRecord& record, const v1:
         absl::StrCat("run ", report.run(), " has not surveyed its hosts; name another, from ",
                      "`railcheck runs`"));
   }
-  const Surveys surveys(record.surveys().begin(), record.surveys().end());
+  const Surveys& surveys = record.surveys();
   const Fabric plan(record.fabric(), surveys);
   const std::vector<LldpNeighbor> neighbors = MatchLldpNeighbors(plan, surveys, record.switches());
   std::vector<CableCheck> checks(plan.spec().cables_size());

@@ -78,8 +78,9 @@ enum class LinkKind : uint8_t {
   kOpaque,  // Switches that cannot be named. Never blamed, and never shared by two retests.
 };
 
-// The hosts' own accounts of their ports, by host name.
-using Surveys = std::map<std::string, v1::Surveyed>;
+// The hosts' own accounts of their ports, by host name. They are large, so this is the type that a
+// run's record has them in. Their order differs from process to process.
+using Surveys = google::protobuf::Map<std::string, v1::Surveyed>;
 
 // The hosts, switches and links of a fabric, indexed for planning and judging. Immutable.
 //
