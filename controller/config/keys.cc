@@ -51,8 +51,8 @@ const std::vector<KeySection>& KeySections() {
             "`{name: [stage, ...]}`. One named `soak`, `failover`, `gpu`, `storage` or `epilog` "
             "replaces the built-in one; the other built-in names are taken."},
            {"tenants", "",
-            "`{name: host list}` of hosts that reach only each other, up to 1,024. Hosts in none "
-            "form one more."},
+            "`{name: host list}` of hosts that reach only each other, up to 1,024. Hosts that are "
+            "not listed form one more tenant."},
            {"frontend", "", "The north-south network. See below."},
            {"storage", "", "Folders to test: absolute paths, or entries as below."},
            {"sweeps", "", "Scheduled runs. See below."},
@@ -108,7 +108,9 @@ const std::vector<KeySection>& KeySections() {
            {"gpus", "the majority's", "0 to 256."},
            {"oversubscription", "", "As `2` or `1.5:1`. `1:2` is refused as ambiguous."},
            {"raw_ber", "1e-5", "The highest bit error rate before FEC."},
-           {"effective_ber", "0", "The highest after FEC."},
+           {"effective_ber", "",
+            "The highest after FEC. Without it, a link with a few uncorrected blocks is loaded "
+            "again, and fails only if it makes more."},
        }},
       {"shared_pcie",
        "Each of `expect.shared_pcie`",

@@ -41,8 +41,8 @@ const std::vector<FindingGroup>& FindingGroups() {
             "The port is within the limit, and at 2.5 times the latency of similar ports.",
             Aspect::kDelay, true},
            {"regression",
-            "A sweep found the port worse than the baseline in two figures, and within the "
-            "limits."},
+            "A sweep found the port worse than the baseline in at least two figures, and within "
+            "the limits."},
            {"disturbed",
             "The result was bad, but a job could have caused it. The parts stay untested."},
            {"slow_neighbour",
@@ -50,12 +50,14 @@ const std::vector<FindingGroup>& FindingGroups() {
             "retest can confirm it."},
            {"one_way_neighbour",
             "One end could not resolve its next hop, and the other could. It fails `handover`."},
-           {"memlock", "The host could not be tested, for its limit on locked memory."},
+           {"memlock",
+            "The limit on locked memory kept the host from being tested, so the run is "
+            "incomplete."},
            {"bad_gid_index", "The same, for the forced `gid_index`."},
            {"management_port", "The same, since the rail carries the default route."},
            {"setup_error",
             "The same, for another [error](../troubleshooting.md#an-agent-cannot-probe)."},
-           {"agent_absent", "The host had no agent."},
+           {"agent_absent", "The host had no agent, so the run is incomplete."},
            {"agent_lost", "Its agent went away."},
            {"agent_unresponsive", "Its agent stopped answering."},
        }},
@@ -69,11 +71,13 @@ const std::vector<FindingGroup>& FindingGroups() {
             "The netdev's MTU is not the expected one. It only warns against the majority."},
            {"no_gid", "The port has no routable RoCEv2 GID."},
            {"link_flap",
-            "The link dropped during the run. Five more earlier drops than the median port's are a "
-            "warning."},
+            "The link dropped during the run. It warns if its earlier drops exceed the median "
+            "port's by more than five."},
            {"bond", "A member is down, or the cabling plans more."},
            {"virtual_function", "Warning: the rail is a VF, and on like hosts is not."},
-           {"firmware", "It is not the expected one, or not that of most NICs with its board id."},
+           {"firmware",
+            "It is not the expected one, or not that of most NICs with its board id. It warns if "
+            "there is no majority."},
            {"board_id",
             "It is not the expected one. It only warns against the majority, as the next four do."},
            {"driver_version", "The same."},
@@ -81,8 +85,8 @@ const std::vector<FindingGroup>& FindingGroups() {
            {"rdma_core", "The same."},
            {"switch_version", "The same, within a tier."},
            {"pcie_link",
-            "90% of a link on the way to the root is less than the port's rate, or the NIC's link "
-            "is below `expect`. One that trained low and still suffices is a warning."},
+            "A PCIe link between the NIC and the CPU is too slow for the port's rate, or the NIC's "
+            "link is below `expect`. One that trained low and still suffices is a warning."},
            {"pcie_shared",
             "Ports overfill [a shared link](method.md#shared-pcie-links) that `expect.shared_pcie` "
             "does not list."},
@@ -92,8 +96,8 @@ const std::vector<FindingGroup>& FindingGroups() {
             "An uncorrectable error came during the run. An earlier one, or over 10 corrected "
             "ones, is a warning."},
            {"gpu_affinity",
-            "The NIC is further from a GPU than on like hosts. No GPU on its switch on any of them "
-            "is a warning."},
+            "The NIC is further from a GPU than on like hosts. It warns if it shares a PCIe switch "
+            "with no GPU, and like hosts are no better."},
            {"missing_gpu", "The host has fewer GPUs than expected, or than like hosts."},
            {"gpu_pcie_link",
             "A GPU's link is narrower than both ends can do. It warns if probes reach 90% anyway, "
@@ -122,13 +126,13 @@ const std::vector<FindingGroup>& FindingGroups() {
            {"wrong_rail",
             "With no planned cable: the port's leaf has four times as many ports of another rail."},
            {"oversubscription",
-            "A leaf's planned ratio is above the expected one. Above 1:1 and most leaves' is a "
-            "warning."},
+            "A leaf's planned ratio is above the expected one. It warns if the ratio is above 1:1 "
+            "and above that of most leaves."},
            {"low_memlock", "Warning: the agent's locked memory is limited."},
            {"socket_buffers", "Warning: `rmem_max` or `wmem_max` is below like hosts'."},
            {"shared_subnet",
-            "Warning: rails share a subnet without `arp_ignore`, `arp_filter` or a routing table "
-            "each."},
+            "Warning: rails share a subnet and lack a routing table each, or have neither "
+            "`arp_ignore` nor `arp_filter`."},
            {"management_route",
             "Warning: the default route, or that to the controller, uses a rail."},
        }},
@@ -173,14 +177,15 @@ const std::vector<FindingGroup>& FindingGroups() {
            {"fabric_manager", "The GPUs have not registered with it."},
            {"nvlink_down", "A GPU has fewer links up than it should."},
            {"nvlink_errors",
-            "Under load it had an uncorrected error or a recovery, or twice over 100 corrected "
-            "ones."},
+            "Under load it had an uncorrected error or a recovery, or over 100 corrected ones in "
+            "each of two tries."},
            {"slow_nvlink", "A link's speed is below the others', or copies are under a limit."},
            {"nccl_slow", "A host or group is under a limit."},
            {"nccl_hung", "It made no progress."},
            {"nccl_failed", "It got an error."},
            {"nccl_corruption", "It got wrong values."},
-           {"nccl_below_contract", "No host stands out, and the whole is twice under `min_bus`."},
+           {"nccl_below_contract",
+            "No host stands out, and all hosts together were under `min_bus` in two tries."},
            {"nccl_sockets", "NCCL fell back to TCP."},
            {"nccl_no_gpudirect",
             "It copied through host memory. This only warns if no like host does better and the "
