@@ -69,13 +69,13 @@ absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string
   for (const char* encoding : kEncodings) {
     // DOS ends a file with Ctrl-Z.
     if (const auto text = AsText(absl::StripPrefix(bytes, "\ufeff"), encoding))
-      return WithoutCodeFence(PlainText(absl::StripSuffix(*text, "\x1a")));
+      return WithoutCodeFence(WithPlainSpaces(absl::StripSuffix(*text, "\x1a")));
   }
   return absl::InvalidArgumentError(absl::StrCat(
       Printable(path), " is not a text file; save it as UTF-8 text (from a spreadsheet, as CSV)"));
 }
 
-std::string PlainText(absl::string_view text) {
+std::string WithPlainSpaces(absl::string_view text) {
   return absl::StrReplaceAll(text, {{"\r\r\n", "\n"},
                                     {"\r\n", "\n"},
                                     {"\r", "\n"},

@@ -12,7 +12,7 @@ namespace railcheck {
 // naming `path`.
 absl::StatusOr<std::string> ReadUsersFile(const std::string& path);
 
-// A file as editors and spreadsheets save it (UTF-8, UTF-16, Windows-1252 or Latin-1), as PlainText
+// A file as editors and spreadsheets save it (UTF-8, UTF-16, Windows-1252 or Latin-1), WithPlainSpaces
 // in UTF-8.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
@@ -20,7 +20,7 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string_view bytes);
 
 // With "\n" line ends, and without the invisible characters that pasting from a document brings.
-std::string PlainText(absl::string_view text);
+std::string WithPlainSpaces(absl::string_view text);
 
 // As .xlsx and .ods are.
 bool IsZipArchive(absl::string_view bytes);

@@ -19,7 +19,7 @@ namespace {
 // "PSU1", "Outlet 3" and "Console". A cable's type is often left empty.
 bool IsPowerOrConsolePort(absl::string_view port) {
   std::string word = Letters(port);
-  std::erase_if(word, absl::ascii_isdigit);
+  word.erase(word.find_last_not_of("0123456789") + 1);
   for (const char* start : {"psu", "power", "pwr", "outlet", "inlet", "receptacle", "console"}) {
     if (absl::StartsWith(word, start)) return true;
   }

@@ -99,9 +99,12 @@ class SwitchNames {
   absl::flat_hash_map<std::string, std::string> spellings_;
 };
 
-std::string Joined(const End& from, const End& to) {
-  return absl::AsciiStrToLower(absl::StrCat(from.node(), "\n", from.port(), "\n", from.ip(), "\n",
-                                            to.node(), "\n", to.port(), "\n", to.ip()));
+std::string PlaceOfEnd(const End& end) {
+  return absl::AsciiStrToLower(absl::StrCat(end.node(), "\n", end.port(), "\n"));
+}
+
+bool AddressesAgree(const End& one, const End& other) {
+  return one.ip().empty() || other.ip().empty() || one.ip() == other.ip();
 }
 
 class CablingChecker {
@@ -124,9 +127,7 @@ class CablingChecker {
     const CableLine line = LineOf(cable);
     const v1::HostSpec* a_host = NameNode(*cable.mutable_a(), line);
     const v1::HostSpec* z_host = NameNode(*cable.mutable_z(), line);
-    if (listed_.contains(Joined(cable.z(), cable.a()))) return false;
-    if (listed_.try_emplace(Joined(cable.a(), cable.z()), line.sheet).first->second != line.sheet)
-      return false;
+    if (IsRepeated(cable)) return false;
     AddPort(cable.a(), a_host, line);
     AddPort(cable.z(), z_host, line);
     if (a_host == nullptr && z_host != nullptr) {
@@ -178,6 +179,10 @@ class CablingChecker {
     CableLine first_line;
     std::set<std::string> nics;
   };
+  struct Listing {
+    v1::CableSpec* cable;
+    bool ascends;  // Which of its ends was written first.
+  };
   struct AddressUse {
     CableLine line;
     std::string nic;  // With its node.
@@ -190,6 +195,34 @@ class CablingChecker {
   void ComplainOfLack(const CableLine& line, absl::string_view message) {
     if (rows_.unconnected == 0) return Complain(line, message);
     Complain(line, absl::StrCat(message, " (", UnconnectedCables(rows_.unconnected), ")"));
+  }
+
+  // The first listing takes the addresses that only the second has.
+  bool IsRepeated(v1::CableSpec& cable) {
+    const std::string a = PlaceOfEnd(cable.a());
+    const std::string z = PlaceOfEnd(cable.z());
+    const auto [entry, is_new] = listed_.try_emplace(a < z ? a + z : z + a, Listing{&cable, a < z});
+    v1::CableSpec& first = *entry->second.cable;
+    if (is_new || (entry->second.ascends == (a < z) && first.sheet() == cable.sheet()))
+      return false;
+    const bool same_way = PlaceOfEnd(first.a()) == a;
+    const std::pair<End*, const End*> ends[] = {
+        {first.mutable_a(), same_way ? &cable.a() : &cable.z()},
+        {first.mutable_z(), same_way ? &cable.z() : &cable.a()}};
+    if (!std::ranges::all_of(ends,
+                             [](auto& end) { return AddressesAgree(*end.first, *end.second); }))
+      return false;
+    for (const auto& [kept, again] : ends) {
+      if (!kept->ip().empty() || again->ip().empty()) continue;
+      kept->set_ip(again->ip());
+      const v1::HostSpec* host = hosts_.Find(kept->node());
+      const std::optional<RailName> rail =
+          host == nullptr ? std::nullopt : RailNamed(*host, kept->port());
+      AddAddress(*kept,
+                 rail ? absl::StrCat("rail ", rail->rail) : absl::AsciiStrToLower(kept->port()),
+                 LineOf(cable));
+    }
+    return true;
   }
 
   // Returns the end's host, or null for a switch.
@@ -229,10 +262,12 @@ class CablingChecker {
                             " already has the cable on ", first->second.Text(), "; correct one",
                             host == nullptr ? "" : " (a bond's are railN.0 and railN.1)"));
     }
-    if (!end.ip().empty()) AddAddress(end.ip(), {line, absl::StrCat(end.node(), "\n", nic)});
+    if (!end.ip().empty()) AddAddress(end, nic, line);
   }
 
-  void AddAddress(const std::string& ip, const AddressUse& use) {
+  void AddAddress(const End& end, const std::string& nic, const CableLine& line) {
+    const std::string& ip = end.ip();
+    const AddressUse use{line, absl::StrCat(end.node(), "\n", nic)};
     const AddressUse& first = addresses_.try_emplace(ip, use).first->second;
     if (first.nic == use.nic) return;
     Complain(use.line, absl::StrCat("the address ", ip, " is already used on ", first.line.Text(),
@@ -279,7 +314,7 @@ class CablingChecker {
   absl::flat_hash_set<std::string> switches_;
   absl::flat_hash_set<std::string> strays_;    // Among them, those that are no switch after all.
   absl::flat_hash_set<std::string> in_doubt_;  // Nodes with a cable that was refused.
-  absl::flat_hash_map<std::string, std::string> listed_;  // Each cable's first sheet.
+  absl::flat_hash_map<std::string, Listing> listed_;  // By both ends.
   absl::flat_hash_map<std::pair<std::string, std::string>, CableLine> port_line_;
   absl::flat_hash_map<std::string, AddressUse> addresses_;
   absl::flat_hash_map<const v1::HostSpec*, HostCables> cabled_;
@@ -295,10 +330,12 @@ std::optional<v1::Topology> AddCables(const std::string& path, CablingRows rows,
   RenumberHostPorts(spec, rows);
   spec.mutable_cabling_notes()->Add(rows.notes.begin(), rows.notes.end());
   CablingChecker checker(path, spec, rows, problems);
+  std::vector<v1::CableSpec*> kept;
   for (v1::CableSpec& cable : rows.cables) {
     if (problems.full()) return std::nullopt;
-    if (checker.Add(cable)) *spec.add_cables() = std::move(cable);
+    if (checker.Add(cable)) kept.push_back(&cable);
   }
+  for (v1::CableSpec* cable : kept) *spec.add_cables() = std::move(*cable);
   return rows.read_to_end ? checker.Finish() : std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "common/text_file.h"
 #include "controller/config/cabling_dot.h"
 #include "controller/config/cabling_links.h"
@@ -17,6 +18,18 @@ namespace {
 bool HasEnding(const std::string& path, std::initializer_list<const char*> endings) {
   return std::ranges::any_of(
       endings, [&](const char* ending) { return absl::EndsWithIgnoreCase(path, ending); });
+}
+
+// A graph's comment may look like a sheet's header, so this is asked first.
+bool HasGraphLine(absl::string_view text) {
+  if (!absl::StrContains(text, '{') || !absl::StrContains(text, '}')) return false;
+  for (absl::string_view line : absl::StrSplit(text, '\n')) {
+    line = absl::StripLeadingAsciiWhitespace(line);
+    for (const char* word : {"graph ", "graph{", "digraph", "strict "}) {
+      if (absl::StartsWithIgnoreCase(line, word)) return true;
+    }
+  }
+  return false;
 }
 
 CablingRows Unreadable(const std::string& path, absl::string_view problem, Problems& problems) {
@@ -36,6 +49,7 @@ CablingRows ParseCablingFile(const std::string& path, absl::string_view bytes, P
                        : Unreadable(path, sheets.status().message(), problems);
   }
   const absl::StatusOr<std::string> text = DecodeTextFile("this", bytes);
+  if (text.ok() && HasGraphLine(*text)) return ParseCablingDot(*text, cables);
   if (text.ok() && HasCablingHeader(*text, options)) return ParseCablingSheet(*text, cables);
   if (HasEnding(path, {".xlsx", ".xlsm", ".xls", ".ods", ".fods"})) {
     return Unreadable(path,

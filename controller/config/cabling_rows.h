@@ -28,6 +28,7 @@ struct CablingRows {
   std::vector<std::string> lost_nodes;  // The ends of the cables that were lost to a problem.
   std::set<std::string> hca_sheets;     // Those that count a host's ports as HCA 1, 2 and so on.
   int unconnected = 0;                  // Cables that were left out for their status.
+  bool may_have_more = false;           // A sheet that names its nodes was not read.
   std::vector<std::string> notes;
   bool read_to_end = false;
 };

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
@@ -34,7 +36,8 @@ std::pair<SheetHeader, char> FindCsvHeader(absl::string_view text, const Cabling
 void CheckGivenHeadings(const std::vector<std::string>& headings, int line,
                         CableCollector& cables) {
   for (const auto& [key, given] : cables.options().columns) {
-    const auto is_given = [&](const std::string& one) { return Letters(one) == Letters(given); };
+    const std::string letters = Letters(given);
+    const auto is_given = [&](const std::string& one) { return Letters(one) == letters; };
     if (given.empty() || std::ranges::any_of(headings, is_given)) continue;
     const std::string nearest = DidYouMean(given, headings);
     cables.Stop(line, absl::StrCat("no column is headed ", Quoted(given),
@@ -48,6 +51,48 @@ void BeginCables(const SheetHeader& header, CableCollector& cables) {
   for (const std::string& problem : header.problems) cables.Stop(header.row.line, problem);
   for (const int column : {SheetHeader::kAPort, SheetHeader::kZPort}) {
     if (absl::StrContains(Letters(header.Heading(column)), "hca")) cables.StateHcaNumbers();
+  }
+}
+
+// Another table may follow, under a header of its own.
+void ReadRow(const SheetRow& row, SheetHeader& header, CableCollector& cables) {
+  const auto is_word = [](const std::string& cell) {
+    return !cell.empty() && std::ranges::none_of(cell, absl::ascii_isdigit);
+  };
+  const auto has_number = [&](int column) {
+    return std::ranges::any_of(row.Cell(header.position[column]), absl::ascii_isdigit);
+  };
+  if (!has_number(SheetHeader::kAPort) && !has_number(SheetHeader::kZPort) &&
+      std::ranges::count_if(row.cells, is_word) >= SheetHeader::kRequiredColumns) {
+    if (SheetHeader next = FindSheetHeader({row}, cables.options()); next.missing == 0) {
+      header = std::move(next);
+      return BeginCables(header, cables);
+    }
+  }
+  ParseCableRow(header, row, cables);
+}
+
+// A cover sheet names none of the nodes.
+bool NamesOneOf(const Worksheet& sheet, const absl::flat_hash_set<std::string>& nodes) {
+  return std::ranges::any_of(sheet.rows, [&](const SheetRow& row) {
+    return std::ranges::any_of(row.cells, [&](absl::string_view cell) {
+      return nodes.contains(FoldCase(cell)) ||
+             nodes.contains(FoldCase(cell.substr(0, cell.find_first_of(":/ "))));
+    });
+  });
+}
+
+void NoteUnreadSheets(const std::vector<const Worksheet*>& unread, CablingRows& rows) {
+  absl::flat_hash_set<std::string> nodes;
+  for (const v1::CableSpec& cable : rows.cables)
+    nodes.insert({FoldCase(cable.a().node()), FoldCase(cable.z().node())});
+  for (const Worksheet* sheet : unread) {
+    if (!NamesOneOf(*sheet, nodes)) continue;
+    rows.may_have_more = true;
+    rows.notes.push_back(
+        absl::StrCat("sheet ", Quoted(sheet->name),
+                     " of the cabling file was not read; if it lists cables, name its "
+                     "headings under `cabling_columns`"));
   }
 }
 
@@ -77,43 +122,44 @@ CablingRows ParseCablingSheet(absl::string_view text, CableCollector cables) {
   CheckGivenHeadings(header.row.cells, header.row.line, cables);
   BeginCables(header, cables);
   CsvReader reader(text, delimiter);
+  SheetHeader current = header;
   SheetRow row;
   for (size_t i = 0; !cables.stopped() && reader.Next(row); ++i) {
-    if (i > header.index) ParseCableRow(header, row, cables);
+    if (i > header.index) ReadRow(row, current, cables);
   }
   if (!reader.error().empty()) cables.Stop(row.line, reader.error());
   return FinishCables(header.row.line, std::move(cables));
 }
 
-CablingRows ParseCablingSheets(const std::vector<Sheet>& sheets, CableCollector cables) {
+CablingRows ParseCablingSheets(const std::vector<Worksheet>& sheets, CableCollector cables) {
   std::vector<SheetHeader> headers;
   std::vector<std::string> headings;
   size_t likeliest = 0;
-  for (const Sheet& sheet : sheets) {
+  for (const Worksheet& sheet : sheets) {
     const SheetHeader& header = headers.emplace_back(FindSheetHeader(sheet.rows, cables.options()));
     headings.insert(headings.end(), header.row.cells.begin(), header.row.cells.end());
     if (header.IsLikelierThan(headers[likeliest])) likeliest = headers.size() - 1;
   }
   cables.BeginSheet(sheets[likeliest].name);
   CheckGivenHeadings(headings, headers[likeliest].row.line, cables);
+  std::vector<const Worksheet*> unread;
   for (size_t i = 0; i < sheets.size(); ++i) {
-    const SheetHeader& header = headers[i];
+    SheetHeader header = headers[i];
     const std::vector<SheetRow>& rows = sheets[i].rows;
     cables.BeginSheet(sheets[i].name);
     // One that lacks a single column is a sheet of cables all the same.
     if (header.missing <= 1 || i == likeliest) {
       BeginCables(header, cables);
       for (size_t row = header.index + 1; row < rows.size() && !cables.stopped(); ++row)
-        ParseCableRow(header, rows[row], cables);
-    } else if (header.row.cells.size() >= SheetHeader::kRequiredColumns &&
-               rows.size() > header.index + 1) {
-      cables.Note(absl::StrCat("sheet ", Quoted(sheets[i].name),
-                               " of the cabling file was not read; if it lists cables, name its "
-                               "headings under `cabling_columns`"));
+        ReadRow(rows[row], header, cables);
+    } else {
+      unread.push_back(&sheets[i]);
     }
   }
   cables.BeginSheet(sheets[likeliest].name);
-  return FinishCables(headers[likeliest].row.line, std::move(cables));
+  CablingRows rows = FinishCables(headers[likeliest].row.line, std::move(cables));
+  NoteUnreadSheets(unread, rows);
+  return rows;
 }
 
 }  // namespace railcheck

@@ -16,7 +16,7 @@ bool HasCablingHeader(absl::string_view text, const CablingOptions& options);
 CablingRows ParseCablingSheet(absl::string_view text, CableCollector cables);
 
 // Reads each sheet that has a header of cables.
-CablingRows ParseCablingSheets(const std::vector<Sheet>& sheets, CableCollector cables);
+CablingRows ParseCablingSheets(const std::vector<Worksheet>& sheets, CableCollector cables);
 
 }  // namespace railcheck
 

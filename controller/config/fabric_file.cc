@@ -53,7 +53,13 @@ std::optional<v1::Topology> ReadCabling(const YamlMap& file, bool hosts_whole,
   if (!cabling) return std::nullopt;
   CablingRows rows = ParseCablingFile(cabling->path, cabling->content, value.problems(), options);
   if (!hosts_whole) return std::nullopt;
-  return AddCables(cabling->path, std::move(rows), spec, value.problems());
+  const bool is_whole = rows.unconnected == 0 && !rows.may_have_more;
+  const std::optional<v1::Topology> topology =
+      AddCables(cabling->path, std::move(rows), spec, value.problems());
+  if (topology && topology != v1::TOPOLOGY_DIRECT &&
+      (!file["planes"].present() || file["planes"].is_null()))
+    InferPlanes(is_whole, spec);
+  return topology;
 }
 
 void ReadTopology(const YamlValue& value, std::optional<v1::Topology> cabled,
@@ -228,7 +234,7 @@ absl::StatusOr<v1::FabricSpec> LoadFabricFile(const std::string& path) {
   const bool hosts_whole = ReadHostSpecs(file, spec);
   const std::optional<v1::Topology> cabled = ReadCabling(file, hosts_whole, spec);
   ReadTopology(file["topology"], cabled, spec);
-  if (cabled && (!file["planes"].present() || file["planes"].is_null())) InferPlanes(spec);
+
   ReadSwitchAddresses(file["switches"], cabled.has_value(), spec);
   ReadSwitchAccess(file["switch_access"], spec);
   RETURN_IF_ERROR(problems.ToStatus());

@@ -41,6 +41,11 @@ HostNetworks NetworksOf(const v1::FabricSpec& spec) {
   for (const v1::CableSpec& cable : spec.cables()) {
     if (!hosts.contains(cable.a().node())) joined.Join(number(cable.a()), number(cable.z()));
   }
+  std::map<std::pair<std::string, uint32_t>, std::set<int>> of_legs;  // By sheet and line.
+  for (const v1::CableSpec& cable : spec.cables()) {
+    if (cable.leg_guessed())
+      of_legs[{cable.sheet(), cable.line()}].insert(joined.Find(number(cable.z())));
+  }
   HostNetworks networks{.of_rail = std::vector<std::set<int>>(spec.plane_of_rail_size())};
   std::set<std::pair<const v1::HostSpec*, int>> seen;
   for (const v1::CableSpec& cable : spec.cables()) {
@@ -49,6 +54,7 @@ HostNetworks NetworksOf(const v1::FabricSpec& spec) {
     const int network = joined.Find(number(cable.z()));
     networks.all.insert(network);
     networks.host_has_one_twice |= !seen.emplace(host->second, network).second;
+    if (cable.leg_guessed() && of_legs[{cable.sheet(), cable.line()}].size() > 1) continue;
     const std::optional<RailName> name = RailNamed(*host->second, cable.a().port());
     if (name && name->rail < networks.of_rail.size()) networks.of_rail[name->rail].insert(network);
   }
@@ -92,8 +98,7 @@ void ReadPlanes(const YamlValue& value, v1::FabricSpec& spec) {
   }
 }
 
-void InferPlanes(v1::FabricSpec& spec) {
-  if (spec.topology() == v1::TOPOLOGY_DIRECT) return;
+void InferPlanes(bool cabling_is_whole, v1::FabricSpec& spec) {
   const HostNetworks networks = NetworksOf(spec);
   const size_t rails = networks.of_rail.size();
   // A rail in several networks shows that the cabling leaves out what joins them.
@@ -101,12 +106,13 @@ void InferPlanes(v1::FabricSpec& spec) {
       std::ranges::any_of(networks.of_rail, [](const auto& own) { return own.size() > 1; }))
     return;
   const bool names_rails = std::ranges::none_of(networks.of_rail, &std::set<int>::empty);
-  if (!names_rails && (networks.all.size() != rails || networks.host_has_one_twice)) {
+  if (!cabling_is_whole ||
+      (!names_rails && (networks.all.size() != rails || networks.host_has_one_twice))) {
     if (networks.all.size() > rails) return;
     return spec.add_cabling_notes(absl::StrCat(
-        "the cabling file has ", networks.all.size(),
-        " networks that no cable joins, but does not say which rails are in each; if rails cannot "
-        "reach each other, list them under `planes`"));
+        "the cabling file has ", networks.all.size(), " networks that no cable joins, but ",
+        cabling_is_whole ? "does not say which rails are in each" : "was not read whole",
+        "; if rails cannot reach each other, list them under `planes`"));
   }
   std::map<int, size_t> plane_of_network;
   std::vector<std::vector<int>> planes;

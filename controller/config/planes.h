@@ -10,7 +10,8 @@ namespace railcheck {
 void ReadPlanes(const YamlValue& value, v1::FabricSpec& spec);
 
 // Puts rails that no switch of the cabling joins in planes of their own, and notes that it did.
-void InferPlanes(v1::FabricSpec& spec);
+// Cables that were left out may be the ones that join them, so then it only makes a note.
+void InferPlanes(bool cabling_is_whole, v1::FabricSpec& spec);
 
 }  // namespace railcheck
 

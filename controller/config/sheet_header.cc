@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/text.h"
 
@@ -116,6 +117,12 @@ class HeaderMatcher {
     for (const EndWords& end : kEnds) MatchEnd(end);
     if (!is_whole) CheckForThirdEnd();
     header_.missing = Missing();
+    // Equal headings were taken by their order, and so each belongs to the node in its own half.
+    auto& at = header_.position;
+    if (header_.missing == 0 &&
+        Letters(header_.Heading(Column::kAPort)) == Letters(header_.Heading(Column::kZPort)) &&
+        (at[Column::kANode] < at[Column::kZNode]) != (at[Column::kAPort] < at[Column::kZPort]))
+      std::swap(at[Column::kANode], at[Column::kZNode]);
     return std::move(header_);
   }
 
@@ -156,7 +163,12 @@ class HeaderMatcher {
     if (header_.position[end.node] >= 0 && header_.position[end.port] >= 0) return;
     for (const absl::string_view side : WordsOf(end.sides)) {
       const std::string node = FreeHeading(side, kNodeWords);
-      const std::string port = FreeHeading(side, kPortWords);
+      std::string port = FreeHeading(side, kPortWords);
+      // In "Host, NIC, Switch, Port", the port is the switch's.
+      if (side.empty() && !FreeHeading("", "nic hca").empty()) port = FreeHeading("", "nic hca");
+      if (port.empty() && end.node == Column::kZNode && header_.position[Column::kAPort] >= 0 &&
+          std::ranges::count(WordsOf(kRoleWords), side) > 0)
+        port = FreeHeading("", "port interface");
       if ((node.empty() && header_.position[end.node] < 0) ||
           (port.empty() && header_.position[end.port] < 0) ||
           (side.empty() && places_.contains(port) && places_.at(port).size() > 1))
@@ -248,7 +260,9 @@ std::vector<std::string> CablingColumnKeys() {
 }
 
 std::string Letters(absl::string_view heading) {
-  std::string letters = FoldCase(heading);
+  std::string letters = absl::StrReplaceAll(
+      FoldCase(heading),
+      {{"\u2010", ""}, {"\u2012", ""}, {"\u2013", ""}, {"\u2014", ""}, {"\u2212", ""}});
   std::erase_if(letters, [](char c) { return absl::ascii_isascii(c) && !absl::ascii_isalnum(c); });
   return letters;
 }

@@ -104,6 +104,8 @@ class XlsxReader {
     const absl::string_view type = cell.attribute("t").as_string("n");
     if (type == "inlineStr") return RichText(cell);
     std::string value = FirstElement(cell, "v").child_value();
+    // A program that writes a formula may leave it to the next spreadsheet to work it out.
+    if (type == "n" && value.empty() && FirstElement(cell, "f")) return "#N/A";
     if (size_t index = 0; type == "s")
       return absl::SimpleAtoi(value, &index) && index < strings_.size() ? strings_[index] : "";
     if (type == "d") return value.substr(0, value.find('T'));
@@ -182,7 +184,7 @@ void ReadOdsTable(xml_node table, WorkbookParts& parts) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Sheet>> ReadWorkbook(absl::string_view bytes) {
+absl::StatusOr<std::vector<Worksheet>> ReadWorkbook(absl::string_view bytes) {
   WorkbookParts parts(bytes);
   if (parts.Has("content.xml")) {
     ForEachElement(parts.Load("content.xml"), "table",
@@ -191,7 +193,7 @@ absl::StatusOr<std::vector<Sheet>> ReadWorkbook(absl::string_view bytes) {
     XlsxReader(parts).Read();
   }
   if (!parts.status().ok()) return parts.status();
-  std::vector<Sheet> sheets = parts.TakeSheets();
+  std::vector<Worksheet> sheets = parts.TakeSheets();
   if (!sheets.empty()) return sheets;
   return absl::InvalidArgumentError("this document has no sheet; save the cables as .xlsx or CSV");
 }

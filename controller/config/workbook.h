@@ -10,14 +10,14 @@
 
 namespace railcheck {
 
-struct Sheet {
+struct Worksheet {
   std::string name;            // Printable, and not empty.
   std::vector<SheetRow> rows;  // Without the empty ones. A row's line is its number.
 };
 
 // The sheets of an .xlsx or .ods file: at least one. A merged cell stands in each of its rows, and
 // a date as 2003-01-02. Fails with InvalidArgument: "cause; fix".
-absl::StatusOr<std::vector<Sheet>> ReadWorkbook(absl::string_view bytes);
+absl::StatusOr<std::vector<Worksheet>> ReadWorkbook(absl::string_view bytes);
 
 }  // namespace railcheck
 

@@ -70,7 +70,7 @@ pugi::xml_document WorkbookParts::Load(const std::string& part) {
 
 void WorkbookParts::SetCell(int64_t row, int64_t column, absl::string_view text) {
   if (!Spend(text.size(), cells_left_)) return;
-  std::string cell = PlainText(text);
+  std::string cell = WithPlainSpaces(text);
   absl::StripAsciiWhitespace(&cell);
   if (cell.empty()) return;
   if (row < 1 || row > kMaxSheetRows || column < 0 || column >= int64_t{kMaxSheetColumns})
@@ -106,7 +106,7 @@ void WorkbookParts::EndSheet(absl::string_view name) {
     while (++row != rows_.end() && row->first < merged.row + merged.rows && status_.ok())
       SetCell(row->first, merged.column, text);
   }
-  Sheet& sheet = sheets_.emplace_back();
+  Worksheet& sheet = sheets_.emplace_back();
   sheet.name = name.empty() ? absl::StrCat(sheets_.size()) : Printable(name.substr(0, 200));
   for (auto& [number, cells] : std::exchange(rows_, {}))
     sheet.rows.push_back({static_cast<int>(number), std::move(cells)});

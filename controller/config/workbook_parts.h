@@ -33,7 +33,7 @@ class WorkbookParts {
   void Merge(int64_t row, int64_t column, int64_t rows, int64_t columns);
   void EndSheet(absl::string_view name);
 
-  std::vector<Sheet> TakeSheets() { return std::move(sheets_); }
+  std::vector<Worksheet> TakeSheets() { return std::move(sheets_); }
 
  private:
   struct Merged {
@@ -49,7 +49,7 @@ class WorkbookParts {
   size_t cells_left_;
   std::map<int64_t, std::vector<std::string>> rows_;
   std::vector<Merged> merged_;
-  std::vector<Sheet> sheets_;
+  std::vector<Worksheet> sheets_;
 };
 
 // Writers choose their own prefixes for namespaces, so these go by the name after the colon.

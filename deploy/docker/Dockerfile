@@ -31,7 +31,7 @@ RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         libabsl20220623 libgrpc++1.51 libhwloc15 libmnl0 \
         libprometheus-cpp-core1.0 libprotobuf32 libspdlog1.10 libsqlite3-0 libssl3 libyaml-cpp0.7 \
-        libjemalloc2 libsnmp40 tzdata \
+        libjemalloc2 libsnmp40 libcgraph6 libpugixml1v5 libutf8proc2 libzip4 tzdata \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=conda /opt/rdma-core /opt/rdma-core
 COPY --from=conda /opt/rocm /opt/rocm

@@ -48,7 +48,7 @@ void CheckAgainstHosts(CablingRows rows, Problems& problems) {
   const bool has_topology = AddCables("cabling", std::move(rows), spec, problems).has_value();
   if (problems.count() > 0) return;
   Require(has_topology, "sound cabling has a topology");
-  InferPlanes(spec);
+  if (spec.cables_size() > 0) InferPlanes(/*cabling_is_whole=*/true, spec);
   std::set<std::pair<std::string, std::string>> ports;
   for (const v1::CableSpec& cable : spec.cables()) {
     ports.emplace(cable.a().node(), cable.a().port());

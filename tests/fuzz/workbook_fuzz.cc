@@ -11,10 +11,10 @@ namespace railcheck {
 namespace {
 
 void CheckWorkbook(const ZipParts& parts) {
-  const absl::StatusOr<std::vector<Sheet>> sheets = ReadWorkbook(Zipped(parts, ZIP_CM_STORE));
+  const absl::StatusOr<std::vector<Worksheet>> sheets = ReadWorkbook(Zipped(parts, ZIP_CM_STORE));
   if (!sheets.ok()) return;
   Require(!sheets->empty(), "a workbook has a sheet");
-  for (const Sheet& sheet : *sheets) {
+  for (const Worksheet& sheet : *sheets) {
     Require(!sheet.name.empty() && Printable(sheet.name) == sheet.name, "a sheet has a name");
     int last = 0;
     for (const SheetRow& row : sheet.rows) {

@@ -15,6 +15,7 @@ namespace {
 TEST_F(FabricFileTest, ReadsPtmTopologies) {
   const char* const kCases[] = {
       R"(graph G {
+           // source, source port, destination, destination port
            hostnametype="fqdn"
            BFD="upMinTx=150,requiredMinRx=250"
            "gpu1" [function="host" memory=512]

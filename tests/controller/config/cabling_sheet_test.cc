@@ -84,7 +84,8 @@ TEST_F(FabricFileTest, ReadsHeadingsAsInstallersWriteThem) {
         "Src Hostname,Src Intf,Dst Hostname,Dst Intf", "From,From port,To,To port",
         "A-End Device,A-End Port,B-End Device,B-End Port", "Device A,Port A,Device Z,Port Z",
         "Device,Interface,Remote Device,Remote Interface", "Host,Port,Switch,Switch Port",
-        "Server,Server NIC,Leaf,Leaf Port #", "Device,Port,Device,Port",
+        "Server,Server NIC,Leaf,Leaf Port #", "Device,Port,Device,Port", "Host,NIC,Switch,Port",
+        "A\u2013Node,A\u2011Port,Z\u2013Node,Z\u2013Port",
         "Source,,Target,\nName,Port,Name,Port"}) {
     EXPECT_EQ(
         Cables(Valid(Cabled(), absl::StrCat(header, "\ngpu1,e0,l,1\ngpu2,e0,l,2\n,,,,2 cables"))),
@@ -93,6 +94,16 @@ TEST_F(FabricFileTest, ReadsHeadingsAsInstallersWriteThem) {
   }
   ExpectOneError(Cabled(), "Host,Host Port,Leaf,Leaf Port,Spine,Spine Port\ngpu1,e0,l,1,s,1",
                  "c.csv:1: a row has a third end");
+}
+
+TEST_F(FabricFileTest, KeepsEachPortWithItsNode) {
+  const std::pair<const char*, const char*> kCases[] = {
+      {"Switch,Port,Host,Port\nl,1,gpu1,e0\nl,2,gpu2,e0", "gpu1:e0-l:1 gpu2:e0-l:2 "},
+      {"Host,HCA,Switch,Port\ngpu1,0,l,1\ngpu2,0,l,2", "gpu1:mlx5_0-l:1 gpu2:mlx5_0-l:2 "},
+      {"Host,Host Port,Leaf,Leaf Port\ngpu1,e0,l,1\ngpu2,e0,l,2\n\nLeaf,Spine,Leaf Port,Spine "
+       "Port\nl,s,p1s0,7",
+       "gpu1:e0-l:1 gpu2:e0-l:2 l:p1s0-s:7 "}};
+  for (const auto& [csv, cables] : kCases) EXPECT_EQ(Cables(Valid(Cabled(), csv)), cables);
 }
 
 TEST_F(FabricFileTest, ReadsTheColumnsThatTheFabricFileNames) {

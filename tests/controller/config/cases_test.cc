@@ -55,8 +55,9 @@ TEST_P(CablingCase, GivesItsCables) {
     read.insert(Cable{end(cable.a()), end(cable.z())});
   }
   EXPECT_EQ(read, expected);
-  EXPECT_EQ(spec.cabling_notes_size(),
-            GetParam() == "netbox-breakout" || GetParam() == "rails-from-one" ? 1 : 0);
+  EXPECT_EQ(
+      spec.cabling_notes_size(),
+      std::set<std::string>({"netbox-breakout", "p2p-legacy", "rails-from-one"}).count(GetParam()));
 }
 
 INSTANTIATE_TEST_SUITE_P(Cases, CablingCase,

@@ -65,6 +65,36 @@ TEST_F(FabricFileTest, ReadsCellsAsTheWorkbookShowsThem) {
             "gpu1:e0-l:1.1 gpu2:e0-l:20 ");
 }
 
+TEST_F(FabricFileTest, TakesACablesAddressesFromEitherSheet) {
+  const auto book = [](const char* first, const char* second) {
+    return Xlsx({{"A", absl::StrCat(kHeader, first)}, {"B", absl::StrCat(kHeader, second)}});
+  };
+  EXPECT_EQ(Valid(Cabled("exclude: gpu2"), book("l,1,gpu1,e0", "l,1,gpu1,e0,198.18.0.0"))
+                .cables(0)
+                .z()
+                .ip(),
+            "198.18.0.0");
+  EXPECT_THAT(
+      Errors(Cabled("exclude: gpu2"), book("l,1,gpu1,e0,198.18.0.2", "l,1,gpu1,e0,198.18.0.0")),
+      testing::Each(HasSubstr("already has the cable")));
+}
+
+TEST_F(FabricFileTest, InfersNoPlanesFromAWorkbookThatItReadInPart) {
+  const v1::FabricSpec spec = Valid("hosts: gpu1\nrails: [a, b]\nlink_speed: 1G\ncabling: c.csv",
+                                    Xlsx({{"A", absl::StrCat(kHeader, "gpu1,a,k,1\ngpu1,b,l,1")},
+                                          {"B", "Up,Down\ns:1,k:9\ns:2,l:9"}}));
+  EXPECT_THAT(spec.plane_of_rail(), ElementsAre(0, 0));
+  EXPECT_THAT(spec.cabling_notes(),
+              ElementsAre(HasSubstr("sheet 'B'"), HasSubstr("not read whole")));
+}
+
+TEST_F(FabricFileTest, RefusesAFormulaThatWasNeverWorkedOut) {
+  const std::string cell = "<c><f>A1</f><v/></c>";
+  ExpectOneError(Cabled(),
+                 Xlsx({{"A", OneSwitch(absl::StrCat(cell, ",", cell, ",", cell, ",", cell))}}),
+                 "c.csv[A]:4: a_node: '#N/A' is a formula's error");
+}
+
 TEST_F(FabricFileTest, ReadsOpenDocument) {
   const auto cell = [](const char* text, const char* attributes = "") {
     return absl::StrCat("<table:table-cell ", attributes, "><text:p>", text,
