@@ -20,6 +20,7 @@
 namespace railcheck {
 namespace {
 
+using Lines = std::vector<absl::string_view>;
 using Graph = std::unique_ptr<Agraph_t, decltype(&agclose)>;
 
 constexpr char kCableForm[] = R"(write a cable as "gpu001":"rail0" -- "leaf01":"swp1")";
@@ -127,8 +128,7 @@ void AddEdge(Agedge_t* edge, CableCollector& cables) {
 }
 
 // The language allows two ports without a "--" between them, which would lose a cable in silence.
-void CheckLoneNodes(absl::string_view text, CableCollector& cables) {
-  const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
+void CheckLoneNodes(const Lines& lines, CableCollector& cables) {
   for (const int number : reading->node_lines) {
     absl::string_view line = lines[number - 1];
     line = line.substr(0, std::min({line.find("//"), line.find("/*"), line.find_first_of("#[=")}));
@@ -138,7 +138,7 @@ void CheckLoneNodes(absl::string_view text, CableCollector& cables) {
   }
 }
 
-void AddGraph(Agraph_t* graph, CableCollector& cables) {
+void AddGraph(Agraph_t* graph, const Lines& lines, CableCollector& cables) {
   std::vector<Agedge_t*> edges;
   for (Agnode_t* node = agfstnode(graph); node != nullptr; node = agnxtnode(graph, node)) {
     for (Agedge_t* edge = agfstout(graph, node); edge != nullptr; edge = agnxtout(graph, edge))
@@ -147,9 +147,11 @@ void AddGraph(Agraph_t* graph, CableCollector& cables) {
     if (Attribute(node, "function") == "host") cables.StateHost(Plain(name));
     // Without quotation marks, swp-1 is read as swp and a node called -1.
     if (absl::StartsWith(name, "-") || absl::StartsWith(name, ".")) {
-      cables.Stop(reading->first_lines[std::string{name}],
-                  absl::StrCat("a name breaks off before ", Quoted(name),
-                               "; put names with dashes and points in quotation marks"));
+      // The parser had read on to the next word.
+      int line = reading->first_lines[std::string{name}];
+      while (line > 1 && !absl::StrContains(lines[line - 1], name)) --line;
+      cables.Stop(line, absl::StrCat("a name breaks off before ", Quoted(name),
+                                     "; put names with dashes and points in quotation marks"));
     }
   }
   std::ranges::sort(edges, {}, [](Agedge_t* edge) { return static_cast<uint64_t>(AGSEQ(edge)); });
@@ -187,8 +189,9 @@ CablingRows ParseCablingDot(absl::string_view text, CableCollector cables) {
     cables.Stop(state.error_line,
                 absl::StrCat(CauseOf(state.error), "; between 'graph G {' and '}', ", kCableForm));
   }
-  CheckLoneNodes(closed, cables);
-  if (!graphs.empty() && !cables.stopped()) AddGraph(graphs.front().get(), cables);
+  const Lines lines = absl::StrSplit(closed, '\n');
+  CheckLoneNodes(lines, cables);
+  if (!graphs.empty() && !cables.stopped()) AddGraph(graphs.front().get(), lines, cables);
   graphs.clear();
   reading = nullptr;
   return std::move(cables).Finish(1, absl::StrCat("the graph has no cable; ", kCableForm));

@@ -44,7 +44,7 @@ CablingRows ParseCablingFile(const std::string& path, absl::string_view bytes, P
                              const CablingOptions& options) {
   const CableCollector cables(path, options, problems);
   if (IsZipArchive(bytes)) {
-    const absl::StatusOr<std::vector<Sheet>> sheets = ReadWorkbook(bytes);
+    const absl::StatusOr<std::vector<Worksheet>> sheets = ReadWorkbook(bytes);
     return sheets.ok() ? ParseCablingSheets(*sheets, cables)
                        : Unreadable(path, sheets.status().message(), problems);
   }
@@ -59,7 +59,7 @@ CablingRows ParseCablingFile(const std::string& path, absl::string_view bytes, P
   }
   if (!text.ok()) return Unreadable(path, text.status().message(), problems);
   if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(*text), "{") ||
-      absl::StrContains("\n" + *text, "\ntopology:") ||
+      absl::StrContains(*text, "\"links\":") || absl::StrContains("\n" + *text, "\ntopology:") ||
       HasEnding(path, {".json", ".yml", ".yaml"})) {
     const YamlNode root = ParseYaml(path, *text, problems);
     const bool is_broken = root.kind == YamlNode::Kind::kNull && problems.count() > 0;
