@@ -30,7 +30,8 @@ std::optional<std::string> AsText(absl::string_view bytes, const char* encoding)
   iconv(converter, &in, &in_left, &out, &out_left);
   iconv_close(converter);
   text.resize(text.size() - out_left);
-  const bool has_ascii = text.empty() || std::ranges::any_of(text, absl::ascii_isascii);
+  // Any bytes pass for UTF-16, but in every language these files are full of ASCII.
+  const bool has_ascii = 20 * std::ranges::count_if(text, absl::ascii_isascii) >= std::ssize(text);
   if (in_left > 0 || absl::StrContains(text, '\0') || !has_ascii) return std::nullopt;
   return text;
 }

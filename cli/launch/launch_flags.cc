@@ -80,7 +80,8 @@ void AddLaunchFlags(CLI::App& command, Arguments& arguments) {
 
 void AddLaunchedRunFlags(CLI::App& command, Arguments& arguments) {
   AddLaunchFlags(command, arguments);
-  AddLaunchOption(command, "--fabric", "FILE", arguments.fabric, "The fabric file; required");
+  AddLaunchOption(command, "--fabric", "FILE", arguments.fabric,
+                  "The fabric file, which --launch needs");
   AddLaunchOption(command, "--state-dir", "DIR", arguments.state_dir,
                   absl::StrCat("Where runs are stored [state in --out, which is ",
                                kDefaultLaunchOut, " unless given]"));

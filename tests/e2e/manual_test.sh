@@ -44,12 +44,12 @@ flags() {
 }
 
 # Times, ids and simulated noise differ from run to run, and the width of columns with them.
-without_figures() { sed -E 's/[0-9]{8}-[0-9]{6}-[0-9a-f]{4}/RUN/g; s/\b[0-9][0-9.,:T-]*Z?/N/g; s/ +/ /g; s/^ | $//g'; }
+without_figures() { sed -E 's/[0-9]{8}-[0-9]{6}-[0-9a-f]{4}/RUN/g; s/\b[0-9][0-9.,:T-]*Z?/N/g; s/; N warnings?//; s/ +/ /g; s/^ | $//g'; }
 
 # What the page shows must be there, in its order. A line "..." stands for any others.
 check_output() {  # COMMAND
   local missing
-  missing=$(diff <(without_figures <"$OUT/shown" | grep -vx '\.\.\.\|') <(without_figures <"$OUT/printed") | grep '^<')
+  missing=$(diff --minimal <(without_figures <"$OUT/shown" | grep -vx '\.\.\.\|') <(without_figures <"$OUT/printed") | grep '^<')
   [[ -z $missing ]] || fail "$1 did not print: $missing"$'\n'"It printed: $(<"$OUT/printed")"
   [[ -s $OUT/shown ]] || fail "the page shows nothing of $1, which printed: $(<"$OUT/printed")"
 }
@@ -86,6 +86,7 @@ readme() {
 start_pod() {
   cp deploy/examples/32x100g.csv .
   cp deploy/examples/32x100g.yaml fabric.yaml
+  export AGENT_SECONDS=280
   start_controller --fabric fabric.yaml
   start_agents deploy/examples/faults/32x100g.yaml
   eventually status_is 'all(.agents[]; .state == "connected")'

@@ -217,6 +217,7 @@ TEST_F(FabricFileTest, RefusesWrongCabling) {
       {"", "Title\na_node;a_port;z_node;zprt\n", "c.csv:2: no column named z_port"},
       {"", "a_node," + header, "c.csv:1: two columns are a_node"},
       {"", header, "c.csv:1: no cable follows"},
+      {"", OneSwitch(std::string("x\0", 2)), "c.csv:1: this is not a text file"},
       {"", OneSwitch("leaf1,,spine,1"), "c.csv:4: nothing in a_port"},
       {"", OneSwitch("\"leaf1,up,spine,1\n"), "c.csv:4: a quotation mark is never closed"},
       {"", OneSwitch("\"leaf1,up,s,1\n\"leaf1\",up2,s,2"), "c.csv:4: a quotation mark is closed"},
