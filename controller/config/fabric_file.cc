@@ -53,9 +53,12 @@ std::optional<v1::Topology> ReadCabling(const YamlMap& file, bool hosts_whole,
   if (!cabling) return std::nullopt;
   CablingRows rows = ParseCablingFile(cabling->path, cabling->content, value.problems(), options);
   if (!hosts_whole) return std::nullopt;
-  const bool is_whole = rows.unconnected == 0 && !rows.may_have_more;
+  const bool was_all_read = rows.unconnected == 0 && !rows.may_have_more;
   const std::optional<v1::Topology> topology =
       AddCables(cabling->path, std::move(rows), spec, value.problems());
+  // Many sheets list only the hosts' cables, and planes would hide the spines that they leave out.
+  const bool is_whole =
+      was_all_read && (topology == v1::TOPOLOGY_CLOS || file["topology"].present());
   if (topology && topology != v1::TOPOLOGY_DIRECT &&
       (!file["planes"].present() || file["planes"].is_null()))
     InferPlanes(is_whole, spec);

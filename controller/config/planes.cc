@@ -111,7 +111,7 @@ void InferPlanes(bool cabling_is_whole, v1::FabricSpec& spec) {
     if (networks.all.size() > rails) return;
     return spec.add_cabling_notes(absl::StrCat(
         "the cabling file has ", networks.all.size(), " networks that no cable joins, but ",
-        cabling_is_whole ? "does not say which rails are in each" : "was not read whole",
+        cabling_is_whole ? "does not say which rails are in each" : "may not give every cable",
         "; if rails cannot reach each other, list them under `planes`"));
   }
   std::map<int, size_t> plane_of_network;

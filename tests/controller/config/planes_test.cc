@@ -20,16 +20,18 @@ TEST_F(FabricFileTest, InfersPlanesOnlyWhereTheCablingShowsThem) {
     }
     return text;
   };
+  constexpr char kNoUplinks[] = "topology: single_switch";
   const std::tuple<const char*, std::string, const char*, const char*> kCases[] = {
-      {"", sheet("abc", "klmklm"), "012", "`planes: [[0], [1], [2]]`"},
+      {"", sheet("abc", "klmklm"), "000", "may not give every cable"},
+      {kNoUplinks, sheet("abc", "klmklm"), "012", "`planes: [[0], [1], [2]]`"},
       {"", sheet("abc", "klmklm") + "k,u,s,1\nm,u,s,2\nl,u,t,1", "010", "`planes: [[0, 2], [1]]`"},
       {"", sheet("abc", "klmklm") + "k,u,s,1\nm,u,s,2\nl,u,s,3", "000", ""},
       {"planes: [[0, 1, 2]]", sheet("abc", "klmklm"), "000", ""},
       // Rail 0 needs a spine, so the sheet is one of hosts' cables alone.
-      {"", sheet("abc", "klmnlm"), "000", ""},
+      {kNoUplinks, sheet("abc", "klmnlm"), "000", ""},
       // Netdevs, whose rails only the hosts know.
-      {"", sheet("xyz", "klmklm"), "012", "`planes: [[0], [1], [2]]`"},
-      {"", sheet("xyz", "kkmkkm"), "000", "does not say which rails"}};
+      {kNoUplinks, sheet("xyz", "klmklm"), "012", "`planes: [[0], [1], [2]]`"},
+      {kNoUplinks, sheet("xyz", "kkmkkm"), "000", "does not say which rails"}};
   for (const auto& [keys, csv, planes, note] : kCases) {
     SCOPED_TRACE(csv);
     const v1::FabricSpec spec = Valid(

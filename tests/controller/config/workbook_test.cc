@@ -80,12 +80,13 @@ TEST_F(FabricFileTest, TakesACablesAddressesFromEitherSheet) {
 }
 
 TEST_F(FabricFileTest, InfersNoPlanesFromAWorkbookThatItReadInPart) {
-  const v1::FabricSpec spec = Valid("hosts: gpu1\nrails: [a, b]\nlink_speed: 1G\ncabling: c.csv",
-                                    Xlsx({{"A", absl::StrCat(kHeader, "gpu1,a,k,1\ngpu1,b,l,1")},
-                                          {"B", "Up,Down\ns:1,k:9\ns:2,l:9"}}));
+  const v1::FabricSpec spec =
+      Valid("hosts: gpu1\nrails: [a, b]\nlink_speed: 1G\ncabling: c.csv\ntopology: single_switch",
+            Xlsx({{"A", absl::StrCat(kHeader, "gpu1,a,k,1\ngpu1,b,l,1")},
+                  {"B", "Up,Down\ns:1,k:9\ns:2,l:9"}}));
   EXPECT_THAT(spec.plane_of_rail(), ElementsAre(0, 0));
   EXPECT_THAT(spec.cabling_notes(),
-              ElementsAre(HasSubstr("sheet 'B'"), HasSubstr("not read whole")));
+              ElementsAre(HasSubstr("sheet 'B'"), HasSubstr("may not give every cable")));
 }
 
 TEST_F(FabricFileTest, RefusesAFormulaThatWasNeverWorkedOut) {
