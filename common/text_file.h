@@ -12,8 +12,8 @@ namespace railcheck {
 // naming `path`.
 absl::StatusOr<std::string> ReadUsersFile(const std::string& path);
 
-// A file as editors and spreadsheets save it (UTF-8, UTF-16, Windows-1252 or Latin-1), WithPlainSpaces
-// in UTF-8.
+// A file as editors and spreadsheets save it (UTF-8, UTF-16, Windows-1252 or Latin-1),
+// WithPlainSpaces in UTF-8.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
 // The same, given the file's bytes.

@@ -2,6 +2,7 @@
 
 namespace railcheck {
 
+// NOLINTNEXTLINE(readability-function-size): it is one table.
 const std::vector<KeySection>& KeySections() {
   static const std::vector<KeySection> sections = {
       {"",

@@ -103,7 +103,7 @@ void WorkbookParts::EndSheet(absl::string_view name) {
       continue;
     }
     // A row that has nothing of its own stays empty.
-    while (++row != rows_.end() && row->first < merged.row + merged.rows && status_.ok())
+    for (++row; row != rows_.end() && row->first < merged.row + merged.rows && status_.ok(); ++row)
       SetCell(row->first, merged.column, text);
   }
   Worksheet& sheet = sheets_.emplace_back();

@@ -2,6 +2,7 @@
 
 namespace railcheck {
 
+// NOLINTNEXTLINE(readability-function-size): it is one table.
 const std::vector<FindingGroup>& FindingGroups() {
   static const std::vector<FindingGroup> groups = {
       {"Probes",

@@ -4,6 +4,7 @@
 
 namespace railcheck {
 
+// NOLINTNEXTLINE(readability-function-size): it is one table.
 const std::vector<MetricGroup>& MetricGroups() {
   static const std::vector<MetricGroup> groups = {
       {"Ports: each has the labels `host` and `rail`",
