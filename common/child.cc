@@ -46,6 +46,7 @@ std::vector<char*> EnvironmentWithout(const std::vector<std::string>& prefixes) 
 }
 
 struct ProgramStart {
+  const char* path;
   char** words;
   char** environment;
   int input, output, errors;
@@ -69,7 +70,7 @@ struct ProgramStart {
   dup2(start.output, STDOUT_FILENO);
   dup2(start.errors, STDERR_FILENO);
   closefrom(STDERR_FILENO + 1);
-  execve(start.words[0], start.words, start.environment);
+  execve(start.path, start.words, start.environment);
   start.error = errno;
   _exit(kCannotExecute);
 }
@@ -108,7 +109,10 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   std::vector<char*> environment = EnvironmentWithout(command.withheld);
-  ProgramStart start{.words = pointers.data(),
+  const std::string path =
+      absl::StrContains(words[0], '/') ? words[0] : FindProgram(words[0]).value_or("");
+  ProgramStart start{.path = path.c_str(),
+                     .words = pointers.data(),
                      .environment = environment.data(),
                      .input = in[0],
                      .output = command.output >= 0 ? command.output : out[1],

@@ -16,7 +16,7 @@
 namespace railcheck {
 
 struct ChildCommand {
-  std::vector<std::string> words;  // The first is the program's path.
+  std::vector<std::string> words;  // The first is the program's path, or its name on PATH.
   // Asks it to end. The kernel sends it too if the thread that started it ends, however abruptly.
   int stop_signal = SIGTERM;
   std::vector<std::string> withheld;  // Environment variables that begin so are not passed on.

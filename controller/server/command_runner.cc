@@ -9,7 +9,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/child.h"
 #include "common/status_macros.h"
@@ -47,14 +46,8 @@ absl::StatusOr<std::string> RunProgram(const std::vector<std::string>& arguments
     close(errors);
   };
   if (output < 0 || errors < 0) return absl::ErrnoToStatus(errno, "cannot keep a command's output");
-  ChildCommand command{.words = arguments, .output = output, .errors = errors};
-  const std::string name = Quoted(arguments[0]);
-  if (!absl::StrContains(arguments[0], '/')) {
-    const std::optional<std::string> path = FindProgram(arguments[0]);
-    if (!path) return absl::ErrnoToStatus(ENOENT, "cannot run " + name);
-    command.words[0] = *path;
-  }
-  ASSIGN_OR_RETURN(const std::unique_ptr<Child> child, Child::Start(command));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Child> child,
+                   Child::Start({.words = arguments, .output = output, .errors = errors}));
   child->CloseInput();
   const auto deadline =
       std::chrono::steady_clock::now() + absl::ToChronoMilliseconds(kCommandPatience);
@@ -63,6 +56,7 @@ absl::StatusOr<std::string> RunProgram(const std::vector<std::string>& arguments
   while (!ended && !stop && !is_long() && std::chrono::steady_clock::now() < deadline)
     ended = child->Await(absl::Milliseconds(10));
   child->KillWithItsChildren();
+  const std::string name = Quoted(arguments[0]);
   if (is_long())
     return absl::OutOfRangeError(
         absl::StrCat(name, " printed more than ", FormatSize(kMostOutput)));
