@@ -58,4 +58,4 @@ railcheck_library(railcheck_agent_link
 railcheck_program(railcheck-agent
   SOURCES main.cc
   DEPS railcheck_agent_child railcheck_agent_inspect railcheck_agent_link railcheck_transport
-       CLI11::CLI11)
+       PkgConfig::cli11)

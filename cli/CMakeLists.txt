@@ -10,10 +10,10 @@ railcheck_program(railcheck
           authority.cc backup_command.cc certs_command.cc interruption.cc progress_view.cc
           client.cc conclusion.cc discover_command.cc fabric_commands.cc query_commands.cc
           run_command.cc simulate_command.cc switch_check.cc topology_command.cc upkeep_commands.cc
-          launch/briefing.cc launch/failure_text.cc launch/launch_commands.cc
+          launch/agent_tarballs.cc launch/briefing.cc launch/failure_text.cc launch/launch_commands.cc
           launch/rendezvous.cc launch/ssh_launcher.cc launch/temporary_controller.cc
           launch/agent_launcher.cc launch/session.cc launch/slurm_launcher.cc allocator.cc
           explain_command.cc hold_command.cc optics_command.cc
           ${launch_scripts}
   DEPS railcheck_sim railcheck_config railcheck_topology railcheck_switches railcheck_grpc
-       CLI11::CLI11 ${ALLOCATOR})
+       PkgConfig::cli11 ${ALLOCATOR})

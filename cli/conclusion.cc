@@ -3,8 +3,8 @@
 #include <iostream>
 
 #include "common/exit_code.h"
+#include "common/json.h"
 #include "common/status_macros.h"
-#include "controller/report/json.h"
 #include "controller/report/out_folder.h"
 #include "controller/report/summary_text.h"
 

@@ -19,10 +19,10 @@
 #include "common/exit_code.h"
 #include "common/host_list.h"
 #include "common/hostfile.h"
+#include "common/json.h"
 #include "common/status_macros.h"
 #include "common/table.h"
 #include "common/text.h"
-#include "controller/report/json.h"
 #include "controller/report/summary_text.h"
 
 namespace railcheck {

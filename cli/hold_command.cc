@@ -13,9 +13,9 @@
 #include "common/exit_code.h"
 #include "common/host_list.h"
 #include "common/hostfile.h"
+#include "common/json.h"
 #include "common/status_macros.h"
 #include "common/text.h"
-#include "controller/report/json.h"
 
 namespace railcheck {
 namespace {

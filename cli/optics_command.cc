@@ -3,8 +3,8 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "common/exit_code.h"
+#include "common/json.h"
 #include "common/status_macros.h"
-#include "controller/report/json.h"
 #include "controller/report/optics_text.h"
 
 namespace railcheck {

@@ -13,12 +13,12 @@
 #include "cli/progress_view.h"
 #include "common/exit_code.h"
 #include "common/host_list.h"
+#include "common/json.h"
 #include "common/status_macros.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "controller/report/comparison_text.h"
-#include "controller/report/json.h"
 #include "controller/report/out_folder.h"
 #include "controller/report/summary_text.h"
 

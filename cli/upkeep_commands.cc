@@ -10,9 +10,9 @@
 #include "cli/commands.h"
 #include "common/exit_code.h"
 #include "common/host_list.h"
+#include "common/json.h"
 #include "common/status_macros.h"
 #include "common/text.h"
-#include "controller/report/json.h"
 #include "controller/report/summary_text.h"
 
 namespace railcheck {

@@ -1,25 +1,30 @@
-# What `cmake --install` installs. Each program is a component, which becomes a Debian package.
+# What `cmake --install` installs. Each program is a component, which becomes a package.
 # The folders are fixed, not GNUInstallDirs': the programs find lib/railcheck from their own bin.
-set(manuals ${PROJECT_BINARY_DIR}/man)
+set(RAILCHECK_MANUALS ${PROJECT_BINARY_DIR}/man CACHE PATH
+  "A build for another machine cannot run its programs, so it names the man folder of one for this")
+set(manuals ${RAILCHECK_MANUALS})
 file(GLOB manual_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/deploy/man/*)
 add_custom_target(installable ALL)
 add_dependencies(installable agent_tarball)
 
-# A program, with the man page and completions that its own --help gives.
+# A program, with the man pages and completions that its own --help gives.
 function(install_program name section)
-  set(outputs ${name}.${section} ${name}.bash ${name}.zsh ${name}.fish)
-  list(TRANSFORM outputs PREPEND ${manuals}/)
-  add_custom_command(OUTPUT ${outputs}
-    COMMAND ${PROJECT_SOURCE_DIR}/deploy/man/generate $<TARGET_FILE:${name}> ${section} ${manuals}
-    DEPENDS ${name} ${manual_sources}
-    COMMENT "Generating the man page and completions of ${name}"
-    VERBATIM)
-  add_custom_target(${name}_manuals DEPENDS ${outputs})
-  add_dependencies(installable ${name}_manuals)
+  add_dependencies(installable ${name})
+  if(NOT CMAKE_CROSSCOMPILING)
+    set(outputs ${name}/${name}.${section} ${name}.bash ${name}.zsh ${name}.fish)
+    list(TRANSFORM outputs PREPEND ${manuals}/)
+    add_custom_command(OUTPUT ${outputs}
+      COMMAND ${PROJECT_SOURCE_DIR}/deploy/man/generate $<TARGET_FILE:${name}> ${section} ${manuals}
+      DEPENDS ${name} ${manual_sources}
+      COMMENT "Generating the man pages and completions of ${name}"
+      VERBATIM)
+    add_custom_target(${name}_manuals DEPENDS ${outputs})
+    add_dependencies(installable ${name}_manuals)
+  endif()
 
   set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${name})
   install(TARGETS ${name} DESTINATION bin)
-  install(FILES ${manuals}/${name}.${section} DESTINATION share/man/man${section})
+  install(DIRECTORY ${manuals}/${name}/ DESTINATION share/man/man${section})
   install(FILES ${manuals}/${name}.bash DESTINATION share/bash-completion/completions RENAME ${name})
   install(FILES ${manuals}/${name}.zsh DESTINATION share/zsh/site-functions RENAME _${name})
   install(FILES ${manuals}/${name}.fish DESTINATION share/fish/vendor_completions.d)

@@ -66,3 +66,9 @@ function(railcheck_embed output)
   file(COPY_FILE ${CMAKE_CURRENT_BINARY_DIR}/${output}.new ${CMAKE_CURRENT_BINARY_DIR}/${output}
     ONLY_IF_DIFFERENT)
 endfunction()
+
+# railcheck_test_needs(TEST program...): ./dev test leaves the test out, and says so, without them.
+function(railcheck_test_needs test)
+  list(TRANSFORM ARGN PREPEND needs-)
+  set_property(TEST ${test} APPEND PROPERTY LABELS ${ARGN})
+endfunction()

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -45,11 +47,22 @@ std::vector<char*> EnvironmentWithout(const std::vector<std::string>& prefixes) 
   return kept;
 }
 
+// Every open descriptor is below it. glibc 2.28 has no closefrom, and the limit may be a billion.
+int DescriptorTableSize() {
+  std::ifstream status("/proc/self/status");
+  int size = FD_SETSIZE;
+  for (std::string word; status >> word;) {
+    if (word == "FDSize:") status >> size;
+  }
+  return size;
+}
+
 struct ProgramStart {
   const char* path;
   char** words;
   char** environment;
   int input, output, errors;
+  int descriptors;
   int stop_signal;
   pid_t parent;
   volatile int error = 0;  // The child sets it, in the memory that it shares until it executes.
@@ -69,7 +82,8 @@ struct ProgramStart {
   fcntl(STDIN_FILENO, F_SETFD, 0);  // It may have had that number already.
   dup2(start.output, STDOUT_FILENO);
   dup2(start.errors, STDERR_FILENO);
-  closefrom(STDERR_FILENO + 1);
+  for (int descriptor = STDERR_FILENO + 1; descriptor < start.descriptors; ++descriptor)
+    close(descriptor);
   execve(start.path, start.words, start.environment);
   start.error = errno;
   _exit(kCannotExecute);
@@ -117,6 +131,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
                      .input = in[0],
                      .output = command.output >= 0 ? command.output : out[1],
                      .errors = command.errors >= 0 ? command.errors : out[1],
+                     .descriptors = DescriptorTableSize(),
                      .stop_signal = command.stop_signal,
                      .parent = getpid(),
                      .error = pipe_error};

@@ -3,6 +3,9 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -16,24 +19,44 @@
 namespace railcheck {
 namespace {
 
-// The first in which a file is text is taken for its own.
-constexpr const char* kEncodings[] = {"UTF-8", "WINDOWS-1252", "ISO-8859-1", "UTF-16", "UTF-16BE"};
-
-std::optional<std::string> AsText(absl::string_view bytes, const char* encoding) {
+// Adds to `text` as much of `bytes` as is in the encoding, and returns the rest.
+absl::string_view Convert(absl::string_view bytes, const char* encoding, std::string& text) {
   const iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(3 * bytes.size(), '\0');
+  if (reinterpret_cast<intptr_t>(converter) == -1) return bytes;
   char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
   size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
+  for (bool is_full = true; is_full;) {
+    std::array<char, 1024> chunk{};
+    char* out = chunk.data();
+    size_t out_left = chunk.size();
+    is_full = iconv(converter, &in, &in_left, &out, &out_left) == SIZE_MAX && errno == E2BIG;
+    text.append(chunk.data(), out);
+  }
   iconv_close(converter);
-  text.resize(text.size() - out_left);
-  // Any bytes pass for UTF-16, but in every language these files are full of ASCII.
-  const bool has_ascii = 20 * std::ranges::count_if(text, absl::ascii_isascii) >= std::ssize(text);
-  if (in_left > 0 || absl::StrContains(text, '\0') || !has_ascii) return std::nullopt;
+  return bytes.substr(bytes.size() - in_left);
+}
+
+// A file that several people have edited may have Windows' bytes among its UTF-8.
+std::string FromUtf8OrWindows(absl::string_view bytes) {
+  std::string text;
+  while (!(bytes = Convert(bytes, "UTF-8", text)).empty()) {
+    if (!Convert(bytes.substr(0, 1), "WINDOWS-1252", text).empty())
+      Convert(bytes.substr(0, 1), "ISO-8859-1", text);
+    bytes.remove_prefix(1);
+  }
   return text;
+}
+
+std::optional<std::string> AsText(absl::string_view bytes) {
+  if (!absl::StrContains(bytes, '\0')) return FromUtf8OrWindows(bytes);
+  for (const char* encoding : {"UTF-16", "UTF-16BE"}) {
+    std::string text;
+    // Any bytes pass for UTF-16, but in every language these files are full of ASCII.
+    if (Convert(bytes, encoding, text).empty() && !absl::StrContains(text, '\0') &&
+        20 * std::ranges::count_if(text, absl::ascii_isascii) >= std::ssize(text))
+      return text;
+  }
+  return std::nullopt;
 }
 
 // Text copied from a Markdown page may come between its ``` lines. The lines keep their numbers.
@@ -67,11 +90,9 @@ absl::StatusOr<std::string> DecodeTextFile(const std::string& path, absl::string
     return absl::InvalidArgumentError(absl::StrCat(
         Printable(path), " is a workbook or an archive, not a text file; save its sheet as CSV"));
   }
-  for (const char* encoding : kEncodings) {
-    // DOS ends a file with Ctrl-Z.
-    if (const auto text = AsText(absl::StripPrefix(bytes, "\ufeff"), encoding))
-      return WithoutCodeFence(WithPlainSpaces(absl::StripSuffix(*text, "\x1a")));
-  }
+  // DOS ends a file with Ctrl-Z.
+  if (const auto text = AsText(absl::StripPrefix(bytes, "\ufeff")))
+    return WithoutCodeFence(WithPlainSpaces(absl::StripSuffix(*text, "\x1a")));
   return absl::InvalidArgumentError(absl::StrCat(
       Printable(path), " is not a text file; save it as UTF-8 text (from a spreadsheet, as CSV)"));
 }

@@ -15,6 +15,13 @@
 #include "common/served_certificate.h"
 #include "common/status_macros.h"
 
+#if __has_include("absl/log/initialize.h")
+#include "absl/log/initialize.h"
+
+// Newer gRPC logs through Abseil, which prints every level until this is called, and then errors.
+[[gnu::constructor]] static void PrintOnlyErrorsOfGrpc() { absl::InitializeLog(); }
+#endif
+
 namespace railcheck {
 namespace {
 

@@ -27,7 +27,7 @@ railcheck_folder(diagnosis DEPS railcheck_paths)
 railcheck_folder(checks DEPS railcheck_diagnosis)
 railcheck_folder(stages DEPS railcheck_checks)
 railcheck_folder(results DEPS railcheck_stages)
-railcheck_folder(store DEPS railcheck_results SQLite::SQLite3)
+railcheck_folder(store DEPS railcheck_results PkgConfig::sqlite)
 railcheck_folder(report
   SOURCES ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cc
   DEPS railcheck_store OpenSSL::Crypto ZLIB::ZLIB)
@@ -42,9 +42,9 @@ railcheck_folder(discover DEPS railcheck_exec)
 railcheck_folder(server
   SOURCES ${CMAKE_CURRENT_BINARY_DIR}/live_assets.cc
   DEPS railcheck_discover railcheck_ops railcheck_switches railcheck_grpc railcheck_transport
-       PkgConfig::prometheus Boost::headers ${GRPC_REFLECTION} OpenSSL::SSL)
+       older_abseil PkgConfig::prometheus ${GRPC_REFLECTION} OpenSSL::SSL)
 # Asio is slow to compile, so only these files have it.
 set_source_files_properties(server/agent_service.cc server/http_server.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
 
-railcheck_program(railcheck-controller SOURCES main.cc DEPS ${ALLOCATOR} railcheck_server CLI11::CLI11)
+railcheck_program(railcheck-controller SOURCES main.cc DEPS ${ALLOCATOR} railcheck_server PkgConfig::cli11)

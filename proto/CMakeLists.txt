@@ -5,7 +5,7 @@ function(generate name suffix)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.proto)
   add_custom_command(
     OUTPUT ${out}/${name}.${suffix}.cc ${out}/${name}.${suffix}.h
-    COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN} ${source}
+    COMMAND ${PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN} ${source}
     DEPENDS ${source})
 endfunction()
 
@@ -25,7 +25,7 @@ generate(gnmi/gnmi grpc.pb ${grpc_flags})
 set(CMAKE_UNITY_BUILD OFF)  # Generated files define the same private names.
 add_library(railcheck_proto STATIC ${messages})
 target_include_directories(railcheck_proto SYSTEM PUBLIC ${out})
-target_link_libraries(railcheck_proto PUBLIC protobuf::libprotobuf)
+target_link_libraries(railcheck_proto PUBLIC PkgConfig::protobuf)
 
 add_library(railcheck_grpc STATIC ${stubs})
 target_link_libraries(railcheck_grpc PUBLIC railcheck_proto PkgConfig::grpc)

@@ -16,4 +16,4 @@ railcheck_library(railcheck_sim
 
 railcheck_library(railcheck_fabric_maker SOURCES fabric_maker.cc)
 
-railcheck_program(make-fabric SOURCES make_fabric_main.cc DEPS railcheck_fabric_maker CLI11::CLI11)
+railcheck_program(make-fabric SOURCES make_fabric_main.cc DEPS railcheck_fabric_maker PkgConfig::cli11)

@@ -1,3 +1,4 @@
+link_libraries(older_abseil)
 add_subdirectory(common)
 add_subdirectory(agent)
 add_subdirectory(agent/child)

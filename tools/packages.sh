@@ -2,7 +2,7 @@
 # The Debian 12 packages that the project needs, and how to install them.
 
 build_packages=(
-  g++ cmake ninja-build ccache mold pkgconf protobuf-compiler protobuf-compiler-grpc
+  g++ cmake ninja-build ccache mold pkgconf protobuf-compiler protobuf-compiler-grpc help2man
   libabsl-dev libboost1.81-dev libcli11-dev libgrpc++-dev libhwloc-dev libibverbs-dev libmnl-dev
   libprotobuf-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev
   libjemalloc-dev libsnmp-dev zlib1g-dev libgraphviz-dev libpugixml-dev libutf8proc-dev libzip-dev
@@ -42,16 +42,28 @@ disable_service() {  # NAME
     echo "The service $1 may be running, and the tests do not need it." >&2
 }
 
-install_missing() {  # PACKAGE...
-  if ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian; going on as if these were installed: $*" >&2
-    return
-  fi
-  local installed package missing=()
+is_debian_12() { grep -qsx ID=debian /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release; }
+
+missing_packages() {  # PACKAGE...
+  local installed package
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
   for package; do
-    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || echo "$package"
   done
+}
+
+# Whether the packages are there, or install_missing can get them.
+can_have() {  # PACKAGE...
+  is_debian_12 && { [[ -z $(missing_packages "$@") ]] || ((EUID == 0)) || sudo true 2>/dev/null; }
+}
+
+install_missing() {  # PACKAGE...
+  if ! is_debian_12; then
+    echo "This is not Debian 12; going on as if these were installed: $*" >&2
+    return
+  fi
+  local package missing
+  mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
   echo "Installing ${missing[*]}"
   # One broken source must not stop an installation that the others can serve.

@@ -38,8 +38,8 @@ std::optional<uint64_t> Difference(std::optional<uint64_t> before, std::optional
 
 LossCounters::LossCounters(const std::string& port_folder, const FileReader& files) {
   const std::string folder = port_folder + "/";
-  const NicDriver& driver =
-      NicDriverOfDevice(files, port_folder.substr(0, port_folder.rfind("/ports/")));
+  const std::string device_folder = port_folder.substr(0, port_folder.rfind("/ports/"));
+  const NicDriver& driver = NicDriverOfDevice(files, device_folder);
   for (const CounterSource& source : FindPortCounters(
            driver, [&](const std::string& file) { return files.Exists(folder + file); })) {
     const size_t meaning = std::find(kNames.begin(), kNames.end(), source.name) - kNames.begin();

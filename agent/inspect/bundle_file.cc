@@ -25,7 +25,11 @@ constexpr int kDeepestBundleMessage = 16;
 
 class FirstBundleError final : public google::protobuf::io::ErrorCollector {
  public:
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   void AddError(int line, int /*column*/, const std::string& message) override {
+#else
+  void RecordError(int line, int /*column*/, absl::string_view message) override {
+#endif
     if (text_.empty())
       text_ = absl::StrCat("line ", line + 1, ": ", Printable(message.substr(0, 200)));
   }

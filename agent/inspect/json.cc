@@ -1,109 +1,49 @@
 #include "agent/inspect/json.h"
 
-#include <algorithm>
-#include <cmath>
-#include <utility>
+#include <netinet/in.h>
 
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "agent/verbs/gid.h"
-#include "common/text.h"
+#include "common/json.h"
 
 namespace railcheck::agent {
 namespace {
 
-using google::protobuf::FieldDescriptor;
-using google::protobuf::Message;
-
-std::string String(absl::string_view text) {
-  return absl::StrCat("\"", absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}),
-                      "\"");
+// Protobuf puts each member on a line. It quotes a Counter's value, and gives a Gid's in base64.
+std::string Amended(absl::string_view line) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(line, '"');
+  if (parts.size() != 5) return std::string{line};
+  if (parts[1] == "value") return absl::StrCat(parts[0], "\"value\": ", parts[3], parts[4]);
+  if (std::string gid; parts[1] == "address" && absl::Base64Unescape(parts[3], &gid) &&
+                       gid.size() == sizeof(in6_addr))
+    return absl::StrCat(parts[0], "\"address\": \"", FormatGid(gid), "\"", parts[4]);
+  return std::string{line};
 }
 
-std::string Number(double value) {
-  return value == std::floor(value) ? absl::StrFormat("%.0f", value)
-                                    : absl::StrFormat("%.6g", value);
+bool IsEmptyMember(absl::string_view line) {
+  const absl::string_view member = absl::StripSuffix(line, ",");
+  return absl::EndsWith(member, "\": \"\"") || absl::EndsWith(member, "\": []") ||
+         absl::EndsWith(member, "\": {}");
 }
 
-std::string Enclosed(absl::string_view open, const std::vector<std::string>& items,
-                     absl::string_view close) {
-  if (items.empty()) return absl::StrCat(open, close);
-  const std::string lines = "\n" + absl::StrJoin(items, ",\n");
-  return absl::StrCat(open, absl::StrReplaceAll(lines, {{"\n", "\n  "}}), "\n", close);
-}
-
-std::string Object(const Message& message);
-
-// Of the types that the facts use. Only strings and messages are ever repeated.
-std::string Single(const Message& message, const FieldDescriptor* field) {
-  const google::protobuf::Reflection& read = *message.GetReflection();
-  switch (field->type()) {
-    case FieldDescriptor::TYPE_MESSAGE:
-      return Object(read.GetMessage(message, field));
-    case FieldDescriptor::TYPE_STRING:
-      return String(read.GetString(message, field));
-    case FieldDescriptor::TYPE_BYTES:
-      return String(FormatGid(read.GetString(message, field)));
-    case FieldDescriptor::TYPE_BOOL:
-      return read.GetBool(message, field) ? "true" : "false";
-    case FieldDescriptor::TYPE_DOUBLE:
-      return Number(read.GetDouble(message, field));
-    case FieldDescriptor::TYPE_INT32:
-      return absl::StrCat(read.GetInt32(message, field));
-    case FieldDescriptor::TYPE_UINT32:
-      return absl::StrCat(read.GetUInt32(message, field));
-    case FieldDescriptor::TYPE_UINT64:
-      return absl::StrCat(read.GetUInt64(message, field));
-    default:
-      return "null";
+std::string FactsJson(const google::protobuf::Message& facts, absl::string_view new_line) {
+  const std::string json = ToJson(facts);
+  std::vector<std::string> lines;
+  for (const absl::string_view line : absl::StrSplit(json, '\n', absl::SkipEmpty())) {
+    if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "}") &&
+        lines.back().ends_with(','))
+      lines.back().pop_back();
+    if (!IsEmptyMember(line)) lines.push_back(Amended(line));
   }
-}
-
-std::string MapEntry(const Message& entry) {
-  const std::string key = Single(entry, entry.GetDescriptor()->map_key());
-  return absl::StrCat(key.starts_with('"') ? key : String(key), ": ",
-                      Single(entry, entry.GetDescriptor()->map_value()));
-}
-
-std::string Repeated(const Message& message, const FieldDescriptor* field) {
-  const google::protobuf::Reflection& read = *message.GetReflection();
-  std::vector<std::string> items;
-  for (int i = 0; i < read.FieldSize(message, field); ++i) {
-    if (field->type() == FieldDescriptor::TYPE_STRING) {
-      items.push_back(String(read.GetRepeatedString(message, field, i)));
-    } else {
-      const Message& item = read.GetRepeatedMessage(message, field, i);
-      items.push_back(field->is_map() ? MapEntry(item) : Object(item));
-    }
-  }
-  if (!field->is_map()) return Enclosed("[", items, "]");
-  // Shorter keys first, which puts numbers in order.
-  std::sort(items.begin(), items.end(), [](const std::string& a, const std::string& b) {
-    return std::pair(a.find(':'), a) < std::pair(b.find(':'), b);
-  });
-  return Enclosed("{", items, "}");
-}
-
-bool IsShown(const Message& message, const FieldDescriptor* field) {
-  const google::protobuf::Reflection& read = *message.GetReflection();
-  if (field->is_repeated()) return read.FieldSize(message, field) > 0;
-  const bool zero_is_a_value =
-      !field->has_presence() && field->cpp_type() != FieldDescriptor::CPPTYPE_STRING;
-  return zero_is_a_value || read.HasField(message, field);
-}
-
-std::string Object(const Message& message) {
-  std::vector<std::string> members;
-  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
-    const FieldDescriptor* field = message.GetDescriptor()->field(i);
-    if (!IsShown(message, field)) continue;
-    members.push_back(
-        absl::StrCat(String(field->name()), ": ",
-                     field->is_repeated() ? Repeated(message, field) : Single(message, field)));
-  }
-  return Enclosed("{", members, "}");
+  return absl::StrJoin(lines, new_line);
 }
 
 }  // namespace
@@ -111,10 +51,10 @@ std::string Object(const Message& message) {
 std::string FormatJson(const Inspection& inspection) {
   std::vector<std::string> ports;
   ports.reserve(inspection.ports.size());
-  for (const v1::PortFacts& port : inspection.ports) ports.push_back(Object(port));
-  return Enclosed(
-      "{", {"\"host\": " + Object(inspection.host), "\"ports\": " + Enclosed("[", ports, "]")},
-      "}\n");
+  for (const v1::PortFacts& port : inspection.ports)
+    ports.push_back("\n  " + FactsJson(port, "\n  "));
+  return absl::StrCat("{\n \"host\": ", FactsJson(inspection.host, "\n "), ",\n \"ports\": [",
+                      absl::StrJoin(ports, ","), "\n ]\n}\n");
 }
 
 }  // namespace railcheck::agent

@@ -8,7 +8,7 @@
 namespace railcheck::agent {
 
 // An object with `host` and `ports`, under the fields' own names. What is unset or empty is left
-// out. Protobuf's printer will not do: it quotes 64-bit counters, and writes a GID in base64.
+// out, counters are numbers, and GIDs are addresses.
 std::string FormatJson(const Inspection& inspection);
 
 }  // namespace railcheck::agent

@@ -1,5 +1,6 @@
 #include "agent/inspect/redact.h"
 
+#include <arpa/inet.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
@@ -52,7 +53,9 @@ std::string RedactWord(const std::string& word, Pseudonyms& pseudonyms) {
   }
   std::string digits = absl::StrJoin(groups, "");
   if (width == 4 && groups.size() == 8) {
-    digits = absl::BytesToHexString(pseudonyms.Address(absl::HexStringToBytes(digits)));
+    std::string address(sizeof(in6_addr), '\0');
+    inet_pton(AF_INET6, word.c_str(), address.data());
+    digits = absl::BytesToHexString(pseudonyms.Address(address));
   } else {
     const int number = pseudonyms.Number("hardware", digits);
     digits = absl::StrFormat("02%0*x", static_cast<int>(digits.size()) - 2, number);

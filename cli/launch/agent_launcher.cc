@@ -112,13 +112,13 @@ void AgentLauncher::Enqueue(const std::vector<std::string>& hosts, absl::Duratio
 }
 
 absl::Status AgentLauncher::Begin(const std::string& host) {
-  ASSIGN_OR_RETURN(std::string briefing, WriteBriefing(host, setting_.options, setting_.controller,
-                                                       setting_.tarball.size()));
+  ASSIGN_OR_RETURN(std::string briefing,
+                   WriteBriefing(host, setting_.options, setting_.controller));
   const ChildCommand command = setting_.launcher.Reach(host);
   ASSIGN_OR_RETURN(std::unique_ptr<Child> child, Child::Start(command));
   sessions_.emplace_back(host, std::filesystem::path(command.words[0]).filename().string(),
-                         std::move(child), std::move(briefing), setting_.tarball, setting_.patience,
-                         launches_[host], log_);
+                         std::move(child), std::move(briefing), setting_.tarballs,
+                         setting_.patience, launches_[host], log_);
   return absl::OkStatus();
 }
 

@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "cli/client.h"
+#include "cli/launch/agent_tarballs.h"
 #include "cli/launch/launcher.h"
 #include "cli/launch/session.h"
 #include "cli/launch/temporary_controller.h"
@@ -28,7 +29,7 @@ class AgentLauncher {
   struct Setting {
     Launcher& launcher;  // These two must outlive the launcher.
     const TemporaryController& controller;
-    std::string tarball;
+    AgentTarballs tarballs;
     LaunchOptions options;
     std::string log;
     absl::Duration patience;  // For each host, from when its turn comes.

@@ -9,13 +9,9 @@
 
 namespace railcheck {
 
-// The bytes of the agent's tarball.
-absl::StatusOr<std::string> ReadAgentTarball(const LaunchOptions& options);
-
 // What a host reads before the tarball: the scripts, its settings and a new key.
 absl::StatusOr<std::string> WriteBriefing(const std::string& host, const LaunchOptions& options,
-                                          const TemporaryController& controller,
-                                          size_t tarball_size);
+                                          const TemporaryController& controller);
 
 }  // namespace railcheck
 

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154  # read_briefing sets the variables.
-# Runs an agent for as long as its input lasts. The input is the fields of briefing.cc, the tarball,
-# and then a line every second that says whether the agent is attached or absent.
+# Runs an agent for as long as its input lasts. The input is the fields of briefing.cc, the size
+# and the bytes of the tarball for this machine, and then a line every second that says whether the
+# agent is attached or absent.
 #
 # Slurm may end a step with SIGKILL, which leaves no time to clean up. So files exist only while the
 # agent is not attached: it needs its program once, and its certificate whenever it dials.
@@ -16,7 +17,7 @@ fail() {
 
 read_briefing() {
   local field
-  for field in name address own_addresses port devices ca certificate key size; do
+  for field in name address own_addresses port devices ca certificate key; do
     IFS= read -r -d '' -t "$silence_limit" "${field?}" || exit
   done
   [[ -z $caller || " $own_addresses " != *" $caller "* ]] || address=$caller
@@ -48,7 +49,9 @@ remove_files() {
 }
 
 unpack_agent() {
-  local said
+  local said size
+  echo "railcheck-launch: machine $(uname -m)"
+  IFS= read -r -d '' -t "$silence_limit" size || exit
   said=$({ timeout --foreground 600 head -c "$size" >agent.tar.gz && mkdir agent &&
     tar --no-same-owner -xzf agent.tar.gz -C agent; } 2>&1) ||
     fail "cannot unpack the agent in ${PWD%/*}: $said"

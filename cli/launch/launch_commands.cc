@@ -13,7 +13,7 @@
 #include "cli/conclusion.h"
 #include "cli/interruption.h"
 #include "cli/launch/agent_launcher.h"
-#include "cli/launch/briefing.h"
+#include "cli/launch/agent_tarballs.h"
 #include "cli/launch/failure_text.h"
 #include "common/host_list.h"
 #include "common/hostfile.h"
@@ -81,7 +81,10 @@ absl::StatusOr<Expedition> SetOut(const Arguments& arguments, size_t hosts,
     return absl::InvalidArgumentError("--wait-for-agents: with --launch, give 1s or more");
   RETURN_IF_ERROR(RaiseLimits(hosts));
   ASSIGN_OR_RETURN(controller.rendezvous, ChooseRendezvous(options.advertise));
-  ASSIGN_OR_RETURN(std::string tarball, ReadAgentTarball(options));
+  ASSIGN_OR_RETURN(AgentTarballs tarballs,
+                   options.tarball.empty()
+                       ? AgentTarballs::InFolder(BesideThisProgram("../lib/railcheck"))
+                       : AgentTarballs::FromFile(options.tarball));
   Expedition expedition;
   ASSIGN_OR_RETURN(expedition.launcher, options.method == kLaunchBySsh
                                             ? MakeSshLauncher(options)
@@ -92,7 +95,7 @@ absl::StatusOr<Expedition> SetOut(const Arguments& arguments, size_t hosts,
   ASSIGN_OR_RETURN(expedition.controller, TemporaryController::Start(std::move(controller)));
   ASSIGN_OR_RETURN(Client client, Client::Dial(expedition.controller->Redirect(arguments)));
   expedition.agents = std::make_unique<AgentLauncher>(
-      AgentLauncher::Setting{*expedition.launcher, *expedition.controller, std::move(tarball),
+      AgentLauncher::Setting{*expedition.launcher, *expedition.controller, std::move(tarballs),
                              options, log, patience},
       std::move(client));
   return expedition;

@@ -65,7 +65,7 @@ void AddLaunchFlags(CLI::App& command, Arguments& arguments) {
   AddLaunchOption(command, "--advertise", "HOST[:PORT]", launch.advertise,
                   "What the agents dial [where they see the launch come from, and a free port]");
   AddLaunchOption(command, "--agent-tarball", "FILE", launch.tarball,
-                  "What is copied to the hosts [the installed agent.tar.gz]");
+                  "What is copied to every host [the installed agent for its machine]");
   AddLaunchOption(command, "--devices", "GLOB", launch.devices,
                   "The agents use only these RDMA devices; {host} is substituted [all]");
   AddLaunchOption(command, "--ssh-user", "USER", launch.ssh_user, "Whom ssh logs in as");

@@ -36,17 +36,17 @@ std::string WithDetail(const std::string& text, const std::string& detail) {
 }  // namespace
 
 Session::Session(std::string host, std::string program, std::unique_ptr<Child> child,
-                 std::string briefing, absl::string_view tarball, absl::Duration patience,
+                 std::string briefing, const AgentTarballs& tarballs, absl::Duration patience,
                  HostLaunch& launch, std::ostream& log)
     : host_(std::move(host)),
       program_(std::move(program)),
+      tarballs_(tarballs),
       patience_(patience),
       began_(absl::Now()),
       launch_(launch),
       log_(log),
       child_(std::move(child)),
-      briefing_(std::move(briefing)),
-      tarball_(tarball) {}
+      briefing_(std::move(briefing)) {}
 
 std::array<pollfd, 2> Session::Interests() const {
   return {pollfd{.fd = has_input() ? child_->input() : -1, .events = POLLOUT},
@@ -83,6 +83,8 @@ void Session::TakeLine(absl::string_view line) {
   if (word == "entered" && launch_.stage == Stage::kWaiting) {
     launch_ = {.stage = Stage::kEntered};
     has_entered_ = true;
+  } else if (word == "machine" && !std::exchange(knows_machine_, true)) {
+    SendTarball(detail);
   } else if (word == "started" && launch_.stage == Stage::kEntered) {
     launch_ = {.stage = Stage::kStarted, .started = absl::Now(), .dials = std::string{detail}};
   } else if (word == "failed") {
@@ -100,6 +102,13 @@ void Session::TakeLine(absl::string_view line) {
     is_worth_retrying_ |=
         launch_.stage == Stage::kWaiting && absl::StrContains(line, "kex_exchange_identification");
   }
+}
+
+void Session::SendTarball(absl::string_view machine) {
+  const absl::StatusOr<absl::string_view> tarball = tarballs_.For(machine);
+  if (!tarball.ok()) return Fail(std::string{tarball.status().message()});
+  briefing_.append(absl::StrCat(tarball->size())).push_back('\0');
+  tarball_ = *tarball;
 }
 
 void Session::Fail(const std::string& reason) {
@@ -128,7 +137,7 @@ void Session::Advance(bool is_attached) {
 }
 
 void Session::CallRoll(bool is_attached) {
-  if (has_input()) return;
+  if (!knows_machine_ || has_input()) return;
   std::string line = is_attached ? "attached" : "absent";
   if (line == last_roll_call_ && absl::Now() < roll_call_due_) return;
   roll_call_ = line + "\n";

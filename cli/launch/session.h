@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "cli/launch/agent_tarballs.h"
 #include "common/child.h"
 
 namespace railcheck {
@@ -34,9 +35,9 @@ using HostLaunches = std::map<std::string, HostLaunch>;
 // Feeds one host's ssh or srun, and follows the host by what it prints.
 class Session {
  public:
-  // `tarball`, `launch` and `log` must outlive it. The host has `patience` to attach.
+  // `tarballs`, `launch` and `log` must outlive it. The host has `patience` to attach.
   Session(std::string host, std::string program, std::unique_ptr<Child> child, std::string briefing,
-          absl::string_view tarball, absl::Duration patience, HostLaunch& launch,
+          const AgentTarballs& tarballs, absl::Duration patience, HostLaunch& launch,
           std::ostream& log);
 
   std::array<pollfd, 2> Interests() const;
@@ -54,12 +55,14 @@ class Session {
   bool has_input() const { return !briefing_.empty() || !tarball_.empty() || !roll_call_.empty(); }
   void TakeOutput(const std::string& text);
   void TakeLine(absl::string_view line);
+  void SendTarball(absl::string_view machine);
   void Fail(const std::string& reason);
   void CallRoll(bool is_attached);
   void End();
 
   const std::string host_;
   const std::string program_;  // "ssh" or "srun".
+  const AgentTarballs& tarballs_;
   const absl::Duration patience_;
   const absl::Time began_;
   HostLaunch& launch_;
@@ -76,6 +79,7 @@ class Session {
   std::string unfinished_line_;
   std::string own_complaint_;  // Of srun itself.
   bool has_entered_ = false;
+  bool knows_machine_ = false;
   bool is_worth_retrying_ = false;
   bool dismissed_ = false;
 };

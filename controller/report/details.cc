@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/host_list.h"
+#include "common/proto_text.h"
 #include "common/status_macros.h"
 #include "controller/checks/audit.h"
 #include "controller/model/pattern.h"
@@ -93,7 +94,7 @@ void AddLimits(const v1::FabricSpec& spec, const v1::Profile& profile, v1::Repor
     add(PatternName(stage.pattern()), PatternOf(stage).limits_text(stage));
   add("qos", absl::StrCat("DSCP ", spec.qos().dscp(), ", priority ", spec.qos().priority(),
                           spec.qos().lossless() ? ", lossless" : ", lossy by design"));
-  add("expect", spec.expect().ShortDebugString());
+  add("expect", ProtoLine(spec.expect()));
   add("skip_checks", absl::StrJoin(spec.skip_checks(), ", "));
   details.set_write_latency_limit_us(profile.stages(0).limits().write_latency_ns() / 1e3);
   details.set_read_latency_limit_us(profile.stages(0).limits().read_latency_ns() / 1e3);

@@ -1,6 +1,6 @@
 #include "controller/report/documents.h"
 
-#include "controller/report/json.h"
+#include "common/json.h"
 #include "controller/report/port_inventory.h"
 #include "controller/report/repairs.h"
 #include "controller/report/report_html.h"

@@ -34,7 +34,7 @@ std::string TableOf(const google::protobuf::Descriptor& type,
     columns[i] = fields.empty() ? type.field(i) : type.FindFieldByName(fields[i]);
   const char separator = format == TableFormat::kCsv ? ',' : '\t';
   std::string text;
-  for (const FieldDescriptor* column : columns) text += column->name() + separator;
+  for (const FieldDescriptor* column : columns) text.append(column->name()).push_back(separator);
   text.back() = '\n';
   for (const google::protobuf::Message* row : rows) {
     const google::protobuf::Reflection& reflection = *row->GetReflection();

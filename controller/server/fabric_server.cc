@@ -55,6 +55,7 @@ void FabricServer::Stop(bool end_runs) {
 void FabricServer::Serve(int descriptor) {
   grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
   connection.fd = descriptor;
+  connection.listener_fd = descriptor;  // Newer gRPC refuses -1, and only passes it on.
   acceptor_->HandleNewConnection(&connection);
 }
 

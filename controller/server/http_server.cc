@@ -21,7 +21,6 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
 #include "common/served_certificate.h"
 
@@ -46,7 +45,7 @@ std::string PathOf(absl::string_view target) {
   for (size_t i = 0; i < target.size(); ++i) {
     if (target[i] == '%' && i + 2 < target.size() && absl::ascii_isxdigit(target[i + 1]) &&
         absl::ascii_isxdigit(target[i + 2])) {
-      path += absl::HexStringToBytes(target.substr(i + 1, 2));
+      path += static_cast<char>(std::stoi(std::string{target.substr(i + 1, 2)}, nullptr, 16));
       i += 2;
     } else if (target[i] != '/' || !path.ends_with('/')) {
       path += target[i];

@@ -15,8 +15,7 @@ bool OpensslIsBundled() {
   // The text lies in the library, whereas a function's address may be that of a stub in the
   // program.
   return dladdr(OpenSSL_version(OPENSSL_VERSION), &library) != 0 &&
-         std::string_view(library.dli_fname).find("/lib/railcheck/libcrypto.") !=
-             std::string_view::npos;
+         std::string_view(library.dli_fname).find("/lib/railcheck") != std::string_view::npos;
 }
 
 // OpenSSL keeps its first choice. A variable would do too, but ssh and srun would inherit it.

@@ -10,6 +10,7 @@
 #include "agent/host/gpus.h"
 #include "agent/host/memory_files.h"
 #include "agent/host/pci.h"
+#include "common/proto_text.h"
 #include "tests/agent/made_up_host.h"
 
 namespace railcheck::agent {
@@ -33,12 +34,12 @@ TEST_F(Host, GivesThePcieChainUpToTheRoot) {
   ASSERT_EQ(pcie.bridges_size(), 3);
   EXPECT_TRUE(pcie.bridges(0).acs_redirect());
   EXPECT_EQ(pcie.bridges(0).acs_control(), 0x1d);
-  EXPECT_EQ(pcie.bridges(1).ShortDebugString(),
+  EXPECT_EQ(ProtoLine(pcie.bridges(1)),
             R"(address: "0000:11:00.0" speed_gts: 32 max_speed_gts: 32 width: 16 max_width: 16 )"
             R"(acs_redirect: false)");
   EXPECT_FALSE(pcie.bridges(2).acs_redirect() || pcie.bridges(2).has_speed_gts());
   pcie.clear_bridges();
-  EXPECT_EQ(pcie.ShortDebugString(),
+  EXPECT_EQ(ProtoLine(pcie),
             R"(address: "0000:13:00.0" speed_gts: 8 max_speed_gts: 32 width: 8 max_width: 16 )"
             R"(aer_correctable: 5 aer_uncorrectable: 3)");
 }
@@ -56,7 +57,7 @@ TEST_F(Host, FindsItsGpusAndHowToReachThem) {
   EXPECT_EQ(gpu.pcie().bridges_size(), 3);
   gpu.clear_pcie();
   gpu.clear_unknowns();
-  EXPECT_EQ(gpu.ShortDebugString(),
+  EXPECT_EQ(ProtoLine(gpu),
             R"(pci_address: "0000:14:00.0" vendor: "NVIDIA" numa_node: 1 )"
             R"(bridges: "0000:12:01.0" bridges: "0000:11:00.0" bridges: "0000:10:01.0")");
   EXPECT_THAT(seen_.host.gpu_direct(), ElementsAre("dma-buf"));
@@ -131,7 +132,7 @@ TEST_F(Host, InAGuestTakesNothingFromEmulatedBridges) {
   EXPECT_EQ(UnknownIn(port), "width bridges aer_correctable aer_uncorrectable acs_redirect");
   for (const v1::Unknown& unknown : port.unknowns()) EXPECT_TRUE(unknown.by_design());
   EXPECT_FALSE(port.pcie().has_aer_uncorrectable());
-  EXPECT_EQ(port.pcie().bridges(0).ShortDebugString(), R"(address: "0000:12:00.0")");
+  EXPECT_EQ(ProtoLine(port.pcie().bridges(0)), R"(address: "0000:12:00.0")");
 }
 
 TEST_F(Host, WithAVfAndNoPhysicalFunctionIsAGuestWhateverItsBridges) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/proto_text.h"
 #include "tests/agent/made_up_host.h"
 
 namespace railcheck::agent {
@@ -26,12 +27,12 @@ TEST_F(Host, ThatIsAllReadableHasNothingUnknown) {
   EXPECT_EQ(port.board_id() + " " + port.driver_version(), "MT_0000000001 24.10-1.1.4");
   EXPECT_EQ(port.speed_gbps(), 400);
   EXPECT_EQ(port.gid_index(), 3);
-  EXPECT_EQ(port.ip().ShortDebugString(),
+  EXPECT_EQ(ProtoLine(port.ip()),
             R"(netdev: "eth0" mtu: 9000 addresses: "10.0.0.2/24" arp_ignore: 0 arp_announce: 0 )"
             R"(arp_filter: 0 source_routed: false)");
   const v1::WireFacts& wire = port.wires(0);
   EXPECT_EQ(wire.link_downs(), 2);
-  EXPECT_EQ(wire.qos().ShortDebugString(),
+  EXPECT_EQ(ProtoLine(wire.qos()),
             "pfc_priorities: 8 trusts_dscp: true priority_of_dscp { key: 26 value: 3 } "
             "priority_of_dscp { key: 48 value: 6 } ecn_priorities: 255 dcqcn_priorities: 8");
   EXPECT_EQ(wire.module().lanes_size(), 4);
@@ -51,7 +52,7 @@ TEST_F(Host, NamesEachPrivilegeThatTheAgentLacks) {
 
 TEST_F(Host, TellsTrustOnlyWhereTheDriverDoes) {
   kernel_.netdevs["eth0"].apps.clear();
-  EXPECT_THAT(Wire().qos().ShortDebugString(), HasSubstr("trusts_dscp: false"));
+  EXPECT_THAT(ProtoLine(Wire().qos()), HasSubstr("trusts_dscp: false"));
   EXPECT_EQ(UnknownIn(Wire()), "");
   files_.Write("class/net/eth0/qos/trust", "dscp");
   EXPECT_TRUE(Wire().qos().trusts_dscp());
@@ -62,7 +63,7 @@ TEST_F(Host, TellsTrustOnlyWhereTheDriverDoes) {
   Remove(nic_ + "/driver");
   files_.Link(nic_ + "/driver", "bus/pci/drivers/bnxt_en");
   kernel_.netdevs["eth0"].statistics = {{"rx_fcs_err_frames", 0}};
-  EXPECT_EQ(Wire().qos().ShortDebugString(), "pfc_priorities: 8");
+  EXPECT_EQ(ProtoLine(Wire().qos()), "pfc_priorities: 8");
   EXPECT_EQ(UnknownIn(Wire()), "trusts_dscp priority_of_dscp ecn_priorities dcqcn_priorities");
   kernel_.netdevs["eth0"].pfc.reset();
   EXPECT_FALSE(Wire().has_qos());
@@ -143,7 +144,7 @@ TEST_F(Host, WithTwoNicsInASubnetShowsHowEachIsRouted) {
 
   kernel_.routes = {{"192.0.2.9", 3}, {"2001:db8::9", 2}};
   controller_ = "192.0.2.9";
-  EXPECT_THAT(Audit(0).ip().ShortDebugString(), HasSubstr("reaches_controller: false"));
+  EXPECT_THAT(ProtoLine(Audit(0).ip()), HasSubstr("reaches_controller: false"));
   EXPECT_TRUE(Audit(1).ip().reaches_controller());
   controller_ = "2001:db8::9";
   EXPECT_TRUE(Audit(0).ip().reaches_controller());
@@ -157,7 +158,7 @@ TEST_F(Host, TakesItsAddressesFromTheVlanOfItsBestGid) {
   files_.Write(absl::StrCat(kPort, "gid_attrs/ndevs/3"), "eth0.7");
   kernel_.AddAddress(9, "fd00::2", 64);
   kernel_.routes[controller_ = "192.0.2.9"] = 9;
-  EXPECT_THAT(Audit().ip().ShortDebugString(),
+  EXPECT_THAT(ProtoLine(Audit().ip()),
               ContainsRegex("netdev: .eth0.7. mtu: 1500 addresses: .fd00::2/64.*controller: true"));
   EXPECT_EQ(Wire().netdev(), "eth0");
 }
@@ -202,7 +203,7 @@ TEST_F(Host, KnowsThatSoftRoceHasNoHardware) {
   const v1::PortFacts& port = Audit(1);
   EXPECT_FALSE(port.has_pcie() || port.has_board_id());
   EXPECT_EQ(UnknownIn(port), "");
-  EXPECT_EQ(port.wires().at(0).ShortDebugString(),
+  EXPECT_EQ(ProtoLine(port.wires().at(0)),
             R"(netdev: "veth0" link_downs: 2 lldp_listened_seconds: 0 )"
             R"(counters { name: "received_bytes" source: "rx_bytes" value: 5 bits: 64 })");
 }

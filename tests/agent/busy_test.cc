@@ -1,11 +1,13 @@
 // How the agent tells that something else uses a port: traffic, queue pairs, looks and the guard.
 #include <gmock/gmock.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <thread>
 
 #include "agent/host/port_users.h"
 #include "agent/host/traffic.h"
+#include "common/proto_text.h"
 #include "sim/servers/fake_kernel.h"
 #include "tests/agent/two_hosts.h"
 
@@ -96,7 +98,7 @@ TEST(PortUsersTest, NamesOnlyOtherProcessesThatHoldQueuePairs) {
     SCOPED_TRACE(test.name);
     const std::shared_ptr<sim::FakeKernel> kernel = KernelWithProcesses();
     kernel->rdma_devices[1] = {"mlx5_1", test.domains, test.queue_pairs};
-    EXPECT_EQ(UsersOf(*kernel, "mlx5_0").ShortDebugString(), "");
+    EXPECT_EQ(ProtoLine(UsersOf(*kernel, "mlx5_0")), "");
     const v1::Activity::Rail rail = UsersOf(*kernel, "mlx5_1");
     EXPECT_THAT(rail.processes(), testing::ElementsAreArray(test.expected));
     EXPECT_EQ(rail.processes_unknown(), "");
@@ -121,7 +123,7 @@ TEST(PortUsersTest, SaysWhyItCannotTell) {
 
 TEST(ProcessOfTest, KnowsTheAgentByAnyOfItsThreads) {
   absl::StatusOr<Process> process;
-  std::thread([&] { process = ReadProcessOf(gettid()); }).join();
+  std::thread([&] { process = ReadProcessOf(static_cast<pid_t>(syscall(SYS_gettid))); }).join();
   ASSERT_TRUE(process.ok());
   EXPECT_EQ(process->pid, getpid());
   EXPECT_EQ(process->name, "agent_test");
@@ -224,7 +226,7 @@ TEST_F(BusyHost, AnswersALookOfAnotherRunAndKeepsItsOwn) {
   a_.Send(
       "run: 9 look { rails { selector: 'mlx5_0' } rails { rail: 1 selector: 'mlx5_1' } "
       "rails { rail: 2 selector: 'mlx5_2' } window_us: 1000 }");
-  EXPECT_EQ(a_.Next().ShortDebugString(),
+  EXPECT_EQ(ProtoLine(a_.Next()),
             "epoch: 1 run: 9 activity { rails { } rails { rail: 1 bps: 0 processes: \"python3 (pid "
             "4242)\" } answers_look: true }");
   ExpectAllProbesPass();
@@ -239,7 +241,7 @@ TEST_F(BusyHost, WarnsOnceAndAheadOfTheReport) {
   StartProcess(kJobThread);
   a_.Send(StartOf(v1::PROBE_WRITE_BW, kShortUs));
   EXPECT_EQ(
-      a_.Next().ShortDebugString(),
+      ProtoLine(a_.Next()),
       "epoch: 1 run: 1 activity { rails { } rails { rail: 1 processes: \"python3 (pid 4242)\" } }");
   EXPECT_TRUE(a_.Next().has_report());
   a_.Send(StartOf(v1::PROBE_READ_BW, kShortUs));

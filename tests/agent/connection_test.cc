@@ -1,6 +1,7 @@
 // Surveying ports and bringing connections up, through the agent's protocol.
 #include <cerrno>
 
+#include "common/proto_text.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -261,7 +262,7 @@ TEST_F(Ports, AreSelectedByDeviceNetdevOrPciAddress) {
     facts.clear_wires();
     facts.clear_unknowns();
     facts.clear_traits();
-    EXPECT_EQ(facts.ShortDebugString(),
+    EXPECT_EQ(ProtoLine(facts),
               R"(device: "mlx5_1" port: 1 netdev: "eth1" pci_address: "0000:c1:00.0" )"
               R"(driver: "mlx5_core" link_layer: "Ethernet" state: "active" speed_gbps: 400 )"
               R"(active_mtu: 4096 firmware: "28.39.1002" gid_index: 3 numa_node: 0 )"

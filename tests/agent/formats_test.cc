@@ -9,6 +9,7 @@
 #include "agent/host/eeprom.h"
 #include "agent/host/lldp_frame.h"
 #include "agent/host/lldp_memory.h"
+#include "common/proto_text.h"
 #include "sim/servers/fake_kernel.h"
 
 namespace railcheck::agent {
@@ -31,7 +32,7 @@ std::string Frame(const std::string& port, char ttl = 120, const std::string& mo
 
 std::string Neighbour(const std::string& frame) {
   const std::optional<LldpFrame> parsed = ParseLldpFrame(frame);
-  return parsed ? parsed->neighbour.ShortDebugString() : "none";
+  return parsed ? ProtoLine(parsed->neighbour) : "none";
 }
 
 TEST(LldpFrame, GivesTheFarEnd) {
@@ -235,7 +236,7 @@ TEST(Eeprom, BothStandardsGiveTheSameReadings) {
                 testing::AnyOf("SFF-8636 Q28-SR4 SN0001", "CMIS OSFP-DR4 SN0002"));
     EXPECT_FALSE(module.copper());
     EXPECT_EQ(module.temperature_c(), 41.5);
-    EXPECT_EQ(module.temperature_limits().ShortDebugString(),
+    EXPECT_EQ(ProtoLine(module.temperature_limits()),
               "low_alarm: -5 high_warning: 70 high_alarm: 75");
     ASSERT_EQ(module.lanes_size(), 4);
     EXPECT_EQ(module.lanes(3).lane(), 4);
@@ -254,7 +255,7 @@ TEST(Eeprom, FlatCmisMemoryIsCopper) {
   eeprom.PutByte(0, 0, 0x18);
   eeprom.PutByte(0, 2, 0x80);
   std::erase_if(eeprom.pages, [](const auto& page) { return page.first != 0; });
-  EXPECT_EQ(Whole(eeprom).ShortDebugString(),
+  EXPECT_EQ(ProtoLine(Whole(eeprom)),
             R"(standard: "CMIS" vendor: "ACME OPTICS" part: "OSFP-DR4" serial: "SN0002" )"
             R"(copper: true)");
 }
@@ -285,7 +286,7 @@ TEST(Eeprom, AFlatSffOpticHasLanesAndNoThresholds) {
   const v1::Module module = Whole(eeprom);
   EXPECT_FALSE(module.copper() || module.has_rx_limits());
   ASSERT_EQ(module.lanes_size(), 2);
-  EXPECT_EQ(module.lanes(1).ShortDebugString(), "lane: 2 rx_dbm: -40 bias_ma: 8");
+  EXPECT_EQ(ProtoLine(module.lanes(1)), "lane: 2 rx_dbm: -40 bias_ma: 8");
 }
 
 TEST(Eeprom, ListsOnlyTheMediaLanes) {

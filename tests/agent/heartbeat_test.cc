@@ -1,5 +1,6 @@
 // Heartbeats: the log by itself in made-up time, and the flows through the agent's protocol.
 #include "agent/probe/heartbeat_log.h"
+#include "common/proto_text.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -21,7 +22,7 @@ class HeartbeatLogTest : public testing::Test {
   void FindTogether(int first, int last, int64_t now) {
     for (int number = first; number <= last; ++number) log_.Found(number, number * kInterval, now);
   }
-  std::string Report() const { return log_.Report().ShortDebugString(); }
+  std::string Report() const { return ProtoLine(log_.Report()); }
 
   HeartbeatLog log_{kInterval, /*capacity=*/100};
 };

@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "common/proto_text.h"
 #include "tests/agent/made_up_host.h"
 
 namespace railcheck::agent {
@@ -139,7 +140,7 @@ TEST_F(NicOfDriver, BroadcomsEmptyAndMisnamedCountersAreLeftOut) {
   files_.Write("kernel/config/bnxt_re/mlx5_0/ports/1/cc/ecn_enable", "0x1");
   EXPECT_EQ(Wire().qos().dcqcn_priorities(), 255);
   files_.Write("kernel/config/bnxt_re/mlx5_0/ports/1/cc/ecn_enable", "0");
-  EXPECT_THAT(Wire().qos().ShortDebugString(), testing::HasSubstr("ecn_priorities: 0"));
+  EXPECT_THAT(ProtoLine(Wire().qos()), testing::HasSubstr("ecn_priorities: 0"));
 }
 
 TEST_F(NicOfDriver, Thor2sBytesShowThatTheyAreWiderThanThor1s) {

@@ -11,6 +11,7 @@
 #include "agent/probe/pacer.h"
 #include "agent/probe/rate_window.h"
 #include "agent/verbs/payload.h"
+#include "common/proto_text.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -111,7 +112,7 @@ TEST(LatencySamples, FollowPerftest) {
   for (size_t i = 0; i <= LatencySamples::kWarmUp; ++i) samples.Mark(now += 1'000'000);
   for (int i = 1000; i > 0; --i) samples.Mark(now += 2 * i);
   EXPECT_TRUE(samples.full());
-  EXPECT_EQ(samples.Summarise(1).value_or(v1::Latency()).ShortDebugString(),
+  EXPECT_EQ(ProtoLine(samples.Summarise(1).value_or(v1::Latency())),
             "samples: 1000 min_ns: 2 p50_ns: 999 p99_ns: 1980 p999_ns: 1998 max_ns: 1998");
 }
 
@@ -186,7 +187,7 @@ TEST(LossCounters, KnowEachVendorsNamesAndQuirks) {
     const LossCounters::Reading before = counters.Read();
     write(&File::after);
     const LossCounters::Reading after = counters.ReadAfter(before);
-    EXPECT_EQ(counters.Rise(before, after).ShortDebugString(), test.rise) << test.name;
+    EXPECT_EQ(ProtoLine(counters.Rise(before, after)), test.rise) << test.name;
     EXPECT_TRUE(test.files.empty() || after.time - before.time > std::chrono::milliseconds(10));
   }
 }

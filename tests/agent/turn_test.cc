@@ -3,6 +3,7 @@
 #include <ctime>
 #include <set>
 
+#include "common/proto_text.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -252,7 +253,7 @@ TEST_F(Orders, CountersCoverTheTurn) {
   WaitUntil([&] { return a_.nic().requests > 0; });
   a_.sysfs.Write(counter, "42");
   a_.Send("stop { round: 1 }");
-  EXPECT_EQ(a_.Next().report().counters(0).ShortDebugString(), "sequence_errors: 2");
+  EXPECT_EQ(ProtoLine(a_.Next().report().counters(0)), "sequence_errors: 2");
 }
 
 class OneTimeout : public TwoHosts {
@@ -303,7 +304,7 @@ TEST_F(Orders, ASurveyEndsTheRunBefore) {
   v1::AgentMessage answer = a_.Next();
   ASSERT_TRUE(answer.has_surveyed());
   answer.mutable_surveyed()->clear_host();
-  EXPECT_EQ(answer.ShortDebugString(), "epoch: 5 run: 6 surveyed { takes_host_tests: true }");
+  EXPECT_EQ(ProtoLine(answer), "epoch: 5 run: 6 surveyed { takes_host_tests: true }");
   EXPECT_TRUE(a_.verbs->live == FakeVerbs::Objects());
 }
 

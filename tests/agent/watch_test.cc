@@ -7,6 +7,7 @@
 #include "agent/control/watch_ports.h"
 #include "agent/probe/session_end.h"
 #include "agent/verbs/problem.h"
+#include "common/proto_text.h"
 #include "tests/agent/two_hosts.h"
 
 namespace railcheck::agent {
@@ -19,7 +20,7 @@ std::string SessionFigures(Counter& counter) {
   v1::WatchReport::Beat report;
   counter.Report(report);
   report.clear_round_trip_ns();
-  return report.ShortDebugString();
+  return ProtoLine(report);
 }
 
 TEST(ArrivalCounterTest, CountsEachSkippedNumberOnce) {
@@ -357,7 +358,7 @@ TEST_F(Watching, GoesOnWhileOneRailWaitsForItsNeighbour) {
   Change([&] { slow.hold_rtr = false; });
   EXPECT_EQ(message.watch_traced().id(), 8);
   EXPECT_THAT(message.watch_traced().peers().at(0).error(), HasSubstr("no routable address"));
-  EXPECT_EQ(message.watch_traced().peers().at(1).ShortDebugString(),
+  EXPECT_EQ(ProtoLine(message.watch_traced().peers().at(1)),
             "index: 1 error: \"rail 6 is not being watched\"");
   EXPECT_TRUE(Is(a_.UntilSession(5, Failed).problem(), v1::OUTCOME_NEIGHBOUR_UNRESOLVED));
 }

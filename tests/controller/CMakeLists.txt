@@ -16,7 +16,7 @@ railcheck_test(handover_test
 railcheck_test(controller_test
   SOURCES checks_test.cc checks_unread_test.cc judge_test.cc plan_test.cc store_test.cc
     tracing_test.cc
-  DEPS railcheck_test_support rapidcheck)
+  DEPS railcheck_test_support ${RAPIDCHECK})
 
 railcheck_test(verdicts_test
   SOURCES coverage_test.cc localiser_test.cc routing_test.cc verdicts_test.cc
@@ -45,5 +45,6 @@ set_target_properties(stand_in_dcb PROPERTIES LINK_LIBRARIES PkgConfig::mnl)
 railcheck_test(advice_test SOURCES advised_commands_test.cc DEPS railcheck_test_support)
 target_compile_definitions(advice_test PRIVATE STAND_IN_DCB="$<TARGET_FILE:stand_in_dcb>")
 add_dependencies(advice_test stand_in_dcb)
+railcheck_test_needs(advice_test dcb setpci)
 
 railcheck_test(host_tests_test SOURCES host_tests_test.cc DEPS railcheck_test_support)

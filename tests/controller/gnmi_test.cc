@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/file.h"
+#include "common/proto_text.h"
 #include "controller/config/fabric_file.h"
 #include "controller/switches/gnmi_decoder.h"
 #include "controller/switches/network_reader.h"
@@ -225,7 +226,7 @@ TEST(GnmiValues, ThatMakeNoSenseAreLeftOut) {
     notification.add_update()->mutable_val()->set_json_val(json);
     decoder.Take(platform.queries[0], notification);
   }
-  EXPECT_EQ(builder.Build().value().ShortDebugString(), R"(ports { name: "*" up: true })");
+  EXPECT_EQ(ProtoLine(builder.Build().value()), R"(ports { name: "*" up: true })");
 }
 
 TEST_F(Gnmi, RepeatsNothingOfABadCredentialsFile) {

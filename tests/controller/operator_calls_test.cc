@@ -181,7 +181,8 @@ TEST(OperatorCalls, AnswerOrRefuseAnyArgumentsAndLeaveTheControllerRunning) {
       const std::string request = i == 0 ? "" : requests.For(method);
       const grpc::Status status = Call(channel, method, request);
       if (status.ok() || status.error_code() == grpc::CANCELLED) continue;
-      SCOPED_TRACE(method.name() + " " + testing::PrintToString(request.substr(0, 200)) + ": " +
+      SCOPED_TRACE(std::string{method.name()} + " " +
+                   testing::PrintToString(request.substr(0, 200)) + ": " +
                    status.error_message().substr(0, 200));
       ASSERT_THAT(status.error_code(), testing::AnyOf(grpc::INVALID_ARGUMENT, grpc::NOT_FOUND,
                                                       grpc::FAILED_PRECONDITION, grpc::ABORTED));

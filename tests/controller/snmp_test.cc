@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/proto_text.h"
 #include "controller/switches/snmp_client.h"
 #include "gmock/gmock.h"
 #include "tests/support/snmp_records.h"
@@ -50,9 +51,9 @@ TEST(Snmp, FindsLldpsPortsByTheirNamesOrIndexes) {
 1.0.8802.1.1.2.1.4.1.1.7.90.7.2|4x|02ff5e000001
 1.0.8802.1.1.2.1.4.1.1.9.90.7.2|4|spine2
 )"));
-  EXPECT_EQ(facts.ports(0).neighbour().ShortDebugString(),
+  EXPECT_EQ(ProtoLine(facts.ports(0).neighbour()),
             R"(system_name: "spine1" port_id: "swp3" port_id_is_name: true)");
-  EXPECT_EQ(facts.ports(1).neighbour().ShortDebugString(), R"(system_name: "spine2")");
+  EXPECT_EQ(ProtoLine(facts.ports(1).neighbour()), R"(system_name: "spine2")");
 }
 
 TEST(Snmp, AddsUpPrioritiesAndLeavesOutWhatIsMissing) {
@@ -65,7 +66,7 @@ TEST(Snmp, AddsUpPrioritiesAndLeavesOutWhatIsMissing) {
 1.3.6.1.4.1.40310.2.2.3.1.13.13|70|7
 )"));
   EXPECT_EQ(
-      facts.ports(0).ShortDebugString(),
+      ProtoLine(facts.ports(0)),
       R"(name: "Ethernet1/1" index: "13" up: false counters { in_unicast: 18446744073709551000 pause_sent: 13 pause_received: 5 })");
 }
 
@@ -87,9 +88,8 @@ TEST(Snmp, ReadsLightInEachVendorsUnits) {
 1.3.6.1.4.1.2636.3.60.1.1.1.1.8.516|2|40
 1.3.6.1.4.1.2636.3.60.1.2.1.1.6.516.3|2|-350
 )"));
-  EXPECT_EQ(facts.ports(0).module().ShortDebugString(),
-            R"(serial: "ABC" lanes { lane: 2 rx_dbm: -2.5 })");
-  EXPECT_EQ(facts.ports(1).module().ShortDebugString(),
+  EXPECT_EQ(ProtoLine(facts.ports(0).module()), R"(serial: "ABC" lanes { lane: 2 rx_dbm: -2.5 })");
+  EXPECT_EQ(ProtoLine(facts.ports(1).module()),
             "temperature_c: 40 lanes { lane: 3 rx_dbm: -3.5 tx_dbm: -10 }");
 }
 

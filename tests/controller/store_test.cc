@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "absl/strings/str_split.h"
-#include "controller/report/json.h"
+#include "common/json.h"
 #include "controller/report/measurements_csv.h"
 #include "controller/store/packing.h"
 #include "controller/store/state_folder.h"

@@ -33,11 +33,11 @@ inline v1::Report RunOf(const std::string& stages, const std::string& faults = "
   return RunOf(StagesOn(shape, stages, faults));
 }
 
-inline const v1::WorkloadResult& WorkloadOf(const v1::Report& report, const std::string& pattern) {
+inline const v1::WorkloadResult& WorkloadOf(const v1::Report& report, absl::string_view pattern) {
   for (const v1::WorkloadResult& workload : report.workloads()) {
     if (workload.pattern() == pattern) return workload;
   }
-  throw std::runtime_error("the report has no " + pattern);
+  throw std::runtime_error("the report has no " + std::string{pattern});
 }
 
 // Of the report's first workload.

@@ -32,11 +32,21 @@ logged() { grep -qE -- "$1" "$OUT/log" || fail "'$1' is not in: $(tail -n 30 "$O
 # Makes $build/packages, unless it is newer than all that goes into it.
 make_packages() {
   local sums=$build/packages/SHA256SUMS
-  if [[ ! -f $sums || -n $(find "$build"/{bin,lib,man} "$checkout"/{cmake,dashboards/{json,grafana,prometheus},deploy,docs,tools,README.md} \
-    -newer "$sums" -print -quit) ]]; then
+  if [[ ! -f $sums || $(<"$sums") != *aarch64* ||
+    -n $(find "$checkout"/* \( -path "$build" -o -path "$checkout/tests" \) -prune -o -type f -newer "$sums" -print -quit) ]]; then
     quietly env BUILD_DIR="$build" "$checkout/dev" package || return
   fi
   (cd "$build/packages" && quietly sha256sum --check SHA256SUMS)
+}
+
+# Lays out a root with nothing but glibc 2.28, and libibverbs with Soft-RoCE's provider.
+make_old_root() {  # MACHINE FOLDER
+  local environment
+  environment=$("$checkout/tools/environment/create" "$1") || return
+  local sysroot=$environment/tools/$1-conda-linux-gnu/sysroot
+  mkdir -p "$2"/{dev,etc/libibverbs.d,lib64,opt,proc,run,sys,tmp,usr/lib64} && ln -s lib64 "$2/lib" &&
+    cp -a "$sysroot"/lib64/. "$environment"/libraries/verbs/. "$2/lib64/" &&
+    cp -aL "$sysroot/usr/lib64/gconv" "$2/usr/lib64/" && echo 'driver rxe' >"$2/etc/libibverbs.d/rxe.driver"
 }
 
 # Unpacks a minimal Debian 12, from this machine's own mirror, to $OUT/root.
@@ -68,7 +78,7 @@ apt_in_root() { quietly in_root apt-get -y --no-install-recommends "$@"; }  # AR
 
 # Leaves copies in the root's /packages.
 install_packages() {
-  local debs=("$build"/packages/*.deb)
+  local debs=("$build"/packages/*_amd64.deb)
   as_root install -D -m 644 -t root/packages "${debs[@]}" &&
     apt_in_root update && apt_in_root install "${debs[@]/#*\///packages/}"
 }

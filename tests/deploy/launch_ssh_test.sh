@@ -159,6 +159,27 @@ unfit_hosts() {
   expect_clean
 }
 
+# Only the agent for aarch64 is the simulated one, which notes where it ran.
+agent_for_each_machine() {
+  local machine port=2204 program
+  mkdir -p installed/{bin,lib/railcheck}
+  for program in railcheck railcheck-controller; do cp "$(command -v $program)" installed/bin/; done
+  cp /run/build/lib/railcheck/agent.tar.gz installed/lib/railcheck/
+  cp simulated.tar.gz installed/lib/railcheck/agent-aarch64.tar.gz
+  for machine in aarch64 riscv64; do
+    printf '#!/bin/sh\necho %s\n' "$machine" >"uname-$machine" && chmod +x "uname-$machine"
+    start_sshd $((port++)) "mount --bind uname-$machine /usr/bin/uname"
+  done
+  printf '%s\n' 'Host gpu001' 'Port 2204' 'Host gpu002' 'Port 2205' >ssh_exceptions
+  rm -f seen/gpu*
+  exits 3 installed/bin/railcheck run short --fabric fabric.yaml --hosts 'gpu[001-003]' "${real[@]}" --out machines
+  said 'no agent on gpu002: this installation has no agent for riscv64'
+  expect test "$(cd seen && echo gpu*)" = gpu001
+  expect grep -q '^gpu003: railcheck-launch: started' machines/launch.log
+  rm ssh_exceptions
+  expect_clean
+}
+
 ctrl_c_while_starting() {
   printf '%s\n' 'Host gpu004' "$never_answers" >ssh_exceptions
   rm -f seen/*
@@ -217,6 +238,7 @@ scenario "the temporary controller does no upkeep" no_upkeep
 scenario "hosts that ssh cannot enter are named, and the rest are tested" names_each_reason
 scenario "--sudo" uses_sudo
 scenario "hosts that cannot run an agent are named" unfit_hosts
+scenario "each host gets the agent for its machine" agent_for_each_machine
 scenario "Ctrl-C" ctrl_c "${simulated[@]}" --sudo --ssh-user sudoer
 scenario "Ctrl-C while the agents start" ctrl_c_while_starting
 scenario "a second Ctrl-C" second_ctrl_c "${simulated[@]}"

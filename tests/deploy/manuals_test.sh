@@ -5,28 +5,26 @@ install_missing man-db zsh fish || exit 1
 manuals=$build/man
 mkdir folder && touch fabric.yaml
 
-# Every flag of every command is in its own part of the page.
-has_flags() {  # PROGRAM [SUBCOMMAND...]
-  local help flag subcommand part
-  help=$("$build/bin/$1" "${@:2}" --help)
-  part=$(awk -v title="$* [OPTIONS]" '{ line = $0; sub(/^ +/, "", line) }
-    line ~ /\[OPTIONS\]/ { inside = index(line, title) == 1 } inside' "$1.txt")
-  [[ -n $part ]] || fail "the page has no part for: $*"
+# Each command has a page with all its flags, and its parent's page names it.
+has_page() {  # SECTION PROGRAM [SUBCOMMAND...]
+  local help flag subcommand page text
+  page=$(IFS=- && echo "${*:2}")
+  help=$("$build/bin/$2" "${@:3}" --help)
+  text=$(MANWIDTH=200 man --warnings --local-file "$manuals/$2/$page.$1" 2>log)
+  [[ ! -s log ]] || fail "$page: $(<log)"
   while read -r flag; do
-    grep -qE -- "^ +$flag( |$)" <<<"$part" || fail "the page lacks: $* $flag"
+    grep -qE -- "^ +$flag( |$)" <<<"$text" || fail "$page lacks $flag"
   done < <(grep -oP '^  \K--[a-z-]+' <<<"$help")
   while read -r subcommand; do
-    has_flags "$@" "$subcommand"
+    grep -qF "$page-$subcommand($1)" <<<"$text" || fail "$page does not name $subcommand"
+    has_page "$@" "$subcommand"
   done < <(sed -n '/^Subcommands:/,/^$/s/^  \([a-z-]\+\) .*/\1/p' <<<"$help")
 }
 
 pages() {
-  local page
-  for page in railcheck.1 railcheck-agent.8 railcheck-controller.8; do
-    MANWIDTH=100 man --warnings --local-file "$manuals/$page" >"${page%.*}.txt" 2>log
-    [[ ! -s log ]] || fail "$page: $(<log)"
-    has_flags "${page%.*}"
-  done
+  has_page 1 railcheck
+  has_page 8 railcheck-agent
+  has_page 8 railcheck-controller
 }
 
 offers_bash() {  # LINE

@@ -13,7 +13,10 @@ complete_and_idle() {
   done
   expect test -s root/usr/share/man/man1/railcheck.1.gz
   expect test -s root/usr/share/railcheck/dashboards/prometheus/alerts.yaml
-  expect cmp root/usr/lib/railcheck/agent.tar.gz "$build/lib/railcheck/agent.tar.gz"
+  expect cmp root/usr/lib/railcheck/agent.tar.gz "$build/x86_64/lib/railcheck/agent.tar.gz"
+  expect cmp root/usr/lib/railcheck/agent-aarch64.tar.gz "$build/aarch64/lib/railcheck/agent.tar.gz"
+  quietly in_root dpkg --verify "${packages[@]}"
+  expect test ! -s log
   for user in railcheck railcheck-agent; do
     expect grep -qE "^$user:x:[1-9][0-9]{2}:.*/nologin$" root/etc/passwd
   done
@@ -50,6 +53,12 @@ purge_keeps_runs() {
   expect test -z "$(as_root find root/etc -name '*railcheck*')"
 }
 
+agent_alone() {
+  apt_in_root install "/packages/$(cd root/packages && echo railcheck-agent_*.deb)"
+  expect test ! -e root/usr/lib/railcheck
+  quietly in_root railcheck-agent --version
+}
+
 essential_scenario "the packages install with their dependencies" set_up
 scenario "they are complete, make their users and enable nothing" complete_and_idle
 scenario "systemd-analyze verify has nothing to say" units_verify
@@ -58,3 +67,4 @@ scenario "the installed programs pass the lab's end-to-end test" \
 scenario "installing again keeps settings and runs" upgrade_keeps_settings_and_runs
 scenario "removing keeps the settings" removal_keeps_settings
 scenario "purging keeps only the runs, and says so" purge_keeps_runs
+scenario "the agent's package needs no other" agent_alone

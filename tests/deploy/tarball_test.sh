@@ -1,29 +1,41 @@
 #!/usr/bin/env bash
-# The tarballs, in a root that has nothing but glibc, libstdc++ and libibverbs with its providers.
+# The tarball for x86-64, in a root that has nothing but glibc 2.28 and libibverbs.
 source "$(dirname "$0")/installed.sh"
 moved="/opt/moved here"
 check_portable=$checkout/tools/packaging/check-portable
 
 set_up() {
-  local libraries=/usr/lib/x86_64-linux-gnu
-  install_missing ibverbs-providers && make_packages || return
-  mkdir -p root/{dev,etc,opt,proc,run,sys,agent} "root$libraries"
-  ln -s usr/lib root/lib
-  cp --parents -L /lib64/ld-linux-x86-64.so.2 "$libraries"/libibverbs/librxe-* /etc/libibverbs.d/rxe.driver \
-    "$libraries"/lib{c.so.6,m.so.6,stdc++.so.6,gcc_s.so.1,ibverbs.so.1,nl-3.so.200,nl-route-3.so.200} root/ &&
-    tar -xf "$build"/packages/railcheck-*-linux-*.tar.gz && mv railcheck-*-linux-* "root$moved" &&
+  make_packages && make_old_root x86_64 root && mkdir root/agent &&
+    tar -xf "$build"/packages/railcheck-*-linux-x86_64.tar.gz && mv railcheck-*-linux-* "root$moved" &&
     tar -C root/agent -xf "root$moved/lib/railcheck/agent.tar.gz"
 }
 
-agent_alone() {
+in_old_root() {  # COMMAND...
   # The loader reads $ORIGIN from /proc.
-  quietly as_root env -i unshare --root=root --pid --fork --mount-proc /agent/bin/railcheck-agent --version
-  logged '^railcheck-agent [0-9]'
+  as_root env -i unshare --root=root --pid --fork --mount-proc "$@"
+}
+
+programs_start() {
+  local program
+  quietly in_old_root /lib64/libc.so.6
+  logged 'release version 2\.28\.'
+  for program in /agent/bin/railcheck-agent "$moved"/bin/railcheck{,-agent,-controller}; do
+    quietly in_old_root "$program" --version
+    logged "^${program##*/} [0-9]"
+  done
+}
+
+simulates() {
+  local examples=$moved/share/railcheck/examples
+  in_old_root "$moved/bin/railcheck" simulate quick --fabric "$examples/32x100g.yaml" \
+    --faults "$examples/faults/32x100g.yaml" --out /results >log 2>&1
+  logged '^SIMULATED FAIL: .* 2 faults'
+  expect test -s root/results/report.html
 }
 
 # As a job's modules would set it.
 ignores_library_path() {
-  mkdir modules && echo broken | tee modules/lib{grpc.so.29,ssl.so.3,z.so.1} >/dev/null
+  mkdir modules && echo broken | tee modules/lib{ssl.so.3,stdc++.so.6,z.so.1} >/dev/null
   expect_not env LD_LIBRARY_PATH=modules "$build/bin/railcheck-agent" --version 2>/dev/null
   quietly env LD_LIBRARY_PATH=modules root/agent/bin/railcheck-agent --version
 }
@@ -33,18 +45,6 @@ make_plugin() {  # FILE
   rm -f loaded
   echo 'int creat(const char*, int); __attribute__((constructor)) void mark(void) { creat("loaded", 0600); }' |
     cc -x c -shared -fPIC -o "$1" -
-}
-
-# The agent starts hwloc only for a NIC with a NUMA node, so a preloaded library does it at the exit.
-ignores_host_hwloc() {
-  mkdir plugins && make_plugin plugins/hwloc_host.so || return
-  echo 'int hwloc_topology_init(void**); __attribute__((destructor)) void f(void) { void* t; hwloc_topology_init(&t); }' |
-    cc -x c -shared -fPIC -o start.so - || return
-  local -x HWLOC_PLUGINS_PATH=$OUT/plugins
-  quietly env LD_PRELOAD=./start.so root/agent/bin/railcheck-agent --version
-  expect test ! -e loaded
-  quietly env LD_PRELOAD='./start.so root/agent/lib/railcheck/libhwloc.so.15' true
-  expect test -e loaded
 }
 
 ignores_host_openssl() {
@@ -59,17 +59,28 @@ ignores_host_openssl() {
   expect test -e loaded
 }
 
+# A build with Debian's libraries bundles a hwloc that has plugins. The agent starts it only for a NIC
+# with a NUMA node, so a preloaded library does it at the exit.
+ignores_host_hwloc() {
+  mkdir plugins built && make_plugin plugins/hwloc_host.so && tar -C built -xf "$build/lib/railcheck/agent.tar.gz" || return
+  echo 'int hwloc_topology_init(void**); __attribute__((destructor)) void f(void) { void* t; hwloc_topology_init(&t); }' |
+    cc -x c -shared -fPIC -o start.so - || return
+  local -x HWLOC_PLUGINS_PATH=$OUT/plugins
+  quietly env LD_PRELOAD=./start.so built/bin/railcheck-agent --version
+  expect test ! -e loaded
+  quietly env LD_PRELOAD='./start.so built/lib/railcheck/libhwloc.so.15' true
+  expect test -e loaded
+}
+
 has_licences() {
-  local folder libraries package
+  local folder package
   for folder in "root$moved" root/agent; do
-    libraries=("$folder"/lib/railcheck/*.so*)
-    dpkg-query --search "${libraries[@]/#*\//*/x86_64-linux-gnu/}" >owners || return
-    while read -r package; do
-      expect test -s "$folder/lib/railcheck/licences/$package.copyright"
-    done < <(cut -d : -f 1 owners | sort -u)
-    expect test -s "$folder/lib/railcheck/licences/Apache-2.0"
+    for package in libgrpc libprotobuf libabseil openssl libstdcxx hwloc libmnl0 libcli11; do
+      expect test -n "$(find "$folder"/lib/railcheck/licences/*-"$package"[-_]* -type f ! -name SPDX -size +0)"
+    done
+    expect test -s "$folder/lib/railcheck/licences/GPL-3"
   done
-  expect grep -q '^libboost' "root$moved/lib/railcheck/licences/README"
+  expect test -s "root$moved"/lib/railcheck/licences/*-net-snmp_*/copyright
 }
 
 refused() {  # REGEX
@@ -82,14 +93,15 @@ check_refuses() {
   expect "$check_portable" spoilt
   rm spoilt/lib/railcheck/libz.so.1
   refused 'needs libz.so.1, which is neither bundled nor left to the host'
-  echo 'unsigned arc4random(void); unsigned f(void) { return arc4random(); }' |
-    cc -x c -shared -fPIC -o spoilt/lib/railcheck/libnew.so -Wl,-rpath,/build -
-  refused 'libnew.so needs GLIBC_2.36 of libc.so.6'
+  echo 'double log(double); double f(double x) { return log(x); }' |
+    cc -x c -shared -fPIC -o spoilt/lib/railcheck/libnew.so -Wl,-rpath,/build - -lm
+  refused 'libnew.so needs GLIBC_2.29 of libm.so.6'
   logged "libnew.so has the search path 'RUNPATH=/build'"
 }
 
 essential_scenario "the tarball unpacks" set_up
-scenario "agent.tar.gz runs on its own" agent_alone
+scenario "its programs start, and agent.tar.gz does on its own" programs_start
+scenario "it simulates the example that it holds" simulates
 scenario "LD_LIBRARY_PATH does not replace its libraries" ignores_library_path
 scenario "the bundled hwloc loads no plugin of the host's" ignores_host_hwloc
 scenario "the bundled OpenSSL loads no provider of the host's" ignores_host_openssl

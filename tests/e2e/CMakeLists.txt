@@ -12,3 +12,8 @@ foreach(name offline controller discover handover release upkeep monitoring tls 
   set_tests_properties(${name}_e2e PROPERTIES LABELS e2e TIMEOUT 300)
 endforeach()
 set_tests_properties(chaos_e2e PROPERTIES LABELS slow TIMEOUT 900)
+railcheck_test_needs(controller_e2e script)
+railcheck_test_needs(monitoring_e2e prometheus)
+railcheck_test_needs(restart_e2e ss)
+railcheck_test_needs(switches_e2e prometheus snmpd)
+railcheck_test_needs(tls_e2e ss)

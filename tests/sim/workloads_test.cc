@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "common/proto_text.h"
 #include "sim/faults_file.h"
 #include "tests/sim/rig.h"
 #include "tests/support/made_fabric.h"
@@ -79,14 +80,14 @@ TEST(Heartbeats, TimeAnOutageInCumulativeReports) {
   const auto flows = rig.Run({{0, 4, v1::PROBE_HEARTBEAT}, {0, 8, v1::PROBE_HEARTBEAT}}, {5, 1});
   const Rig::End& target = flows[0].dst;
   ASSERT_EQ(target.interims.size(), 5);
-  EXPECT_EQ(target.interims[0].heartbeats().ShortDebugString(), "count: 100");
-  EXPECT_EQ(target.interims[2].heartbeats().ShortDebugString(),
+  EXPECT_EQ(ProtoLine(target.interims[0].heartbeats()), "count: 100");
+  EXPECT_EQ(ProtoLine(target.interims[2].heartbeats()),
             "count: 150 silences { start_us: 1500000 length_us: 1500000 open: true }");
-  EXPECT_EQ(target.result.heartbeats().ShortDebugString(),
+  EXPECT_EQ(ProtoLine(target.result.heartbeats()),
             "count: 300 lost: 200 silences { start_us: 1500000 length_us: 2000000 }");
   EXPECT_EQ(flows[0].src.interims[2].heartbeats().count(), 300);
   EXPECT_EQ(flows[0].src.result.heartbeats().count(), 505);
-  EXPECT_EQ(flows[1].dst.result.heartbeats().ShortDebugString(), "count: 500");
+  EXPECT_EQ(ProtoLine(flows[1].dst.result.heartbeats()), "count: 500");
   EXPECT_EQ(rig.Counter(4, "link_downs"), 0);
 }
 
@@ -96,7 +97,7 @@ TEST(Heartbeats, GoOneWayAndShowRandomLoss) {
   const auto flows = rig.Run(
       {{0, 1, v1::PROBE_HEARTBEAT}, {1, 0, v1::PROBE_HEARTBEAT}, {2, 3, v1::PROBE_HEARTBEAT}},
       {100, 10});
-  EXPECT_EQ(flows[0].dst.result.ShortDebugString(),
+  EXPECT_EQ(ProtoLine(flows[0].dst.result),
             "heartbeats { silences { length_us: 100000000 open: true } }");
   EXPECT_FALSE(flows[0].src.result.has_problem());
   EXPECT_EQ(flows[1].dst.result.heartbeats().count(), 10'000);

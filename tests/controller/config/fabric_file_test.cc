@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "common/problems.h"
+#include "common/proto_text.h"
 #include "tests/controller/config/fabric_file_fixture.h"
 
 namespace railcheck {
@@ -212,8 +213,7 @@ probe: {queue_pairs: 9, gid_index: 3}
   expected.mutable_limits()->set_bandwidth(0.5);
   ASSERT_EQ(spec.profiles_size(), 1);
   EXPECT_EQ(spec.profiles(0).stages_size(), 3);
-  for (const v1::Stage& stage : spec.profiles(0).stages())
-    ExpectProto(stage, expected.DebugString());
+  for (const v1::Stage& stage : spec.profiles(0).stages()) ExpectProto(stage, ProtoLine(expected));
 }
 
 TEST_F(FabricFileTest, ReadsYamlAsEditorsSaveIt) {

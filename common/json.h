@@ -1,5 +1,5 @@
-#ifndef RAILCHECK_CONTROLLER_REPORT_JSON_H_
-#define RAILCHECK_CONTROLLER_REPORT_JSON_H_
+#ifndef RAILCHECK_COMMON_JSON_H_
+#define RAILCHECK_COMMON_JSON_H_
 
 #include <google/protobuf/message.h>
 
@@ -15,4 +15,4 @@ std::string ToCompactJson(const google::protobuf::Message& message);
 
 }  // namespace railcheck
 
-#endif  // RAILCHECK_CONTROLLER_REPORT_JSON_H_
+#endif  // RAILCHECK_COMMON_JSON_H_

@@ -1,4 +1,4 @@
-#include "controller/report/json.h"
+#include "common/json.h"
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -6,6 +6,7 @@
 #include <google/protobuf/util/type_resolver_util.h>
 
 #include <memory>
+#include <tuple>
 
 #include "absl/strings/str_replace.h"
 
@@ -25,18 +26,28 @@ std::string WithMapsSorted(const google::protobuf::Message& message) {
   return bytes;
 }
 
+// Protobuf 26 renamed the option.
+void PrintZeros(auto& options) {
+  if constexpr (requires { options.always_print_fields_with_no_presence; }) {
+    options.always_print_fields_with_no_presence = true;
+  } else {
+    options.always_print_primitive_fields = true;
+  }
+}
+
 std::string Print(const google::protobuf::Message& message, bool indented) {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = indented;
-  options.always_print_primitive_fields = true;
   options.preserve_proto_field_names = true;
+  PrintZeros(options);
   const std::unique_ptr<google::protobuf::util::TypeResolver> resolver(
       google::protobuf::util::NewTypeResolverForDescriptorPool(
-          "", message.GetDescriptor()->file()->pool()));
+          "railcheck", message.GetDescriptor()->file()->pool()));
   std::string json;
   // It fails only for types that railcheck's messages do not hold.
-  google::protobuf::util::BinaryToJsonString(resolver.get(), "/" + message.GetTypeName(),
-                                             WithMapsSorted(message), &json, options);
+  std::ignore = google::protobuf::util::BinaryToJsonString(
+      resolver.get(), "railcheck/" + std::string{message.GetTypeName()}, WithMapsSorted(message),
+      &json, options);
   return json;
 }
 
