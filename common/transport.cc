@@ -31,6 +31,7 @@ constexpr int kMaxMessageBytes = 256 << 20;
 constexpr std::pair<const char*, int> kSharedArguments[] = {
     {GRPC_ARG_KEEPALIVE_TIME_MS, 30'000},
     {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs},
+    {"grpc.http2.ping_timeout_ms", kKeepaliveTimeoutMs},  // Newer gRPC heeds only this.
     {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
 };

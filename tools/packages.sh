@@ -52,10 +52,14 @@ missing_packages() {  # PACKAGE...
   done
 }
 
-# Whether the packages are there, or install_missing can get them.
-can_have() {  # PACKAGE...
-  is_debian_12 && { [[ -z $(missing_packages "$@") ]] || ((EUID == 0)) || sudo true 2>/dev/null; }
+# It asks only once, since sudo may prompt, and reports each refusal.
+can_be_root() {
+  [[ -v root_status ]] || { root_status=0 && as_root true 2>/dev/null || root_status=1; }
+  return "$root_status"
 }
+
+# Whether the packages are there, or install_missing can get them.
+can_have() { is_debian_12 && { [[ -z $(missing_packages "$@") ]] || can_be_root; }; }  # PACKAGE...
 
 install_missing() {  # PACKAGE...
   if ! is_debian_12; then

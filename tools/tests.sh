@@ -35,7 +35,7 @@ run_slow_tests() {
   # First, since it is the longest and meets real verbs.
   run_lab --full || failed+=(lab)
   run_ctest '^slow$' || failed+=("chaos or month")
-  if [[ -z $toolchain ]] && as_root true 2>/dev/null; then
+  if [[ -z $toolchain ]] && can_be_root; then
     for test in address thread; do tools/sanitize "$test" || failed+=("$test sanitizer"); done
     for test in tests/deploy/*_test.sh; do
       echo "== $test"

@@ -3,7 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/civil_time.h"
+#include "absl/time/time.h"
 #include "common/problems.h"
 #include "common/status_macros.h"
 #include "common/text.h"
@@ -16,10 +16,13 @@ namespace {
 
 std::string ReadDay(const YamlValue& value) {
   const std::optional<std::string> text = value.Text();
-  absl::CivilDay day;
-  if (!text || (absl::ParseCivilTime(*text, &day) && absl::FormatCivilTime(day) == *text &&
-                text->size() == 10))
-    return text.value_or("");
+  if (!text) return "";
+  // The order of 01/02/2027 depends on the country, so that form is not among these.
+  for (const char* format : {"%E4Y-%m-%d", "%E4Y/%m/%d", "%d %b %E4Y", "%b %d, %E4Y"}) {
+    if (absl::Time day; absl::ParseTime(format, *text, &day, nullptr) && day > absl::UnixEpoch() &&
+                        day < absl::InfiniteFuture())
+      return absl::FormatTime("%Y-%m-%d", day, absl::UTCTimeZone());
+  }
   value.Complain(
       absl::StrCat(Quoted(*text), " is not a date; write year, month and day, as 2027-01-31"));
   return "";

@@ -52,8 +52,12 @@ TEST(TraceSocket, SendsWithTheQueuePairsPortAndClass) {
   ASSERT_TRUE(Awaits(listener.udp.get(), POLLIN));
   sockaddr_in from{};
   alignas(cmsghdr) char control[128];
+  char first_byte = 0;
+  iovec piece{&first_byte, 1};
   msghdr message{.msg_name = &from,
                  .msg_namelen = sizeof(from),
+                 .msg_iov = &piece,
+                 .msg_iovlen = 1,
                  .msg_control = control,
                  .msg_controllen = sizeof(control)};
   ASSERT_GE(recvmsg(listener.udp.get(), &message, 0), 0);

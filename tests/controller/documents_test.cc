@@ -136,9 +136,11 @@ TEST(WaiversFile, NeedsAllFourKeysAndADateThatExists) {
     return LoadWaiversFile(
         folder.Write("w.yaml", "- part: port:gpu1/0\n  kind: firmware\n" + rest));
   };
-  EXPECT_EQ(load("  reason: agreed\n  expires: 2027-01-31\n")->at(0).expires(), "2027-01-31");
+  for (const std::string day : {"2027-03-01", "2027/3/1", "1 Mar 2027", "March 1, 2027"})
+    EXPECT_EQ(load("  reason: agreed\n  expires: " + day).value().at(0).expires(), "2027-03-01");
   EXPECT_THAT(load("  expires: 2027-01-31\n").status().ToString(), HasSubstr("reason: missing"));
-  for (const std::string day : {"2027-02-30", "01/02/2027", "27-01-02", "never"})
+  for (const std::string day :
+       {"2027-02-30", "01/02/2027", "27-01-02", "1 Mar 27", "never", "infinite-future"})
     EXPECT_THAT(load("  reason: agreed\n  expires: " + day).status().ToString(),
                 AllOf(HasSubstr("w.yaml:4:"), HasSubstr("is not a date")));
 }

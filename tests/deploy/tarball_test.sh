@@ -33,6 +33,26 @@ simulates() {
   expect test -s root/results/report.html
 }
 
+# The bundled gRPC is not the one that the other tests meet, and has its own settings for this.
+notices_frozen_agent() {
+  local controller agent port bin=root$moved/bin
+  SPDLOG_LEVEL=debug timeout 120 "$bin/railcheck-controller" --fabric "root$moved/share/railcheck/examples/32x100g.yaml" \
+    --state-dir state --listen 127.0.0.1:0 --http 127.0.0.1:0 2>controller.log &
+  controller=$!
+  # shellcheck disable=SC2016  # sh expands it.
+  controller_says() { timeout 70 sh -c 'until grep -qs "$1" controller.log; do sleep 0.1; done' sh "$1"; }
+  expect controller_says 'listens on port'
+  port=$(grep -oP 'listens on port \K\d+' controller.log)
+  "$bin/railcheck-agent" --controller "127.0.0.1:$port" --name gpu01 2>agent.log &
+  agent=$!
+  expect controller_says 'gpu01.*attached'
+  kill -STOP "$agent"
+  expect controller_says 'went away'
+  kill -KILL "$agent"
+  kill "$controller"
+  wait "$controller"
+}
+
 # As a job's modules would set it.
 ignores_library_path() {
   mkdir modules && echo broken | tee modules/lib{ssl.so.3,stdc++.so.6,z.so.1} >/dev/null
@@ -102,6 +122,7 @@ check_refuses() {
 essential_scenario "the tarball unpacks" set_up
 scenario "its programs start, and agent.tar.gz does on its own" programs_start
 scenario "it simulates the example that it holds" simulates
+scenario "its controller gives up a frozen agent within 70 s" notices_frozen_agent
 scenario "LD_LIBRARY_PATH does not replace its libraries" ignores_library_path
 scenario "the bundled hwloc loads no plugin of the host's" ignores_host_hwloc
 scenario "the bundled OpenSSL loads no provider of the host's" ignores_host_openssl

@@ -12,7 +12,7 @@ make_deb() {  # PACKAGE ROOT MACHINE
   local users='systemd | systemd-standalone-sysusers'
   [[ $3 == x86_64 ]] || architecture=arm64
   case $1 in
-    railcheck) depends+=", railcheck-controller (= $version)" suggests='openssh-client, slurm-client, bash-completion' ;;
+    railcheck) depends+=", railcheck-controller (= $version-1)" suggests='openssh-client, slurm-client, bash-completion' ;;
     railcheck-agent) depends+=", $users, libibverbs1 (>= 34), ibverbs-providers" ;;
     railcheck-controller) depends+=", $users, procps" suggests='railcheck, prometheus' ;;
   esac
@@ -28,7 +28,7 @@ make_deb() {  # PACKAGE ROOT MACHINE
   (cd "$2" && find . -type f ! -path './etc/*' -printf '%P\0' | sort -z | xargs -0 md5sum) >"$parts/control/md5sums"
   sed '/: $/d' >"$parts/control/control" <<CONTROL
 Package: $1
-Version: $version
+Version: $version-1
 Architecture: $architecture
 Maintainer: $maintainer
 Installed-Size: $(du -sk --apparent-size "$2" | cut -f 1)
@@ -42,5 +42,5 @@ CONTROL
   echo 2.0 >"$parts/debian-binary"
   pack "$parts/control" . >"$parts/control.tar.gz"
   pack "$2" . >"$parts/data.tar.gz"
-  "$AR" qcD "$out/${1}_${version}_$architecture.deb" "$parts"/{debian-binary,control.tar.gz,data.tar.gz}
+  "$AR" qcD "$out/${1}_$version-1_$architecture.deb" "$parts"/{debian-binary,control.tar.gz,data.tar.gz}
 }
