@@ -47,9 +47,16 @@ configure() {  # FOLDER [VARIABLE=VALUE...]
 # Ninja's own choice, two more jobs than cores, only adds memory pressure.
 build() { ninja -j "$(nproc)" -C "$@"; }  # FOLDER [TARGET...]
 
-# Builds for packages, in BUILD_DIR/MACHINE. This machine's comes first, since it has the man pages.
+# Where packages for MACHINE are built: in BUILD_DIR itself, if that has the same environment.
+portable_folder() {  # MACHINE
+  if [[ $(cached "$BUILD_DIR" CMAKE_TOOLCHAIN_FILE) == */$1-*/toolchain.cmake ]]; then echo "$BUILD_DIR"; else echo "$BUILD_DIR/$1"; fi
+}
+
+# Build this machine's first, since only it can make the man pages.
 build_portable() (  # MACHINE TARGET...
+  local folder
+  folder=$(portable_folder "$1")
   use_environment "$1"
-  configure "$BUILD_DIR/$1" "RAILCHECK_MANUALS=$(realpath -m "$BUILD_DIR/$(uname -m)/man")"
-  build "$BUILD_DIR/$1" "${@:2}"
+  configure "$folder" "RAILCHECK_MANUALS=$(realpath -m "$(portable_folder "$(uname -m)")/man")"
+  build "$folder" "${@:2}"
 )

@@ -19,8 +19,9 @@ build_googletest() {
   ninja -C built install
 }
 
+# It is static, since a plugin of NCCL's that needs the host's whole hwloc must not be given this one.
 build_hwloc() {
-  with_configure --disable-{cairo,io,libudev,libxml2,plugins}
+  with_configure --disable-{cairo,io,libudev,libxml2,plugins,shared} --enable-static --with-pic
   make -j "$(nproc)" -C hwloc install
   make -C include install
   install -m 644 hwloc.pc "$libraries/lib/pkgconfig/"
