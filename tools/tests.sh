@@ -6,14 +6,16 @@ left_out=()
 # A test with the label needs-PROGRAM is left out without that program.
 run_ctest() {  # LABEL_REGEX
   local label program test missing=() status=0
+  local -A needs=()
   for label in $(ctest --test-dir "$BUILD_DIR" --print-labels | grep -o 'needs-.*'); do
     program=${label#needs-}
     if PATH=$PATH:/usr/sbin:/sbin command -v "$program" >/dev/null; then continue; fi
     missing+=("$label")
     for test in $(ctest --test-dir "$BUILD_DIR" -N -L "$1" -L "^$label$" | sed -n 's/^ *Test *#[0-9]*: //p'); do
-      left_out+=("$test: it needs $program")
+      needs[$test]+=${needs[$test]:+, }$program
     done
   done
+  for test in "${!needs[@]}"; do left_out+=("$test: it needs ${needs[$test]}"); done
   ctest --test-dir "$BUILD_DIR" -L "$1" -LE "^($(IFS='|' && echo "${missing[*]:-none}"))$" -j "$(nproc)" \
     --output-on-failure --no-tests=error || status=$?
   # GoogleTest prints the reason on the line after the place.

@@ -33,7 +33,7 @@ replace_host() {  # NUMBER COMMAND...
 }
 
 with_gpus() {  # NUMBER [FAULT]
-  replace_host "$1" env LD_LIBRARY_PATH="$build/tests/stand-in" STAND_IN_NCCL_FAULT="${2:-}" \
+  replace_host "$1" env LD_LIBRARY_PATH="$build/tests/stand-in:${LD_LIBRARY_PATH:-}" STAND_IN_NCCL_FAULT="${2:-}" \
     STAND_IN_CUDA_GPUS=0000:05:00.0,0001:05:00.0 \
     simulated_hosts "$RAILCHECK_CONTROLLER" fabric.yaml healthy.yaml "gpu00$1"
 }

@@ -63,7 +63,8 @@ class GpuChild : public testing::Test {
 
   void TearDown() override { EXPECT_FALSE(HasChildProcess()); }
 
-  const ScopedVariable libraries_{"LD_LIBRARY_PATH", BesideThisProgram("../tests/stand-in")};
+  const ScopedVariable libraries_{"LD_LIBRARY_PATH", BesideThisProgram("../tests/stand-in") + ":" +
+                                                         Variable("LD_LIBRARY_PATH")};
   const ScopedVariable gpus_{"STAND_IN_CUDA_GPUS", "0000:18:00.0,0000:2a:00.0"};
 };
 
