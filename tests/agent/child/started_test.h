@@ -46,16 +46,18 @@ class StartedTest {
 class ScopedVariable {
  public:
   // NOLINTBEGIN(concurrency-mt-unsafe): no child is being started.
-  ScopedVariable(const char* name, const std::string& value) : name_(name) {
+  ScopedVariable(const char* name, const std::string& value)
+      : name_(name), before_(Variable(name)) {
     setenv(name, value.c_str(), 1);
   }
-  ~ScopedVariable() { unsetenv(name_); }
+  ~ScopedVariable() { before_.empty() ? unsetenv(name_) : setenv(name_, before_.c_str(), 1); }
   // NOLINTEND(concurrency-mt-unsafe)
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
 
  private:
   const char* name_;
+  const std::string before_;
 };
 
 inline void OrderAllCollectives(std::initializer_list<uint64_t> sizes, uint32_t ranks,
