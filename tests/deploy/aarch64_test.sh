@@ -31,7 +31,7 @@ attaches() {  # CONTROLLER_COMMAND...
   "$@" --fabric "$examples/32x100g.yaml" --state-dir "$(mktemp -dp .)" --tls-dir certs/controller \
     --listen 127.0.0.1:0 --http 127.0.0.1:0 2>controller.log &
   controller=$!
-  for ((tries = 0; tries < 600; tries++)); do grep -q 'listens on port' controller.log && break || sleep 0.1; done
+  expect timeout 60 sh -c 'until grep -q "listens on port" controller.log; do sleep 0.1; done'
   local -x RAILCHECK_CONTROLLER
   RAILCHECK_CONTROLLER=127.0.0.1:$(grep -oP 'listens on port \K\d+' controller.log)
   "${arm[@]}" agent/bin/railcheck-agent --controller "$RAILCHECK_CONTROLLER" --name gpu01 --tls-dir certs/agents/gpu01 \

@@ -33,14 +33,15 @@ simulates() {
   expect test -s root/results/report.html
 }
 
+# shellcheck disable=SC2016  # sh expands it.
+controller_says() { timeout 70 sh -c 'until grep -qs "$1" controller.log; do sleep 0.1; done' sh "$1"; }
+
 # The bundled gRPC is not the one that the other tests meet, and has its own settings for this.
 notices_frozen_agent() {
   local controller agent port bin=root$moved/bin
   SPDLOG_LEVEL=debug timeout 120 "$bin/railcheck-controller" --fabric "root$moved/share/railcheck/examples/32x100g.yaml" \
     --state-dir state --listen 127.0.0.1:0 --http 127.0.0.1:0 2>controller.log &
   controller=$!
-  # shellcheck disable=SC2016  # sh expands it.
-  controller_says() { timeout 70 sh -c 'until grep -qs "$1" controller.log; do sleep 0.1; done' sh "$1"; }
   expect controller_says 'listens on port'
   port=$(grep -oP 'listens on port \K\d+' controller.log)
   "$bin/railcheck-agent" --controller "127.0.0.1:$port" --name gpu01 2>agent.log &
@@ -48,7 +49,7 @@ notices_frozen_agent() {
   expect controller_says 'gpu01.*attached'
   kill -STOP "$agent"
   expect controller_says 'went away'
-  kill -KILL "$agent"
+  kill -KILL "$agent" && wait "$agent" 2>/dev/null
   kill "$controller"
   wait "$controller"
 }
