@@ -1,6 +1,8 @@
 // Recording a host, taking its secrets out, and replaying it.
 
 #include <gmock/gmock.h>
+#include <google/protobuf/struct.pb.h>
+#include <google/protobuf/util/json_util.h>
 
 #include <filesystem>
 #include <memory>
@@ -19,6 +21,7 @@
 #include "agent/inspect/redact.h"
 #include "agent/inspect/replay.h"
 #include "common/file.h"
+#include "common/proto_text.h"
 #include "tests/agent/made_up_host.h"
 
 namespace railcheck::agent {
@@ -54,6 +57,13 @@ class Bundles : public Host {
   const std::string path_ = out_.root() + "/host.txtpb";
 };
 
+// Versions of Protobuf print the members in different orders.
+std::string SortedJson(const std::string& json) {
+  google::protobuf::Struct parsed;
+  EXPECT_TRUE(google::protobuf::util::JsonStringToMessage(json, &parsed).ok()) << json;
+  return ProtoLine(parsed);
+}
+
 // Replays each NAME.txtpb in a folder, and compares it with NAME.json. Returns how many it found.
 int CheckBundlesIn(const std::string& folder) {
   int count = 0;
@@ -63,7 +73,7 @@ int CheckBundlesIn(const std::string& folder) {
     const absl::StatusOr<std::string> json = Inspect({.json = true, .from_bundle = path.string()});
     const absl::StatusOr<std::string> expected = ReadFile(path.replace_extension(".json").string());
     EXPECT_TRUE(json.ok() && expected.ok()) << json.status() << ", " << expected.status();
-    EXPECT_EQ(json.value_or(""), expected.value_or("")) << path;
+    EXPECT_EQ(SortedJson(json.value_or("")), SortedJson(expected.value_or(""))) << path;
   }
   return count;
 }
