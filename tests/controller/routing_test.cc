@@ -317,6 +317,14 @@ TEST(QueuePairHashing, NamesTheLossyUplink) {
                     "packet_loss uplink:spine02/swp6");
 }
 
+TEST(QueuePairHashing, BlamesNoOtherUplinkForRareLoss) {
+  const sim::Shape pod = {.hosts = 16, .rails = 2, .hosts_per_leaf = 8, .spines = 4};
+  ExpectOnlyFailure(
+      RunWith({Routing::kQueuePair}, pod, "{part: 'uplink:leaf001/swp11', fault: loss, rate: 1e-4}",
+              "acceptance"),
+      "packet_loss uplink:leaf001/swp11");
+}
+
 TEST(QueuePairHashing, PassesAHealthyHandover) {
   ExpectClean(
       RunWith({Routing::kQueuePair}, Leaves(true, "expect: {firmware: '*'}"), "", "handover"));
