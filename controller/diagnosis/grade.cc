@@ -122,7 +122,6 @@ void Observe(const Fabric& fabric, const PathCache& paths, const RoundResult& re
   for (int i = 0; i < std::ssize(result.measurements); ++i) {
     const Flow& flow = result.round.flows[i];
     const v1::Outcome outcome = result.measurements[i].outcome;
-    // Datagrams ignore the flow label, so no trace tells their path.
     const bool numbered = result.round.CountsLoss(flow);
     if (!WasMeasured(outcome) || !(IsLatency(flow.probe) || IsRdmaLoad(flow.probe) || numbered))
       continue;
@@ -131,10 +130,13 @@ void Observe(const Fabric& fabric, const PathCache& paths, const RoundResult& re
     one.problem.clear();
     if (outcome != v1::OUTCOME_OK) one.problem = result.DetailOf(i);
     one.flow = flow;
-    one.route = traced && !numbered && !result.round.Settings().ece()
-                    ? paths.RouteOf(way)
-                    : Route{way, fabric.UntracedPath(way.src, way.dst),
-                            fabric.UntracedPath(way.dst, way.src)};
+    // Datagrams ignore the flow label, and ECE may be sprayed. Where switches hash on the queue
+    // pair too, only a traced round's are steered.
+    one.follows_labels = !numbered && !result.round.Settings().ece() &&
+                         (traced || !fabric.spec().routing().hashes_queue_pair());
+    one.route = traced && one.follows_labels ? paths.RouteOf(way)
+                                             : Route{way, fabric.UntracedPath(way.src, way.dst),
+                                                     fabric.UntracedPath(way.dst, way.src)};
     one.grade = result.grades[i];
   }
   observations.resize(count);

@@ -228,8 +228,8 @@ SymptomLog::Outcome SymptomLog::Conclude(const std::vector<Finding>& known, bool
   std::map<Symptom, Entries> open;
   for (const auto& [key, stored] : entries_) {
     Entry& entry = open[stored.example.grade.symptom].emplace_back(stored);
-    // Its labels may have been traced since. That says nothing of queue pairs that are hashed too.
-    if (!fabric_.spec().routing().hashes_queue_pair())
+    // Its labels may have been traced since.
+    if (entry.example.follows_labels)
       entry.example.route = paths_.RouteOf(entry.example.route.connection);
     if (entry.lost > 0) outcome.losses[entry.stage].packets += entry.lost;
   }

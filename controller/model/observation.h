@@ -32,6 +32,7 @@ struct Observation {
 
   Flow flow;    // What was sent, and how hard.
   Route route;  // In the direction of the payload. An untraced one names groups of uplinks.
+  bool follows_labels = true;  // A trace of its connection's labels shows its paths.
   Grade grade;
 };
 

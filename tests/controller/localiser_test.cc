@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "controller/diagnosis/fault_isolator.h"
+#include "controller/diagnosis/grade.h"
 #include "controller/diagnosis/merge.h"
 #include "controller/diagnosis/symptom_log.h"
 #include "tests/support/made_fabric.h"
@@ -127,6 +128,36 @@ TEST_F(ThreeLeaves, LossWarnsOnceAndFailsWhenItAddsUp) {
   EXPECT_THAT(outcome.findings[0].suspects, testing::ElementsAre(Part::Port(0)));
   EXPECT_EQ(outcome.losses.at(1).packets, 19);
   EXPECT_THAT(log_.Conclude(outcome.findings, /*strict=*/true).findings, testing::IsEmpty());
+}
+
+TEST_F(ThreeLeaves, LossIsPutToALabelsPathOnlyIfTheFlowFollowedIt) {
+  const Path path = Over(0, 2, 0);
+  Trace trace{.key = {0, 2, 7}};
+  for (const LinkId link : {path[1], path[2]}) {
+    const v1::CableSpec& cable =
+        fabric_.spec().cables(fabric_.uplinks()[fabric_.PartOf(link).index].cable);
+    const bool ends_at_a = cable.a().node() == fabric_.node(fabric_.To(link)).name;
+    trace.hops.push_back((ends_at_a ? cable.a() : cable.z()).ip());
+  }
+  paths_.Learn(trace);
+  ASSERT_EQ(paths_.PathOf(trace.key), path);
+
+  const auto suspects = [&](v1::Probe probe, bool ece) {
+    RoundResult result{.round = {.connections = {{0, 2, 7, 7}}, .flows = {{.probe = probe}}},
+                       .measurements = {{.outcome = v1::OUTCOME_OK}},
+                       .grades = {Between(0, 2, Symptom::kLoss, 40).grade}};
+    result.round.workload.emplace().set_ece(ece);
+    result.round.workload->set_counts_loss(true);
+    std::vector<Observation> observations;
+    Observe(fabric_, paths_, result, /*traced=*/false, observations);
+    SymptomLog log(fabric_, paths_);
+    for (int i = 0; i < kRetestsToConvict; ++i) log.Fold(1, observations);
+    return log.Conclude({}, /*strict=*/false).findings.at(0).suspects;
+  };
+  const auto names_the_uplink = testing::Contains(fabric_.PartOf(path[1]));
+  EXPECT_THAT(suspects(v1::PROBE_WRITE_BW, /*ece=*/false), names_the_uplink);
+  EXPECT_THAT(suspects(v1::PROBE_WRITE_BW, /*ece=*/true), testing::Not(names_the_uplink));
+  EXPECT_THAT(suspects(v1::PROBE_HEARTBEAT, /*ece=*/false), testing::Not(names_the_uplink));
 }
 
 }  // namespace
