@@ -18,7 +18,8 @@ discovers() {
   expect diff <(host_cables "$OUT/cabling.csv") <(host_cables "$found/cabling.csv")
   expect diff <(uplinks "$OUT/cabling.csv") <(uplinks "$found/cabling.csv")
   expect grep -qF 'rails: ["rxe_{host}r0", "rxe_{host}r1"]' "$found/fabric.yaml"
-  expect_not grep -qE '^(groups|planes|exclude):|No test read' "$found/fabric.yaml"
+  expect grep -qxF 'planes: [[0, 1]]' "$found/fabric.yaml"
+  expect_not grep -qE '^(groups|exclude):|No test read' "$found/fabric.yaml"
 }
 
 # No host can see that the lab's links are shaped, or how slow an emulated CPU is.
