@@ -3,9 +3,9 @@
 #include <iostream>
 
 #include "common/exit_code.h"
-#include "common/json.h"
 #include "common/status_macros.h"
 #include "controller/report/out_folder.h"
+#include "controller/report/report_json.h"
 #include "controller/report/summary_text.h"
 
 namespace railcheck {
@@ -39,7 +39,7 @@ absl::Status WriteOutput(const Arguments& arguments, const v1::Report& report,
 
 CommandResult Conclude(const Arguments& arguments, const v1::Report& report,
                        const RunSource& source) {
-  std::cout << (arguments.json ? ToJson(report) : SummaryText(report)) << std::flush;
+  std::cout << (arguments.json ? ReportJson(report) : SummaryText(report)) << std::flush;
   absl::Status written =
       arguments.out.empty() ? absl::OkStatus() : WriteOutput(arguments, report, source);
   // A controller that was told to reload does so just as the run ends.

@@ -20,6 +20,7 @@
 #include "common/units.h"
 #include "controller/report/comparison_text.h"
 #include "controller/report/out_folder.h"
+#include "controller/report/report_json.h"
 #include "controller/report/summary_text.h"
 
 namespace railcheck {
@@ -113,7 +114,7 @@ CommandResult RunsCommand(const Arguments& arguments) {
 CommandResult ShowCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Client client, Client::Dial(arguments));
   ASSIGN_OR_RETURN(const v1::Report report, client.GetReport(arguments.run));
-  std::cout << (arguments.json ? ToJson(report) : SummaryText(report));
+  std::cout << (arguments.json ? ReportJson(report) : SummaryText(report));
   return kExitPass;
 }
 

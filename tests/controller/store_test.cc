@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "common/json.h"
 #include "controller/report/measurements_csv.h"
+#include "controller/report/report_json.h"
 #include "controller/store/packing.h"
 #include "controller/store/state_folder.h"
 #include "tests/support/made_fabric.h"
@@ -228,6 +229,25 @@ TEST(Measurements, KeepAWorkloadsFlowsAndEachPairsFirstContact) {
   EXPECT_THAT(csv, testing::ContainsRegex(
                        "\nallreduce,ring,gpu001,0,gpu002,0,ok,true,3[^\n]*,true,,[1-4]\n"));
   EXPECT_THAT(csv, HasSubstr("\nfrontend,tcp_stream,gpu001,,gpu002,,ok,true,9."));
+}
+
+TEST(Json, OfAReportIsTheSameWhenPrintedInPieces) {
+  for (const int rows : {0, 1, 512, 513, 1100}) {
+    v1::Report report;
+    v1::ReportDetails details;
+    report.add_notes("\n \"ports\": [\n ]");
+    report.mutable_coverage()->mutable_ports()->set_planned(rows);
+    for (int i = 0; i < rows; ++i) {
+      v1::PortSummary& port = *report.add_ports();
+      port.set_host(absl::StrCat("<gpu", i, ">\n ]"));
+      (*port.mutable_counters())["sent_bytes"] = i;
+      if (i % 2 == 1) report.add_uplinks()->set_part(absl::StrCat("uplink:leaf/", i));
+      details.add_inventory()->set_serial(absl::StrCat(i));
+    }
+    v1::Report whole = report;
+    *whole.mutable_inventory() = details.inventory();
+    EXPECT_EQ(ReportJson(report, details), ToJson(whole)) << rows;
+  }
 }
 
 TEST(Json, HoldsThePromisedFieldsEvenWhenTheyAreEmpty) {
