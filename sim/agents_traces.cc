@@ -11,8 +11,8 @@ namespace railcheck::sim {
 void Agents::RunTraces(absl::Time now) {
   struct Packet {
     absl::Time sent;
-    FlowKey key;
-    uint32_t ttl;
+    SwitchId expires_at;
+    PortId sender;
     std::string* answer;
   };
   std::vector<Packet> packets;
@@ -24,7 +24,7 @@ void Agents::RunTraces(absl::Time now) {
     v1::Traced& traced =
         message.has_trace() ? *reply.mutable_traced() : *reply.mutable_watch_traced();
     traced.set_id(order.id());
-    std::map<PortId, std::vector<Packet>> by_port;
+    std::map<PortId, std::vector<std::pair<FlowKey, std::string*>>> by_port;
     for (int i = 0; i < order.peers_size(); ++i) {
       const v1::TraceOrder::Peer& peer = order.peers(i);
       v1::Traced::Peer& answer = *traced.add_peers();
@@ -38,20 +38,25 @@ void Agents::RunTraces(absl::Time now) {
         const FlowKey key = {src, PortOfGid(peer.gids(0)), peer.flow_labels(label),
                              label < peer.queue_pairs_size() ? peer.queue_pairs(label) : 0};
         if (!order.plain() && switches_.Arrives(key, order.ttl())) ++traces_at_nics_;
-        by_port[src].push_back({now, key, order.ttl(), answer.add_addresses()});
+        by_port[src].emplace_back(key, answer.add_addresses());
       }
     }
-    for (auto& [port, own] : by_port) {
+    for (const auto& [port, own] : by_port) {
       const double phase = chance_.Between(0, 1);
-      for (int i = 0; i < std::ssize(own); ++i)
-        own[i].sent += spread * ((i + phase) / static_cast<double>(own.size()));
-      packets.insert(packets.end(), own.begin(), own.end());
+      for (int i = 0; i < std::ssize(own); ++i) {
+        const auto& [key, answer] = own[i];
+        const absl::Time sent = now + spread * ((i + phase) / static_cast<double>(own.size()));
+        const SwitchCpus::Expiry expiry = switches_.Follow(key, order.ttl(), sent, chance_);
+        *answer = std::string(expiry.answer);
+        packets.push_back({sent, expiry.at, port, answer});
+      }
     }
   }
   std::stable_sort(packets.begin(), packets.end(),
                    [](const Packet& a, const Packet& b) { return a.sent < b.sent; });
-  for (const Packet& packet : packets)
-    *packet.answer = switches_.Answer(packet.key, packet.ttl, packet.sent, chance_);
+  for (const Packet& packet : packets) {
+    if (!switches_.MayAnswer(packet.expires_at, packet.sender, packet.sent)) packet.answer->clear();
+  }
 }
 
 }  // namespace railcheck::sim

@@ -36,6 +36,7 @@ class World : public Fleet, public Clock, public SwitchReader {
     done.set_value(std::move(reading));
     return done.get_future();
   }
+  const Fabric& fabric() const { return fabric_; }
   const Agents& agents() const { return agents_; }
   absl::Time Now() const override { return now_; }
   absl::Time TimeOfDay() const override { return now_; }
@@ -67,9 +68,11 @@ absl::StatusOr<Result> Simulate(const Scenario& scenario,
     ASSIGN_OR_RETURN(result.store, Store::OpenTemporary());
   }
   World world(scenario);
-  const Fabric fabric(scenario.told.value_or(scenario.built));
+  std::optional<Fabric> told;  // Unless it is the same as the one that was built.
+  if (scenario.told || std::ranges::count(scenario.faults, Fault::Kind::kSwap, &Fault::kind) > 0)
+    told.emplace(scenario.told.value_or(scenario.built));
   bool ended = false;
-  RunQueue runs({.fabric = fabric,
+  RunQueue runs({.fabric = told ? *told : world.fabric(),
                  .store = *result.store,
                  .fleet = world,
                  .clock = world,

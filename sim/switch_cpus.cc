@@ -16,9 +16,10 @@ constexpr double kAskersBurst = 6;
 SwitchCpus::SwitchCpus(const Network& network)
     : network_(network), buckets_(network.fabric().switches().size()) {}
 
-std::string SwitchCpus::Answer(FlowKey key, uint32_t ttl, absl::Time now, Chance& chance) {
+SwitchCpus::Expiry SwitchCpus::Follow(FlowKey key, uint32_t ttl, absl::Time now,
+                                      Chance& chance) const {
   // A tunnel's own header has a time to live, so no switch sees the packet's run out.
-  if (network_.IsTunnelledFrom(key.src)) return "";
+  if (network_.IsTunnelledFrom(key.src)) return {};
   const auto drops = [&](const Crossing& crossing) {
     for (const Episode& episode : network_.episodes()) {
       if (episode.factor == 0 && episode.Covers(absl::ToDoubleSeconds(now - run_began_)) &&
@@ -30,17 +31,24 @@ std::string SwitchCpus::Answer(FlowKey key, uint32_t ttl, absl::Time now, Chance
   if (network_.SpraysFrom(key.src)) key.label = chance.Below(1 << 20);
   const Course out = network_.PacketCourse(key.src, key.dst, key.label, key.queue_pair);
   if (ttl == 0 || ttl >= out.size() || std::any_of(out.begin(), out.begin() + ttl, drops))
-    return "";
-  const Wire& last = network_.wire(out[ttl - 1].wire);
-  if (last.to == kNone ||
-      !buckets_[last.to].Take(network_.fabric().spec().icmp_replies_per_second(), kBurst, now))
-    return "";
-  if (network_.answers_as_linux() && !askers_[{last.to, key.src}].Take(1, kAskersBurst, now))
-    return "";
-  const Course back = network_.AnswerCourse(last.to, key.src);
-  if (back.empty() || std::any_of(back.begin(), back.end(), drops)) return "";
-  return network_.AnswersFrom(network_.answers_as_linux() ? back.front().wire ^ 1
-                                                          : out[ttl - 1].wire);
+    return {};
+  const SwitchId at = network_.wire(out[ttl - 1].wire).to;
+  if (at == kNone) return {};
+  const Course back = network_.AnswerCourse(at, key.src);
+  if (back.empty() || std::any_of(back.begin(), back.end(), drops)) return {at};
+  return {at, network_.AnswersFrom(network_.answers_as_linux() ? back.front().wire ^ 1
+                                                               : out[ttl - 1].wire)};
+}
+
+bool SwitchCpus::MayAnswer(SwitchId at, PortId sender, absl::Time now) {
+  return at != kNone &&
+         buckets_[at].Take(network_.fabric().spec().icmp_replies_per_second(), kBurst, now) &&
+         (!network_.answers_as_linux() || askers_[{at, sender}].Take(1, kAskersBurst, now));
+}
+
+std::string SwitchCpus::Answer(const FlowKey& key, uint32_t ttl, absl::Time now, Chance& chance) {
+  const Expiry expiry = Follow(key, ttl, now, chance);
+  return MayAnswer(expiry.at, key.src, now) ? std::string(expiry.answer) : "";
 }
 
 bool SwitchCpus::Arrives(const FlowKey& key, uint32_t ttl) const {

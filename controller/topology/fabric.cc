@@ -162,6 +162,7 @@ void Fabric::AssignTiers() {
   }
   const std::vector<int8_t> tiers = DistancesFrom(leaves);
   distances_.resize(switches_.size());
+  twins_.resize(switches_.size());
   std::map<std::vector<SwitchId>, SwitchId> first_with;
   for (SwitchId id = 0; id < std::ssize(switches_); ++id) {
     switches_[id].tier =
@@ -169,8 +170,8 @@ void Fabric::AssignTiers() {
     if (tiers[id] != 0) continue;
     // Leaves with the same neighbours differ only in their distances from each other.
     const SwitchId twin = first_with.try_emplace(neighbours_[id], id).first->second;
-    distances_[id] = twin == id ? DistancesFrom({id}) : distances_[twin];
-    std::swap(distances_[id][id], distances_[id][twin]);
+    twins_[id] = twin;
+    if (twin == id) distances_[id] = DistancesFrom({id});
   }
   for (Uplink& uplink : uplinks_) {
     if (switches_[uplink.lower].tier <= switches_[uplink.upper].tier) continue;
@@ -203,6 +204,7 @@ void Fabric::IndexLinks() {
   responders_.reserve(2 * uplinks_.size());
   for (UplinkId id = 0; id < std::ssize(uplinks_); ++id) {
     const v1::CableSpec& cable = spec_.cables(uplinks_[id].cable);
+    uplink_ends_.insert(uplink_ends_.end(), {uplinks_[id].lower, uplinks_[id].upper});
     for (const LinkId link : {Upward(id), Opposite(Upward(id))}) {
       switches_[From(link)].links_out.push_back(link);
       switches_[From(link)].uplink_capacity_bps += spec_.uplink_bps();
@@ -260,15 +262,18 @@ int Fabric::UplinkHops(PortId a, PortId b) const {
   return no_uplinks ? 0 : kNone;
 }
 
-int Fabric::Distance(SwitchId from, SwitchId leaf) const { return distances_[leaf][from]; }
+int Fabric::Distance(SwitchId from, SwitchId leaf) const {
+  const SwitchId twin = twins_[leaf];
+  return from == leaf ? 0 : distances_[twin][from == twin ? leaf : from];
+}
 
 std::vector<LinkId> Fabric::NextLinks(SwitchId from, SwitchId leaf) const {
   std::vector<LinkId> links;
-  const std::vector<int8_t>& distances = distances_[leaf];
-  if (distances[from] <= 0) return links;
+  const int distance = Distance(from, leaf);
+  if (distance <= 0) return links;
   // The two lists are in one order.
   for (size_t i = 0; i < neighbours_[from].size(); ++i) {
-    if (distances[neighbours_[from][i]] == distances[from] - 1)
+    if (Distance(neighbours_[from][i], leaf) == distance - 1)
       links.push_back(switches_[from].links_out[i]);
   }
   return links;
@@ -349,10 +354,7 @@ LinkId Fabric::LinkOf(const Part& part) const {
   return part.kind == Part::Kind::kUplink ? Upward(part.index) : GroupUpward(part.index);
 }
 
-SwitchId Fabric::From(LinkId link) const {
-  const Uplink& uplink = uplinks_[(link - first_uplink_) / 2];
-  return LeadsUp(link) ? uplink.lower : uplink.upper;
-}
+SwitchId Fabric::From(LinkId link) const { return uplink_ends_[link - first_uplink_]; }
 
 SwitchId Fabric::To(LinkId link) const { return From(Opposite(link)); }
 

@@ -196,7 +196,9 @@ class Fabric {
   absl::flat_hash_map<std::string, Responder> responders_;
   std::set<SwitchId> adaptive_leaves_;
   std::vector<std::vector<SwitchId>> neighbours_;
-  std::vector<std::vector<int8_t>> distances_;  // [leaf][switch]
+  std::vector<SwitchId> twins_;  // For each leaf, the first that has the same neighbours.
+  std::vector<std::vector<int8_t>> distances_;  // [twin][switch]
+  std::vector<SwitchId> uplink_ends_;  // Lower, upper, lower...: small enough for the CPU's cache.
   LinkId first_uplink_ = 0;
   LinkId first_group_ = 0;
   LinkId first_opaque_ = 0;  // The tiers above the spines; then each plane, where it is unknown.
