@@ -146,8 +146,8 @@ void Audit::NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors) {
   outcome_.reset();
 }
 
-void Audit::NoteSurvey(HostId host, const v1::Surveyed& survey) {
-  if (before_.try_emplace(host, survey).second) outcome_.reset();
+void Audit::NoteSurvey(HostId host, v1::Surveyed survey) {
+  if (before_.try_emplace(host, std::move(survey)).second) outcome_.reset();
 }
 
 void Audit::NoteReread(v1::Reread reread) {
@@ -171,6 +171,11 @@ void Audit::NoteReloads(LinkReloads reloads) {
 const Audit::Outcome& Audit::outcome() const {
   if (!outcome_) outcome_ = Run(fabric_);
   return *outcome_;
+}
+
+void Audit::Close() {
+  outcome();
+  after_ = {};
 }
 
 bool Audit::IsSubject(const Part& part) const {
@@ -213,10 +218,7 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
   Outcome outcome;
   for (const HostView& host : inventory.hosts) {
     inventory.any_model |= host.facts->has_model();
-    for (const PortView& port : host.ports) {
-      inventory.ports.push_back(&port);
-      outcome.rises[port.id] = port.rises;
-    }
+    for (const PortView& port : host.ports) inventory.ports.push_back(&port);
   }
 
   if (switches_ != nullptr && !switches_->empty()) {
@@ -266,6 +268,9 @@ Audit::Outcome Audit::Run(const Fabric& fabric) const {
   beyond_hardware.AddNotes(fabric, outcome.notes);
   NoteUnknownDrivers(inventory, outcome.notes);
   NoteIdleSkips(fabric.spec(), outcome.notes);
+  for (HostView& host : inventory.hosts) {
+    for (PortView& port : host.ports) outcome.rises[port.id] = std::move(port.rises);
+  }
   std::vector<Finding> findings;
   AddDefects(fabric, outcome.results, findings);
   outcome.failures = std::ranges::count_if(findings, &Finding::fails);

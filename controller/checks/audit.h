@@ -45,7 +45,7 @@ class Audit {
   void NoteSwitches(const SwitchReadings& switches) { switches_ = &switches; }
   void NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors);
   // A host's first survey stands: counters are measured from it.
-  void NoteSurvey(HostId host, const v1::Surveyed& survey);
+  void NoteSurvey(HostId host, v1::Surveyed survey);
   void NoteReread(v1::Reread reread);
   void NoteCnps(const CnpBehaviours& cnps);
   void NoteReloads(LinkReloads reloads);
@@ -60,6 +60,9 @@ class Audit {
   const Outcome& outcome() const;
   // What the same facts come to under the `expect` and `qos` of another fabric file.
   Outcome OutcomeUnder(const v1::FabricSpec& other) const;
+  // Keeps the outcome, and frees the rereads. Nothing may be noted, nor OutcomeUnder asked, after
+  // it.
+  void Close();
 
  private:
   bool IsSubject(const Part& part) const;

@@ -17,48 +17,70 @@ const v1::Counter* FindSame(const v1::Counter& wanted, const Counters& counters)
 
 Rises::Rises(const Counters& before, const Counters& after) {
   constexpr uint32_t kWidestToWrap = 48;
+  entries_.reserve(after.size());
   for (const v1::Counter& last : after) {
-    if (FindSame(last, before) == nullptr) read_once_.insert(last.name());
-    if (last.value() > 0) counted_.insert(last.name());
+    Entry& entry = EntryOf(last.name());
+    entry.read_once |= FindSame(last, before) == nullptr;
+    entry.counted |= last.value() > 0;
   }
   for (const v1::Counter& first : before) {
     // An older agent takes Broadcom's count of the bits in frames for that of all bits.
     if (first.source() == "rx_bits") continue;
+    Entry& entry = EntryOf(first.name());
     const v1::Counter* last = FindSame(first, after);
     if (last == nullptr) {
-      read_once_.insert(first.name());
+      entry.read_once = true;
       continue;
     }
     if (last->value() >= first.value()) {
-      rises_[first.name()] += last->value() - first.value();
+      entry.Add(last->value() - first.value());
       continue;
     }
     const double range = std::ldexp(1, std::min(first.bits(), kWidestToWrap));
     if (first.bits() == kWidestToWrap && (last->value() == 0 || first.value() < range / 2)) {
-      read_once_.insert(first.name());
+      entry.read_once = true;
       continue;
     }
     if (first.bits() == 0 || first.bits() > kWidestToWrap || first.value() < range / 2) {
-      rises_.clear();
-      was_reset_ = true;
+      NoteReset();
       return;
     }
-    rises_[first.name()] += range - (first.value() - last->value());
+    entry.Add(range - (first.value() - last->value()));
   }
 }
 
 void Rises::Add(const Rises& other) {
-  was_reset_ |= other.was_reset_;
-  read_once_.insert(other.read_once_.begin(), other.read_once_.end());
-  counted_.insert(other.counted_.begin(), other.counted_.end());
   assumed_bits_ += other.assumed_bits_;
-  for (const auto& [name, rise] : other.rises_) rises_[name] += rise;
-  if (was_reset_) rises_.clear();
+  entries_.reserve(entries_.size() + other.entries_.size());
+  for (const Entry& theirs : other.entries_) {
+    Entry& entry = EntryOf(theirs.name);
+    entry.read_once |= theirs.read_once;
+    entry.counted |= theirs.counted;
+    if (theirs.rise) entry.Add(*theirs.rise);
+  }
+  if (was_reset_ || other.was_reset_) NoteReset();
 }
 
-std::optional<double> Rises::Of(const std::string& name) const {
-  const auto found = rises_.find(name);
-  return found == rises_.end() ? std::nullopt : std::optional(found->second);
+void Rises::ForEach(absl::FunctionRef<void(const std::string&, double)> visit) const {
+  for (const Entry& entry : entries_) {
+    if (entry.rise) visit(entry.name, *entry.rise);
+  }
+}
+
+const Rises::Entry& Rises::Find(absl::string_view name) const {
+  static const Entry* const blank = new Entry();
+  const auto found = std::ranges::find(entries_, name, &Entry::name);
+  return found == entries_.end() ? *blank : *found;
+}
+
+Rises::Entry& Rises::EntryOf(const std::string& name) {
+  const auto found = std::ranges::find(entries_, name, &Entry::name);
+  return found == entries_.end() ? entries_.emplace_back(Entry{.name = name}) : *found;
+}
+
+void Rises::NoteReset() {
+  was_reset_ = true;
+  for (Entry& entry : entries_) entry.rise.reset();
 }
 
 std::optional<double> Rises::PerBit(std::optional<double> errors) const {

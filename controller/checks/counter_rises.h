@@ -1,11 +1,11 @@
 #ifndef RAILCHECK_CONTROLLER_CHECKS_COUNTER_RISES_H_
 #define RAILCHECK_CONTROLLER_CHECKS_COUNTER_RISES_H_
 
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "railcheck/v1/agent.pb.h"
 #include "railcheck/v1/host.pb.h"
@@ -29,11 +29,11 @@ class Rises {
 
   bool was_reset() const { return was_reset_; }
   // Whether some source of the counter is in only one of the two readings.
-  bool WasReadOnce(const std::string& name) const { return read_once_.contains(name); }
+  bool WasReadOnce(absl::string_view name) const { return Find(name).read_once; }
   // Whether some source of it was above 0 at the second reading.
-  bool HasEverCounted(const std::string& name) const { return counted_.contains(name); }
-  const std::map<std::string, double, std::less<>>& all() const { return rises_; }
-  std::optional<double> Of(const std::string& name) const;
+  bool HasEverCounted(absl::string_view name) const { return Find(name).counted; }
+  std::optional<double> Of(absl::string_view name) const { return Find(name).rise; }
+  void ForEach(absl::FunctionRef<void(const std::string& name, double rise)> visit) const;
 
   // Shares of the received bits: those that FEC mended, and the errors that it left.
   std::optional<double> RawBer() const;
@@ -47,11 +47,21 @@ class Rises {
   bool AreErrorsWithinStandard() const;
 
  private:
+  struct Entry {
+    std::string name;
+    std::optional<double> rise;
+    bool read_once = false;
+    bool counted = false;
+
+    void Add(double more) { rise = rise.value_or(0) + more; }
+  };
+
+  const Entry& Find(absl::string_view name) const;  // A blank one if there is none.
+  Entry& EntryOf(const std::string& name);
+  void NoteReset();
   std::optional<double> PerBit(std::optional<double> errors) const;
 
-  std::map<std::string, double, std::less<>> rises_;
-  std::set<std::string> read_once_;
-  std::set<std::string> counted_;
+  std::vector<Entry> entries_;  // Every port of a run has these, and a map is twice as large.
   double assumed_bits_ = 0;
   bool was_reset_ = false;
 };

@@ -54,8 +54,10 @@ HostView ViewOf(const Fabric& fabric, HostId host, const v1::Surveyed& before,
     port.wire_rises.resize(port.facts->wires_size());
     for (int i = 0; i < port.facts->wires_size(); ++i) {
       const v1::WireFacts* later = port.WireAfter(i);
-      port.wire_rises[i] =
-          Rises(port.facts->wires(i).counters(), later == nullptr ? Counters() : later->counters());
+      if (port.after != nullptr)
+        port.wire_rises[i] =
+            Rises(port.facts->wires(i).counters(),
+                  (later == nullptr ? v1::WireFacts::default_instance() : *later).counters());
       port.wire_rises[i].AssumeBits(seconds * port.facts->speed_gbps() * 1e9 /
                                     std::max(1, port.facts->members_size()));
       port.rises.Add(port.wire_rises[i]);

@@ -21,7 +21,7 @@ void AddRises(const v1::PortFacts& before, const v1::PortFacts& after, double se
     }
   }
   auto& all = *reading.mutable_rises();
-  for (const auto& [name, rise] : rises.all()) all[name] = rise;
+  rises.ForEach([&](const std::string& name, double rise) { all[name] = rise; });
   // The PHY also counts drops that are too short for the kernel to see.
   if (carrier_losses) all["link_downs"] = std::max(all["link_downs"], *carrier_losses);
   if (!rises.was_reset() && !all.contains("received_bits"))

@@ -285,8 +285,7 @@ absl::Time Run::Execute() {
     reported_faults_ = faults;
     outbox_->Flush();  // The agents need not wait for this.
     const absl::Time began = setting_.clock.Now();
-    report_ = MakeReport(kRunning, kNotEnded);
-    stored = setting_.store.SaveReport(number_, report_);
+    stored = setting_.store.SaveReport(number_, MakeReport(kRunning, kNotEnded));
     deadline_ = began + std::max(kReportInterval, (setting_.clock.Now() - began) / kReportingShare);
   }
   if (!stored.ok())
@@ -342,10 +341,12 @@ absl::Time Run::LookAgain() {
     return *until;
   YieldToJobs();
   Finish();
+  executor_.reset();  // Those who are told of the end copy the report, and can use its memory.
   return absl::InfiniteFuture();
 }
 
 void Run::Finish() {
+  if (!prior_) executor_->CloseAudit();  // A retest also judges by the earlier runs' fabric files.
   End(last_state_, interruption_);
   if (report_.state() != kFinished) return;
   const absl::Status stored =

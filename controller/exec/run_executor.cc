@@ -27,6 +27,21 @@ absl::Status PlannedOtherwise() {
       "this controller plans it differently from the one that began it");
 }
 
+// All that orders are made from. A whole survey is some twenty times as large.
+v1::Surveyed FactsForOrders(const v1::Surveyed& survey) {
+  v1::Surveyed brief;
+  brief.set_takes_timetables(survey.takes_timetables());
+  if (survey.has_host()) brief.mutable_host();
+  if (survey.host().has_memlock_bytes())
+    brief.mutable_host()->set_memlock_bytes(survey.host().memlock_bytes());
+  for (const v1::Surveyed::Rail& whole : survey.rails()) {
+    v1::Surveyed::Rail& rail = *brief.add_rails();
+    rail.set_rail(whole.rail());
+    *rail.mutable_facts()->mutable_gids() = whole.facts().gids();
+  }
+  return brief;
+}
+
 }  // namespace
 
 RunExecutor::RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store& store,
@@ -60,10 +75,14 @@ RunExecutor::RunExecutor(v1::RunRecord record, Scope scope, RunNumber run, Store
     sequencer_.NoteExperiment(*round);
   }
   for (const HostId host : scope_.AllHosts()) {
-    if (const auto survey = surveys_.find(fabric_.host(host).name); survey != surveys_.end()) {
-      judge_.NoteSurvey(host, survey->second);
-    }
+    if (const auto survey = surveys_.find(fabric_.host(host).name); survey != surveys_.end())
+      NoteSurvey(host, std::move(survey->second));
   }
+}
+
+void RunExecutor::NoteSurvey(HostId host, v1::Surveyed survey) {
+  surveys_[fabric_.host(host).name] = FactsForOrders(survey);
+  judge_.NoteSurvey(host, std::move(survey));
 }
 
 void RunExecutor::Begin(const Fleet& fleet) {
@@ -203,9 +222,7 @@ void RunExecutor::NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed
 void RunExecutor::Fold(const v1::AgentEvent& event) {
   const auto host = static_cast<HostId>(event.host());
   judge_.NoteAgent(host, event.outcome());
-  if (!event.has_survey()) return;
-  surveys_[fabric_.host(host).name] = event.survey();
-  judge_.NoteSurvey(host, event.survey());
+  if (event.has_survey()) NoteSurvey(host, event.survey());
 }
 
 void RunExecutor::OnMessage(HostId host, v1::AgentMessage&& message) {

@@ -56,6 +56,8 @@ class RunExecutor final : private RoundPipeline::Listener {
 
   // Stops all flows. What is known of jobs may still be added.
   void Cancel();
+  // Frees a fifth of the run's memory for its last report, unless that judges the facts again.
+  void CloseAudit() { judge_.CloseAudit(); }
 
   void DescribeProgress(v1::RunProgress& progress) const;
 
@@ -69,6 +71,7 @@ class RunExecutor final : private RoundPipeline::Listener {
   bool IsClear(PortId src, PortId dst) const override { return avoided_.IsClear(src, dst); }
 
   void NoteAgent(HostId host, v1::Outcome outcome, const v1::Surveyed* survey = nullptr);
+  void NoteSurvey(HostId host, v1::Surveyed survey);
   void Append(v1::JournalEntry& entry);
   void Fold(const RoundResult& result);
   void Fold(const v1::AgentEvent& event);
@@ -85,7 +88,7 @@ class RunExecutor final : private RoundPipeline::Listener {
   const RunNumber run_;
   Store& store_;
   absl::Status store_status_;
-  Surveys surveys_;
+  Surveys surveys_;  // Once the judge has taken them, only what orders are made from.
   std::vector<LldpNeighbor> neighbors_;  // Until the judge takes them.
   const Fabric fabric_;                  // As built.
   const Scope scope_;

@@ -102,11 +102,11 @@ void Judge::NoteSwitches(v1::SwitchReading reading) {
   if (counters_) counters_->NoteSwitches(std::move(reading));
 }
 
-void Judge::NoteSurvey(HostId host, const v1::Surveyed& survey) {
+void Judge::NoteSurvey(HostId host, v1::Surveyed survey) {
   host_problems_.NoteSurvey(host, survey, LargestMtu(profile_));
-  audit_.NoteSurvey(host, survey);
   diagnosis_.bonds().NoteSurvey(host, survey);
   if (TestsLinks(profile_)) losses_.NoteSurvey(host, survey);
+  audit_.NoteSurvey(host, std::move(survey));
 }
 
 void Judge::NoteAgent(HostId host, v1::Outcome outcome) {

@@ -21,11 +21,12 @@ class Judge {
   Judge(const Fabric& fabric, const Scope& scope, const v1::Profile& profile, PathCache& paths,
         uint64_t seed, v1::SwitchReading switches = {});
 
-  void NoteSurvey(HostId host, const v1::Surveyed& survey);
+  void NoteSurvey(HostId host, v1::Surveyed survey);
   void NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors) {
     audit_.NoteLldpNeighbors(std::move(neighbors));
   }
   void NoteReread(v1::Reread reread);
+  void CloseAudit() { audit_.Close(); }
   // Whether that left links to be loaded again. The steps for them then come from NextReload.
   bool WantsReload() const { return reload_.has_value(); }
   Step NextReload();

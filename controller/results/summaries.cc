@@ -76,7 +76,8 @@ v1::PortSummary PortSummaryOf(const Fabric& fabric, PortId port, const PortFigur
     summary.set_gid_index(figures.set_up->gid_index);
   }
   if (rises == nullptr) return summary;
-  for (const auto& [name, rise] : rises->all()) (*summary.mutable_counters())[name] = rise;
+  rises->ForEach(
+      [&](const std::string& name, double rise) { (*summary.mutable_counters())[name] = rise; });
   if (const auto ber = rises->RawBer()) summary.set_raw_ber(*ber > 0 ? Tidy(*ber) : 0);
   if (const auto ber = rises->EffectiveBer()) summary.set_effective_ber(*ber > 0 ? Tidy(*ber) : 0);
   return summary;

@@ -1,5 +1,7 @@
 #include "controller/store/store.h"
 
+#include <google/protobuf/unknown_field_set.h>
+
 #include <filesystem>
 #include <fstream>
 #include <utility>
@@ -29,6 +31,16 @@ absl::Status Parse(absl::string_view bytes, google::protobuf::MessageLite& messa
 
 Database::RowReader Into(google::protobuf::MessageLite& message) {
   return [&message](const Row& row) { return Parse(row.Bytes(0), message); };
+}
+
+// Taken out of the bytes, since a copy of a large report is five times their size.
+std::string WithoutFindings(const v1::Report& report) {
+  std::string bytes = report.SerializeAsString();
+  google::protobuf::UnknownFieldSet fields;
+  fields.ParseFromString(bytes);
+  fields.DeleteByNumber(v1::Report::kFindingsFieldNumber);
+  fields.SerializeToString(&bytes);
+  return bytes;
 }
 
 }  // namespace
@@ -118,13 +130,11 @@ absl::Status Store::Append(RunNumber run, const v1::JournalEntry& entry) {
 }
 
 absl::Status Store::WriteReport(RunNumber run, const v1::Report& report) {
-  v1::Report rest = report;
-  rest.clear_findings();
   RETURN_IF_ERROR(
       database_.Run("UPDATE runs SET state = ?, summary = ? WHERE number = ?",
                     {report.state(), Blob{SummaryOf(report).SerializeAsString()}, run}));
   RETURN_IF_ERROR(
-      database_.Run("REPLACE INTO reports VALUES (?, ?)", {run, Blob{rest.SerializeAsString()}}));
+      database_.Run("REPLACE INTO reports VALUES (?, ?)", {run, Blob{WithoutFindings(report)}}));
   RETURN_IF_ERROR(database_.Run("DELETE FROM findings WHERE run = ?", {run}));
   for (int i = 0; i < report.findings_size(); ++i) {
     RETURN_IF_ERROR(database_.Run("INSERT INTO findings VALUES (?, ?, ?)",
@@ -257,20 +267,12 @@ absl::StatusOr<v1::RunRecord> Store::LoadRecord(RunNumber run) {
   return record;
 }
 
-absl::Status Store::ForEachRound(RunNumber run, const v1::RunRecord& record,
-                                 const std::function<absl::Status(const RoundResult&)>& visit) {
-  return ForEachEntry(run, [&](const v1::JournalEntry& entry) -> absl::Status {
-    if (!entry.has_round()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const RoundResult result, UnpackRound(entry.round(), record));
-    return visit(result);
-  });
-}
-
-absl::Status Store::ForEachEntry(
-    RunNumber run, const std::function<absl::Status(const v1::JournalEntry&)>& visit) {
+template <typename Entry>
+absl::Status Store::ReadJournal(RunNumber run,
+                                const std::function<absl::Status(const Entry&)>& visit) {
   for (int64_t position = 0;;) {
     const int64_t previous = position;
-    v1::JournalEntry entry;
+    Entry entry;
     {
       const std::lock_guard lock(mutex_);
       RETURN_IF_ERROR(
@@ -284,6 +286,20 @@ absl::Status Store::ForEachEntry(
     if (position == previous) return absl::OkStatus();
     RETURN_IF_ERROR(visit(entry));
   }
+}
+
+absl::Status Store::ForEachEntry(
+    RunNumber run, const std::function<absl::Status(const v1::JournalEntry&)>& visit) {
+  return ReadJournal(run, visit);
+}
+
+absl::Status Store::ForEachRound(RunNumber run, const v1::RunRecord& record,
+                                 const std::function<absl::Status(const RoundResult&)>& visit) {
+  return ReadJournal<v1::JournalRound>(run, [&](const v1::JournalRound& entry) -> absl::Status {
+    if (!entry.has_round()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const RoundResult result, UnpackRound(entry.round(), record));
+    return visit(result);
+  });
 }
 
 template <typename T>

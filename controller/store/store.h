@@ -108,6 +108,8 @@ class Store {
   template <typename T>
   absl::StatusOr<std::vector<T>> List(int64_t T::*integer, const char* query,
                                       Database::Values values = {});
+  template <typename Entry>
+  absl::Status ReadJournal(RunNumber run, const std::function<absl::Status(const Entry&)>& visit);
   absl::Status WriteReport(RunNumber run, const v1::Report& report);
   absl::Status WriteResumption(RunNumber run, const v1::Resumption& resumption);
   absl::Status WriteLastReport(RunNumber run, const v1::Report& report, int64_t ended);
