@@ -39,9 +39,8 @@ class Run {
 
   const std::string& id() const { return heading_.run(); }
   bool ended() const { return phase_ == Phase::kEnded; }
-  const v1::Report& report() const {
-    return report_;
-  }  // From before it began or was carried on, until it ends.
+  // The last one, once it has ended. Until then, the one that it was queued or carried on with.
+  const v1::Report& report() const { return report_; }
   v1::RunProgress Progress() const;
   bool is_epilog() const { return request_.epilog(); }
   // Whether it may load links beyond the leaves of a few hosts.
