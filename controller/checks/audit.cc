@@ -147,7 +147,9 @@ void Audit::NoteLldpNeighbors(std::vector<LldpNeighbor> neighbors) {
 }
 
 void Audit::NoteSurvey(HostId host, v1::Surveyed survey) {
-  if (before_.try_emplace(host, std::move(survey)).second) outcome_.reset();
+  if (before_.contains(host)) return;
+  before_[host] = std::move(survey);
+  outcome_.reset();
 }
 
 void Audit::NoteReread(v1::Reread reread) {
