@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <tuple>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -65,12 +66,13 @@ struct ProgramStart {
   int descriptors;
   int stop_signal;
   pid_t parent;
-  volatile int error = 0;  // The child sets it, in the memory that it shares until it executes.
+  // Closed on exec, or else given the errno. Under TSan and qemu-user, vfork shares no memory.
+  int failure;
 };
 
 // posix_spawn cannot ask for a signal at the parent's death. Other threads may have held locks at
 // the fork, so this only makes system calls.
-[[noreturn]] void BecomeProgram(ProgramStart& start) {
+[[noreturn]] void BecomeProgram(const ProgramStart& start) {
   setsid();
   for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
   sigset_t none;
@@ -82,18 +84,19 @@ struct ProgramStart {
   fcntl(STDIN_FILENO, F_SETFD, 0);  // It may have had that number already.
   dup2(start.output, STDOUT_FILENO);
   dup2(start.errors, STDERR_FILENO);
-  for (int descriptor = STDERR_FILENO + 1; descriptor < start.descriptors; ++descriptor)
-    close(descriptor);
+  for (int descriptor = STDERR_FILENO + 1; descriptor < start.descriptors; ++descriptor) {
+    if (descriptor != start.failure) close(descriptor);
+  }
   execve(start.path, start.words, start.environment);
-  start.error = errno;
+  const int error = errno;
+  std::ignore = write(start.failure, &error, sizeof(error));
   _exit(kCannotExecute);
 }
 
 // After a fork, kernels before 5.12 would move an agent's pages away from the NICs that use them.
-[[gnu::noinline]] pid_t StartProgram(ProgramStart& start) {
+[[gnu::noinline]] pid_t StartProgram(const ProgramStart& start) {
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) BecomeProgram(start);
-  if (child < 0) start.error = errno;
   return child;
 }
 
@@ -103,7 +106,9 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
   std::unique_ptr<Child> child(new Child(command.stop_signal));
   std::array<int, 2> in = {-1, -1};
   std::array<int, 2> out = {-1, -1};
+  std::array<int, 2> failure = {-1, -1};
   const absl::Cleanup close_its_ends = [&] {
+    for (int& end : failure) CloseDescriptor(end);
     CloseDescriptor(in[0]);
     CloseDescriptor(out[1]);
   };
@@ -112,8 +117,9 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
     if (out[1] < 0) return absl::ErrnoToStatus(errno, "cannot write " + Printable(command.log));
   }
   const bool has_pipes = pipe2(in.data(), O_CLOEXEC) == 0 &&
+                         pipe2(failure.data(), O_CLOEXEC) == 0 &&
                          (out[1] >= 0 || command.output >= 0 || pipe2(out.data(), O_CLOEXEC) == 0);
-  const int pipe_error = has_pipes ? 0 : errno;
+  int error = has_pipes ? 0 : errno;
   child->input_ = in[1];
   child->output_ = out[0];
 
@@ -125,20 +131,25 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const ChildCommand& command)
   std::vector<char*> environment = EnvironmentWithout(command.withheld);
   const std::string path =
       absl::StrContains(words[0], '/') ? words[0] : FindProgram(words[0]).value_or("");
-  ProgramStart start{.path = path.c_str(),
-                     .words = pointers.data(),
-                     .environment = environment.data(),
-                     .input = in[0],
-                     .output = command.output >= 0 ? command.output : out[1],
-                     .errors = command.errors >= 0 ? command.errors : out[1],
-                     .descriptors = DescriptorTableSize(),
-                     .stop_signal = command.stop_signal,
-                     .parent = getpid(),
-                     .error = pipe_error};
-  if (has_pipes) child->pid_ = StartProgram(start);
-  if (start.error != 0) {
+  const ProgramStart start{.path = path.c_str(),
+                           .words = pointers.data(),
+                           .environment = environment.data(),
+                           .input = in[0],
+                           .output = command.output >= 0 ? command.output : out[1],
+                           .errors = command.errors >= 0 ? command.errors : out[1],
+                           .descriptors = DescriptorTableSize(),
+                           .stop_signal = command.stop_signal,
+                           .parent = getpid(),
+                           .failure = failure[1]};
+  if (has_pipes) {
+    child->pid_ = StartProgram(start);
+    if (child->pid_ < 0) error = errno;
+    CloseDescriptor(failure[1]);
+    std::ignore = TEMP_FAILURE_RETRY(read(failure[0], &error, sizeof(error)));
+  }
+  if (error != 0) {
     if (child->pid_ > 0) child->KillWithItsChildren();
-    return absl::ErrnoToStatus(start.error, absl::StrCat("cannot run ", Quoted(words[0])));
+    return absl::ErrnoToStatus(error, absl::StrCat("cannot run ", Quoted(words[0])));
   }
   for (const int own : {child->input_, child->output_}) {
     if (own >= 0) fcntl(own, F_SETFL, O_NONBLOCK);
