@@ -124,6 +124,17 @@ std::vector<LinkId> FaultIsolator::OpenLinks(const Failure& failure) const {
   for (const auto& [link, need] : failure.accusations) {
     if (!(is_slow ? HasCarried(link, need) : evidence_.Meets(link, need))) links.push_back(link);
   }
+  // A group that loses packets in only some flows passes the others. So where the suspects have
+  // passed flows too, passing has cleared no group on the path.
+  const auto is_group = [&](LinkId link) { return fabric_.KindOf(link) == LinkKind::kGroup; };
+  if (failure.observation.grade.symptom == Symptom::kLoss &&
+      std::ranges::all_of(
+          links, [&](LinkId link) { return is_group(link) && evidence_.EverCarried(link); })) {
+    links.clear();
+    for (const auto& [link, need] : failure.accusations) {
+      if (is_group(link)) links.push_back(link);
+    }
+  }
   return links;
 }
 

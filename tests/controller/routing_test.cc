@@ -234,6 +234,28 @@ TEST(Routing, ThatIsAdaptiveClearsNoPortOfALossyLeaf) {
   }
 }
 
+// At these rates only some flows show the loss, so a good partner fails beside the bad leaf, and
+// the bad one passes beside others.
+TEST(Routing, ThatHidesLinksChargesALeafsOccasionalLossToNoPartner) {
+  for (const auto& [switches, rate] : {std::pair(sim::SwitchKind{Routing::kSpray}, "3e-4"),
+                                       {{Routing::kEcmp, Replies::kNone}, "6e-8"}}) {
+    sim::Scenario scenario =
+        ScenarioOf(MadeFabric({.hosts = 6, .rails = 2, .hosts_per_leaf = 3, .spines = 3}),
+                   absl::StrCat("{part: 'uplink:leaf002/swp4', fault: loss, rate: ", rate, "}"));
+    scenario.switches = switches;
+    int named = 0;
+    for (scenario.seed = 1; scenario.seed <= 100; ++scenario.seed) {
+      const v1::Report report = RunOf(scenario);
+      for (const auto& finding : report.findings()) {
+        if (finding.severity() != "fail") continue;
+        EXPECT_THAT(finding.suspects(), ElementsAre("switch:leaf002")) << scenario.seed;
+        ++named;
+      }
+    }
+    EXPECT_GT(named, 80) << rate;
+  }
+}
+
 TEST(Traces, ReachNoNic) {
   for (const bool addresses : {false, true}) {
     for (const char* tunnels : {"", "tenants: {red: 'gpu[001-032]'}"}) {
